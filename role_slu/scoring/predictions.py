@@ -1,0 +1,23 @@
+"""What a model says about each utterance of a corpus."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """One task's answers for N utterances, C labels and G groups."""
+
+    scores: np.ndarray  # float [N, C], each label's probability
+    chosen: np.ndarray  # bool [N, C]
+    confidence: np.ndarray  # float [N, G], the chance that the cell is exactly right; NaN if unused
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Both tasks, in the corpus's order."""
+
+    understanding: Decisions
+    forecast: Decisions  # made before hearing the row; nothing is chosen on a dialogue's first row
+    attention: np.ndarray  # float [N, window]; column j is the utterance j + 1 before the row
