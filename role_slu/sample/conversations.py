@@ -1,0 +1,113 @@
+"""Generates conversations between a tourist and a guide from short scenes."""
+
+import random
+
+import pandas as pd
+
+from role_slu.sample.sentences import FILLINGS, SENTENCES
+
+TOURIST, GUIDE = "tourist", "guide"
+
+
+def sample_transcripts(dialogues: int = 300, seed: int = 0) -> pd.DataFrame:
+    """Synthetic, model-labelled conversations in which context decides what a reply means.
+
+    The same "okay" or "yes" is `affirm` after a question, `accept` after an offer and
+    `acknowledge` after a statement. Sometimes a hesitation comes in between, so that the turn
+    which settles it is two back.
+    """
+    rng = random.Random(seed)
+    rows = [
+        (f"tour-{number:03}", *row)
+        for number in range(1, dialogues + 1)
+        for row in _Conversation(rng).play()
+    ]
+    return pd.DataFrame(rows, columns=["dialogue_id", "speaker", "text", "labels"])
+
+
+class _Conversation:
+    def __init__(self, rng: random.Random) -> None:
+        self.rng = rng
+        self.rows: list[tuple[str, str, str]] = []
+        self.fillings = {name: self.pick(options) for name, options in FILLINGS.items()}
+
+    def play(self) -> list[tuple[str, str, str]]:
+        self.opening()
+        self.recommendation()
+        scenes = [self.enquiry, self.enquiry, self.question, self.offer, self.offer, self.check]
+        self.rng.shuffle(scenes)
+        while len(self.rows) < 11:
+            scenes.pop()()
+        self.closing()
+        return self.rows
+
+    def opening(self) -> None:
+        if self.chance(0.6):
+            self.say(GUIDE, greet="guide_greet", ask_preference="ask_preference")
+            self.say(TOURIST, state_preference="preference")
+        else:
+            self.say(GUIDE, greet="guide_greet")
+            self.say(TOURIST, greet="tourist_greet", ask_recommendation="ask_recommendation")
+
+    def recommendation(self) -> None:
+        if self.chance(0.25):
+            self.say(GUIDE, recommend="recommend", inform="describe")
+        else:
+            self.say(GUIDE, recommend="recommend")
+            if self.chance(0.4):
+                self.say(GUIDE, inform="describe")
+        if self.chance(0.5):
+            self.reply("acknowledge")
+
+    def enquiry(self) -> None:
+        topic = self.pick("price|hours|directions")
+        self.say(TOURIST, **{f"ask_{topic}": f"ask_{topic}"})
+        self.say(GUIDE, inform=topic)
+        if self.chance(0.7):
+            self.reply("acknowledge")
+
+    def question(self) -> None:
+        self.say(GUIDE, ask_yes_no="ask_yes_no")
+        if self.chance(0.75):
+            self.reply("affirm")
+        else:
+            self.reply("deny", "no")
+        if self.chance(0.3):
+            self.say(GUIDE, acknowledge="yes")
+
+    def offer(self) -> None:
+        self.say(GUIDE, offer="offer")
+        if self.chance(0.75):
+            self.reply("accept")
+            self.say(GUIDE, book="book")
+        else:
+            self.reply("decline", "no")
+            self.say(GUIDE, acknowledge="yes")
+
+    def check(self) -> None:
+        self.say(TOURIST, ask_yes_no="check")
+        self.say(GUIDE, affirm="yes")
+
+    def closing(self) -> None:
+        if self.chance(0.7):
+            self.say(TOURIST, thank="thank", goodbye="tourist_goodbye")
+        else:
+            self.say(TOURIST, thank="thank")
+        self.say(GUIDE, goodbye="guide_goodbye")
+
+    def reply(self, label: str, kind: str = "yes") -> None:
+        """The tourist's short answer, whose words say nothing about its label."""
+        if self.chance(0.25):
+            self.say(TOURIST, hesitate="hesitate")
+        self.say(TOURIST, **{label: kind})
+
+    def say(self, speaker: str, **acts: str) -> None:
+        """Adds one utterance. Each keyword is a label, and its value the kind of sentence."""
+        text = ", ".join(self.pick(SENTENCES[kind]) for kind in acts.values())
+        self.rows.append((speaker, text.format(**self.fillings), ";".join(sorted(acts))))
+
+    def pick(self, options: str) -> str:
+        return self.rng.choice(options.split("|"))
+
+    def chance(self, probability: float) -> bool:
+        return self.rng.random() < probability
