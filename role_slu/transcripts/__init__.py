@@ -1,0 +1,31 @@
+"""Files to one validated table, and tables back to files. Nothing here imports TensorFlow."""
+
+from role_slu.layout import Layout, fold
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_LABELS, MAX_WORDS, count_cut
+from role_slu.transcripts.origin import layout_of
+from role_slu.transcripts.parsing import parse
+from role_slu.transcripts.preparing import prepare
+from role_slu.transcripts.reading import read_chunks, read_splits, read_transcripts
+from role_slu.transcripts.schema import Group, Schema
+from role_slu.transcripts.splitting import fingerprints, folds
+
+__all__ = [
+    "MAX_CHARACTERS",
+    "MAX_LABELS",
+    "MAX_WORDS",
+    "Corpus",
+    "Group",
+    "Layout",
+    "Schema",
+    "count_cut",
+    "fingerprints",
+    "fold",
+    "folds",
+    "layout_of",
+    "parse",
+    "prepare",
+    "read_chunks",
+    "read_splits",
+    "read_transcripts",
+]

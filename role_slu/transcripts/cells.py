@@ -1,0 +1,71 @@
+"""Cells as text, and columns by name, whatever built the table."""
+
+import datetime
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from role_slu.layout import fold
+
+# Added to a table that was read from several files or sheets, so that rows keep their file.
+FILE_COLUMN = "transcript_file"
+
+
+def header_key(name: object) -> str:
+    """`Dialogue ID`, `dialogue-id` and `dialogue_id` are the same column."""
+    return re.sub(r"[\s_\-\ufeff]+", "", fold(str(name)))
+
+
+def cell_text(value: Any, separator: str = ";") -> str:
+    """What a person would see in the cell. A list of labels is joined by the separator."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | np.ndarray):
+        if any(isinstance(item, dict | list) for item in value):
+            return json.dumps(list(value), ensure_ascii=False, default=str)
+        return separator.join(cell_text(item) for item in value)
+    if isinstance(value, set | frozenset):
+        return separator.join(sorted(map(cell_text, value)))
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return str(value)
+
+
+def column_text(column: pd.Series, separator: str = ";") -> np.ndarray:
+    """A column as an object array of `str`."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.to_numpy(dtype=object, na_value="", copy=True)
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        return objects(map(cell_text, values))[codes]
+    return objects(cell_text(value, separator) for value in column.to_numpy(dtype=object))
+
+
+def objects(values: Iterable[Any]) -> np.ndarray:
+    """A flat object array, also of tuples, which `np.array` would unpack."""
+    return np.fromiter(values, dtype=object)
+
+
+def distinct(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """Each value's number, and the distinct values in order of appearance. `None` is a value."""
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values)), list(numbers)
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """Quoted values for a message, cut short where they are long or many."""
+    texts = [str(value) for value in values]
+    shown = [repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most]]
+    return ", ".join(shown) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

@@ -1,0 +1,112 @@
+"""The checks that stop training where a guess could be wrong. Each names its settling option."""
+
+import numpy as np
+
+from role_slu.layout import Layout, fold
+from role_slu.transcripts.cells import listing
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.limits import count_words
+from role_slu.transcripts.schema import Schema, count_labels
+from role_slu.transcripts.splitting import fingerprints
+
+SPARSE_SHARE = 0.2
+REPEATED_SHARE = 0.05
+OTHER_SEPARATORS = (",", ";", "|", "/", "+", "&", " ")
+DISTINCTIVE_WORDS = 30  # shorter dialogues can be equal by chance
+COINCIDENT_SHARE = 0.05
+
+
+def problems(corpus: Corpus, schema: Schema, layout: Layout) -> list[str]:
+    """Why training on this corpus would stop."""
+    found = [
+        _repeated_rows(corpus, layout),
+        *(_joined_labels(corpus, group, layout) for group in corpus.labels),
+        _sparse_labels(corpus, schema, layout),
+    ]
+    return [message for message in found if message]
+
+
+def _sparse_labels(corpus: Corpus, schema: Schema, layout: Layout) -> str | None:
+    if layout.empty_labels != "auto":
+        return None
+    labelled = corpus.labelled
+    role = np.zeros(len(corpus), np.int64) if schema.people else schema.speaker_ids(corpus)
+    for number, name in enumerate(schema.roles):
+        rows = (role == number) & (corpus.text != "")
+        empty = rows & ~labelled
+        if (rows & labelled).any() and empty.sum() > SPARSE_SHARE * rows.sum():
+            whose = "" if schema.people else f" of {name!r}"
+            return (
+                f"{empty.sum():,} of the {rows.sum():,} rows{whose} have no label (the first is "
+                f"{corpus.where(int(empty.argmax()))}). Say what an empty cell means: "
+                "--empty-labels unlabelled if nobody labelled the row, or --empty-labels none if "
+                "no label applies to it."
+            )
+    return None
+
+
+def _joined_labels(corpus: Corpus, group: str, layout: Layout) -> str | None:
+    """A label is suspect if it splits into parts that are labels elsewhere too."""
+    if layout.allow_joined_labels:
+        return None
+    labels = list(count_labels(corpus.labels[group]))
+    known = set(map(fold, labels))
+    for separator in OTHER_SEPARATORS:
+        for label in labels:
+            parts = [fold(part) for part in label.split(separator) if part.strip()]
+            # Commas and bars seldom belong to a name, so one known part is evidence enough.
+            enough = any if separator in ",;|" else all
+            if len(parts) > 1 and enough(part in known for part in parts):
+                first = next(
+                    i for i, cell in enumerate(corpus.labels[group]) if label in (cell or ())
+                )
+                return (
+                    f"{corpus.where(first)}: {listing([label])} in {group!r} looks like several "
+                    f"labels joined by {separator!r}, but labels are split on "
+                    f"{layout.label_separator!r}. Use --label-separator {separator!r}, or "
+                    "--allow-joined-labels if it is one label's name."
+                )
+    return None
+
+
+def repeated_rows(corpus: Corpus) -> np.ndarray:
+    """Whether each utterance has the speaker and text of the one before it."""
+    before = corpus.previous
+    same = (corpus.text == corpus.text[before]) & (corpus.speaker == corpus.speaker[before])
+    return same & (before >= 0) & (corpus.text != "")
+
+
+def _repeated_rows(corpus: Corpus, layout: Layout) -> str | None:
+    repeats = repeated_rows(corpus)
+    if layout.allow_repeats or repeats.mean() <= REPEATED_SHARE:
+        return None
+    return (
+        f"{repeats.sum():,} of {len(corpus):,} rows repeat the speaker and text of the row before "
+        f"(the first is {corpus.where(int(repeats.argmax()))}). If each coder has a row, the "
+        "history would hold the answer: name the column that identifies an utterance with "
+        "--utterance-id, and coders are merged by vote. If people really repeat themselves, use "
+        "--allow-repeats."
+    )
+
+
+def shared_dialogues(train: Corpus, valid: Corpus) -> list[int]:
+    """The numbers of the validation dialogues whose words are also in the training data."""
+    trained = set(fingerprints(train).values())
+    return [number for number, content in fingerprints(valid).items() if content in trained]
+
+
+def overlap(train: Corpus, valid: Corpus, layout: Layout) -> str | None:
+    """Why training would stop for shared dialogues. A few short ones are put down to chance."""
+    shared = [] if layout.allow_overlap else shared_dialogues(train, valid)
+    if not shared:
+        return None
+    rows = np.isin(valid.dialogue, shared)
+    words = np.bincount(valid.dialogue[rows], weights=count_words(valid.text[rows]))
+    if words.max() < DISTINCTIVE_WORDS and rows.mean() <= COINCIDENT_SHARE:
+        return None
+    first = int(np.argmax(valid.dialogue == words.argmax()))
+    return (
+        f"{len(shared):,} validation dialogue(s) have the same words as a training dialogue, such "
+        f"as {valid.dialogue_name(first)!r} at {valid.where(first)}, so validation scores would "
+        "be too high. Remove them from one side, or use --allow-overlap."
+    )

@@ -1,0 +1,27 @@
+"""Limits, all well above real use, that turn a wrong file or column into a quick refusal."""
+
+import numpy as np
+import pandas as pd
+
+from role_slu.transcripts.corpus import Corpus
+
+MAX_WORDS = 512  # of one utterance; the rest is cut
+MAX_CHARACTERS = 100_000  # of one cell
+MAX_LABELS = 2_000  # distinct, in one label group
+MAX_ROLES = 8  # above this, speakers are taken to be people
+MAX_FORCED_ROLES = 64
+
+# Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana and Chinese characters.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_WORD = f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+"
+
+
+def count_words(texts: np.ndarray) -> np.ndarray:
+    """Words in each text. In a script written without spaces, each character is a word."""
+    return pd.Series(texts, dtype="string[pyarrow]").str.count(_WORD).to_numpy(dtype=np.int64)
+
+
+def count_cut(corpus: Corpus) -> int:
+    """How many utterances are longer than `MAX_WORDS`."""
+    characters = np.fromiter(map(len, corpus.text), np.int64, len(corpus))
+    return int((count_words(corpus.text[characters > MAX_WORDS]) > MAX_WORDS).sum())

@@ -1,0 +1,86 @@
+"""From tables to checked training and validation data."""
+
+import pandas as pd
+
+from role_slu import console
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+from role_slu.transcripts.cells import listing
+from role_slu.transcripts.checks import overlap, problems
+from role_slu.transcripts.columns import require_columns
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.limits import MAX_WORDS, count_cut
+from role_slu.transcripts.parsing import parse
+from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.splitting import hold_out
+
+
+def prepare(
+    train_frame: pd.DataFrame, valid_frame: pd.DataFrame | None, layout: Layout, seed: int
+) -> tuple[Corpus, Corpus, Schema]:
+    """Run the checks, print notes, and hold out validation data where none is given."""
+    train = parse_for_training(train_frame, layout)
+    schema = Schema.learn(train, layout)
+    valid = None if valid_frame is None else parse(valid_frame, layout, need_labels=True)
+    if found := training_problems(train, valid, schema, layout):
+        raise InputError("\n".join(found))
+    for note in training_notes(train, valid, schema, layout):
+        console.note(note)
+    if valid is None:
+        held, description = hold_out(train, seed)
+        console.note(f"Validating on {held.sum():,} of {len(train):,} rows: {description}.")
+        train, valid = train.take(~held), train.take(held)
+    return train, valid, schema
+
+
+def parse_for_training(frame: pd.DataFrame, layout: Layout, need_labels: bool = True) -> Corpus:
+    """Like `parse`, but an id column that the user named must exist."""
+    corpus = parse(frame, layout, need_labels)
+    named = [layout.dialogue if layout.dialogue != Layout.dialogue else None, layout.utterance_id]
+    require_columns(frame, filter(None, named))
+    return corpus
+
+
+def training_problems(
+    train: Corpus, valid: Corpus | None, schema: Schema, layout: Layout
+) -> list[str]:
+    found = problems(train, schema, layout)
+    for name, corpus in (("training", train), ("validation", valid)):
+        if corpus is not None and not (corpus.labelled & (corpus.text != "")).any():
+            found.append(
+                f"No labelled row of the {name} data has any text in {layout.text!r}. "
+                "Name the column that holds what was said with --text."
+            )
+    if valid is not None:
+        schema.speaker_ids(valid)
+        found = found or problems(valid, schema, layout)
+        found.extend(filter(None, [overlap(train, valid, layout)]))
+    return found
+
+
+def training_notes(
+    train: Corpus, valid: Corpus | None, schema: Schema, layout: Layout
+) -> list[str]:
+    notes = list(train.notes)
+    if schema.people:
+        notes.append(
+            f"Treating the {len(set(train.speaker) - {''}):,} speakers as people, not roles: the "
+            'model tells "same speaker" from "someone else", and accepts new names. To use roles, '
+            "map names to them with --role-map, or use --speakers roles."
+        )
+    if optional := [group.name for group in schema.groups if group.optional]:
+        notes.append(
+            f"Rows fill only one of {listing(optional)}, and no role says which, so the model "
+            "learns which applies."
+        )
+    if empty := int((train.text == "").sum()):
+        notes.append(f"{empty:,} row(s) have no text: they are context and next actions only.")
+    if cut := count_cut(train):
+        notes.append(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
+    if valid is not None:
+        notes += [
+            f"Validation labels in {group!r} that training lacks: {listing(unseen)}."
+            for group, unseen in schema.unseen(valid).items()
+            if unseen
+        ]
+    return list(dict.fromkeys(notes))

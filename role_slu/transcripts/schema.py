@@ -1,0 +1,184 @@
+"""The roles and labels that a model knows, and labels to and from numbers."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from itertools import accumulate, pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout, fold
+from role_slu.transcripts.cells import distinct, listing, objects
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.labels import distinct_rows
+from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
+
+PEOPLE = ("same speaker", "someone else")
+
+
+@dataclass(frozen=True)
+class Group:
+    """One label column."""
+
+    name: str
+    labels: tuple[str, ...]
+    kind: Literal["one", "some", "any"]  # a labelled row has exactly one, one or more, any number
+    used_by: tuple[bool, ...]  # for each role
+    optional: bool = False  # rows fill this column or another, and no role says which
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Roles and labels are in the order of their folded names, so row order doesn't matter."""
+
+    roles: tuple[str, ...]
+    people: bool
+    groups: tuple[Group, ...]
+
+    @classmethod
+    def learn(cls, corpus: Corpus, layout: Layout) -> "Schema":
+        names = tuple(sorted(set(corpus.speaker) - {""}, key=fold))
+        people = layout.speakers == "people" or (
+            layout.speakers == "auto" and len(names) > MAX_ROLES
+        )
+        if not people and len(names) > MAX_FORCED_ROLES:
+            raise InputError(
+                f"Found {len(names):,} roles ({listing(names, 5)}), and the limit is "
+                f"{MAX_FORCED_ROLES}. Use --speakers people, or map names to roles with --role-map."
+            )
+        bare = cls(PEOPLE if people else names, people, ())
+        role = np.zeros(len(corpus), np.int64) if people else bare.speaker_ids(corpus)
+        return cls(
+            bare.roles, people, tuple(bare._learn_group(corpus, g, role) for g in corpus.labels)
+        )
+
+    def _learn_group(self, corpus: Corpus, name: str, role: np.ndarray) -> Group:
+        cells = corpus.labels[name]
+        filled = cells.astype(bool)
+        used_by = np.bincount(role[filled], minlength=len(self.roles)) > 0
+        answers = set(cells[used_by[role]]) - {None}
+        if not answers:
+            raise InputError(
+                f"The label column {name!r} is empty on every row. "
+                "Fill it in, or leave it out of --labels."
+            )
+        sizes = set(map(len, answers))
+        return Group(
+            name,
+            tuple(sorted({label for answer in answers for label in answer}, key=fold)),
+            "any" if 0 in sizes else "one" if sizes == {1} else "some",
+            tuple((used_by | self.people).tolist()),
+            any(
+                _alternatives(filled, other.astype(bool), role)
+                for other in corpus.labels.values()
+                if other is not cells
+            ),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Schema":
+        groups = tuple(
+            Group(**{**group, "labels": tuple(group["labels"]), "used_by": tuple(group["used_by"])})
+            for group in saved["groups"]
+        )
+        return cls(tuple(saved["roles"]), saved["people"], groups)
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        """Where each group's labels lie among all labels."""
+        edges = accumulate((len(group.labels) for group in self.groups), initial=0)
+        return tuple(slice(start, end) for start, end in pairwise(edges))
+
+    @property
+    def n_labels(self) -> int:
+        return sum(len(group.labels) for group in self.groups)
+
+    def speaker_ids(self, corpus: Corpus) -> np.ndarray:
+        """Each utterance's role. For people: a number a name, and a new one for each blank."""
+        codes, names = distinct(corpus.speaker)
+        if self.people:
+            ids = distinct(objects(map(fold, names)))[0][codes]
+            unnamed = corpus.speaker == ""
+            ids[unnamed] = len(names) + np.arange(unnamed.sum())
+            return ids
+        numbers = {fold(role): number for number, role in enumerate(self.roles)}
+        ids = np.array([numbers.get(fold(name), -1) for name in names], np.int64)[codes]
+        if (ids < 0).any():
+            raise self._unknown_speaker(corpus, int(ids.argmin()))
+        return ids
+
+    def _unknown_speaker(self, corpus: Corpus, utterance: int) -> InputError:
+        place, roles = corpus.where(utterance), listing(self.roles) or "none"
+        if name := corpus.speaker[utterance]:
+            return InputError(
+                f"{place}: the speaker {listing([name])} is not one of the model's roles "
+                f"({roles}). Correct the cell, or train with --role-map or --speakers people."
+            )
+        return InputError(
+            f"{place}: the speaker is blank. Fill in one of the roles ({roles}), or train with "
+            "--speakers people, where a blank is an unnamed other speaker."
+        )
+
+    def encode(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+        """Targets, float32 [N, C], and whether each group's answer is known, bool [N, G]."""
+        targets = np.zeros((len(corpus), self.n_labels), np.float32)
+        known = np.zeros((len(corpus), len(self.groups)), bool)
+        for number, (group, span) in enumerate(zip(self.groups, self.slices, strict=True)):
+            columns = {fold(label): column for column, label in enumerate(group.labels)}
+            codes, cells = distinct(corpus.labels[group.name])
+            rows = np.zeros((len(cells), len(columns)), bool)
+            for row, cell in zip(rows, cells, strict=True):
+                row[[columns[key] for key in map(fold, cell or ()) if key in columns]] = True
+            targets[:, span] = rows[codes]
+            known[:, number] = np.array([cell is not None for cell in cells], bool)[codes]
+            if not all(group.used_by):  # an empty cell of a role without this group says nothing
+                used = np.array(group.used_by)[self.speaker_ids(corpus)]
+                known[:, number] &= used | corpus.labels[group.name].astype(bool)
+        optional = np.array([group.optional for group in self.groups], bool)
+        if optional.any():
+            applies = known[:, optional].any(axis=1, keepdims=True) & optional
+            if not self.people:
+                used_by = np.array([group.used_by for group in self.groups]).T
+                applies &= used_by[self.speaker_ids(corpus)]
+            known |= applies
+        return targets, known
+
+    def unseen(self, corpus: Corpus) -> dict[str, Counter[str]]:
+        """For each group, how often the corpus uses each label that training never saw."""
+        unseen = {}
+        for group in self.groups:
+            seen = set(map(fold, group.labels))
+            counts = count_labels(corpus.labels[group.name])
+            unseen[group.name] = Counter({k: n for k, n in counts.items() if fold(k) not in seen})
+        return unseen
+
+    def cells(self, chosen: np.ndarray, separator: str) -> dict[str, np.ndarray]:
+        """For each group, the chosen labels of each row, joined as in a table's cell."""
+        cells = {}
+        for group, span in zip(self.groups, self.slices, strict=True):
+            codes, patterns = distinct_rows(np.asarray(chosen[:, span], bool))
+            labels = objects(group.labels)
+            cells[group.name] = objects(separator.join(labels[row]) for row in patterns)[codes]
+        return cells
+
+
+def count_labels(cells: np.ndarray) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for cell, count in Counter(cells).items():
+        for label in cell or ():
+            counts[label] += count
+    return counts
+
+
+def _alternatives(one: np.ndarray, other: np.ndarray, role: np.ndarray) -> bool:
+    """Whether some role fills both columns, but hardly ever on the same row."""
+    size = role.max() + 1
+    ones, others, both = (
+        np.bincount(role[rows], minlength=size) for rows in (one, other, one & other)
+    )
+    rarer = np.minimum(ones, others)
+    return bool((both < 0.1 * rarer).any())
