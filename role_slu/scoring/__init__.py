@@ -1,0 +1,59 @@
+"""Metrics, baselines and reports, without TensorFlow.
+
+scikit-learn, matplotlib and Jinja2 are imported on first use, so this package is quick to import.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from role_slu.scoring.answers import TASKS, AnswerKey, dialogue_counts
+from role_slu.scoring.baselines import Baselines, commonest_labels
+from role_slu.scoring.evaluation import Evaluation, evaluate
+from role_slu.scoring.intervals import Interval, f1_interval, paired_interval
+from role_slu.scoring.metrics import (
+    calibration_error,
+    exact_match,
+    f1_of,
+    kappa,
+    macro_f1,
+    pooled_f1,
+    utterance_f1,
+)
+from role_slu.scoring.mistakes import rank_mistakes
+from role_slu.scoring.pairs import pair_f1
+from role_slu.scoring.predictions import Decisions, Predictions
+
+if TYPE_CHECKING:
+    from role_slu.scoring.linear import Linear
+
+__all__ = [
+    "TASKS",
+    "AnswerKey",
+    "Baselines",
+    "Decisions",
+    "Evaluation",
+    "Interval",
+    "Linear",
+    "Predictions",
+    "calibration_error",
+    "commonest_labels",
+    "dialogue_counts",
+    "evaluate",
+    "exact_match",
+    "f1_interval",
+    "f1_of",
+    "kappa",
+    "macro_f1",
+    "pair_f1",
+    "paired_interval",
+    "pooled_f1",
+    "rank_mistakes",
+    "utterance_f1",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Linear":
+        raise AttributeError(f"module 'role_slu.scoring' has no attribute {name!r}")
+    from role_slu.scoring.linear import Linear
+
+    return Linear

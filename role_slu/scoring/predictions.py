@@ -21,3 +21,7 @@ class Predictions:
     understanding: Decisions
     forecast: Decisions  # made before hearing the row; nothing is chosen on a dialogue's first row
     attention: np.ndarray  # float [N, window]; column j is the utterance j + 1 before the row
+
+    def of(self, task: str) -> Decisions:
+        """The decisions that "understanding" or "next_action" is scored on."""
+        return self.understanding if task == "understanding" else self.forecast

@@ -1,0 +1,104 @@
+"""The right answers of a corpus, and which of them each task is scored on."""
+
+import numpy as np
+
+from role_slu.errors import InputError
+from role_slu.scoring.metrics import count, f1_of
+from role_slu.transcripts import Corpus, Schema
+
+TASKS = ("understanding", "next_action")
+
+
+def row_roles(corpus: Corpus, schema: Schema) -> np.ndarray:
+    """Each row's index in `schema.roles`.
+
+    Where speakers are people, that is 0 if the same person spoke just before, and 1 otherwise.
+    """
+    speakers = np.asarray(schema.speaker_ids(corpus))
+    if not schema.people:
+        return speakers
+    return np.where((corpus.previous >= 0) & (speakers == speakers[corpus.previous]), 0, 1)
+
+
+def task_rows(corpus: Corpus, task: str) -> np.ndarray:
+    """Understanding needs words to read; a next action needs an utterance before it."""
+    check_name("task", task, TASKS)
+    return corpus.text != "" if task == "understanding" else corpus.previous >= 0
+
+
+def check_name(kind: str, name: str, known: tuple[str, ...]) -> int:
+    """The place of `name` in `known`."""
+    if name not in known:
+        raise InputError(f"There is no {kind} {name!r}. Choose from: {', '.join(known)}.")
+    return known.index(name)
+
+
+class AnswerKey:
+    """A corpus's true labels as a matrix. Build it once to score many predictions.
+
+    Its columns are the schema's labels, then those that training never saw. No prediction has the
+    latter, so they count as misses.
+    """
+
+    def __init__(self, corpus: Corpus, schema: Schema) -> None:
+        self.corpus, self.schema = corpus, schema
+        self.groups = tuple(group.name for group in schema.groups)
+        self.role = row_roles(corpus, schema)
+        self.dialogue = np.unique(corpus.dialogue, return_inverse=True)[1]
+        targets, self.known = schema.encode(corpus)
+
+        names = [(g, label) for g, group in enumerate(schema.groups) for label in group.labels]
+        columns = [targets.astype(bool)]
+        for g, unseen in enumerate(schema.unseen(corpus).values()):
+            column_of = {label: c for c, label in enumerate(unseen)}
+            columns.append(np.zeros((len(corpus), len(unseen)), bool))
+            names += [(g, label) for label in unseen]
+            for row, cell in enumerate(corpus.labels[self.groups[g]] if unseen else ()):
+                columns[-1][row, [column_of[x] for x in cell or () if x in column_of]] = True
+        self.labels = np.array([label for _, label in names], object)
+        self.group_of = np.array([g for g, _ in names], int)
+        self.truth = np.hstack(columns)
+
+    def cells(self, task: str, role: str | None = None, group: str | None = None) -> np.ndarray:
+        """The cells [N, G] that count in a task, optionally for one role or label group."""
+        cells = self.known & task_rows(self.corpus, task)[:, None]
+        if role is not None:
+            cells[self.role != check_name("role", role, tuple(self.schema.roles))] = False
+        if group is not None:
+            cells &= np.arange(len(self.groups)) == check_name("label group", group, self.groups)
+        return cells
+
+    def compare(self, chosen: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Truth and choice for the rows that have a cell in `cells`, False outside those cells."""
+        rows = cells.any(axis=1)
+        counted = cells[rows][:, self.group_of]
+        return self.truth[rows] & counted, self._widen(chosen[rows]) & counted
+
+    def right(self, chosen: np.ndarray) -> np.ndarray:
+        """Whether each cell [N, G] holds exactly the true labels."""
+        same = self.truth == self._widen(chosen)
+        return np.column_stack(
+            [same[:, self.group_of == g].all(axis=1) for g in range(len(self.groups))]
+        )
+
+    def dialogue_counts(self, chosen: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        totals = np.zeros((self.dialogue.max(initial=-1) + 1, 3), int)
+        by_row = count(*self.compare(chosen, cells), axis=1)
+        np.add.at(totals, self.dialogue[cells.any(axis=1)], by_row)
+        return totals
+
+    def f1(self, chosen: np.ndarray, task: str = "understanding", role: str | None = None) -> float:
+        """Pooled F1 of `chosen` [N, C]."""
+        return float(f1_of(count(*self.compare(chosen, self.cells(task, role)))))
+
+    def _widen(self, chosen: np.ndarray) -> np.ndarray:
+        unseen = len(self.labels) - self.schema.n_labels
+        return np.pad(np.asarray(chosen, bool), ((0, 0), (0, unseen)))
+
+
+def dialogue_counts(
+    corpus: Corpus, schema: Schema, chosen: np.ndarray, task: str, role: str | None = None
+) -> np.ndarray:
+    """Hits, false alarms and misses [dialogues, 3], in the order of the dialogues' numbers."""
+    key = AnswerKey(corpus, schema)
+    return key.dialogue_counts(chosen, key.cells(task, role))

@@ -1,0 +1,107 @@
+"""The simple answers that a model has to beat."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zipfile import BadZipFile
+from zlib import error as DamagedStream
+
+import numpy as np
+
+from role_slu.errors import InputError
+from role_slu.scoring.answers import TASKS, AnswerKey, row_roles
+from role_slu.transcripts import Corpus, Schema
+
+if TYPE_CHECKING:
+    from role_slu.scoring.linear import Linear
+
+COMMONEST_FILE = "commonest.json"
+LINEAR_FILE = "tfidf.npz"
+USES_LABELS = {"commonest": False, "previous": True, "tfidf": False}
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """The commonest labels, the previous row's labels, and (unless left out) a linear model."""
+
+    schema: Schema
+    commonest: dict[str, dict[str, list[str]]]  # role -> label group -> labels
+    linear: "Linear | None" = None
+
+    @classmethod
+    def fit(cls, train: Corpus, schema: Schema) -> "Baselines":
+        from role_slu.scoring.linear import Linear  # scikit-learn takes a second to import
+
+        return cls(schema, commonest_labels(train, schema), Linear.fit(train, schema))
+
+    def predict(self, corpus: Corpus) -> dict[str, dict[str, np.ndarray]]:
+        """For each baseline and task, the labels chosen: bool [N, C]."""
+        commonest = self._commonest_by_role()[row_roles(corpus, self.schema)]
+        previous = commonest.copy()
+        key = AnswerKey(corpus, self.schema)
+        for g, columns in enumerate(self.schema.slices):
+            rows = (corpus.previous >= 0) & key.known[corpus.previous, g]
+            previous[rows, columns] = key.truth[corpus.previous[rows], columns]
+        chosen = {
+            "commonest": dict.fromkeys(TASKS, commonest),
+            "previous": dict.fromkeys(TASKS, previous),
+        }
+        return chosen | ({"tfidf": self.linear.predict(corpus)} if self.linear else {})
+
+    def save(self, folder: str | Path) -> None:
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / COMMONEST_FILE).write_text(json.dumps(self.commonest, indent=2), "utf-8")
+        if self.linear:
+            self.linear.save(folder / LINEAR_FILE)
+
+    @classmethod
+    def load(cls, folder: str | Path, schema: Schema) -> "Baselines":
+        folder, linear = Path(folder), None
+        try:
+            commonest = json.loads((folder / COMMONEST_FILE).read_text("utf-8"))
+            if (folder / LINEAR_FILE).exists():
+                from role_slu.scoring.linear import Linear
+
+                linear = Linear.load(folder / LINEAR_FILE, schema)
+            baselines = cls(schema, commonest, linear)
+            baselines._commonest_by_role()
+        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, DamagedStream) as e:
+            raise InputError(
+                f"The baselines in {folder} are damaged ({e}). "
+                "Restore the folder from a copy, or train the model again."
+            ) from e
+        return baselines
+
+    def _commonest_by_role(self) -> np.ndarray:
+        """bool [R, C]"""
+        columns = [(group.name, label) for group in self.schema.groups for label in group.labels]
+        return np.array(
+            [
+                [label in self.commonest[role][group] for group, label in columns]
+                for role in self.schema.roles
+            ]
+        )
+
+
+def commonest_labels(train: Corpus, schema: Schema) -> dict[str, dict[str, list[str]]]:
+    """Each role's commonest non-empty cell in each label group.
+
+    Of the columns that rows fill one at a time, only the one with the commonest cell is filled.
+    """
+    roles = row_roles(train, schema)
+    found = {}
+    for r, role in enumerate(schema.roles):
+        best = {g.name: _commonest(train.labels[g.name][roles == r]) for g in schema.groups}
+        optional = [group.name for group in schema.groups if group.optional]
+        empty = sorted(optional, key=lambda name: best[name][1])[:-1]
+        found[role] = {name: [] if name in empty else cell for name, (cell, _) in best.items()}
+    return found
+
+
+def _commonest(cells: np.ndarray) -> tuple[list[str], int]:
+    seen = Counter(tuple(sorted(cell)) for cell in cells if cell)
+    cell, rows = seen.most_common(1)[0] if seen else ((), 0)
+    return list(cell), rows

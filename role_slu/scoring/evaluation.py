@@ -1,0 +1,113 @@
+"""Score a model's predictions against a labelled corpus, beside the baselines."""
+
+from collections.abc import Collection, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from role_slu.errors import InputError
+from role_slu.scoring import render
+from role_slu.scoring.answers import TASKS, AnswerKey
+from role_slu.scoring.baselines import Baselines
+from role_slu.scoring.notes import write_notes
+from role_slu.scoring.predictions import Predictions
+from role_slu.scoring.scores import score_task
+from role_slu.scoring.tables import label_tables, score_tables
+from role_slu.transcripts import Corpus, Schema, fingerprints
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation:
+    """Print it, show it in Jupyter, or convert it. Tables give percentages; numbers are 0 to 1."""
+
+    key: AnswerKey
+    predictions: Predictions
+    decay: Mapping[str, np.ndarray] | None
+    _results: dict[str, Any]
+
+    @property
+    def notes(self) -> list[str]:
+        """Warnings, and each baseline that the model doesn't beat."""
+        return list(self._results["notes"])
+
+    def f1(self, task: str = "understanding", role: str | None = None) -> float:
+        """Pooled F1; 0 if there is no row to score."""
+        return self.key.f1(self.predictions.of(task).chosen, task, role)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Strict JSON: a figure that doesn't apply is None."""
+        return deepcopy(self._results)
+
+    def to_markdown(self) -> str:
+        return render.as_markdown(
+            score_tables(self._results) + label_tables(self._results), self.notes
+        )
+
+    def __repr__(self) -> str:
+        return render.as_text(label_tables(self._results) + score_tables(self._results), self.notes)
+
+    def _repr_html_(self) -> str:
+        return render.as_html(
+            "scores.html.jinja",
+            scores=score_tables(self._results),
+            labels=[table for task in TASKS for table in label_tables(self._results, task)],
+            notes=self.notes,
+        )
+
+
+def evaluate(
+    corpus: Corpus,
+    schema: Schema,
+    predictions: Predictions,
+    baselines: Baselines,
+    *,
+    uses_labels: bool = False,
+    trained_on: Collection[str] = (),
+    decay: Mapping[str, np.ndarray] | None = None,
+) -> Evaluation:
+    """Score both tasks.
+
+    uses_labels: the model read the true labels of earlier utterances, so its scores are marked.
+    trained_on: fingerprints of the training dialogues, to warn if any is scored here.
+    decay: each role's weights for distances 1, 2, ..., for the report.
+    """
+    key = AnswerKey(corpus, schema)
+    if not any(key.cells(task).any() for task in TASKS):
+        raise InputError(
+            f"There is nothing to score: no utterance has labels in {', '.join(key.groups)}. "
+            "Give a labelled table, or use `predict` to label this one."
+        )
+    simple = baselines.predict(corpus)
+    results = {
+        "utterances": len(corpus),
+        "dialogues": len(np.unique(corpus.dialogue[key.known.any(axis=1)])),
+        "uses_labels": uses_labels,
+        "dialogues_seen_in_training": _seen_in_training(corpus, set(trained_on)),
+        "unseen_labels": _unseen_labels(key),
+    }
+    for task in TASKS:
+        rivals = {name: chosen[task] for name, chosen in simple.items()}
+        results[task] = score_task(key, task, predictions.of(task), rivals, uses_labels)
+    return Evaluation(key, predictions, decay, results | {"notes": write_notes(results)})
+
+
+def _seen_in_training(corpus: Corpus, trained_on: set[str]) -> list[str]:
+    if not trained_on:
+        return []
+    prints = fingerprints(corpus)
+    numbers, first_rows = np.unique(corpus.dialogue, return_index=True)
+    return [
+        corpus.dialogue_name(row)
+        for number, row in zip(numbers, first_rows, strict=True)
+        if prints.get(number) in trained_on
+    ]
+
+
+def _unseen_labels(key: AnswerKey) -> dict[str, dict[str, int]]:
+    unseen: dict[str, dict[str, int]] = {}
+    for c in range(key.schema.n_labels, len(key.labels)):
+        group = unseen.setdefault(key.groups[key.group_of[c]], {})
+        group[key.labels[c]] = int(key.truth[:, c].sum())
+    return unseen

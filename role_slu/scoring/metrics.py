@@ -1,0 +1,90 @@
+"""Scores from 0 to 1. `truth` and `chosen` are bool [N, C]: any number of labels a row.
+
+These are counted with numpy because they run after every epoch and on every bootstrap sample. The
+tests hold them to scikit-learn's results.
+"""
+
+import numpy as np
+
+
+def count(truth: np.ndarray, chosen: np.ndarray, axis: int | None = None) -> np.ndarray:
+    """Hits, false alarms and misses: [3] in all, [C, 3] over axis 0, or [N, 3] over axis 1."""
+    truth, chosen = np.asarray(truth, bool), np.asarray(chosen, bool)
+    hits = (truth & chosen).sum(axis)
+    return np.stack([hits, chosen.sum(axis) - hits, truth.sum(axis) - hits], axis=-1)
+
+
+def precision_of(counts: np.ndarray) -> np.ndarray:
+    return counts[..., 0] / np.maximum(counts[..., 0] + counts[..., 1], 1)
+
+
+def recall_of(counts: np.ndarray) -> np.ndarray:
+    return counts[..., 0] / np.maximum(counts[..., 0] + counts[..., 2], 1)
+
+
+def f1_of(counts: np.ndarray) -> np.ndarray:
+    """F1 of counts [..., 3]; 0 where there is nothing to count."""
+    return 2 * counts[..., 0] / np.maximum(counts[..., 0] + counts.sum(-1), 1)
+
+
+def pooled_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
+    """F1 of the counts summed over all rows and labels (micro F1)."""
+    return float(f1_of(count(truth, chosen)))
+
+
+def utterance_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
+    """The mean of each row's F1. A row rightly given no label scores 1."""
+    counts = count(truth, chosen, axis=1)
+    return _mean(np.where(counts.any(axis=1), f1_of(counts), 1.0))
+
+
+def macro_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
+    """The mean of each label's F1, over the labels that are true or chosen at least once."""
+    counts = count(truth, chosen, axis=0)
+    return _mean(f1_of(counts[counts.any(axis=1)]))
+
+
+def exact_match(truth: np.ndarray, chosen: np.ndarray) -> float:
+    """The share of rows whose labels are all right: accuracy, where a row has one label."""
+    return _mean((truth == chosen).all(axis=1))
+
+
+def kappa(truth: np.ndarray, chosen: np.ndarray) -> float | None:
+    """Cohen's kappa, with each distinct set of labels as a category.
+
+    None where it is undefined: no rows, or one category throughout.
+    """
+    if not truth.size:
+        return None
+    packed = np.ascontiguousarray(np.packbits(np.concatenate([truth, chosen]), axis=1))
+    kinds, category = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)
+    if len(kinds) == 1:
+        return None
+    first, second = np.split(category, 2)
+    shares = [np.bincount(side, minlength=len(kinds)) / len(side) for side in (first, second)]
+    chance = shares[0] @ shares[1]
+    return float((np.mean(first == second) - chance) / (1 - chance))
+
+
+def reliability(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> np.ndarray:
+    """For each equal-width bin that isn't empty: mean confidence, share right, and rows [B, 3].
+
+    Rows whose confidence is NaN are left out.
+    """
+    stated = np.isfinite(confidence)
+    confidence, right = confidence[stated], right[stated]
+    index = np.clip((confidence * bins).astype(int), 0, bins - 1)
+    rows = np.bincount(index, minlength=bins)
+    used = rows > 0
+    means = [np.bincount(index, side, bins)[used] / rows[used] for side in (confidence, right)]
+    return np.column_stack([*means, rows[used]])
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
+    """Expected calibration error: the mean gap between confidence and the share right."""
+    stated, observed, rows = reliability(confidence, right, bins).T
+    return float(np.abs(stated - observed) @ rows / max(rows.sum(), 1))
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else 0.0

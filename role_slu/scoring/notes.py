@@ -1,0 +1,57 @@
+"""What a reader must know before trusting the scores, in plain sentences."""
+
+from typing import Any
+
+from role_slu.scoring.answers import TASKS
+
+TASK_NAMES = {"understanding": "Understanding", "next_action": "Next action"}
+BASELINE_NAMES = {"commonest": "commonest labels", "previous": "previous label", "tfidf": "TF-IDF"}
+MOST_NAMED = 20
+FEW_DIALOGUES = 10
+
+
+def write_notes(results: dict[str, Any]) -> list[str]:
+    notes = []
+    if seen := results["dialogues_seen_in_training"]:
+        notes.append(
+            f"Warning: the model was trained on {len(seen):,} of these {results['dialogues']:,} "
+            f"dialogues ({_some(seen)}), so the scores are too high. Score other dialogues."
+        )
+    for group, labels in results["unseen_labels"].items():
+        named = _some([f"{label} ({rows:,})" for label, rows in labels.items()])
+        notes.append(f"Labels in {group!r} that training never saw count as misses: {named}.")
+    for task in TASKS:
+        if results[task] is None:
+            notes.append(f"{TASK_NAMES[task]}: no row could be scored.")
+            continue
+        notes += _verdicts(TASK_NAMES[task], results[task], doubts=True)
+        if len(results[task]["roles"]) > 1:
+            for role, scores in results[task]["roles"].items():
+                notes += _verdicts(f"{TASK_NAMES[task]}, {role} rows", scores, doubts=False)
+    if results["dialogues"] == 1:
+        notes.append("Intervals are drawn over dialogues, so a single dialogue has none.")
+    elif results["dialogues"] < FEW_DIALOGUES:
+        notes.append(f"With only {results['dialogues']} dialogues, the intervals are rough.")
+    return notes
+
+
+def _verdicts(scope: str, scores: dict[str, Any], doubts: bool) -> list[str]:
+    """Each baseline that the model doesn't beat; with `doubts`, also those that it barely beats."""
+    notes = []
+    for name, baseline in scores["baselines"].items():
+        rival = f"the {BASELINE_NAMES[name]} baseline"
+        if baseline["uses_labels"]:
+            rival += ", which reads true labels"
+        lead, low, high = baseline["model_lead"].values()
+        if lead <= 0:
+            figures = f"F1 {100 * scores['f1']:.1f} against {100 * baseline['f1']:.1f}"
+            notes.append(f"{scope}: the model does not beat {rival} ({figures}).")
+        elif doubts and low is not None and low <= 0:
+            figures = f"{100 * lead:+.1f} F1, 95% interval {100 * low:+.1f} to {100 * high:+.1f}"
+            notes.append(f"{scope}: the model is not clearly ahead of {rival} ({figures}).")
+    return notes
+
+
+def _some(names: list[str]) -> str:
+    rest = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

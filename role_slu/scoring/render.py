@@ -1,0 +1,56 @@
+"""Tables and notes as plain text, Markdown or HTML. Users' names stay text in all three."""
+
+import re
+from typing import Any
+
+from rich.cells import cell_len
+
+from role_slu.scoring.tables import FOOTNOTE, Table
+
+
+def as_text(tables: list[Table], notes: list[str]) -> str:
+    return "\n\n".join([*map(_text_table, tables), "\n".join([FOOTNOTE, *notes])])
+
+
+def as_markdown(tables: list[Table], notes: list[str]) -> str:
+    bullets = "\n".join(f"- {_escape(note)}" for note in notes)
+    return "\n\n".join([*map(_markdown_table, tables), _escape(FOOTNOTE), bullets]).strip() + "\n"
+
+
+def as_html(template: str, **values: Any) -> str:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("role_slu", "scoring"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template(template).render(footnote=FOOTNOTE, **values)
+
+
+def _text_table(table: Table) -> str:
+    rows = [table.header, *(row for section in table.sections for row in section)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def line(row: list[str]) -> str:
+        figures = (cell.rjust(width) for cell, width in zip(row[1:], widths[1:], strict=True))
+        return "  ".join([row[0] + " " * (widths[0] - cell_len(row[0])), *figures]).rstrip()
+
+    rule = "-" * (sum(widths) + 2 * (len(widths) - 1))
+    return "\n".join([table.title, line(rows[0]), rule, *map(line, rows[1:])])
+
+
+def _markdown_table(table: Table) -> str:
+    def line(row: list[str]) -> str:
+        cells = (re.sub("^  ", "&emsp;", _escape(cell)) for cell in row)
+        return f"| {' | '.join(cells)} |"
+
+    rule = "| --- |" + " ---: |" * (len(table.header) - 1)
+    rows = [line(row) for section in table.sections for row in section]
+    return "\n".join([f"### {_escape(table.title)}", "", line(table.header), rule, *rows])
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", re.sub(r"[\r\n]+", " ", text))
