@@ -1,0 +1,83 @@
+"""Word vectors from the embedding table of a Hugging Face model."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from role_slu.pretrained.checkpoint import Checkpoint
+from role_slu.pretrained.vector_file import is_word
+
+# What BERT, GPT-2, T5, Llama and the static embedding models call their table.
+TABLE_NAMES = (
+    "word_embeddings.weight",
+    "wte.weight",
+    "shared.weight",
+    "embed_tokens.weight",
+    "embedding.weight",
+    "embeddings",
+)
+
+
+def read_vector_table(
+    checkpoint: Checkpoint, words: Sequence[str], count: int
+) -> tuple[list[str], dict[str, np.ndarray]]:
+    """The model's first `count` words, and the vectors of those and of `words`.
+
+    A word's vector is the mean of its pieces' vectors. A word with no known piece has none.
+    """
+    tokenizer, unknown = _tokenizer(checkpoint)
+    table = _table(checkpoint)
+    whole = dict(islice(_whole_words(tokenizer, len(table)), count))
+    vectors = {word: table[index] for word, index in whole.items()}
+    for word in set(words) - set(whole):
+        pieces = [piece for piece in _pieces(tokenizer, word) if piece != unknown]
+        if max(pieces, default=0) >= len(table):
+            raise checkpoint.error("its tokeniser has more tokens than its embedding table")
+        if pieces:
+            vectors[word] = table[pieces].mean(axis=0)
+    return list(whole), vectors
+
+
+def _table(checkpoint: Checkpoint) -> np.ndarray:
+    tables = [table for table in checkpoint.tensors(TABLE_NAMES).values() if table.ndim == 2]
+    if not tables:
+        raise checkpoint.error("found no table of word embeddings among its weights")
+    return max(tables, key=len)
+
+
+def _tokenizer(checkpoint: Checkpoint) -> tuple[Any, int | None]:
+    """The model's tokeniser without padding, and the id that it gives to unknown text."""
+    description = checkpoint.tokenizer() | {"padding": None, "truncation": None}
+    try:
+        tokenizer: Any = Tokenizer.from_str(json.dumps(description))
+        if hasattr(tokenizer, "compile"):  # From tokenizers 1.0, only a compiled one encodes.
+            tokenizer = tokenizer.compile()
+    except Exception as error:  # The library raises no narrower type.
+        raise checkpoint.error(f"its tokeniser can't be read ({error})") from error
+    model = description["model"]
+    return tokenizer, model.get("unk_id", tokenizer.token_to_id(model.get("unk_token") or ""))
+
+
+def _pieces(tokenizer: Any, word: str) -> list[int]:
+    # Byte-level vocabularies spell a word inside a sentence with its leading space.
+    return tokenizer.encode(f" {word}", add_special_tokens=False).ids
+
+
+def _whole_words(tokenizer: Any, size: int) -> Iterator[tuple[str, int]]:
+    """The tokens that are words by themselves, with their ids, commonest first.
+
+    A vocabulary is in order of frequency, but for the alphabet that it starts with.
+    """
+    letters = []
+    for index in range(size):
+        word = tokenizer.decode([index]).strip()
+        if is_word(word) and _pieces(tokenizer, word) == [index]:
+            if len(word) > 1:
+                yield word, index
+            else:
+                letters.append((word, index))
+    yield from letters

@@ -1,0 +1,64 @@
+"""Pretrained vectors for a training vocabulary."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from role_slu.errors import InputError
+from role_slu.pretrained.checkpoint import Checkpoint
+from role_slu.pretrained.vector_file import read_vector_file
+from role_slu.pretrained.vector_table import read_vector_table
+
+ADVICE = (
+    "Give --embeddings a Hugging Face model's name or folder, or a GloVe or word2vec text file; "
+    "or train without pretrained vectors, with `--embeddings none`."
+)
+PCA_WORDS = 10_000
+
+
+def word_vectors(
+    source: str, words: Sequence[str], dim: int, common: int
+) -> tuple[list[str], np.ndarray]:
+    """Looks up `words`, and adds common words that training never saw.
+
+    The projection is fitted to the source's commonest words, so a word's vector is the same
+    whichever other words are asked for.
+
+    Args:
+        source: A Hugging Face model's name or folder, or a GloVe or word2vec text file.
+        words: The training vocabulary, in lower case.
+        dim: The width of the result. Wider vectors are reduced by PCA, narrower ones padded.
+        common: How many further words of the source to add, at most.
+
+    Returns:
+        Those of `words` that the source covers, in order, followed by the further words; and
+        their float32 vectors, one a row, whose elements have a standard deviation of about 1.
+    """
+    given = dict.fromkeys(words)
+    count = max(PCA_WORDS, len(given) + common)
+    path = Path(source).expanduser()
+    if path.is_file():
+        commonest, vectors = read_vector_file(path, list(given), count)
+    else:
+        commonest, vectors = read_vector_table(Checkpoint(str(source), ADVICE), list(given), count)
+    if not commonest:
+        raise InputError(f"{source}: found no word vectors in it. {ADVICE}")
+
+    mean, axes = _projection(np.stack([vectors[word] for word in commonest[:PCA_WORDS]]), dim)
+    vocabulary = [word for word in given if word in vectors]
+    vocabulary += [word for word in commonest if word not in given][:common]
+    matrix = np.array([vectors[word] for word in vocabulary], "float32").reshape(-1, len(mean))
+    return vocabulary, (matrix - mean) @ axes
+
+
+def _projection(sample: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sample's mean, and its `dim` principal axes scaled to a mean variance of 1."""
+    mean = sample.mean(axis=0)
+    centred = sample - mean
+    variances, axes = np.linalg.eigh((centred.T @ centred).astype("float64") / len(sample))
+    variances, axes = variances[::-1][:dim], axes[:, ::-1][:, :dim]
+    # An eigenvector's sign is arbitrary, and differs between builds of LAPACK.
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+    axes = axes * signs / (np.sqrt(variances.sum() / dim) or 1.0)
+    return mean, np.pad(axes, [(0, 0), (0, dim - axes.shape[1])]).astype("float32")
