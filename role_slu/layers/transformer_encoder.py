@@ -1,0 +1,128 @@
+"""A BERT encoder that turns each sentence into one vector."""
+
+from itertools import pairwise
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from role_slu.layers.transformer_block import TransformerBlock
+
+BUCKET_BOUNDS = (16, 32)
+
+
+@keras.saving.register_keras_serializable(package="role_slu")
+class TransformerEncoder(keras.layers.Layer):
+    """Encodes token ids with a stack of `TransformerBlock`s, and averages over the tokens.
+
+    Id 0 is padding, which changes nothing and costs little: the dense layers see real tokens
+    only, and attention pads a sentence only to the longest of like length. A row of nothing but
+    padding gives zeros.
+
+    The word embeddings are frozen. They are half of a small BERT's weights, an optimiser would
+    update every row at every step, and words that training never saw should stay comparable with
+    those that it did. `role_slu.pretrained.transformer.load_transformer` loads a checkpoint.
+
+    Args:
+        vocabulary_size: The number of token ids.
+        max_tokens: The number of positions. A row's later tokens are ignored.
+        hidden: The width of a token's vector, and of the result.
+        depth: The number of blocks.
+        heads, intermediate, activation, dropout, epsilon: As for `TransformerBlock`.
+
+    Shapes:
+        Integers `[N, T]` to floats `[N, hidden]`. N and T may be 0.
+
+    Example:
+        >>> encoder = TransformerEncoder(100, 16, hidden=8, depth=2, heads=2, intermediate=32)
+        >>> encoder(tf.constant([[2, 7, 3], [2, 3, 0]])).shape
+        TensorShape([2, 8])
+
+    Reference:
+        Devlin et al., 2019, "BERT: Pre-training of Deep Bidirectional Transformers".
+    """
+
+    def __init__(
+        self,
+        vocabulary_size: int,
+        max_tokens: int,
+        hidden: int,
+        depth: int,
+        heads: int,
+        intermediate: int,
+        activation: str = "gelu",
+        dropout: float = 0.1,
+        epsilon: float = 1e-12,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary_size = vocabulary_size
+        self.max_tokens = max_tokens
+        self.hidden = hidden
+        self.depth = depth
+        self.heads = heads
+        self.intermediate = intermediate
+        self.activation = activation
+        self.dropout = dropout
+        self.epsilon = epsilon
+        self.norm = keras.layers.LayerNormalization(epsilon=epsilon, name="embedding_norm")
+        self.drop = keras.layers.Dropout(dropout, name="dropout")
+        self.blocks = [
+            TransformerBlock(heads, intermediate, activation, dropout, epsilon, name=f"block_{at}")
+            for at in range(depth)
+        ]
+
+    def build(self, ids_shape: tuple[int | None, int | None]) -> None:
+        self.words = self.add_weight(
+            (self.vocabulary_size, self.hidden), "random_normal", trainable=False, name="words"
+        )
+        self.positions = self.add_weight(
+            (self.max_tokens, self.hidden), "random_normal", name="positions"
+        )
+        for layer in (self.norm, *self.blocks):
+            layer.build((None, self.hidden))
+
+    def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
+        real = tf.not_equal(ids, 0)
+        lengths = tf.reduce_sum(tf.cast(real, tf.int32), axis=1)
+        words, starts = ids[real], tf.cumsum(lengths, exclusive=True)
+        lengths = tf.minimum(lengths, self.max_tokens)
+
+        masks, rows, positions = self._pack(lengths)
+        words = tf.gather(words, tf.gather(starts, rows) + positions)
+        # A product has a dense gradient; that of a gather is sparse, which slows an optimiser.
+        located = tf.one_hot(positions, self.max_tokens) @ self.positions
+        tokens = tf.gather(self.words.value, words) + located
+        tokens = self.drop(self.norm(tokens), training=training)
+        for block in self.blocks:
+            tokens = block(tokens, masks, training=training)
+        totals = tf.math.unsorted_segment_sum(tokens, rows, tf.shape(ids)[0])
+        return totals / tf.cast(tf.maximum(lengths, 1), totals.dtype)[:, None]
+
+    def compute_output_shape(self, ids_shape: tuple[int | None, ...]) -> tuple[int | None, int]:
+        return ids_shape[0], self.hidden
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "vocabulary_size": self.vocabulary_size,
+            "max_tokens": self.max_tokens,
+            "hidden": self.hidden,
+            "depth": self.depth,
+            "heads": self.heads,
+            "intermediate": self.intermediate,
+            "activation": self.activation,
+            "dropout": self.dropout,
+            "epsilon": self.epsilon,
+        }
+
+    def _pack(self, lengths: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor, tf.Tensor]:
+        """Each length bucket's mask, and the row and position of each token in packed order."""
+        bounds = [0, *(at for at in BUCKET_BOUNDS if at < self.max_tokens), self.max_tokens]
+        masks, rows, positions = [], [], []
+        for low, high in pairwise(bounds):
+            members = tf.range(tf.size(lengths))[(lengths > low) & (lengths <= high)]
+            masks.append(tf.sequence_mask(tf.gather(lengths, members)))
+            member, position = tf.unstack(tf.cast(tf.where(masks[-1]), tf.int32), axis=1)
+            rows.append(tf.gather(members, member))
+            positions.append(position)
+        return masks, tf.concat(rows, 0), tf.concat(positions, 0)
