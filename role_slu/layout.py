@@ -55,6 +55,12 @@ class Layout:
             raise InputError("The label separator is empty. Give a character such as ';'.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise InputError(f"The delimiter is {self.delimiter!r}. Give one character, like ','.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(
+                f"The encoding {self.encoding!r} is unknown. Give a name like utf-8 or cp1252."
+            ) from None
 
 
 def _folded_map(name: str, pairs: dict[str, str]) -> dict[str, str]:

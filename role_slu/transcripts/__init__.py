@@ -2,13 +2,17 @@
 
 from role_slu.layout import Layout, fold
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.describing import describe
 from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_LABELS, MAX_WORDS, count_cut
+from role_slu.transcripts.maps import read_map
 from role_slu.transcripts.origin import layout_of
 from role_slu.transcripts.parsing import parse
 from role_slu.transcripts.preparing import prepare
-from role_slu.transcripts.reading import read_chunks, read_splits, read_transcripts
+from role_slu.transcripts.reading import read_chunks, read_transcripts
 from role_slu.transcripts.schema import Group, Schema
+from role_slu.transcripts.splits import read_splits
 from role_slu.transcripts.splitting import fingerprints, folds
+from role_slu.transcripts.writing import check_not_input, check_output, write_table
 
 __all__ = [
     "MAX_CHARACTERS",
@@ -18,7 +22,10 @@ __all__ = [
     "Group",
     "Layout",
     "Schema",
+    "check_not_input",
+    "check_output",
     "count_cut",
+    "describe",
     "fingerprints",
     "fold",
     "folds",
@@ -26,6 +33,8 @@ __all__ = [
     "parse",
     "prepare",
     "read_chunks",
+    "read_map",
     "read_splits",
     "read_transcripts",
+    "write_table",
 ]

@@ -49,7 +49,7 @@ def vote(cells: list[tuple[str, ...] | None]) -> tuple[str, ...] | None:
 
 def _require_same_words(corpus: Corpus, first: np.ndarray, ids: np.ndarray) -> None:
     other_speaker = corpus.speaker != corpus.speaker[first]
-    for row in np.flatnonzero(other_speaker | (corpus.text != corpus.text[first])):
+    for row in np.flatnonzero(other_speaker | (corpus.text != corpus.text[first])).tolist():
         if other_speaker[row] or fold(corpus.text[row]) != fold(corpus.text[first[row]]):
             raise InputError(
                 f"{corpus.where(row)}: the utterance id {listing([ids[row]])} is also on "

@@ -20,7 +20,7 @@ def find_column(frame: pd.DataFrame, name: str) -> int | None:
         raise InputError(
             f"{name_of(frame)} has {len(found)} columns named {name!r}. Rename all but one."
         )
-    return (exact or found or [None])[0]
+    return next(iter(exact or found), None)
 
 
 def read_column(frame: pd.DataFrame, name: str, layout: Layout) -> np.ndarray | None:

@@ -37,11 +37,8 @@ def read_group(frame: pd.DataFrame, group: str, layout: Layout) -> tuple[np.ndar
     if column is None:
         return np.full(len(frame), None), []
     codes, cells = distinct(column)
-    if {fold(cell) for cell in cells} - {"", NOT_LABELLED} in (
-        {"true"},
-        {"false"},
-        {"true", "false"},
-    ):
+    values = set(map(fold, cells)) - {"", NOT_LABELLED}
+    if values and values <= {"true", "false"}:
         return _read_indicators(frame, [group], layout), []
 
     split = [_split(cell, layout) for cell in cells]
@@ -71,7 +68,7 @@ def _split(cell: str, layout: Layout) -> list[str] | None:
     if _PRINTED_LIST.fullmatch(cell.strip()):  # how pandas writes a list into a CSV cell
         parts = [quoted[1:-1] for quoted in re.findall(r"""'[^']*'|"[^"]*\"""", cell)]
     else:
-        parts = cell.split(layout.label_separator)
+        parts = cell.split(None if layout.label_separator == " " else layout.label_separator)
     labels = [_mapped(part, layout) for part in parts if fold(part) not in ("", NOT_LABELLED)]
     return labels if labels or layout.empty_labels == "none" else None
 

@@ -7,6 +7,9 @@ from role_slu.transcripts.corpus import Corpus
 
 MAX_WORDS = 512  # of one utterance; the rest is cut
 MAX_CHARACTERS = 100_000  # of one cell
+MAX_LINE = 50_000_000  # characters, which in JSON may be a whole conversation
+MAX_DOCUMENT = 500_000_000  # characters of a .json file, which is read whole
+MAX_COLUMNS = 2_000  # distinct fields of JSON records
 MAX_LABELS = 2_000  # distinct, in one label group
 MAX_ROLES = 8  # above this, speakers are taken to be people
 MAX_FORCED_ROLES = 64

@@ -13,8 +13,8 @@ from role_slu.transcripts.cells import column_text
 
 AnyLayout = TypeVar("AnyLayout", bound=Layout)
 
-# From this row on, rows are consecutive lines: (row, "calls.csv, line", line).
-Run = tuple[int, str, int]
+# From this row on, the line rises by the step with each row: (row, "calls.csv, line", line, step).
+Run = tuple[int, str, int, int]
 
 
 def remember_options(frame: pd.DataFrame, layout: Layout) -> None:
@@ -32,7 +32,7 @@ def remember_options(frame: pd.DataFrame, layout: Layout) -> None:
 def remember_lines(frame: pd.DataFrame, files: list[str], runs: list[Run]) -> None:
     frame.attrs["files"] = files[0] + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
     frame.attrs["lines"] = json.dumps(
-        {"columns": list(frame.columns), "checksum": _checksum(frame), "runs": runs}
+        {"width": frame.shape[1], "checksum": _checksum(frame), "runs": runs}
     )
 
 
@@ -56,11 +56,10 @@ def locate(frame: pd.DataFrame, row: int) -> str:
     """A row's file and line, or its index label if the table has changed since it was read."""
     if "lines" in frame.attrs:
         lines = json.loads(frame.attrs["lines"])
-        kept = all(name in frame.columns for name in lines["columns"])
-        if kept and _checksum(frame[lines["columns"]]) == lines["checksum"]:
+        if _checksum(frame.iloc[:, : lines["width"]]) == lines["checksum"]:
             runs = lines["runs"]
-            first_row, place, line = runs[bisect_right(runs, row, key=lambda run: run[0]) - 1]
-            return f"{place} {line + row - first_row}"
+            first, place, line, step = runs[bisect_right(runs, row, key=lambda run: run[0]) - 1]
+            return f"{place} {line + (row - first) * step}"
     return f"the row with index {frame.index[row]}"
 
 

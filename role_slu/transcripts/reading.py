@@ -1,41 +1,86 @@
-"""Files to one table of text cells."""
+"""Files to one table of text cells, whole or a chunk at a time."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from role_slu import console
+from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.cells import FILE_COLUMN
-from role_slu.transcripts.origin import remember_options
+from role_slu.transcripts.assembling import Plan
+from role_slu.transcripts.cells import listing
+from role_slu.transcripts.formats.part import Note, Part
+from role_slu.transcripts.sources import find_sources, read_parts
 
 
 def read_transcripts(
-    *paths: str | Path, layout: Layout | None = None, **options: Any
+    *paths: str | Path | Iterable[str | Path], layout: Layout | None = None, **options: Any
 ) -> pd.DataFrame:
-    """Read files as one table of text cells."""
-    frames = [pd.read_csv(path, dtype=str, keep_default_na=False) for path in paths]
-    if len(frames) > 1:
-        frames = [f.assign(**{FILE_COLUMN: str(p)}) for f, p in zip(frames, paths, strict=True)]
-    frame = pd.concat(frames, ignore_index=True).fillna("")
-    remember_options(frame, replace(layout or Layout(), **options))
-    return frame
+    """Read files or folders as one table of text cells, with the same rows, order and headers.
+
+    Options are the fields of `Layout`, such as `speaker="who"`. The table remembers them, so
+    training needs none of them again. A table from several files or sheets gains the column
+    `transcript_file`, which keeps their dialogues apart.
+    """
+    known = [field.name for field in fields(Layout)]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(f"Unknown option {listing(unknown)}. Choose from {', '.join(known)}.")
+    layout = replace(layout or Layout(), **options)
+    note = cache(console.note)
+    flat = chain.from_iterable([p] if isinstance(p, str | Path) else p for p in paths)
+    parts = list(_all_parts(find_sources(flat, note), layout, note))
+    return Plan.survey(parts, layout, note).table(parts)
 
 
 def read_chunks(*paths: str | Path, layout: Layout, rows: int = 20_000) -> Iterator[pd.DataFrame]:
-    """The same table, a part at a time."""
-    yield read_transcripts(*paths, layout=layout)
+    """The table of `read_transcripts`, up to `rows` rows at a time, in bounded memory.
+
+    A first pass finds every column, and any unreadable row, before a chunk is given out. Coders'
+    rows may lie anywhere, so a table with the layout's utterance-id column is one chunk.
+    """
+    note = cache(console.note)  # each note once, though files are read twice
+    sources = find_sources(paths, note)
+    plan = Plan.survey(_all_parts(sources, layout, note), layout, note)
+    if layout.utterance_id and plan.has(layout.utterance_id):
+        rows = plan.rows
+    start = 0
+    for parts in _regrouped(_all_parts(sources, layout, note), rows):
+        chunk = plan.table(parts, start)
+        chunk.attrs["total_rows"] = plan.rows
+        start += len(chunk)
+        yield chunk
 
 
-def read_splits(
-    folder: str | Path, layout: Layout | None = None
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, Layout]:
-    """A folder's train, valid and test tables, and their layout."""
-    train, valid, test = (
-        read_transcripts(next(Path(folder).glob(f"{name}.*")))
-        for name in ("train", "valid", "test")
-    )
-    labels = tuple(c for c in train.columns if c not in ("dialogue_id", "speaker", "text"))
-    return train, valid, test, layout or Layout(labels=labels)
+def _all_parts(sources: list[Path], layout: Layout, note: Note) -> Iterator[Part]:
+    empty = []
+    for source in sources:
+        part = None
+        for part in read_parts(source, layout, note):
+            yield part
+        if part is None:
+            empty.append(source)
+    if len(empty) == len(sources):
+        raise InputError(f"{empty[0]} has no rows. Give a header, then one utterance a row.")
+    if empty:
+        note(f"Skipped files that have no rows: {listing(empty, 5)}.")
+
+
+def _regrouped(parts: Iterable[Part], rows: int) -> Iterator[list[Part]]:
+    group: list[Part] = []
+    room = rows
+    for part in parts:
+        start = 0
+        while start < len(part.lines):
+            group.append(part.take(slice(start, start + room)))
+            start += room
+            room -= len(group[-1].lines)
+            if not room:
+                yield group
+                group, room = [], rows
+    if group:
+        yield group

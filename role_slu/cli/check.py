@@ -1,0 +1,111 @@
+"""`role-slu check`: describe the data and its problems before any training."""
+
+import argparse
+import json
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from role_slu.cli.table_options import add_table_options, layout_options
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+
+KINDS = {"one": "exactly one a row", "some": "one or more a row", "any": "any number a row"}
+MOST_LISTED = 50
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="transcript files or folders")
+    parser.add_argument(
+        "--valid",
+        action="append",
+        metavar="FILE",
+        help="validation data, to check against the files; repeatable",
+    )
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    add_table_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    """Print the report. Problems that would stop training are then raised, as training does."""
+    from role_slu.transcripts import describe, read_transcripts
+
+    layout = Layout(**layout_options(args))
+    frame = read_transcripts(*args.files, layout=layout)
+    valid = read_transcripts(*args.valid, layout=layout) if args.valid else None
+    report = describe(frame, valid, layout)
+    if args.json:
+        print(json.dumps(report, indent=2))
+    else:
+        _show(report)
+    if report["problems"]:
+        raise InputError("\n".join(report["problems"]))
+
+
+def _show(report: dict[str, Any]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    overview = Table.grid(padding=(0, 2))
+    overview.add_column(style="bold", no_wrap=True)
+    overview.add_column(overflow="fold")
+    for name, value in _overview(report):
+        overview.add_row(name, value)
+    console.print(overview)
+    for name, group in report["groups"].items():
+        _show_group(console, name, group)
+    console.print()
+    for note in report["notes"]:
+        console.print(f"Note: {note}", soft_wrap=True)
+    if not report["problems"]:
+        console.print("Nothing here would stop training.")
+
+
+def _overview(report: dict[str, Any]) -> list[tuple[str, str]]:
+    words, length = report["words"], report["dialogue_length"]
+    speakers = [f"{name or '(unnamed)'} ({count:,})" for name, count in report["speakers"].items()]
+    rows = [
+        ("Dialogues", f"{report['dialogues']:,}"),
+        ("Utterances", f"{report['utterances']:,}"),
+        (report["speakers_are"].capitalize(), f"{len(speakers):,}: {_some(speakers, 12)}"),
+        ("Unlabelled rows", f"{report['unlabelled_rows']:,}"),
+        ("Rows without text", f"{report['empty_rows']:,}"),
+        ("Rows a dialogue", f"median {length['median']:,}, longest {length['longest']:,}"),
+        ("Words a row", f"median {words['median']:,}, longest {words['longest']:,}"),
+        (f"Cut to {words['limit']} words", f"{words['cut']:,}"),
+    ]
+    rows += [
+        ("Overlap", f"{pair['dialogues']:,} dialogue(s) in both {' and '.join(pair['files'])}")
+        for pair in report["overlap"][:MOST_LISTED]
+    ]
+    if valid := report["validation"]:
+        sizes = f"{valid['utterances']:,} utterances in {valid['dialogues']:,} dialogue(s)"
+        rows.append(("Validation", f"{sizes}, {valid['dialogues_in_training']:,} also in training"))
+    return rows
+
+
+def _show_group(console: Console, name: str, group: dict[str, Any]) -> None:
+    console.print(
+        f"\n{name}: {len(group['counts']):,} labels, {KINDS[group['kind']]}, on "
+        f"{group['labelled_rows']:,} rows of {', '.join(group['roles'])}",
+        style="bold",
+        soft_wrap=True,
+    )
+    table = Table(box=None, show_header=False)
+    table.add_column(overflow="fold")
+    table.add_column(justify="right")
+    table.add_column(justify="right")
+    table.add_column()
+    for label, count in list(group["counts"].items())[:MOST_LISTED]:
+        share = f"{count / group['labelled_rows']:.1%}"
+        table.add_row(label, f"{count:,}", share, "rare" if label in group["rare"] else "")
+    console.print(table)
+    if len(group["counts"]) > MOST_LISTED:
+        console.print(f" ... --json lists them all; {len(group['rare']):,} are rare")
+    if pairs := [f"{first!r} and {second!r}" for first, second in group["near_duplicates"]]:
+        console.print(
+            f"Spelled alike (--label-map merges them): {_some(pairs, 12)}", soft_wrap=True
+        )
+
+
+def _some(items: list[str], most: int) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if items[most:] else "")

@@ -1,0 +1,97 @@
+"""Join the parts of several files into one table, matching columns by name."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from role_slu.layout import Layout
+from role_slu.transcripts.cells import FILE_COLUMN, header_key, listing
+from role_slu.transcripts.columns import label_columns, missing_columns
+from role_slu.transcripts.formats.part import ColumnId, Note, Part
+from role_slu.transcripts.labels import NOT_LABELLED
+from role_slu.transcripts.origin import Run, remember_lines, remember_options
+
+_FILE = (header_key(FILE_COLUMN), 0)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The columns of all the files together."""
+
+    layout: Layout
+    headers: dict[ColumnId, str]  # as the first file that has the column spells it
+    sources: dict[str, dict[ColumnId, str]]  # each file's own headers
+    rows: int
+
+    @classmethod
+    def survey(cls, parts: Iterable[Part], layout: Layout, note: Note) -> "Plan":
+        sources: dict[str, dict[ColumnId, str]] = {}
+        headers: dict[ColumnId, str] = {}
+        rows = 0
+        for part in parts:
+            sources.setdefault(part.source, {}).update(part.headers)
+            headers |= {key: name for key, name in part.headers.items() if key not in headers}
+            rows += len(part.lines)
+        if len(sources) > 1:
+            headers.setdefault(_FILE, FILE_COLUMN)
+        plan = cls(layout, headers, sources, rows)
+        for name in (layout.speaker, layout.text):
+            for source in plan._lacking(name):
+                advice = " Other files have it: all must use the same names."
+                raise missing_columns(source, [name], sources[source].values(), advice)
+        for name in label_columns(layout):
+            if lacking := plan._lacking(name):
+                note(f"The label column {name!r} is missing from {listing(lacking, 5)}.")
+        return plan
+
+    def has(self, name: str) -> bool:
+        return (header_key(name), 0) in self.headers
+
+    def _lacking(self, name: str) -> list[str]:
+        """The files without a column that other files have."""
+        column = (header_key(name), 0)
+        return [
+            source for source, own in self.sources.items() if self.has(name) and column not in own
+        ]
+
+    def table(self, parts: list[Part], start: int = 0) -> pd.DataFrame:
+        columns = {
+            number: pd.Series(
+                list(chain.from_iterable(self._cells(part, column) for part in parts)), dtype=str
+            )
+            for number, column in enumerate(self.headers)
+        }
+        frame = pd.DataFrame(columns)
+        frame.columns = pd.Index(self.headers.values())
+        frame.index = pd.RangeIndex(start, start + len(frame))
+        remember_options(frame, self.layout)
+        remember_lines(frame, list(self.sources), _runs(parts))
+        return frame
+
+    def _cells(self, part: Part, column: ColumnId) -> Sequence[str]:
+        if column == _FILE and len(self.sources) > 1:
+            if column in part.cells:  # a table that was itself put together from several files
+                return [f"{part.source}: {name}" for name in part.cells[column]]
+            return [part.source] * len(part.lines)
+        if column in part.cells:
+            return part.cells[column]
+        # A file that lacks a label column doesn't say that no label applies.
+        unknown = self.layout.empty_labels == "none" and column not in self.sources[part.source]
+        is_label = unknown and column[0] in map(header_key, label_columns(self.layout))
+        return [NOT_LABELLED if is_label else ""] * len(part.lines)
+
+
+def _runs(parts: list[Part]) -> list[Run]:
+    runs, start = [], 0
+    for part in parts:
+        lines = np.asarray(part.lines)
+        # Messages of one record share its line, so a run either counts up or stands still.
+        step = int(np.diff(lines).sum() * 2 >= len(lines) - 1)
+        breaks = np.flatnonzero(np.diff(lines, prepend=-2) != step).tolist()
+        place = f"{part.source}, {part.unit}"
+        runs += [(start + row, place, int(lines[row]), step) for row in breaks]
+        start += len(lines)
+    return runs

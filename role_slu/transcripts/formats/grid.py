@@ -1,0 +1,93 @@
+"""Rows of cells, as in delimited text and workbooks: find the header, and account for each row."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+from role_slu.transcripts.cells import header_key, listing
+from role_slu.transcripts.formats.part import Note, Part, batches
+
+HEAD = 50  # the header is among this many rows from the top, blank ones aside
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int  # 0 where the file has none
+    names: list[str]
+    certain: bool  # it has the speaker and text columns
+
+
+def is_blank(cells: Sequence[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def find_header(head: list[Row], layout: Layout) -> Header:
+    """The row that names the speaker and text; else `layout.columns`; else the first full row."""
+    wanted = {header_key(layout.speaker), header_key(layout.text)}
+    for line, cells in head:
+        if wanted <= set(map(header_key, cells)):
+            return Header(line, cells, True)
+    if layout.columns:
+        return Header(0, list(layout.columns), False)
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
+    full = next(row for row, n in zip(head, filled, strict=True) if n >= min(max(filled), 3))
+    return Header(*full, False)
+
+
+def grid_parts(
+    source: str, unit: str, rows: Iterable[Row], header: Header, layout: Layout, note: Note
+) -> Iterator[Part]:
+    """The rows below the header."""
+    for batch in batches(_body(source, unit, rows, header, layout, note)):
+        lines, cells = zip(*batch, strict=True)
+        yield Part.from_columns(source, unit, lines, header.names, zip(*cells, strict=True))
+
+
+def _body(
+    source: str, unit: str, rows: Iterable[Row], header: Header, layout: Layout, note: Note
+) -> Iterator[Row]:
+    names, width = header.names, len(header.names)
+    essential = {header_key(name) for name in (layout.dialogue, layout.speaker, layout.text)}
+    needed = max(
+        (i + 1 for i, name in enumerate(names) if header_key(name) in essential), default=0
+    )
+    named = len("".join("x" if name.strip() else " " for name in names).rstrip())
+    odd: dict[str, list[int]] = {}
+    for line, cells in rows:
+        if line == header.line or is_blank(cells):
+            continue
+        if line < header.line:
+            if sum(bool(cell.strip()) for cell in cells) > 1:
+                odd.setdefault("above the header were skipped", []).append(line)
+            continue
+        if cells == names:
+            odd.setdefault("repeat the header and were skipped", []).append(line)
+            continue
+        if len(cells) != width:
+            if len(cells) < needed or not is_blank(cells[width:]):
+                raise _wrong_width(f"{source}, {unit} {line}", cells, header, layout)
+            if len(cells) < named:
+                odd.setdefault("end early, and their last cells are empty", []).append(line)
+            cells = (cells + [""] * width)[:width]
+        yield line, cells
+    for what, lines in odd.items():
+        note(f"{source}: {len(lines):,} row(s) {what} (the first is {unit} {lines[0]}).")
+
+
+def _wrong_width(place: str, cells: list[str], header: Header, layout: Layout) -> InputError:
+    advice = (
+        "Put quotation marks around a cell that holds the delimiter or a line break, and remove "
+        "rows that are not utterances."
+    )
+    if not header.certain and not layout.columns:
+        advice += (
+            f" No row names the columns {layout.speaker!r} and {layout.text!r}: name yours with "
+            "--speaker and --text, or use --columns if the file has no header."
+        )
+    return InputError(
+        f"{place} has {len(cells)} cell(s), {listing(cells, 6)}, but there are "
+        f"{len(header.names)} column(s), {listing(header.names)}. {advice}"
+    )
