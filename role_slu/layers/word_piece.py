@@ -27,7 +27,9 @@ class WordPiece(keras.layers.Layer):
 
     Control characters and invalid UTF-8 are dropped, and the text is split at spaces and around
     punctuation. Each word is then spelled with the longest pieces that the vocabulary has, from
-    left to right, or becomes `[UNK]`. A marker such as `[SEP]` in the text is ordinary text.
+    left to right, or becomes `[UNK]`. The ids are those of the transformers library, except that
+    a marker such as `[SEP]` in the text is ordinary text, and that the rare punctuation and marks
+    that are newer than that library's Unicode tables are treated like older ones.
 
     Args:
         vocabulary: The tokens in order of id, with padding first. Pieces that continue a word

@@ -51,7 +51,8 @@ def _table(checkpoint: Checkpoint) -> np.ndarray:
 
 def _tokenizer(checkpoint: Checkpoint) -> tuple[Any, int | None]:
     """The model's tokeniser without padding, and the id that it gives to unknown text."""
-    description = checkpoint.tokenizer() | {"padding": None, "truncation": None}
+    description = checkpoint.tokenizer()
+    description.update(padding=None, truncation=None)
     try:
         tokenizer: Any = Tokenizer.from_str(json.dumps(description))
         if hasattr(tokenizer, "compile"):  # From tokenizers 1.0, only a compiled one encodes.
