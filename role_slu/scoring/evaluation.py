@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,11 +12,15 @@ from role_slu.errors import InputError
 from role_slu.scoring import render
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import Baselines
-from role_slu.scoring.notes import write_notes
+from role_slu.scoring.confusion import confusion
+from role_slu.scoring.metrics import reliability
+from role_slu.scoring.notes import TASK_NAMES, write_notes
 from role_slu.scoring.predictions import Predictions
 from role_slu.scoring.scores import score_task
-from role_slu.scoring.tables import label_tables, score_tables
 from role_slu.transcripts import Corpus, Schema, fingerprints
+
+if TYPE_CHECKING:
+    from role_slu.scoring.figure import Plot
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,20 +46,43 @@ class Evaluation:
         return deepcopy(self._results)
 
     def to_markdown(self) -> str:
-        return render.as_markdown(
-            score_tables(self._results) + label_tables(self._results), self.notes
-        )
+        return render.as_markdown(self._results)
+
+    def report(self, path: str | Path) -> Path:
+        """Write one self-contained HTML page. It quotes the utterances that were got most wrong."""
+        from role_slu.scoring.report import write_report
+
+        return write_report(self, Path(path))
+
+    def plot_confusion(self, group: str | None = None, task: str = "understanding") -> "Plot":
+        """The confusion matrix of a label group, by default the first."""
+        from role_slu.scoring.plots import plot_confusion
+
+        group = group or self.key.groups[0]
+        matrix = confusion(self.key, self.predictions.of(task).chosen, task, group)
+        return plot_confusion(matrix, self._title(task, group))
+
+    def plot_calibration(self, task: str = "understanding") -> "Plot":
+        """Each label group's confidence against the share of its cells that are exactly right."""
+        from role_slu.scoring.plots import plot_calibration
+
+        decisions, cells = self.predictions.of(task), self.key.cells(task)
+        right = self.key.right(decisions.chosen)
+        bins = {
+            group: reliability(decisions.confidence[cells[:, g], g], right[cells[:, g], g])
+            for g, group in enumerate(self.key.groups)
+        }
+        return plot_calibration(bins, self._title(task, "calibration"))
+
+    def _title(self, task: str, subject: str) -> str:
+        mark = " (reads true earlier labels)" if self._results["uses_labels"] else ""
+        return f"{TASK_NAMES[task]}: {subject}{mark}"
 
     def __repr__(self) -> str:
-        return render.as_text(label_tables(self._results) + score_tables(self._results), self.notes)
+        return render.as_text(self._results)
 
     def _repr_html_(self) -> str:
-        return render.as_html(
-            "scores.html.jinja",
-            scores=score_tables(self._results),
-            labels=[table for task in TASKS for table in label_tables(self._results, task)],
-            notes=self.notes,
-        )
+        return render.as_html("scores.html.jinja", self._results)
 
 
 def evaluate(
@@ -82,7 +110,7 @@ def evaluate(
     simple = baselines.predict(corpus)
     results = {
         "utterances": len(corpus),
-        "dialogues": len(np.unique(corpus.dialogue[key.known.any(axis=1)])),
+        "dialogues": len(np.unique(corpus.dialogue[corpus.labelled])),
         "uses_labels": uses_labels,
         "dialogues_seen_in_training": _seen_in_training(corpus, set(trained_on)),
         "unseen_labels": _unseen_labels(key),
@@ -97,10 +125,10 @@ def _seen_in_training(corpus: Corpus, trained_on: set[str]) -> list[str]:
     if not trained_on:
         return []
     prints = fingerprints(corpus)
-    numbers, first_rows = np.unique(corpus.dialogue, return_index=True)
+    numbers, first_rows = np.unique(corpus.dialogue[corpus.labelled], return_index=True)
     return [
         corpus.dialogue_name(row)
-        for number, row in zip(numbers, first_rows, strict=True)
+        for number, row in zip(numbers, np.flatnonzero(corpus.labelled)[first_rows], strict=True)
         if prints.get(number) in trained_on
     ]
 

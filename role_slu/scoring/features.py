@@ -17,7 +17,7 @@ class Features:
     """The speaker's role is always read, and never the row's own labels.
 
     text: read words. A forecast reads those of the earlier utterances only.
-    context: how many earlier utterances to read. A forecast always reads at least one.
+    context: how many earlier utterances to read. A forecast from words reads at least one.
     labels: which true labels to read. "history" is those of the same earlier utterances, and of
         the speaker's and the other speaker's latest. "other" is the other speaker's latest alone.
     """
@@ -33,8 +33,8 @@ class Features:
         self, corpus: Corpus, schema: Schema, words: sparse.csr_matrix, task: str
     ) -> sparse.csr_matrix:
         """[N, features], given each row's TF-IDF vector. The last feature is always 1."""
-        forecasting = task == "next_action"
-        earlier = _earlier(corpus, max(self.context, forecasting) if self.text else self.context)
+        forecasting, roles = task == "next_action", row_roles(corpus, schema)
+        earlier = _earlier(corpus, max(self.context, int(forecasting and self.text)))
         blocks = [] if forecasting else [words]
         common = words[:, :CONTEXT_TERMS] * np.float32(CONTEXT_WEIGHT)
         for distance, rows in enumerate(earlier):
@@ -47,13 +47,12 @@ class Features:
             targets = sparse.csr_matrix(schema.encode(corpus)[0], dtype=np.float32)
             own, other = _latest(corpus)
             sources = [other] if self.labels == "other" else [*earlier, own, other]
-            roles = row_roles(corpus, schema)
             blocks += [
                 _gather(targets, np.where(roles == role, rows, -1))
                 for rows in sources
                 for role in range(len(schema.roles))
             ]
-        blocks += [np.eye(len(schema.roles))[row_roles(corpus, schema)], np.ones((len(corpus), 1))]
+        blocks += [np.eye(len(schema.roles))[roles], np.ones((len(corpus), 1))]
         return sparse.hstack([sparse.csr_matrix(b, dtype=np.float32) for b in blocks], "csr")
 
 

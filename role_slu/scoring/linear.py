@@ -15,8 +15,10 @@ from role_slu.scoring.features import Features
 from role_slu.scoring.tfidf import Tfidf
 from role_slu.transcripts import Corpus, Schema
 
-PENALTY = {"understanding": 0.2, "next_action": 0.05}
-PASSES = 10
+PENALTY = {"understanding": 0.2, "next_action": 0.15}
+# Every `train` fits this baseline, so its work is capped where more buys next to nothing.
+MOST_ROWS = {"understanding": 250_000, "next_action": 80_000}
+ROW_VISITS = 800_000
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,14 @@ class Linear:
         targets, known = (np.asarray(part, bool) for part in schema.encode(train))
         weights = {}
         for task in TASKS:
-            inputs = features.matrix(train, schema, words, task)
-            weights[task] = np.zeros((inputs.shape[1], schema.n_labels), np.float16)
+            parts = []
             for g, columns in enumerate(schema.slices):
-                rows = known[:, g] & task_rows(train, task)
-                seen = inputs[rows].astype(np.float64)
-                for c in range(columns.start, columns.stop):
-                    weights[task][:, c] = _fit_label(seen, targets[rows, c], PENALTY[task])
+                rows = _at_most(MOST_ROWS[task], known[:, g] & task_rows(train, task))
+                inputs = features.matrix(train, schema, words, task)[rows]
+                inputs.data = inputs.data.astype(np.float64)  # or every fit would copy it
+                parts += [_fit_label(inputs, y, PENALTY[task]) for y in targets[rows, columns].T]
+                del inputs
+            weights[task] = np.column_stack(parts)
         return cls(schema, features, tfidf, weights)
 
     def predict(self, corpus: Corpus) -> dict[str, np.ndarray]:
@@ -79,15 +82,23 @@ class Linear:
         return cls(schema, Features(**settings["features"]), tfidf, weights)
 
 
+def _at_most(limit: int, usable: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(usable)
+    return np.sort(np.random.default_rng(0).permutation(rows)[:limit])
+
+
 def _fit_label(inputs: sparse.csr_matrix, target: np.ndarray, penalty: float) -> np.ndarray:
     if target.all() or not target.any():
         # The last feature is the constant, so this answers "always" or "never".
-        return np.append(np.zeros(inputs.shape[1] - 1), 10 if target.any() else -10)
+        weights = np.zeros(inputs.shape[1], np.float16)
+        weights[-1] = 9 if target.any() else -9
+        return weights
+    passes = int(np.clip(ROW_VISITS // len(target), 4, 20))
     svm = LinearSVC(
-        C=penalty, dual=True, fit_intercept=False, tol=0.1, max_iter=PASSES, random_state=0
+        C=penalty, dual=True, fit_intercept=False, tol=0.1, max_iter=passes, random_state=0
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return svm.fit(inputs, target).coef_[0]
+        return svm.fit(inputs, target).coef_[0].astype(np.float16)
 
 
 def _choose(margins: np.ndarray, schema: Schema, roles: np.ndarray) -> np.ndarray:

@@ -5,19 +5,24 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from role_slu.scoring.tables import FOOTNOTE, Table
+from role_slu.scoring.answers import TASKS
+from role_slu.scoring.tables import FOOTNOTE, Table, label_tables, score_tables
 
 
-def as_text(tables: list[Table], notes: list[str]) -> str:
+def as_text(results: dict[str, Any]) -> str:
+    # The main scores and the notes come last, where a terminal leaves them in view.
+    tables, notes = label_tables(results) + score_tables(results), results["notes"]
     return "\n\n".join([*map(_text_table, tables), "\n".join([FOOTNOTE, *notes])])
 
 
-def as_markdown(tables: list[Table], notes: list[str]) -> str:
+def as_markdown(results: dict[str, Any]) -> str:
+    tables, notes = score_tables(results) + label_tables(results), results["notes"]
     bullets = "\n".join(f"- {_escape(note)}" for note in notes)
-    return "\n\n".join([*map(_markdown_table, tables), _escape(FOOTNOTE), bullets]).strip() + "\n"
+    parts = [bullets, *map(_markdown_table, tables), _escape(FOOTNOTE)]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def as_html(template: str, **values: Any) -> str:
+def as_html(template: str, results: dict[str, Any], **values: Any) -> str:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
@@ -27,7 +32,13 @@ def as_html(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render(footnote=FOOTNOTE, **values)
+    return environment.get_template(template).render(
+        results=results,
+        scores=score_tables(results),
+        labels=[table for task in TASKS for table in label_tables(results, task)],
+        footnote=FOOTNOTE,
+        **values,
+    )
 
 
 def _text_table(table: Table) -> str:

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from pytest import approx
+from sklearn import metrics as reference
+
+from role_slu import scoring
+
+
+def test_rows_with_no_one_and_three_labels() -> None:
+    truth = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 1], [0, 0, 0]], bool)
+    chosen = np.array([[0, 0, 0], [1, 1, 0], [1, 0, 0], [0, 0, 1]], bool)
+    assert scoring.pooled_f1(truth, chosen) == approx(4 / (4 + 2 + 2))
+    assert scoring.utterance_f1(truth, chosen) == approx((1 + 2 / 3 + 1 / 2 + 0) / 4)
+    assert scoring.macro_f1(truth, chosen) == approx((1 + 0 + 0) / 3)
+    assert scoring.exact_match(truth, chosen) == 1 / 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_labels_a_row_match_scikit_learn(seed: int) -> None:
+    truth, chosen = np.random.default_rng(seed).random((2, 200, 11)) < 0.15
+    for ours, average in [
+        (scoring.pooled_f1, "micro"),
+        (scoring.macro_f1, "macro"),
+        (scoring.utterance_f1, "samples"),
+    ]:
+        expected = reference.f1_score(truth, chosen, average=average, zero_division=1)
+        assert ours(truth, chosen) == approx(expected)
+    sets = [side @ 2 ** np.arange(11) for side in (truth, chosen)]
+    assert scoring.kappa(truth, chosen) == approx(reference.cohen_kappa_score(*sets))
+
+
+def test_one_label_a_row_matches_scikit_learn_and_skips_absent_labels() -> None:
+    true, said = np.random.default_rng(0).integers([[4], [5]], size=(2, 100))
+    truth, chosen = np.eye(9, dtype=bool)[true], np.eye(9, dtype=bool)[said]
+    assert scoring.macro_f1(truth, chosen) == approx(
+        reference.f1_score(true, said, average="macro")
+    )
+    assert scoring.exact_match(truth, chosen) == approx(reference.accuracy_score(true, said))
+    assert scoring.kappa(truth, chosen) == approx(reference.cohen_kappa_score(true, said))
+
+
+def test_kappa_is_undefined_with_one_category() -> None:
+    assert scoring.kappa(np.ones((3, 1), bool), np.ones((3, 1), bool)) is None
+
+
+def test_calibration_error_weights_bins_by_their_rows() -> None:
+    confidence = np.array([1.0, 0.9, 0.95, 0.25, np.nan])
+    right = np.array([True, True, False, False, True])
+    expected = 3 / 4 * (0.95 - 2 / 3) + 1 / 4 * 0.25
+    assert scoring.calibration_error(confidence, right) == approx(expected)
+
+
+def test_an_interval_draws_whole_dialogues() -> None:
+    all_right_and_all_wrong = np.array([[1000, 0, 0], [0, 1000, 1000]])
+    assert scoring.f1_interval(all_right_and_all_wrong) == (0.5, 0, 1)
+
+
+def test_an_interval_has_the_width_that_theory_gives() -> None:
+    one_row_dialogues = np.array([[1, 0, 0], [0, 1, 1]] * 200)
+    _, low, high = scoring.f1_interval(one_row_dialogues)
+    assert high - low == approx(2 * 1.96 * np.sqrt(0.25 / 400), rel=0.1)
+
+
+def test_pairing_removes_what_the_dialogues_share() -> None:
+    hits = np.array([10, 50, 80])
+    worse, better = (np.column_stack([h, 100 - h, 100 - h]) for h in (hits, hits + 2))
+    assert scoring.paired_interval(better, worse) == approx((0.02, 0.02, 0.02))
+    seeds = np.stack([better, worse])
+    assert scoring.paired_interval(seeds, worse) == approx((0.01, 0.01, 0.01))
+
+
+def test_one_scored_dialogue_has_no_interval() -> None:
+    assert scoring.f1_interval(np.array([[1, 1, 1], [0, 0, 0]])) == (0.5, None, None)

@@ -1,0 +1,105 @@
+import base64
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scoring_cases import corpus_of, evaluate
+from sklearn.metrics import confusion_matrix
+
+from role_slu.errors import InputError
+from role_slu.scoring import Evaluation, plots
+from role_slu.scoring.confusion import MOST_LABELS, confusion
+from role_slu.scoring.report import confident_errors
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+ODD = ["$\\nope{$", "<b>|bold</b>", "质问", "_under"]
+
+
+def matrix_of(evaluation: Evaluation):
+    chosen = evaluation.predictions.understanding.chosen
+    return confusion(evaluation.key, chosen, "understanding", "labels")
+
+
+def test_one_label_a_row_gives_the_usual_confusion_matrix() -> None:
+    true, said = np.random.default_rng(0).choice([*"wxyz"], (2, 60)).tolist()
+    matrix = matrix_of(evaluate(corpus_of(true), said))
+    np.testing.assert_equal(matrix.values, confusion_matrix(true, said, labels=list(matrix)))
+
+
+def test_a_missed_label_is_shared_among_the_false_alarms() -> None:
+    matrix = matrix_of(evaluate(corpus_of(["x", "x;y", "z"]), ["y;z", "x", "z;y"]))
+    assert list(matrix) == ["x", "y", "z", "(no label)"]
+    assert matrix.values.tolist() == [[1, 0.5, 0.5, 0], [0, 0, 0, 1], [0, 0, 1, 0], [0, 1, 0, 0]]
+
+
+def test_rare_labels_are_merged_and_no_row_is_lost() -> None:
+    labels = [f"label {n}" for n in range(70)]
+    evaluation = evaluate(corpus_of(labels), labels[::-1])
+    matrix = matrix_of(evaluation)
+    assert (len(matrix), matrix.values.sum()) == (MOST_LABELS, 70)
+    assert evaluation.plot_confusion().axes[0].get_yticklabels()[-1].get_text() == "(all others)"
+
+
+def test_errors_come_surest_first_with_their_own_dialogue_as_context() -> None:
+    corpus = corpus_of([*"xxyxx"], dialogue_id=[*"12112"])
+    attention = np.tile([0.7, 0.2, 0.1], (5, 1))
+    confidence = [0.99, 0.6, 0.5, 0.9, 0.5]
+    evaluation = evaluate(corpus, [*"xyyyx"], confidence=confidence, attention=attention)
+    first, second = confident_errors(evaluation.key, evaluation.predictions)
+    assert (first["utterance"]["text"], first["true"], first["predicted"]) == (
+        "line 3",
+        ["x"],
+        ["y"],
+    )
+    assert [(c["text"], c["weight"]) for c in first["context"]] == [
+        ("line 0", 0.2),
+        ("line 2", 0.7),
+    ]
+    assert (second["confidence"], second["context"]) == (0.6, [])
+
+
+def test_the_page_is_self_contained_and_users_text_stays_text(tmp_path: Path) -> None:
+    corpus = corpus_of(ODD, text=["<script>alert(1)</script>", "=1+1", "多少钱", "{{ 7 * 7 }}"])
+    decay = {"$a\\b{$": np.array([1, 0.5]), "_b": np.array([1, 0.2])}
+    evaluation = evaluate(corpus, ODD[::-1], decay=decay, attention=np.ones((4, 2)))
+    page = evaluation.report(tmp_path / "report.html").read_text("utf-8")
+    assert "&lt;script&gt;alert(1)" in page
+    assert "{{ 7 * 7 }}" in page
+    for shown in (page, evaluation._repr_html_(), evaluation.to_markdown()):
+        assert "<script" not in shown
+        assert "<b>|" not in shown
+    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert [source.split(",")[0] for source in sources] == ["data:image/svg+xml;base64"] * 3
+    images = [ElementTree.fromstring(base64.b64decode(s.split(",")[1])) for s in sources]
+    assert set(ODD) <= set(images[0].itertext())
+    assert set(decay) <= set(images[2].itertext())
+
+
+@pytest.mark.parametrize("text", [["hi", "ho"], ["", ""]], ids=["no errors", "no text"])
+def test_a_report_needs_no_errors_attention_or_decay(tmp_path: Path, text: list[str]) -> None:
+    evaluation = evaluate(corpus_of([*"xy"], text=text), [*"xy"])
+    page = evaluation.report(tmp_path / "report.html").read_text("utf-8")
+    assert "No utterance was given a wrong label" in page
+    assert "Time decay" not in page
+
+
+def test_attention_is_drawn_against_the_utterance_it_falls_on() -> None:
+    attention = np.array([[0, 0], [0.9, 0], [0.6, 0.3], [0.5, 0.1]])
+    figure = plots.plot_attention([*"abab"], ["$1 or \\x{ $2"] * 4, attention)
+    drawn = figure.axes[0].images[0].get_array().filled(-1)
+    assert drawn[2:].tolist() == [[0.3, 0.6, -1, -1], [-1, 0.1, 0.5, -1]]
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    with pytest.raises(InputError, match="same slice"):
+        plots.plot_attention(["a"], ["hi"], attention)
+
+
+def test_calibration_and_learning_curves_plot_their_numbers() -> None:
+    evaluation = evaluate(corpus_of([*"xyxy"]), [*"xyxx"], confidence=[0.95, 0.95, 0.5, 0.5])
+    curve = evaluation.plot_calibration().axes[0].lines[1]
+    assert curve.get_xydata().tolist() == [[0.5, 0.5], [0.95, 1]]
+    history = {"loss": [2, 1], "val_f1": [0.5, 0.6], "val_next_f1": [0.3, 0.4]}
+    loss, f1 = plots.plot_learning_curves(history).axes
+    assert loss.lines[0].get_xydata().tolist() == [[1, 2], [2, 1]]
+    assert [line.get_label() for line in f1.lines] == ["understanding", "next action"]
