@@ -53,7 +53,8 @@ def missing_columns(
     return InputError(
         f"{source} has no column {listing(missing)}. Its columns are {listing(found, 30)}. "
         "Name yours with --dialogue, --speaker, --text and --labels (once for each label "
-        f"column), or --indicators for True/False columns.{advice}"
+        f"column), or --indicators for True/False columns. For a file with no header, use "
+        f"--columns.{advice}"
     )
 
 

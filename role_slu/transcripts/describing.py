@@ -1,7 +1,6 @@
 """What a table holds and what is wrong with it, as plain data."""
 
 from collections import Counter
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,12 @@ from role_slu.transcripts.cells import FILE_COLUMN
 from role_slu.transcripts.checks import repeated_rows, shared_dialogues
 from role_slu.transcripts.columns import read_column
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.group import Group, count_labels
 from role_slu.transcripts.limits import MAX_WORDS, count_words
 from role_slu.transcripts.parsing import parse
 from role_slu.transcripts.preparing import parse_for_training, training_notes, training_problems
-from role_slu.transcripts.schema import Group, Schema, count_labels
+from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.spellings import near_duplicates
 from role_slu.transcripts.splitting import fingerprints
 
 RARE = 10  # a label with fewer examples is hard to learn
@@ -69,25 +70,6 @@ def _group(group: Group, corpus: Corpus, schema: Schema) -> dict[str, Any]:
         "rare": [label for label, count in counts.items() if count < RARE],
         "near_duplicates": near_duplicates(list(counts)),
     }
-
-
-def near_duplicates(labels: list[str]) -> list[list[str]]:
-    """Pairs that differ by punctuation or by a slip of the keyboard, the later label second."""
-    seen: dict[str, str] = {}
-    pairs = []
-    for label in labels:
-        letters = "".join(filter(str.isalnum, fold(label)))
-        if len(letters) < 3:  # short codes differ by one character on purpose
-            continue
-        for close in get_close_matches(letters, list(seen)[:200], n=1, cutoff=0.82):
-            if close == letters or _without_digits(close) != _without_digits(letters):
-                pairs.append([seen[close], label])
-        seen.setdefault(letters, label)
-    return pairs
-
-
-def _without_digits(text: str) -> str:
-    return "".join(character for character in text if not character.isdigit())
 
 
 def _spread(values: np.ndarray) -> dict[str, int]:

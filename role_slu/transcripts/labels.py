@@ -9,9 +9,10 @@ import pandas as pd
 from role_slu.errors import InputError
 from role_slu.layout import INDICATOR_GROUP, Layout, fold
 from role_slu.transcripts.cells import distinct, listing, objects
-from role_slu.transcripts.columns import find_column, read_column
+from role_slu.transcripts.columns import read_column
 from role_slu.transcripts.limits import MAX_LABELS
 from role_slu.transcripts.origin import locate, name_of
+from role_slu.transcripts.spellings import commonest_spellings
 
 NOT_LABELLED = "n/a"
 _TRUE = ("true", "1", "1.0", "yes", "y", "x", "t")
@@ -19,27 +20,19 @@ _FALSE = ("false", "0", "0.0", "no", "n", "f")
 _PRINTED_LIST = re.compile(r"""\[\s*(?:(?:'[^']*'|"[^"]*")\s*(?:,\s*)?)*\]""")
 
 
-def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
-    """For each folded name, the spelling that is used most."""
-    spellings: dict[str, str] = {}
-    for spelling, _ in counts.most_common():
-        spellings.setdefault(fold(spelling), spelling)
-    return spellings
-
-
 def read_group(frame: pd.DataFrame, group: str, layout: Layout) -> tuple[np.ndarray, list[str]]:
     """Each row's labels, None where it is not labelled, and notes on merged spellings."""
     if layout.indicators and group == INDICATOR_GROUP:
-        present = [name for name in layout.indicators if find_column(frame, name) is not None]
-        if present:
-            return _read_indicators(frame, present, layout), []
+        found = {name: read_column(frame, name, layout) for name in layout.indicators}
+        if columns := {name: cells for name, cells in found.items() if cells is not None}:
+            return _read_indicators(frame, columns, layout), []
     column = read_column(frame, group, layout)
     if column is None:
         return np.full(len(frame), None), []
     codes, cells = distinct(column)
     values = set(map(fold, cells)) - {"", NOT_LABELLED}
     if values and values <= {"true", "false"}:
-        return _read_indicators(frame, [group], layout), []
+        return _read_indicators(frame, {group: column}, layout), []
 
     split = [_split(cell, layout) for cell in cells]
     counts: Counter[str] = Counter()
@@ -47,17 +40,17 @@ def read_group(frame: pd.DataFrame, group: str, layout: Layout) -> tuple[np.ndar
         for label in labels or ():
             counts[label] += count
     spellings = commonest_spellings(counts)
-    if len(spellings) > MAX_LABELS:
+    if (n_labels := len(set(spellings.values()))) > MAX_LABELS:
         raise InputError(
-            f"{name_of(frame)}: the column {group!r} has {len(spellings):,} distinct labels, such "
+            f"{name_of(frame)}: the column {group!r} has {n_labels:,} distinct labels, such "
             f"as {listing(list(counts)[:3])}, and the limit is {MAX_LABELS:,}. Check that --labels "
             "names the label column and that --label-separator is right."
         )
     tuples = objects(
-        None if labels is None else tuple(spellings[key] for key in sorted(set(map(fold, labels))))
+        None if labels is None else tuple(sorted({spellings[label] for label in labels}, key=fold))
         for labels in split
     )
-    merged = [f"{old} -> {spellings[fold(old)]}" for old in counts if old != spellings[fold(old)]]
+    merged = [f"{old} -> {new}" for old, new in spellings.items() if old != new]
     notes = [f"Merged label spellings in {group!r}: {listing(merged)}."] if merged else []
     return tuples[codes], notes
 
@@ -77,13 +70,15 @@ def _mapped(label: str, layout: Layout) -> str:
     return layout.label_map.get(fold(label), " ".join(label.split()))
 
 
-def _read_indicators(frame: pd.DataFrame, names: list[str], layout: Layout) -> np.ndarray:
+def _read_indicators(
+    frame: pd.DataFrame, columns: dict[str, np.ndarray], layout: Layout
+) -> np.ndarray:
     """A row is labelled if any of its cells is filled, even with False."""
-    ticked = np.zeros((len(frame), len(names)), bool)
+    ticked = np.zeros((len(frame), len(columns)), bool)
     labelled = np.zeros(len(frame), bool)
     blank = (NOT_LABELLED,) if layout.empty_labels == "none" else (NOT_LABELLED, "")
-    for number, name in enumerate(names):
-        codes, cells = distinct(read_column(frame, name, layout))  # type: ignore[arg-type]
+    for number, (name, column) in enumerate(columns.items()):
+        codes, cells = distinct(column)
         for code, cell in enumerate(cells):
             if fold(cell) not in (*_TRUE, *_FALSE, "", NOT_LABELLED):
                 raise InputError(
@@ -93,7 +88,7 @@ def _read_indicators(frame: pd.DataFrame, names: list[str], layout: Layout) -> n
                 )
         ticked[:, number] = np.array([fold(cell) in _TRUE for cell in cells], bool)[codes]
         labelled |= np.array([fold(cell) not in blank for cell in cells], bool)[codes]
-    labels = objects(_mapped(name, layout) for name in names)
+    labels = objects(_mapped(name, layout) for name in columns)
     codes, patterns = distinct_rows(ticked)
     tuples = objects(tuple(sorted(set(labels[pattern]), key=fold)) for pattern in patterns)[codes]
     tuples[~labelled] = None

@@ -17,8 +17,9 @@ from role_slu.transcripts.columns import (
     require_columns,
 )
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
-from role_slu.transcripts.labels import commonest_spellings, read_group
+from role_slu.transcripts.labels import read_group
 from role_slu.transcripts.origin import locate, name_of
+from role_slu.transcripts.spellings import commonest_spellings
 
 
 def parse(frame: pd.DataFrame, layout: Layout, need_labels: bool) -> Corpus:
@@ -69,7 +70,7 @@ def _speakers(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
     for name, count in zip(names, np.bincount(codes).tolist(), strict=True):
         counts[name] += count
     spellings = commonest_spellings(counts)
-    return objects(spellings[fold(name)] for name in names)[codes]
+    return objects(spellings[name] for name in names)[codes]
 
 
 def _dialogues(frame: pd.DataFrame, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
@@ -92,5 +93,5 @@ def _require_ids(frame: pd.DataFrame, layout: Layout, file: np.ndarray, blank: n
     if stray.any():
         raise InputError(
             f"{locate(frame, int(stray.argmax()))}: the {layout.dialogue!r} cell is empty, so the "
-            "row belongs to no dialogue. Fill in the id on every row."
+            "row belongs to no dialogue. Fill in the id on every row, unmerging any merged cells."
         )

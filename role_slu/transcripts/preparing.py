@@ -1,5 +1,7 @@
 """From tables to checked training and validation data."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from role_slu import console
@@ -7,11 +9,12 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks import overlap, problems
-from role_slu.transcripts.columns import require_columns
+from role_slu.transcripts.columns import find_column, require_columns
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.limits import MAX_WORDS, count_cut
 from role_slu.transcripts.parsing import parse
 from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.spellings import near_duplicates
 from role_slu.transcripts.splitting import hold_out
 
 
@@ -33,11 +36,17 @@ def prepare(
     return train, valid, schema
 
 
-def parse_for_training(frame: pd.DataFrame, layout: Layout, need_labels: bool = True) -> Corpus:
+def parse_for_training(frame: pd.DataFrame, layout: Layout) -> Corpus:
     """Like `parse`, but an id column that the user named must exist."""
-    corpus = parse(frame, layout, need_labels)
+    corpus = parse(frame, layout, need_labels=True)
     named = [layout.dialogue if layout.dialogue != Layout.dialogue else None, layout.utterance_id]
     require_columns(frame, filter(None, named))
+    if find_column(frame, layout.dialogue) is None:
+        note = (
+            f"There is no {layout.dialogue!r} column, so each file is one conversation. "
+            "If a column has dialogue ids, name it with --dialogue."
+        )
+        return replace(corpus, notes=(note, *corpus.notes))
     return corpus
 
 
@@ -68,6 +77,10 @@ def training_notes(
             'model tells "same speaker" from "someone else", and accepts new names. To use roles, '
             "map names to them with --role-map, or use --speakers roles."
         )
+    notes += [
+        f"The roles {one!r} and {other!r} are spelled alike. If they are one, use --role-map."
+        for one, other in near_duplicates(list(schema.roles))
+    ]
     if optional := [group.name for group in schema.groups if group.optional]:
         notes.append(
             f"Rows fill only one of {listing(optional)}, and no role says which, so the model "

@@ -1,9 +1,9 @@
 """The roles and labels that a model knows, and labels to and from numbers."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import accumulate, pairwise
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +11,12 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout, fold
 from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.group import Group, count_labels, learn_group
 from role_slu.transcripts.labels import distinct_rows
 from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
+from role_slu.transcripts.spellings import name_key
 
 PEOPLE = ("same speaker", "someone else")
-
-
-@dataclass(frozen=True)
-class Group:
-    """One label column."""
-
-    name: str
-    labels: tuple[str, ...]
-    kind: Literal["one", "some", "any"]  # a labelled row has exactly one, one or more, any number
-    used_by: tuple[bool, ...]  # for each role
-    optional: bool = False  # rows fill this column or another, and no role says which
 
 
 @dataclass(frozen=True)
@@ -47,34 +38,13 @@ class Schema:
                 f"Found {len(names):,} roles ({listing(names, 5)}), and the limit is "
                 f"{MAX_FORCED_ROLES}. Use --speakers people, or map names to roles with --role-map."
             )
-        bare = cls(PEOPLE if people else names, people, ())
-        role = np.zeros(len(corpus), np.int64) if people else bare.speaker_ids(corpus)
-        return cls(
-            bare.roles, people, tuple(bare._learn_group(corpus, g, role) for g in corpus.labels)
-        )
-
-    def _learn_group(self, corpus: Corpus, name: str, role: np.ndarray) -> Group:
-        cells = corpus.labels[name]
-        filled = cells.astype(bool)
-        used_by = np.bincount(role[filled], minlength=len(self.roles)) > 0
-        answers = set(cells[used_by[role]]) - {None}
-        if not answers:
-            raise InputError(
-                f"The label column {name!r} is empty on every row. "
-                "Fill it in, or leave it out of --labels."
-            )
-        sizes = set(map(len, answers))
-        return Group(
-            name,
-            tuple(sorted({label for answer in answers for label in answer}, key=fold)),
-            "any" if 0 in sizes else "one" if sizes == {1} else "some",
-            tuple((used_by | self.people).tolist()),
-            any(
-                _alternatives(filled, other.astype(bool), role)
-                for other in corpus.labels.values()
-                if other is not cells
-            ),
-        )
+        if people:  # everyone counts as one role while learning, and may use every group
+            role = np.zeros(len(corpus), np.int64)
+            groups = (learn_group(corpus, name, role, 1) for name in corpus.labels)
+            return cls(PEOPLE, True, tuple(replace(g, used_by=(True, True)) for g in groups))
+        role = cls(names, False, ()).speaker_ids(corpus)
+        groups = (learn_group(corpus, name, role, len(names)) for name in corpus.labels)
+        return cls(names, False, tuple(groups))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -101,12 +71,12 @@ class Schema:
         """Each utterance's role. For people: a number a name, and a new one for each blank."""
         codes, names = distinct(corpus.speaker)
         if self.people:
-            ids = distinct(objects(map(fold, names)))[0][codes]
+            ids = distinct(objects(map(name_key, names)))[0][codes]
             unnamed = corpus.speaker == ""
             ids[unnamed] = len(names) + np.arange(unnamed.sum())
             return ids
-        numbers = {fold(role): number for number, role in enumerate(self.roles)}
-        ids = np.array([numbers.get(fold(name), -1) for name in names], np.int64)[codes]
+        numbers = {name_key(role): number for number, role in enumerate(self.roles)}
+        ids = np.array([numbers.get(name_key(name), -1) for name in names], np.int64)[codes]
         if (ids < 0).any():
             raise self._unknown_speaker(corpus, int(ids.argmin()))
         return ids
@@ -128,11 +98,11 @@ class Schema:
         targets = np.zeros((len(corpus), self.n_labels), np.float32)
         known = np.zeros((len(corpus), len(self.groups)), bool)
         for number, (group, span) in enumerate(zip(self.groups, self.slices, strict=True)):
-            columns = {fold(label): column for column, label in enumerate(group.labels)}
+            columns = {name_key(label): column for column, label in enumerate(group.labels)}
             codes, cells = distinct(corpus.labels[group.name])
             rows = np.zeros((len(cells), len(columns)), bool)
             for row, cell in zip(rows, cells, strict=True):
-                row[[columns[key] for key in map(fold, cell or ()) if key in columns]] = True
+                row[[columns[key] for key in map(name_key, cell or ()) if key in columns]] = True
             targets[:, span] = rows[codes]
             known[:, number] = np.array([cell is not None for cell in cells], bool)[codes]
             if not all(group.used_by):  # an empty cell of a role without this group says nothing
@@ -151,9 +121,11 @@ class Schema:
         """For each group, how often the corpus uses each label that training never saw."""
         unseen = {}
         for group in self.groups:
-            seen = set(map(fold, group.labels))
+            seen = set(map(name_key, group.labels))
             counts = count_labels(corpus.labels[group.name])
-            unseen[group.name] = Counter({k: n for k, n in counts.items() if fold(k) not in seen})
+            unseen[group.name] = Counter(
+                {k: n for k, n in counts.items() if name_key(k) not in seen}
+            )
         return unseen
 
     def cells(self, chosen: np.ndarray, separator: str) -> dict[str, np.ndarray]:
@@ -164,21 +136,3 @@ class Schema:
             labels = objects(group.labels)
             cells[group.name] = objects(separator.join(labels[row]) for row in patterns)[codes]
         return cells
-
-
-def count_labels(cells: np.ndarray) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for cell, count in Counter(cells).items():
-        for label in cell or ():
-            counts[label] += count
-    return counts
-
-
-def _alternatives(one: np.ndarray, other: np.ndarray, role: np.ndarray) -> bool:
-    """Whether some role fills both columns, but hardly ever on the same row."""
-    size = role.max() + 1
-    ones, others, both = (
-        np.bincount(role[rows], minlength=size) for rows in (one, other, one & other)
-    )
-    rarer = np.minimum(ones, others)
-    return bool((both < 0.1 * rarer).any())

@@ -31,14 +31,14 @@ def read_delimited(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
     if not header.certain and not layout.columns and delimiter == "|":
         header = _usual_columns(path, head, layout, note) or header
 
-    # A title is not held to the rules of quoting.
-    start = max(header.line, 1)
-    below = islice(read_lines(path, encoding), start - 1, None)
-    if delimiter in OFTEN_UNQUOTED and not _is_quoted(below, delimiter, len(header.names)):
-        split = _unquoted_rows
+    start = max(header.line, 1)  # a title is not held to the rules of quoting
+    lines = islice(read_lines(path, encoding), start - 1, None)
+    again = islice(read_lines(path, encoding), start - 1, None)
+    if delimiter in OFTEN_UNQUOTED and not _is_quoted(again, delimiter, len(header.names)):
+        rows = _unquoted_rows(path, lines, start, delimiter)
     else:
-        split = _quoted_rows
-    rows = split(path, islice(read_lines(path, encoding), start - 1, None), delimiter, start)
+        spaced = all(name.startswith(" ") for name in header.names[1:])
+        rows = _quoted_rows(path, lines, start, delimiter, spaced)
     if header.line:
         _, names = next(rows)
         header = Header(header.line, names, header.certain)
@@ -92,13 +92,18 @@ def _is_quoted(lines: Iterable[str], delimiter: str, width: int) -> bool:
     return True
 
 
-def _unquoted_rows(path: Path, lines: Iterable[str], delimiter: str, start: int) -> Iterator[Row]:
+def _unquoted_rows(path: Path, lines: Iterable[str], start: int, delimiter: str) -> Iterator[Row]:
     for number, line in enumerate(lines, start):
-        yield number, line.rstrip("\r\n").split(delimiter)
+        cells = line.rstrip("\r\n").split(delimiter)
+        if max(map(len, cells)) > MAX_CHARACTERS:
+            raise too_long(f"{path}, line {number}")
+        yield number, cells
 
 
-def _quoted_rows(path: Path, lines: Iterable[str], delimiter: str, start: int) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+def _quoted_rows(
+    path: Path, lines: Iterable[str], start: int, delimiter: str, spaced: bool
+) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
     line = start
     try:
         for cells in reader:

@@ -54,7 +54,7 @@ def _body(
     needed = max(
         (i + 1 for i, name in enumerate(names) if header_key(name) in essential), default=0
     )
-    named = len("".join("x" if name.strip() else " " for name in names).rstrip())
+    named = max((i + 1 for i, name in enumerate(names) if name.strip()), default=0)
     odd: dict[str, list[int]] = {}
     for line, cells in rows:
         if line == header.line or is_blank(cells):

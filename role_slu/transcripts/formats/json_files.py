@@ -22,7 +22,10 @@ _CONTENT = re.compile(r"[^\s\ufeff]")
 
 
 def read_json_lines(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
-    lines = read_lines(path, find_encoding(path, layout.encoding, note))
+    encoding = find_encoding(path, layout.encoding, note)
+    if next(read_lines(path, encoding), "").strip() in ("[", "{"):  # one indented document
+        return read_json(path, layout, note)
+    lines = read_lines(path, encoding)
     records = (
         record for number, line in enumerate(lines, 1) for record in _values(path, line, number)
     )

@@ -7,8 +7,9 @@ from typing import Any
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import cell_text, header_key, listing
+from role_slu.transcripts.columns import too_long
 from role_slu.transcripts.formats.part import ColumnId, Part, batches, column_ids
-from role_slu.transcripts.limits import MAX_COLUMNS
+from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
 
 MESSAGE_LISTS = ("messages", "conversation", "conversations", "turns", "utterances", "dialogue")
 SPEAKER_FIELDS = ("role", "from", "author")
@@ -22,7 +23,7 @@ def record_parts(
     source: str, unit: str, records: Iterable[tuple[int, Any]], layout: Layout
 ) -> Iterator[Part]:
     rows = (
-        (line, row)
+        (line, _as_text(row, f"{source}, {unit} {line}", layout))
         for number, (line, record) in enumerate(records, 1)
         for row in _rows(record, number, f"{source}, {unit} {line}", layout)
     )
@@ -33,13 +34,20 @@ def record_parts(
             for column, (name, value) in zip(_ids(tuple(row)), row.items(), strict=True):
                 if column not in headers:
                     headers[column], cells[column] = _valid(name), [""] * len(batch)
-                cells[column][position] = _valid(cell_text(value, layout.label_separator))
+                cells[column][position] = value
             if len(headers) > MAX_COLUMNS:
                 raise InputError(
                     f"{source} has more than {MAX_COLUMNS:,} different fields, which is the limit. "
                     f"Give a list of objects with {layout.speaker!r} and {layout.text!r}."
                 )
         yield Part(source, unit, [line for line, _ in batch], headers, cells)
+
+
+def _as_text(row: Record, place: str, layout: Layout) -> dict[str, str]:
+    cells = {name: _valid(cell_text(value, layout.label_separator)) for name, value in row.items()}
+    if max(map(len, cells.values()), default=0) > MAX_CHARACTERS:
+        raise too_long(place)
+    return cells
 
 
 def messages_field(record: Record) -> str | None:
@@ -56,7 +64,7 @@ def _rows(record: Any, number: int, place: str, layout: Layout) -> list[Record]:
     field = messages_field(_object(record, place))
     if field is None:
         if "messages" in record:
-            _object(record["messages"], place, "a list of messages")
+            raise _misshapen(record["messages"], place, "messages as a list of objects")
         return [_message(record, layout) if "role" in record and "content" in record else record]
     shared = _renamed({k: v for k, v in record.items() if k != field}, ID_FIELDS, layout.dialogue)
     dialogue = _field(shared, layout.dialogue) or layout.dialogue
@@ -70,13 +78,15 @@ def _rows(record: Any, number: int, place: str, layout: Layout) -> list[Record]:
     return [shared | message for message in messages]
 
 
-def _object(value: Any, place: str, expected: str = "") -> Record:
-    if expected or not isinstance(value, dict):
-        example = '{"role": "user", "content": "Hello"}'
-        raise InputError(
-            f"{place}: found {listing([value])}. Give {expected or 'an object'} like {example}."
-        )
+def _object(value: Any, place: str) -> Record:
+    if not isinstance(value, dict):
+        raise _misshapen(value, place, "an object")
     return value
+
+
+def _misshapen(value: Any, place: str, expected: str) -> InputError:
+    example = '{"role": "user", "content": "Hello"}'
+    return InputError(f"{place}: found {listing([value])}. Give {expected} like {example}.")
 
 
 def _message(message: Record, layout: Layout) -> Record:

@@ -1,0 +1,42 @@
+"""Merge spellings of one label or speaker, and find those that may be the same."""
+
+import unicodedata
+from collections import Counter
+from difflib import get_close_matches
+
+from role_slu.layout import fold
+
+COMPARED = 200  # a misspelling is of one of the commonest names
+
+
+def name_key(name: str) -> str:
+    """Like `fold`, but accents stored apart and full-width letters don't matter either."""
+    return fold(unicodedata.normalize("NFKC", name))
+
+
+def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
+    """For each spelling, the one that is used most for the same name."""
+    commonest: dict[str, str] = {}
+    return {
+        spelling: commonest.setdefault(name_key(spelling), spelling)
+        for spelling, _ in counts.most_common()
+    }
+
+
+def near_duplicates(names: list[str]) -> list[list[str]]:
+    """Pairs that differ by punctuation or a slip of the keyboard. Put common names first."""
+    seen: dict[str, str] = {}
+    pairs = []
+    for name in names:
+        letters = "".join(filter(str.isalnum, name_key(name)))
+        if len(letters) < 3:  # short codes differ by one character on purpose
+            continue
+        for close in get_close_matches(letters, list(seen)[:COMPARED], n=1, cutoff=0.82):
+            if close == letters or _without_digits(close) != _without_digits(letters):
+                pairs.append([seen[close], name])
+        seen.setdefault(letters, name)
+    return pairs
+
+
+def _without_digits(text: str) -> str:
+    return "".join(character for character in text if not character.isdigit())

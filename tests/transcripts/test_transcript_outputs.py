@@ -1,0 +1,118 @@
+"""Writing tables, and outputs that appear whole or not at all."""
+
+import errno
+import json
+import os
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from role_slu import InputError
+from role_slu.atomic import replacing_file, replacing_folder
+from role_slu.transcripts import check_output, write_table, writing_workbook
+
+FRAME = pd.DataFrame({"=text": ["=1+1", "#N/A", "007"], "confidence": [0.5, None, 1.0]})
+
+
+def test_text_stays_text_in_a_workbook(tmp_path):
+    write_table([FRAME[:1], FRAME[1:]], tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [(cell.value, cell.data_type) for cell in sheet["A"]] == [
+        (text, "s") for text in ("=text", "=1+1", "#N/A", "007")
+    ]
+    assert [cell.value for cell in sheet["B"]] == ["confidence", 0.5, None, 1]
+
+
+def test_what_a_workbook_cannot_hold(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="Row 2 has a cell of more than 32,767"):
+        write_table(pd.DataFrame({"text": ["w" * 40_000]}), tmp_path / "out.xlsx")
+    monkeypatch.setattr(writing_workbook, "MAX_SHEET_ROWS", 6)
+    with pytest.raises(InputError, match="more than 5 rows"):
+        write_table([FRAME, FRAME], tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_numbers_stay_numbers(tmp_path):
+    write_table([FRAME[1:2], FRAME], tmp_path / "out.jsonl")
+    lines = (tmp_path / "out.jsonl").read_text().splitlines()
+    assert [json.loads(line)["confidence"] for line in lines] == [None, 0.5, None, 1.0]
+    write_table([FRAME[:1], FRAME[1:]], tmp_path / "out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out.parquet"), FRAME)
+
+
+def test_standard_output(capsys):
+    write_table([FRAME[:1], FRAME[1:]], None)
+    assert capsys.readouterr().out == "=text,confidence\n=1+1,0.5\n#N/A,\n007,1.0\n"
+
+
+def test_outputs_that_are_refused_early(tmp_path):
+    source = tmp_path / "in.csv"
+    source.touch()
+    (tmp_path / "link.csv").symlink_to(source)
+    for path, inputs, message in [
+        (tmp_path / "link.csv", [source], "also an input"),
+        (tmp_path / "out.csv", [tmp_path], "in the input folder"),
+        (tmp_path / "out.doc", [source], r"\.xlsx"),
+        (tmp_path, [source], "is a folder"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            check_output(path, inputs)
+    check_output(tmp_path / "out.csv", [source])
+
+
+FAILURES = [
+    (OSError(errno.ENOSPC, "No space left on device"), InputError, "No space left.*Free some"),
+    (KeyboardInterrupt("stop"), KeyboardInterrupt, "stop"),
+]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])
+@pytest.mark.parametrize(("failure", "raised", "message"), FAILURES)
+def test_a_failed_table_leaves_the_earlier_one(tmp_path, suffix, failure, raised, message):
+    def chunks():
+        yield FRAME
+        raise failure
+
+    path = tmp_path / f"out{suffix}"
+    path.write_text("earlier")
+    with pytest.raises(raised, match=message):
+        write_table(chunks(), path)
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == "earlier"
+
+
+@pytest.mark.parametrize(("failure", "raised", "message"), FAILURES)
+def test_a_failed_swap_restores_the_earlier_folder(tmp_path, monkeypatch, failure, raised, message):
+    model = tmp_path / "model"
+    model.mkdir()
+    (model / "weights").write_text("earlier")
+    rename = Path.rename
+
+    def failing(path, target):
+        if "partial" in path.name:
+            raise failure
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", failing)
+    with pytest.raises(raised, match=message), replacing_folder(model) as temporary:
+        (temporary / "weights").write_text("later")
+    assert list(tmp_path.iterdir()) == [model]
+    assert (model / "weights").read_text() == "earlier"
+
+
+def test_replacements_follow_the_umask(tmp_path):
+    umask = os.umask(0o022)
+    try:
+        for name in ("first", "second"):
+            with replacing_folder(tmp_path / "base" / "1") as temporary:
+                assert not temporary.name.isdigit()
+                (temporary / name).touch()
+        with replacing_file(tmp_path / "file") as temporary:
+            temporary.write_text("whole")
+    finally:
+        os.umask(umask)
+    assert [path.name for path in (tmp_path / "base").rglob("*")] == ["1", "second"]
+    assert (tmp_path / "base" / "1").stat().st_mode & 0o777 == 0o755
+    assert (tmp_path / "file").stat().st_mode & 0o777 == 0o644
