@@ -1,16 +1,16 @@
 """Join the parts of several files into one table, matching columns by name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import FILE_COLUMN, header_key, listing
 from role_slu.transcripts.columns import label_columns, missing_columns
-from role_slu.transcripts.formats.part import ColumnId, Note, Part
+from role_slu.transcripts.formats.part import ColumnId, Note, Part, text_array
 from role_slu.transcripts.labels import NOT_LABELLED
 from role_slu.transcripts.origin import Run, remember_lines, remember_options
 
@@ -59,9 +59,7 @@ class Plan:
 
     def table(self, parts: list[Part], start: int = 0) -> pd.DataFrame:
         columns = {
-            number: pd.Series(
-                list(chain.from_iterable(self._cells(part, column) for part in parts)), dtype=str
-            )
+            number: pa.chunked_array([self._cells(part, column) for part in parts]).to_pandas()
             for number, column in enumerate(self.headers)
         }
         frame = pd.DataFrame(columns)
@@ -71,17 +69,17 @@ class Plan:
         remember_lines(frame, list(self.sources), _runs(parts))
         return frame
 
-    def _cells(self, part: Part, column: ColumnId) -> Sequence[str]:
+    def _cells(self, part: Part, column: ColumnId) -> pa.Array:
         if column == _FILE and len(self.sources) > 1:
             if column in part.cells:  # a table that was itself put together from several files
-                return [f"{part.source}: {name}" for name in part.cells[column]]
-            return [part.source] * len(part.lines)
+                return text_array([f"{part.source}: {name}" for name in part.cells[column]])
+            return text_array([part.source] * len(part.lines))
         if column in part.cells:
             return part.cells[column]
         # A file that lacks a label column doesn't say that no label applies.
         unknown = self.layout.empty_labels == "none" and column not in self.sources[part.source]
         is_label = unknown and column[0] in map(header_key, label_columns(self.layout))
-        return [NOT_LABELLED if is_label else ""] * len(part.lines)
+        return text_array([NOT_LABELLED if is_label else ""] * len(part.lines))
 
 
 def _runs(parts: list[Part]) -> list[Run]:

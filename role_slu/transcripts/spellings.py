@@ -1,5 +1,6 @@
 """Merge spellings of one label or speaker, and find those that may be the same."""
 
+import re
 import unicodedata
 from collections import Counter
 from difflib import get_close_matches
@@ -32,11 +33,12 @@ def near_duplicates(names: list[str]) -> list[list[str]]:
         if len(letters) < 3:  # short codes differ by one character on purpose
             continue
         for close in get_close_matches(letters, list(seen)[:COMPARED], n=1, cutoff=0.82):
-            if close == letters or _without_digits(close) != _without_digits(letters):
+            if close == letters or _stem(seen[close]) != _stem(name):
                 pairs.append([seen[close], name])
         seen.setdefault(letters, name)
     return pairs
 
 
-def _without_digits(text: str) -> str:
-    return "".join(character for character in text if not character.isdigit())
+def _stem(name: str) -> str:
+    """`reply_y` and `reply_n`, or `level2` and `level3`, are members of a series, not slips."""
+    return re.sub(r"\d+|[\W_].$", "", name_key(name))

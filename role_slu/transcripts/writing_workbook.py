@@ -1,5 +1,6 @@
 """Tables to xlsx. Text stays text: no cell becomes a formula, a number or an error value."""
 
+import io
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -49,7 +50,10 @@ def write_workbook(chunks: Iterable[pd.DataFrame], path: Path) -> None:
             for values in chunk.itertuples(index=False, name=None):
                 written += 1
                 sheet.append([cell(value, written) for value in values])
-        book.save(path)
+        sheet.close()
+        archive = io.BytesIO()  # on a full disk, openpyxl would leave its zip file open
+        book.save(archive)
+        path.write_bytes(archive.getbuffer())
     except BaseException:
         with suppress(Exception):  # or openpyxl prints a traceback when the sheet is collected
             sheet.close()

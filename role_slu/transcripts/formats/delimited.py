@@ -7,12 +7,13 @@ from itertools import chain, islice
 from pathlib import Path
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold
+from role_slu.layout import Layout
 from role_slu.transcripts.columns import too_long
 from role_slu.transcripts.formats.grid import HEAD, Header, Row, find_header, grid_parts, is_blank
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.text import find_encoding, read_lines
 from role_slu.transcripts.limits import MAX_CHARACTERS
+from role_slu.transcripts.spellings import name_key
 
 DELIMITERS = "\t|,;"
 OFTEN_UNQUOTED = "\t|"  # scripts join cells with these, and leave quotation marks as they are
@@ -64,7 +65,7 @@ def _usual_columns(
     """`speaker|text|labels` without a header. Its first cell, unlike a header's, comes again."""
     rows = [line.split("|") for _, line in head]
     names = [layout.speaker, layout.text, *layout.labels]
-    recurs = fold(rows[0][0]) in {fold(cells[0]) for cells in rows[1:]}
+    recurs = name_key(rows[0][0]) in {name_key(cells[0]) for cells in rows[1:]}
     if not recurs or len(rows[0]) not in (2, len(names)):
         return None
     names = names[: len(rows[0])]

@@ -57,7 +57,7 @@ def _body(
     named = max((i + 1 for i, name in enumerate(names) if name.strip()), default=0)
     odd: dict[str, list[int]] = {}
     for line, cells in rows:
-        if line == header.line or is_blank(cells):
+        if is_blank(cells) or line == header.line:
             continue
         if line < header.line:
             if sum(bool(cell.strip()) for cell in cells) > 1:

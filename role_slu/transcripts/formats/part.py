@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from role_slu.transcripts.cells import header_key
 from role_slu.transcripts.columns import too_long
 from role_slu.transcripts.limits import MAX_CHARACTERS
@@ -26,12 +29,12 @@ class Part:
     unit: str  # what `lines` counts: "line", "row" or "record"
     lines: Sequence[int]
     headers: dict[ColumnId, str]
-    cells: dict[ColumnId, Sequence[str]]
+    cells: dict[ColumnId, pa.Array]
 
     def __post_init__(self) -> None:
         for cells in self.cells.values():
-            if max(map(len, cells), default=0) > MAX_CHARACTERS:
-                row = next(i for i, cell in enumerate(cells) if len(cell) > MAX_CHARACTERS)
+            row = pc.index(pc.greater(pc.utf8_length(cells), MAX_CHARACTERS), True).as_py()
+            if row >= 0:
                 raise too_long(f"{self.source}, {self.unit} {self.lines[row]}")
 
     @classmethod
@@ -45,7 +48,7 @@ class Part:
     ) -> "Part":
         """Columns with neither a header nor any content are left out."""
         kept = [
-            (column_id, header, cells)
+            (column_id, header, text_array(cells))
             for column_id, header, cells in zip(column_ids(headers), headers, columns, strict=True)
             if header.strip() or any(map(str.strip, cells))
         ]
@@ -54,6 +57,11 @@ class Part:
     def take(self, rows: slice) -> "Part":
         cells = {column: cells[rows] for column, cells in self.cells.items()}
         return Part(self.source, self.unit, self.lines[rows], self.headers, cells)
+
+
+def text_array(cells: Sequence[str]) -> pa.Array:
+    """Far smaller than Python strings, and what pandas stores."""
+    return pa.array(cells, pa.large_string())
 
 
 def column_ids(headers: Iterable[str]) -> list[ColumnId]:

@@ -8,7 +8,7 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import cell_text, header_key, listing
 from role_slu.transcripts.columns import too_long
-from role_slu.transcripts.formats.part import ColumnId, Part, batches, column_ids
+from role_slu.transcripts.formats.part import ColumnId, Part, batches, column_ids, text_array
 from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
 
 MESSAGE_LISTS = ("messages", "conversation", "conversations", "turns", "utterances", "dialogue")
@@ -29,7 +29,7 @@ def record_parts(
     )
     for batch in batches(rows):
         headers: dict[ColumnId, str] = {}
-        cells: dict[ColumnId, Any] = {}
+        cells: dict[ColumnId, list[str]] = {}
         for position, (_, row) in enumerate(batch):
             for column, (name, value) in zip(_ids(tuple(row)), row.items(), strict=True):
                 if column not in headers:
@@ -40,7 +40,8 @@ def record_parts(
                     f"{source} has more than {MAX_COLUMNS:,} different fields, which is the limit. "
                     f"Give a list of objects with {layout.speaker!r} and {layout.text!r}."
                 )
-        yield Part(source, unit, [line for line, _ in batch], headers, cells)
+        arrays = {column: text_array(values) for column, values in cells.items()}
+        yield Part(source, unit, [line for line, _ in batch], headers, arrays)
 
 
 def _as_text(row: Record, place: str, layout: Layout) -> dict[str, str]:
