@@ -17,8 +17,8 @@ from role_slu.transcripts import Corpus, Schema
 
 PENALTY = {"understanding": 0.2, "next_action": 0.15}
 # Every `train` fits this baseline, so its work is capped where more buys next to nothing.
-MOST_ROWS = {"understanding": 250_000, "next_action": 80_000}
-ROW_VISITS = 800_000
+MOST_ROWS = {"understanding": 250_000, "next_action": 50_000}
+ROW_VISITS = 350_000
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _fit_label(inputs: sparse.csr_matrix, target: np.ndarray, penalty: float) ->
         weights = np.zeros(inputs.shape[1], np.float16)
         weights[-1] = 9 if target.any() else -9
         return weights
-    passes = int(np.clip(ROW_VISITS // len(target), 4, 20))
+    passes = int(np.clip(ROW_VISITS // len(target), 7, 20))
     svm = LinearSVC(
         C=penalty, dual=True, fit_intercept=False, tol=0.1, max_iter=passes, random_state=0
     )

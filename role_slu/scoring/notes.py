@@ -37,17 +37,17 @@ def write_notes(results: dict[str, Any]) -> list[str]:
 
 def _verdicts(scope: str, scores: dict[str, Any], doubts: bool) -> list[str]:
     """Each baseline that the model doesn't beat; with `doubts`, also those that it barely beats."""
-    notes = []
+    notes, mark = [], "*" if scores["uses_labels"] else ""
     for name, baseline in scores["baselines"].items():
         rival = f"the {BASELINE_NAMES[name]} baseline"
         if baseline["uses_labels"]:
             rival += ", which reads true labels"
         lead, low, high = baseline["model_lead"].values()
         if lead <= 0:
-            figures = f"F1 {100 * scores['f1']:.1f} against {100 * baseline['f1']:.1f}"
+            figures = f"F1 {100 * scores['f1']:.1f}{mark} against {100 * baseline['f1']:.1f}"
             notes.append(f"{scope}: the model does not beat {rival} ({figures}).")
         elif doubts and low is not None and low <= 0:
-            figures = f"{100 * lead:+.1f} F1, 95% interval {100 * low:+.1f} to {100 * high:+.1f}"
+            figures = f"{100 * lead:+.1f}{mark} F1, interval {100 * low:+.1f} to {100 * high:+.1f}"
             notes.append(f"{scope}: the model is not clearly ahead of {rival} ({figures}).")
     return notes
 
