@@ -47,6 +47,17 @@ def replacing_folder(path: str | Path) -> Iterator[Path]:
 
 
 @contextmanager
+def new_folder(path: str | Path) -> Iterator[Path]:
+    """Like `replacing_folder`, but it fails if something else has made `path` meanwhile."""
+    with _staging(path) as (target, temporary):
+        temporary.mkdir()
+        yield temporary
+        for file in filter(Path.is_file, temporary.rglob("*")):
+            _flush(file)
+        temporary.rename(target)
+
+
+@contextmanager
 def _staging(path: str | Path) -> Iterator[tuple[Path, Path]]:
     target = Path(path).resolve()  # write through a symbolic link, and keep the link
     temporary = _sibling(target, "partial")

@@ -1,0 +1,61 @@
+"""The `role-slu` command. Each command imports what it needs only when it runs."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+from role_slu.console import note
+from role_slu.errors import InputError
+
+COMMANDS = {
+    "demo": "train, evaluate and export on the bundled sample, offline",
+    "check": "describe transcripts and their problems before any training",
+    "train": "train a model on labelled transcripts",
+    "predict": "add predicted labels and forecasts to a table",
+    "evaluate": "score a model beside its baselines",
+    "export": "write a SavedModel for TF Serving",
+    "summary": "show a model's layers, labels, roles and learned decay",
+    "reproduce": "rebuild the papers' tables",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="role-slu",
+        description="Label each utterance of a conversation, and predict the next action.",
+    )
+    parser.add_argument("--version", action="version", version=version("role-slu"))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        module = import_module(f"role_slu.cli.{name}")
+        command = commands.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}."
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    args = parser.parse_args(arguments)
+
+    # A polite kill unwinds like Ctrl-C, so that half-written outputs are removed.
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except InputError as error:
+        note(f"role-slu: error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        note("Interrupted.")
+        return 130
+    except BrokenPipeError:  # such as `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        note(f"role-slu: error: {error}")
+        return 2
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+    return 0

@@ -15,9 +15,8 @@ BUCKET_BOUNDS = (16, 32)
 class TransformerEncoder(keras.layers.Layer):
     """Encodes token ids with a stack of `TransformerBlock`s, and averages over the tokens.
 
-    Id 0 is padding, which changes nothing and costs little: the dense layers see real tokens
-    only, and attention pads a sentence only to the longest of like length. A row of nothing but
-    padding gives zeros.
+    Tokens are packed: the dense layers see no padding, and attention pads a sentence only to the
+    longest of like length. A sentence with no tokens gives zeros.
 
     The word embeddings are frozen. They are half of a small BERT's weights, an optimiser would
     update every row at every step, and words that training never saw should stay comparable with
@@ -31,11 +30,11 @@ class TransformerEncoder(keras.layers.Layer):
         heads, intermediate, activation, dropout, epsilon: As for `TransformerBlock`.
 
     Shapes:
-        Integers `[N, T]` to floats `[N, hidden]`. N and T may be 0.
+        Ids `[tokens]` and `lengths` `[N]` to floats `[N, hidden]`. N may be 0.
 
     Example:
         >>> encoder = TransformerEncoder(100, 16, hidden=8, depth=2, heads=2, intermediate=32)
-        >>> encoder(tf.constant([[2, 7, 3], [2, 3, 0]])).shape
+        >>> encoder(tf.constant([2, 7, 3, 2, 3]), tf.constant([3, 2])).shape
         TensorShape([2, 8])
 
     Reference:
@@ -72,7 +71,7 @@ class TransformerEncoder(keras.layers.Layer):
             for at in range(depth)
         ]
 
-    def build(self, ids_shape: tuple[int | None, int | None]) -> None:
+    def build(self, ids_shape: tuple) -> None:
         self.words = self.add_weight(
             (self.vocabulary_size, self.hidden), "random_normal", trainable=False, name="words"
         )
@@ -82,25 +81,23 @@ class TransformerEncoder(keras.layers.Layer):
         for layer in (self.norm, *self.blocks):
             layer.build((None, self.hidden))
 
-    def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
-        real = tf.not_equal(ids, 0)
-        lengths = tf.reduce_sum(tf.cast(real, tf.int32), axis=1)
-        words, starts = ids[real], tf.cumsum(lengths, exclusive=True)
+    def call(self, ids: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> tf.Tensor:
+        starts = tf.cumsum(lengths, exclusive=True)
         lengths = tf.minimum(lengths, self.max_tokens)
 
         masks, rows, positions = self._pack(lengths)
-        words = tf.gather(words, tf.gather(starts, rows) + positions)
+        words = tf.gather(ids, tf.gather(starts, rows) + positions)
         # A product has a dense gradient; that of a gather is sparse, which slows an optimiser.
         located = tf.one_hot(positions, self.max_tokens) @ self.positions
         tokens = tf.gather(self.words.value, words) + located
         tokens = self.drop(self.norm(tokens), training=training)
         for block in self.blocks:
             tokens = block(tokens, masks, training=training)
-        totals = tf.math.unsorted_segment_sum(tokens, rows, tf.shape(ids)[0])
+        totals = tf.math.unsorted_segment_sum(tokens, rows, tf.size(lengths))
         return totals / tf.cast(tf.maximum(lengths, 1), totals.dtype)[:, None]
 
-    def compute_output_shape(self, ids_shape: tuple[int | None, ...]) -> tuple[int | None, int]:
-        return ids_shape[0], self.hidden
+    def compute_output_shape(self, ids_shape: tuple, lengths_shape: tuple) -> tuple:
+        return lengths_shape[0], self.hidden
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

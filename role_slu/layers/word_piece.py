@@ -40,12 +40,11 @@ class WordPiece(keras.layers.Layer):
         split_cjk: Whether each Chinese character is a word.
 
     Shapes:
-        Strings `[N]` to a `tf.RaggedTensor` of int32 `[N, None]`.
+        Strings `[N]` to ids packed end to end `[tokens]`, and how many each string has `[N]`.
 
     Example:
         >>> layer = WordPiece(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "tour", "##s"])
-        >>> layer(tf.constant(["Tours?", ""])).to_list()
-        [[2, 4, 5, 1, 3], [2, 3]]
+        >>> ids, lengths = layer(tf.constant(["Tours?", ""]))  # [2, 4, 5, 1, 3, 2, 3], [5, 2]
 
     Reference:
         Devlin et al., 2019, "BERT: Pre-training of Deep Bidirectional Transformers".
@@ -79,15 +78,16 @@ class WordPiece(keras.layers.Layer):
             self._spellings = _table(_spellings(lowercase, strip_accents), default="")
         self.built = True
 
-    def call(self, text: tf.Tensor) -> tf.RaggedTensor:
+    def call(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         room = self.max_tokens - 2
         words = tf.strings.split(self._normalise(text))[:, :room]
         pieces = words.with_values(self._spell(words.values)).merge_dims(1, 2)[:, :room]
         column = tf.ones([tf.size(text), 1], tf.int32)
-        return tf.concat([column * self._start, pieces, column * self._end], axis=1)
+        ids = tf.concat([column * self._start, pieces, column * self._end], axis=1)
+        return ids.values, tf.cast(ids.row_lengths(), tf.int32)
 
-    def compute_output_spec(self, text: keras.KerasTensor) -> keras.KerasTensor:
-        return keras.KerasTensor((text.shape[0], None), "int32", ragged=True)
+    def compute_output_spec(self, text: keras.KerasTensor) -> tuple[keras.KerasTensor, ...]:
+        return keras.KerasTensor((None,), "int32"), keras.KerasTensor(text.shape, "int32")
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

@@ -63,7 +63,7 @@ def load_transformer(source: str, max_tokens: int = 64) -> tuple[WordPiece, Tran
     tokenizer = _word_piece(checkpoint, settings)
     tensors = {_plain_name(name): tensor for name, tensor in checkpoint.tensors().items()}
     try:
-        encoder = TransformerEncoder(**settings, name="transformer_encoder")
+        encoder = TransformerEncoder(**settings, name="sentence_encoder")
         encoder.build((None, None))
         _assign(encoder, tensors, column)
     except KeyError as error:
@@ -106,7 +106,7 @@ def _word_piece(checkpoint: Checkpoint, settings: dict[str, Any]) -> WordPiece:
             lowercase,
             strip_accents=lowercase if strip_accents is None else strip_accents,
             split_cjk=normalizer.get("handle_chinese_chars", True),
-            name="word_piece",
+            name="tokenizer",
         )
     except ValueError as error:
         raise checkpoint.error(str(error).rstrip(".")) from error

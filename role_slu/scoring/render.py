@@ -9,16 +9,16 @@ from role_slu.scoring.answers import TASKS
 from role_slu.scoring.tables import FOOTNOTE, Table, label_tables, score_tables
 
 
-def as_text(results: dict[str, Any]) -> str:
+def as_text(results: dict[str, Any], by_label: bool = True) -> str:
     # The main scores and the notes come last, where a terminal leaves them in view.
-    tables, notes = label_tables(results) + score_tables(results), results["notes"]
+    tables, notes = label_tables(results) * by_label + score_tables(results), results["notes"]
     return "\n\n".join([*map(_text_table, tables), "\n".join([FOOTNOTE, *notes])])
 
 
 def as_markdown(results: dict[str, Any]) -> str:
     tables, notes = score_tables(results) + label_tables(results), results["notes"]
-    bullets = "\n".join(f"- {_escape(note)}" for note in notes)
-    parts = [bullets, *map(_markdown_table, tables), _escape(FOOTNOTE)]
+    bullets = "\n".join(f"- {escape_markdown(note)}" for note in notes)
+    parts = [bullets, *map(_markdown_table, tables), escape_markdown(FOOTNOTE)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -55,13 +55,13 @@ def _text_table(table: Table) -> str:
 
 def _markdown_table(table: Table) -> str:
     def line(row: list[str]) -> str:
-        cells = (re.sub("^  ", "&emsp;", _escape(cell)) for cell in row)
+        cells = (re.sub("^  ", "&emsp;", escape_markdown(cell)) for cell in row)
         return f"| {' | '.join(cells)} |"
 
     rule = "| --- |" + " ---: |" * (len(table.header) - 1)
     rows = [line(row) for section in table.sections for row in section]
-    return "\n".join([f"### {_escape(table.title)}", "", line(table.header), rule, *rows])
+    return "\n".join([f"### {escape_markdown(table.title)}", "", line(table.header), rule, *rows])
 
 
-def _escape(text: str) -> str:
+def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", re.sub(r"[\r\n]+", " ", text))

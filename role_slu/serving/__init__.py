@@ -1,0 +1,1 @@
+"""The SavedModel and its clients. Importing this package doesn't import TensorFlow."""

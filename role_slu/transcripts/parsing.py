@@ -22,8 +22,13 @@ from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.spellings import commonest_spellings
 
 
-def parse(frame: pd.DataFrame, layout: Layout, need_labels: bool) -> Corpus:
-    """Validate a table. With `need_labels`, label columns must exist and hold some label."""
+def parse(
+    frame: pd.DataFrame, layout: Layout, need_labels: bool, read_labels: bool = True
+) -> Corpus:
+    """Validate a table. With `need_labels`, label columns must exist and hold some label.
+
+    Without `read_labels`, every row is unlabelled, whatever the label columns hold.
+    """
     if not isinstance(frame, pd.DataFrame):
         raise InputError(
             f"Expected a pandas DataFrame, not {type(frame).__name__}. "
@@ -36,7 +41,8 @@ def parse(frame: pd.DataFrame, layout: Layout, need_labels: bool) -> Corpus:
     if not len(frame):
         raise InputError(f"{name_of(frame)} has no rows. Give one utterance a row.")
 
-    groups = {group: read_group(frame, group, layout) for group in layout.labels}
+    source = frame if read_labels else frame.iloc[:, :0]
+    groups = {group: read_group(source, group, layout) for group in layout.labels}
     if need_labels and not any(any(cells) for cells, _ in groups.values()):
         raise InputError(
             f"{name_of(frame)} has no labelled row: {', '.join(label_columns(layout))} is empty "

@@ -22,6 +22,17 @@ def prepare(
     train_frame: pd.DataFrame, valid_frame: pd.DataFrame | None, layout: Layout, seed: int
 ) -> tuple[Corpus, Corpus, Schema]:
     """Run the checks, print notes, and hold out validation data where none is given."""
+    train, valid, schema = checked(train_frame, valid_frame, layout)
+    if valid is None:
+        held, description = hold_out(train, seed)
+        console.note(f"Validating on {held.sum():,} of {len(train):,} rows: {description}.")
+        train, valid = train.take(~held), train.take(held)
+    return train, valid, schema
+
+
+def checked(
+    train_frame: pd.DataFrame, valid_frame: pd.DataFrame | None, layout: Layout
+) -> tuple[Corpus, Corpus | None, Schema]:
     train = parse_for_training(train_frame, layout)
     schema = Schema.learn(train, layout)
     valid = None if valid_frame is None else parse(valid_frame, layout, need_labels=True)
@@ -29,10 +40,6 @@ def prepare(
         raise InputError("\n".join(found))
     for note in training_notes(train, valid, schema, layout):
         console.note(note)
-    if valid is None:
-        held, description = hold_out(train, seed)
-        console.note(f"Validating on {held.sum():,} of {len(train):,} rows: {description}.")
-        train, valid = train.take(~held), train.take(held)
     return train, valid, schema
 
 

@@ -1,5 +1,6 @@
 """Files to one table of text cells, whole or a chunk at a time."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from functools import cache
@@ -13,7 +14,7 @@ from role_slu import console
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.assembling import Plan
-from role_slu.transcripts.cells import listing
+from role_slu.transcripts.cells import header_key, listing
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.sources import find_sources, read_parts
 
@@ -41,19 +42,39 @@ def read_chunks(*paths: str | Path, layout: Layout, rows: int = 20_000) -> Itera
     """The table of `read_transcripts`, up to `rows` rows at a time, in bounded memory.
 
     A first pass finds every column, and any unreadable row, before a chunk is given out. Coders'
-    rows may lie anywhere, so a table with the layout's utterance-id column is one chunk.
+    rows may lie anywhere, so a table with the layout's utterance-id column is one chunk. Each
+    chunk's `attrs["going_on"]` lists, in JSON, its dialogue ids that a later chunk has too.
     """
     note = cache(console.note)  # each note once, though files are read twice
     sources = find_sources(paths, note)
-    plan = Plan.survey(_all_parts(sources, layout, note), layout, note)
+    last_rows: dict[str, int] = {}
+    parts = _noting_ends(_all_parts(sources, layout, note), layout, last_rows)
+    plan = Plan.survey(parts, layout, note)
     if layout.utterance_id and plan.has(layout.utterance_id):
         rows = plan.rows
     start = 0
-    for parts in _regrouped(_all_parts(sources, layout, note), rows):
-        chunk = plan.table(parts, start)
-        chunk.attrs["total_rows"] = plan.rows
+    for group in _regrouped(_all_parts(sources, layout, note), rows):
+        chunk = plan.table(group, start)
         start += len(chunk)
+        names = {name for part in group for name in _last_rows(part, layout)}
+        going_on = [name for name in names if last_rows[name] >= start]
+        chunk.attrs |= {"total_rows": plan.rows, "going_on": json.dumps(going_on)}
         yield chunk
+
+
+def _last_rows(part: Part, layout: Layout) -> dict[str, int]:
+    """The last row of each dialogue id in a part. Files without ids have the id ""."""
+    ids = part.cells.get((header_key(layout.dialogue), 0))
+    names = [""] * len(part.lines) if ids is None else ids.to_pylist()
+    return dict(zip(map(str.strip, names), range(len(names)), strict=True))
+
+
+def _noting_ends(parts: Iterable[Part], layout: Layout, ends: dict[str, int]) -> Iterator[Part]:
+    start = 0
+    for part in parts:
+        ends.update({name: start + row for name, row in _last_rows(part, layout).items()})
+        start += len(part.lines)
+        yield part
 
 
 def _all_parts(sources: list[Path], layout: Layout, note: Note) -> Iterator[Part]:

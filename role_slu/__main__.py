@@ -1,0 +1,5 @@
+import sys
+
+from role_slu.cli import main
+
+sys.exit(main())

@@ -1,0 +1,67 @@
+"""The model card, and the description that `summary` prints."""
+
+from dataclasses import asdict
+
+from role_slu.config import Config
+from role_slu.manifest import Manifest
+from role_slu.scoring.render import as_markdown, escape_markdown
+
+KINDS = {"one": "exactly one a row", "some": "one or more a row", "any": "any number a row"}
+HISTORY = {
+    "text": "the text of earlier utterances",
+    "labels": "the true labels of earlier utterances",
+    "both": "the text and true labels of earlier utterances",
+    "none": "no earlier utterance",
+}
+
+
+def facts(manifest: Manifest) -> list[str]:
+    """The roles, label groups, history and decay, a line each."""
+    config, schema = manifest.config, manifest.schema
+    reach = f", up to {config.reach} back" if config.reach else ""
+    lines = [
+        f"{'Speakers are people' if schema.people else 'Roles'}: {', '.join(schema.roles)}",
+        f"History: {HISTORY[config.history]}{reach}",
+    ]
+    for group in schema.groups:
+        users = [role for role, uses in zip(schema.roles, group.used_by, strict=True) if uses]
+        when = "" if all(group.used_by) else f", for {', '.join(users)}"
+        when += ", where it applies" * group.optional
+        lines.append(
+            f"Label group {group.name} ({KINDS[group.kind]}{when}): {', '.join(group.labels)}"
+        )
+    lines += [
+        f"Decay, {role} (distance 1, 2, ...): {' '.join(f'{weight:.2f}' for weight in curve)}"
+        for role, curve in manifest.decay.items()
+    ]
+    return lines
+
+
+def model_card(manifest: Manifest) -> str:
+    training, default = manifest.training, asdict(Config(preset=manifest.config.preset))
+    changed = [
+        f"{name} = {f'{len(value)} entries' if isinstance(value, dict) else value}"
+        for name, value in asdict(manifest.config).items()
+        if value != default[name] or (name == "preset" and value)
+    ]
+    parts = [
+        "# A role-slu model",
+        "It labels each utterance of a conversation, and predicts each role's next action. Open it "
+        "with `role_slu.Tagger.load`, or give this folder to `role-slu predict`.",
+        _bullets(facts(manifest)),
+        "## Training",
+        f"{training['utterances']:,} utterances in {training['dialogues']:,} dialogues. Epoch "
+        f"{training['best_epoch']} of {len(training['history']['loss'])} was kept. Its vocabulary "
+        "and its TF-IDF baseline hold words of the training text, so share it as you would those.",
+        "Settings that differ from the defaults:\n\n" + _bullets(changed) if changed else "",
+        "## Validation scores",
+        f"The epoch, thresholds and calibration were chosen on these {training['valid_utterances']:,}"
+        " utterances, so the scores flatter the model a little. `role-slu evaluate` on other "
+        "dialogues gives scores to quote.",
+        as_markdown(training["validation"]),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {escape_markdown(line)}" for line in lines)

@@ -1,0 +1,29 @@
+"""`role-slu evaluate`."""
+
+import argparse
+import json
+from pathlib import Path
+
+from role_slu.cli.loading import add_model_and_files, load_tagger
+from role_slu.console import note
+from role_slu.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_and_files(parser)
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    parser.add_argument("--report", metavar="FILE.html", help="also write a page with plots")
+
+
+def run(args: argparse.Namespace) -> None:
+    from role_slu.transcripts import check_not_input, read_transcripts
+
+    if args.report:
+        check_not_input(args.report, args.files)
+        if Path(args.report).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"The report is a web page, so end {args.report} with .html.")
+    tagger = load_tagger(args)
+    evaluation = tagger.evaluate(read_transcripts(*args.files, layout=tagger.config))
+    if args.report:
+        note(f"Wrote {evaluation.report(args.report)}.")
+    print(json.dumps(evaluation.to_dict(), indent=1) if args.json else evaluation)

@@ -1,0 +1,75 @@
+"""The command-line options that make up a `Config`."""
+
+import argparse
+import json
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from role_slu import storage
+from role_slu.cli.table_options import layout_options
+from role_slu.config import CHOICES, Config
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+from role_slu.presets import PRESETS, preset_settings
+
+OPTIONS = (
+    *("preset", "history", "embeddings", "encoder", "seed", "epochs"),
+    *("attention", "attention_level", "decay"),
+)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add(
+        "--history",
+        choices=CHOICES["history"],
+        help="what is read of earlier turns (default: text)",
+    )
+    add("--preset", metavar="NAME", help=f"a model of the paper: {', '.join(PRESETS)}")
+    add(
+        "--embeddings",
+        metavar="SOURCE",
+        help="a Hugging Face model's name or folder, a GloVe or word2vec text file, or none "
+        f"(default: {Config.embeddings})",
+    )
+    add("--encoder", metavar="NAME", help="cnn (default), blstm, or a BERT model's name or folder")
+    add("--attention", choices=CHOICES["attention"], help="default: time")
+    add("--attention-level", choices=CHOICES["attention_level"], help="default: sentence")
+    add("--decay", choices=CHOICES["decay"], help="time attention's curve (default: convex)")
+    add("--epochs", type=int, metavar="N", help="run N passes and keep the best (default: by size)")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--config", metavar="FILE", help="any settings, as JSON or TOML; options override them")
+
+
+def config_of(args: argparse.Namespace) -> Config:
+    """Options, over the --config file, over a preset, over the settings of --init-from's model."""
+    settings = _read(Path(args.config)) if args.config else {}
+    settings |= layout_options(args)
+    settings |= {name: getattr(args, name) for name in OPTIONS if getattr(args, name) is not None}
+    inherited = _inherited(Path(args.init_from)) if args.init_from else {}
+    return Config(**inherited | preset_settings(settings.get("preset")) | settings)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    parse = tomllib.loads if path.suffix.lower() == ".toml" else json.loads
+    try:
+        settings = parse(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Can't read the settings in {path}: {error}.") from error
+    if not isinstance(settings, dict):
+        raise InputError(f'{path} must hold settings by name, such as {{"window": 8}}.')
+    return settings
+
+
+def _inherited(model: Path) -> dict[str, Any]:
+    """Its network and its column names, but not what settled doubts about its own files."""
+    folder, is_export = storage.locate_model(model)
+    if is_export:
+        raise InputError(f"{model} is an export. Give --init-from the folder that `train` wrote.")
+    with storage.reading(folder / storage.SETTINGS_FILE):
+        saved = storage.read_settings(folder / storage.SETTINGS_FILE)["config"]
+    kept = {"dialogue", "speaker", "text", "labels", "label_separator", "label_map", "role_map"}
+    dropped = {field.name for field in fields(Layout)} - kept | {"epochs", "seed"}
+    return {name: value for name, value in saved.items() if name not in dropped}

@@ -1,0 +1,22 @@
+"""`role-slu summary`."""
+
+import argparse
+
+from role_slu.cli.quiet import import_tensorflow
+from role_slu.storage import locate_model
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model, an export, or its base folder")
+
+
+def run(args: argparse.Namespace) -> None:
+    _, is_export = locate_model(args.model)
+    import_tensorflow()
+    from role_slu.card import facts
+    from role_slu.tagger import Tagger
+
+    tagger = Tagger.load(args.model)
+    if not is_export:
+        tagger.model.summary()
+    print("\n".join(facts(tagger.bundle.manifest)))

@@ -1,0 +1,73 @@
+"""`role-slu train`."""
+
+import argparse
+from pathlib import Path
+
+from role_slu.cli.model_options import add_model_options, config_of
+from role_slu.cli.quiet import import_tensorflow
+from role_slu.cli.table_options import add_table_options
+from role_slu.console import note
+from role_slu.errors import InputError
+from role_slu.storage import check_destination
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="transcript files or folders")
+    add("-o", "--output", required=True, metavar="MODEL", help="the folder to write")
+    add("--valid", action="append", metavar="FILE", help="default: hold out whole dialogues")
+    add("--init-from", metavar="MODEL", help="start from this model's settings and weights")
+    add("--resume", action="store_true", help="go on from the backup of an interrupted run")
+    add(
+        "--folds", type=int, metavar="K", help="first cross-validate, and rank likely mislabellings"
+    )
+    add("--out-of-fold", metavar="FILE", help="for --folds (default: MODEL.out_of_fold.csv)")
+    add_model_options(parser)
+    add_table_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from role_slu.transcripts import check_not_input, check_output, prepare, read_transcripts
+
+    config, folder = config_of(args), Path(args.output)
+    inputs = [*args.files, *(args.valid or ())]
+    check_destination(folder, inputs)
+    backup = Path(f"{folder.resolve()}.backup.npz")
+    check_not_input(backup, inputs)
+    out_of_fold = Path(args.out_of_fold or f"{folder.resolve()}.out_of_fold.csv")
+    if args.folds is not None:
+        check_output(out_of_fold, inputs)
+        if out_of_fold.resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{out_of_fold} is inside the model folder. Write it elsewhere.")
+        if args.init_from:
+            raise InputError("--folds can't follow --init-from, whose model may know the answers.")
+    elif args.out_of_fold:
+        raise InputError("--out-of-fold needs --folds K.")
+
+    frame = read_transcripts(*args.files, layout=config)
+    valid = read_transcripts(*args.valid, layout=config) if args.valid else None
+    corpus, held_out, schema = prepare(frame, valid, config, config.seed)
+    if backup.exists() and not args.resume:
+        note(f"Starting again. To go on from {backup.name} instead, stop now and add --resume.")
+
+    import_tensorflow()
+    from role_slu.bundle import Bundle
+    from role_slu.cross_validation import cross_validate
+    from role_slu.scoring.render import as_text
+    from role_slu.transcripts import write_table
+
+    # The final model's backup is only written once the folds are done.
+    if args.folds is not None and not (args.resume and backup.exists() and out_of_fold.exists()):
+        result = cross_validate(frame, config, args.folds, valid)
+        write_table(result.table, out_of_fold)
+        print(f"Cross-validation over {args.folds} folds\n\n{result.evaluation}\n")
+        note(f"Wrote {out_of_fold}. Sort it by mistake_rank to review the labels.")
+    del frame, valid
+    source = Bundle.load(Path(args.init_from)).as_source() if args.init_from else None
+    bundle = Bundle.train(
+        config, schema, corpus, held_out, source=source, backup=backup, resume=args.resume
+    )
+    bundle.save(folder)
+    backup.unlink(missing_ok=True)
+    print("Validation scores\n\n" + as_text(bundle.manifest.training["validation"], by_label=False))
+    note(f"Kept epoch {bundle.manifest.training['best_epoch']}, and saved the model in {folder}.")

@@ -1,0 +1,161 @@
+"""Every setting of a model and its training."""
+
+import math
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
+from functools import wraps
+from typing import Any, TypeVar
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+from role_slu.presets import preset_settings
+
+CHOICES = {
+    "history": ("text", "labels", "both", "none"),
+    "role_summaries": ("own_first", "sum"),
+    "attention": ("none", "content", "time", "both"),
+    "attention_level": ("sentence", "role", "both"),
+    "decay": ("inverse", "convex", "linear", "concave", "universal", "context", "free"),
+    "context": ("dense", "blstm"),
+}
+RANGES: dict[str, tuple[float, float]] = {
+    "seed": (0, 2**31 - 1),
+    "epochs": (1, 10_000),
+    "word_size": (1, 4096),
+    "common_words": (0, 1_000_000),
+    "filters": (1, 4096),
+    "window": (1, 256),
+    "history_size": (1, 64),
+    "history_features": (0, 4096),
+    "history_units": (1, 4096),
+    "hidden_size": (1, 4096),
+    "batch_size": (1, 65_536),
+    "run_length": (1, 65_536),
+    "guidance": (0.0, 100.0),
+    "next_action_weight": (0.0, 100.0),
+    "passes": (1.0, 1000.0),
+    "ngram_learning_rate": (0.0, 1.0),
+    "dropout": (0.0, 0.9),
+    "word_dropout": (0.0, 0.9),
+    "learning_rate": (0.0, 1.0),
+    "word_learning_rate": (0.0, 1.0),
+    "transformer_learning_rate": (0.0, 1.0),
+    "weight_decay": (0.0, 10.0),
+}
+
+T = TypeVar("T")
+
+
+def _starting_from_preset(cls: type[T]) -> type[T]:
+    """Makes `preset` supply the defaults, so that any setting given beside it still wins."""
+    assign = cls.__init__
+    names = [field.name for field in fields(cls)]  # type: ignore[arg-type]
+
+    @wraps(assign)
+    def initialise(self: T, **settings: Any) -> None:
+        for name in settings.keys() - names:
+            close = get_close_matches(name, names, n=1)
+            advice = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(names)}."
+            raise InputError(f"There is no setting {name!r}. {advice}")
+        assign(self, **preset_settings(settings.get("preset")) | settings)
+
+    cls.__init__ = initialise  # type: ignore[method-assign, assignment]
+    return cls
+
+
+@_starting_from_preset
+@dataclass(frozen=True, kw_only=True)
+class Config(Layout):
+    """The table's layout, the network and its training. docs/model.md describes each setting.
+
+    >>> Config(labels=["act", "attributes"], history="both")
+    >>> Config(preset="sem-role", attention="time")
+    """
+
+    preset: str | None = None
+    history: str = "text"
+    seed: int = 0
+    epochs: int | None = None
+
+    embeddings: str = "sentence-transformers/all-MiniLM-L6-v2"
+    word_size: int = 64
+    common_words: int = 20_000
+    encoder: str = "cnn"
+    filters: int = 64
+    ngrams: bool = True
+
+    window: int = 12
+    history_size: int = 4
+    history_features: int = 32
+    history_units: int = 32
+    role_branches: bool = True
+    role_summaries: str = "own_first"
+
+    attention: str = "time"
+    attention_level: str = "sentence"
+    decay: str = "convex"
+    learn_decay: bool = True
+    normalise_decay: bool = False
+
+    context: str = "dense"
+    hidden_size: int = 128
+    softmax: bool = True
+
+    guidance: float = 0.5
+    next_action_weight: float = 0.5
+    dropout: float = 0.3
+    word_dropout: float = 0.1
+    passes: float = 8.0
+    batch_size: int = 256
+    run_length: int = 32
+    learning_rate: float = 0.004
+    word_learning_rate: float = 0.004
+    ngram_learning_rate: float = 0.03
+    transformer_learning_rate: float = 0.0001
+    weight_decay: float = 0.05
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, choices in CHOICES.items():
+            self._require(name, getattr(self, name) in choices, f"one of {', '.join(choices)}")
+        for name, (low, high) in RANGES.items():
+            value, whole = getattr(self, name), isinstance(low, int)
+            if value is not None or name != "epochs":
+                number = type(value) is int or (not whole and isinstance(value, float))
+                wanted = f"a {'whole ' * whole}number from {low:,} to {high:,}"
+                self._require(
+                    name, number and math.isfinite(value) and low <= value <= high, wanted
+                )
+        for field in fields(self):
+            if field.type is bool:
+                self._require(field.name, type(getattr(self, field.name)) is bool, "true or false")
+        for name in ("embeddings", "encoder"):
+            value = getattr(self, name)
+            self._require(name, isinstance(value, str) and value != "", "a name or a path, as text")
+        self._require("history_size", self.history_size <= self.window, "no more than `window`")
+        if self.pretrained_encoder and self.context == "blstm":
+            raise InputError(
+                "The papers' word-level BiLSTM reads word vectors, so it can't be combined with "
+                f"the encoder {self.encoder!r}. Leave out the preset, or use cnn or blstm."
+            )
+
+    def _require(self, name: str, holds: bool, wanted: str) -> None:
+        if not holds:
+            raise InputError(f"The setting `{name}` is {getattr(self, name)!r}; use {wanted}.")
+
+    @property
+    def reads_labels(self) -> bool:
+        return self.history in ("labels", "both")
+
+    @property
+    def reads_history_text(self) -> bool:
+        return self.history in ("text", "both")
+
+    @property
+    def pretrained_encoder(self) -> bool:
+        return self.encoder not in ("cnn", "blstm")
+
+    @property
+    def reach(self) -> int:
+        """How many earlier utterances can affect an answer."""
+        return 0 if self.history == "none" else self.window

@@ -1,0 +1,107 @@
+"""Live use, one utterance at a time. The same for a model, an export and a server."""
+
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from role_slu.errors import InputError
+
+Request = dict[str, np.ndarray]
+Answer = Callable[[Request], Mapping[str, Any]]
+Cells = str | Mapping[str, str | Sequence[str]] | None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Labels are cells, as in `predicted_X`. Keys are label groups, within roles for `next_`."""
+
+    labels: dict[str, str]
+    confidence: dict[str, float]
+    next_labels: dict[str, dict[str, str]]
+    scores: dict[str, dict[str, float]] = field(repr=False)
+    next_scores: dict[str, dict[str, dict[str, float]]] = field(repr=False)
+    attention: list[float] = field(repr=False)  # on each remembered utterance, oldest first
+
+
+class Conversation:
+    """Remembers the last `window` utterances, so memory is bounded however long the call.
+
+    Args:
+        description: The content of an export's labels.json.
+        answer: Answers a `serving_default` request that has one row, padded on the left to
+            `window`. If it raises, the utterance is not remembered.
+    """
+
+    def __init__(self, description: dict[str, Any], answer: Answer) -> None:
+        self._about, self._answer = description, answer
+        self._history: deque[tuple[str, str, list[str]]] = deque(maxlen=description["window"])
+        self._unnamed = count(1)
+
+    def hear(self, speaker: str, text: str, labels: Cells = None) -> Reply:
+        """The utterance's labels, and each role's next action.
+
+        `labels` are its true labels, if known: a cell, or a dict of cells by label group. Only a
+        model that reads history labels uses them, for the next action and for later utterances.
+        """
+        if not isinstance(speaker, str) or not isinstance(text, str):
+            raise InputError(
+                f"Give the speaker and the text as strings, not {speaker!r}, {text!r}."
+            )
+        if self._about["people"] and not speaker.strip():
+            speaker = f"(unnamed speaker {next(self._unnamed)})"
+        turn = (speaker, text, self._cells(labels))
+        outputs = self._answer(self._request(turn))
+        reply = self._reply({name: np.asarray(values)[0] for name, values in outputs.items()})
+        self._history.append(turn)
+        return reply
+
+    def _cells(self, labels: Cells) -> list[str]:
+        groups = self._about["groups"]
+        if isinstance(labels, str | list | tuple) and len(groups) == 1:
+            labels = {groups[0]: labels}
+        labels = labels or {}
+        if not isinstance(labels, Mapping) or labels.keys() - groups:
+            raise InputError(
+                f"Give labels as a dict whose keys are among {groups}, not {labels!r}."
+            )
+        cells = (labels.get(group) or "" for group in groups)
+        return [x if isinstance(x, str) else self._about["label_separator"].join(x) for x in cells]
+
+    def _request(self, turn: tuple[str, str, list[str]]) -> Request:
+        blank = ("", "", [""] * len(self._about["groups"]))
+        turns = [blank] * (self._about["window"] - len(self._history)) + [*self._history, turn]
+        speakers, texts, cells = (np.array([column], object) for column in zip(*turns, strict=True))
+        request = {
+            "utterance": texts[:, -1],
+            "speaker": speakers[:, -1],
+            "history_utterances": texts[:, :-1],
+            "history_speakers": speakers[:, :-1],
+        }
+        if self._about["history"] in ("labels", "both"):
+            request |= {"history_labels": cells[:, :-1], "known_labels": cells[:, -1]}
+        return request
+
+    def _reply(self, outputs: dict[str, np.ndarray]) -> Reply:
+        groups, roles, names = (self._about[key] for key in ("groups", "roles", "labels"))
+
+        def cells(values: np.ndarray) -> dict[str, str]:
+            texts = (x.decode() if isinstance(x, bytes) else x for x in values.tolist())
+            return dict(zip(groups, texts, strict=True))
+
+        def scores(values: np.ndarray) -> dict[str, dict[str, float]]:
+            numbers = iter(values.tolist())
+            return {group: {name: next(numbers) for name in names[group]} for group in groups}
+
+        attention = outputs["attention"].tolist()
+        return Reply(
+            labels=cells(outputs["labels"]),
+            confidence=dict(zip(groups, outputs["confidence"].tolist(), strict=True)),
+            next_labels=dict(zip(roles, map(cells, outputs["next_labels"]), strict=True)),
+            scores=scores(outputs["scores"]),
+            next_scores=dict(zip(roles, map(scores, outputs["next_scores"]), strict=True)),
+            attention=attention[len(attention) - len(self._history) :],
+        )

@@ -1,0 +1,41 @@
+"""The Keras layers. Importing this package lets `keras.saving.load_model` open a `model.keras`."""
+
+from role_slu.layers.attention_map import AttentionMap
+from role_slu.layers.bidirectional_lstm import BidirectionalLSTM
+from role_slu.layers.blstm_encoder import BlstmEncoder
+from role_slu.layers.cnn_encoder import CnnEncoder
+from role_slu.layers.content_attention import ContentAttention
+from role_slu.layers.decoder import Decoder
+from role_slu.layers.hashed_ngrams import HashedNgrams
+from role_slu.layers.history_summary import HistorySummary
+from role_slu.layers.label_probabilities import LabelProbabilities
+from role_slu.layers.role_stack import RoleStack
+from role_slu.layers.role_window import RoleWindow
+from role_slu.layers.select_rows import SelectRows
+from role_slu.layers.speaker_role import SpeakerRole
+from role_slu.layers.time_decay_attention import TimeDecayAttention
+from role_slu.layers.tokenizer import Tokenizer
+from role_slu.layers.transformer_encoder import TransformerEncoder
+from role_slu.layers.word_piece import WordPiece
+from role_slu.layers.word_vectors import WordVectors
+
+__all__ = [
+    "AttentionMap",
+    "BidirectionalLSTM",
+    "BlstmEncoder",
+    "CnnEncoder",
+    "ContentAttention",
+    "Decoder",
+    "HashedNgrams",
+    "HistorySummary",
+    "LabelProbabilities",
+    "RoleStack",
+    "RoleWindow",
+    "SelectRows",
+    "SpeakerRole",
+    "TimeDecayAttention",
+    "Tokenizer",
+    "TransformerEncoder",
+    "WordPiece",
+    "WordVectors",
+]

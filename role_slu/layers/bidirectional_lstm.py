@@ -1,0 +1,70 @@
+"""A role's branch."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+@keras.saving.register_keras_serializable(package="role_slu")
+class BidirectionalLSTM(keras.layers.Bidirectional):
+    """`Bidirectional(LSTM(units))`, with the same weights and results, in few operations.
+
+    Over a short window the time goes to starting operations, not to arithmetic. This projects all
+    the slots at once, and steps both directions together. It never uses cuDNN, which refuses a row
+    that is all padding and would tie an export to a GPU.
+
+    Args:
+        units: The width of each direction.
+
+    Inputs: `[n, slots, features]` with a fixed number of slots, and a `mask` `[n, slots]`.
+    Output: both directions' last states `[n, 2 * units]`; zeros where every slot is masked.
+
+    >>> summary = BidirectionalLSTM(32)(history, mask=distance > 0)
+    """
+
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(keras.layers.LSTM(units, unroll=True, name="lstm"), **kwargs)
+        self.units = units
+        self.supports_masking = True
+
+    def build(self, sequences_shape: tuple) -> None:
+        super().build(sequences_shape)
+
+    def call(self, sequences: tf.Tensor, mask: tf.Tensor | None = None) -> tf.Tensor:
+        slots, features = sequences.shape[1:]
+        cells = self.forward_layer.cell, self.backward_layer.cell
+        flat = tf.reshape(tf.transpose(sequences, [1, 0, 2]), [-1, features])
+        forward, backward = (
+            tf.split(tf.nn.bias_add(tf.matmul(flat, cell.kernel), cell.bias), slots)
+            for cell in cells
+        )
+        recurrent_kernels = tf.stack([cell.recurrent_kernel.value for cell in cells])
+        mask = tf.ones_like(sequences[..., 0], tf.bool) if mask is None else mask
+        real = tf.unstack(tf.concat([mask, tf.reverse(mask, [1])], axis=0), slots, axis=1)
+
+        # A state holds the forward direction's n rows, and then the backward direction's.
+        h = c = tf.zeros([tf.size(real[0]), self.units])
+        for step in range(slots):
+            gates = tf.concat([forward[step], backward[-1 - step]], axis=0)
+            if step:
+                recurrent = tf.matmul(tf.reshape(h, [2, -1, self.units]), recurrent_kernels)
+                gates += tf.reshape(recurrent, [-1, 4 * self.units])
+            write, keep, new, show = tf.split(gates, 4, axis=1)
+            next_c = tf.sigmoid(write) * tf.tanh(new)
+            if step:
+                next_c += tf.sigmoid(keep) * c
+            # `Select` picks whole rows; `tf.where` would broadcast, which is slower.
+            h = tf.raw_ops.Select(condition=real[step], x=tf.sigmoid(show) * tf.tanh(next_c), y=h)
+            c = tf.raw_ops.Select(condition=real[step], x=next_c, y=c)
+        return tf.concat(tf.split(h, 2), axis=1)
+
+    def compute_output_shape(self, sequences_shape: tuple) -> tuple:
+        return (sequences_shape[0], 2 * self.units)
+
+    def get_config(self) -> dict[str, Any]:
+        return keras.layers.Layer.get_config(self) | {"units": self.units}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "BidirectionalLSTM":
+        return cls(**config)

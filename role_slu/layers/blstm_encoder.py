@@ -1,0 +1,93 @@
+"""A BiLSTM over an utterance's words."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+@keras.saving.register_keras_serializable(package="role_slu")
+class BlstmEncoder(keras.layers.Layer):
+    """Reads each utterance in both directions, and joins the two final states.
+
+    With a `condition`, this is equation 2 of Chi et al. (IJCNLP 2017): the condition is joined to
+    every word vector. Each step runs only the utterances that are still going, so one long
+    utterance doesn't slow the rest. The cells never use cuDNN, so an export runs on a CPU.
+
+    Args:
+        units: The width of each direction.
+        condition_size: The width of the condition. A call without one is as if it were zeros.
+
+    Inputs: word vectors `[tokens, size]`; `lengths` `[utterances]`, none of them zero; optionally
+    the `rows` `[n]` to read (by default all), and a `condition` `[n, features]` for each.
+    Output: `[n, 2 * units]`.
+    """
+
+    def __init__(self, units: int, condition_size: int = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units, self.condition_size = units, condition_size
+        self.forward_cell = keras.layers.LSTMCell(units, name="forward")
+        self.backward_cell = keras.layers.LSTMCell(units, name="backward")
+
+    def build(self, words_shape: tuple) -> None:
+        self.forward_cell.build((None, words_shape[-1] + self.condition_size))
+        self.backward_cell.build((None, words_shape[-1] + self.condition_size))
+
+    def call(
+        self,
+        words: tf.Tensor,
+        lengths: tf.Tensor,
+        rows: tf.Tensor | None = None,
+        condition: tf.Tensor | None = None,
+    ) -> tf.Tensor:
+        starts = tf.cumsum(lengths, exclusive=True)
+        if rows is not None:
+            starts, lengths = tf.gather(starts, rows), tf.gather(lengths, rows)
+        # With the longest first, the utterances that are still going are always a prefix.
+        lengths, order = tf.math.top_k(lengths, tf.size(lengths))
+        steps = tf.range(tf.maximum(tf.reduce_max(lengths), 1))
+        going = tf.searchsorted(-lengths, -steps)
+        ranks = tf.ragged.range(going)
+        step, rank = tf.cast(ranks.value_rowids(), tf.int32), ranks.values
+        first = tf.gather(tf.gather(starts, order), rank)
+        last = first + tf.gather(lengths, rank) - 1
+
+        finals = []
+        for cell, tokens in ((self.forward_cell, first + step), (self.backward_cell, last - step)):
+            inputs = tf.gather(words, tokens)
+            if condition is not None:
+                inputs = tf.concat([inputs, tf.gather(condition, tf.gather(order, rank))], -1)
+            outputs = self._run(cell, inputs, going)
+            ends = tf.gather(tf.cumsum(going, exclusive=True), lengths - 1)
+            finals.append(tf.gather(outputs, ends + tf.range(tf.size(lengths))))
+        return tf.gather(tf.concat(finals, -1), tf.math.invert_permutation(order))
+
+    def _run(self, cell: keras.layers.LSTMCell, inputs: tf.Tensor, going: tf.Tensor) -> tf.Tensor:
+        """The cell's output for every token. Tokens are in order of step, `going` to a step."""
+        steps = tf.size(going)
+        driven = tf.matmul(inputs, cell.kernel[: inputs.shape[-1]]) + cell.bias
+        drives = tf.TensorArray(driven.dtype, steps, infer_shape=False).split(driven, going)
+        recurrent_kernel = tf.convert_to_tensor(cell.recurrent_kernel)
+
+        def advance(step: tf.Tensor, h: tf.Tensor, c: tf.Tensor, outputs: tf.TensorArray) -> tuple:
+            drive = tf.ensure_shape(drives.read(step), [None, 4 * self.units])
+            h, c = h[: tf.shape(drive)[0]], c[: tf.shape(drive)[0]]
+            write, keep, new, show = tf.split(drive + tf.matmul(h, recurrent_kernel), 4, axis=1)
+            c = tf.sigmoid(keep) * c + tf.sigmoid(write) * tf.tanh(new)
+            h = tf.sigmoid(show) * tf.tanh(c)
+            return step + 1, h, c, outputs.write(step, h)
+
+        zeros, state = tf.zeros([going[0], self.units]), tf.TensorShape([None, self.units])
+        outputs = tf.TensorArray(driven.dtype, steps, infer_shape=False, element_shape=state)
+        return tf.while_loop(
+            lambda step, *_: step < steps,
+            advance,
+            (0, zeros, zeros, outputs),
+            shape_invariants=(tf.TensorShape([]), state, state, tf.TensorShape(None)),
+        )[-1].concat()
+
+    def compute_output_spec(self, *args: Any, **kwargs: Any) -> keras.KerasTensor:
+        return keras.KerasTensor((None, 2 * self.units))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"units": self.units, "condition_size": self.condition_size}

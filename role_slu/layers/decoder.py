@@ -1,0 +1,101 @@
+"""Logits to calibrated scores and chosen labels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from role_slu.layers.groups import Span, spans
+
+Tensors = dict[str, tf.Tensor]
+
+
+@keras.saving.register_keras_serializable(package="role_slu")
+class Decoder(keras.layers.Layer):
+    """Chooses each group's labels, keeping to how many a row may have.
+
+        z = sum over paths of (scale * logits) + shift      scores = softmax(z) or sigmoid(z)
+
+    A label is chosen where `z + offset` is positive, or is the best of a group that needs one. The
+    confidence is the scores' probability of exactly that choice, through a fitted logistic curve.
+    These weights are fitted on validation data after training, not by gradient descent.
+
+    Args:
+        groups: For each label group, a dict of `size`, `kind`, `optional` and `used_by`.
+
+    Inputs: a list of logits, one for each path through the network. They are `[n, logits]` with a
+    one-hot `role` `[n, roles]`, or `[n, roles, logits]` without.
+    Outputs: `scores` and `chosen` for each label, and `confidence` for each group. A group that
+    the role never uses has scores of 0, nothing chosen, and a confidence of 1.
+    """
+
+    def __init__(self, groups: Sequence[dict[str, Any]], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.groups = list(groups)
+
+    def build(self, paths_shape: list[tuple]) -> None:
+        width, groups = paths_shape[0][-1], len(self.groups)
+        share = keras.initializers.Constant(1 / len(paths_shape))
+        self.scale = self.add_weight(
+            (len(paths_shape), width), share, trainable=False, name="scale"
+        )
+        self.shift = self.add_weight((width,), "zeros", trainable=False, name="shift")
+        self.offset = self.add_weight((width,), "zeros", trainable=False, name="offset")
+        self.slope = self.add_weight((groups,), "ones", trainable=False, name="slope")
+        self.intercept = self.add_weight((groups,), "zeros", trainable=False, name="intercept")
+
+    def call(self, paths: list[tf.Tensor], role: tf.Tensor | None = None) -> Tensors:
+        layout = spans(self.groups)
+        logits = tf.reduce_sum(tf.stack(paths, axis=-2) * self.scale, axis=-2) + self.shift
+        margins = logits + self.offset
+        used = np.array([span.used_by for span in layout], "float32").T
+        decoded = []
+        for index, span in enumerate(layout):
+            scores, chosen, sure = _decode(
+                span, logits[..., span.labels], margins[..., span.labels]
+            )
+            if span.gate is not None:
+                gate = logits[..., span.gate, None]
+                applies = gate > 0
+                if all(other.gate is not None for other in layout):  # then one of them must apply
+                    gates = logits[..., layout[-1].labels.stop :]
+                    applies |= gate >= tf.reduce_max(gates, axis=-1, keepdims=True)
+                chance = tf.sigmoid(gate)
+                scores, chosen = scores * chance, chosen & applies
+                sure = tf.where(applies, sure * chance, 1 - chance)
+            sure = tf.clip_by_value(sure, 1e-6, 1 - 1e-6)
+            odds = tf.math.log(sure / (1 - sure))
+            sure = tf.sigmoid(self.slope[index] * odds + self.intercept[index])
+            if not all(span.used_by):
+                column = used[:, index, None]
+                uses = (column if role is None else tf.matmul(role, column)) > 0
+                scores, chosen = tf.where(uses, scores, 0.0), tf.logical_and(chosen, uses)
+                sure = tf.where(uses, sure, 1.0)
+            decoded.append((scores, chosen, sure))
+        joined = [tf.concat(parts, axis=-1) for parts in zip(*decoded, strict=True)]
+        return dict(zip(("scores", "chosen", "confidence"), joined, strict=True))
+
+    def compute_output_spec(self, paths: list, role: Any = None) -> dict[str, keras.KerasTensor]:
+        leading, labels = paths[0].shape[:-1], sum(group["size"] for group in self.groups)
+        return {
+            "scores": keras.KerasTensor((*leading, labels)),
+            "chosen": keras.KerasTensor((*leading, labels), "bool"),
+            "confidence": keras.KerasTensor((*leading, len(self.groups))),
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"groups": self.groups}
+
+
+def _decode(span: Span, logits: tf.Tensor, margins: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    """One group's scores, its chosen labels, and the probability of exactly that choice."""
+    best = tf.one_hot(tf.argmax(margins, axis=-1), logits.shape[-1], True, False, dtype=tf.bool)
+    if span.kind == "one":
+        scores = tf.nn.softmax(logits)
+        return scores, best, tf.reduce_sum(tf.where(best, scores, 0.0), axis=-1, keepdims=True)
+    scores = tf.sigmoid(logits)
+    chosen = margins > 0 if span.kind == "any" else (margins > 0) | best
+    sure = tf.reduce_prod(tf.where(chosen, scores, 1 - scores), axis=-1, keepdims=True)
+    return scores, chosen, sure

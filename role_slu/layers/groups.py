@@ -1,0 +1,30 @@
+"""Where each label group sits in a vector of logits."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+
+class Span(NamedTuple):
+    """One group. Its labels' logits come in order; gates follow the last group's labels."""
+
+    labels: slice
+    kind: str  # "one", "some" or "any": how many labels a row has
+    gate: int | None  # the logit of "this group applies", where the model has to learn that
+    used_by: tuple[bool, ...]  # for each role
+
+
+def spans(groups: Iterable[Mapping[str, Any]]) -> list[Span]:
+    """Lays out groups given as dicts of `size`, `kind`, `optional` and `used_by`."""
+    groups = list(groups)
+    start, gate = 0, sum(group["size"] for group in groups)
+    result = []
+    for group in groups:
+        labels = slice(start, start + group["size"])
+        own_gate = gate if group["optional"] else None
+        result.append(Span(labels, group["kind"], own_gate, tuple(group["used_by"])))
+        start, gate = labels.stop, gate + group["optional"]
+    return result
+
+
+def logit_count(groups: Iterable[Mapping[str, Any]]) -> int:
+    return sum(group["size"] + group["optional"] for group in groups)

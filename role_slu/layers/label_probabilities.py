@@ -1,0 +1,38 @@
+"""Logits to probabilities, group by group."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from role_slu.layers.groups import spans
+
+
+@keras.saving.register_keras_serializable(package="role_slu")
+class LabelProbabilities(keras.layers.Layer):
+    """A softmax over each group that has one label a row, and a sigmoid on every other logit.
+
+    Args:
+        groups: For each label group, a dict of `size`, `kind`, `optional` and `used_by`.
+    """
+
+    def __init__(self, groups: Sequence[dict[str, Any]], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.groups = list(groups)
+
+    def call(self, logits: tf.Tensor) -> tf.Tensor:
+        layout = spans(self.groups)
+        parts = [
+            (tf.nn.softmax if span.kind == "one" else tf.sigmoid)(logits[..., span.labels])
+            for span in layout
+        ]
+        if logits.shape[-1] > layout[-1].labels.stop:
+            parts.append(tf.sigmoid(logits[..., layout[-1].labels.stop :]))
+        return tf.concat(parts, axis=-1)
+
+    def compute_output_shape(self, logits_shape: tuple) -> tuple:
+        return logits_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"groups": self.groups}

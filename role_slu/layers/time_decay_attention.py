@@ -1,0 +1,103 @@
+"""Attention from how long ago something was said."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from role_slu.layers.decay_curves import CURVES, LIMIT
+from role_slu.layers.masking import masked_softmax
+
+FREE_SIZE = 16
+
+
+@keras.saving.register_keras_serializable(package="role_slu")
+class TimeDecayAttention(keras.layers.Layer):
+    """Scales each vector by a weight that depends on its distance d.
+
+    | curve     | weight                                         | source                     |
+    | --------- | ---------------------------------------------- | -------------------------- |
+    | inverse   | 1 / d                                          | Chen et al., ASRU 2017     |
+    | convex    | 1 / (a d^b)                                    | Su et al., NAACL 2018      |
+    | linear    | max(e d + f, 0)                                | the same                   |
+    | concave   | 1 / (1 + (d / D0)^n)                           | the same                   |
+    | universal | a mix of those three                           | the same                   |
+    | context   | universal, its parameters read from `context`  | Su et al., ICASSP 2019     |
+    | free      | softmax of v . tanh(vector(d) + W `context`)   | Kim and Lee, NAACL 2019    |
+
+    Args:
+        curve: One of the names above.
+        learned: Whether convex, linear, concave and universal learn their parameters.
+        normalise: None; "sum", to divide the weights by their sum; or "softmax". Weights that are
+            all zero stay zero. The free curve is always a softmax.
+        max_distance: The free curve treats anything further as this far.
+
+    Inputs: `values` `[n, slots, features]`; `distance` `[n, slots]`, where 0 marks padding; and
+    `context` `[n, features]`, which the context curve needs and the free curve may have.
+    Outputs: the scaled values, and the weights `[n, slots]`. Padding has a weight of 0.
+
+    >>> scaled, weights = TimeDecayAttention("convex")(history, distance)
+    """
+
+    def __init__(
+        self,
+        curve: str = "convex",
+        learned: bool = True,
+        normalise: str | None = None,
+        max_distance: int = 32,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if curve not in (*CURVES, "free"):
+            raise ValueError(f"Unknown curve {curve!r}; use one of {', '.join(CURVES)}, free.")
+        if normalise not in (None, "sum", "softmax"):
+            raise ValueError(f"Unknown normalise {normalise!r}; use None, 'sum' or 'softmax'.")
+        self.curve, self.learned = curve, learned
+        self.normalise, self.max_distance = normalise, max_distance
+
+    def build(self, values_shape: tuple, context_shape: tuple | None = None) -> None:
+        if self.curve == "context" and context_shape is None:
+            raise ValueError("The context curve needs `context`: layer(values, distance, context).")
+        if self.curve == "free":
+            self.vectors = self.add_weight((self.max_distance + 1, FREE_SIZE), name="vectors")
+            self.scorer = self.add_weight((FREE_SIZE,), name="scorer")
+            if context_shape is not None:
+                self.kernel = self.add_weight((context_shape[-1], FREE_SIZE), name="kernel")
+        elif count := CURVES[self.curve][1]:
+            learned = self.learned or self.curve == "context"
+            self.shape = self.add_weight((count,), "zeros", trainable=learned, name="shape")
+            if self.curve == "context" and context_shape is not None:
+                self.kernel = self.add_weight((context_shape[-1], count), "zeros", name="kernel")
+
+    def call(
+        self, values: tf.Tensor, distance: tf.Tensor, context: tf.Tensor | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        weights = self.decay(distance, context)
+        if self.normalise == "softmax" and self.curve != "free":
+            weights = masked_softmax(weights, distance > 0)
+        elif self.normalise == "sum":
+            weights /= tf.maximum(tf.reduce_sum(weights, axis=-1, keepdims=True), 1e-12)
+        return values * weights[..., None], weights
+
+    def decay(self, distance: tf.Tensor, context: tf.Tensor | None = None) -> tf.Tensor:
+        """The curve at each distance `[n, slots]`, before `normalise`. No context is a zero one."""
+        distance = tf.cast(distance, self.compute_dtype)
+        if self.curve == "free":
+            steps = tf.cast(tf.clip_by_value(distance, 0, self.max_distance), tf.int32)
+            hidden = tf.matmul(tf.one_hot(steps, self.max_distance + 1), self.vectors)
+            if context is not None:
+                hidden += tf.matmul(context, self.kernel)[:, None]
+            return masked_softmax(tf.reduce_sum(tf.tanh(hidden) * self.scorer, -1), distance > 0)
+        curve, count = CURVES[self.curve]
+        shape = self.shape if count else tf.zeros([0])
+        if self.curve == "context" and context is not None:
+            shape = shape + tf.matmul(context, self.kernel)[:, None]
+        weights = curve(tf.maximum(distance, 1.0), tf.clip_by_value(shape, -LIMIT, LIMIT))
+        return tf.where(distance > 0, weights, 0.0)
+
+    def compute_output_shape(self, values_shape: tuple) -> tuple:
+        return values_shape, values_shape[:-1]
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("curve", "learned", "normalise", "max_distance")
+        return super().get_config() | {name: getattr(self, name) for name in names}

@@ -1,0 +1,52 @@
+"""The papers' models, as rows of settings for the one model builder."""
+
+from typing import Any
+
+from role_slu.errors import InputError
+
+# Chi et al., "Speaker Role Contextual Modeling for Language Understanding and Dialogue Policy
+# Learning", IJCNLP 2017. Sizes that the paper leaves out are those of its released code.
+# docs/papers.md lists where the training departs from it.
+_PAPER: dict[str, Any] = {
+    "word_size": 200,
+    "filters": 128,
+    "ngrams": False,
+    "window": 16,
+    "history_size": 3,
+    "history_features": 0,
+    "history_units": 128,
+    "role_summaries": "sum",
+    "attention": "none",
+    "decay": "inverse",
+    "context": "blstm",
+    "hidden_size": 128,
+    "softmax": False,
+    "guidance": 0.0,
+    "next_action_weight": 1.0,
+    "dropout": 0.2,
+    "word_dropout": 0.1,
+    "passes": 8.0,
+    "batch_size": 128,
+    "run_length": 8,
+    "learning_rate": 0.004,
+    "word_learning_rate": 0.002,
+    "weight_decay": 0.0,
+}
+_ONE_BRANCH = {"role_branches": False, "history_size": 6}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "blstm": _PAPER | {"history": "none"},
+    "sem": _PAPER | _ONE_BRANCH | {"history": "labels"},
+    "sem-role": _PAPER | {"history": "labels"},
+    "nl": _PAPER | _ONE_BRANCH | {"history": "text"},
+    "nl-role": _PAPER | {"history": "text"},
+    "nl-role-guided": _PAPER | {"history": "text", "guidance": 1.0},
+}
+
+
+def preset_settings(name: str | None) -> dict[str, Any]:
+    if name is None:
+        return {}
+    if not isinstance(name, str) or name not in PRESETS:
+        raise InputError(f"There is no preset {name!r}. The presets are: {', '.join(PRESETS)}.")
+    return PRESETS[name]

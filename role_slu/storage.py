@@ -1,0 +1,98 @@
+"""The model folder: `model.keras`, `role_slu.json`, the baselines and the model card."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+from role_slu.errors import InputError
+
+FORMAT_VERSION = 1
+EXTRAS, LABELS_FILE = "assets.extra", "labels.json"  # in an export
+MODEL_FILE, SETTINGS_FILE, CARD_FILE = "model.keras", "role_slu.json", "README.md"
+OWN_FILES = {MODEL_FILE, SETTINGS_FILE, CARD_FILE, "commonest.json", "tfidf.npz"}
+
+
+def check_destination(folder: str | Path, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuses a folder whose replacement would lose anything but an earlier model."""
+    folder = Path(folder)
+    for source in map(Path, inputs):
+        if source.resolve().is_relative_to(folder.resolve()):
+            raise InputError(
+                f"{folder} is, or holds, the input {source}. Save the model elsewhere."
+            )
+        if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
+            raise InputError(
+                f"{folder} is in the input folder {source}, whose files are all read as "
+                "transcripts. Save the model elsewhere."
+            )
+    if not folder.exists():
+        if blocking := next((parent for parent in folder.parents if parent.is_file()), None):
+            raise InputError(f"{blocking} is a file, so the folder {folder} can't be made.")
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file, and a model is a folder. Choose another name.")
+    found = {child.name for child in folder.iterdir()} - {".DS_Store", "Thumbs.db"}
+    if found and SETTINGS_FILE not in found:
+        raise InputError(f"{folder} exists and is not a model folder. Choose a new or empty one.")
+    if others := sorted(found - OWN_FILES):
+        raise InputError(
+            f"Replacing the model in {folder} would delete {', '.join(others[:5])}. "
+            "Move that out of it, or choose another folder."
+        )
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Reads `role_slu.json`, or an export's `labels.json`, if this release knows its format."""
+    settings = json.loads(path.read_text("utf-8"))
+    if settings["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {settings['format_version']}, and this release reads up "
+            f"to version {FORMAT_VERSION}. Upgrade role-slu to open it."
+        )
+    return settings
+
+
+def write_json(path: Path, content: Any) -> None:
+    path.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Reports any failure to load part of a model as damage. Loaders raise errors of many types."""
+    if not path.exists():
+        raise InputError(f"{path} is missing. Copy the whole model folder again, or train again.")
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        reason = shorten(f"{type(error).__name__}: {error}", 200)
+        raise InputError(
+            f"{path} is damaged ({reason}). Restore it from a copy, or train again."
+        ) from error
+
+
+def find_export(path: Path) -> Path | None:
+    """`path` if it is a SavedModel, else its highest numbered version, if it has one."""
+    if (path / "saved_model.pb").is_file():
+        return path
+    return max(versions(path), key=lambda version: int(version.name), default=None)
+
+
+def versions(base: Path) -> list[Path]:
+    children = base.iterdir() if base.is_dir() else ()
+    return [x for x in children if x.name.isascii() and x.name.isdigit() and x.is_dir()]
+
+
+def locate_model(path: str | Path) -> tuple[Path, bool]:
+    """The folder to open, and whether it is an export."""
+    path = Path(path)
+    if (path / SETTINGS_FILE).exists() or (path / MODEL_FILE).exists():
+        return path, False
+    if export := find_export(path):
+        return export, True
+    found = "is not a model folder or an export" if path.exists() else "does not exist"
+    raise InputError(f"{path} {found}. Give the folder that `train -o` or `export` wrote.")

@@ -1,0 +1,55 @@
+"""Everything that training needs to go on after a kill, saved after each epoch."""
+
+import json
+from pathlib import Path
+from zipfile import BadZipFile
+
+import keras
+import numpy as np
+
+from role_slu.atomic import replacing_file
+from role_slu.console import note
+from role_slu.errors import InputError
+from role_slu.training.validation import KeepBest
+
+
+class Backup(keras.callbacks.Callback):
+    """Keras's `BackupAndRestore` leaves out the best epoch so far and the random state, and can't
+    tell another run's backup from its own. With them, a resumed run gives the same model."""
+
+    def __init__(self, path: Path, run: str, trainer: keras.Model, best: KeepBest) -> None:
+        super().__init__()
+        self.path, self.run, self.best = path, run, best
+        self.state = [*trainer.non_trainable_variables, *trainer.trainable_variables]
+        self.state += trainer.optimizer.variables
+
+    def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
+        facts = json.dumps({"run": self.run, "history": self.best.history})
+        arrays = [variable.numpy() for variable in self.state] + self.best.weights
+        with replacing_file(self.path) as temporary, temporary.open("wb") as file:
+            np.savez(file, *arrays, facts=np.array(facts), allow_pickle=False)
+
+    def restore(self) -> int:
+        """Returns the number of epochs that are done."""
+        if not self.path.exists():
+            note(f"There is no backup at {self.path}, so training starts from the beginning.")
+            return 0
+        advice = "Train without --resume to start again."
+        try:
+            with self.path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
+                facts = json.loads(saved["facts"].item())
+                arrays = [saved[f"arr_{number}"] for number in range(len(saved.files) - 1)]
+        except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+            raise InputError(f"The backup {self.path} is damaged ({error}). {advice}") from error
+        shapes = [array.shape for array in arrays[: len(self.state)]]
+        if facts["run"] != self.run or shapes != [tuple(x.shape) for x in self.state]:
+            raise InputError(
+                f"The backup {self.path} is of a run with other data or settings. "
+                f"Repeat that command to resume it. {advice}"
+            )
+        for variable, array in zip(self.state, arrays, strict=False):
+            variable.assign(array)
+        self.best.history, self.best.weights = facts["history"], arrays[len(self.state) :]
+        done = len(self.best.history["val_f1"])
+        note(f"Resuming after epoch {done}.")
+        return done
