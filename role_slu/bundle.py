@@ -96,7 +96,7 @@ class Bundle:
     @cached_property
     def _network(self) -> Network:
         if isinstance(self.weights, Exported):
-            return partial(self.weights.call, "tag_rows")
+            return self.weights.tag_rows
         return traced(self.weights)
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -53,7 +54,8 @@ class Conversation:
             )
         if self._about["people"] and not speaker.strip():
             speaker = f"(unnamed speaker {next(self._unnamed)})"
-        turn = (speaker, text, self._cells(labels))
+        cells = [_encodable(cell) for cell in self._cells(labels)]
+        turn = (_name(speaker), _encodable(text), cells)
         outputs = self._answer(self._request(turn))
         reply = self._reply({name: np.asarray(values)[0] for name, values in outputs.items()})
         self._history.append(turn)
@@ -105,3 +107,13 @@ class Conversation:
             next_scores=dict(zip(roles, map(scores, outputs["next_scores"]), strict=True)),
             attention=attention[len(attention) - len(self._history) :],
         )
+
+
+def _encodable(text: str) -> str:
+    """Half of a surrogate pair, as in JSON cut mid-emoji, has no UTF-8 form."""
+    return text.encode(errors="surrogatepass").decode(errors="replace")
+
+
+def _name(speaker: str) -> str:
+    """Tables compare names in this normal form, which the graph can't compute."""
+    return normalize("NFKC", _encodable(speaker))

@@ -1,6 +1,5 @@
 """Answers a conversation's requests in this process, encoding each utterance once."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,9 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.conversation import Request
-from role_slu.errors import InputError
 from role_slu.manifest import Manifest
-from role_slu.serving.request import Tensors
+from role_slu.serving.errors import refusal_in
+from role_slu.serving.guards import Tensors
 from role_slu.serving.signature import Signature
 from role_slu.tracing import Part
 
@@ -61,6 +60,6 @@ def refusals_as_input_errors() -> Iterator[None]:
     try:
         yield
     except tf.errors.InvalidArgumentError as error:
-        if refusal := re.search(r"assertion failed: \[(.*?)\] (.*)", error.message):
-            raise InputError(f"{refusal[1]} {refusal[2]}") from None
+        if refusal := refusal_in(error.message):
+            raise refusal from None
         raise

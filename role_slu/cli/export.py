@@ -3,6 +3,7 @@
 import argparse
 
 from role_slu.cli.quiet import import_tensorflow
+from role_slu.serving.deployment import curl_command, docker_command
 from role_slu.storage import locate_model
 
 
@@ -16,4 +17,10 @@ def run(args: argparse.Namespace) -> None:
     import_tensorflow()
     from role_slu.tagger import Tagger
 
-    print(Tagger.load(args.model).export(args.base))
+    tagger = Tagger.load(args.model)
+    version = tagger.export(args.base)
+    print(version)
+    print("\nServe it with `docker compose up` in the base folder, or with:")
+    print(docker_command(version.parent))
+    print("\nThen ask it:")
+    print(curl_command(version.parent, tagger.bundle.manifest.for_callers()))

@@ -1,5 +1,6 @@
 """An export, opened without Keras's model."""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,26 @@ import tensorflow as tf
 
 from role_slu.storage import reading
 
+# Only this loader loads as the server does. Its wrapper would tell users to switch to another.
+_load = inspect.unwrap(tf.compat.v1.saved_model.load)
+
 
 class Exported:
     """Runs a SavedModel as TF Serving does: in a graph-mode Session, by signature name."""
 
-    def __init__(self, folder: Path) -> None:
-        self.session = tf.compat.v1.Session(graph=tf.Graph())
+    def __init__(self, folder: Path, cpu_only: bool = False) -> None:
+        devices = {"GPU": 0} if cpu_only else {}
+        config = tf.compat.v1.ConfigProto(device_count=devices, allow_soft_placement=True)
+        self.session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         with reading(folder / "saved_model.pb"), self.session.graph.as_default():
-            loaded = tf.compat.v1.saved_model.load(self.session, ["serve"], str(folder))
-        self.signatures = loaded.signature_def
+            self.signatures = _load(self.session, ["serve"], str(folder)).signature_def
 
     def call(self, signature: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
         """Entries of `inputs` that the signature has no input for are left out."""
         definition = self.signatures[signature]
         feed = {tensor.name: inputs[name] for name, tensor in definition.inputs.items()}
         return self.session.run({name: x.name for name, x in definition.outputs.items()}, feed)
+
+    def tag_rows(self, batch: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The network's outputs for one of `Dialogues.batches`, whose `rows` run to its end."""
+        return self.call("tag_rows", batch | {"first_row": batch["rows"][0]})

@@ -5,23 +5,18 @@ from unicodedata import normalize
 import tensorflow as tf
 
 from role_slu.config import Config
-from role_slu.transcripts import MAX_CHARACTERS, Schema, fold
-
-MAX_HISTORY = 10_000
-Tensors = dict[str, tf.Tensor]
+from role_slu.serving.guards import AXES, Tensors, check_shapes, check_sizes, check_speakers
+from role_slu.transcripts import Schema, fold
+from role_slu.transcripts.spellings import name_key
 
 
 def request_specs(config: Config, schema: Schema) -> dict[str, tf.TensorSpec]:
-    shapes: dict[str, list[int | None]] = {
-        "utterance": [None],
-        "speaker": [None],
-        "history_utterances": [None, None],
-        "history_speakers": [None, None],
+    sizes = {"B": None, "H": None, "G": len(schema.groups)}
+    return {
+        name: tf.TensorSpec([sizes[axis] for axis in axes], tf.string, name)
+        for name, axes in AXES.items()
+        if config.reads_labels or "G" not in axes
     }
-    if config.reads_labels:
-        shapes["history_labels"] = [None, None, len(schema.groups)]
-        shapes["known_labels"] = [None, len(schema.groups)]
-    return {name: tf.TensorSpec(shape, tf.string, name) for name, shape in shapes.items()}
 
 
 class RequestReader(tf.Module):
@@ -36,7 +31,7 @@ class RequestReader(tf.Module):
             roles = {fold(role): number for number, role in enumerate(schema.roles)}
             self.role_ids = _table(_with_aliases(roles, config.role_map), -1)
         elif config.role_map:
-            self.aliases = _table({old: fold(new) for old, new in config.role_map.items()}, "")
+            self.aliases = _table({old: name_key(new) for old, new in config.role_map.items()}, "")
         if config.reads_labels:
             ids = {}
             for index, (group, span) in enumerate(zip(schema.groups, schema.slices, strict=True)):
@@ -47,20 +42,17 @@ class RequestReader(tf.Module):
 
     def __call__(self, request: Tensors) -> tuple[Tensors, tf.Tensor]:
         """The network's inputs, and each history slot's distance, which is 0 if it isn't read."""
-        with tf.control_dependencies(self._check_shapes(request)):
+        with tf.control_dependencies(check_shapes(request, self.groups)):
             names = _folded(_joined(request["history_speakers"], request["speaker"]))
             text = _joined(request["history_utterances"], request["utterance"])
-        spoke = tf.cast(names[:, :-1] != "", tf.int32)
-        distance = spoke * tf.cumsum(spoke, axis=1, reverse=True)
-        distance = tf.where(distance > self.window, 0, distance)
-        counts = tf.reduce_max(tf.pad(distance, [[0, 0], [0, 1]]), axis=1)
-        kept = tf.where(tf.pad(distance, [[0, 0], [0, 1]], constant_values=1) > 0)
-        rows = tf.cumsum(counts + 1) - 1
-        turn = tf.range(tf.shape(kept)[0]) - tf.gather(rows - counts, kept[:, 0])
+        spoke = tf.pad(names[:, :-1] != "", [[0, 0], [0, 1]], constant_values=True)
+        distance = tf.cumsum(tf.cast(spoke, tf.int32), axis=1, exclusive=True, reverse=True)
+        read = tf.cast(spoke & (distance <= self.window), tf.int32)
+        kept = tf.where(read)
+        turn = tf.gather_nd(tf.cumsum(read, axis=1, exclusive=True), kept)
+        rows = tf.cumsum(tf.reduce_sum(read, axis=1)) - 1
 
-        longest = tf.reduce_max(tf.strings.length(text, unit="UTF8_CHAR"))
-        too_long = f"An utterance is longer than the limit of {MAX_CHARACTERS} characters:"
-        checks = [_require(longest <= MAX_CHARACTERS, too_long, longest)]
+        checks = check_sizes(text)
         if self.people:
             if hasattr(self, "aliases"):
                 alias = self.aliases.lookup(names)
@@ -68,41 +60,16 @@ class RequestReader(tf.Module):
             speaker = tf.unique(tf.gather_nd(names, kept)).idx
         else:
             ids = self.role_ids.lookup(names)
-            unknown = (ids < 0) & tf.pad(spoke > 0, [[0, 0], [0, 1]], constant_values=True)
-            strangers = tf.strings.substr(tf.gather_nd(names, tf.where(unknown)), 0, 60)
-            message = f"Unknown speaker. This model's roles are: {self.roles}. Found:"
-            checks.append(_require(tf.size(strangers) == 0, message, strangers))
+            checks.append(check_speakers(names, spoke & (ids < 0), self.roles))
             speaker = tf.gather_nd(ids, kept)
         with tf.control_dependencies(checks):
-            inputs = {"text": tf.gather_nd(text, kept), "speaker": speaker}
+            inputs = {"text": tf.gather_nd(text, kept), "speaker": tf.identity(speaker)}
             if "known_labels" in request:
-                cells = _joined(request["history_labels"], request["known_labels"])
+                shape = tf.concat([tf.shape(request["history_speakers"]), [self.groups]], 0)
+                earlier = tf.reshape(request["history_labels"], shape)
+                cells = _joined(earlier, request["known_labels"])
                 inputs["labels"] = self._multi_hot(tf.gather_nd(cells, kept))
-        return inputs | {"turn": turn, "rows": rows}, distance
-
-    def _check_shapes(self, request: Tensors) -> list[tf.Operation]:
-        """The server passes on whatever shapes it gets, and the graph may assume the declared."""
-        names = list(request)
-        shapes = {name: tf.raw_ops.Shape(input=request[name]) for name in names}
-        found = tf.concat([tf.pad(shapes[name], [[0, 1]], constant_values=-1) for name in names], 0)
-        batch, slots = shapes["utterance"][0], tf.pad(shapes["history_utterances"], [[0, 2]])[1]
-        sizes = (batch, slots, self.groups)
-        axes = {"history_labels": (0, 1, 2), "known_labels": (0, 2)}
-        axes |= {"history_utterances": (0, 1), "history_speakers": (0, 1)}
-        wanted = [x for name in names for x in (*(sizes[i] for i in axes.get(name, (0,))), -1)]
-        agree = tf.reduce_all(tf.raw_ops.Equal(x=found, y=wanted, incompatible_shape_error=False))
-        message = (
-            "The inputs' shapes don't agree. utterance and speaker are [B], history_utterances "
-            "and history_speakers [B, H]"
-        )
-        if "known_labels" in request:
-            message += f", history_labels [B, H, {self.groups}], known_labels [B, {self.groups}]"
-        details = [part for name in names for part in (name, shapes[name])]
-        too_many = f"The history is longer than the limit of {MAX_HISTORY} slots. Send the last"
-        return [
-            _require(agree, f"{message}. Found:", *details),
-            _require(slots <= MAX_HISTORY, f"{too_many} {self.window}. Found:", slots),
-        ]
+        return inputs | {"turn": turn, "rows": rows}, (distance * read)[:, :-1]
 
     def _multi_hot(self, cells: tf.Tensor) -> tf.Tensor:
         """A label that the model doesn't know is left out, as in `predict`."""
@@ -113,10 +80,6 @@ class RequestReader(tf.Module):
         hot = tf.one_hot(self.label_ids.lookup(prefixes + _folded(parts.values)), self.n_labels)
         summed = tf.math.unsorted_segment_sum(hot, cell // self.groups, tf.shape(cells)[0])
         return tf.minimum(summed, 1.0)
-
-
-def _require(condition: tf.Tensor, *message: str | tf.Tensor) -> tf.Operation:
-    return tf.raw_ops.Assert(condition=condition, data=list(message), summarize=5)
 
 
 def _joined(history: tf.Tensor, current: tf.Tensor) -> tf.Tensor:
@@ -130,12 +93,12 @@ def _folded(names: tf.Tensor) -> tf.Tensor:
 
 
 def _with_aliases(ids: dict[str, int], aliases: dict[str, str]) -> dict[str, int]:
-    """Adds the mapped spellings, and both ways in which Unicode writes an accent."""
-    ids = ids | {old: ids.get(fold(new), -1) for old, new in aliases.items()}
-    forms = {normalize(form, name): ids[name] for name in ids for form in ("NFC", "NFD")}
-    return forms | ids
+    return ids | {old: ids.get(fold(new), -1) for old, new in aliases.items()}
 
 
 def _table(entries: dict, default: int | str) -> tf.lookup.StaticHashTable:
+    """Core TensorFlow can't normalise Unicode, so each key is there in every normal form."""
+    forms = ("NFC", "NFD", "NFKC")
+    entries = {fold(normalize(x, key)): entries[key] for key in entries for x in forms} | entries
     pairs = tf.lookup.KeyValueTensorInitializer(list(entries), list(entries.values()))
     return tf.lookup.StaticHashTable(pairs, default)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from role_slu.config import Config
-from role_slu.serving.request import RequestReader, Tensors, request_specs
+from role_slu.serving.guards import Tensors
+from role_slu.serving.request import RequestReader, request_specs
 from role_slu.transcripts import Schema
 
 

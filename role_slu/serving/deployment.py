@@ -1,0 +1,106 @@
+"""The files and commands that put an export on TF Serving. Ports are bound to localhost."""
+
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from role_slu.atomic import replacing_file
+from role_slu.console import note
+
+IMAGE, HOST, GRPC_PORT, REST_PORT = "tensorflow/serving", "127.0.0.1", 8500, 8501
+
+MODELS_CONFIG = """\
+model_config_list {{
+  config {{
+    name: "{name}"
+    base_path: "/models/{name}"
+    model_platform: "tensorflow"
+    # The version before stays loaded, for the conversations that began on it.
+    model_version_policy {{ latest {{ num_versions: 2 }} }}
+  }}
+}}
+"""
+
+BATCHING_CONFIG = """\
+max_batch_size {{ value: 64 }}
+batch_timeout_micros {{ value: 1000 }}
+max_enqueued_batches {{ value: 100 }}
+num_batch_threads {{ value: 2 }}
+# Keep this off. The server would pad a short history by repeating its first utterance, which
+# would then be read as the latest turn. Clients pad to the model's window themselves.
+pad_variable_length_inputs: false
+"""
+
+COMPOSE_FILE = """\
+# Run `docker compose up` in this folder. The server has no authentication, so its ports are
+# open to this machine only.
+name: role-slu-{project}
+services:
+  serving:
+    image: {image}
+    ports:
+      - "{host}:{grpc}:{grpc}"
+      - "{host}:{rest}:{rest}"
+    volumes:
+      - .:/models/{name}:ro
+    command:
+      - --model_config_file=/models/{name}/models.config
+      # For batching. Every client must then pad its history to the model's window.
+      # - --enable_batching
+      # - --batching_parameters_file=/models/{name}/batching.config
+"""
+
+CONFIGS = {
+    "models.config": MODELS_CONFIG,
+    "batching.config": BATCHING_CONFIG,
+    "compose.yaml": COMPOSE_FILE,
+}
+
+
+def model_name(base: Path) -> str:
+    """The base folder's name, in the characters that a URL and the server's start script take."""
+    return "_".join(re.findall(r"[A-Za-z0-9][A-Za-z0-9_-]*", base.resolve().name)) or "model"
+
+
+def write_configs(base: Path) -> None:
+    """Writes those that are missing. They hold nothing that differs between versions."""
+    name = model_name(base)
+    fields = {"image": IMAGE, "host": HOST, "grpc": GRPC_PORT, "rest": REST_PORT}
+    for file, template in CONFIGS.items():
+        path, content = base / file, template.format(name=name, project=name.lower(), **fields)
+        if not os.path.lexists(path):
+            with replacing_file(path) as staging:
+                staging.write_bytes(content.encode())
+        elif not (
+            os.access(path, os.R_OK) and path.is_file() and path.read_bytes() == content.encode()
+        ):
+            note(f"Kept your {path}. Remove it and export again to get the standard one.")
+
+
+def docker_command(base: Path) -> str:
+    name = model_name(base)
+    source = str(base.resolve()).replace('"', '""')  # Docker reads --mount as a line of CSV
+    mount = f'type=bind,"source={source}",target=/models/{name},readonly'
+    ports = [word for port in (GRPC_PORT, REST_PORT) for word in ("-p", f"{HOST}:{port}:{port}")]
+    return shlex.join(
+        ["docker", "run", "--rm", *ports, "--mount", mount, "-e", f"MODEL_NAME={name}", IMAGE]
+    )
+
+
+def curl_command(base: Path, description: dict[str, Any]) -> str:
+    """A conversation's first request, padded so that it suits a batching server too."""
+    window, blank = description["window"], [""] * len(description["groups"])
+    instance = {
+        "utterance": "Hello, how can I help you?",
+        "speaker": "Alex" if description["people"] else description["roles"][0],
+        "history_utterances": [""] * window,
+        "history_speakers": [""] * window,
+    }
+    if description["history"] in ("labels", "both"):
+        instance |= {"history_labels": [blank] * window, "known_labels": blank}
+    url = f"http://{HOST}:{REST_PORT}/v1/models/{model_name(base)}:predict"
+    body = json.dumps({"instances": [instance]}, separators=(",", ":"))
+    return shlex.join(["curl", url, "-d", body])

@@ -1,0 +1,79 @@
+"""What the graph refuses. The server checks nothing, not even shapes against the signature."""
+
+import tensorflow as tf
+
+from role_slu.transcripts import MAX_CHARACTERS
+
+MAX_HISTORY = 10_000  # H
+MAX_SLOTS = 100_000  # B * (H + 1)
+MAX_REQUEST_CHARACTERS = 2_000_000
+MAX_ASKS = 1024  # rows of `describe`, each of which is answered with a copy of labels.json
+
+AXES = {
+    "utterance": "B",
+    "speaker": "B",
+    "history_utterances": "BH",
+    "history_speakers": "BH",
+    "history_labels": "BHG",
+    "known_labels": "BG",
+}
+Tensors = dict[str, tf.Tensor]
+
+
+def check_shapes(request: Tensors, groups: int) -> list[tf.Operation]:
+    """Uses raw ops, because `tf.shape` and `tf.rank` would take the declared shapes on trust."""
+    names = [name for name in AXES if name in request]
+    sent = dict(zip(names, tf.raw_ops.ShapeN(input=[request[x] for x in names]), strict=True))
+    shapes = dict(sent)
+    if "history_labels" in request:  # JSON can write [B, 0, G] only as [B, 0]
+        shape = sent["history_labels"]
+        short = (tf.raw_ops.Size(input=shape) == 2) & (tf.reduce_prod(shape) == 0)
+        shapes["history_labels"] = tf.concat([shape, tf.fill([tf.cast(short, "int32")], groups)], 0)
+
+    # All shapes in one vector, each followed by -1, are compared with a pattern like "B,B,BH,BH,".
+    pattern = "".join(f"{AXES[name]}," for name in names)
+    parts = [part for name in names for part in (shapes[name], [-1])]
+    found = tf.concat([*parts, [-2] * len(pattern)], 0)[: len(pattern)]
+    batch, slots = found[0], found[pattern.index("H")]
+    wanted = [{"B": batch, "H": slots, "G": groups, ",": -1}[axis] for axis in pattern]
+
+    expected = ", ".join(f"{name} [{', '.join(AXES[name])}]" for name in names)
+    expected = expected.replace("G", str(groups))
+    details = [part for name in names for part in (name, sent[name])]
+    agree = tf.reduce_all(found == tf.stack(wanted))
+    shaped = require(agree, f"The shapes do not agree. Expected {expected}. Found:", *details)
+    with tf.control_dependencies([shaped]):
+        too_many = f"The history is longer than the limit of {MAX_HISTORY} slots. Found:"
+        return [require(slots <= MAX_HISTORY, too_many, slots)]
+
+
+def check_sizes(text: tf.Tensor) -> list[tf.Operation]:
+    """`text` is [B, H + 1]. These limits bound the memory that one request can take."""
+    lengths = tf.cast(tf.strings.length(text, unit="UTF8_CHAR"), tf.int64)
+    longest, total, slots = tf.reduce_max(lengths), tf.reduce_sum(lengths), tf.size(text)
+    too_long = f"An utterance is longer than the limit of {MAX_CHARACTERS} characters. Found:"
+    too_large = "The request is larger than the limit of {}. Send fewer rows at once. Found:".format
+    return [
+        require(longest <= MAX_CHARACTERS, too_long, longest),
+        require(slots <= MAX_SLOTS, too_large(f"{MAX_SLOTS} utterances and history slots"), slots),
+        require(
+            total <= MAX_REQUEST_CHARACTERS,
+            too_large(f"{MAX_REQUEST_CHARACTERS} characters"),
+            total,
+        ),
+    ]
+
+
+def check_speakers(names: tf.Tensor, unknown: tf.Tensor, roles: str) -> tf.Operation:
+    strangers = tf.strings.substr(tf.gather_nd(names, tf.where(unknown)), 0, 60, unit="UTF8_CHAR")
+    message = f"Unknown speaker. The roles of this model are: {roles}. Found:"
+    return require(tf.size(strangers) == 0, message, strangers)
+
+
+def check_asks(rows: tf.Tensor) -> tf.Operation:
+    return require(rows <= MAX_ASKS, f"Ask once. The limit is {MAX_ASKS} rows. Found:", rows)
+
+
+def require(condition: tf.Tensor, *message: str | tf.Tensor) -> tf.Operation:
+    """`tf.Assert` would wrap the op in a conditional, which costs more than the check."""
+    return tf.raw_ops.Assert(condition=condition, data=list(message), summarize=5)

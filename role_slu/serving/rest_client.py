@@ -1,0 +1,70 @@
+"""A client for TF Serving's REST port. It imports neither TensorFlow nor pandas."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import urllib3
+
+from role_slu.serving.client import Client
+from role_slu.serving.errors import NotServedError, ServerError, refusal_in
+
+
+class RestClient(Client):
+    """Talks to one model on TF Serving, in JSON.
+
+    >>> call = RestClient("localhost:8501", "task_dialogue").conversation()
+    >>> call.hear("user", "Book it for two, please.").labels
+
+    Args:
+        address: `host:port`, or a URL such as `https://host/prefix`.
+        model: The name under which the server has the export.
+        timeout: Seconds to wait for each answer.
+    """
+
+    def __init__(self, address: str, model: str, timeout: float = 10.0) -> None:
+        super().__init__(address, model, timeout)
+        root = address if "://" in address else f"http://{address}"
+        self._url = f"{root.rstrip('/')}/v1/models/{quote(model, safe='')}"
+        self._pool = urllib3.PoolManager(
+            maxsize=16, retries=False, timeout=urllib3.Timeout(total=timeout)
+        )
+
+    def call(
+        self,
+        inputs: Mapping[str, Any],
+        signature: str = "serving_default",
+        version: int | None = None,
+    ) -> dict[str, np.ndarray]:
+        lists = {name: np.array(values, object).tolist() for name, values in inputs.items()}
+        path = ":predict" if version is None else f"/versions/{version}:predict"
+        outputs = self._send(path, "outputs", {"signature_name": signature, "inputs": lists})
+        if not isinstance(outputs, dict):  # the server leaves out the name of a lone output
+            outputs = {"outputs": outputs}
+        return {name: np.array(values) for name, values in outputs.items()}
+
+    def versions(self) -> list[int]:
+        statuses = self._send("", "model_version_status")
+        return sorted(int(x["version"]) for x in statuses if x["state"] == "AVAILABLE")
+
+    def close(self) -> None:
+        self._pool.clear()
+
+    def _send(self, path: str, field: str, body: dict[str, Any] | None = None) -> Any:
+        """One field of the server's answer."""
+        try:
+            response = self._pool.request("POST" if body else "GET", self._url + path, json=body)
+        except urllib3.exceptions.HTTPError as error:
+            raise ServerError(f"No answer from {self.address}: {error}") from error
+        try:
+            answer = dict(json.loads(response.data))
+        except (ValueError, TypeError):  # such as a proxy's error page
+            answer = {}
+        if response.status == HTTPStatus.OK and field in answer:
+            return answer[field]
+        text = str(answer.get("error") or response.data[:500].decode(errors="replace"))
+        kind = NotServedError if response.status == HTTPStatus.NOT_FOUND else ServerError
+        raise refusal_in(text) or kind(f"{self.address} answered {response.status}: {text}")
