@@ -1,5 +1,6 @@
 """A request's strings, checked and turned into the network's inputs, inside the graph."""
 
+from typing import Final
 from unicodedata import normalize
 
 import tensorflow as tf
@@ -33,7 +34,7 @@ class RequestReader(tf.Module):
         elif config.role_map:
             self.aliases = _table({old: name_key(new) for old, new in config.role_map.items()}, "")
         if config.reads_labels:
-            ids = {}
+            ids: dict[str, int] = {}
             for index, (group, span) in enumerate(zip(schema.groups, schema.slices, strict=True)):
                 own = {fold(label): number for number, label in enumerate(group.labels, span.start)}
                 own = _with_aliases(own, config.label_map)
@@ -98,7 +99,7 @@ def _with_aliases(ids: dict[str, int], aliases: dict[str, str]) -> dict[str, int
 
 def _table(entries: dict, default: int | str) -> tf.lookup.StaticHashTable:
     """Core TensorFlow can't normalise Unicode, so each key is there in every normal form."""
-    forms = ("NFC", "NFD", "NFKC")
+    forms: Final = ("NFC", "NFD", "NFKC")
     entries = {fold(normalize(x, key)): entries[key] for key in entries for x in forms} | entries
     pairs = tf.lookup.KeyValueTensorInitializer(list(entries), list(entries.values()))
     return tf.lookup.StaticHashTable(pairs, default)

@@ -1,0 +1,157 @@
+"""What `export` writes and prints, and what it leaves alone."""
+
+import csv
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+import yaml
+from google.protobuf import text_format
+from served_models import people_model, roles_model
+from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
+
+from role_slu import InputError
+from role_slu.cli import main
+from role_slu.serving import export
+from role_slu.serving.deployment import model_name, write_configs
+
+BARE_SESSION = """
+import json, sys
+sys.modules["role_slu"] = sys.modules["keras"] = None
+import tensorflow as tf
+with tf.compat.v1.Session(graph=tf.Graph()) as session:
+    loaded = tf.compat.v1.saved_model.load(session, ["serve"], sys.argv[1])
+    signature = loaded.signature_def["serving_default"]
+    feed = {signature.inputs[name].name: x for name, x in json.loads(sys.argv[2]).items()}
+    print(json.dumps(session.run(signature.outputs["scores"].name, feed).tolist()))
+"""
+
+
+def copying(source):
+    """Stands in for the slow writing of a SavedModel."""
+
+    def write(model, manifest, description, folder):
+        skipped = shutil.ignore_patterns("assets.extra")
+        shutil.copytree(source.base / "1", folder, ignore=skipped, dirs_exist_ok=True)
+
+    return write
+
+
+def test_it_runs_in_a_process_that_has_neither_role_slu_nor_keras():
+    served = people_model()
+    arguments = [served.base / "1", json.dumps(served.request())]
+    output = subprocess.check_output([sys.executable, "-c", BARE_SESSION, *arguments])
+    assert json.loads(output)[0] == pytest.approx(served.ask()["scores"][0], abs=1e-5)
+
+
+def test_the_graph_has_no_op_that_the_server_lacks():
+    graph = people_model().servable.session.graph.as_graph_def()
+    nodes = [*graph.node, *(x for function in graph.library.function for x in function.node_def)]
+    assert not [x.op for x in nodes if re.search("PyFunc|Cudnn|Xla", x.op)]
+    assert not [x.op for x in nodes if not hasattr(tf.raw_ops, x.op)]
+    assert not [
+        x.name for x in nodes if "_XlaMustCompile" in x.attr and x.attr["_XlaMustCompile"].b
+    ]
+
+
+def test_the_warm_up_covers_what_the_clients_call():
+    requests = roles_model().servable.warmup  # which has replayed them
+    assert {x.model_spec.signature_name for x in requests} == {"serving_default", "describe"}
+    assert all(requests[1].inputs["history_speakers"].string_val)
+
+
+def test_the_command_adds_a_version_and_prints_lines_that_keep_names_as_text(
+    tmp_path, capsys, monkeypatch
+):
+    served = roles_model()
+    base = shutil.copytree(served.base, tmp_path / served.base.name)
+    (base / "compose.yaml").write_text("mine")
+    monkeypatch.setattr(export, "_write_saved_model", copying(served))
+    assert main(["export", str(served.tagger.save(tmp_path / "model")), str(base)]) == 0
+    out, err = capsys.readouterr()
+    assert out.splitlines()[0] == str(base / "2")
+    assert (base / "2/assets.extra/tf_serving_warmup_requests").is_file()
+    assert (base / "compose.yaml").read_text() == "mine"
+    assert re.findall(r"Kept your .*/(\S+)\. ", err) == ["compose.yaml"]
+
+    docker, curl = (x for x in out.splitlines() if x.startswith(("docker ", "curl ")))
+    echoed = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {docker}"], text=True)
+    words, name = echoed.splitlines(), "it_s_a_HOME"
+    assert words[3:7] == ["-p", "127.0.0.1:8500:8500", "-p", "127.0.0.1:8501:8501"]
+    mount = next(csv.reader([words[words.index("--mount") + 1]]))
+    assert mount == ["type=bind", f"source={base.resolve()}", f"target=/models/{name}", "readonly"]
+    assert words[-2:] == [f"MODEL_NAME={name}", "tensorflow/serving"]
+    assert shlex.split(curl)[1] == f"http://127.0.0.1:8501/v1/models/{name}:predict"
+
+
+def test_an_export_that_answers_wrongly_is_never_visible(tmp_path, monkeypatch):
+    served, seen = roles_model(), []
+
+    def stale(*arguments):
+        copying(served)(*arguments)
+        seen.extend(x.name for x in tmp_path.iterdir())
+
+    monkeypatch.setattr(export, "_write_saved_model", stale)
+    bias = served.tagger.model.get_layer("next_of_every_role").bias
+    before = bias.numpy()
+    bias.assign(before + 3)
+    try:
+        with pytest.raises(InputError, match=r"not the model's \(next_scores of serving"):
+            served.tagger.export(tmp_path)
+    finally:
+        bias.assign(before)
+    assert [name.isdigit() for name in seen] == [False]
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch):
+    def full(*_):
+        raise tf.errors.ResourceExhaustedError(None, None, "variables; No space left on device")
+
+    monkeypatch.setattr(export, "_write_saved_model", full)
+    with pytest.raises(InputError, match=r"Could not write .*No space left"):
+        roles_model().tagger.export(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_configs_agree_bind_to_localhost_and_never_pad(tmp_path):
+    base = tmp_path / "Calls"
+    write_configs(base)
+    config = text_format.Parse((base / "models.config").read_text(), ModelServerConfig())
+    (entry,) = config.model_config_list.config
+    assert (entry.name, entry.base_path) == ("Calls", "/models/Calls")
+    service = yaml.safe_load((base / "compose.yaml").read_text())["services"]["serving"]
+    assert service["ports"] == ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]
+    assert service["volumes"] == [".:/models/Calls:ro"]
+    assert service["command"] == ["--model_config_file=/models/Calls/models.config"]
+    assert "\npad_variable_length_inputs: false\n" in (base / "batching.config").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("docker-compose"), reason="no docker-compose")
+def test_compose_accepts_the_file():
+    file = roles_model().base / "compose.yaml"
+    checked = subprocess.check_output(["docker-compose", "-f", file, "config", "--format", "json"])
+    ports = json.loads(checked)["services"]["serving"]["ports"]
+    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 2
+
+
+def test_whatever_has_a_configs_name_is_kept(tmp_path):
+    (tmp_path / "models.config").write_bytes(b"\xff")
+    (tmp_path / "batching.config").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "compose.yaml").mkdir()
+    write_configs(tmp_path)
+    assert (tmp_path / "models.config").read_bytes() == b"\xff"
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+@pytest.mark.parametrize(
+    ("folder", "name"), [("task_dialogue", "task_dialogue"), ("-a.b", "a_b"), ("模型", "model")]
+)
+def test_a_model_is_named_after_its_folder(folder, name):
+    assert model_name(Path(folder)) == name
