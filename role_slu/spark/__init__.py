@@ -1,0 +1,12 @@
+"""`predict` for a Spark DataFrame. It needs the `spark` extra, and role-slu on every executor."""
+
+try:
+    import pyspark  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        'Tagging on Spark needs Java 17 or later, and an extra: pip install "role-slu[spark]"'
+    ) from error
+
+from role_slu.spark.driver import predict
+
+__all__ = ["predict"]

@@ -1,0 +1,88 @@
+"""What runs in an executor's Python process."""
+
+import hashlib
+import io
+import json
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+from zipfile import ZipFile, ZipInfo
+
+import pandas as pd
+import pyarrow as pa
+from pyspark import TaskContext
+
+if TYPE_CHECKING:
+    from role_slu.tagger import Tagger
+
+KEY, PLACE = "dialogue", "place"  # the driver adds each row's dialogue, and its name in messages
+
+_loaded: dict[str, "Tagger"] = {}  # the last one used; Spark keeps the process between tasks
+
+
+def packed(folder: Path) -> tuple[bytes, str]:
+    """The export as a zip file without dates, and a digest of it."""
+    buffer = io.BytesIO()
+    with ZipFile(buffer, "w") as archive:
+        for file in sorted(filter(Path.is_file, folder.rglob("*"))):
+            archive.writestr(ZipInfo(file.relative_to(folder).as_posix()), file.read_bytes())
+    return buffer.getvalue(), hashlib.sha256(buffer.getbuffer()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Job:
+    """It carries the export, so executors need no shared disk. Spark broadcasts a large one."""
+
+    export: bytes = field(repr=False)
+    digest: str
+    layout: dict[str, Any]  # for `Tagger.load`
+    options: dict[str, Any]  # for `Tagger.predict_chunks`
+    read: dict[str, int]  # the positions of the columns that the model reads, by its names
+    kept: list[int]  # the positions of the columns to give back
+
+    def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Holds one batch at a time. The user's columns stay in Arrow, so nothing alters them."""
+        batches = filter(len, batches)
+        if (first := next(batches, None)) is None:
+            return
+        tagger, waiting = self._tagger(), deque[pa.RecordBatch]()
+
+        def chunks() -> Iterator[pd.DataFrame]:
+            for batch in chain([first], batches):
+                waiting.append(batch)
+                yield self._chunk(batch, tagger.config.dialogue)
+
+        for tagged in tagger.predict_chunks(chunks(), **self.options):
+            batch = waiting.popleft()
+            result = batch.select(self.kept)
+            for place, (_, values) in enumerate(tagged.iloc[:, len(self.read) + 1 :].items()):
+                kind = None if values.dtype.kind in "fb" else batch[PLACE].type
+                added = pa.array(values.to_numpy(), kind, from_pandas=True)
+                result = result.append_column(f"added{place}", added)
+            yield result
+
+    def _chunk(self, batch: pa.RecordBatch, dialogue: str) -> pd.DataFrame:
+        columns = {name: batch[x] for name, x in self.read.items()} | {dialogue: batch[KEY]}
+        chunk = pa.table(columns).to_pandas(integer_object_nulls=True)
+        chunk.index = pd.Index(batch[PLACE].to_pandas())
+        chunk.attrs["going_on"] = json.dumps([chunk[dialogue].iloc[-1]])  # the others have ended
+        return chunk
+
+    def _tagger(self) -> "Tagger":
+        key = f"{self.digest} {self.layout!r}"
+        if key not in _loaded:
+            if task := TaskContext.get():  # or every worker would start a thread for every core
+                os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(task.cpus()))
+                os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(task.cpus()))
+            from role_slu.tagger import Tagger
+
+            _loaded.clear()
+            with TemporaryDirectory() as folder, ZipFile(io.BytesIO(self.export)) as archive:
+                archive.extractall(folder)
+                _loaded[key] = Tagger.load(folder, **self.layout)
+        return _loaded[key]
