@@ -24,7 +24,12 @@ class BidirectionalLSTM(keras.layers.Bidirectional):
     """
 
     def __init__(self, units: int, **kwargs: Any) -> None:
-        super().__init__(keras.layers.LSTM(units, unroll=True, name="lstm"), **kwargs)
+        forward = keras.layers.LSTM(units, unroll=True, name="lstm")
+        backward = keras.layers.LSTM(units, unroll=True, go_backwards=True, name="backward_lstm")
+        super().__init__(forward, backward_layer=backward, **kwargs)
+        # Keras copies `forward`, and `load_model` remembers what was copied by `id`. If it were
+        # freed, a later branch could get its id and so its parts. A closure isn't saved or tracked.
+        self._keep_alive = lambda: forward
         self.units = units
         self.supports_masking = True
 
@@ -47,7 +52,7 @@ class BidirectionalLSTM(keras.layers.Bidirectional):
         h = c = tf.zeros([tf.size(real[0]), self.units])
         for step in range(slots):
             gates = tf.concat([forward[step], backward[-1 - step]], axis=0)
-            if step:
+            if step or slots == 1:  # the first state is zero, but every weight needs a gradient
                 recurrent = tf.matmul(tf.reshape(h, [2, -1, self.units]), recurrent_kernels)
                 gates += tf.reshape(recurrent, [-1, 4 * self.units])
             write, keep, new, show = tf.split(gates, 4, axis=1)
