@@ -52,6 +52,9 @@ class Trainer(Part):
         self.mean_loss.update_state(loss)
         return {"loss": self.mean_loss.result()}
 
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """Everything is built already. Keras's own averages the replicas' unequal batches."""
+
     def make_train_function(self, force: bool = False) -> None:
         """Traces the step once. Keras's own traces it again until it has seen every shape vary."""
         strategy = self.distribute_strategy
