@@ -15,7 +15,7 @@ from role_slu.console import note
 from role_slu.conversation import Conversation
 from role_slu.errors import InputError
 from role_slu.scoring import Evaluation
-from role_slu.tagging import tag_chunks
+from role_slu.tagging import parse_for_tagging, tag_chunks
 from role_slu.transcripts import MAX_WORDS, count_cut, layout_of, parse, prepare
 
 ADJUSTABLE = ("dialogue", "speaker", "text", "role_map", "columns", "delimiter", "encoding")
@@ -122,7 +122,7 @@ class Tagger:
 
     def attention(self, frame: pd.DataFrame) -> pd.DataFrame:
         """For each row, the weight on the utterance 1, 2, ... `window` before it."""
-        corpus = parse(frame, self.config, need_labels=False, read_labels=self.config.reads_labels)
+        corpus = parse_for_tagging(frame, self.config)
         weights = self.bundle.predict(corpus).attention[corpus.utterance_of_row]
         return pd.DataFrame(weights, frame.index, range(1, weights.shape[1] + 1))
 

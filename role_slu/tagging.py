@@ -12,12 +12,28 @@ from role_slu.errors import InputError
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import MAX_WORDS, Corpus, Schema, count_cut, parse
 from role_slu.transcripts.cells import listing
+from role_slu.transcripts.columns import find_column, label_columns
 from role_slu.transcripts.corpus import KEY_SEPARATOR
+from role_slu.transcripts.origin import name_of
 
 DECIMALS = 4
 
 # What is kept of an utterance between chunks: its speaker, its text and its label cells.
 Kept = tuple
+
+
+def parse_for_tagging(frame: pd.DataFrame, config: Config) -> Corpus:
+    """Label columns may be absent, unless they are all that the model reads of the history."""
+    corpus = parse(frame, config, need_labels=False, read_labels=config.reads_labels)
+    if config.history == "labels" and any(find_column(frame, x) is None for x in config.labels):
+        missing = [name for name in label_columns(config) if find_column(frame, name) is None]
+        if missing:
+            raise InputError(
+                f"{name_of(frame)} has no column {listing(missing)}, and this model's history is "
+                "the true labels of earlier rows (--history labels, or a sem preset). Add the "
+                "labels, or train with --history text or --history both, which need none."
+            )
+    return corpus
 
 
 def tag_chunks(
@@ -37,7 +53,7 @@ def tag_chunks(
     tails: dict[str, list[Kept]] = {}
     cut, replaced = 0, []
     for chunk in chunks:
-        corpus = parse(chunk, config, need_labels=False, read_labels=config.reads_labels)
+        corpus = parse_for_tagging(chunk, config)
         schema.speaker_ids(corpus)  # an unknown role is reported with its line
         joined = _after_tails(corpus, tails)
         rows = len(joined) - len(corpus) + corpus.utterance_of_row
