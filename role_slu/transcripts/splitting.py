@@ -45,7 +45,10 @@ def folds(corpus: Corpus, k: int, seed: int) -> list[np.ndarray]:
 
 def hold_out(corpus: Corpus, seed: int) -> tuple[np.ndarray, str]:
     """Which utterances to validate on (bool), and a description of them."""
-    usable = corpus.labelled & (corpus.text != "")
+    # Where an empty cell says that no label applies, a role that has only those is not scored.
+    filled = np.any([cells.astype(bool) for cells in corpus.labels.values()], axis=0)
+    speaker, _ = distinct(corpus.speaker)
+    usable = corpus.labelled & (corpus.text != "") & np.isin(speaker, speaker[filled])
     if usable.sum() < 2:
         raise InputError(
             f"Training needs at least two rows with both text and labels, and found "
