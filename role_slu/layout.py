@@ -1,5 +1,6 @@
 """How a user's table is laid out. A model remembers its layout."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from role_slu.errors import InputError
@@ -40,8 +41,10 @@ class Layout:
 
     def __post_init__(self) -> None:
         for name in ("labels", "indicators", "columns"):
-            value = getattr(self, name)
-            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
+            object.__setattr__(self, name, _names(name, getattr(self, name)))
+        for name in ("label_separator", "delimiter", "encoding"):
+            if not isinstance(value := getattr(self, name), str | None):
+                raise InputError(f"{name} is {value!r}. Give it as text.")
         labels = (*self.labels, INDICATOR_GROUP) if self.indicators else self.labels
         object.__setattr__(self, "labels", tuple(dict.fromkeys(labels)))
         for name in ("label_map", "role_map"):
@@ -61,6 +64,12 @@ class Layout:
             raise InputError(
                 f"The encoding {self.encoding!r} is unknown. Give a name like utf-8 or cp1252."
             ) from None
+
+
+def _names(name: str, value: Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(value, Iterable):
+        raise InputError(f"{name} is {value!r}. Give a column's name, or a list of them.")
+    return (value,) if isinstance(value, str) else tuple(value)
 
 
 def _folded_map(name: str, pairs: dict[str, str]) -> dict[str, str]:
