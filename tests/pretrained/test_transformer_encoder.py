@@ -34,72 +34,66 @@ def layers(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def ids(layers):
-    return layers[0](tf.constant(TEXTS)).to_tensor().numpy()
+def tokens(layers):
+    return layers[0](tf.constant(TEXTS))
 
 
-def test_padding_and_batch_composition_change_nothing(layers, ids):
-    encoder = layers[1]
-    alone = np.concatenate([encoder(row[row > 0][None]) for row in ids])
-    assert len(np.unique(alone[:, 0])) == len(ids)
-    np.testing.assert_allclose(encoder(ids), alone, atol=1e-5)
-    np.testing.assert_allclose(encoder(np.pad(ids, [(0, 0), (3, 40)])), alone, atol=1e-5)
+def test_batch_composition_changes_nothing(layers, tokens):
+    tokenizer, encoder = layers
+    alone = np.concatenate([encoder(*tokenizer(tf.constant([text]))) for text in TEXTS])
+    assert len(np.unique(alone[:, 0])) == len(TEXTS)
+    np.testing.assert_allclose(encoder(*tokens), alone, atol=1e-5)
 
 
 def test_tokens_beyond_the_last_position_are_ignored(layers):
-    ids = np.random.default_rng(0).integers(1, 50, (2, 60))
-    np.testing.assert_allclose(layers[1](ids), layers[1](ids[:, :48]), atol=1e-6)
+    ids = np.random.default_rng(0).integers(1, 50, (2, 60), "int32")
+    whole, cut = (layers[1](ids[:, :n].ravel(), np.full(2, n, "int32")) for n in (60, 48))
+    np.testing.assert_allclose(whole, cut, atol=1e-6)
 
 
 def test_rows_without_tokens_give_zeros_and_finite_gradients(layers):
     encoder = layers[1]
 
-    @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32)])
-    def step(ids):
-        vectors = encoder(ids, training=True)
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)] * 2)
+    def step(ids, lengths):
+        vectors = encoder(ids, lengths, training=True)
         return vectors, tf.gradients(vectors, [w.value for w in encoder.trainable_weights])
 
-    for shape in [(2, 5), (2, 0), (0, 5), (0, 0)]:
-        vectors, gradients = step(tf.zeros(shape, tf.int32))
-        np.testing.assert_array_equal(vectors, np.zeros((shape[0], HIDDEN)))
+    for rows in (2, 0):
+        vectors, gradients = step(tf.zeros([0], tf.int32), tf.zeros([rows], tf.int32))
+        np.testing.assert_array_equal(vectors, np.zeros((rows, HIDDEN)))
         assert not any(np.any(gradient) for gradient in gradients)
 
 
-def test_dropout_applies_only_in_training(layers, ids):
+def test_dropout_applies_only_in_training(layers, tokens):
     encoder = layers[1]
-    np.testing.assert_array_equal(encoder(ids), encoder(ids))
-    assert not np.allclose(encoder(ids, training=True), encoder(ids))
+    np.testing.assert_array_equal(encoder(*tokens), encoder(*tokens))
+    assert not np.allclose(encoder(*tokens, training=True), encoder(*tokens))
 
 
-def test_fitting_moves_all_but_the_words_and_the_result_reloads(tmp_path, ids):
-    _, encoder = load_transformer(tiny_bert(tmp_path))
-    model = keras.Sequential([keras.Input((None,), dtype="int32"), encoder])
+def test_fitting_moves_all_but_the_words_and_the_result_reloads(tmp_path):
+    tokenizer, encoder = load_transformer(tiny_bert(tmp_path))
+    text, texts = keras.Input((), dtype="string"), tf.constant(TEXTS)
+    model = keras.Model(text, encoder(*tokenizer(text)))
     before = [weight.numpy() for weight in encoder.weights]
-    model.compile("sgd", "mse", jit_compile=False)
-    model.fit(ids, np.ones((len(ids), HIDDEN)), verbose=0)
+    model.compile("sgd", "mse", run_eagerly=True)
+    model.fit(texts, np.ones((len(TEXTS), HIDDEN)), verbose=0)
     pairs = zip(encoder.weights, before, strict=True)
     assert [new.name for new, old in pairs if np.array_equal(new, old)] == ["words"]
 
     model.save(tmp_path / "model.keras")
     reloaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
-    np.testing.assert_array_equal(reloaded(ids), model(ids))
+    np.testing.assert_array_equal(reloaded(texts), model(texts))
 
 
-def test_the_tokeniser_reloads_inside_a_model(tmp_path, layers, ids):
-    text = keras.Input((), dtype="string")
-    keras.Model(text, layers[0](text)).save(tmp_path / "model.keras")
-    reloaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
-    np.testing.assert_array_equal(reloaded(tf.constant(TEXTS)).to_tensor(), ids)
-
-
-def test_an_export_runs_in_a_graph_mode_session(tmp_path, layers, ids):
+def test_an_export_runs_in_a_graph_mode_session(tmp_path, layers, tokens):
     tokenizer, encoder = layers
     archive = keras.export.ExportArchive()
     archive.track(tokenizer)
     archive.track(encoder)
     archive.add_endpoint(
         "serve",
-        lambda text: encoder(tokenizer(text).to_tensor()),
+        lambda text: encoder(*tokenizer(text)),
         [tf.TensorSpec([None], tf.string)],
     )
     archive.write_out(str(tmp_path), verbose=False)
@@ -107,12 +101,12 @@ def test_an_export_runs_in_a_graph_mode_session(tmp_path, layers, ids):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     whole, blank, nothing = json.loads(result.stdout)
-    np.testing.assert_allclose(whole, encoder(ids), atol=1e-5)
+    np.testing.assert_allclose(whole, encoder(*tokens), atol=1e-5)
     np.testing.assert_allclose(blank[0], whole[1], atol=1e-5)
     assert nothing == []
 
 
-def test_a_task_model_with_old_weight_names_loads(tmp_path, layers, ids):
+def test_a_task_model_with_old_weight_names_loads(tmp_path, layers, tokens):
     path = tiny_bert(tmp_path) / "model.safetensors"
     weights = {"classifier.weight": np.ones((2, HIDDEN), "float32")}
     for name, weight in load_file(path).items():
@@ -121,7 +115,7 @@ def test_a_task_model_with_old_weight_names_loads(tmp_path, layers, ids):
     save_file(weights, path)
     tokenizer, encoder = load_transformer(tmp_path, max_tokens=1000)
     assert tokenizer.max_tokens == encoder.max_tokens == POSITIONS
-    np.testing.assert_allclose(encoder(ids), layers[1](ids), atol=1e-5)
+    np.testing.assert_allclose(encoder(*tokens), layers[1](*tokens), atol=1e-5)
 
 
 @pytest.mark.parametrize(

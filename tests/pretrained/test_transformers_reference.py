@@ -41,9 +41,9 @@ def assert_matches(source):
     expected = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
     tokenizer, encoder = load_transformer(source, MAX_TOKENS)
-    ours = tokenizer(tf.constant(TEXTS)).to_tensor()
-    np.testing.assert_array_equal(ours, ids.numpy())
-    np.testing.assert_allclose(encoder(ours), expected.numpy(), atol=2e-5)
+    ours = tokenizer(tf.constant(TEXTS))
+    np.testing.assert_array_equal(tf.RaggedTensor.from_row_lengths(*ours).to_tensor(), ids.numpy())
+    np.testing.assert_allclose(encoder(*ours), expected.numpy(), atol=2e-5)
 
 
 def test_minilm_matches():
@@ -75,7 +75,8 @@ def test_minilm_tokens_match_on_random_mixtures_of_scripts():
     texts = ["".join(generator.choices(alphabet, k=generator.randrange(40))) for _ in range(2000)]
     reference = transformers.AutoTokenizer.from_pretrained(MINILM)
     expected = reference(texts, truncation=True, max_length=MAX_TOKENS)["input_ids"]
-    assert load_transformer(MINILM, MAX_TOKENS)[0](tf.constant(texts)).to_list() == expected
+    ours = load_transformer(MINILM, MAX_TOKENS)[0](tf.constant(texts))
+    assert tf.RaggedTensor.from_row_lengths(*ours).to_list() == expected
 
 
 def test_minilm_word_vectors_keep_meaning():

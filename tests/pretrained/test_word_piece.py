@@ -9,7 +9,7 @@ VOCABULARY = [*TOKENS.split(), "##文"]
 
 
 def spell(layer, *texts):
-    rows = layer(tf.constant(texts, tf.string)).to_list()
+    rows = tf.RaggedTensor.from_row_lengths(*layer(tf.constant(texts, tf.string))).to_list()
     assert all(row[0] == 2 and row[-1] == 3 for row in rows)
     return [" ".join(VOCABULARY[index] for index in row[1:-1]) for row in rows]
 
