@@ -55,9 +55,9 @@ def model_card(manifest: Manifest) -> str:
         "and its TF-IDF baseline hold words of the training text, so share it as you would those.",
         "Settings that differ from the defaults:\n\n" + _bullets(changed) if changed else "",
         "## Validation scores",
-        f"The epoch, thresholds and calibration were chosen on these {training['valid_utterances']:,}"
-        " utterances, so the scores flatter the model a little. `role-slu evaluate` on other "
-        "dialogues gives scores to quote.",
+        "The epoch, thresholds and calibration were chosen on these "
+        f"{training['valid_utterances']:,} utterances, so the scores flatter the model a little. "
+        "`role-slu evaluate` on other dialogues gives scores to quote.",
         as_markdown(training["validation"]),
     ]
     return "\n\n".join(filter(None, parts))

@@ -36,6 +36,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "passes": (1.0, 1000.0),
     "ngram_learning_rate": (0.0, 1.0),
     "dropout": (0.0, 0.9),
+    "input_dropout": (0.0, 0.9),
     "word_dropout": (0.0, 0.9),
     "learning_rate": (0.0, 1.0),
     "word_learning_rate": (0.0, 1.0),
@@ -78,16 +79,16 @@ class Config(Layout):
     epochs: int | None = None
 
     embeddings: str = "sentence-transformers/all-MiniLM-L6-v2"
-    word_size: int = 64
+    word_size: int = 96
     common_words: int = 20_000
     encoder: str = "cnn"
-    filters: int = 64
+    filters: int = 80
     ngrams: bool = True
 
     window: int = 12
     history_size: int = 4
-    history_features: int = 32
-    history_units: int = 32
+    history_features: int = 48
+    history_units: int = 48
     role_branches: bool = True
     role_summaries: str = "own_first"
 
@@ -98,19 +99,21 @@ class Config(Layout):
     normalise_decay: bool = False
 
     context: str = "dense"
-    hidden_size: int = 128
+    hidden_size: int = 160
     softmax: bool = True
+    favour_rare_labels: bool = True
 
     guidance: float = 0.5
     next_action_weight: float = 0.5
     dropout: float = 0.3
+    input_dropout: float = 0.2
     word_dropout: float = 0.1
-    passes: float = 8.0
+    passes: float = 10.0
     batch_size: int = 256
     run_length: int = 32
     learning_rate: float = 0.004
-    word_learning_rate: float = 0.004
-    ngram_learning_rate: float = 0.03
+    word_learning_rate: float = 0.002
+    ngram_learning_rate: float = 0.3
     transformer_learning_rate: float = 0.0001
     weight_decay: float = 0.05
 

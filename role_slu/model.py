@@ -4,21 +4,17 @@ A batch is a stretch of transcript. `text`, `speaker`, `turn` and `labels` have 
 utterance, and `rows` says which to tag. So an utterance is encoded once, however many read it.
 """
 
-import os
 from typing import Any
 
 import keras
 from keras import KerasTensor
-from keras.layers import Add, Concatenate, Dense, Dropout, Layer, Reshape
+from keras.layers import Add, Concatenate, Dense, Dropout, Layer, Multiply, Reshape
 
 from role_slu import layers
 from role_slu.config import Config
 from role_slu.history import read_history
 from role_slu.layers.groups import logit_count
 from role_slu.transcripts import Schema
-
-NGRAM_BUCKETS = 2**16
-X = os.environ.get("X", "")
 
 
 def label_groups(schema: Schema, softmax: bool = True) -> list[dict[str, Any]]:
@@ -38,74 +34,63 @@ def build_model(
     config: Config, schema: Schema, tokenizer: Layer, transformer: Layer | None = None
 ) -> keras.Model:
     groups, roles = label_groups(schema), len(schema.roles)
-    width = logit_count(groups)
-    inputs = _inputs(config, schema)
+    width, inputs = logit_count(groups), _inputs(config, schema)
+    dense = config.context == "dense"
 
     def current(values: KerasTensor, name: str) -> KerasTensor:
         return layers.SelectRows(name=f"current_{name}")(values, inputs["rows"])
 
-    # Each utterance on its own.
+    # Each utterance on its own, and what is remembered of it.
     role = layers.SpeakerRole(roles, schema.people, name="role")(inputs["speaker"])
     own_role = current(role, "role")
     ids, lengths = tokenizer(inputs["text"])
-    if transformer is None:
-        table = layers.WordVectors(
-            tokenizer.size, config.word_size, config.word_dropout, name="words"
-        )
-        words = table(ids)
-    if config.ngrams:
-        votes = layers.HashedNgrams(_buckets(width), width, name="ngrams")(ids, lengths)
+    words = None if transformer else _words(config, ids, tokenizer.size)
     memory = [inputs["labels"]] if config.reads_labels else []
-    if config.context == "dense" or config.reads_history_text:
+    if dense or config.reads_history_text:
         encoded = transformer(ids, lengths) if transformer else _encoder(config)(words, lengths)
-        said = Dropout(config.dropout, name="sentence_dropout")(encoded)
-        if config.context == "dense":
-            said = Concatenate(name="utterance")([said, role])
+        said = _dropout(encoded, config.dropout, "sentence")
+        if dense:
+            length = layers.UtteranceLength(name="length")(lengths)
+            said = Concatenate(name="utterance")([said, role, length])
         guidance = Dense(width, name="guidance")(said)
-        if "joint" in X:
-            guidance = Add(name="guidance2")([guidance, votes])
-        if config.reads_history_text:
-            guessed_groups = label_groups(schema, config.softmax)
-            memory.append(layers.LabelProbabilities(guessed_groups, name="guessed")(guidance))
-            if config.history_features:
-                memory.append(Dense(config.history_features, "tanh", name="gist")(said))
+    if config.reads_history_text:
+        guessed_groups = label_groups(schema, config.softmax)
+        memory.append(layers.LabelProbabilities(guessed_groups, name="guessed")(guidance))
+        if config.history_features:
+            memory.append(Dense(config.history_features, "tanh", name="gist")(said))
 
     # The current utterance in its context.
-    outputs = {}
-    if config.context == "blstm":
-        condition_size = width if memory else 0
-        reader = layers.BlstmEncoder(config.hidden_size, condition_size, name="context")
-        alone = context = reader(words, lengths, inputs["rows"])
-    else:
-        alone = context = current(said, "utterance")
+    outputs, summary = {}, None
+    if dense:
+        context = current(said, "utterance")
+    else:  # the papers read its words again, with the history joined to each
+        reader = layers.BlstmEncoder(config.hidden_size, width if memory else 0, name="context")
+        context = reader(words, lengths, inputs["rows"])
     if memory:
         summary, outputs["attention"] = read_history(
-            config, schema, inputs, memory, alone, own_role
+            config, schema, inputs, memory, context, own_role
         )
-        if config.context == "blstm":
-            condition = Dense(width, name="condition")(summary)
-            context = reader(words, lengths, inputs["rows"], condition)
-        else:
-            context = Concatenate(name="utterance_and_history")([alone, summary])
-    if config.context == "dense":
-        context = Dense(config.hidden_size, "relu", name="context")(context)
-    context = Dropout(config.dropout, name="context_dropout")(context)
+    if dense:
+        context = _dense_context(config, context, summary)
+    elif memory:
+        context = reader(words, lengths, inputs["rows"], Dense(width, name="condition")(summary))
+    context = _dropout(context, config.dropout, "context")
 
-    # Understanding.
-    if config.context == "dense":
-        change = Dense(width, name="from_context")(context)
-        paths = [Add(name="understanding")([change, current(guidance, "guidance")])]
-    else:
-        paths = [Dense(width, name="understanding")(context)]
-    if config.ngrams and "joint" not in X:
-        paths.append(current(votes, "ngrams"))
+    # Understanding, by a deep path and a linear one. Each has its own loss.
+    paths = [Dense(width, name="from_context" if dense else "understanding")(context)]
+    if dense:
+        paths = [Add(name="understanding")([*paths, current(guidance, "guidance")])]
+    if config.ngrams:
+        votes = current(layers.HashedNgrams(width, name="ngrams")(ids, lengths), "ngrams")
+        setting = Concatenate(name="setting")([own_role, summary]) if memory else own_role
+        paths.append(Add(name="linear_path")([votes, Dense(width, name="from_setting")(setting)]))
     outputs |= layers.Decoder(groups, name="decoder")(paths, own_role)
 
     # Next action. Only this head may see the current utterance's own labels.
     if config.reads_labels:
         own_labels = current(inputs["labels"], "labels")
         context = Concatenate(name="context_and_labels")([context, own_labels])
-        if config.context == "dense" and "nohid" not in X:
+        if dense:
             context = Dense(config.hidden_size, "relu", name="labelled_context")(context)
     every_role = Dense(roles * width, name="next_of_every_role")(context)
     next_action = Reshape((roles, width), name="next_action")(every_role)
@@ -123,11 +108,25 @@ def _inputs(config: Config, schema: Schema) -> dict[str, KerasTensor]:
     return inputs
 
 
-def _buckets(width: int) -> int:
-    """Fewer where labels are so many that the table would pass 16 million weights."""
-    return min(NGRAM_BUCKETS, 2**24 // 2 ** width.bit_length())
+def _words(config: Config, ids: KerasTensor, count: int) -> KerasTensor:
+    table = layers.WordVectors(count, config.word_size, config.word_dropout, name="words")
+    return _dropout(table(ids), config.input_dropout, "word")
 
 
 def _encoder(config: Config) -> Layer:
     kind = layers.BlstmEncoder if config.encoder == "blstm" else layers.CnnEncoder
     return kind(config.filters, name="sentence_encoder")
+
+
+def _dense_context(config: Config, said: KerasTensor, summary: KerasTensor | None) -> KerasTensor:
+    """The product lets the utterance pick out what matters in the history, as "okay" has to."""
+    if summary is not None:
+        summary = _dropout(summary, config.input_dropout, "summary")
+        query = Dense(summary.shape[-1], "tanh", name="query")(said)
+        match = Multiply(name="match")([query, summary])
+        said = Concatenate(name="utterance_and_history")([said, summary, match])
+    return Dense(config.hidden_size, "relu", name="context")(said)
+
+
+def _dropout(values: KerasTensor, rate: float, name: str) -> KerasTensor:
+    return Dropout(rate, name=f"{name}_dropout")(values) if rate else values

@@ -106,6 +106,8 @@ def run(
                 f1 = pooled_f1(valid[column], classifier.predict(valid_lines, threshold))
                 if f1 > best:
                     best, chosen[column] = f1, (classifier, threshold)
+            if chosen[column][0] is not classifier:  # more epochs have stopped helping
+                break
     trained, trained_cpu = time.perf_counter(), time.process_time()
 
     valid, test = valid.copy(), test.copy()

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     for path, table in tables.items():
         write_table(table, path)
 
-    import_tensorflow()
+    import_tensorflow(small_operations=True)
     from role_slu.scoring.render import as_text
     from role_slu.tagger import Tagger
 

@@ -5,8 +5,13 @@ import sys
 from importlib import import_module
 
 
-def import_tensorflow() -> None:
-    """Some of the logging is written before any setting is read, straight to the file descriptor."""
+def import_tensorflow(small_operations: bool = False) -> None:
+    """Some logging is written before any setting is read, straight to the file descriptor.
+
+    `small_operations` are quicker run side by side than each split between threads.
+    """
+    if small_operations:
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     sys.stderr.flush()
     terminal, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)

@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     scorer, runs = Scorer(splits, args.user_role), Runs(folder / "runs", splits)
     shared = asdict(layout) | {"embeddings": args.embeddings, "epochs": args.epochs}
 
-    import_tensorflow()
+    import_tensorflow(small_operations=True)
     results: dict[str, list[Chosen]] = {}
     for number, (seed, row) in enumerate(((s, row) for s in range(args.seeds) for row in rows), 1):
         config = Config(**shared, **row.settings, seed=seed)

@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
     if backup.exists() and not args.resume:
         note(f"Starting again. To go on from {backup.name} instead, stop now and add --resume.")
 
-    import_tensorflow()
+    import_tensorflow(small_operations=not config.pretrained_encoder)
     from role_slu.bundle import Bundle
     from role_slu.cross_validation import cross_validate
     from role_slu.scoring.render import as_text

@@ -16,6 +16,7 @@ from role_slu.layers.speaker_role import SpeakerRole
 from role_slu.layers.time_decay_attention import TimeDecayAttention
 from role_slu.layers.tokenizer import Tokenizer
 from role_slu.layers.transformer_encoder import TransformerEncoder
+from role_slu.layers.utterance_length import UtteranceLength
 from role_slu.layers.word_piece import WordPiece
 from role_slu.layers.word_vectors import WordVectors
 
@@ -36,6 +37,7 @@ __all__ = [
     "TimeDecayAttention",
     "Tokenizer",
     "TransformerEncoder",
+    "UtteranceLength",
     "WordPiece",
     "WordVectors",
 ]

@@ -16,7 +16,7 @@ Tensors = dict[str, tf.Tensor]
 class Decoder(keras.layers.Layer):
     """Chooses each group's labels, keeping to how many a row may have.
 
-        z = sum over paths of (scale * logits) + shift      scores = softmax(z) or sigmoid(z)
+        z = sum over paths of (scale * logits)      scores = softmax(z) or sigmoid(z)
 
     A label is chosen where `z + offset` is positive, or is the best of a group that needs one. The
     confidence is the scores' probability of exactly that choice, through a fitted logistic curve.
@@ -37,18 +37,18 @@ class Decoder(keras.layers.Layer):
 
     def build(self, paths_shape: list[tuple]) -> None:
         width, groups = paths_shape[0][-1], len(self.groups)
-        share = keras.initializers.Constant(1 / len(paths_shape))
+        shares = 3.0 ** -np.arange(len(paths_shape))[:, None]  # until fitted, the first path leads
+        share = keras.initializers.Constant((shares / shares.sum()).tolist())
         self.scale = self.add_weight(
             (len(paths_shape), width), share, trainable=False, name="scale"
         )
-        self.shift = self.add_weight((width,), "zeros", trainable=False, name="shift")
         self.offset = self.add_weight((width,), "zeros", trainable=False, name="offset")
         self.slope = self.add_weight((groups,), "ones", trainable=False, name="slope")
         self.intercept = self.add_weight((groups,), "zeros", trainable=False, name="intercept")
 
     def call(self, paths: list[tf.Tensor], role: tf.Tensor | None = None) -> Tensors:
         layout = spans(self.groups)
-        logits = tf.reduce_sum(tf.stack(paths, axis=-2) * self.scale, axis=-2) + self.shift
+        logits = tf.reduce_sum(tf.stack(paths, axis=-2) * self.scale, axis=-2)
         margins = logits + self.offset
         used = np.array([span.used_by for span in layout], "float32").T
         decoded = []

@@ -17,16 +17,17 @@ class HashedNgrams(keras.layers.Layer):
     It learns a rare label from a few examples, which the deep path can't.
 
     Args:
-        buckets: The number of rows that n-grams are hashed into.
         units: The number of logits.
+        buckets: The number of rows that n-grams are hashed into. By default 65,536, or fewer where
+            the table would pass 16 million weights.
 
     Inputs: word ids `[tokens]`, and `lengths` `[utterances]`, none of them zero.
     Output: `[utterances, units]`.
     """
 
-    def __init__(self, buckets: int, units: int, **kwargs: Any) -> None:
+    def __init__(self, units: int, buckets: int | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.buckets, self.units = buckets, units
+        self.units, self.buckets = units, buckets or 2 ** min(16, 24 - units.bit_length())
 
     def build(self, ids_shape: tuple, lengths_shape: tuple) -> None:
         self.table = self.add_weight((self.buckets, self.units), "zeros", name="table")

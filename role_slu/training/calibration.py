@@ -6,53 +6,77 @@ from scipy.special import expit, log_softmax, logit
 
 from role_slu.layers import Decoder
 from role_slu.layers.groups import spans
-from role_slu.scoring.metrics import pooled_f1
+from role_slu.scoring.metrics import macro_f1, pooled_f1
 from role_slu.training.loss import UNKNOWN
 
 # How many rows' worth of evidence it takes to move a fitted value from where it starts.
 PRIOR_ROWS = 5.0
-OFFSETS = sorted(np.arange(-1.0, 2.01, 0.2), key=abs)
+# The first of each is kept unless another beats it by more than noise could.
+THRESHOLD_OFFSETS = sorted(np.arange(-1.0, 2.01, 0.2), key=abs)
+RARITY_POWERS = (0.25, 0.0, 0.1, 0.4)
+MACRO_WEIGHT = 0.1
 
 
 def calibrate(
-    decoder: Decoder, paths: list[np.ndarray], role: np.ndarray, targets: np.ndarray
+    decoder: Decoder,
+    paths: list[np.ndarray],
+    role: np.ndarray,
+    targets: np.ndarray,
+    noise: float = 0.0,
+    favour_rare_labels: bool = False,
 ) -> None:
     """`paths` are the decoder's logits, and `targets` 1, 0 or `UNKNOWN` for each."""
-    layout, known = spans(decoder.groups), targets != UNKNOWN
-    labels = layout[-1].labels.stop
-    logits = np.stack(paths)
-    scale = decoder.scale.numpy()
+    layout = spans(decoder.groups)
+    truth = targets[:, : layout[-1].labels.stop] == 1
+    firsts = [span.labels.start if span.gate is None else span.gate for span in layout]
+    scored = targets[:, firsts] != UNKNOWN
+    counted = np.repeat(scored, [group["size"] for group in decoder.groups], axis=1)
+
+    def decode() -> dict[str, np.ndarray]:
+        return {name: values.numpy() for name, values in decoder(paths, role).items()}
+
+    def choose(offsets: list[np.ndarray], macro_weight: float) -> None:
+        merits = []
+        for offset in offsets:
+            decoder.offset.assign(offset)
+            chosen = decode()["chosen"] & counted
+            merits.append(pooled_f1(truth, chosen) + macro_weight * macro_f1(truth, chosen))
+        merits[0] += noise / 2
+        decoder.offset.assign(offsets[int(np.argmax(merits))])
+
+    _fit_scales(decoder, np.stack(paths), targets)
+    if favour_rare_labels:
+        rarity, shares = np.zeros(targets.shape[1]), decode()["scores"].mean(axis=0) + 1e-4
+        for span in layout:
+            rarity[span.labels] = np.log(shares[span.labels].max() / shares[span.labels])
+        choose([power * rarity for power in RARITY_POWERS], MACRO_WEIGHT)
+    for span in layout:
+        if span.kind != "one":
+            moved = np.zeros(targets.shape[1])
+            moved[span.labels] = 1
+            choose([decoder.offset.numpy() + step * moved for step in THRESHOLD_OFFSETS], 0.0)
+    _fit_confidence(decoder, decode(), truth, scored)
+
+
+def _fit_scales(decoder: Decoder, logits: np.ndarray, targets: np.ndarray) -> None:
+    """For each group, the temperature and the blend of the paths."""
+    layout, scale = spans(decoder.groups), decoder.scale.numpy()
     parts = [(span.labels, span.kind == "one") for span in layout]
     parts += [(slice(span.gate, span.gate + 1), False) for span in layout if span.gate is not None]
     for part, softmax in parts:
-        rows = known[:, part.start]
+        rows = targets[:, part.start] != UNKNOWN
         fitted = _fit(logits[:, rows, part], targets[rows, part], softmax, scale[:, part.start])
         scale[:, part] = fitted[:, None]
     decoder.scale.assign(scale)
 
-    truth = targets[:, :labels] == 1
-    scored = np.stack([known[:, s.labels.start if s.gate is None else s.gate] for s in layout], 1)
-    counted = np.repeat(scored, [group["size"] for group in decoder.groups], axis=1)
 
-    def merit(offset: np.ndarray) -> float:
-        decoder.offset.assign(offset)
-        return pooled_f1(truth, decoder(paths, role)["chosen"].numpy() & counted)
-
-    offset = decoder.offset.numpy()
-    for span in layout:
-        if span.kind != "one":
-            moved = np.zeros_like(offset)
-            moved[span.labels] = 1
-            offset = max((offset + step * moved for step in OFFSETS), key=merit)
-    decoder.offset.assign(offset)
-
-    decoded = decoder(paths, role)
-    wrong, odds = (
-        decoded["chosen"].numpy() != truth,
-        logit(decoded["confidence"].numpy().clip(1e-6, 1 - 1e-6)),
-    )
+def _fit_confidence(
+    decoder: Decoder, decoded: dict[str, np.ndarray], truth: np.ndarray, scored: np.ndarray
+) -> None:
+    """For each group, a logistic curve from the scores' own confidence to the share right."""
+    wrong, odds = decoded["chosen"] != truth, logit(decoded["confidence"].clip(1e-6, 1 - 1e-6))
     curves = []
-    for index, span in enumerate(layout):
+    for index, span in enumerate(spans(decoder.groups)):
         rows = scored[:, index]
         right = ~wrong[rows, span.labels].any(axis=1, keepdims=True)
         features = np.stack([odds[rows, index, None], np.ones(right.shape)])

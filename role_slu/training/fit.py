@@ -31,7 +31,6 @@ class Trained:
     history: dict[str, list[float]]  # a value for each epoch
     best_epoch: int
     valid_predictions: Predictions
-    debug: dict
 
 
 def train(
@@ -58,12 +57,14 @@ def train(
             transfer_weights(source, Source(model, config, schema))
         trainer = Trainer(model, config, schema, plan)
     validator = Validator(model, valid, schema, config)
-    best = KeepBest(validator)
+    best = KeepBest(validator, margin=0.0 if config.epochs else validator.noise)
 
-    own_callbacks, done = [best], 0
+    own_callbacks: list[keras.callbacks.Callback] = [best]
+    done = 0
     if backup:
-        own_callbacks.append(Backup(backup, run_id(config, corpus, valid), trainer, best))
-        done = own_callbacks[-1].restore() if resume else 0
+        keeper = Backup(backup, run_id(config, corpus, valid), trainer, best)
+        own_callbacks.append(keeper)
+        done = keeper.restore() if resume else 0
     progress = ShowProgress(config.reads_labels)
     if done < plan.epochs:
         tokens = tokenize(model.get_layer("tokenizer"), dialogues.text)
@@ -88,7 +89,7 @@ def train(
     predictions = validator.calibrate()
     if isinstance(strategy, tf.distribute.MirroredStrategy):
         model = _on_one_device(model)
-    return Trained(model, best.history, best.epoch, predictions, validator.debug)
+    return Trained(model, best.history, best.epoch, predictions)
 
 
 def _default_strategy() -> tf.distribute.Strategy:

@@ -1,8 +1,7 @@
 """AdamW that pays only for the rows of a table that a batch used, and its schedule."""
 
-import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -13,22 +12,30 @@ BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 WARM_UP = 0.05
 
 
+class Rule(NamedTuple):
+    """How one weight is updated."""
+
+    rate: float
+    decay: float = 0.0
+    adagrad: bool = False  # for a table: one operation, and as accurate for n-grams
+
+
 def make_optimizer(model: keras.Model, config: Config, steps: int) -> "LazyAdam":
-    own_rates = {"words": config.word_learning_rate, "ngrams": config.ngram_learning_rate}
+    own_rules = {
+        "words": Rule(config.word_learning_rate),
+        "ngrams": Rule(config.ngram_learning_rate, adagrad=True),
+    }
     if config.pretrained_encoder:
-        own_rates["sentence_encoder"] = config.transformer_learning_rate
+        own_rules["sentence_encoder"] = Rule(config.transformer_learning_rate)
     owners = {id(weight): layer.name for layer in model.layers for weight in layer.weights}
     weights = model.trainable_weights
-    rates = [own_rates.get(owners[id(weight)], config.learning_rate) for weight in weights]
-    decays = [
-        config.weight_decay if len(weight.shape) > 1 and owners[id(weight)] not in own_rates else 0
-        for weight in weights
-    ]
+    kernel, other = Rule(config.learning_rate, config.weight_decay), Rule(config.learning_rate)
+    rules = [own_rules.get(owners[id(x)], kernel if len(x.shape) > 1 else other) for x in weights]
     warm_up = round(WARM_UP * steps)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.1, steps - warm_up, warmup_target=1.0, warmup_steps=warm_up
     )
-    optimizer = LazyAdam(schedule if warm_up else 1.0, rates, decays)
+    optimizer = LazyAdam(schedule if warm_up else 1.0, rules)
     optimizer.build(weights)
     return optimizer
 
@@ -40,12 +47,12 @@ class LazyAdam(keras.optimizers.Optimizer):
 
     Args:
         learning_rate: A number or a schedule, by which each weight's own rate is multiplied.
-        rates, decays: Each weight's rate and weight decay, in the order that `build` gets them.
+        rules: Each weight's own rate and weight decay, in the order that `build` gets them.
     """
 
-    def __init__(self, learning_rate: Any, rates: Sequence[float], decays: Sequence[float]) -> None:
+    def __init__(self, learning_rate: Any, rules: Sequence[Rule]) -> None:
         super().__init__(learning_rate=learning_rate)
-        self.rates, self.decays = tuple(rates), tuple(decays)
+        self.rules = tuple(rules)
 
     def build(self, variables: list[keras.Variable]) -> None:
         super().build(variables)
@@ -55,18 +62,18 @@ class LazyAdam(keras.optimizers.Optimizer):
         index = self._get_variable_index(variable)
         mean, square = self.means[index].value, self.squares[index].value
         weight = variable.value if isinstance(variable, keras.Variable) else variable
-        step = tf.cast(self.iterations + 1, tf.float32)
-        rate = tf.cast(learning_rate, tf.float32) * self.rates[index]
+        rule, step = self.rules[index], tf.cast(self.iterations + 1, tf.float32)
+        rate = tf.cast(learning_rate, tf.float32) * rule.rate
         power_1, power_2 = BETA_1**step, BETA_2**step
         if isinstance(gradient, tf.IndexedSlices):
             rows, places = tf.unique(gradient.indices)
             gradient = tf.math.unsorted_segment_sum(gradient.values, places, tf.size(rows))
-            if "ada" in os.environ.get("X", "") and weight.shape[0] == 2**16:
+            if rule.adagrad:
                 tf.raw_ops.ResourceSparseApplyAdagradV2(
                     var=weight.handle,
                     accum=square.handle,
                     lr=rate,
-                    epsilon=float(os.environ.get("EPS", 1e-7)),
+                    epsilon=EPSILON,
                     grad=gradient,
                     indices=rows,
                 )
@@ -79,8 +86,8 @@ class LazyAdam(keras.optimizers.Optimizer):
             change = rate * new_mean / (tf.sqrt(new_square) + EPSILON)
             weight.scatter_sub(tf.IndexedSlices(change, rows))
             return
-        if self.decays[index]:
-            weight.assign(weight * (1 - rate * self.decays[index]))
+        if rule.decay:
+            weight.assign(weight * (1 - rate * rule.decay))
         tf.raw_ops.ResourceApplyAdam(
             var=weight.handle,
             m=mean.handle,

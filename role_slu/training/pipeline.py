@@ -72,8 +72,7 @@ def make_dataset(
         outputs = {
             "guidance": own,
             "understanding": tf.gather(own, rows),
-            "current_ngrams": tf.gather(own, rows),
-            "guidance2": own,
+            "linear_path": tf.gather(own, rows),
             "next_action": tf.where(speaks_next, following, float(UNKNOWN)),
         }
         return {x: inputs[x] for x in trainer.takes}, {y: outputs[y] for y in trainer.gives}

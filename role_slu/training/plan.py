@@ -27,9 +27,7 @@ def make_plan(config: Config, useful: np.ndarray, replicas: int = 1) -> Plan:
     # A small corpus needs more steps, so it gets smaller batches and more passes.
     fitting = 0 if config.pretrained_encoder else 2 ** int(math.log2(max(rows / 32, 1)))
     batch_size = min(config.batch_size, max(SMALL_BATCH, fitting))
-    passes = (
-        config.passes * (TYPICAL_ROWS / rows) ** 0.25 / (2.5 if config.pretrained_encoder else 1)
-    )
+    passes = config.passes * (TYPICAL_ROWS / rows) ** 0.25 / (3 if config.pretrained_encoder else 1)
     epochs = config.epochs or int(np.clip(round(passes), 2, 60))
 
     runs = max(batch_size // config.run_length, min(FEWEST_RUNS, batch_size))

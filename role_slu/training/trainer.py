@@ -24,8 +24,8 @@ class Trainer(Part):
         shares = {
             "understanding": 1.0,
             "next_action": config.next_action_weight,
-            "guidance2" if "guidance2" in layers else "guidance": config.guidance,
-            "current_ngrams": 1.0,
+            "guidance": config.guidance,
+            "linear_path": 1.0,
         }
         shares = {head: share for head, share in shares.items() if head in layers and share}
         outputs = {head: layers[head].output for head in shares}

@@ -63,10 +63,10 @@ def _labels(schema: Schema) -> Names:
 
 
 def _axes(source: Source) -> dict[str, tuple[Names, Names]]:
-    """For each layer that reads or writes labels or roles: the meaning of its inputs and outputs."""
+    """For each layer that reads or writes labels or roles: what its inputs and outputs mean."""
     config, schema = source.config, source.schema
-    sizes = {layer.name: layer.output.shape[-1] for layer in source.model.layers if layer.name in
-             ("sentence_encoder", "summary_of_history", "context")}  # fmt: skip
+    measured = ("sentence_encoder", "length", "summary_of_history", "match", "context")
+    sizes = {x.name: x.output.shape[-1] for x in source.model.layers if x.name in measured}
 
     def units(name: str, size: int | None = None) -> Names:
         return [(name, size, unit) for unit in range(sizes.get(name, 0) if size is None else size)]
@@ -74,18 +74,20 @@ def _axes(source: Source) -> dict[str, tuple[Names, Names]]:
     labels, roles = _labels(schema), [("role", fold(role)) for role in schema.roles]
     logits = labels + [("gate", fold(group.name)) for group in schema.groups if group.optional]
     known: Names = [("known", label) for label in labels] * config.reads_labels
-    utterance = units("sentence_encoder") + roles * (config.context == "dense")
+    utterance = units("sentence_encoder") + roles * (config.context == "dense") + units("length")
     memory = known + (logits + units("gist", config.history_features)) * config.reads_history_text
     memory += ["nearness"] * (config.history_features > 0)
     context = units("context") + known
     axes: dict[str, tuple[Names, Names]] = {
         "guidance": (utterance, logits),
         "gist": (utterance, []),
+        "query": (utterance, []),
         "ngrams": ([], logits),
+        "from_setting": (roles + units("summary_of_history"), logits),
         "from_context": ([], logits),
         "understanding": ([], logits),
         "condition": ([], logits),
-        "context": (utterance + units("summary_of_history"), []),
+        "context": (utterance + units("summary_of_history") + units("match"), []),
         "labelled_context": (context, []),
         "next_of_every_role": (
             context if config.context == "blstm" else units("context"),

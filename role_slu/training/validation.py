@@ -20,8 +20,11 @@ class Validator:
 
     def __init__(self, model: keras.Model, valid: Corpus, schema: Schema, config: Config) -> None:
         self.model, self.schema, self.window = model, schema, config.reach
+        self.favour_rare_labels = config.favour_rare_labels
+        # About one standard error of F1 on a small validation set, and 0 from 2,500 rows on.
+        self.noise = max(0.5 / np.sqrt(valid.labelled.sum()) - 0.01, 0.0)
         self.dialogues, self.key = Dialogues.of(valid, schema), AnswerKey(valid, schema)
-        paths = ("understanding", "current_ngrams", "next_action")
+        paths = ("understanding", "linear_path", "next_action")
         logits = {layer.name: layer.output for layer in model.layers if layer.name in paths}
         self.network = traced(keras.Model(model.input, model.output | logits))
 
@@ -36,14 +39,14 @@ class Validator:
         """Fits both decoders, and gives the finished model's predictions."""
         outputs, dialogues = self._outputs(), self.dialogues
         targets = targets_of(dialogues, self.schema)
-        paths = [outputs[name] for name in ("understanding", "current_ngrams") if name in outputs]
+        paths = [outputs[name] for name in ("understanding", "linear_path") if name in outputs]
         spoken = np.where((dialogues.text != "")[:, None], targets, UNKNOWN)
         started = np.where((dialogues.turn > 0)[:, None], targets, UNKNOWN)
         forecasts = [dialogues.forecasts(outputs["next_action"])]
-        self.debug = dict(paths=paths, spoken=spoken, started=started, forecasts=forecasts)
         role = np.eye(len(self.schema.roles), dtype=np.float32)[dialogues.role]
-        calibrate(self.model.get_layer("decoder"), paths, role, spoken)
-        calibrate(self.model.get_layer("next_decoder"), forecasts, role, started)
+        decoder, next_decoder = map(self.model.get_layer, ("decoder", "next_decoder"))
+        calibrate(decoder, paths, role, spoken, self.noise, self.favour_rare_labels)
+        calibrate(next_decoder, forecasts, role, started, self.noise)
         return predictions_of(self._outputs(), dialogues, self.schema)
 
     def _outputs(self) -> dict[str, np.ndarray]:
@@ -51,19 +54,22 @@ class Validator:
 
 
 class KeepBest(keras.callbacks.Callback):
-    """Adds the validation scores to each epoch's logs, and remembers the best epoch's weights."""
+    """Adds the validation scores to each epoch's logs, and remembers the best epoch's weights.
 
-    def __init__(self, validator: Validator) -> None:
+    An epoch within `margin` of the highest score counts as equal to it, and the later one is kept.
+    """
+
+    def __init__(self, validator: Validator, margin: float) -> None:
         super().__init__()
-        self.validator = validator
+        self.validator, self.margin = validator, margin
         self.history: dict[str, list[float]] = {}
         self.weights: list[np.ndarray] = []
 
     @property
     def epoch(self) -> int:
         """The best so far, counted from 1. Understanding counts twice as much as next action."""
-        merit = 2 * np.array(self.history["val_f1"]) + np.array(self.history["val_next_f1"])
-        return len(merit) - int(np.argmax(merit[::-1]))
+        merit = (2 * np.array(self.history["val_f1"]) + np.array(self.history["val_next_f1"])) / 3
+        return 1 + int(np.flatnonzero(merit >= merit.max() - self.margin)[-1])
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         logs.update(self.validator.scores())

@@ -1,0 +1,148 @@
+"""role-slu's defaults beside the peers, on whole corpora and on small subsets of them.
+
+    python benchmarks/accuracy.py DATA -o OUT
+
+DATA has a folder of train, valid and test tables for each corpus. Each finished run is kept in
+OUT, so the command can be stopped and repeated. It prints a table of every run found there.
+"""
+
+import argparse
+import itertools
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+from subsets import subset
+
+from role_slu import Config
+from role_slu.dialogues import Dialogues
+from role_slu.inference import predictions_of, run
+from role_slu.scoring import (
+    AnswerKey,
+    Baselines,
+    calibration_error,
+    commonest_labels,
+    macro_f1,
+)
+from role_slu.scoring.linear import Linear
+from role_slu.tracing import traced
+from role_slu.training import train
+from role_slu.transcripts import parse, prepare, read_splits
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+OURS = {
+    "role-slu": {},
+    "role-slu-both": {"history": "both"},
+    "role-slu-minilm": {"encoder": MINILM},
+}
+SYSTEMS = ["constant", "tfidf", "fasttext", "minilm", "tfidf-labels", *OURS]
+TRUE_LABELS = ("tfidf-labels", "role-slu-both")
+EVERYWHERE = ["constant", "tfidf", "fasttext", "role-slu"]
+ONE_SEED_ABOVE = 100_000  # rows
+
+
+class Task:
+    """One corpus, or a subset of it with a quarter as many validation rows. Test is whole."""
+
+    def __init__(self, folder: Path, size: str) -> None:
+        *self.frames, self.layout = read_splits(folder)
+        if size != "all":
+            self.frames[0] = subset(self.frames[0], int(size))
+            self.frames[1] = subset(self.frames[1], int(size) // 4)
+        self.train, self.valid, self.schema = prepare(*self.frames[:2], self.layout, seed=0)
+        self.test = parse(self.frames[2], self.layout, need_labels=True)
+        self.key, self.folder = AnswerKey(self.test, self.schema), folder
+
+    def run(self, system: str, seed: int, output: Path) -> dict[str, float]:
+        schema, test = self.schema, self.test
+        if system == "constant":
+            baselines = Baselines(schema, commonest_labels(self.train, schema))
+            return self.score(baselines.predict(test)["commonest"])
+        if system in ("tfidf", "tfidf-labels"):
+            labels = "history" if system in TRUE_LABELS else "none"
+            return self.score(Linear.fit(self.train, schema, labels=labels).predict(test))
+        if system == "fasttext":
+            from peers import fasttext_peer
+
+            return self.score_table(fasttext_peer.run(*self.frames, self.layout.labels)[1])
+        if system == "minilm":
+            # speed.py leaves the same run in the same place, so it needn't be made twice.
+            folder = output / f"minilm-{self.folder.name}"
+            if not (folder / "timings.json").exists():
+                from peers import minilm
+
+                minilm.run(self.folder, self.layout.labels, folder)
+            return self.score_table(pd.read_csv(folder / "test.csv", keep_default_na=False))
+
+        config = Config(**asdict(self.layout), **OURS[system], seed=seed)
+        trained = train(config, schema, self.train, self.valid, quiet=True)
+        model, checked = trained.model, trained.valid_predictions.understanding.chosen
+        dialogues = Dialogues.of(test, schema)
+        found = predictions_of(run(traced(model), dialogues, config.reach), dialogues, schema)
+        keras.utils.clear_session()
+        now, cells = found.understanding, self.key.cells("understanding")
+        error = calibration_error(now.confidence[cells], self.key.right(now.chosen)[cells])
+        chosen = {"understanding": now.chosen, "next_action": found.forecast.chosen}
+        valid_f1 = 100 * AnswerKey(self.valid, schema).f1(checked)
+        return self.score(chosen) | {"calibration error": error, "F1 on valid": valid_f1}
+
+    def score_table(self, predicted: pd.DataFrame) -> dict[str, float]:
+        cells = {name: predicted[f"predicted_{name}"] for name in self.layout.labels}
+        answers = parse(self.frames[2].assign(**cells), self.layout, need_labels=True)
+        return self.score({"understanding": self.schema.encode(answers)[0] > 0})
+
+    def score(self, chosen: dict[str, np.ndarray]) -> dict[str, float]:
+        key, now = self.key, chosen["understanding"]
+        scores = {
+            "F1": key.f1(now),
+            "macro F1": macro_f1(*key.compare(now, key.cells("understanding"))),
+        }
+        scores |= {f"F1, {role}": key.f1(now, role=role) for role in self.schema.roles}
+        if "next_action" in chosen:
+            for role in (None, *self.schema.roles):
+                name = f"next action, {role}" if role else "next action"
+                scores[name] = key.f1(chosen["next_action"], "next_action", role)
+        return {name: 100 * score for name, score in scores.items()}
+
+
+def report(output: Path) -> None:
+    runs = pd.DataFrame(json.loads(path.read_text()) for path in sorted(output.glob("*.json")))
+    runs["system"] += np.where(runs["system"].isin(TRUE_LABELS), " (true history labels)", "")
+    for corpus, own in runs.groupby("corpus"):
+        groups = own.drop(columns=["corpus", "seed"]).dropna(axis=1, how="all")
+        groups = groups.groupby(["size", "system"])
+        table = groups.mean().assign(seeds=groups.size(), **{"F1 spread": groups["F1"].std()})
+        digits = dict.fromkeys(table.columns, 1) | {"calibration error": 3}
+        print(f"\n{corpus}\n{table.round(digits).to_string(na_rep='')}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--corpora", nargs="*", help="default: every folder in DATA")
+    parser.add_argument("--sizes", nargs="+", default=["all", "1000", "3000"])
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=EVERYWHERE)
+    parser.add_argument("--seeds", type=int, default=3)
+    args = parser.parse_args()
+    if args.corpora is None:
+        args.corpora = sorted(folder.name for folder in args.data.iterdir() if folder.is_dir())
+    args.output.mkdir(parents=True, exist_ok=True)
+
+    for corpus, size in itertools.product(args.corpora, args.sizes):
+        task = Task(args.data / corpus, size)
+        for system in args.systems:
+            quick = system in ("role-slu", "role-slu-both") and len(task.train) < ONE_SEED_ABOVE
+            for seed in range(args.seeds if quick else 1):
+                path = args.output / f"{corpus}-{size}-{system}-{seed}.json"
+                if not path.exists():
+                    record = {"corpus": corpus, "size": size, "system": system, "seed": seed}
+                    path.write_text(json.dumps(record | task.run(system, seed, args.output)))
+    report(args.output)
+
+
+if __name__ == "__main__":
+    main()

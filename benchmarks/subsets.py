@@ -1,0 +1,16 @@
+"""Small training sets, cut from a corpus in the way that people label a little of their data."""
+
+import numpy as np
+import pandas as pd
+
+RUN = 100
+
+
+def subset(frame: pd.DataFrame, rows: int, seed: int = 0) -> pd.DataFrame:
+    """`rows` rows, in random whole dialogues, or contiguous runs of 100 of the longer ones."""
+    run = frame.groupby("dialogue_id").cumcount() // RUN
+    frame = frame.assign(dialogue_id=frame["dialogue_id"] + "-" + run.astype(str))
+    ids = frame["dialogue_id"].unique()
+    rank = dict(zip(ids, np.random.default_rng(seed).permutation(len(ids)), strict=True))
+    order = frame["dialogue_id"].map(rank).argsort(kind="stable")
+    return frame.iloc[order].head(rows).reset_index(drop=True)
