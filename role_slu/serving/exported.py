@@ -1,7 +1,10 @@
 """An export, opened without Keras's model."""
 
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -20,8 +23,9 @@ class Exported:
         devices = {"GPU": 0} if cpu_only else {}
         config = tf.compat.v1.ConfigProto(device_count=devices, allow_soft_placement=True)
         self.session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
-        with reading(folder / "saved_model.pb"), self.session.graph.as_default():
-            self.signatures = _load(self.session, ["serve"], str(folder)).signature_def
+        graph = self.session.graph
+        with reading(folder / "saved_model.pb"), _literal(folder) as path, graph.as_default():
+            self.signatures = _load(self.session, ["serve"], str(path)).signature_def
 
     def call(self, signature: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
         """Entries of `inputs` that the signature has no input for are left out."""
@@ -32,3 +36,15 @@ class Exported:
     def tag_rows(self, batch: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The network's outputs for one of `Dialogues.batches`, whose `rows` run to its end."""
         return self.call("tag_rows", batch | {"first_row": batch["rows"][0]})
+
+
+@contextmanager
+def _literal(folder: Path) -> Iterator[Path]:
+    """TensorFlow takes a checkpoint's path for a pattern, so `calls [2024]` needs another name."""
+    if set(folder.as_posix()).isdisjoint("[]*?\\"):
+        yield folder
+        return
+    with TemporaryDirectory() as elsewhere:
+        link = Path(elsewhere, "export")
+        link.symlink_to(folder.resolve(), target_is_directory=True)
+        yield link

@@ -13,10 +13,10 @@ import pytest
 import tensorflow as tf
 import yaml
 from google.protobuf import text_format
-from served_models import people_model, roles_model
+from served_models import GUIDE, people_model, roles_model
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from role_slu import InputError
+from role_slu import InputError, Tagger
 from role_slu.cli import main
 from role_slu.serving import export
 from role_slu.serving.deployment import model_name, write_configs
@@ -108,6 +108,12 @@ def test_an_export_that_answers_wrongly_is_never_visible(tmp_path, monkeypatch):
         bias.assign(before)
     assert [name.isdigit() for name in seen] == [False]
     assert not list(tmp_path.iterdir())
+
+
+def test_a_path_that_looks_like_a_pattern_is_taken_literally(tmp_path):
+    tagger = roles_model().tagger
+    version = tagger.export(tmp_path / "calls [2024]*")
+    assert Tagger.load(version).conversation().hear(GUIDE, "hello").labels
 
 
 def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch):
