@@ -23,6 +23,7 @@ from role_slu.scoring import Baselines, Evaluation, Predictions, evaluate
 from role_slu.serving.exported import Exported
 from role_slu.tracing import traced
 from role_slu.training import train
+from role_slu.training.start import note_cut_pieces
 from role_slu.training.transfer import Source
 from role_slu.transcripts import Corpus, Schema, fingerprints
 
@@ -105,6 +106,8 @@ class Bundle:
 
     def predict(self, corpus: Corpus) -> Predictions:
         config, schema = self.manifest.config, self.manifest.schema
+        if isinstance(self.weights, keras.Model):
+            note_cut_pieces(self.weights, corpus.text)
         dialogues = Dialogues.of(corpus, schema, with_labels=config.reads_labels)
         return predictions_of(run(self._network, dialogues, config.reach), dialogues, schema)
 

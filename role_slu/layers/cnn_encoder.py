@@ -42,7 +42,7 @@ class CnnEncoder(keras.layers.Layer):
         owners, first = token_owners(lengths)
         shifted, zeros = [words], tf.zeros_like(words)
         while len(shifted) < max(self.widths):
-            earlier = tf.roll(shifted[-1], 1, axis=0)
+            earlier = tf.pad(shifted[-1], [[1, 0], [0, 0]])[:-1]
             shifted.append(tf.raw_ops.Select(condition=first, x=zeros, y=earlier))
         pooled = [
             tf.math.segment_max(tf.matmul(tf.concat(shifted[:width], axis=1), kernel), owners)

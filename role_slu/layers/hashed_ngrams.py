@@ -36,7 +36,7 @@ class HashedNgrams(keras.layers.Layer):
         owners, _ = token_owners(lengths)
         ids = tf.cast(ids, tf.int64)
         # The id before an utterance's first is always the end mark, which so marks the start too.
-        before = tf.roll(ids, 1, axis=0)
+        before = tf.concat([ids[-1:], ids[:-1]], axis=0)
         ngrams = tf.stack([ids, (before + 1) * 1_000_003 + ids], axis=1)
         rows = ngrams * 48_271 % 2_147_483_647 % self.buckets
         votes = tf.reduce_sum(tf.gather(self.table.value, rows), axis=1)

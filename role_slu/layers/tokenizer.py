@@ -6,21 +6,17 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from role_slu.transcripts import MAX_WORDS
+from role_slu.transcripts.limits import MAX_WORDS, SPACE, STANDS_ALONE
 
 END, UNKNOWN, FIRST_WORD = 0, 1, 2
-
-_SPACE = "[\\pZ\\pC'\u2018\u2019]"
-_UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_STANDS_ALONE = rf"[\pP\pS{_UNSPACED_SCRIPTS}]"
 
 
 def split_words(text: tf.Tensor) -> tf.RaggedTensor:
     """Lower-cased words. Each punctuation mark, and each character of a script that is written
     without spaces, is a word. Apostrophes only separate, so their shape makes no difference."""
-    text = tf.strings.lower(tf.strings.regex_replace(text, _SPACE, " "), encoding="utf-8")
+    text = tf.strings.lower(tf.strings.regex_replace(text, SPACE, " "), encoding="utf-8")
     words = tf.raw_ops.StringSplitV2(
-        input=tf.strings.regex_replace(text, _STANDS_ALONE, r" \0 "), sep=""
+        input=tf.strings.regex_replace(text, STANDS_ALONE, r" \0 "), sep=""
     )
     kept = words.indices[:, 1] < MAX_WORDS
     return tf.RaggedTensor.from_value_rowids(

@@ -18,7 +18,7 @@ from role_slu.training.backup import Backup
 from role_slu.training.pipeline import make_dataset
 from role_slu.training.plan import make_plan
 from role_slu.training.progress import ShowProgress
-from role_slu.training.start import new_model, tokenize
+from role_slu.training.start import new_model, note_cut_pieces, tokenize
 from role_slu.training.trainer import Trainer
 from role_slu.training.transfer import Source, transfer_weights
 from role_slu.training.validation import KeepBest, Validator
@@ -56,6 +56,7 @@ def train(
         if source:
             transfer_weights(source, Source(model, config, schema))
         trainer = Trainer(model, config, schema, plan)
+    note_cut_pieces(model, dialogues.text)
     validator = Validator(model, valid, schema, config)
     best = KeepBest(validator, margin=0.0 if config.epochs else validator.noise)
 

@@ -8,14 +8,15 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.config import Config
+from role_slu.console import note
+from role_slu.layers import WordPiece
 from role_slu.layers.tokenizer import FIRST_WORD, Tokenizer, split_words
 from role_slu.model import build_model
 from role_slu.pretrained import word_vectors
-from role_slu.transcripts import Schema
+from role_slu.transcripts import MAX_WORDS, Schema
 
 MAX_VOCABULARY = 100_000
 WORD_SCALE = 0.3
-TRANSFORMER_TOKENS = 128
 SLICE = 20_000
 
 
@@ -26,7 +27,7 @@ def new_model(
     if config.pretrained_encoder:
         from role_slu.pretrained.transformer import load_transformer
 
-        return build_model(config, schema, *load_transformer(config.encoder, TRANSFORMER_TOKENS))
+        return build_model(config, schema, *load_transformer(config.encoder, MAX_WORDS))
 
     words, covered, vectors = _vocabulary(text), [], np.zeros((0, config.word_size))
     if config.embeddings.lower() != "none":
@@ -57,3 +58,13 @@ def tokenize(tokenizer: keras.layers.Layer, text: np.ndarray) -> tf.RaggedTensor
     parts = [tokenizer(tf.constant(text[at : at + SLICE])) for at in range(0, len(text), SLICE)]
     ids, lengths = (tf.concat(part, axis=0) for part in zip(*parts, strict=True))
     return tf.RaggedTensor.from_row_lengths(ids, lengths, validate=False)
+
+
+def note_cut_pieces(model: keras.Model, text: np.ndarray) -> None:
+    """A transformer's limit is in word pieces, which it reaches before the limit in words."""
+    tokenizer = model.get_layer("tokenizer")
+    if isinstance(tokenizer, WordPiece):
+        limit = tokenizer.max_tokens
+        long = [utterance for utterance in text if len(utterance) >= limit // 4]
+        if cut := int(np.sum(tokenizer(tf.constant(long, tf.string))[1].numpy() >= limit)):
+            note(f"{cut:,} utterance(s) are read only as far as the encoder's {limit} word pieces.")

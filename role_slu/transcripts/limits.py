@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from role_slu.transcripts.corpus import Corpus
 
@@ -18,6 +20,11 @@ MAX_FORCED_ROLES = 64
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _WORD = f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+"
 
+# How the tokeniser splits: at SPACE, and around each character that STANDS_ALONE.
+SPACE = "[\\pZ\\pC'\u2018\u2019]"
+_ALONE = r"\pP\pS\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+STANDS_ALONE = f"[{_ALONE}]"
+
 
 def count_words(texts: np.ndarray) -> np.ndarray:
     """Words in each text. In a script written without spaces, each character is a word."""
@@ -25,6 +32,9 @@ def count_words(texts: np.ndarray) -> np.ndarray:
 
 
 def count_cut(corpus: Corpus) -> int:
-    """How many utterances are longer than `MAX_WORDS`."""
+    """How many utterances are longer than `MAX_WORDS`. To the tokeniser, punctuation is words."""
     characters = np.fromiter(map(len, corpus.text), np.int64, len(corpus))
-    return int((count_words(corpus.text[characters > MAX_WORDS]) > MAX_WORDS).sum())
+    texts = pa.array(corpus.text[characters > MAX_WORDS], pa.large_string())
+    spaced = pc.replace_substring_regex(texts, SPACE, " ")
+    words = pc.count_substring_regex(spaced, f"{STANDS_ALONE}|[^ {_ALONE}]+")
+    return int((words.to_numpy() > MAX_WORDS).sum())
