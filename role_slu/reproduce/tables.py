@@ -78,14 +78,14 @@ def _claims(results: dict[str, list[Chosen]], scorer: Scorer) -> pd.DataFrame:
     for claim, pairs in CLAIMS.items():
         for first, second in (pair for pair in pairs if set(pair) <= results.keys()):
             for column in scorer.columns:
-                counts = (scorer.counts(results[name], column) for name in (first, second))
+                one, other = (scorer.counts(results[name], column) for name in (first, second))
                 comparison = f"{marked(first)} over {marked(second)}"
-                verdict = _verdict(paired_interval(*counts))
+                verdict = _verdict(paired_interval(one, other))
                 records.append((claim, comparison, scorer.titles[column], *verdict))
     for name in (name for name in ROLE_CLAIM_ROWS if name in results):
-        counts = (scorer.counts(results[name], column) for column in ("agent", "user"))
+        one, other = (scorer.counts(results[name], column) for column in ("agent", "user"))
         claim = f"{scorer.agent} scores above {scorer.user}"
-        verdict = _verdict(paired_interval(*counts))
+        verdict = _verdict(paired_interval(one, other))
         records.append((claim, marked(name), scorer.titles["all"], *verdict))
     columns = ["claim", "comparison", "column", "difference", "low", "high", "verdict"]
     return pd.DataFrame(records, columns=columns)

@@ -71,9 +71,10 @@ def _axes(source: Source) -> dict[str, tuple[Names, Names]]:
     def units(name: str, size: int | None = None) -> Names:
         return [(name, size, unit) for unit in range(sizes.get(name, 0) if size is None else size)]
 
-    labels, roles = _labels(schema), [("role", fold(role)) for role in schema.roles]
+    labels = _labels(schema)
+    roles: Names = [("role", fold(role)) for role in schema.roles]
     logits = labels + [("gate", fold(group.name)) for group in schema.groups if group.optional]
-    known: Names = [("known", label) for label in labels] * config.reads_labels
+    known: Names = [("known", label) for label in labels if config.reads_labels]
     utterance = units("sentence_encoder") + roles * (config.context == "dense") + units("length")
     memory = known + (logits + units("gist", config.history_features)) * config.reads_history_text
     memory += ["nearness"] * (config.history_features > 0)
