@@ -53,7 +53,7 @@ def test_a_conversation_encodes_each_utterance_once_and_keeps_only_its_window():
 def test_conversations_are_apart_and_a_refused_utterance_is_forgotten():
     one, other = (zoo.model("text").conversation() for _ in range(2))
     first = one.hear("guide", "shall I book it?")
-    with pytest.raises(InputError, match=r"roles are: guide, tourist.*driver"):
+    with pytest.raises(InputError, match=r"Unknown speaker.*guide, tourist.*driver"):
         one.hear("driver", "all aboard")
     second = one.hear("tourist", "okay")
     assert [other.hear("guide", "shall I book it?"), other.hear("tourist", "okay")] == [
