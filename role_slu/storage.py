@@ -8,6 +8,7 @@ from textwrap import shorten
 from typing import Any
 
 from role_slu.errors import InputError
+from role_slu.paths import user_path
 
 FORMAT_VERSION = 1
 EXTRAS, LABELS_FILE = "assets.extra", "labels.json"  # in an export
@@ -17,8 +18,8 @@ OWN_FILES = {MODEL_FILE, SETTINGS_FILE, CARD_FILE, "commonest.json", "tfidf.npz"
 
 def check_destination(folder: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuses a folder whose replacement would lose anything but an earlier model."""
-    folder = Path(folder)
-    for source in map(Path, inputs):
+    folder = user_path(folder)
+    for source in map(user_path, inputs):
         if source.resolve().is_relative_to(folder.resolve()):
             raise InputError(
                 f"{folder} is, or holds, the input {source}. Save the model elsewhere."
@@ -89,7 +90,7 @@ def versions(base: Path) -> list[Path]:
 
 def locate_model(path: str | Path) -> tuple[Path, bool]:
     """The folder to open, and whether it is an export."""
-    path = Path(path)
+    path = user_path(path)
     if (path / SETTINGS_FILE).exists() or (path / MODEL_FILE).exists():
         return path, False
     if export := find_export(path):

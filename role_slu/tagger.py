@@ -14,6 +14,7 @@ from role_slu.config import Config
 from role_slu.console import note
 from role_slu.conversation import Conversation
 from role_slu.errors import InputError
+from role_slu.paths import user_path
 from role_slu.scoring import Evaluation
 from role_slu.tagging import parse_for_tagging, tag_chunks
 from role_slu.transcripts import MAX_WORDS, count_cut, layout_of, parse, prepare
@@ -68,7 +69,7 @@ class Tagger:
             held_out,
             callbacks=callbacks,
             source=earlier.bundle.as_source() if earlier else None,
-            backup=Path(backup) if backup else None,
+            backup=user_path(backup) if backup else None,
             resume=resume,
             strategy=strategy,
             quiet=quiet,
@@ -139,11 +140,11 @@ class Tagger:
 
     def save(self, folder: str | Path) -> Path:
         """Writes the model folder, whole or not at all."""
-        return self.bundle.save(Path(folder))
+        return self.bundle.save(user_path(folder))
 
     def export(self, base: str | Path) -> Path:
         """Writes the next numbered SavedModel under `base`, and returns its folder."""
-        return self.bundle.export(Path(base))
+        return self.bundle.export(user_path(base))
 
     @classmethod
     def load(cls, folder: str | Path, **layout: Any) -> "Tagger":

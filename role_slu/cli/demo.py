@@ -1,12 +1,12 @@
 """`role-slu demo`: the whole job, offline, on the bundled sample."""
 
 import argparse
-from pathlib import Path
 
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.config import Config
 from role_slu.console import note
 from role_slu.errors import InputError
+from role_slu.paths import user_path
 from role_slu.storage import check_destination
 
 TRAINING_DIALOGUES = 0.8
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     from role_slu.sample import sample_transcripts
     from role_slu.transcripts import write_table
 
-    folder, frame = Path(args.folder), sample_transcripts()
+    folder, frame = user_path(args.folder), sample_transcripts()
     number = frame["dialogue_id"].factorize()[0]
     early = number < TRAINING_DIALOGUES * number.max()
     tables = {folder / "train.csv": frame[early], folder / "test.csv": frame[~early]}

@@ -12,6 +12,7 @@ from role_slu.cli.table_options import layout_options
 from role_slu.config import CHOICES, Config
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.paths import user_path
 from role_slu.presets import PRESETS, preset_settings
 
 OPTIONS = (
@@ -45,7 +46,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def config_of(args: argparse.Namespace) -> Config:
     """Options, over the --config file, over a preset, over the settings of --init-from's model."""
-    settings = _read(Path(args.config)) if args.config else {}
+    settings = _read(user_path(args.config)) if args.config else {}
     settings |= layout_options(args)
     settings |= {name: getattr(args, name) for name in OPTIONS if getattr(args, name) is not None}
     inherited = _inherited(Path(args.init_from)) if args.init_from else {}

@@ -2,7 +2,6 @@
 
 import argparse
 from dataclasses import asdict
-from pathlib import Path
 
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_table_options, layout_options
@@ -10,6 +9,7 @@ from role_slu.config import Config
 from role_slu.console import note
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.paths import user_path
 from role_slu.reproduce.rows import ROWS, TABLES
 
 
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"There is no row {unknown[0]!r}. Use: {', '.join([*TABLES, *ROWS])}.")
     if args.seeds < 1:
         raise InputError(f"--seeds is {args.seeds}; use 1 or more.")
-    folder = Path(args.output)
+    folder = user_path(args.output)
     if (
         folder.exists()
         and not (folder / "runs").is_dir()

@@ -8,6 +8,7 @@ from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_table_options
 from role_slu.console import note
 from role_slu.errors import InputError
+from role_slu.paths import user_path
 from role_slu.storage import check_destination
 
 
@@ -29,12 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from role_slu.transcripts import check_not_input, check_output, prepare, read_transcripts
 
-    config, folder = config_of(args), Path(args.output)
+    config, folder = config_of(args), user_path(args.output)
     inputs = [*args.files, *(args.valid or ())]
     check_destination(folder, inputs)
     backup = Path(f"{folder.resolve()}.backup.npz")
     check_not_input(backup, inputs)
-    out_of_fold = Path(args.out_of_fold or f"{folder.resolve()}.out_of_fold.csv")
+    out_of_fold = user_path(args.out_of_fold or f"{folder.resolve()}.out_of_fold.csv")
     if args.folds is not None:
         check_output(out_of_fold, inputs)
         if out_of_fold.resolve().is_relative_to(folder.resolve()):

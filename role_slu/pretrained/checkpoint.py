@@ -15,6 +15,7 @@ from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError, safe_open
 
 from role_slu.errors import InputError
+from role_slu.paths import user_path
 
 BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer")
 
@@ -36,7 +37,7 @@ class Checkpoint:
 
     def find(self, name: str) -> Path | None:
         """The local path of one of the model's files, or None if it has no such file."""
-        folder = Path(self.source).expanduser()
+        folder = user_path(self.source)
         if folder.exists():
             return folder / name if (folder / name).is_file() else None
         try:

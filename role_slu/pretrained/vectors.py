@@ -1,11 +1,11 @@
 """Pretrained vectors for a training vocabulary."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from role_slu.errors import InputError
+from role_slu.paths import user_path
 from role_slu.pretrained.checkpoint import Checkpoint
 from role_slu.pretrained.vector_file import read_vector_file
 from role_slu.pretrained.vector_table import read_vector_table
@@ -37,7 +37,7 @@ def word_vectors(
     """
     given = dict.fromkeys(words)
     count = max(PCA_WORDS, len(given) + common)
-    path = Path(source).expanduser()
+    path = user_path(source)
     if path.is_file():
         commonest, vectors = read_vector_file(path, list(given), count)
     else:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from role_slu.errors import InputError
+from role_slu.paths import user_path
 from role_slu.scoring import render
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import Baselines
@@ -52,7 +53,7 @@ class Evaluation:
         """Write one self-contained HTML page. It quotes the utterances that were got most wrong."""
         from role_slu.scoring.report import write_report
 
-        return write_report(self, Path(path))
+        return write_report(self, user_path(path))
 
     def plot_confusion(self, group: str | None = None, task: str = "understanding") -> "Plot":
         """The confusion matrix of a label group, by default the first."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.paths import user_path
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.formats import dstc4
 from role_slu.transcripts.formats.delimited import read_delimited
@@ -43,7 +44,7 @@ def reader_for(path: Path) -> Reader | None:
 def find_sources(paths: Iterable[str | Path], note: Note) -> list[Path]:
     """Files in the order given, and a folder's files in natural order, subfolders included."""
     sources: dict[Path, Path] = {}
-    for path in map(Path, paths):
+    for path in map(user_path, paths):
         for source in _expand(path, note):
             if source.resolve() in sources:
                 raise InputError(f"{source} is given twice. Name each file once.")

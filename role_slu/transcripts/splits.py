@@ -7,6 +7,7 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.paths import user_path
 from role_slu.transcripts.cells import FILE_COLUMN, header_key, listing
 from role_slu.transcripts.columns import find_column
 from role_slu.transcripts.formats import dstc4
@@ -20,7 +21,7 @@ def read_splits(
     data: str | Path, layout: Layout | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, Layout]:
     """The three tables and their layout. Unless it names them, every other column holds labels."""
-    folder, layout = Path(data), layout or Layout()
+    folder, layout = user_path(data), layout or Layout()
     if not folder.is_dir():
         raise InputError(
             f"{folder} is not a folder. Give one that holds train, valid and test tables, or "

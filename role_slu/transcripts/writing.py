@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 from role_slu.atomic import replacing_file
 from role_slu.errors import InputError
+from role_slu.paths import user_path
 from role_slu.transcripts.writing_workbook import write_workbook
 
 Chunks = Iterable[pd.DataFrame]
@@ -32,7 +33,7 @@ def write_table(chunks: Chunks | pd.DataFrame, path: str | Path | None) -> None:
         _write_delimited(chunks, sys.stdout, ",")
         return
     write = _writer(Path(path))
-    with replacing_file(path) as temporary:
+    with replacing_file(user_path(path)) as temporary:
         write(chunks, temporary)
 
 
@@ -45,10 +46,10 @@ def check_output(path: str | Path | None, inputs: Iterable[str | Path] = ()) -> 
 
 def check_not_input(path: str | Path, inputs: Iterable[str | Path]) -> None:
     """Refuse an output file, of any kind, that is a folder, an input, or in an input folder."""
-    output = Path(path)
+    output = user_path(path)
     if output.is_dir():
         raise InputError(f"{output} is a folder. Give the name of a file to write.")
-    for source in map(Path, inputs):
+    for source in map(user_path, inputs):
         if output.exists() and source.is_file() and output.samefile(source):
             raise InputError(f"{output} is also an input file. Choose another name for the output.")
         if source.is_dir() and output.resolve().is_relative_to(source.resolve()):
