@@ -59,14 +59,12 @@ class Baselines:
 
     @classmethod
     def load(cls, folder: str | Path, schema: Schema) -> "Baselines":
-        folder, linear = Path(folder), None
+        from role_slu.scoring.linear import Linear
+
+        folder = Path(folder)
         try:
             commonest = json.loads((folder / COMMONEST_FILE).read_text("utf-8"))
-            if (folder / LINEAR_FILE).exists():
-                from role_slu.scoring.linear import Linear
-
-                linear = Linear.load(folder / LINEAR_FILE, schema)
-            baselines = cls(schema, commonest, linear)
+            baselines = cls(schema, commonest, Linear.load(folder / LINEAR_FILE, schema))
             baselines._commonest_by_role()
         except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, DamagedStream) as e:
             raise InputError(

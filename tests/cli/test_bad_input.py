@@ -102,7 +102,7 @@ def test_a_user_s_file_in_a_model_folder_is_not_replaced():
 
 
 @pytest.mark.parametrize("damage", ["missing", "cut short"])
-@pytest.mark.parametrize("name", ["model.keras", "role_slu.json", "commonest.json"])
+@pytest.mark.parametrize("name", ["model.keras", "role_slu.json", "commonest.json", "tfidf.npz"])
 def test_a_damaged_model_is_refused(name, damage):
     path = Path("model", name)
     if damage == "missing":
