@@ -50,7 +50,8 @@ def train(
     strategy = strategy or _default_strategy()
     keras.utils.set_random_seed(config.seed)
     dialogues = Dialogues.of(corpus, schema)
-    plan = make_plan(config, dialogues.known.any(axis=1), strategy.num_replicas_in_sync)
+    useful = np.asarray(dialogues.known.any(axis=1))
+    plan = make_plan(config, useful, strategy.num_replicas_in_sync)
     with strategy.scope():
         model = new_model(config, schema, dialogues.text, source.words if source else ())
         if source:

@@ -29,7 +29,8 @@ def new_model(
 
         return build_model(config, schema, *load_transformer(config.encoder, MAX_WORDS))
 
-    words, covered, vectors = _vocabulary(text), [], np.zeros((0, config.word_size))
+    covered: list[str] = []
+    words, vectors = _vocabulary(text), np.zeros((0, config.word_size))
     if config.embeddings.lower() != "none":
         covered, vectors = word_vectors(
             config.embeddings, words, config.word_size, config.common_words
