@@ -46,7 +46,8 @@ def cross_validate(
     held_out = split_folds(corpus, folds, config.seed)
     predictions, simple = [], []
     for number, held in enumerate(held_out, 1):
-        note(f"Fold {number}/{folds}: {len(held):,} utterances held out.")
+        if not quiet:
+            note(f"Fold {number}/{folds}: {len(held):,} utterances held out.")
         rest, own_valid = corpus.take(np.setdiff1d(np.arange(len(corpus)), held)), given_valid
         if own_valid is None:
             inner, _ = hold_out(rest, config.seed)

@@ -32,7 +32,7 @@ class Tagger:
     def __init__(self, config: Config | None = None) -> None:
         if not isinstance(config, Config | None):
             raise InputError(f"Expected a Config, not {config!r}. Open a model with Tagger.load.")
-        self.config = config or Config()
+        self.config = self._given = config or Config()
         self._bundle: Bundle | None = None
 
     def fit(
@@ -59,7 +59,10 @@ class Tagger:
         """
         if resume and backup is None:
             raise InputError("There is nothing to resume from. Give `backup` too.")
-        config = layout_of(frame, self.config) if isinstance(frame, pd.DataFrame) else self.config
+        # What an earlier `fit` took from its own table's options doesn't apply to this one.
+        if self._bundle is None or self.config is not self._bundle.manifest.config:
+            self._given = self.config
+        config = layout_of(frame, self._given)
         corpus, held_out, schema = prepare(frame, valid, config, config.seed)
         earlier = Tagger.load(init_from) if isinstance(init_from, str | Path) else init_from
         self._bundle = Bundle.train(

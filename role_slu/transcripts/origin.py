@@ -38,7 +38,7 @@ def remember_lines(frame: pd.DataFrame, files: list[str], runs: list[Run]) -> No
 
 def layout_of(frame: pd.DataFrame, layout: AnyLayout) -> AnyLayout:
     """`layout`, with the options given to `read_transcripts` wherever it has the default."""
-    given: dict[str, Any] = json.loads(frame.attrs.get("layout", "{}"))
+    given: dict[str, Any] = json.loads(getattr(frame, "attrs", {}).get("layout", "{}"))
     default = Layout()
     unset = {
         name: value

@@ -2,9 +2,9 @@
 
 import pytest
 import zoo
-from tiny_models import transcript
+from tiny_models import TINY, eagerly, transcript
 
-from role_slu import InputError, Tagger, read_transcripts
+from role_slu import Config, InputError, Tagger, cross_validate, read_transcripts
 from role_slu.transcripts import check_output, write_table
 
 
@@ -19,3 +19,18 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
         check_output(tmp_path / "home/calls.csv", ["~/calls.csv"])
     with pytest.raises(InputError, match="does not exist"):
         read_transcripts("~draft.csv")
+
+
+def test_a_second_fit_takes_the_options_of_its_own_table(tmp_path):
+    write_table(transcript(), tmp_path / "calls.csv")
+    tagger = Tagger(Config(**TINY))
+    for column in ("length", "labels"):
+        with eagerly():
+            tagger.fit(read_transcripts(tmp_path / "calls.csv", labels=column), quiet=True)
+        assert tagger.config.labels == (column,)
+
+
+def test_a_path_in_place_of_a_table_is_explained():
+    for train in (Tagger().fit, cross_validate):
+        with pytest.raises(InputError, match="read_transcripts"):
+            train("calls.csv")
