@@ -16,7 +16,7 @@ from role_slu.conversation import Conversation
 from role_slu.errors import InputError
 from role_slu.paths import user_path
 from role_slu.scoring import Evaluation
-from role_slu.tagging import parse_for_tagging, tag_chunks
+from role_slu.tagging import config_for, parse_for_tagging, tag_chunks
 from role_slu.transcripts import MAX_WORDS, count_cut, layout_of, parse, prepare
 
 ADJUSTABLE = ("dialogue", "speaker", "text", "role_map", "columns", "delimiter", "encoding")
@@ -121,21 +121,23 @@ class Tagger:
     ) -> Iterator[pd.DataFrame]:
         """`predict` for a table that comes in consecutive pieces, such as from `read_chunks`."""
         bundle = self.bundle
-        schema = bundle.manifest.schema
-        return tag_chunks(chunks, bundle.predict, self.config, schema, scores, review_below)
+        return tag_chunks(chunks, bundle.predict, self.config, bundle.manifest, scores, review_below)
 
     def attention(self, frame: pd.DataFrame) -> pd.DataFrame:
         """For each row, the weight on the utterance 1, 2, ... `window` before it."""
-        corpus = parse_for_tagging(frame, self.config)
+        corpus = parse_for_tagging(frame, self._config_for(frame))
         weights = self.bundle.predict(corpus).attention[corpus.utterance_of_row]
         return pd.DataFrame(weights, frame.index, range(1, weights.shape[1] + 1))
 
     def evaluate(self, frame: pd.DataFrame) -> Evaluation:
         """Both tasks' scores, overall and for each role, beside the baselines'."""
-        corpus = parse(frame, self.config, need_labels=True)
+        corpus = parse(frame, self._config_for(frame), need_labels=True)
         if cut := count_cut(corpus):
             note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
         return self.bundle.evaluate(corpus, self.bundle.predict(corpus))
+
+    def _config_for(self, frame: pd.DataFrame) -> Config:
+        return config_for(frame, self.config, self.bundle.manifest.config)
 
     def conversation(self) -> Conversation:
         """A new live conversation: call its `hear` with each utterance."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ import pandas as pd
 from role_slu.config import Config
 from role_slu.console import note
 from role_slu.errors import InputError
+from role_slu.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
-from role_slu.transcripts import MAX_WORDS, Corpus, Schema, count_cut, parse
+from role_slu.transcripts import MAX_WORDS, Corpus, Layout, Schema, count_cut, layout_of, parse
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.columns import find_column, label_columns
+from role_slu.transcripts.columns import dialogue_notes, find_column, label_columns, require_columns
 from role_slu.transcripts.corpus import KEY_SEPARATOR
 from role_slu.transcripts.origin import name_of
 
@@ -20,6 +22,25 @@ DECIMALS = 4
 
 # What is kept of an utterance between chunks: its speaker, its text and its label cells.
 Kept = tuple
+
+
+def config_for(frame: pd.DataFrame, config: Config, trained: Config) -> Config:
+    """`config`, with the names that the table was read with for columns that it would miss."""
+    if not isinstance(frame, pd.DataFrame):
+        return config  # `parse` explains
+    read = layout_of(frame, Layout())
+    names = {
+        name: getattr(read, name)
+        for name in ("dialogue", "speaker", "text")
+        if getattr(read, name) != getattr(Layout, name)
+        and find_column(frame, getattr(config, name)) is None
+    }
+    config = replace(config, **names, role_map=read.role_map | config.role_map)
+    if config.dialogue != trained.dialogue:
+        require_columns(frame, [config.dialogue])
+    for message in dialogue_notes(frame, config) if len(frame) > 1 else ():
+        note(message)
+    return config
 
 
 def parse_for_tagging(frame: pd.DataFrame, config: Config) -> Corpus:
@@ -40,7 +61,7 @@ def tag_chunks(
     chunks: Iterable[pd.DataFrame],
     predict: Callable[[Corpus], Predictions],
     config: Config,
-    schema: Schema,
+    manifest: Manifest,
     scores: bool = False,
     review_below: float | None = None,
 ) -> Iterator[pd.DataFrame]:
@@ -51,8 +72,10 @@ def tag_chunks(
     if review_below is not None and not 0 <= review_below <= 1:
         raise InputError(f"The confidence to review below is {review_below}. Give one from 0 to 1.")
     tails: dict[str, list[Kept]] = {}
-    cut, replaced = 0, []
-    for chunk in chunks:
+    schema, cut, replaced = manifest.schema, 0, []
+    for number, chunk in enumerate(chunks):
+        if not number:
+            config = config_for(chunk, config, manifest.config)
         corpus = parse_for_tagging(chunk, config)
         schema.speaker_ids(corpus)  # an unknown role is reported with its line
         joined = _after_tails(corpus, tails)

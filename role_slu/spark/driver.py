@@ -53,7 +53,8 @@ def predict(
     read, keys, order = _find_columns(header, config, order_by)
 
     # One row, tagged here, reports bad options at once and shows which columns are added.
-    row = dict.fromkeys(read, "") | {config.speaker: tagger.bundle.manifest.schema.roles[0]}
+    row = dict.fromkeys([*read, config.dialogue], "")
+    row[config.speaker] = tagger.bundle.manifest.schema.roles[0]
     added = tagger.predict(pd.DataFrame([row]), **options).dtypes.iloc[len(row) :]
     kept = [place for place, name in enumerate(frame.columns) if name not in added]
     job = Job(*packed(folder), layout, options, read, kept)

@@ -58,6 +58,16 @@ def missing_columns(
     )
 
 
+def dialogue_notes(frame: pd.DataFrame, layout: Layout) -> list[str]:
+    """Without its ids, a table's history would run from one dialogue into the next."""
+    if find_column(frame, layout.dialogue) is not None:
+        return []
+    return [
+        f"{name_of(frame)} has no column {layout.dialogue!r}, so each file is one conversation. "
+        "If a column has dialogue ids, name it with --dialogue."
+    ]
+
+
 def too_long(place: str) -> InputError:
     return InputError(
         f"{place}: a cell has more than {MAX_CHARACTERS:,} characters, which is the limit. "

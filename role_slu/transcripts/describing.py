@@ -13,8 +13,12 @@ from role_slu.transcripts.columns import read_column
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group, count_labels
 from role_slu.transcripts.limits import MAX_WORDS, count_words
-from role_slu.transcripts.parsing import parse
-from role_slu.transcripts.preparing import parse_for_training, training_notes, training_problems
+from role_slu.transcripts.preparing import (
+    parse_for_training,
+    parse_for_validation,
+    training_notes,
+    training_problems,
+)
 from role_slu.transcripts.schema import Schema
 from role_slu.transcripts.spellings import near_duplicates
 from role_slu.transcripts.splitting import fingerprints
@@ -28,7 +32,7 @@ def describe(
     """Everything that `role-slu check` reports. `problems` are what would stop training."""
     corpus = parse_for_training(frame, layout)
     schema = Schema.learn(corpus, layout)
-    valid = None if valid_frame is None else parse(valid_frame, layout, need_labels=True)
+    valid = parse_for_validation(valid_frame, layout)
     words = count_words(corpus.text)
     report: dict[str, Any] = {
         "rows": len(frame),

@@ -9,7 +9,7 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks import overlap, problems
-from role_slu.transcripts.columns import find_column, require_columns
+from role_slu.transcripts.columns import dialogue_notes, require_columns
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.limits import MAX_WORDS, count_cut
 from role_slu.transcripts.parsing import parse
@@ -35,7 +35,7 @@ def checked(
 ) -> tuple[Corpus, Corpus | None, Schema]:
     train = parse_for_training(train_frame, layout)
     schema = Schema.learn(train, layout)
-    valid = None if valid_frame is None else parse(valid_frame, layout, need_labels=True)
+    valid = parse_for_validation(valid_frame, layout)
     if found := training_problems(train, valid, schema, layout):
         raise InputError("\n".join(found))
     for note in training_notes(train, valid, schema, layout):
@@ -48,13 +48,14 @@ def parse_for_training(frame: pd.DataFrame, layout: Layout) -> Corpus:
     corpus = parse(frame, layout, need_labels=True)
     named = [layout.dialogue if layout.dialogue != Layout.dialogue else None, layout.utterance_id]
     require_columns(frame, filter(None, named))
-    if find_column(frame, layout.dialogue) is None:
-        note = (
-            f"There is no {layout.dialogue!r} column, so each file is one conversation. "
-            "If a column has dialogue ids, name it with --dialogue."
-        )
-        return replace(corpus, notes=(note, *corpus.notes))
-    return corpus
+    return replace(corpus, notes=(*dialogue_notes(frame, layout), *corpus.notes))
+
+
+def parse_for_validation(frame: pd.DataFrame | None, layout: Layout) -> Corpus | None:
+    if frame is None:
+        return None
+    corpus = parse(frame, layout, need_labels=True)
+    return replace(corpus, notes=(*dialogue_notes(frame, layout), *corpus.notes))
 
 
 def training_problems(
@@ -98,6 +99,7 @@ def training_notes(
     if cut := count_cut(train):
         notes.append(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
     if valid is not None:
+        notes += valid.notes
         notes += [
             f"Validation labels in {group!r} that training lacks: {listing(unseen)}."
             for group, unseen in schema.unseen(valid).items()

@@ -55,6 +55,8 @@ MISTAKES = {
     "predict missing calls.csv": "missing does not exist",
     "predict thesis calls.csv": "thesis is not a model folder",
     "predict model missing.csv": r"missing\.csv",
+    "predict model calls.csv --dialogue call": r"calls\.csv has no column 'call'",
+    "evaluate model calls.csv --dialogue call": r"calls\.csv has no column 'call'",
     "predict model header.csv": r"header\.csv has no rows",
     "predict model said.csv": r"said\.csv has no column 'text'",
     "predict model driver.csv -o bare.csv": r"driver\.csv.*line 3.*'driver'.*'guide', 'tourist'",

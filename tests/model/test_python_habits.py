@@ -2,7 +2,7 @@
 
 import pytest
 import zoo
-from tiny_models import TINY, eagerly, transcript
+from tiny_models import TINY, assert_same, eagerly, transcript
 
 from role_slu import Config, InputError, Tagger, cross_validate, read_transcripts
 from role_slu.transcripts import check_output, write_table
@@ -34,3 +34,14 @@ def test_a_path_in_place_of_a_table_is_explained():
     for train in (Tagger().fit, cross_validate):
         with pytest.raises(InputError, match="read_transcripts"):
             train("calls.csv")
+
+
+def test_dialogues_are_not_joined_in_silence(tmp_path, capsys):
+    tagger, path = zoo.model("text"), tmp_path / "calls.csv"
+    write_table(transcript().rename(columns={"dialogue_id": "call"}), path)
+    for use in (tagger.predict, tagger.evaluate):
+        use(read_transcripts(path))
+        assert "no column 'dialogue_id', so each file is one" in capsys.readouterr().err
+    named = tagger.predict(read_transcripts(path, dialogue="call"))
+    assert_same(named["confidence_labels"], tagger.predict(transcript())["confidence_labels"])
+    assert not capsys.readouterr().err

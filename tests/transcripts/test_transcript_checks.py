@@ -171,3 +171,8 @@ def test_a_map_that_contradicts_itself(tmp_path):
     (tmp_path / "roles.csv").write_text("Ann,teacher\nann,pupil\n")
     with pytest.raises(InputError, match="line 2: 'ann' is mapped to both"):
         layout_options(arguments("a.csv", "--role-map", tmp_path / "roles.csv"))
+
+
+def test_validation_data_without_dialogue_ids_is_noted(capsys):
+    prepare(calls(), calls(word="other").drop(columns="dialogue_id"), Layout(), 0)
+    assert "each file is one conversation" in capsys.readouterr().err
