@@ -49,7 +49,8 @@ class Bundle:
         seen = {*prints.values(), *_split_dialogues(corpus, valid)}
         seen |= set(source.trained_on if source else ())
         decay = decay_curves(trained.model, config, schema)
-        bundle = cls(trained.model, Manifest(config, schema, decay), Baselines.fit(corpus, schema))
+        manifest = Manifest(config, schema, decay, trained_on=tuple(sorted(seen)))
+        bundle = cls(trained.model, manifest, Baselines.fit(corpus, schema))
         training = {
             "utterances": len(corpus),
             "dialogues": len(prints),
@@ -58,9 +59,7 @@ class Bundle:
             "history": trained.history,
             "validation": bundle.evaluate(valid, trained.valid_predictions).to_dict(),
         }
-        bundle.manifest = replace(
-            bundle.manifest, training=training, trained_on=tuple(sorted(seen))
-        )
+        bundle.manifest = replace(manifest, training=training)
         return bundle
 
     @classmethod

@@ -59,3 +59,10 @@ def test_labels_roles_and_words_are_matched_by_name():
 def test_another_encoder_is_refused():
     with pytest.raises(InputError, match="has the encoder 'cnn', but this one has 'blstm'"):
         briefly_trained(init_from=zoo.model("text"), encoder="blstm")
+
+
+def test_validation_dialogues_that_the_earlier_model_learned_are_named():
+    old = briefly_trained(transcript(6))
+    new = briefly_trained(transcript(6), init_from=old, seed=3)
+    assert not old.bundle.manifest.training["validation"]["dialogues_seen_in_training"]
+    assert "was trained on 1 of these 1" in new.bundle.manifest.training["validation"]["notes"][0]
