@@ -19,6 +19,7 @@ from role_slu.scoring.notes import TASK_NAMES, write_notes
 from role_slu.scoring.predictions import Predictions
 from role_slu.scoring.scores import score_task
 from role_slu.transcripts import Corpus, Schema, fingerprints
+from role_slu.transcripts.checks import repeated_rows
 
 if TYPE_CHECKING:
     from role_slu.scoring.figure import Plot
@@ -114,6 +115,7 @@ def evaluate(
         "dialogues": len(np.unique(corpus.dialogue[corpus.labelled])),
         "uses_labels": uses_labels,
         "dialogues_seen_in_training": _seen_in_training(corpus, set(trained_on)),
+        "repeated_rows": int(repeated_rows(corpus).sum()),
         "unseen_labels": _unseen_labels(key),
     }
     for task in TASKS:

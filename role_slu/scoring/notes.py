@@ -3,6 +3,7 @@
 from typing import Any
 
 from role_slu.scoring.answers import TASKS
+from role_slu.transcripts.checks import REPEATED_SHARE
 
 TASK_NAMES = {"understanding": "Understanding", "next_action": "Next action"}
 BASELINE_NAMES = {"commonest": "commonest labels", "previous": "previous label", "tfidf": "TF-IDF"}
@@ -16,6 +17,12 @@ def write_notes(results: dict[str, Any]) -> list[str]:
         notes.append(
             f"Warning: the model was trained on {len(seen):,} of these {results['dialogues']:,} "
             f"dialogues ({_some(seen)}), so the scores are too high. Score other dialogues."
+        )
+    if results["repeated_rows"] > REPEATED_SHARE * results["utterances"]:
+        notes.append(
+            f"Warning: {results['repeated_rows']:,} rows repeat the speaker and text of the row "
+            "before. If each coder has a row, the history holds the answer, and the scores are too "
+            "high. Keep one row for each utterance."
         )
     for group, labels in results["unseen_labels"].items():
         named = _some([f"{label} ({rows:,})" for label, rows in labels.items()])

@@ -142,3 +142,9 @@ def test_importing_scoring_loads_no_heavy_library() -> None:
     heavy = {"sklearn", "matplotlib", "jinja2", "tensorflow"}
     script = f"import sys, role_slu.scoring; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_row_for_each_coder_is_warned_of() -> None:
+    coded_twice = corpus_of([*"xxyy"], text=["hi", "hi", "bye", "bye"])
+    assert "Warning: 2 rows repeat" in evaluate(coded_twice, [*"xxyy"]).notes[0]
+    assert "repeat" not in str(evaluate(corpus_of([*"xxyy"]), [*"xxyy"]))
