@@ -64,6 +64,13 @@ def test_encoding_option(tmp_path):
     assert cells(path, encoding="cp1253") == [["a", "καλημέρα"]]
 
 
+def test_a_remembered_encoding_does_not_garble_utf_8(tmp_path, capsys):
+    path = tmp_path / "later.csv"
+    path.write_text("speaker,text\na,café\n", "utf-8-sig")
+    assert cells(path, encoding="cp1252") == [["a", "café"]]
+    assert "as UTF-8" in capsys.readouterr().err
+
+
 def test_titles_blank_rows_and_spare_separators(tmp_path):
     rows = [["Dialogue ID", " Speaker", "TEXT", "Labels "], *ROWS[:2], [""] * 4, [], *ROWS[2:]]
     body = delimited(([*row, ""] for row in rows), delimiter=";")

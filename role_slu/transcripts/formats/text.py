@@ -1,5 +1,6 @@
 """A text file's lines, from plain or gzipped bytes in any common encoding."""
 
+import codecs
 import gzip
 import io
 from collections.abc import Iterator
@@ -21,12 +22,16 @@ ENCODINGS = (
 
 
 def find_encoding(path: Path, given: str | None, note: Note) -> str:
-    if given:
-        return given
     with _open(path) as stream:
         # ASCII reads the same in every encoding, so the evidence is the first block beyond it.
         blocks = iter(lambda: stream.read(1 << 16) + stream.readline(1 << 16), b"")
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    if given and not _is_utf_8(sample):
+        return given
+    if given:  # a model remembers the encoding of its training files, which later ones may not have
+        if not codecs.lookup(given).name.startswith("utf-8"):
+            note(f"Reading {path} as UTF-8, which its bytes are, and not as {given}.")
+        return "utf-8"
     encoding = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(
@@ -36,6 +41,12 @@ def find_encoding(path: Path, given: str | None, note: Note) -> str:
     if not encoding.lower().startswith("utf"):
         note(f"Reading {path} as {encoding}. If its letters come out wrong, use --encoding.")
     return encoding
+
+
+def _is_utf_8(sample: bytes) -> bool:
+    """Letters in another encoding are hardly ever valid UTF-8. The sample may end inside one."""
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
+    return not text.isascii() and "\ufffd" not in text and "\0" not in text
 
 
 def read_lines(path: Path, encoding: str, longest: int = MAX_LINE) -> Iterator[str]:
