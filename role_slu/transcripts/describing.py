@@ -12,7 +12,7 @@ from role_slu.transcripts.checks import repeated_rows, shared_dialogues
 from role_slu.transcripts.columns import read_column
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group, count_labels
-from role_slu.transcripts.limits import MAX_WORDS, count_words
+from role_slu.transcripts.limits import MAX_WORDS, count_cut, count_words
 from role_slu.transcripts.preparing import (
     parse_for_training,
     parse_for_validation,
@@ -46,7 +46,7 @@ def describe(
         "empty_rows": int((corpus.text == "").sum()),
         "repeated_rows": int(repeated_rows(corpus).sum()),
         "dialogue_length": _spread(np.bincount(corpus.dialogue)),
-        "words": _spread(words) | {"limit": MAX_WORDS, "cut": int((words > MAX_WORDS).sum())},
+        "words": _spread(words) | {"limit": MAX_WORDS, "cut": count_cut(corpus)},
         "overlap": _overlap(frame, corpus, layout),
         "validation": None,
         "notes": training_notes(corpus, valid, schema, layout),

@@ -119,7 +119,7 @@ def test_check_reports(tmp_path, capsys):
     frame = calls()
     frame.loc[[0, 1], "labels"] = ["[/b]", "infrom"]
     frame.loc[2, ["text", "labels"]] = ""
-    frame.loc[3, "text"] = "long " * 600
+    frame.loc[3, "text"] = "long, " * 300
     frame.to_csv(tmp_path / "a.csv", index=False)
     frame.tail(10).to_csv(tmp_path / "b.csv", index=False)
     check.run(arguments(tmp_path, "--json"))
