@@ -69,7 +69,7 @@ class Layout:
 def _names(name: str, value: Iterable[str]) -> tuple[str, ...]:
     if not isinstance(value, Iterable):
         raise InputError(f"{name} is {value!r}. Give a column's name, or a list of them.")
-    return (value,) if isinstance(value, str) else tuple(value)
+    return (value,) if isinstance(value, str) else tuple(map(str, value))
 
 
 def _folded_map(name: str, pairs: dict[str, str]) -> dict[str, str]:

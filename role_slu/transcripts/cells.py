@@ -47,6 +47,13 @@ def cell_text(value: Any, separator: str = ";") -> str:
     return str(value)
 
 
+def valid_text(text: str) -> str:
+    """Chat systems cut text in the middle of an emoji, and JSON and Python can hold the half."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def column_text(column: pd.Series, separator: str = ";") -> np.ndarray:
     """A column as an object array of `str`."""
     if isinstance(column.dtype, pd.StringDtype):
@@ -54,7 +61,8 @@ def column_text(column: pd.Series, separator: str = ";") -> np.ndarray:
     if pd.api.types.is_numeric_dtype(column.dtype):
         codes, values = pd.factorize(column, use_na_sentinel=False)
         return objects(map(cell_text, values))[codes]
-    return objects(cell_text(value, separator) for value in column.to_numpy(dtype=object))
+    values = column.to_numpy(dtype=object)
+    return objects(valid_text(cell_text(value, separator)) for value in values)
 
 
 def objects(values: Iterable[Any]) -> np.ndarray:

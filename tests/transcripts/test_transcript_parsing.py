@@ -159,3 +159,9 @@ def test_new_and_unnamed_speakers():
         roles.speaker_ids(new)
     with pytest.raises(InputError, match="index 1: the speaker is blank"):
         learn(table(speaker=["a", ""], labels="x"))
+
+
+def test_half_an_emoji_and_numbered_columns():
+    frame = pd.DataFrame([["a", "cut \ud83d", "x"]], dtype=object)
+    corpus = parse(frame, Layout(speaker=0, text=1, labels=[2]), True)
+    assert (corpus.text[0], list(corpus.labels)) == ("cut \ufffd", ["2"])

@@ -6,7 +6,7 @@ from typing import Any
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.cells import cell_text, header_key, listing
+from role_slu.transcripts.cells import cell_text, header_key, listing, valid_text
 from role_slu.transcripts.columns import too_long
 from role_slu.transcripts.formats.part import ColumnId, Part, batches, column_ids, text_array
 from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
@@ -33,7 +33,7 @@ def record_parts(
         for position, (_, row) in enumerate(batch):
             for column, (name, value) in zip(_ids(tuple(row)), row.items(), strict=True):
                 if column not in headers:
-                    headers[column], cells[column] = _valid(name), [""] * len(batch)
+                    headers[column], cells[column] = valid_text(name), [""] * len(batch)
                 cells[column][position] = value
             if len(headers) > MAX_COLUMNS:
                 raise InputError(
@@ -45,7 +45,7 @@ def record_parts(
 
 
 def _as_text(row: Record, place: str, layout: Layout) -> dict[str, str]:
-    cells = {name: _valid(cell_text(value, layout.label_separator)) for name, value in row.items()}
+    cells = {name: valid_text(cell_text(value, layout.label_separator)) for name, value in row.items()}
     if max(map(len, cells.values()), default=0) > MAX_CHARACTERS:
         raise too_long(place)
     return cells
@@ -115,10 +115,3 @@ def _matching(names: tuple[str, ...], wanted: str) -> str | None:
 
 
 _ids = lru_cache(maxsize=1024)(column_ids)
-
-
-def _valid(text: str) -> str:
-    """Chat systems cut text in the middle of an emoji, and JSON can hold the half."""
-    if text.isascii():
-        return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
