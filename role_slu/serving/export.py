@@ -34,8 +34,8 @@ def export(model: keras.Model, manifest: Manifest, commonest: dict[str, Any], ba
         try:
             _write_saved_model(model, manifest, description, folder)
             _write_extras(manifest, description, probe, folder / EXTRAS)
-        except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
-            raise OSError(error.message.splitlines()[0]) from error  # TensorFlow's own file errors
+        except tf.errors.OpError as error:  # TensorFlow's file errors have a type for each cause
+            raise OSError(error.message.splitlines()[0]) from error
         if wrong := probe.differences(model, manifest, folder):
             raise InputError(
                 f"The export's answers are not the model's ({', '.join(wrong)}), so {version} was "
