@@ -121,7 +121,9 @@ class Tagger:
     ) -> Iterator[pd.DataFrame]:
         """`predict` for a table that comes in consecutive pieces, such as from `read_chunks`."""
         bundle = self.bundle
-        return tag_chunks(chunks, bundle.predict, self.config, bundle.manifest, scores, review_below)
+        return tag_chunks(
+            chunks, bundle.predict, self.config, bundle.manifest, scores, review_below
+        )
 
     def attention(self, frame: pd.DataFrame) -> pd.DataFrame:
         """For each row, the weight on the utterance 1, 2, ... `window` before it."""

@@ -1,7 +1,6 @@
 """The Python API as people use it in a notebook."""
 
 import pytest
-import tensorflow as tf
 import zoo
 from tiny_models import TINY, assert_same, eagerly, transcript
 
@@ -46,13 +45,3 @@ def test_dialogues_are_not_joined_in_silence(tmp_path, capsys):
     named = tagger.predict(read_transcripts(path, dialogue="call"))
     assert_same(named["confidence_labels"], tagger.predict(transcript())["confidence_labels"])
     assert not capsys.readouterr().err
-
-
-def test_any_file_error_of_tensorflow_leaves_no_export(tmp_path, monkeypatch):
-    def fail(*_):
-        raise tf.errors.OutOfRangeError(None, None, "File too large")
-
-    monkeypatch.setattr("role_slu.serving.export._write_saved_model", fail)
-    with pytest.raises(InputError, match=r"Could not write .*File too large"):
-        zoo.model("text").export(tmp_path)
-    assert not list(tmp_path.iterdir())

@@ -116,9 +116,10 @@ def test_a_path_that_looks_like_a_pattern_is_taken_literally(tmp_path):
     assert Tagger.load(version).conversation().hear(GUIDE, "hello").labels
 
 
-def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch):
+@pytest.mark.parametrize("error", [tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError])
+def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch, error):
     def full(*_):
-        raise tf.errors.ResourceExhaustedError(None, None, "variables; No space left on device")
+        raise error(None, None, "variables; No space left on device")
 
     monkeypatch.setattr(export, "_write_saved_model", full)
     with pytest.raises(InputError, match=r"Could not write .*No space left"):

@@ -45,7 +45,9 @@ def record_parts(
 
 
 def _as_text(row: Record, place: str, layout: Layout) -> dict[str, str]:
-    cells = {name: valid_text(cell_text(value, layout.label_separator)) for name, value in row.items()}
+    cells = {
+        name: valid_text(cell_text(value, layout.label_separator)) for name, value in row.items()
+    }
     if max(map(len, cells.values()), default=0) > MAX_CHARACTERS:
         raise too_long(place)
     return cells
