@@ -72,7 +72,7 @@ def tag_chunks(
     if review_below is not None and not 0 <= review_below <= 1:
         raise InputError(f"The confidence to review below is {review_below}. Give one from 0 to 1.")
     tails: dict[str, list[Kept]] = {}
-    schema, cut, replaced = manifest.schema, 0, []
+    schema, cut, labelled, replaced = manifest.schema, 0, False, []
     for number, chunk in enumerate(chunks):
         if not number:
             config = config_for(chunk, config, manifest.config)
@@ -84,10 +84,16 @@ def tag_chunks(
         # A forecast comes from the utterance before, which reads a whole window of its own.
         _keep_tails(joined, tails, config.reach + 1, chunk.attrs.get("going_on"))
         cut += count_cut(corpus)
+        labelled |= bool(corpus.labelled.any())
         replaced = [name for name in added if name in chunk.columns]
         yield with_columns(chunk, added)
     if cut:
         note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
+    if config.history == "labels" and not labelled:
+        note(
+            "No row has a label, and this model's history is the true labels of earlier rows, so "
+            "these predictions are poor. For such tables, train with --history text or both."
+        )
     if replaced:
         note(f"Replaced the earlier predictions in {listing(replaced)}.")
 

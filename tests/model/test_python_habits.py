@@ -45,3 +45,11 @@ def test_dialogues_are_not_joined_in_silence(tmp_path, capsys):
     named = tagger.predict(read_transcripts(path, dialogue="call"))
     assert_same(named["confidence_labels"], tagger.predict(transcript())["confidence_labels"])
     assert not capsys.readouterr().err
+
+
+def test_a_labels_only_model_says_that_the_labels_are_empty(capsys):
+    tagger = zoo.model("labels")
+    tagger.predict(transcript())
+    assert "No row has a label" not in capsys.readouterr().err
+    tagger.predict(transcript().assign(labels="", length=""))
+    assert "No row has a label" in capsys.readouterr().err
