@@ -155,6 +155,12 @@ class Config(Layout):
         return self.history in ("text", "both")
 
     @property
+    def totals_labels(self) -> bool:
+        """Whether a role's summary also has the decayed total of its history, which tells how
+        often each label is in use. With guessed labels alone that gains next to nothing."""
+        return self.reads_labels and self.context == "dense"
+
+    @property
     def pretrained_encoder(self) -> bool:
         return self.encoder not in ("cnn", "blstm")
 

@@ -2,7 +2,7 @@
 
 import re
 
-from keras import KerasTensor
+from keras import KerasTensor, ops
 from keras.layers import Concatenate, Flatten
 
 from role_slu import layers
@@ -49,7 +49,10 @@ def read_history(
                 context = Concatenate(name=f"cues_{name}")([current, lstm(history, mask=mask)])
             normalise = "sum" if config.normalise_decay else None
             history, weights = _attend(config, name, history, distance, current, context, normalise)
-        summaries.append(lstm(history, mask=mask))
+        summary = lstm(history, mask=mask)
+        if config.totals_labels:
+            summary = Concatenate(name=f"with_totals_{name}")([summary, ops.sum(history, axis=1)])
+        summaries.append(summary)
         distances.append(distance)
         sentence_weights.append(weights)
 

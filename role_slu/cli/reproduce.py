@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     folder = user_path(args.output)
     if (
         folder.exists()
-        and not (folder / "runs").is_dir()
+        and not any(folder.glob("runs/*-seed*.npz"))
         and (folder.is_file() or any(folder.iterdir()))
     ):
         raise InputError(f"{folder} holds other files. Give -o a new or empty folder.")

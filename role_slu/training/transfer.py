@@ -65,7 +65,7 @@ def _labels(schema: Schema) -> Names:
 def _axes(source: Source) -> dict[str, tuple[Names, Names]]:
     """For each layer that reads or writes labels or roles: what its inputs and outputs mean."""
     config, schema = source.config, source.schema
-    measured = ("sentence_encoder", "length", "summary_of_history", "match", "context")
+    measured = ("sentence_encoder", "length", "context")
     sizes = {x.name: x.output.shape[-1] for x in source.model.layers if x.name in measured}
 
     def units(name: str, size: int | None = None) -> Names:
@@ -78,17 +78,22 @@ def _axes(source: Source) -> dict[str, tuple[Names, Names]]:
     utterance = units("sentence_encoder") + roles * (config.context == "dense") + units("length")
     memory = known + (logits + units("gist", config.history_features)) * config.reads_history_text
     memory += ["nearness"] * (config.history_features > 0)
+    branch = units("lstm", 2 * config.history_units) + memory * config.totals_labels
+    sides = (
+        ("own", "others") if config.role_branches and config.role_summaries != "sum" else ("all",)
+    )
+    summary: Names = [(side, name) for side in sides for name in branch if config.reach]
     context = units("context") + known
     axes: dict[str, tuple[Names, Names]] = {
         "guidance": (utterance, logits),
         "gist": (utterance, []),
-        "query": (utterance, []),
+        "query": (utterance, summary),
         "ngrams": ([], logits),
-        "from_setting": (roles + units("summary_of_history"), logits),
+        "from_setting": (roles + summary, logits),
         "from_context": ([], logits),
         "understanding": ([], logits),
         "condition": ([], logits),
-        "context": (utterance + units("summary_of_history") + units("match"), []),
+        "context": (utterance + summary + [("match", name) for name in summary], []),
         "labelled_context": (context, []),
         "next_of_every_role": (
             context if config.context == "blstm" else units("context"),
