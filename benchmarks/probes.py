@@ -59,7 +59,7 @@ def training(folder: str) -> dict:
 
 
 def epochs(folder: str) -> dict:
-    runs = (_timed_fit(folder, share, epochs=2) for share in (0.125, 0.5))
+    runs = (_timed_fit(folder, share, epochs=2) for share in (0.0625, 0.25))
     return {"second epoch's seconds, by rows": {rows: seconds[1] for rows, seconds in runs}}
 
 

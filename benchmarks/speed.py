@@ -63,7 +63,8 @@ def run_part(part: str, data: Path, output: Path) -> dict:
         return results
     if part == "large":
         files = [next(sgd.glob("train.*")), "--valid", next(sgd.glob("valid.*"))]
-        return {"command": command("train", *files, "-o", output / "sgd")} | probe("epochs", sgd)
+        whole = command("train", *files, "--epochs", 1, "-o", output / "sgd")
+        return {"command with one epoch": whole} | probe("epochs", sgd)
     if part == "peers":
         return probe("peers", dstc4)
     folder = output / "minilm-dstc4"

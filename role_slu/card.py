@@ -3,10 +3,10 @@
 from dataclasses import asdict
 
 from role_slu.config import Config
+from role_slu.layout import KINDS
 from role_slu.manifest import Manifest
 from role_slu.scoring.render import as_markdown, escape_markdown
 
-KINDS = {"one": "exactly one a row", "some": "one or more a row", "any": "any number a row"}
 HISTORY = {
     "text": "the text of earlier utterances",
     "labels": "the true labels of earlier utterances",

@@ -1,6 +1,8 @@
 """Runs a network, or its export, over a corpus."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,20 @@ from role_slu.dialogues import Dialogues
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Schema
 
+MOST_THREADS = 8
+
 Network = Callable[[dict[str, np.ndarray]], dict[str, Any]]
 
 
 def run(network: Network, dialogues: Dialogues, window: int) -> dict[str, np.ndarray]:
-    """Every output of the network, for every utterance."""
-    results = [network(batch) for batch in dialogues.batches(window)]
+    """Every output of the network, for every utterance. Batches run side by side."""
+    first, *others = dialogues.batches(window)
+    results = [network(first)]  # alone, because it may trace the graph
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+    try:
+        results += pool.map(network, others)
+    finally:
+        pool.shutdown(cancel_futures=True)
     return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
 

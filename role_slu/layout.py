@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from role_slu.errors import InputError
 
 INDICATOR_GROUP = "labels"
+KINDS = {"one": "exactly one a row", "some": "one or more a row", "any": "any number a row"}
 CHOICES = {"speakers": ("auto", "roles", "people"), "empty_labels": ("auto", "unlabelled", "none")}
 
 

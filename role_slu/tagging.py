@@ -84,7 +84,7 @@ def tag_chunks(
         # A forecast comes from the utterance before, which reads a whole window of its own.
         _keep_tails(joined, tails, config.reach + 1, chunk.attrs.get("going_on"))
         cut += count_cut(corpus)
-        labelled |= bool(corpus.labelled.any())
+        labelled = labelled or (config.reads_labels and bool(corpus.labelled.any()))
         replaced = [name for name in added if name in chunk.columns]
         yield with_columns(chunk, added)
     if cut:

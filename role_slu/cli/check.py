@@ -9,9 +9,8 @@ from rich.table import Table
 
 from role_slu.cli.table_options import add_table_options, layout_options
 from role_slu.errors import InputError
-from role_slu.layout import Layout
+from role_slu.layout import KINDS, Layout
 
-KINDS = {"one": "exactly one a row", "some": "one or more a row", "any": "any number a row"}
 MOST_LISTED = 50
 
 

@@ -23,7 +23,7 @@ def add_model_and_files(parser: argparse.ArgumentParser) -> None:
 
 def load_tagger(args: argparse.Namespace) -> "Tagger":
     locate_model(args.model)  # a wrong path is refused before TensorFlow starts
-    import_tensorflow()
+    import_tensorflow(small_operations=True)
     from role_slu.tagger import Tagger
 
     return Tagger.load(args.model, **layout_options(args))

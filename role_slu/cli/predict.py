@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from role_slu.cli.loading import add_model_and_files, load_tagger
@@ -32,10 +33,22 @@ def run(args: argparse.Namespace) -> None:
     if tagger.config.reads_labels:
         note("This model reads the true labels of earlier rows, wherever the table has them.")
     chunks = read_chunks(*args.files, layout=tagger.config)
-    tagged = tagger.predict_chunks(chunks, scores=args.scores, review_below=args.review_below)
-    write_table(_with_progress(tagged), args.output)
+    tagged = tagger.predict_chunks(
+        _one_ahead(chunks), scores=args.scores, review_below=args.review_below
+    )
+    write_table(_with_progress(_one_ahead(tagged)), args.output)
     if args.output:
         note(f"Wrote {args.output}.")
+
+
+def _one_ahead(chunks: Iterator["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:
+    """Makes each chunk while the one before is used, so reading, tagging and writing overlap."""
+    chunk = next(chunks, None)
+    with ThreadPoolExecutor(1) as pool:
+        while chunk is not None:
+            upcoming = pool.submit(next, chunks, None)
+            yield chunk
+            chunk = upcoming.result()
 
 
 def _with_progress(chunks: Iterable["pd.DataFrame"]) -> Iterator["pd.DataFrame"]:

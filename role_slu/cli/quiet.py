@@ -1,5 +1,6 @@
-"""Imports TensorFlow without its start-up logging."""
+"""Imports TensorFlow quickly, and without its start-up logging."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -16,10 +17,15 @@ def import_tensorflow(small_operations: bool = False) -> None:
     sys.stderr.flush()
     terminal, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 2)
+    gc.disable()
     try:
         tensorflow = import_module("tensorflow")
         tensorflow.config.list_physical_devices()
     finally:
+        # Its million objects live for ever, and looking them over halves the speed of reading rows.
+        gc.freeze()
+        gc.set_threshold(50_000)
+        gc.enable()
         os.dup2(terminal, 2)
         os.close(terminal)
         os.close(nowhere)

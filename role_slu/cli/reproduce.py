@@ -42,11 +42,8 @@ def run(args: argparse.Namespace) -> None:
     if args.seeds < 1:
         raise InputError(f"--seeds is {args.seeds}; use 1 or more.")
     folder = user_path(args.output)
-    if (
-        folder.exists()
-        and not any(folder.glob("runs/*-seed*.npz"))
-        and (folder.is_file() or any(folder.iterdir()))
-    ):
+    others = folder.is_file() or any(path.name != "runs" for path in folder.glob("*"))
+    if others and not any(folder.glob("runs/*-seed*.npz")):
         raise InputError(f"{folder} holds other files. Give -o a new or empty folder.")
     rows = [row for row in ROWS.values() if {row.name, row.table} & set(args.rows)]
 
