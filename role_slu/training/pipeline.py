@@ -79,7 +79,11 @@ def make_dataset(
 
     steps = np.arange(first_epoch * plan.steps * plan.replicas, len(plan.starts), dtype=np.int32)
     dataset = tf.data.Dataset.from_tensor_slices((steps, plan.starts[steps]))
-    return dataset.map(tf.autograph.experimental.do_not_convert(batch)).prefetch(2)
+    # There is nothing to tune, and the tuner's thread can hang when the iterator is freed.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    batches = dataset.map(tf.autograph.experimental.do_not_convert(batch))
+    return batches.prefetch(2).with_options(options)
 
 
 def _kept_labels(runs: tf.RaggedTensor, schema: Schema, seed: list) -> tf.Tensor:
