@@ -11,7 +11,7 @@ def note(message: str) -> None:
 
 
 def progress_bar(show: bool = True) -> Progress:
-    """A bar that is drawn only on a terminal or in Jupyter, and vanishes when done."""
+    """A bar that is drawn only on a terminal, and vanishes when done."""
     console = Console(stderr=True)
     return Progress(
         TextColumn("{task.description}", markup=False),
@@ -21,5 +21,5 @@ def progress_bar(show: bool = True) -> Progress:
         console=console,
         transient=True,
         redirect_stdout=False,
-        disable=not (show and (console.is_terminal or console.is_jupyter)),
+        disable=not (show and console.is_terminal and not console.is_jupyter),
     )

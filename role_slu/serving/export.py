@@ -12,6 +12,7 @@ from role_slu.atomic import new_folder
 from role_slu.errors import InputError
 from role_slu.manifest import Manifest
 from role_slu.serving.deployment import write_configs
+from role_slu.serving.exported import only_warnings
 from role_slu.serving.guards import Tensors, check_asks
 from role_slu.serving.messages import predict_request, write_warmup
 from role_slu.serving.probe import Probe
@@ -96,4 +97,5 @@ def _write_saved_model(
     archive.track(signature.reader)
     for function, specs in endpoints.items():
         archive.add_endpoint(function.__name__, function, input_signature=[specs])
-    archive.write_out(str(folder), verbose=False)
+    with only_warnings():
+        archive.write_out(str(folder), verbose=False)

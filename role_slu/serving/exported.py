@@ -1,6 +1,7 @@
 """An export, opened without Keras's model."""
 
 import inspect
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +25,12 @@ class Exported:
         config = tf.compat.v1.ConfigProto(device_count=devices, allow_soft_placement=True)
         self.session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         graph = self.session.graph
-        with reading(folder / "saved_model.pb"), _literal(folder) as path, graph.as_default():
+        with (
+            reading(folder / "saved_model.pb"),
+            _literal(folder) as path,
+            graph.as_default(),
+            only_warnings(),
+        ):
             self.signatures = _load(self.session, ["serve"], str(path)).signature_def
 
     def call(self, signature: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
@@ -36,6 +42,18 @@ class Exported:
     def tag_rows(self, batch: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The network's outputs for one of `Dialogues.batches`, whose `rows` run to its end."""
         return self.call("tag_rows", batch | {"first_row": batch["rows"][0]})
+
+
+@contextmanager
+def only_warnings() -> Iterator[None]:
+    """In Jupyter, TensorFlow reports each temporary folder that it writes or reads."""
+    logger = tf.get_logger()
+    level = logger.level
+    logger.setLevel(max(level, logging.WARNING))
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 @contextmanager
