@@ -1,0 +1,33 @@
+"""The committed export has format version 1, and has to open in every release."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from role_slu import Tagger
+
+BASE = Path(__file__).parents[2] / "exported_models" / "task_dialogue"
+CHAT = [
+    ("user", "I need a table for two tonight.", "INFORM;INFORM_INTENT"),
+    ("system", "Which city should I look in?", "REQUEST"),
+    ("user", "San Jose, please.", "INFORM"),
+    ("system", "Please confirm: a table for 2 at Sino at 7 pm.", "CONFIRM"),
+    ("user", "Yes, that works.", "AFFIRM"),
+]
+
+
+def test_it_tags_a_chat_live_and_as_a_table():
+    tagger = Tagger.load(BASE)
+    frame = pd.DataFrame(CHAT, columns=["speaker", "text", "expected"])
+    call = tagger.conversation()
+
+    replies = [call.hear(speaker, text) for speaker, text, _ in CHAT]
+
+    assert [reply.labels["labels"] for reply in replies] == frame["expected"].tolist()
+    assert tagger.predict(frame)["predicted_labels"].tolist() == frame["expected"].tolist()
+    assert "NOTIFY_SUCCESS" in replies[-1].next_labels["system"]["labels"]
+
+
+def test_it_stays_small():
+    sizes = [path.stat().st_size for path in (BASE / "1").rglob("*") if path.is_file()]
+    assert 0 < sum(sizes) <= 15_000_000
