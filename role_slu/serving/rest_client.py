@@ -4,11 +4,12 @@ import json
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import numpy as np
 import urllib3
 
+from role_slu.errors import InputError
 from role_slu.serving.client import Client
 from role_slu.serving.errors import NotServedError, ServerError, refusal_in
 
@@ -28,10 +29,13 @@ class RestClient(Client):
     def __init__(self, address: str, model: str, timeout: float = 10.0) -> None:
         super().__init__(address, model, timeout)
         root = address if "://" in address else f"http://{address}"
-        self._url = f"{root.rstrip('/')}/v1/models/{quote(model, safe='')}"
-        self._pool = urllib3.PoolManager(
-            maxsize=16, retries=False, timeout=urllib3.Timeout(total=timeout)
-        )
+        try:
+            self._pool = urllib3.connection_from_url(
+                root, maxsize=16, retries=False, timeout=urllib3.Timeout(total=timeout)
+            )
+        except urllib3.exceptions.LocationValueError as error:
+            raise InputError(f"The address is {address!r}. Give `host:port`, or a URL.") from error
+        self._path = f"{urlsplit(root).path.rstrip('/')}/v1/models/{quote(model, safe='')}"
 
     def call(
         self,
@@ -51,12 +55,12 @@ class RestClient(Client):
         return sorted(int(x["version"]) for x in statuses if x["state"] == "AVAILABLE")
 
     def close(self) -> None:
-        self._pool.clear()
+        self._pool.close()
 
     def _send(self, path: str, field: str, body: dict[str, Any] | None = None) -> Any:
         """One field of the server's answer."""
         try:
-            response = self._pool.request("POST" if body else "GET", self._url + path, json=body)
+            response = self._pool.request("POST" if body else "GET", self._path + path, json=body)
         except urllib3.exceptions.HTTPError as error:
             raise ServerError(f"No answer from {self.address}: {error}") from error
         try:

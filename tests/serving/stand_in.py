@@ -24,6 +24,7 @@ from tensorflow_serving.apis.predict_pb2 import PredictResponse
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 BATCH_SECONDS = 0.02  # longer than in the config, so that concurrent requests do meet
+IDLE_SECONDS = 60  # after which a connection that its client left open is closed
 
 
 class Refused(Exception):
@@ -182,6 +183,7 @@ def _as_status(context):
 class RestHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    timeout = IDLE_SECONDS
 
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -212,15 +214,21 @@ class RestHandler(BaseHTTPRequestHandler):
 
 @contextmanager
 def stand_in(model):
-    """Yields its REST and gRPC ports."""
-    rpc = grpc.server(ThreadPoolExecutor(8))
-    prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(model, rpc)
-    model_service_pb2_grpc.add_ModelServiceServicer_to_server(model, rpc)
-    port = rpc.add_insecure_port("127.0.0.1:0")
-    with ThreadingHTTPServer(("127.0.0.1", 0), RestHandler) as rest:
-        rest.model = model
+    """Yields its REST and gRPC ports, and waits for all its threads when it stops.
+
+    A thread that frees a Session while Python exits would abort the process.
+    """
+    with (
+        ThreadPoolExecutor(8) as workers,
+        ThreadingHTTPServer(("127.0.0.1", 0), RestHandler) as rest,
+    ):
+        rpc = grpc.server(workers)
+        prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(model, rpc)
+        model_service_pb2_grpc.add_ModelServiceServicer_to_server(model, rpc)
+        port = rpc.add_insecure_port("127.0.0.1:0")
+        rest.model, rest.daemon_threads = model, False
         rpc.start()
-        threading.Thread(target=rest.serve_forever, args=[0.01], daemon=True).start()
+        workers.submit(rest.serve_forever, 0.01)
         try:
             yield rest.server_port, port
         finally:

@@ -115,6 +115,31 @@ def test_a_server_that_is_down_or_silent_is_an_error(kind_of_client, listening, 
             kind_of_client(client.address, "m", timeout=None)
 
 
+def test_closing_the_rest_client_hangs_up_although_an_error_is_kept():
+    def refuse_and_listen(own):
+        with own.accept()[0] as connection:
+            connection.settimeout(10)
+            request = connection.recv(10_000)
+            connection.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+            return request, connection.recv(1)
+
+    with socket.create_server(("127.0.0.1", 0)) as own, ThreadPoolExecutor(1) as pool:
+        heard = pool.submit(refuse_and_listen, own)
+        client = RestClient(f"http://127.0.0.1:{own.getsockname()[1]}/team/", "m")
+        with client, pytest.raises(ServerError) as kept:
+            client.versions()
+        request, afterwards = heard.result()
+    assert request.startswith(b"GET /team/v1/models/m HTTP")
+    assert afterwards == b""
+    assert "answered 404" in str(kept.value)
+
+
+@pytest.mark.parametrize("address", ["", "localhost:port"])
+def test_a_malformed_address_is_refused(address):
+    with pytest.raises(InputError, match="host:port"):
+        RestClient(address, "m")
+
+
 @both_models
 @pytest.mark.skipif(not shutil.which("curl"), reason="no curl")
 def test_the_printed_curl_line_works_in_a_shell(servers, model):
