@@ -35,7 +35,7 @@ def _sparse_labels(corpus: Corpus, schema: Schema, layout: Layout) -> str | None
     for number, name in enumerate(schema.roles):
         rows = (role == number) & (corpus.text != "")
         empty = rows & ~labelled
-        if (rows & labelled).any() and empty.sum() / rows.sum() >= SPARSE_SHARE:
+        if (rows & labelled).any() and empty.sum() / rows.sum() > SPARSE_SHARE:
             whose = "" if schema.people else f" of {name!r}"
             return (
                 f"{empty.sum():,} of the {rows.sum():,} rows{whose} have no label (the first is "
