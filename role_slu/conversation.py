@@ -10,6 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from role_slu.errors import InputError
+from role_slu.layout import fold
 
 Request = dict[str, np.ndarray]
 Answer = Callable[[Request], Mapping[str, Any]]
@@ -35,10 +36,13 @@ class Conversation:
         description: The content of an export's labels.json.
         answer: Answers a `serving_default` request that has one row, padded on the left to
             `window`. If it raises, the utterance is not remembered.
+        aliases: Roles for folded names, besides those that the model was trained with.
     """
 
-    def __init__(self, description: dict[str, Any], answer: Answer) -> None:
-        self._about, self._answer = description, answer
+    def __init__(
+        self, description: dict[str, Any], answer: Answer, aliases: Mapping[str, str] | None = None
+    ) -> None:
+        self._about, self._answer, self._aliases = description, answer, aliases or {}
         self._history: deque[tuple[str, str, list[str]]] = deque(maxlen=description["window"])
         self._unnamed = count(1)
 
@@ -55,7 +59,7 @@ class Conversation:
         if self._about["people"] and not speaker.strip():
             speaker = f"(unnamed speaker {next(self._unnamed)})"
         cells = [_encodable(cell) for cell in self._cells(labels)]
-        turn = (_name(speaker), _encodable(text), cells)
+        turn = (_name(self._aliases.get(fold(speaker), speaker)), _encodable(text), cells)
         outputs = self._answer(self._request(turn))
         reply = self._reply({name: np.asarray(values)[0] for name, values in outputs.items()})
         self._history.append(turn)

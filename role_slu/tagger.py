@@ -143,7 +143,9 @@ class Tagger:
 
     def conversation(self) -> Conversation:
         """A new live conversation: call its `hear` with each utterance."""
-        return Conversation(self.bundle.manifest.for_callers(), self.bundle.new_call())
+        manifest = self.bundle.manifest
+        added = dict(self.config.role_map.items() - manifest.config.role_map.items())
+        return Conversation(manifest.for_callers(), self.bundle.new_call(), added)
 
     def save(self, folder: str | Path) -> Path:
         """Writes the model folder, whole or not at all."""

@@ -95,5 +95,7 @@ def test_new_names_and_columns_can_be_given_on_loading(tagger, folder):
     adjusted = Tagger.load(folder, role_map={"cy": "customer"}, text="words")
     found = adjusted.predict(frame.rename(columns={"said": "words"}))
     assert_same_table(found.iloc[:, 3:], tagger.predict(calls()).iloc[:, 3:])
+    call = adjusted.conversation()
+    assert call.hear("CY", "hello") == adjusted.conversation().hear("Bob", "hello")
     with pytest.raises(InputError, match="window is fixed by training"):
         Tagger.load(folder, window=3)
