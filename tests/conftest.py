@@ -1,12 +1,23 @@
 import json
 import os
 
+import hypothesis
 import pytest
 
 # The models are tiny, so more threads only add overhead. These are read when a library starts.
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+hypothesis.settings.register_profile(
+    "seeded and quick",
+    max_examples=30,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded and quick")
 
 
 @pytest.fixture(scope="session")

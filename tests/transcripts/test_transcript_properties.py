@@ -6,19 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from role_slu import InputError
 from role_slu.transcripts import Layout, parse, read_chunks, read_transcripts, write_table
 
-QUICK = settings(
-    max_examples=30,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
 AWKWARD = [*',;|"\t\n\r =#\x0b\u2028é字', "NA", "007", "_x000A_", "_x005F_"]
 CELLS = st.lists(st.sampled_from(AWKWARD) | st.characters(codec="utf-8", min_codepoint=32)).map(
     "".join
@@ -28,7 +21,6 @@ HEADER = ["dialogue_id", "speaker", "text", "labels"]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet", ".jsonl"])
-@QUICK
 @given(rows=ROWS)
 @example(rows=[("1", "a", "one\rtwo", ""), ("1", "b", " ", '"')])
 def test_cells_come_back_exactly(suffix, rows):
@@ -39,7 +31,6 @@ def test_cells_come_back_exactly(suffix, rows):
         assert read_transcripts(path).to_numpy().tolist() == frame.to_numpy().tolist()
 
 
-@QUICK
 @given(first=ROWS, second=ROWS, size=st.integers(1, 5))
 def test_chunks_add_up_to_the_table(first, second, size):
     with tempfile.TemporaryDirectory() as folder:
@@ -66,7 +57,6 @@ NOISE = st.lists(st.sampled_from(PIECES + [bytes([byte]) for byte in b',|\t"\n\r
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".json", ".jsonl"])
-@QUICK
 @given(start=st.sampled_from([b"", b"speaker,text\n", b"a|b\na|", b'{"messages":']), noise=NOISE)
 def test_any_bytes_are_read_or_refused(suffix, start, noise):
     with tempfile.TemporaryDirectory() as folder, suppress(InputError):
