@@ -14,8 +14,9 @@ from role_slu.transcripts import Schema
 NO_LABELS, SOME_LABELS = 0.15, 0.15
 
 
-def targets_of(dialogues: Dialogues, schema: Schema) -> np.ndarray:
-    """A target for each logit: 1, 0, or `UNKNOWN` where it is left out of the loss."""
+def targets_of(dialogues: Dialogues, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
+    """Each utterance's targets for understanding, which needs its text, and for its forecast,
+    which needs an utterance before it. A target is 1, 0, or `UNKNOWN` to leave that logit out."""
     labels, gates = [], []
     for index, (group, span) in enumerate(zip(schema.groups, schema.slices, strict=True)):
         cells, known = dialogues.labels[:, span], dialogues.known[:, index, None]
@@ -24,7 +25,11 @@ def targets_of(dialogues: Dialogues, schema: Schema) -> np.ndarray:
             gates.append(np.where(known, filled, UNKNOWN))
         teaches = known & filled if group.optional or group.kind != "any" else known
         labels.append(np.where(teaches, cells, UNKNOWN))
-    return np.hstack(labels + gates).astype(np.int8)
+    targets = np.hstack(labels + gates).astype(np.int8)
+    return (
+        np.where((dialogues.text != "")[:, None], targets, UNKNOWN),
+        np.where((dialogues.turn > 0)[:, None], targets, UNKNOWN),
+    )
 
 
 def make_dataset(
@@ -38,11 +43,8 @@ def make_dataset(
 ) -> tf.data.Dataset:
     """The plan's batches from `first_epoch` on, with the inputs and targets that `trainer` has."""
     size, roles, run_length = len(dialogues), len(schema.roles), plan.run_length
-    targets = targets_of(dialogues, schema)
-    spoken = tf.constant(np.where((dialogues.text != "")[:, None], targets, UNKNOWN))
-    upcoming = tf.constant(
-        np.roll(np.where((dialogues.turn > 0)[:, None], targets, UNKNOWN), -1, 0)
-    )
+    understood, forecast = targets_of(dialogues, schema)
+    spoken, upcoming = tf.constant(understood), tf.constant(np.roll(forecast, -1, 0))
     next_role = tf.constant(np.roll(dialogues.role, -1))
     speaker, turn = tf.constant(dialogues.speaker), tf.constant(dialogues.turn)
     labels = tf.constant(dialogues.labels.astype(np.int8))

@@ -10,7 +10,6 @@ from role_slu.scoring.answers import AnswerKey
 from role_slu.scoring.predictions import Predictions
 from role_slu.tracing import traced
 from role_slu.training.calibration import calibrate
-from role_slu.training.loss import UNKNOWN
 from role_slu.training.pipeline import targets_of
 from role_slu.transcripts import Corpus, Schema
 
@@ -38,10 +37,8 @@ class Validator:
     def calibrate(self) -> Predictions:
         """Fits both decoders, and gives the finished model's predictions."""
         outputs, dialogues = self._outputs(), self.dialogues
-        targets = targets_of(dialogues, self.schema)
+        spoken, started = targets_of(dialogues, self.schema)
         paths = [outputs[name] for name in ("understanding", "linear_path") if name in outputs]
-        spoken = np.where((dialogues.text != "")[:, None], targets, UNKNOWN)
-        started = np.where((dialogues.turn > 0)[:, None], targets, UNKNOWN)
         forecasts = [dialogues.forecasts(outputs["next_action"])]
         role = np.eye(len(self.schema.roles), dtype=np.float32)[dialogues.role]
         decoder, next_decoder = map(self.model.get_layer, ("decoder", "next_decoder"))
