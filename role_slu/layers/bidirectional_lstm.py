@@ -53,7 +53,9 @@ class BidirectionalLSTM(keras.layers.Bidirectional):
         for step in range(slots):
             gates = tf.concat([forward[step], backward[-1 - step]], axis=0)
             if step or slots == 1:  # the first state is zero, but every weight needs a gradient
-                recurrent = tf.matmul(tf.reshape(h, [2, -1, self.units]), recurrent_kernels)
+                # `tf.matmul` goes through oneDNN, whose set-up costs more than so small a product.
+                states = tf.reshape(h, [2, -1, self.units])
+                recurrent = tf.raw_ops.BatchMatMulV3(x=states, y=recurrent_kernels, Tout=h.dtype)
                 gates += tf.reshape(recurrent, [-1, 4 * self.units])
             write, keep, new, show = tf.split(gates, 4, axis=1)
             next_c = tf.sigmoid(write) * tf.tanh(new)
