@@ -17,6 +17,7 @@ CHOICES = {
     "attention_level": ("sentence", "role", "both"),
     "decay": ("inverse", "convex", "linear", "concave", "universal", "context", "free"),
     "context": ("dense", "blstm"),
+    "optimizer": ("muon", "adam"),
 }
 RANGES: dict[str, tuple[float, float]] = {
     "seed": (0, 2**31 - 1),
@@ -111,11 +112,12 @@ class Config(Layout):
     passes: float = 10.0
     batch_size: int = 256
     run_length: int = 32
+    optimizer: str = "muon"
     learning_rate: float = 0.004
     word_learning_rate: float = 0.002
     ngram_learning_rate: float = 0.3
     transformer_learning_rate: float = 0.0001
-    weight_decay: float = 0.05
+    weight_decay: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()

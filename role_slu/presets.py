@@ -30,6 +30,7 @@ _PAPER: dict[str, Any] = {
     "passes": 8.0,
     "batch_size": 128,
     "run_length": 8,
+    "optimizer": "adam",
     "learning_rate": 0.004,
     "word_learning_rate": 0.002,
     "weight_decay": 0.0,

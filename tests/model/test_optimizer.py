@@ -3,15 +3,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from role_slu.training.optimizer import LazyAdam, Rule
+from role_slu.training.optimizer import MUON_STEP, Rule, RuleOptimizer
 
 RANDOM = np.random.default_rng(0)
 START = RANDOM.normal(size=(4, 3)).astype("float32")
 GRADIENTS = RANDOM.normal(size=(5, 4, 3)).astype("float32")
 
 
-def after(optimizer, gradients):
-    weight = keras.Variable(START)
+def after(optimizer, gradients, start=START):
+    weight = keras.Variable(start)
     optimizer.build([weight])
     for gradient in gradients:
         optimizer.apply([gradient], [weight])
@@ -22,17 +22,32 @@ def test_dense_steps_are_those_of_keras_adamw():
     gradients = list(map(tf.constant, GRADIENTS))
     expected = after(keras.optimizers.AdamW(0.05, weight_decay=0.3), gradients)
     np.testing.assert_allclose(
-        after(LazyAdam(0.5, [Rule(0.1, 0.3)]), gradients), expected, atol=1e-5
+        after(RuleOptimizer(0.5, [Rule(0.1, 0.3)]), gradients), expected, atol=1e-5
     )
 
 
-@pytest.mark.parametrize("adagrad", [False, True])
-def test_a_table_moves_only_in_the_rows_that_were_used(adagrad):
+@pytest.mark.parametrize("method", ["adam", "adagrad"])
+def test_a_table_moves_only_in_the_rows_that_were_used(method):
     gradients = [
         tf.IndexedSlices(tf.constant(x), tf.constant([2, 0, 2, 0]), [4, 3]) for x in GRADIENTS
     ]
-    found = after(LazyAdam(1.0, [Rule(0.05, adagrad=adagrad)]), gradients)
-    stock = keras.optimizers.Adagrad(0.05, 0.0) if adagrad else keras.optimizers.Adam(0.05)
-    expected = after(stock, map(tf.convert_to_tensor, gradients))
+    found = after(RuleOptimizer(1.0, [Rule(0.05, method=method)]), gradients)
+    stock = {"adam": keras.optimizers.Adam(0.05), "adagrad": keras.optimizers.Adagrad(0.05, 0.0)}
+    expected = after(stock[method], map(tf.convert_to_tensor, gradients))
     np.testing.assert_allclose(found, expected, atol=1e-5)
     np.testing.assert_array_equal(found[[1, 3]], START[[1, 3]])
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_muon_steps_about_as_far_in_weak_directions_as_in_strong_ones(turn):
+    left, _, right = np.linalg.svd(turn(GRADIENTS[0]), full_matrices=False)
+    gradient = tf.constant(left * [100, 20, 5] @ right, tf.float32)
+    found = after(RuleOptimizer(1.0, [Rule(0.1, method="muon")]), [gradient], turn(START))
+    step = left.T @ (turn(START) - found) @ right.T / (0.1 * MUON_STEP * 2)
+    np.testing.assert_allclose(step, np.diag(step.diagonal()), atol=1e-4)
+    np.testing.assert_allclose(step.diagonal(), 1, atol=0.35)
+
+
+def test_without_a_gradient_muon_only_decays_the_weight():
+    found = after(RuleOptimizer(1.0, [Rule(0.1, 0.5, "muon")]), [tf.zeros((4, 3))])
+    np.testing.assert_allclose(found, 0.95 * START, atol=1e-6)
