@@ -54,9 +54,8 @@ def train(
     plan = make_plan(config, useful, strategy.num_replicas_in_sync)
     with strategy.scope():
         model = new_model(config, schema, dialogues.text, source.words if source else ())
-        if source:
-            transfer_weights(source, Source(model, config, schema))
-        trainer = Trainer(model, config, schema, plan)
+        inherited = transfer_weights(source, Source(model, config, schema)) if source else []
+        trainer = Trainer(model, config, schema, plan, inherited)
     note_cut_pieces(model, dialogues.text)
     validator = Validator(model, valid, schema, config)
     best = KeepBest(validator, margin=0.0 if config.epochs else validator.noise)

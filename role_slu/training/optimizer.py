@@ -10,6 +10,7 @@ from role_slu.config import Config
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 WARM_UP = 0.05
+INHERITED_RATE = 0.25  # at the full rate, a continued model forgets much of what it knew
 MUON_STEP = 0.6  # about the root mean square of a step, in learning rates
 NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.775, 2.0315), 4
 
@@ -22,7 +23,9 @@ class Rule(NamedTuple):
     method: str = "adam"  # or "muon" for a matrix, or "adagrad" for a table
 
 
-def make_optimizer(model: keras.Model, config: Config, steps: int) -> "RuleOptimizer":
+def make_optimizer(
+    model: keras.Model, config: Config, steps: int, inherited: Sequence[keras.Variable]
+) -> "RuleOptimizer":
     own_rules = {
         "words": Rule(config.word_learning_rate),
         # Adagrad takes one operation, and is as accurate as Adam for n-grams.
@@ -35,6 +38,11 @@ def make_optimizer(model: keras.Model, config: Config, steps: int) -> "RuleOptim
     kernel = Rule(config.learning_rate, config.weight_decay, config.optimizer)
     other = Rule(config.learning_rate)
     rules = [own_rules.get(owners[id(x)], kernel if len(x.shape) > 1 else other) for x in weights]
+    slow = set(map(id, inherited))
+    rules = [
+        rule._replace(rate=INHERITED_RATE * rule.rate) if id(weight) in slow else rule
+        for weight, rule in zip(weights, rules, strict=True)
+    ]
     warm_up = round(WARM_UP * steps)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.1, steps - warm_up, warmup_target=1.0, warmup_steps=warm_up

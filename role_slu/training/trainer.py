@@ -1,5 +1,6 @@
 """The part of the model that gradient descent sees, with its losses."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -17,7 +18,14 @@ from role_slu.transcripts import Schema
 class Trainer(Part):
     """The model from token ids to logits, compiled for `fit`. It shares the model's weights."""
 
-    def __init__(self, model: keras.Model, config: Config, schema: Schema, plan: Plan) -> None:
+    def __init__(
+        self,
+        model: keras.Model,
+        config: Config,
+        schema: Schema,
+        plan: Plan,
+        inherited: Sequence[keras.Variable],
+    ) -> None:
         ids, lengths = model.get_layer("tokenizer").output
         inputs = {name: x for name, x in model.input.items() if name != "text"}
         layers = {layer.name: layer for layer in model.layers}
@@ -33,8 +41,9 @@ class Trainer(Part):
         self.shares = tuple(shares.items())
         self.group_loss = group_loss(label_groups(schema, config.softmax))
         self.mean_loss = keras.metrics.Mean(name="loss")
+        optimizer = make_optimizer(self, config, plan.epochs * plan.steps, inherited)
         # Batches differ in size, and XLA is slower on a CPU.
-        self.compile(make_optimizer(self, config, plan.epochs * plan.steps), jit_compile=False)
+        self.compile(optimizer, jit_compile=False)
 
     @property
     def metrics(self) -> list[keras.metrics.Metric]:

@@ -1,5 +1,6 @@
 """Starts a new model from the weights of an earlier one that still apply."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -28,8 +29,12 @@ class Source:
         return tokenizer.vocabulary if isinstance(tokenizer, layers.Tokenizer) else []
 
 
-def transfer_weights(old: Source, new: Source) -> None:
-    """Matches layers by name, and within them labels and roles by name, so either may change."""
+def transfer_weights(old: Source, new: Source) -> list[keras.Variable]:
+    """Matches layers by name, and within them labels and roles by name, so either may change.
+
+    Returns the weights to protect from forgetting: those that are mostly inherited. With mostly
+    new labels there are none, since every layer then has a new task to learn.
+    """
     if old.config.encoder != new.config.encoder:
         raise InputError(
             f"The model to start from has the encoder {old.config.encoder!r}, but this one has "
@@ -37,23 +42,26 @@ def transfer_weights(old: Source, new: Source) -> None:
         )
     old_layers = {layer.name: layer for layer in old.model.layers}
     old_axes, new_axes = _axes(old), _axes(new)
-    kept = []
+    kept, inherited = [], []
     for layer in new.model.layers:
         if layer.name not in old_layers or isinstance(layer, layers.Decoder) or not layer.weights:
             continue
-        copied = False
         for weight, earlier in zip(layer.weights, old_layers[layer.name].weights, strict=False):
             ours, theirs = (
                 _names(w, *axes.get(layer.name, ([], [])))
                 for w, axes in ((weight, new_axes), (earlier, old_axes))
             )
-            copied |= weight.name == earlier.name and _copy(earlier, theirs, weight, ours)
-        kept += [layer.name] * copied
+            share = _copy(earlier, theirs, weight, ours) if weight.name == earlier.name else 0
+            if share and layer.name not in kept:
+                kept.append(layer.name)
+            if share > 0.5:
+                inherited.append(weight)
     shared = set(_labels(old.schema)) & set(_labels(new.schema))
     note(
         f"Starting from an earlier model, which knows {len(shared)} of the "
         f"{new.schema.n_labels} labels. Kept weights of: {', '.join(kept) or 'no layer'}."
     )
+    return inherited if len(shared) > new.schema.n_labels / 2 else []
 
 
 def _labels(schema: Schema) -> Names:
@@ -118,17 +126,20 @@ def _names(weight: keras.Variable, inputs: Names, outputs: Names) -> list[Names]
     return names
 
 
-def _copy(old: keras.Variable, theirs: list[Names], new: keras.Variable, ours: list[Names]) -> bool:
+def _copy(
+    old: keras.Variable, theirs: list[Names], new: keras.Variable, ours: list[Names]
+) -> float:
+    """Returns the share of `new` that was copied."""
     if len(theirs) != len(ours):
-        return False
+        return 0
     sources, targets = [], []
     for old_names, new_names in zip(theirs, ours, strict=True):
         places = {name: place for place, name in enumerate(old_names)}
         targets.append([place for place, name in enumerate(new_names) if name in places])
         sources.append([places[name] for name in new_names if name in places])
     if not all(targets):
-        return False
+        return 0
     values = new.numpy()
     values[np.ix_(*targets)] = old.numpy()[np.ix_(*sources)]
     new.assign(values)
-    return True
+    return math.prod(map(len, targets)) / values.size

@@ -56,6 +56,17 @@ def test_labels_roles_and_words_are_matched_by_name():
     assert "zebra" in new.model.get_layer("tokenizer").vocabulary
 
 
+def test_inherited_weights_change_slowly_unless_the_labels_are_new():
+    old, frame = zoo.model("text"), transcript()
+    renamed = frame.assign(length=frame["length"] + "er", labels=frame["labels"].str[::-1])
+
+    def change(table):
+        new = briefly_trained(table, init_from=old, labels=GROUPS)
+        return np.linalg.norm(weights(new, "gist")[0] - weights(old, "gist")[0])
+
+    assert 0 < change(frame) < change(renamed) / 2
+
+
 def test_another_encoder_is_refused():
     with pytest.raises(InputError, match="has the encoder 'cnn', but this one has 'blstm'"):
         briefly_trained(init_from=zoo.model("text"), encoder="blstm")
