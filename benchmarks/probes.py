@@ -13,7 +13,7 @@ from role_slu import Config
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.transcripts import parse, prepare, read_splits
 
-REQUESTS = 2000
+ROUNDS, REQUESTS = 25, 200
 
 
 def matmul() -> dict:
@@ -79,19 +79,24 @@ def latency(base: str) -> dict:
         "history_utterances": [["you can take the train there"] * window],
         "history_speakers": [[roles[turn % len(roles)] for turn in range(window)]],
     }
-    results = {}
     with tempfile.TemporaryDirectory() as plain:
         plain_baseline.export(Path(plain))
-        cases = {"": (version, request), "plain ": (Path(plain), plain_baseline.sample_feed())}
-        for name, (folder, feed) in cases.items():
-            exported, times = Exported(folder), []
+        cases = {
+            "": (Exported(version), request),
+            "plain ": (Exported(Path(plain)), plain_baseline.sample_feed()),
+        }
+    times: dict[str, list[float]] = {name: [] for name in cases}
+    for _ in range(ROUNDS):  # they take turns, so that a slow spell of the machine falls on both
+        for name, (exported, feed) in cases.items():
             for _ in range(REQUESTS):
                 started = time.perf_counter()
                 exported.call("serving_default", feed)
-                times.append(1000 * (time.perf_counter() - started))
-            results[f"{name}first ms"] = times[0]
-            results[f"{name}median ms"] = float(np.median(times[1:]))
-            results[f"{name}99th percentile ms"] = float(np.percentile(times[1:], 99))
+                times[name].append(1000 * (time.perf_counter() - started))
+    results = {}
+    for name, (first, *later) in times.items():
+        results[f"{name}first ms"] = first
+        results[f"{name}median ms"] = float(np.median(later))
+        results[f"{name}99th percentile ms"] = float(np.percentile(later, 99))
     return results
 
 
