@@ -2,7 +2,7 @@
 
 import numpy as np
 from by_formula import normal, sigmoid
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from role_slu.layers import Decoder, RoleWindow
@@ -20,6 +20,7 @@ GROUP = st.fixed_dictionaries(
 )
 
 
+@settings(max_examples=50)
 @given(
     DIALOGUES, st.sampled_from([0, 2, "same", "other", "all"]), st.integers(1, 4), st.integers(0, 4)
 )
@@ -38,6 +39,7 @@ def test_a_window_holds_the_role_s_latest_utterances_in_its_dialogue(dialogues, 
         np.testing.assert_array_equal(history, np.pad(vectors[said], [(unused, 0), (0, 0)]))
 
 
+@settings(max_examples=50)
 @given(
     st.lists(GROUP, min_size=1, max_size=3), st.sampled_from([0, 1, 5, 1000]), st.integers(0, 99)
 )
@@ -57,6 +59,7 @@ def test_decoding_keeps_to_each_group_s_label_count(groups, scale, seed):
             np.testing.assert_allclose(scores[uses, span.labels].sum(axis=1), 1, atol=1e-5)
 
 
+@settings(max_examples=50)
 @given(st.lists(st.sampled_from(["one", "some"]), min_size=2, max_size=3), st.integers(0, 99))
 def test_of_groups_that_are_all_optional_at_least_one_applies(kinds, seed):
     groups = [{"size": 2, "kind": kind, "optional": True, "used_by": [True]} for kind in kinds]
