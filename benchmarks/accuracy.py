@@ -18,8 +18,8 @@ import pandas as pd
 from subsets import subset
 
 from role_slu import Config
-from role_slu.dialogues import Dialogues
-from role_slu.inference import predictions_of, run
+from role_slu.inference.running import predictions_of, run
+from role_slu.model.dialogues import Dialogues
 from role_slu.scoring import (
     AnswerKey,
     Baselines,

@@ -67,8 +67,8 @@ def latency(base: str) -> dict:
     """One 6-word utterance with a full window, against the plain baseline's token ids."""
     import plain_baseline
 
+    from role_slu.saving.folder import find_export
     from role_slu.serving.exported import Exported
-    from role_slu.storage import find_export
 
     version = find_export(Path(base))
     about = json.loads((version / "assets.extra/labels.json").read_text())

@@ -8,17 +8,17 @@ from typing import Any
 import keras
 import numpy as np
 
-from role_slu import storage
-from role_slu.atomic import replacing_folder
-from role_slu.card import model_card
 from role_slu.config import Config
-from role_slu.conversation import Answer
-from role_slu.decay import decay_curves
-from role_slu.dialogues import Dialogues
 from role_slu.errors import InputError
-from role_slu.inference import Network, predictions_of, run
+from role_slu.inference.conversation import Answer
+from role_slu.inference.running import Network, predictions_of, run
 from role_slu.live import LiveModel, refusals_as_input_errors
-from role_slu.manifest import Manifest
+from role_slu.model.decay import decay_curves
+from role_slu.model.dialogues import Dialogues
+from role_slu.plumbing.atomic import replacing_folder
+from role_slu.saving import folder as storage
+from role_slu.saving.card import model_card
+from role_slu.saving.manifest import Manifest
 from role_slu.scoring import Baselines, Evaluation, Predictions, evaluate
 from role_slu.serving.exported import Exported
 from role_slu.tracing import traced

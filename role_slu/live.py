@@ -7,8 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from role_slu.conversation import Request
-from role_slu.manifest import Manifest
+from role_slu.inference.conversation import Request
+from role_slu.saving.manifest import Manifest
 from role_slu.serving.errors import refusal_in
 from role_slu.serving.guards import Tensors
 from role_slu.serving.signature import Signature

@@ -11,12 +11,12 @@ import tensorflow as tf
 
 from role_slu.bundle import Bundle
 from role_slu.config import Config
-from role_slu.console import note
-from role_slu.conversation import Conversation
 from role_slu.errors import InputError
-from role_slu.paths import user_path
+from role_slu.inference.conversation import Conversation
+from role_slu.inference.tables import config_for, parse_for_tagging, tag_chunks
+from role_slu.plumbing.console import note
+from role_slu.plumbing.paths import user_path
 from role_slu.scoring import Evaluation
-from role_slu.tagging import config_for, parse_for_tagging, tag_chunks
 from role_slu.transcripts import MAX_WORDS, count_cut, layout_of, parse, prepare
 
 ADJUSTABLE = ("dialogue", "speaker", "text", "role_map", "columns", "delimiter", "encoding")

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from role_slu.inference import Network
+from role_slu.inference.running import Network
 
 
 class Part(keras.Model):

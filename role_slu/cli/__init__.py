@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
-from role_slu.console import note
 from role_slu.errors import InputError
+from role_slu.plumbing.console import note
 
 COMMANDS = {
     "demo": "train, evaluate and export on the bundled sample, offline",

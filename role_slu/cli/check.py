@@ -9,7 +9,7 @@ from rich.table import Table
 
 from role_slu.cli.table_options import add_table_options, layout_options
 from role_slu.errors import InputError
-from role_slu.layout import KINDS, Layout
+from role_slu.transcripts.layout import KINDS, Layout
 
 MOST_LISTED = 50
 

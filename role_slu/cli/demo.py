@@ -4,10 +4,10 @@ import argparse
 
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.config import Config
-from role_slu.console import note
 from role_slu.errors import InputError
-from role_slu.paths import user_path
-from role_slu.storage import check_destination
+from role_slu.plumbing.console import note
+from role_slu.plumbing.paths import user_path
+from role_slu.saving.folder import check_destination
 
 TRAINING_DIALOGUES = 0.8
 SHOWN_ROWS = 12

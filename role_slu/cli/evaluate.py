@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 
 from role_slu.cli.loading import add_model_and_files, load_tagger
-from role_slu.console import note
 from role_slu.errors import InputError
+from role_slu.plumbing.console import note
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 import argparse
 
 from role_slu.cli.quiet import import_tensorflow
+from role_slu.saving.folder import locate_model
 from role_slu.serving.deployment import curl_command, docker_command
-from role_slu.storage import locate_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_reading_options, layout_options
-from role_slu.storage import locate_model
+from role_slu.saving.folder import locate_model
 
 if TYPE_CHECKING:
     from role_slu.tagger import Tagger

@@ -7,13 +7,13 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from role_slu import storage
 from role_slu.cli.table_options import layout_options
 from role_slu.config import CHOICES, Config
 from role_slu.errors import InputError
-from role_slu.layout import Layout
-from role_slu.paths import user_path
+from role_slu.plumbing.paths import user_path
 from role_slu.presets import PRESETS, preset_settings
+from role_slu.saving import folder as storage
+from role_slu.transcripts.layout import Layout
 
 OPTIONS = (
     *("preset", "history", "embeddings", "encoder", "seed", "epochs"),

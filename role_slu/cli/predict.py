@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from role_slu.cli.loading import add_model_and_files, load_tagger
-from role_slu.console import note, progress_bar
+from role_slu.plumbing.console import note, progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd

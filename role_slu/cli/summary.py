@@ -3,7 +3,7 @@
 import argparse
 
 from role_slu.cli.quiet import import_tensorflow
-from role_slu.storage import locate_model
+from role_slu.saving.folder import locate_model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     _, is_export = locate_model(args.model)
     import_tensorflow()
-    from role_slu.card import facts
+    from role_slu.saving.card import facts
     from role_slu.tagger import Tagger
 
     tagger = Tagger.load(args.model)

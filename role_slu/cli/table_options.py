@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from role_slu.layout import Layout
+from role_slu.transcripts.layout import Layout
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:

@@ -6,10 +6,10 @@ from pathlib import Path
 from role_slu.cli.model_options import add_model_options, config_of
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_table_options
-from role_slu.console import note
 from role_slu.errors import InputError
-from role_slu.paths import user_path
-from role_slu.storage import check_destination
+from role_slu.plumbing.console import note
+from role_slu.plumbing.paths import user_path
+from role_slu.saving.folder import check_destination
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,8 +53,8 @@ def run(args: argparse.Namespace) -> None:
 
     import_tensorflow(small_operations=not config.pretrained_encoder)
     from role_slu.bundle import Bundle
-    from role_slu.cross_validation import cross_validate
     from role_slu.scoring.render import as_text
+    from role_slu.training.cross_validation import cross_validate
     from role_slu.transcripts import write_table
 
     # The final model's backup is only written once the folds are done.

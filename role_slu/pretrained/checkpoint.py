@@ -15,7 +15,7 @@ from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError, safe_open
 
 from role_slu.errors import InputError
-from role_slu.paths import user_path
+from role_slu.plumbing.paths import user_path
 
 BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer")
 

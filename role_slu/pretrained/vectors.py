@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.paths import user_path
+from role_slu.plumbing.paths import user_path
 from role_slu.pretrained.checkpoint import Checkpoint
 from role_slu.pretrained.vector_file import read_vector_file
 from role_slu.pretrained.vector_table import read_vector_table

@@ -6,11 +6,11 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from role_slu.atomic import replacing_file
 from role_slu.config import Config
-from role_slu.dialogues import Dialogues
-from role_slu.identity import run_id
-from role_slu.inference import predictions_of, run
+from role_slu.inference.running import predictions_of, run
+from role_slu.model.dialogues import Dialogues
+from role_slu.plumbing.atomic import replacing_file
+from role_slu.training.identity import run_id
 from role_slu.transcripts import Corpus, Schema
 
 Chosen = dict[str, np.ndarray]  # for each task, bool [N, C]

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from role_slu.atomic import replacing_file
 from role_slu.config import Config
+from role_slu.plumbing.atomic import replacing_file
 from role_slu.reproduce.rows import CHALLENGE_BEST, CLAIMS, ROLE_CLAIM_ROWS, ROWS, TABLES
 from role_slu.reproduce.runs import Chosen
 from role_slu.reproduce.scores import Scorer

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.paths import user_path
+from role_slu.plumbing.paths import user_path
 from role_slu.scoring import render
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import Baselines

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from role_slu.atomic import replacing_file
+from role_slu.plumbing.atomic import replacing_file
 from role_slu.scoring.answers import AnswerKey
 from role_slu.scoring.plots import plot_decay
 from role_slu.scoring.predictions import Predictions

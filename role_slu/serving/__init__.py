@@ -1,7 +1,8 @@
 """The SavedModel and its clients. Importing this package doesn't import TensorFlow."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from role_slu.plumbing.lazy import lazy_names
 
 if TYPE_CHECKING:
     from role_slu.serving.errors import ServerError
@@ -10,10 +11,6 @@ if TYPE_CHECKING:
 
 __all__ = ["GrpcClient", "RestClient", "ServerError"]
 
-_MODULES = {"GrpcClient": "grpc_client", "RestClient": "rest_client", "ServerError": "errors"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'role_slu.serving' has no attribute {name!r}")
-    return getattr(import_module(f"role_slu.serving.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__, {"ServerError": "errors", "GrpcClient": "grpc_client", "RestClient": "rest_client"}
+)

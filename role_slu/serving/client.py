@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from role_slu.conversation import Conversation, Request
 from role_slu.errors import InputError
+from role_slu.inference.conversation import Conversation, Request
+from role_slu.saving.folder import FORMAT_VERSION
 from role_slu.serving.errors import NotServedError, ServerError
-from role_slu.storage import FORMAT_VERSION
 
 # The entries of labels.json that decide how a request is built and its answer read.
 CONTRACT = ("groups", "labels", "roles", "people", "label_separator", "history", "window")

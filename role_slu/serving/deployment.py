@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from role_slu.atomic import replacing_file
-from role_slu.console import note
+from role_slu.plumbing.atomic import replacing_file
+from role_slu.plumbing.console import note
 
 IMAGE, HOST, GRPC_PORT, REST_PORT = "tensorflow/serving", "127.0.0.1", 8500, 8501
 

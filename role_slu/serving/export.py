@@ -8,16 +8,16 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from role_slu.atomic import new_folder
 from role_slu.errors import InputError
-from role_slu.manifest import Manifest
+from role_slu.plumbing.atomic import new_folder
+from role_slu.saving.folder import EXTRAS, LABELS_FILE, SETTINGS_FILE, versions, write_json
+from role_slu.saving.manifest import Manifest
 from role_slu.serving.deployment import write_configs
 from role_slu.serving.exported import only_warnings
 from role_slu.serving.guards import Tensors, check_asks
 from role_slu.serving.messages import predict_request, write_warmup
 from role_slu.serving.probe import Probe
 from role_slu.serving.signature import Signature
-from role_slu.storage import EXTRAS, LABELS_FILE, SETTINGS_FILE, versions, write_json
 from role_slu.tracing import input_specs
 
 MAX_FOLDED_WEIGHTS = 50_000

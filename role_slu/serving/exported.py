@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from role_slu.storage import reading
+from role_slu.saving.folder import reading
 
 # Only this loader loads as the server does. Its wrapper would tell users to switch to another.
 _load = inspect.unwrap(tf.compat.v1.saved_model.load)

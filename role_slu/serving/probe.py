@@ -7,8 +7,8 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from role_slu.conversation import Request
-from role_slu.manifest import Manifest
+from role_slu.inference.conversation import Request
+from role_slu.saving.manifest import Manifest
 from role_slu.serving.exported import Exported
 from role_slu.serving.request import request_specs
 

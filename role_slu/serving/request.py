@@ -88,7 +88,7 @@ def _joined(history: tf.Tensor, current: tf.Tensor) -> tf.Tensor:
 
 
 def _folded(names: tf.Tensor) -> tf.Tensor:
-    """`role_slu.layout.fold`, in the graph."""
+    """`role_slu.transcripts.layout.fold`, in the graph."""
     spaced = tf.strings.regex_replace(names, r"[\pZ\t-\r\x{1c}-\x{1f}\x{85}]+", " ")
     return tf.strings.lower(tf.strings.strip(spaced), encoding="utf-8")
 

@@ -13,8 +13,8 @@ from pyspark.sql.types import BooleanType, DoubleType, StringType, StructField, 
 
 from role_slu.config import Config
 from role_slu.errors import InputError
+from role_slu.saving.folder import locate_model
 from role_slu.spark.worker import KEY, PLACE, Job, packed
-from role_slu.storage import locate_model
 from role_slu.transcripts.cells import FILE_COLUMN, listing
 from role_slu.transcripts.columns import find_column, label_columns
 

@@ -7,9 +7,9 @@ from zipfile import BadZipFile
 import keras
 import numpy as np
 
-from role_slu.atomic import replacing_file
-from role_slu.console import note
 from role_slu.errors import InputError
+from role_slu.plumbing.atomic import replacing_file
+from role_slu.plumbing.console import note
 from role_slu.training.validation import KeepBest
 
 

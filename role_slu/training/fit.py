@@ -10,11 +10,11 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.config import Config
-from role_slu.dialogues import Dialogues
 from role_slu.errors import InputError
-from role_slu.identity import run_id
+from role_slu.model.dialogues import Dialogues
 from role_slu.scoring.predictions import Predictions
 from role_slu.training.backup import Backup
+from role_slu.training.identity import run_id
 from role_slu.training.pipeline import make_dataset
 from role_slu.training.plan import make_plan
 from role_slu.training.progress import ShowProgress

@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.config import Config
-from role_slu.dialogues import Dialogues
+from role_slu.model.dialogues import Dialogues
 from role_slu.training.loss import UNKNOWN
 from role_slu.training.plan import Plan
 from role_slu.training.trainer import Trainer

@@ -2,7 +2,7 @@
 
 import keras
 
-from role_slu.console import note, progress_bar
+from role_slu.plumbing.console import note, progress_bar
 
 
 class ShowProgress(keras.callbacks.Callback):

@@ -8,10 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.config import Config
-from role_slu.console import note
 from role_slu.layers import WordPiece
 from role_slu.layers.tokenizer import FIRST_WORD, Tokenizer, split_words
-from role_slu.model import build_model
+from role_slu.model.network import build_model
+from role_slu.plumbing.console import note
 from role_slu.pretrained import word_vectors
 from role_slu.transcripts import MAX_WORDS, Schema
 

@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from role_slu.config import Config
-from role_slu.model import label_groups
+from role_slu.model.network import label_groups
 from role_slu.tracing import Part
 from role_slu.training.loss import group_loss
 from role_slu.training.optimizer import make_optimizer

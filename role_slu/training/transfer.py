@@ -9,8 +9,8 @@ import numpy as np
 
 from role_slu import layers
 from role_slu.config import Config
-from role_slu.console import note
 from role_slu.errors import InputError
+from role_slu.plumbing.console import note
 from role_slu.transcripts import Schema, fold
 
 Names = list[Hashable]

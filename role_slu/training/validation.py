@@ -4,8 +4,8 @@ import keras
 import numpy as np
 
 from role_slu.config import Config
-from role_slu.dialogues import Dialogues
-from role_slu.inference import predictions_of, run
+from role_slu.inference.running import predictions_of, run
+from role_slu.model.dialogues import Dialogues
 from role_slu.scoring.answers import AnswerKey
 from role_slu.scoring.predictions import Predictions
 from role_slu.tracing import traced

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from role_slu.layout import Layout
 from role_slu.transcripts.cells import FILE_COLUMN, header_key, listing
 from role_slu.transcripts.columns import label_columns, missing_columns
 from role_slu.transcripts.formats.part import ColumnId, Note, Part, text_array
 from role_slu.transcripts.labels import NOT_LABELLED
+from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.origin import Run, remember_lines, remember_options
 
 _FILE = (header_key(FILE_COLUMN), 0)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from role_slu.layout import Layout, fold
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
+from role_slu.transcripts.layout import Layout, fold
 from role_slu.transcripts.limits import count_words
+from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.schema import Schema
-from role_slu.transcripts.splitting import fingerprints
 
 SPARSE_SHARE = 0.2
 REPEATED_SHARE = 0.05

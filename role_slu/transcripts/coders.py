@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.layout import fold
 from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.layout import fold
 
 
 def merge_coders(corpus: Corpus, ids: np.ndarray) -> Corpus:

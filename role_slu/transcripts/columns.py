@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import INDICATOR_GROUP, Layout
 from role_slu.transcripts.cells import column_text, header_key, listing
+from role_slu.transcripts.layout import INDICATOR_GROUP, Layout
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.origin import locate, name_of
 

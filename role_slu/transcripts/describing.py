@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from role_slu.layout import Layout, fold
 from role_slu.transcripts.cells import FILE_COLUMN
 from role_slu.transcripts.checks import repeated_rows, shared_dialogues
 from role_slu.transcripts.columns import read_column
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group, count_labels
+from role_slu.transcripts.layout import Layout, fold
 from role_slu.transcripts.limits import MAX_WORDS, count_cut, count_words
+from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.preparing import (
     parse_for_training,
     parse_for_validation,
@@ -21,7 +22,6 @@ from role_slu.transcripts.preparing import (
 )
 from role_slu.transcripts.schema import Schema
 from role_slu.transcripts.spellings import near_duplicates
-from role_slu.transcripts.splitting import fingerprints
 
 RARE = 10  # a label with fewer examples is hard to learn
 

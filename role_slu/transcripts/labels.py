@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import INDICATOR_GROUP, Layout, fold
 from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.columns import read_column
+from role_slu.transcripts.layout import INDICATOR_GROUP, Layout, fold
 from role_slu.transcripts.limits import MAX_LABELS
 from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.spellings import commonest_spellings

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold
 from role_slu.transcripts.cells import listing
+from role_slu.transcripts.layout import Layout, fold
 from role_slu.transcripts.origin import locate
 from role_slu.transcripts.reading import read_transcripts
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from role_slu.layout import Layout
 from role_slu.transcripts.cells import column_text
+from role_slu.transcripts.layout import Layout
 
 AnyLayout = TypeVar("AnyLayout", bound=Layout)
 

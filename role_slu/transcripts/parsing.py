@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold
 from role_slu.transcripts.cells import FILE_COLUMN, distinct, objects
 from role_slu.transcripts.coders import merge_coders
 from role_slu.transcripts.columns import (
@@ -18,6 +17,7 @@ from role_slu.transcripts.columns import (
 )
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.labels import read_group
+from role_slu.transcripts.layout import Layout, fold
 from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.spellings import commonest_spellings
 

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import pandas as pd
 
-from role_slu import console
 from role_slu.errors import InputError
-from role_slu.layout import Layout
+from role_slu.plumbing import console
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks import overlap, problems
 from role_slu.transcripts.columns import dialogue_notes, require_columns
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.limits import MAX_WORDS, count_cut
 from role_slu.transcripts.parsing import parse
+from role_slu.transcripts.partition import hold_out
 from role_slu.transcripts.schema import Schema
 from role_slu.transcripts.spellings import near_duplicates
-from role_slu.transcripts.splitting import hold_out
 
 
 def prepare(

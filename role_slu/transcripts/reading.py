@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
-from role_slu import console
 from role_slu.errors import InputError
-from role_slu.layout import Layout
+from role_slu.plumbing import console
 from role_slu.transcripts.assembling import Plan
 from role_slu.transcripts.cells import header_key, listing
 from role_slu.transcripts.formats.part import Note, Part
+from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.sources import find_sources, read_parts
 
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
-from role_slu.paths import user_path
+from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.formats import dstc4
 from role_slu.transcripts.formats.delimited import read_delimited
@@ -15,6 +14,7 @@ from role_slu.transcripts.formats.json_files import read_json, read_json_lines
 from role_slu.transcripts.formats.parquet import read_parquet
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.workbook import read_workbook
+from role_slu.transcripts.layout import Layout
 
 Reader = Callable[[Path, Layout, Note], Iterator[Part]]
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from difflib import get_close_matches
 
-from role_slu.layout import fold
+from role_slu.transcripts.layout import fold
 
 COMPARED = 200  # a misspelling is of one of the commonest names
 

@@ -16,9 +16,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from role_slu.atomic import replacing_file
 from role_slu.errors import InputError
-from role_slu.paths import user_path
+from role_slu.plumbing.atomic import replacing_file
+from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.writing_workbook import write_workbook
 
 Chunks = Iterable[pd.DataFrame]

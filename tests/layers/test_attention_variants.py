@@ -6,7 +6,7 @@ import pytest
 from by_formula import both_directions, normal, randomise, softmax
 
 from role_slu import Config
-from role_slu.history import read_history
+from role_slu.model.history import read_history
 from role_slu.transcripts import Schema
 
 ROLES, SIZE, WINDOW = ("guide", "tourist"), 2, 5

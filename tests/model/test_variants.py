@@ -7,7 +7,7 @@ from tiny_models import TINY, briefly_trained, transcript
 
 from role_slu import Config, InputError
 from role_slu.config import CHOICES
-from role_slu.dialogues import Dialogues
+from role_slu.model.dialogues import Dialogues
 from role_slu.training.start import new_model
 from role_slu.transcripts import Schema, parse
 

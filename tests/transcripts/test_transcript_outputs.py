@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from role_slu import InputError
-from role_slu.atomic import replacing_file, replacing_folder
+from role_slu.plumbing.atomic import replacing_file, replacing_folder
 from role_slu.transcripts import check_output, write_table, writing_workbook
 
 FRAME = pd.DataFrame({"=text": ["=1+1", "#N/A", "007"], "confidence": [0.5, None, 1.0]})

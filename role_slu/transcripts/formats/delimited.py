@@ -7,11 +7,11 @@ from itertools import chain, islice
 from pathlib import Path
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
 from role_slu.transcripts.columns import too_long
 from role_slu.transcripts.formats.grid import HEAD, Header, Row, find_header, grid_parts, is_blank
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.text import find_encoding, read_lines
+from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.spellings import name_key
 

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
 from role_slu.transcripts.cells import cell_text
 from role_slu.transcripts.formats.part import BATCH, Note, Part
 from role_slu.transcripts.formats.records import MESSAGE_LISTS, record_parts
+from role_slu.transcripts.layout import Layout
 
 
 def read_parquet(path: Path, layout: Layout, note: Note) -> Iterator[Part]:

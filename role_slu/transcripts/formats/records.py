@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import Any
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
 from role_slu.transcripts.cells import cell_text, header_key, listing, valid_text
 from role_slu.transcripts.columns import too_long
 from role_slu.transcripts.formats.part import ColumnId, Part, batches, column_ids, text_array
+from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
 
 MESSAGE_LISTS = ("messages", "conversation", "conversations", "turns", "utterances", "dialogue")

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
 from role_slu.transcripts.cells import cell_text, header_key
 from role_slu.transcripts.formats.grid import HEAD, Header, Row, find_header, grid_parts, is_blank
 from role_slu.transcripts.formats.part import Note, Part
+from role_slu.transcripts.layout import Layout
 
 _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_")  # how Excel stores control characters
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from role_slu.config import Config
-from role_slu.console import note
 from role_slu.errors import InputError
-from role_slu.manifest import Manifest
+from role_slu.plumbing.console import note
+from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import MAX_WORDS, Corpus, Layout, Schema, count_cut, layout_of, parse
 from role_slu.transcripts.cells import listing

@@ -8,7 +8,7 @@ from textwrap import shorten
 from typing import Any
 
 from role_slu.errors import InputError
-from role_slu.paths import user_path
+from role_slu.plumbing.paths import user_path
 
 FORMAT_VERSION = 1
 EXTRAS, LABELS_FILE = "assets.extra", "labels.json"  # in an export

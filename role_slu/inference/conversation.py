@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.layout import fold
+from role_slu.transcripts.layout import fold
 
 Request = dict[str, np.ndarray]
 Answer = Callable[[Request], Mapping[str, Any]]

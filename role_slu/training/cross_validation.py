@@ -8,13 +8,13 @@ import pandas as pd
 
 from role_slu.bundle import Bundle
 from role_slu.config import Config
-from role_slu.console import note
+from role_slu.inference.tables import prediction_columns, with_columns
+from role_slu.plumbing.console import note
 from role_slu.scoring import Decisions, Evaluation, Predictions, evaluate, rank_mistakes
-from role_slu.tagging import prediction_columns, with_columns
 from role_slu.transcripts import folds as split_folds
 from role_slu.transcripts import layout_of
+from role_slu.transcripts.partition import hold_out
 from role_slu.transcripts.preparing import checked
-from role_slu.transcripts.splitting import hold_out
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from keras.layers import Add, Concatenate, Dense, Dropout, Layer, Multiply, Resh
 
 from role_slu import layers
 from role_slu.config import Config
-from role_slu.history import read_history
 from role_slu.layers.groups import logit_count
+from role_slu.model.history import read_history
 from role_slu.transcripts import Schema
 
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from typing import Any
 
 from role_slu.config import Config
-from role_slu.storage import FORMAT_VERSION
+from role_slu.saving.folder import FORMAT_VERSION
 from role_slu.transcripts import Schema
 
 

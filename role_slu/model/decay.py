@@ -4,7 +4,7 @@ import keras
 import numpy as np
 
 from role_slu.config import Config
-from role_slu.history import branches
+from role_slu.model.history import branches
 from role_slu.transcripts import Schema
 
 

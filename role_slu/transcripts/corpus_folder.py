@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
-from role_slu.paths import user_path
+from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import FILE_COLUMN, header_key, listing
 from role_slu.transcripts.columns import find_column
 from role_slu.transcripts.formats import dstc4
+from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.reading import read_transcripts
 from role_slu.transcripts.sources import reader_for
 

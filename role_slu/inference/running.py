@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from role_slu.dialogues import Dialogues
+from role_slu.model.dialogues import Dialogues
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Schema
 

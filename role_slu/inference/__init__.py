@@ -1,0 +1,1 @@
+"""From a network to predictions, the user's table and live conversations."""

@@ -1,0 +1,1 @@
+"""The Keras graphs, and the batches that they read."""

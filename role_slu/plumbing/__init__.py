@@ -1,0 +1,1 @@
+"""What any program needs: whole outputs, notes, paths and lazy imports."""
