@@ -23,11 +23,11 @@ from role_slu.model.dialogues import Dialogues
 from role_slu.scoring import (
     AnswerKey,
     Baselines,
+    Linear,
     calibration_error,
     commonest_labels,
     macro_f1,
 )
-from role_slu.scoring.linear import Linear
 from role_slu.tracing import traced
 from role_slu.training import train
 from role_slu.transcripts import parse, prepare, read_splits

@@ -126,7 +126,7 @@ def _strings(text: np.ndarray) -> object:
 def peers(folder: str) -> dict:
     from peers import fasttext_peer
 
-    from role_slu.scoring.linear import Linear
+    from role_slu.scoring import Linear
 
     *frames, layout = read_splits(folder)
     corpus, _, schema = prepare(*frames[:2], layout, seed=0)

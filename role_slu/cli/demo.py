@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         write_table(table, path)
 
     import_tensorflow(small_operations=True)
-    from role_slu.scoring.render import as_text
+    from role_slu.scoring import as_text
     from role_slu.tagger import Tagger
 
     train, test = tables.values()

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
 
     import_tensorflow(small_operations=not config.pretrained_encoder)
     from role_slu.bundle import Bundle
-    from role_slu.scoring.render import as_text
+    from role_slu.scoring import as_text
     from role_slu.training.cross_validation import cross_validate
     from role_slu.transcripts import write_table
 

@@ -59,7 +59,7 @@ class Scorer:
 
     def baselines(self) -> list[tuple[str, bool, Chosen]]:
         """Each one's name, whether it reads true history labels, and its answers."""
-        from role_slu.scoring.linear import Linear
+        from role_slu.scoring import Linear
 
         train, test, schema = self.splits.train, self.splits.test, self.splits.schema
         commonest = Baselines(schema, commonest_labels(train, schema)).predict(test)["commonest"]

@@ -10,8 +10,7 @@ from role_slu.plumbing.atomic import replacing_file
 from role_slu.reproduce.rows import CHALLENGE_BEST, CLAIMS, ROLE_CLAIM_ROWS, ROWS, TABLES
 from role_slu.reproduce.runs import Chosen
 from role_slu.reproduce.scores import Scorer
-from role_slu.scoring import Interval, paired_interval
-from role_slu.scoring.render import escape_markdown
+from role_slu.scoring import Interval, escape_markdown, paired_interval
 from role_slu.transcripts import write_table
 
 PREAMBLE = (

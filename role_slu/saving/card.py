@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from role_slu.config import Config
 from role_slu.saving.manifest import Manifest
-from role_slu.scoring.render import as_markdown, escape_markdown
+from role_slu.scoring import as_markdown, escape_markdown
 from role_slu.transcripts.layout import KINDS
 
 HISTORY = {

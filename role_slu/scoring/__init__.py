@@ -21,9 +21,11 @@ from role_slu.scoring.metrics import (
 from role_slu.scoring.mistakes import rank_mistakes
 from role_slu.scoring.pairs import pair_f1
 from role_slu.scoring.predictions import Decisions, Predictions
+from role_slu.scoring.report.render import escape_markdown
+from role_slu.scoring.report.tables import as_markdown, as_text
 
 if TYPE_CHECKING:
-    from role_slu.scoring.linear import Linear
+    from role_slu.scoring.baselines.linear import Linear
 
 __all__ = [
     "TASKS",
@@ -34,9 +36,12 @@ __all__ = [
     "Interval",
     "Linear",
     "Predictions",
+    "as_markdown",
+    "as_text",
     "calibration_error",
     "commonest_labels",
     "dialogue_counts",
+    "escape_markdown",
     "evaluate",
     "exact_match",
     "f1_interval",
@@ -54,6 +59,6 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name != "Linear":
         raise AttributeError(f"module 'role_slu.scoring' has no attribute {name!r}")
-    from role_slu.scoring.linear import Linear
+    from role_slu.scoring.baselines.linear import Linear
 
     return Linear

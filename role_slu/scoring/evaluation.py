@@ -10,19 +10,19 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
-from role_slu.scoring import render
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import Baselines
 from role_slu.scoring.confusion import confusion
 from role_slu.scoring.metrics import reliability
-from role_slu.scoring.notes import TASK_NAMES, write_notes
 from role_slu.scoring.predictions import Predictions
+from role_slu.scoring.report import tables
+from role_slu.scoring.report.notes import TASK_NAMES, write_notes
 from role_slu.scoring.scores import score_task
 from role_slu.transcripts import Corpus, Schema, fingerprints
 from role_slu.transcripts.checks import repeated_rows
 
 if TYPE_CHECKING:
-    from role_slu.scoring.figure import Plot
+    from role_slu.scoring.report.figure import Plot
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -48,11 +48,11 @@ class Evaluation:
         return deepcopy(self._results)
 
     def to_markdown(self) -> str:
-        return render.as_markdown(self._results)
+        return tables.as_markdown(self._results)
 
     def report(self, path: str | Path) -> Path:
         """Write one self-contained HTML page. It quotes the utterances that were got most wrong."""
-        from role_slu.scoring.report import write_report
+        from role_slu.scoring.report.page import write_report
 
         return write_report(self, user_path(path))
 
@@ -81,10 +81,10 @@ class Evaluation:
         return f"{TASK_NAMES[task]}: {subject}{mark}"
 
     def __repr__(self) -> str:
-        return render.as_text(self._results)
+        return tables.as_text(self._results)
 
     def _repr_html_(self) -> str:
-        return render.as_html("scores.html.jinja", self._results)
+        return tables.as_html("scores.html.jinja", self._results)
 
 
 def evaluate(

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from role_slu.errors import InputError
-from role_slu.scoring.figure import Plot, shorten
+from role_slu.scoring.report.figure import Plot, shorten
 
 MOST_UTTERANCES = 200
 _SHADING: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "aspect": "auto", "interpolation": "none"}

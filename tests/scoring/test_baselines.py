@@ -9,7 +9,7 @@ from scoring_cases import corpus_of, schema_of
 from role_slu.errors import InputError
 from role_slu.sample import sample_transcripts
 from role_slu.scoring import TASKS, AnswerKey, Baselines, Linear
-from role_slu.scoring.tfidf import Tfidf
+from role_slu.scoring.baselines.tfidf import Tfidf
 from role_slu.transcripts import Corpus, Layout, Schema, parse
 
 TRAIN = parse(sample_transcripts(80, seed=1), Layout(), True)

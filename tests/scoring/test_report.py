@@ -11,7 +11,7 @@ from sklearn.metrics import confusion_matrix
 from role_slu.errors import InputError
 from role_slu.scoring import Evaluation, plots
 from role_slu.scoring.confusion import MOST_LABELS, confusion
-from role_slu.scoring.report import confident_errors
+from role_slu.scoring.report.page import confident_errors
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 ODD = ["$\\nope{$", "<b>|bold</b>", "质问", "_under"]

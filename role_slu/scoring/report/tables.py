@@ -1,10 +1,10 @@
 """The scores as tables of strings, which the terminal, Markdown and HTML all show."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.notes import BASELINE_NAMES, TASK_NAMES
+from role_slu.scoring.report.notes import BASELINE_NAMES, TASK_NAMES
+from role_slu.scoring.report.render import Table, escape_markdown, render
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
 _COLUMNS = {
@@ -19,11 +19,27 @@ _COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: list[str]
-    sections: list[list[list[str]]]  # runs of rows; a row is a name, then figures
+def as_text(results: dict[str, Any], by_label: bool = True) -> str:
+    tables, notes = label_tables(results) * by_label + score_tables(results), results["notes"]
+    return "\n\n".join([*map(Table.as_text, tables), "\n".join([FOOTNOTE, *notes])])
+
+
+def as_markdown(results: dict[str, Any]) -> str:
+    tables, notes = score_tables(results) + label_tables(results), results["notes"]
+    bullets = "\n".join(f"- {escape_markdown(note)}" for note in notes)
+    parts = [bullets, *map(Table.as_markdown, tables), escape_markdown(FOOTNOTE)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def as_html(template: str, results: dict[str, Any], **values: Any) -> str:
+    return render(
+        f"scoring/report/{template}",
+        results=results,
+        scores=score_tables(results),
+        labels=[table for task in TASKS for table in label_tables(results, task)],
+        footnote=FOOTNOTE,
+        **values,
+    )
 
 
 def score_tables(results: dict[str, Any]) -> list[Table]:

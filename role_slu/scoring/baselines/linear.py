@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from role_slu.scoring.answers import TASKS, row_roles, task_rows
-from role_slu.scoring.features import Features
-from role_slu.scoring.tfidf import Tfidf
+from role_slu.scoring.baselines.features import Features
+from role_slu.scoring.baselines.tfidf import Tfidf
 from role_slu.transcripts import Corpus, Schema
 
 PENALTY = {"understanding": 0.2, "next_action": 0.15}

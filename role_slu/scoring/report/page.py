@@ -9,7 +9,7 @@ from role_slu.plumbing.atomic import replacing_file
 from role_slu.scoring.answers import AnswerKey
 from role_slu.scoring.plots import plot_decay
 from role_slu.scoring.predictions import Predictions
-from role_slu.scoring.render import as_html
+from role_slu.scoring.report.tables import as_html
 from role_slu.transcripts import Corpus
 
 if TYPE_CHECKING:

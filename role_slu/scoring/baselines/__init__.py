@@ -15,7 +15,7 @@ from role_slu.scoring.answers import TASKS, AnswerKey, row_roles
 from role_slu.transcripts import Corpus, Schema
 
 if TYPE_CHECKING:
-    from role_slu.scoring.linear import Linear
+    from role_slu.scoring.baselines.linear import Linear
 
 COMMONEST_FILE = "commonest.json"
 LINEAR_FILE = "tfidf.npz"
@@ -32,7 +32,9 @@ class Baselines:
 
     @classmethod
     def fit(cls, train: Corpus, schema: Schema) -> "Baselines":
-        from role_slu.scoring.linear import Linear  # scikit-learn takes a second to import
+        from role_slu.scoring.baselines.linear import (
+            Linear,  # scikit-learn takes a second to import
+        )
 
         return cls(schema, commonest_labels(train, schema), Linear.fit(train, schema))
 
@@ -59,7 +61,7 @@ class Baselines:
 
     @classmethod
     def load(cls, folder: str | Path, schema: Schema) -> "Baselines":
-        from role_slu.scoring.linear import Linear
+        from role_slu.scoring.baselines.linear import Linear
 
         folder = Path(folder)
         try:
