@@ -11,7 +11,7 @@ import numpy as np
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
 from role_slu.scoring.answers import TASKS, AnswerKey
-from role_slu.scoring.baselines import Baselines
+from role_slu.scoring.baselines import Rivals, describe
 from role_slu.scoring.confusion import confusion
 from role_slu.scoring.metrics import reliability
 from role_slu.scoring.predictions import Predictions
@@ -91,7 +91,7 @@ def evaluate(
     corpus: Corpus,
     schema: Schema,
     predictions: Predictions,
-    baselines: Baselines,
+    baselines: Rivals,
     *,
     uses_labels: bool = False,
     trained_on: Collection[str] = (),
@@ -109,7 +109,7 @@ def evaluate(
             f"There is nothing to score: no utterance has labels in {', '.join(key.groups)}. "
             "Give a labelled table, or use `predict` to label this one."
         )
-    simple = baselines.predict(corpus)
+    simple, about = baselines.predict(corpus), describe(baselines)
     results = {
         "utterances": len(corpus),
         "dialogues": len(np.unique(corpus.dialogue[corpus.labelled])),
@@ -120,7 +120,7 @@ def evaluate(
     }
     for task in TASKS:
         rivals = {name: chosen[task] for name, chosen in simple.items()}
-        results[task] = score_task(key, task, predictions.of(task), rivals, uses_labels)
+        results[task] = score_task(key, task, predictions.of(task), rivals, about, uses_labels)
     return Evaluation(key, predictions, decay, results | {"notes": write_notes(results)})
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from role_slu.scoring import metrics
 from role_slu.scoring.answers import AnswerKey
-from role_slu.scoring.baselines import USES_LABELS
 from role_slu.scoring.intervals import f1_interval, paired_interval
 from role_slu.scoring.pairs import pair_counts
 from role_slu.scoring.predictions import Decisions
@@ -19,6 +18,7 @@ def score_task(
     task: str,
     decisions: Decisions,
     baselines: dict[str, np.ndarray],
+    about: dict[str, Scores],
     uses_labels: bool,
 ) -> Scores | None:
     """None if no row can be scored. A role or group with no row to score is left out."""
@@ -31,7 +31,7 @@ def score_task(
         for name, chosen in baselines.items():
             lead = paired_interval(counts, key.dialogue_counts(chosen, cells))
             others[name] = _measure(key, chosen, task, role, group) | {
-                "uses_labels": USES_LABELS[name],
+                **about[name],
                 "model_lead": lead._asdict(),
             }
         return _measure(key, decisions.chosen, task, role, group) | {

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 from zipfile import BadZipFile
-from zlib import error as DamagedStream
+from zlib import error as ZlibError
 
 import numpy as np
 
@@ -19,12 +19,28 @@ if TYPE_CHECKING:
 
 COMMONEST_FILE = "commonest.json"
 LINEAR_FILE = "tfidf.npz"
-USES_LABELS = {"commonest": False, "previous": True, "tfidf": False}
+UNNAMED = ""  # in place of a role
+_DAMAGE = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    EOFError,
+    RuntimeError,
+    BadZipFile,
+    ZlibError,
+)
+
+
+class Rivals(Protocol):
+    """Baselines, or something that has their answers, such as those of several folds."""
+
+    def predict(self, corpus: Corpus) -> dict[str, dict[str, np.ndarray]]: ...
 
 
 @dataclass(frozen=True)
 class Baselines:
-    """The commonest labels, the previous row's labels, and (unless left out) a linear model."""
+    """The commonest labels, the previous row's labels, and (unless left out) the character SVM."""
 
     schema: Schema
     commonest: dict[str, dict[str, list[str]]]  # role -> label group -> labels
@@ -32,11 +48,11 @@ class Baselines:
 
     @classmethod
     def fit(cls, train: Corpus, schema: Schema) -> "Baselines":
-        from role_slu.scoring.baselines.linear import (
-            Linear,  # scikit-learn takes a second to import
-        )
+        from role_slu.scoring.baselines.linear import Linear  # SciPy is slow to import
 
-        return cls(schema, commonest_labels(train, schema), Linear.fit(train, schema))
+        return cls(
+            schema, commonest_labels(train, schema), Linear.fit(train, schema, characters=True)
+        )
 
     def predict(self, corpus: Corpus) -> dict[str, dict[str, np.ndarray]]:
         """For each baseline and task, the labels chosen: bool [N, C]."""
@@ -68,22 +84,36 @@ class Baselines:
             commonest = json.loads((folder / COMMONEST_FILE).read_text("utf-8"))
             baselines = cls(schema, commonest, Linear.load(folder / LINEAR_FILE, schema))
             baselines._commonest_by_role()
-        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, DamagedStream) as e:
+        except _DAMAGE as error:
             raise InputError(
-                f"The baselines in {folder} are damaged ({e}). "
+                f"The baselines in {folder} are damaged ({error}). "
                 "Restore the folder from a copy, or train the model again."
-            ) from e
+            ) from error
         return baselines
 
     def _commonest_by_role(self) -> np.ndarray:
-        """bool [R, C]"""
+        """bool [R + 1, C]. The last row is for an unnamed speaker, whose role is -1."""
+        roles = self.schema.roles
         columns = [(group.name, label) for group in self.schema.groups for label in group.labels]
         return np.array(
             [
                 [label in self.commonest[role][group] for group, label in columns]
-                for role in self.schema.roles
+                for role in (*roles, UNNAMED if UNNAMED in self.commonest else roles[0])
             ]
         )
+
+
+def describe(baselines: Rivals) -> dict[str, dict[str, Any]]:
+    """For each baseline: its name, whether it reads true labels, and whether it was capped."""
+    plain = {"uses_labels": False, "sampled": False}
+    about = {
+        "commonest": plain | {"name": "commonest labels"},
+        "previous": plain | {"name": "previous label", "uses_labels": True},
+        "tfidf": plain | {"name": "character SVM"},
+    }
+    if isinstance(baselines, Baselines) and baselines.linear:
+        about["tfidf"] |= {"name": baselines.linear.name, "sampled": baselines.linear.sampled}
+    return about
 
 
 def commonest_labels(train: Corpus, schema: Schema) -> dict[str, dict[str, list[str]]]:
@@ -92,8 +122,9 @@ def commonest_labels(train: Corpus, schema: Schema) -> dict[str, dict[str, list[
     Of the columns that rows fill one at a time, only the one with the commonest cell is filled.
     """
     roles = row_roles(train, schema)
+    names = dict(enumerate(schema.roles)) | ({-1: UNNAMED} if (roles < 0).any() else {})
     found = {}
-    for r, role in enumerate(schema.roles):
+    for r, role in names.items():
         best = {g.name: _commonest(train.labels[g.name][roles == r]) for g in schema.groups}
         optional = [group.name for group in schema.groups if group.optional]
         empty = sorted(optional, key=lambda name: best[name][1])[:-1]

@@ -20,20 +20,43 @@ class Features:
     context: how many earlier utterances to read. A forecast from words reads at least one.
     labels: which true labels to read. "history" is those of the same earlier utterances, and of
         the speaker's and the other speaker's latest. "other" is the other speaker's latest alone.
+    characters: be the character SVM. Its understanding reads the row's character n-grams and
+        words, and at half weight the previous row's words and the role, whatever the other options.
     """
 
     text: bool = True
     context: int = 2
     labels: str = "none"
+    characters: bool = False
 
     def __post_init__(self) -> None:
         check_name("label source", self.labels, ("none", "history", "other"))
 
+    def rows_read(self, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+        """Whether each utterance's words are read to answer `rows`, in either task."""
+        read = np.concatenate([rows, *(x[rows] for x in _earlier(corpus, max(self.context, 1)))])
+        return np.isin(np.arange(len(corpus)), read) & self.text
+
     def matrix(
-        self, corpus: Corpus, schema: Schema, words: sparse.csr_matrix, task: str
+        self, corpus: Corpus, schema: Schema, vectors: list[sparse.csr_matrix], task: str
     ) -> sparse.csr_matrix:
-        """[N, features], given each row's TF-IDF vector. The last feature is always 1."""
-        forecasting, roles = task == "next_action", row_roles(corpus, schema)
+        """[N, features], given each row's TF-IDF of words and perhaps of characters.
+
+        The last feature is always 1.
+        """
+        roles = row_roles(corpus, schema)[:, None] == np.arange(len(schema.roles))
+        if self.characters and task == "understanding":
+            before = [_gather(vectors[0], corpus.previous), roles]
+            blocks = [*vectors, *(block * np.float32(CONTEXT_WEIGHT) for block in before)]
+        else:
+            blocks = [*self._in_context(corpus, schema, vectors[0], roles, task), roles]
+        blocks.append(np.ones((len(corpus), 1)))
+        return sparse.hstack([sparse.csr_matrix(b, dtype=np.float32) for b in blocks], "csr")
+
+    def _in_context(
+        self, corpus: Corpus, schema: Schema, words: sparse.csr_matrix, roles: np.ndarray, task: str
+    ) -> list[sparse.csr_matrix | np.ndarray]:
+        forecasting = task == "next_action"
         earlier = _earlier(corpus, max(self.context, int(forecasting and self.text)))
         blocks = [] if forecasting else [words]
         common = words[:, :CONTEXT_TERMS] * np.float32(CONTEXT_WEIGHT)
@@ -47,13 +70,8 @@ class Features:
             targets = sparse.csr_matrix(schema.encode(corpus)[0], dtype=np.float32)
             own, other = _latest(corpus)
             sources = [other] if self.labels == "other" else [*earlier, own, other]
-            blocks += [
-                _gather(targets, np.where(roles == role, rows, -1))
-                for rows in sources
-                for role in range(len(schema.roles))
-            ]
-        blocks += [np.eye(len(schema.roles))[roles], np.ones((len(corpus), 1))]
-        return sparse.hstack([sparse.csr_matrix(b, dtype=np.float32) for b in blocks], "csr")
+            blocks += [_gather(targets, np.where(r, rows, -1)) for rows in sources for r in roles.T]
+        return blocks
 
 
 def _earlier(corpus: Corpus, depth: int) -> list[np.ndarray]:

@@ -1,112 +1,144 @@
 """The linear baseline: TF-IDF of an utterance and those before it, and a linear SVM a label."""
 
 import json
-import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import LinearSVC
 
 from role_slu.scoring.answers import TASKS, row_roles, task_rows
 from role_slu.scoring.baselines.features import Features
+from role_slu.scoring.baselines.svm import MOST_TARGETS, fit_labels
 from role_slu.scoring.baselines.tfidf import Tfidf
 from role_slu.transcripts import Corpus, Schema
 
 PENALTY = {"understanding": 0.2, "next_action": 0.15}
-# Every `train` fits this baseline, so its work is capped where more buys next to nothing.
-MOST_ROWS = {"understanding": 250_000, "next_action": 50_000}
-ROW_VISITS = 350_000
+CHARACTER_PENALTY = PENALTY | {"understanding": 0.5}
+# Every `train` fits this baseline, so its work and its file are capped. Text is counted in
+# characters, and without character n-grams five times as much costs the same.
+MOST_TEXT, TEXT_OF_A_ROW = 4_000_000, 20
+MOST_WEIGHTS = {"understanding": 1_000_000, "next_action": 250_000}
+LABELS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class Linear:
-    """Both tasks. `Linear.fit(train, schema, context=0).predict(test)["understanding"]`."""
+    """Both tasks. `Linear.fit(train, schema, characters=True).predict(test)["understanding"]`."""
 
     schema: Schema
     features: Features
-    tfidf: Tfidf
-    weights: dict[str, np.ndarray]  # for each task, [features, C]
+    tfidfs: list[Tfidf]  # of words, then perhaps of characters
+    weights: dict[str, sparse.csc_matrix]  # for each task, [features, C]
+    sampled: bool = False  # whether the caps kept any label from some training rows
 
     @classmethod
-    def fit(
-        cls,
-        train: Corpus,
-        schema: Schema,
-        *,
-        text: bool = True,
-        context: int = 2,
-        labels: str = "none",
-    ) -> "Linear":
-        """See `Features` for the options."""
-        features = Features(text, context, labels)
-        tfidf, words = Tfidf.fit(train.text if text else np.full(len(train), ""))
+    def fit(cls, train: Corpus, schema: Schema, *, capped: bool = True, **options: Any) -> "Linear":
+        """See `Features` for the options. Unless `capped`, it takes whatever time and room."""
+        features = Features(**options)
         targets, known = (np.asarray(part, bool) for part in schema.encode(train))
-        weights = {}
-        for task in TASKS:
+        rows = labelled = np.flatnonzero(known.any(axis=1))
+        if capped:
+            rows = _sample(train, labelled, MOST_TEXT * (1 if features.characters else 5))
+        texts = np.where(features.rows_read(train, rows), train.text, "")
+        fitted = [Tfidf.fit(texts, kind) for kind in (False, True)[: 1 + features.characters]]
+        weights, sampled = {}, len(rows) < len(labelled)
+        for task, penalty in (CHARACTER_PENALTY if features.characters else PENALTY).items():
+            inputs = features.matrix(train, schema, [vectors for _, vectors in fitted], task)
+            most = max(MOST_WEIGHTS[task] // schema.n_labels, 100) if capped else None
             parts = []
             for g, columns in enumerate(schema.slices):
-                rows = _at_most(MOST_ROWS[task], known[:, g] & task_rows(train, task))
-                inputs = features.matrix(train, schema, words, task)[rows]
-                inputs.data = inputs.data.astype(np.float64)  # or every fit would copy it
-                parts += [_fit_label(inputs, y, PENALTY[task]) for y in targets[rows, columns].T]
-                del inputs
-            weights[task] = np.column_stack(parts)
-        return cls(schema, features, tfidf, weights)
+                own = rows[(known[:, g] & task_rows(train, task))[rows]]
+                parts.append(fit_labels(inputs[own], targets[own, columns], penalty, most))
+                sampled |= capped and len(own) * parts[-1].shape[1] > MOST_TARGETS
+            weights[task] = sparse.hstack(parts, "csc")
+        return cls(schema, features, [tfidf for tfidf, _ in fitted], weights, sampled)
+
+    @property
+    def name(self) -> str:
+        return "character SVM" if self.features.characters else "word TF-IDF"
 
     def predict(self, corpus: Corpus) -> dict[str, np.ndarray]:
         """For each task, the labels chosen: bool [N, C]."""
-        words, roles = self.tfidf.transform(corpus.text), row_roles(corpus, self.schema)
-        return {
-            task: _choose(
-                self.features.matrix(corpus, self.schema, words, task) @ weights.astype(np.float32),
-                self.schema,
-                roles,
-            )
-            for task, weights in self.weights.items()
-        }
+        vectors = [tfidf.transform(corpus.text) for tfidf in self.tfidfs]
+        chosen, roles = {}, row_roles(corpus, self.schema)
+        for task, weights in self.weights.items():
+            inputs = self.features.matrix(corpus, self.schema, vectors, task)
+            margins = [
+                inputs @ weights[:, first : first + LABELS_AT_ONCE].toarray("C")
+                for first in range(0, weights.shape[1], LABELS_AT_ONCE)
+            ]
+            chosen[task] = _choose(np.hstack(margins), self.schema, roles)
+        return chosen
 
     def save(self, path: Path) -> None:
-        settings = json.dumps({"features": asdict(self.features), "terms": self.tfidf.terms})
-        arrays = {"settings": np.frombuffer(settings.encode(), np.uint8), "idf": self.tfidf.idf}
-        np.savez_compressed(path, allow_pickle=False, **arrays, **self.weights)
+        settings = {"features": asdict(self.features), "sampled": self.sampled}
+        settings["for"] = _names(self.schema)
+        arrays = {}
+        for tfidf, prefix in zip(self.tfidfs, ("", "character_"), strict=False):
+            arrays[f"{prefix}idf"] = tfidf.idf
+            (settings if isinstance(tfidf.terms, list) else arrays)[f"{prefix}terms"] = tfidf.terms
+        for task, weights in self.weights.items():
+            settings[task] = weights.shape
+            arrays[f"{task}_values"] = weights.data.astype(np.float16)
+            arrays[f"{task}_steps"] = np.diff(weights.indices, prepend=0).astype(np.int32)
+            arrays[f"{task}_starts"] = weights.indptr
+        arrays["settings"] = np.frombuffer(json.dumps(settings).encode(), np.uint8)
+        np.savez_compressed(path, **arrays)
 
     @classmethod
     def load(cls, path: Path, schema: Schema) -> "Linear":
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
-            settings = json.loads(saved["settings"].tobytes())
-            tfidf = Tfidf(settings["terms"], saved["idf"])
-            weights = {task: saved[task] for task in TASKS}
-        return cls(schema, Features(**settings["features"]), tfidf, weights)
+        """Raises ValueError, among others, unless the file is whole and is for this schema."""
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            saved = json.loads(arrays["settings"].tobytes()) | dict(arrays)
+        features = Features(**saved["features"])
+        tfidfs = [
+            Tfidf(bool(prefix), saved[f"{prefix}terms"], saved[f"{prefix}idf"])
+            for prefix in ("", "character_")[: 1 + features.characters]
+        ]
+        weights = {task: _weights(saved, task) for task in TASKS}
+        labels = {group.name: np.zeros(0, object) for group in schema.groups}
+        nothing = Corpus(np.zeros(0, int), np.zeros(0, object), np.zeros(0, object), labels)
+        vectors = [sparse.csr_matrix((0, len(tfidf.idf))) for tfidf in tfidfs]
+        if saved.get("for", _names(schema)) != _names(schema) or any(
+            found.shape
+            != (features.matrix(nothing, schema, vectors, task).shape[1], schema.n_labels)
+            for task, found in weights.items()
+        ):
+            raise ValueError(f"{path.name} is another model's: its roles or labels differ")
+        return cls(schema, features, tfidfs, weights, saved.get("sampled", False))
 
 
-def _at_most(limit: int, usable: np.ndarray) -> np.ndarray:
-    rows = np.flatnonzero(usable)
-    return np.sort(np.random.default_rng(0).permutation(rows)[:limit])
+def _sample(train: Corpus, rows: np.ndarray, most_text: int) -> np.ndarray:
+    """Random rows, as many as hold this much text."""
+    rows = np.random.default_rng(0).permutation(rows)
+    sizes = np.fromiter(map(len, train.text[rows]), int, len(rows)) + TEXT_OF_A_ROW
+    return np.sort(rows[np.cumsum(sizes) - sizes < most_text])
 
 
-def _fit_label(inputs: sparse.csr_matrix, target: np.ndarray, penalty: float) -> np.ndarray:
-    if target.all() or not target.any():
-        # The last feature is the constant, so this answers "always" or "never".
-        weights = np.zeros(inputs.shape[1], np.float16)
-        weights[-1] = 9 if target.any() else -9
-        return weights
-    passes = int(np.clip(ROW_VISITS // len(target), 7, 20))
-    svm = LinearSVC(
-        C=penalty, dual=True, fit_intercept=False, tol=0.1, max_iter=passes, random_state=0
-    )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return svm.fit(inputs, target).coef_[0].astype(np.float16)
+def _names(schema: Schema) -> list[list[str]]:
+    return [list(schema.roles), *(list(group.labels) for group in schema.groups)]
+
+
+def _weights(saved: dict[str, Any], task: str) -> sparse.csc_matrix:
+    if f"{task}_values" not in saved:  # format 1 stores every weight
+        return sparse.csc_matrix(saved[task].astype(np.float32))
+    values, steps, starts = (saved[f"{task}_{part}"] for part in ("values", "steps", "starts"))
+    weights = sparse.csc_matrix((values.astype(np.float32), np.cumsum(steps), starts), saved[task])
+    weights.check_format()
+    return weights
 
 
 def _choose(margins: np.ndarray, schema: Schema, roles: np.ndarray) -> np.ndarray:
-    """The labels with a positive margin, held to each group's number of labels."""
+    """The labels with a positive margin, held to each group's number of labels.
+
+    Any column may apply to an unnamed speaker, whose role is -1.
+    """
     chosen = margins > 0
     rows = np.arange(len(margins))
     best = np.column_stack([margins[:, columns].max(axis=1) for columns in schema.slices])
-    applies = np.array([group.used_by for group in schema.groups]).T[roles]
+    applies = np.array([[*group.used_by, True] for group in schema.groups]).T[roles]
     optional = np.array([group.optional for group in schema.groups])
     # Of the columns that rows fill one at a time, only the likeliest is filled.
     likeliest = np.where(applies & optional, best, -np.inf).argmax(axis=1)

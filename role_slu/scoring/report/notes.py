@@ -6,7 +6,6 @@ from role_slu.scoring.answers import TASKS
 from role_slu.transcripts.checks import REPEATED_SHARE
 
 TASK_NAMES = {"understanding": "Understanding", "next_action": "Next action"}
-BASELINE_NAMES = {"commonest": "commonest labels", "previous": "previous label", "tfidf": "TF-IDF"}
 MOST_NAMED = 20
 FEW_DIALOGUES = 10
 
@@ -46,7 +45,7 @@ def _verdicts(scope: str, scores: dict[str, Any], doubts: bool) -> list[str]:
     """Each baseline that the model doesn't beat; with `doubts`, also those that it barely beats."""
     notes, mark = [], "*" if scores["uses_labels"] else ""
     for name, baseline in scores["baselines"].items():
-        rival = f"the {BASELINE_NAMES[name]} baseline"
+        rival = f"the {baseline_name(name, baseline)} baseline"
         if baseline["uses_labels"]:
             rival += ", which reads true labels"
         lead, low, high = baseline["model_lead"].values()
@@ -57,6 +56,16 @@ def _verdicts(scope: str, scores: dict[str, Any], doubts: bool) -> list[str]:
             figures = f"{100 * lead:+.1f}{mark} F1, interval {100 * low:+.1f} to {100 * high:+.1f}"
             notes.append(f"{scope}: the model is not clearly ahead of {rival} ({figures}).")
     return notes
+
+
+def baseline_name(key: str, scores: dict[str, Any]) -> str:
+    """The scores kept in a model of format 1 don't name their baselines."""
+    earlier = {
+        "commonest": "commonest labels",
+        "previous": "previous label",
+        "tfidf": "word TF-IDF",
+    }
+    return scores.get("name", earlier[key])
 
 
 def _some(names: list[str]) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.report.notes import BASELINE_NAMES, TASK_NAMES
+from role_slu.scoring.report.notes import TASK_NAMES, baseline_name
 from role_slu.scoring.report.render import Table, escape_markdown, render
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
@@ -78,7 +78,10 @@ def _score_table(task: str, overall: dict[str, Any]) -> Table:
     sections = [
         [
             row(f"{scope} ({scores['rows']:,}): model", scores),
-            *(row(f"  {BASELINE_NAMES[n]}", found) for n, found in scores["baselines"].items()),
+            *(
+                row(f"  {baseline_name(n, found)}", found)
+                for n, found in scores["baselines"].items()
+            ),
         ]
         for scope, scores in scopes
     ]
