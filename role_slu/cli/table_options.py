@@ -1,78 +1,125 @@
 """The command-line options that say how a table is laid out."""
 
 import argparse
+import re
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from role_slu.transcripts.layout import Layout
+from role_slu.transcripts.layout import ADJUSTABLE, CHOICES, Layout
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _column(meaning: str, repeated: bool = False) -> dict[str, Any]:
+    return {"metavar": "COLUMN", "action": "append" if repeated else "store", "help": meaning}
+
+
+def _flag(meaning: str) -> dict[str, Any]:
+    return {"action": "store_true", "default": None, "help": meaning}
+
+
+# Each setting's option, under its heading. None has a default, so given ones can be told apart.
+OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
+    "columns (a.b is the field b of the JSON object in column a)": {
+        "dialogue": _column(
+            "the conversation's id; repeat if several columns make it up (default: dialogue_id)",
+            repeated=True,
+        ),
+        "speaker": _column("the role or person (default: speaker)"),
+        "text": _column("what was said (default: text)"),
+        "labels": _column(
+            "a label column; repeat for each label group (default: labels)", repeated=True
+        ),
+        "indicators": {
+            "metavar": "A,B,...",
+            "type": _names,
+            "action": "extend",
+            "help": "True/False columns, one for each label",
+        },
+    },
+    "rows": {
+        "order": _column("the numbers, clock times or dates that order a dialogue's rows"),
+        "keep_order": _flag("the rows are in spoken order, whatever a column suggests"),
+        "utterance_id": _column("merge coders' rows that share this id, by vote"),
+        "allow_single_rows": _flag("accept a table whose every row is a dialogue of its own"),
+        "allow_repeats": _flag("accept many rows that repeat the row before"),
+        "allow_overlap": _flag("accept the same dialogue in training and validation data"),
+    },
+    "speakers": {
+        "role_map": {
+            "metavar": "FILE|NAME=ROLE",
+            "action": "append",
+            "help": "each speaker's role: a two-column table, a JSON object or a pair; the name * "
+            "is everyone else; repeatable",
+        },
+        "speakers": {
+            "choices": CHOICES["speakers"],
+            "help": "what the speakers are (default: auto, people if there are more than eight); "
+            "without a speaker column, two who alternate, or one",
+        },
+        "blank_speakers": {
+            "choices": ("same", "unknown"),
+            "help": "a blank speaker continues the one above, or is someone unnamed",
+        },
+    },
+    "labels": {
+        "label_separator": {"metavar": "TEXT", "help": "what joins labels in a cell (default: ;)"},
+        "label_map": {
+            "metavar": "FILE|[COLUMN:]OLD=NEW",
+            "action": "append",
+            "help": "label spellings to replace, in the same forms as --role-map; repeatable",
+        },
+        "empty_labels": {
+            "choices": ("unlabelled", "none"),
+            "help": "an empty cell means that nobody labelled the row, or that no label applies",
+        },
+        "allow_joined_labels": _flag("accept a label such as 'a,b' beside the labels 'a' and 'b'"),
+    },
+    "files": {
+        "columns": {
+            "metavar": "A,B,...",
+            "type": _names,
+            "help": "column names of files with no header",
+        },
+        "delimiter": {
+            "metavar": "CHARACTER",
+            "type": lambda text: "\t" if text in ("tab", r"\t") else text,
+            "help": "what separates cells, or 'tab' (default: found from the header)",
+        },
+        "encoding": {"metavar": "NAME", "help": "such as cp1250 (default: found from the content)"},
+    },
+}
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
-    """Every option of `Layout`. None has a default here, so that given ones can be told apart."""
-    add = parser.add_argument_group("columns").add_argument
-    add("--dialogue", metavar="COLUMN", help="the conversation's id (default: dialogue_id)")
-    add("--speaker", metavar="COLUMN", help="the role or person (default: speaker)")
-    add("--text", metavar="COLUMN", help="what was said (default: text)")
-    add(
-        "--labels",
-        metavar="COLUMN",
-        action="append",
-        help="a label column; repeat for each label group (default: labels)",
-    )
-    add(
-        "--indicators",
-        metavar="A,B,...",
-        type=_names,
-        action="extend",
-        help="True/False columns, one for each label",
-    )
-    add("--utterance-id", metavar="COLUMN", help="merge coders' rows that share this id, by vote")
+    """Every option of `Layout`."""
+    for heading, options in OPTIONS.items():
+        _add(parser, heading, options)
 
-    add = parser.add_argument_group("labels and speakers").add_argument
-    add("--label-separator", metavar="TEXT", help="what joins labels in a cell (default: ;)")
-    add(
-        "--label-map",
-        metavar="FILE|OLD=NEW",
-        action="append",
-        help="label spellings to replace: a two-column table, a JSON object or a pair; repeatable",
-    )
-    add(
-        "--role-map",
-        metavar="FILE|NAME=ROLE",
-        action="append",
-        help="each speaker's role, in the same forms",
-    )
-    add(
-        "--speakers",
-        choices=("auto", "roles", "people"),
-        help="what the speakers are (default: auto, people if there are more than eight)",
-    )
-    add(
-        "--empty-labels",
-        choices=("unlabelled", "none"),
-        help="an empty label cell means that nobody labelled the row, or that no label applies",
-    )
-    for flag, meaning in {
-        "--allow-joined-labels": "accept a label such as 'a,b' beside the labels 'a' and 'b'",
-        "--allow-repeats": "accept many rows that repeat the row before",
-        "--allow-overlap": "accept the same dialogue in training and validation data",
-    }.items():
-        add(flag, action="store_true", default=None, help=meaning)
-    add_reading_options(parser)
+
+def add_adjustable_options(parser: argparse.ArgumentParser) -> None:
+    """The options in which a table may differ from the one that a model was trained on."""
+    options = {
+        name: option | {"help": re.sub(r" \(default: .*?\)", "", option["help"])}
+        for group in OPTIONS.values()
+        for name, option in group.items()
+        if name in ADJUSTABLE
+    }
+    _add(parser, "the table, where it differs from training's", options)
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     """The options that may be needed to open a file, whatever the model remembers."""
-    add = parser.add_argument_group("files").add_argument
-    add("--columns", metavar="A,B,...", type=_names, help="column names of files with no header")
-    add(
-        "--delimiter",
-        metavar="CHARACTER",
-        type=lambda text: "\t" if text in ("tab", r"\t") else text,
-        help="what separates cells, or 'tab' (default: found from the header)",
-    )
-    add("--encoding", metavar="NAME", help="such as cp1250 (default: found from the content)")
+    _add(parser, "files", OPTIONS["files"])
+
+
+def _add(parser: argparse.ArgumentParser, heading: str, options: dict[str, dict[str, Any]]) -> None:
+    group = parser.add_argument_group(heading)
+    for name, option in options.items():
+        group.add_argument(f"--{name.replace('_', '-')}", **option)
 
 
 def layout_options(args: argparse.Namespace) -> dict[str, Any]:
@@ -81,11 +128,9 @@ def layout_options(args: argparse.Namespace) -> dict[str, Any]:
     given = {name: value for name, value in values.items() if value is not None}
     for name in given.keys() & {"label_map", "role_map"}:
         given[name] = {old: new for entry in given[name] for old, new in _pairs(entry).items()}
+    if isinstance(given.get("dialogue"), list) and len(given["dialogue"]) == 1:
+        (given["dialogue"],) = given["dialogue"]
     return {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
 
 
 def _pairs(entry: str) -> dict[str, str]:

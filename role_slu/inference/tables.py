@@ -1,6 +1,5 @@
-"""Gives a user's table back with the predictions added, a chunk at a time."""
+"""Runs a model over a user's table, a chunk at a time."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
@@ -9,35 +8,71 @@ import pandas as pd
 
 from role_slu.config import Config
 from role_slu.errors import InputError
+from role_slu.inference.added_columns import (
+    added_columns,
+    check_review_below,
+    prediction_columns,
+    tagged_table,
+    with_columns,
+)
+from role_slu.inference.carried import Carried
+from role_slu.inference.tagged import Tagged
 from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
-from role_slu.transcripts import MAX_WORDS, Corpus, Layout, Schema, count_cut, layout_of, parse
+from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, parse
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.columns import dialogue_notes, find_column, label_columns, require_columns
-from role_slu.transcripts.corpus import KEY_SEPARATOR
-from role_slu.transcripts.origin import name_of
+from role_slu.transcripts.columns import has_column, label_columns, require_named_columns
+from role_slu.transcripts.dialogue_ids import dialogue_notes
+from role_slu.transcripts.layout import ANYONE, fold
+from role_slu.transcripts.origin import name_of, options_of
+from role_slu.transcripts.parsing import parse_chunk
 
-DECIMALS = 4
+__all__ = [
+    "config_for",
+    "parse_for_tagging",
+    "prediction_columns",
+    "tag_chunks",
+    "tag_stream",
+    "tagged_table",
+    "tagged_tables",
+    "with_columns",
+]
 
-# What is kept of an utterance between chunks: its speaker, its text and its label cells.
-Kept = tuple
+Predict = Callable[[Corpus], Predictions]
+# Settings that say how one table's cells are meant, and so go with the table.
+OF_THE_TABLE = (
+    *("dialogue", "utterance_id", "order", "keep_order"),
+    *("speakers", "blank_speakers", "allow_single_rows", "label_separator", "empty_labels"),
+)
 
 
-def config_for(frame: pd.DataFrame, config: Config, trained: Config) -> Config:
-    """`config`, with the names that the table was read with for columns that it would miss."""
+def config_for(
+    frame: pd.DataFrame, config: Config, trained: Config, schema: Schema | None = None
+) -> Config:
+    """`config`, with the options that the table was read with wherever it has training's."""
     if not isinstance(frame, pd.DataFrame):
         return config  # `parse` explains
-    read = layout_of(frame, Layout())
-    names = {
-        name: getattr(read, name)
-        for name in ("dialogue", "speaker", "text")
-        if getattr(read, name) != getattr(Layout, name)
-        and find_column(frame, getattr(config, name)) is None
+    read = options_of(frame)
+    changes = {
+        name: read[name]
+        for name in read.keys() & OF_THE_TABLE
+        if getattr(config, name) == getattr(trained, name) or not getattr(config, name)
     }
-    config = replace(config, **names, role_map=read.role_map | config.role_map)
-    if config.dialogue != trained.dialogue:
-        require_columns(frame, [config.dialogue])
+    if changes.get("order") or changes.get("keep_order"):
+        changes = {"order": None, "keep_order": False} | changes
+    for name in read.keys() & {"speaker", "text"}:
+        if not has_column(frame, getattr(config, name)):
+            changes[name] = read[name]
+    if len(read.get("labels", ())) == len(config.labels) and _lacking_labels(frame, config):
+        changes["labels_from"] = config.adjusted(labels=read["labels"]).labels_from
+    for name in ("role_map", "label_map"):
+        given = dict(getattr(config, name).items() - getattr(trained, name).items())
+        changes[name] = getattr(config, name) | read.get(name, {}) | given
+    if ANYONE in changes["role_map"] and schema and not schema.people:
+        changes["role_map"] = {fold(role): role for role in schema.roles} | changes["role_map"]
+    config = replace(config, **changes)
+    require_named_columns(frame, config, trained)
     for message in dialogue_notes(frame, config) if len(frame) > 1 else ():
         note(message)
     return config
@@ -46,47 +81,50 @@ def config_for(frame: pd.DataFrame, config: Config, trained: Config) -> Config:
 def parse_for_tagging(frame: pd.DataFrame, config: Config) -> Corpus:
     """Label columns may be absent, unless they are all that the model reads of the history."""
     corpus = parse(frame, config, need_labels=False, read_labels=config.reads_labels)
-    if config.history == "labels" and any(find_column(frame, x) is None for x in config.labels):
-        missing = [name for name in label_columns(config) if find_column(frame, name) is None]
-        if missing:
-            raise InputError(
-                f"{name_of(frame)} has no column {listing(missing)}, and this model's history is "
-                "the true labels of earlier rows (--history labels, or a sem preset). Add the "
-                "labels, or train with --history text or --history both, which need none."
-            )
+    _require_history_labels(frame, config)
     return corpus
 
 
-def tag_chunks(
-    chunks: Iterable[pd.DataFrame],
-    predict: Callable[[Corpus], Predictions],
+def tag_stream(
+    chunks: Iterable[Chunk | pd.DataFrame],
+    predict: Predict,
     config: Config,
     manifest: Manifest,
-    scores: bool = False,
-    review_below: float | None = None,
-) -> Iterator[pd.DataFrame]:
-    """Carries each dialogue's last utterances from chunk to chunk, until the dialogue has ended.
+    read_labels: bool = False,
+    adapt: Callable[[Corpus], Corpus] | None = None,
+) -> Iterator[Tagged]:
+    """Tags consecutive pieces of a table, each with the history that those before it hold.
 
-    `read_chunks` says which have ended. Without that, every dialogue's last utterances are kept.
+    A `Chunk` says which dialogues have ended. Of a bare DataFrame, every dialogue's end is kept.
+
+    Args:
+        read_labels: Whether to parse the label columns even if the model doesn't read them.
+        adapt: Changes each chunk's corpus before its speakers are looked up.
     """
-    if review_below is not None and not 0 <= review_below <= 1:
-        raise InputError(f"The confidence to review below is {review_below}. Give one from 0 to 1.")
-    tails: dict[str, list[Kept]] = {}
-    schema, cut, labelled, replaced = manifest.schema, 0, False, []
+    # A forecast comes from the utterance before, which reads a whole window of its own.
+    carried, schema = Carried(config.reach + 1), manifest.schema
+    cut, labelled, previous = 0, False, None
     for number, chunk in enumerate(chunks):
+        frame = chunk.frame if isinstance(chunk, Chunk) else chunk
         if not number:
-            config = config_for(chunk, config, manifest.config)
-        corpus = parse_for_tagging(chunk, config)
+            config = config_for(frame, config, manifest.config, schema)
+        if previous:  # only now, so that the last chunk costs nothing
+            carried.keep(*previous)
+        corpus = parse_chunk(chunk, config, read_labels or config.reads_labels, carried.last_names)
+        _require_history_labels(frame, config)
+        corpus = adapt(corpus) if adapt else corpus
         schema.speaker_ids(corpus)  # an unknown role is reported with its line
-        joined = _after_tails(corpus, tails)
-        rows = len(joined) - len(corpus) + corpus.utterance_of_row
-        added = prediction_columns(predict(joined), rows, config, schema, scores, review_below)
-        # A forecast comes from the utterance before, which reads a whole window of its own.
-        _keep_tails(joined, tails, config.reach + 1, chunk.attrs.get("going_on"))
+        joined = carried.before(corpus)
+        if len(joined) > len(corpus):
+            _require_whole_order(chunk, config)
+        going_on = np.ones(len(corpus), bool)
+        if isinstance(chunk, Chunk) and chunk.going_on is not None:
+            going_on = chunk.going_on[corpus.row]
+        previous = joined, going_on
         cut += count_cut(corpus)
-        labelled = labelled or (config.reads_labels and bool(corpus.labelled.any()))
-        replaced = [name for name in added if name in chunk.columns]
-        yield with_columns(chunk, added)
+        labelled = labelled or (config.history == "labels" and bool(corpus.labelled.any()))
+        own = _last(predict(joined), len(corpus)) if len(corpus) else _nothing(schema)
+        yield Tagged(frame, corpus, own, going_on, config, schema)
     if cut:
         note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
     if config.history == "labels" and not labelled:
@@ -94,70 +132,69 @@ def tag_chunks(
             "No row has a label, and this model's history is the true labels of earlier rows, so "
             "these predictions are poor. For such tables, train with --history text or both."
         )
+
+
+def tag_chunks(
+    chunks: Iterable[Chunk | pd.DataFrame],
+    predict: Predict,
+    config: Config,
+    manifest: Manifest,
+    scores: bool = False,
+    review_below: float | None = None,
+) -> Iterator[pd.DataFrame]:
+    """`tag_stream`, as the user's table."""
+    return tagged_tables(tag_stream(chunks, predict, config, manifest), scores, review_below)
+
+
+def tagged_tables(
+    stream: Iterable[Tagged], scores: bool = False, review_below: float | None = None
+) -> Iterator[pd.DataFrame]:
+    """`tagged_table` for each chunk, and a note of the columns that were replaced."""
+    check_review_below(review_below)
+    replaced = []
+    for tagged in stream:
+        added = added_columns(tagged, scores, review_below)
+        replaced = [name for name in added if name in tagged.frame.columns]
+        yield with_columns(tagged.frame, added)
     if replaced:
         note(f"Replaced the earlier predictions in {listing(replaced)}.")
 
 
-def prediction_columns(
-    predictions: Predictions,
-    rows: np.ndarray,
-    config: Config,
-    schema: Schema,
-    scores: bool = False,
-    review_below: float | None = None,
-) -> dict[str, np.ndarray]:
-    """The columns to add to a table whose rows are these utterances."""
-    now: Decisions = predictions.understanding
-    predicted = schema.cells(now.chosen[rows], config.label_separator)
-    forecast = schema.cells(predictions.forecast.chosen[rows], config.label_separator)
-    confidence = now.confidence[rows].astype(float).round(DECIMALS)
-    columns = {}
-    for index, group in enumerate(schema.groups):
-        columns[f"predicted_{group.name}"] = predicted[group.name]
-        columns[f"confidence_{group.name}"] = confidence[:, index]
-        columns[f"forecast_{group.name}"] = forecast[group.name]
-    if review_below is not None:
-        columns["needs_review"] = (confidence < review_below).any(axis=1)
-    if scores:
-        names = [f"score_{group.name}_{x}" for group in schema.groups for x in group.labels]
-        columns |= dict(zip(names, now.scores[rows].astype(float).round(DECIMALS).T, strict=True))
-    return columns
+def _lacking_labels(frame: pd.DataFrame, config: Config) -> list[str]:
+    if all(has_column(frame, config.column_of(group)) for group in config.labels):
+        return []
+    return [name for name in label_columns(config) if not has_column(frame, name)]
 
 
-def with_columns(frame: pd.DataFrame, columns: dict[str, np.ndarray]) -> pd.DataFrame:
-    own = frame.loc[:, ~frame.columns.isin(list(columns))].reset_index(drop=True)
-    result = pd.concat([own, pd.DataFrame(columns)], axis=1).set_axis(frame.index)
-    result.attrs = {name: value for name, value in frame.attrs.items() if name != "going_on"}
-    return result
+def _require_history_labels(frame: pd.DataFrame, config: Config) -> None:
+    if config.history == "labels" and (missing := _lacking_labels(frame, config)):
+        raise InputError(
+            f"{name_of(frame)} has no column {listing(missing)}, and this model's history is "
+            "the true labels of earlier rows (--history labels, or a sem preset). Add the "
+            "labels, or train with --history text or --history both, which need none."
+        )
 
 
-def _after_tails(corpus: Corpus, tails: dict[str, list[Kept]]) -> Corpus:
-    """The corpus, after what earlier chunks held of its dialogues."""
-    firsts = np.unique(corpus.dialogue, return_index=True)[1]
-    earlier = [
-        (corpus.dialogue[first], corpus.key[first], *kept)
-        for first in firsts
-        for kept in tails.get(corpus.key[first], ())
-    ]
-    if not earlier:
-        return corpus
-    columns = (corpus.dialogue, corpus.key, corpus.speaker, corpus.text, *corpus.labels.values())
-    dialogue, key, speaker, text, *labels = (
-        np.concatenate([np.fromiter(values, column.dtype, len(values)), column])
-        for values, column in zip(zip(*earlier, strict=True), columns, strict=True)
+def _require_whole_order(chunk: Chunk | pd.DataFrame, config: Config) -> None:
+    """Only a first pass over the table can tell that no later row was spoken earlier."""
+    if isinstance(chunk, pd.DataFrame) and config.order and has_column(chunk, config.order):
+        raise InputError(
+            f"A dialogue has rows in several of these DataFrames, so {config.order!r} can't order "
+            "it. Use read_chunks, keep each dialogue in one DataFrame, or if the rows are in "
+            "spoken order already, load the model with keep_order=True."
+        )
+
+
+def _last(predictions: Predictions, count: int) -> Predictions:
+    now, forecast = (
+        Decisions(task.scores[-count:], task.chosen[-count:], task.confidence[-count:])
+        for task in (predictions.understanding, predictions.forecast)
     )
-    return Corpus(dialogue, speaker, text, dict(zip(corpus.labels, labels, strict=True)), key=key)
+    return Predictions(now, forecast, predictions.attention[-count:])
 
 
-def _keep_tails(
-    corpus: Corpus, tails: dict[str, list[Kept]], size: int, going_on: str | None
-) -> None:
-    ids = None if going_on is None else set(json.loads(going_on))
-    columns = (corpus.speaker, corpus.text, *corpus.labels.values())
-    order = np.argsort(corpus.dialogue, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(corpus.dialogue[order])) + 1):
-        key = corpus.key[rows[0]]
-        if ids is not None and key.partition(KEY_SEPARATOR)[2] not in ids:
-            tails.pop(key, None)
-        else:
-            tails[key] = list(zip(*(column[rows[-size:]] for column in columns), strict=True))
+def _nothing(schema: Schema) -> Predictions:
+    """For a chunk that has only system prompts."""
+    scores = np.zeros((0, schema.n_labels), np.float32)
+    none = Decisions(scores, scores > 0, np.zeros((0, len(schema.groups)), np.float32))
+    return Predictions(none, none, np.zeros((0, 0), np.float32))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from role_slu.plumbing.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from role_slu.transcripts.chunk import Chunk
     from role_slu.transcripts.corpus import Corpus
     from role_slu.transcripts.corpus_folder import read_splits
     from role_slu.transcripts.describing import describe
@@ -24,6 +25,7 @@ __all__ = [
     "MAX_CHARACTERS",
     "MAX_LABELS",
     "MAX_WORDS",
+    "Chunk",
     "Corpus",
     "Group",
     "Layout",
@@ -50,6 +52,7 @@ __getattr__ = lazy_names(
     {
         "Layout": "layout",
         "fold": "layout",
+        "Chunk": "chunk",
         "Corpus": "corpus",
         "describe": "describing",
         "Group": "group",

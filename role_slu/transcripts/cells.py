@@ -2,36 +2,34 @@
 
 import datetime
 import json
-import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from role_slu.transcripts.layout import fold
+from role_slu.transcripts.layout import header_key as header_key
 
 # Added to a table that was read from several files or sheets, so that rows keep their file.
 FILE_COLUMN = "transcript_file"
-
-
-def header_key(name: object) -> str:
-    """`Dialogue ID`, `dialogue-id` and `dialogue_id` are the same column."""
-    return re.sub(r"[\s_\-\ufeff]+", "", fold(str(name)))
+# Added where a review workbook is read: "picked" or "seen" on the rows that it has.
+REVIEW_COLUMN = "review_status"
 
 
 def cell_text(value: Any, separator: str = ";") -> str:
-    """What a person would see in the cell. A list of labels is joined by the separator."""
+    """What a person would see in the cell. A list of names is joined by the separator."""
     if isinstance(value, str):
         return value
     if isinstance(value, list | tuple | np.ndarray):
-        if any(isinstance(item, dict | list) for item in value):
-            return json.dumps(list(value), ensure_ascii=False, default=str)
-        return separator.join(cell_text(item) for item in value)
+        items = value.tolist() if isinstance(value, np.ndarray) else list(value)
+        if all(isinstance(item, str) and separator not in item for item in items):
+            return separator.join(items)
+        return json.dumps(items, ensure_ascii=False, default=_plain)
     if isinstance(value, set | frozenset):
         return separator.join(sorted(map(cell_text, value)))
     if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        return json.dumps(value, ensure_ascii=False, default=_plain)
     if pd.isna(value):
         return ""
     if isinstance(value, bytes):
@@ -45,6 +43,10 @@ def cell_text(value: Any, separator: str = ";") -> str:
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     return str(value)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def valid_text(text: str) -> str:
@@ -63,6 +65,29 @@ def column_text(column: pd.Series, separator: str = ";") -> np.ndarray:
         return objects(map(cell_text, values))[codes]
     values = column.to_numpy(dtype=object)
     return objects(valid_text(cell_text(value, separator)) for value in values)
+
+
+def column_cells(column: pd.Series, separator: str = ";") -> pa.Array:
+    """A column as Arrow text, which is worked on without a step of Python for each row."""
+    if column.dtype.kind in "iuM" and not isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype("string")
+    try:
+        if pd.api.types.infer_dtype(column, skipna=True) == "string":
+            cells = pa.array(column, from_pandas=True).cast(pa.large_string()).fill_null("")
+            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    except UnicodeError:
+        column = column.astype(object)
+    return pa.array(column_text(column, separator), pa.large_string())
+
+
+def coded(cells: pa.Array) -> tuple[np.ndarray, list[str]]:
+    """`distinct`, for Arrow text."""
+    encoded = cells.dictionary_encode()
+    return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()
+
+
+def flags(values: pa.Array) -> np.ndarray:
+    return values.to_numpy(zero_copy_only=False)
 
 
 def objects(values: Iterable[Any]) -> np.ndarray:

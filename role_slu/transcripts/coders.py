@@ -8,13 +8,13 @@ import numpy as np
 from role_slu.errors import InputError
 from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.layout import fold
+from role_slu.transcripts.layout import fold, name_key
 
 
 def merge_coders(corpus: Corpus, ids: np.ndarray) -> Corpus:
     """One utterance for each id within a dialogue. A row without an id stands alone."""
     keys = objects(
-        (dialogue, name.strip() or row)
+        (dialogue, name_key(name) or row)
         for row, (dialogue, name) in enumerate(zip(corpus.dialogue.tolist(), ids, strict=True))
     )
     utterance_of_row, _ = distinct(keys)
@@ -34,7 +34,7 @@ def merge_coders(corpus: Corpus, ids: np.ndarray) -> Corpus:
             f"Merged {sizes[repeated].sum():,} coders' rows into {len(repeated):,} utterances by "
             "vote. Ties went to the first coder.",
         )
-    return replace(merged, utterance_of_row=utterance_of_row, notes=notes)
+    return replace(merged, utterance_of_row=corpus.per_row(utterance_of_row, -1), notes=notes)
 
 
 def vote(cells: list[tuple[str, ...] | None]) -> tuple[str, ...] | None:

@@ -1,15 +1,21 @@
 """Find the columns that a layout names, and say which option to use when one is missing."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import column_text, header_key, listing
+from role_slu.transcripts.cells import FILE_COLUMN, REVIEW_COLUMN, column_cells, header_key, listing
 from role_slu.transcripts.layout import INDICATOR_GROUP, Layout
 from role_slu.transcripts.limits import MAX_CHARACTERS
+from role_slu.transcripts.nested import inner_cells
 from role_slu.transcripts.origin import locate, name_of
+
+ADDED = ("predicted_", "confidence_", "forecast_", "score_", "mapped_", "role_slu_", "mistake_rank")
 
 
 def find_column(frame: pd.DataFrame, name: str) -> int | None:
@@ -23,28 +29,72 @@ def find_column(frame: pd.DataFrame, name: str) -> int | None:
     return next(iter(exact or found), None)
 
 
-def read_column(frame: pd.DataFrame, name: str, layout: Layout) -> np.ndarray | None:
-    """A column's cells as text, or None where the table has no such column."""
-    position = find_column(frame, name)
-    if position is None:
+def find_field(frame: pd.DataFrame, name: str) -> tuple[int, list[str]] | None:
+    """The column that a name means, and for a dotted name, the fields to follow inside it."""
+    if (position := find_column(frame, name)) is not None:
+        return position, []
+    parts = str(name).split(".")
+    for end in range(len(parts) - 1, 0, -1):
+        if (position := find_column(frame, ".".join(parts[:end]))) is not None:
+            return position, parts[end:]
+    return None
+
+
+def has_column(frame: pd.DataFrame, name: str) -> bool:
+    return find_field(frame, name) is not None
+
+
+def read_cells(frame: pd.DataFrame, name: str, layout: Layout) -> pa.Array | None:
+    """A column's cells as Arrow text, or None where the table has no such column."""
+    if (found := find_field(frame, name)) is None:
         return None
-    cells = column_text(frame.iloc[:, position], layout.label_separator)
-    if max(map(len, cells), default=0) > MAX_CHARACTERS:
-        row = next(i for i, cell in enumerate(cells) if len(cell) > MAX_CHARACTERS)
+    position, path = found
+    cells = column_cells(frame.iloc[:, position], layout.label_separator)
+    if (row := pc.index(pc.greater(pc.utf8_length(cells), MAX_CHARACTERS), True).as_py()) >= 0:
         raise too_long(locate(frame, row))
-    return cells
+    if not path:
+        return cells
+    separator = None if name == layout.text else layout.label_separator
+    return inner_cells(cells, path, separator, name, partial(locate, frame))
+
+
+def read_column(frame: pd.DataFrame, name: str, layout: Layout) -> np.ndarray | None:
+    """`read_cells`, as an object array of `str`."""
+    cells = read_cells(frame, name, layout)
+    return None if cells is None else cells.to_numpy(zero_copy_only=False, writable=True)
 
 
 def label_columns(layout: Layout) -> list[str]:
     """The columns that hold labels."""
-    if not layout.indicators:
-        return list(layout.labels)
-    return [name for name in layout.labels if name != INDICATOR_GROUP] + list(layout.indicators)
+    groups = [name for name in layout.labels if not layout.indicators or name != INDICATOR_GROUP]
+    return [*map(layout.column_of, groups), *layout.indicators]
 
 
-def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
-    if missing := [name for name in names if find_column(frame, name) is None]:
-        raise missing_columns(name_of(frame), missing, frame.columns)
+def other_columns(frame: pd.DataFrame, layout: Layout) -> list[int]:
+    """The positions of the user's columns that the layout doesn't name."""
+    named = [*layout.dialogue_columns, layout.speaker, layout.text, *label_columns(layout)]
+    taken = set(map(header_key, [*named, FILE_COLUMN, REVIEW_COLUMN]))
+    return [
+        position
+        for position, header in enumerate(frame.columns)
+        if header_key(header) not in taken and not is_added(header)
+    ]
+
+
+def is_added(header: object) -> bool:
+    """Whether a column is one that `predict` or cross-validation wrote."""
+    return str(header).startswith(ADDED)
+
+
+def require_columns(frame: pd.DataFrame, names: Iterable[str], advice: str = "") -> None:
+    if missing := [name for name in names if not has_column(frame, name)]:
+        raise missing_columns(name_of(frame), missing, frame.columns, advice)
+
+
+def require_named_columns(frame: pd.DataFrame, layout: Layout, earlier: Layout) -> None:
+    """A table may lack the id and order columns of an `earlier` layout, but not new ones."""
+    named, known = ((*x.dialogue_columns, x.utterance_id, x.order) for x in (layout, earlier))
+    require_columns(frame, (name for name in named if name and name not in (*known, FILE_COLUMN)))
 
 
 def missing_columns(
@@ -56,16 +106,6 @@ def missing_columns(
         f"column), or --indicators for True/False columns. For a file with no header, use "
         f"--columns.{advice}"
     )
-
-
-def dialogue_notes(frame: pd.DataFrame, layout: Layout) -> list[str]:
-    """Without its ids, a table's history would run from one dialogue into the next."""
-    if find_column(frame, layout.dialogue) is not None:
-        return []
-    return [
-        f"{name_of(frame)} has no column {layout.dialogue!r}, so each file is one conversation. "
-        "If a column has dialogue ids, name it with --dialogue."
-    ]
 
 
 def too_long(place: str) -> InputError:

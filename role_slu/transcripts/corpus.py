@@ -1,12 +1,16 @@
 """A validated table: what every later step reads."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from role_slu.transcripts.cells import distinct
+
 KEY_SEPARATOR = "\x1f"
+_ARRAYS = ("dialogue", "speaker", "text", "key", "row", "name", "picked", "reviewed")
 
 
 def _unset() -> np.ndarray:
@@ -19,7 +23,7 @@ def _row_number(row: int) -> str:
 
 @dataclass(frozen=True)
 class Corpus:
-    """One entry an utterance, in the table's order. Dialogues may be interleaved."""
+    """One entry an utterance. Each dialogue's are in spoken order; dialogues may be interleaved."""
 
     dialogue: np.ndarray  # int, the same number for every utterance of a conversation
     speaker: np.ndarray  # str, one spelling a speaker, with the role map applied; "" is unnamed
@@ -27,16 +31,26 @@ class Corpus:
     labels: dict[str, np.ndarray]  # for each group: a tuple of labels, or None if not labelled
     key: np.ndarray = field(default_factory=_unset)  # str, file and dialogue id; same in any chunk
     row: np.ndarray = field(default_factory=_unset)  # int, each utterance's first row in the table
-    utterance_of_row: np.ndarray = field(default_factory=_unset)  # int, one for each table row
+    utterance_of_row: np.ndarray = field(default_factory=_unset)  # int; -1 if the row is no turn
     locate: Callable[[int], str] = _row_number  # a table row's file and line
-    notes: tuple[str, ...] = ()  # what parsing merged
+    notes: tuple[str, ...] = ()  # what parsing merged or left out
+    name: np.ndarray = field(default_factory=_unset)  # str, the speaker before the role map
+    picked: np.ndarray = field(default_factory=_unset)  # bool, coded because a model doubted it
+    reviewed: np.ndarray = field(default_factory=_unset)  # bool, shown in a review workbook
+    utter_index: np.ndarray = field(default_factory=_unset)  # str, DSTC4's; empty without it
 
     def __post_init__(self) -> None:
-        if not len(self.key):
-            object.__setattr__(self, "key", np.asarray(self.dialogue).astype(str).astype(object))
-        for name in ("row", "utterance_of_row"):
+        defaults: dict[str, Callable[[], np.ndarray]] = {
+            "key": lambda: np.asarray(self.dialogue).astype(str).astype(object),
+            "row": lambda: np.arange(len(self)),
+            "utterance_of_row": lambda: np.arange(len(self)),
+            "name": lambda: self.speaker,
+            "picked": lambda: np.zeros(len(self), bool),
+            "reviewed": lambda: np.zeros(len(self), bool),
+        }
+        for name, default in defaults.items():
             if not len(getattr(self, name)):
-                object.__setattr__(self, name, np.arange(len(self)))
+                object.__setattr__(self, name, default())
 
     def __len__(self) -> int:
         return len(self.text)
@@ -44,14 +58,36 @@ class Corpus:
     def take(self, rows: np.ndarray) -> "Corpus":
         """Some of the utterances, which keep their dialogue numbers and their places in files."""
         return Corpus(
-            self.dialogue[rows],
-            self.speaker[rows],
-            self.text[rows],
-            {group: cells[rows] for group, cells in self.labels.items()},
-            key=self.key[rows],
-            row=self.row[rows],
+            labels={group: cells[rows] for group, cells in self.labels.items()},
             locate=self.locate,
+            utter_index=self.utter_index[rows] if len(self.utter_index) else self.utter_index,
+            **{name: getattr(self, name)[rows] for name in _ARRAYS},
         )
+
+    def select(self, utterances: np.ndarray) -> "Corpus":
+        """Like `take`, for the same table: the rows of the other utterances become no turns."""
+        number = np.full(len(self), -1)
+        number[utterances] = np.arange(len(number[utterances]))
+        rows = self.per_row(number, -1)
+        return replace(self.take(utterances), utterance_of_row=rows, notes=self.notes)
+
+    @classmethod
+    def joined(cls, corpora: Sequence["Corpus"]) -> "Corpus":
+        """One after another. Utterances with the same key are one dialogue."""
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(corpus, name) for corpus in corpora]) for name in _ARRAYS
+        }
+        arrays["dialogue"] = distinct(arrays["key"])[0]
+        labels = {
+            group: np.concatenate([corpus.labels[group] for corpus in corpora])
+            for group in corpora[0].labels
+        }
+        return cls(labels=labels, **arrays)
+
+    def per_row(self, values: np.ndarray, fill: object) -> np.ndarray:
+        """Each utterance's value on its rows of the table, and `fill` on rows that are no turn."""
+        filler = np.full((1, *values.shape[1:]), fill, values.dtype)
+        return np.concatenate([values, filler])[self.utterance_of_row]
 
     def where(self, utterance: int) -> str:
         """An utterance's file and line, for messages."""
@@ -76,5 +112,10 @@ class Corpus:
         """Whether each utterance has an answer in any label group."""
         labelled = np.zeros(len(self), bool)
         for cells in self.labels.values():
-            labelled |= np.fromiter((cell is not None for cell in cells), bool, len(self))
+            labelled |= answered(cells)
         return labelled
+
+
+def answered(cells: np.ndarray) -> np.ndarray:
+    """Whether each cell of a label group has an answer, if only that no label applies."""
+    return np.not_equal(cells, np.array(None))

@@ -8,7 +8,7 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.layout import fold
+from role_slu.transcripts.layout import Layout, fold
 
 
 @dataclass(frozen=True)
@@ -22,25 +22,33 @@ class Group:
     optional: bool = False  # rows fill this column or another, and no role says which
 
 
-def learn_group(corpus: Corpus, name: str, role: np.ndarray, n_roles: int) -> Group:
-    cells = corpus.labels[name]
-    filled = cells.astype(bool)
-    used_by = np.bincount(role[filled], minlength=n_roles) > 0
-    answers = set(cells[used_by[role]]) - {None}
-    if not answers:
-        raise InputError(
-            f"The label column {name!r} has no label on any row. "
-            "Fill it in, or leave it out of --labels."
+def learn_groups(
+    corpus: Corpus, role: np.ndarray, n_roles: int, layout: Layout
+) -> tuple[Group, ...]:
+    """`role` is each utterance's, or -1 where the speaker is unnamed."""
+    filled = {name: cells.astype(bool) for name, cells in corpus.labels.items()}
+    used_by = {name: _users(corpus, name, filled, role, n_roles, layout) for name in filled}
+    used = {name: np.append(roles, True)[role] for name, roles in used_by.items()}
+    groups = []
+    for name, cells in corpus.labels.items():
+        if not filled[name].any():
+            raise InputError(
+                f"The label column {name!r} has no label on any row. "
+                "Fill it in, or leave it out of --labels."
+            )
+        answers = set(cells[used[name]]) - {None}
+        sizes = set(map(len, answers))
+        own = filled[name] & used[name]
+        others = (filled[other] & used[other] for other in filled if other != name)
+        group = Group(
+            name=name,
+            labels=tuple(sorted({label for answer in answers for label in answer}, key=fold)),
+            kind="any" if 0 in sizes else "one" if sizes == {1} else "some",
+            used_by=tuple(used_by[name].tolist()),
+            optional=any(_alternatives(own, other, role, n_roles) for other in others),
         )
-    sizes = set(map(len, answers))
-    others = (other.astype(bool) for group, other in corpus.labels.items() if group != name)
-    return Group(
-        name=name,
-        labels=tuple(sorted({label for answer in answers for label in answer}, key=fold)),
-        kind="any" if 0 in sizes else "one" if sizes == {1} else "some",
-        used_by=tuple(used_by.tolist()),
-        optional=any(_alternatives(filled, other, role, n_roles) for other in others),
-    )
+        groups.append(group)
+    return tuple(groups)
 
 
 def count_labels(cells: np.ndarray) -> Counter[str]:
@@ -51,9 +59,38 @@ def count_labels(cells: np.ndarray) -> Counter[str]:
     return counts
 
 
+def _users(
+    corpus: Corpus,
+    name: str,
+    columns: dict[str, np.ndarray],
+    role: np.ndarray,
+    n_roles: int,
+    layout: Layout,
+) -> np.ndarray:
+    """The roles that really use a column, unlike those whose few labels in it are slips."""
+    filled, others = columns[name], [rows for other, rows in columns.items() if other != name]
+    count = _by_role(filled, role, n_roles)
+    if not count.any():  # only unnamed speakers fill it
+        return np.ones(n_roles, bool)
+    seen = filled | ~corpus.reviewed
+    coded = np.isin(corpus.dialogue, corpus.dialogue[filled]) & seen
+    rate = count / np.maximum(_by_role(coded, role, n_roles), 1)
+    usual = rate[count.argmax()]
+    elsewhere = np.max([0 * count, *(_by_role(x, role, n_roles) for x in others)], axis=0)
+    slipped = (rate <= usual * np.where(count <= 2, 0.25, 0.1)) & (elsewhere >= 4 * count)
+
+    # A role with no other column may have been coded in a few dialogues only, but there in full.
+    pair = corpus.dialogue * (n_roles + 1) + role
+    own_rate = count / np.maximum(_by_role(np.isin(pair, pair[filled]) & seen, role, n_roles), 1)
+    slipped |= own_rate <= usual * (0.01 if layout.empty_labels == "none" else 0.05)
+    return (count > 0) & ~slipped
+
+
 def _alternatives(one: np.ndarray, other: np.ndarray, role: np.ndarray, n_roles: int) -> bool:
     """Whether some role fills both columns, but hardly ever on the same row."""
-    ones, others, both = (
-        np.bincount(role[rows], minlength=n_roles) for rows in (one, other, one & other)
-    )
+    ones, others, both = (_by_role(rows, role, n_roles) for rows in (one, other, one & other))
     return bool((both < 0.1 * np.minimum(ones, others)).any())
+
+
+def _by_role(rows: np.ndarray, role: np.ndarray, n_roles: int) -> np.ndarray:
+    return np.bincount(role[rows & (role >= 0)], minlength=n_roles)

@@ -1,40 +1,48 @@
 """Label cells and True/False columns, as tuples of labels with one spelling each."""
 
-import re
 from collections import Counter
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import distinct, listing, objects
-from role_slu.transcripts.columns import read_column
-from role_slu.transcripts.layout import INDICATOR_GROUP, Layout, fold
+from role_slu.transcripts.cells import coded, column_cells, listing, objects
+from role_slu.transcripts.columns import find_field, label_columns, read_cells
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.label_cells import NotLabels, split_cells
+from role_slu.transcripts.layout import INDICATOR_GROUP, Layout, fold, name_key
 from role_slu.transcripts.limits import MAX_LABELS
+from role_slu.transcripts.nested import decoded, field_names
 from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.spellings import commonest_spellings
 
 NOT_LABELLED = "n/a"
 _TRUE = ("true", "1", "1.0", "yes", "y", "x", "t")
 _FALSE = ("false", "0", "0.0", "no", "n", "f")
-_PRINTED_LIST = re.compile(r"""\[\s*(?:(?:'[^']*'|"[^"]*")\s*(?:,\s*)?)*\]""")
 
 
 def read_group(frame: pd.DataFrame, group: str, layout: Layout) -> tuple[np.ndarray, list[str]]:
     """Each row's labels, None where it is not labelled, and notes on merged spellings."""
     if layout.indicators and group == INDICATOR_GROUP:
-        found = {name: read_column(frame, name, layout) for name in layout.indicators}
+        found = {name: read_cells(frame, name, layout) for name in layout.indicators}
         if columns := {name: cells for name, cells in found.items() if cells is not None}:
             return _read_indicators(frame, columns, layout), []
-    column = read_column(frame, group, layout)
+    name = layout.column_of(group)
+    column = read_cells(frame, name, layout)
     if column is None:
         return np.full(len(frame), None), []
-    codes, cells = distinct(column)
+    codes, cells = coded(column)
     values = set(map(fold, cells)) - {"", NOT_LABELLED}
     if values and values <= {"true", "false"}:
         return _read_indicators(frame, {group: column}, layout), []
 
-    split = [_split(cell, layout) for cell in cells]
+    try:
+        parts = split_cells(cells, name, layout.label_separator)
+    except NotLabels as error:
+        raise InputError(f"{locate(frame, int(np.argmax(codes == error.cell)))}: {error}") from None
+    label_map = _label_map(layout, group)
+    split = [_mapped(labels, label_map, layout) for labels in parts]
     counts: Counter[str] = Counter()
     for labels, count in zip(split, np.bincount(codes).tolist(), strict=True):
         for label in labels or ():
@@ -55,30 +63,44 @@ def read_group(frame: pd.DataFrame, group: str, layout: Layout) -> tuple[np.ndar
     return tuples[codes], notes
 
 
-def _split(cell: str, layout: Layout) -> list[str] | None:
-    if fold(cell) == NOT_LABELLED:
-        return None
-    if _PRINTED_LIST.fullmatch(cell.strip()):  # how pandas writes a list into a CSV cell
-        parts = [quoted[1:-1] for quoted in re.findall(r"""'[^']*'|"[^"]*\"""", cell)]
-    else:
-        parts = cell.split(None if layout.label_separator == " " else layout.label_separator)
-    labels = [_mapped(part, layout) for part in parts if fold(part) not in ("", NOT_LABELLED)]
-    return labels if labels or layout.empty_labels == "none" else None
+def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
+    if any(any(cells) for cells in corpus.labels.values()):
+        return
+    columns, advice = (
+        label_columns(layout),
+        "Fill in labels, or name the label column with --labels.",
+    )
+    for position, path in filter(None, (find_field(frame, name) for name in columns)):
+        cells = coded(column_cells(frame.iloc[:, position]))[1][:100] if path else []
+        if inner := field_names(list(map(decoded, cells))):
+            advice = f"The fields inside {frame.columns[position]!r} are {listing(inner)}."
+    raise InputError(
+        f"{name_of(frame)} has no labelled row: {', '.join(columns)} is empty throughout. {advice}"
+    )
 
 
-def _mapped(label: str, layout: Layout) -> str:
-    return layout.label_map.get(fold(label), " ".join(label.split()))
+def _label_map(layout: Layout, group: str) -> dict[str, str]:
+    return {name_key(old): new for old, new in layout.label_map_of(group).items()}
+
+
+def _mapped(parts: list[str] | None, label_map: dict[str, str], layout: Layout) -> list[str] | None:
+    """The labels that a cell's parts stand for, or None if the cell is not labelled."""
+    if parts is None:
+        return [] if layout.empty_labels == "none" else None
+    found = [label_map.get(name_key(part), " ".join(part.split())) for part in parts]
+    labels = [label for label in found if fold(label) != NOT_LABELLED]
+    return labels if labels or not found else None
 
 
 def _read_indicators(
-    frame: pd.DataFrame, columns: dict[str, np.ndarray], layout: Layout
+    frame: pd.DataFrame, columns: dict[str, pa.Array], layout: Layout
 ) -> np.ndarray:
     """A row is labelled if any of its cells is filled, even with False."""
     ticked = np.zeros((len(frame), len(columns)), bool)
     labelled = np.zeros(len(frame), bool)
     blank = (NOT_LABELLED,) if layout.empty_labels == "none" else (NOT_LABELLED, "")
     for number, (name, column) in enumerate(columns.items()):
-        codes, cells = distinct(column)
+        codes, cells = coded(column)
         for code, cell in enumerate(cells):
             if fold(cell) not in (*_TRUE, *_FALSE, "", NOT_LABELLED):
                 raise InputError(
@@ -88,7 +110,8 @@ def _read_indicators(
                 )
         ticked[:, number] = np.array([fold(cell) in _TRUE for cell in cells], bool)[codes]
         labelled |= np.array([fold(cell) not in blank for cell in cells], bool)[codes]
-    labels = objects(_mapped(name, layout) for name in columns)
+    label_map = _label_map(layout, INDICATOR_GROUP)
+    labels = objects(label_map.get(name_key(name), " ".join(name.split())) for name in columns)
     codes, patterns = distinct_rows(ticked)
     tuples = objects(tuple(sorted(set(labels[pattern]), key=fold)) for pattern in patterns)[codes]
     tuples[~labelled] = None

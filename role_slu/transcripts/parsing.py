@@ -1,25 +1,39 @@
 """Any DataFrame to a validated corpus."""
 
-from collections import Counter
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import FILE_COLUMN, distinct, objects
+from role_slu.transcripts.cells import REVIEW_COLUMN, flags
+from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.coders import merge_coders
 from role_slu.transcripts.columns import (
-    find_column,
+    has_column,
     label_columns,
+    read_cells,
     read_column,
     require_columns,
 )
-from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
-from role_slu.transcripts.labels import read_group
-from role_slu.transcripts.layout import Layout, fold
-from role_slu.transcripts.origin import locate, name_of
-from role_slu.transcripts.spellings import commonest_spellings
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.dialogue_ids import check_ids, read_dialogues
+from role_slu.transcripts.labels import read_group, require_labels
+from role_slu.transcripts.layout import Layout
+from role_slu.transcripts.order_checks import check_order
+from role_slu.transcripts.ordering import spoken_order
+from role_slu.transcripts.origin import locate, name_of, options_of
+from role_slu.transcripts.speakers import (
+    NO_SPEAKERS,
+    Before,
+    check_speakers,
+    fill_blanks,
+    read_names,
+    system_prompts,
+    with_roles,
+)
 
 
 def parse(
@@ -29,75 +43,103 @@ def parse(
 
     Without `read_labels`, every row is unlabelled, whatever the label columns hold.
     """
+    _require_table(frame, layout, need_labels)
+    corpus = _utterances(Chunk(frame), layout, read_labels, {}, check=True)
+    if need_labels:
+        require_labels(frame, corpus, layout)
+    return corpus
+
+
+def parse_chunk(
+    chunk: Chunk | pd.DataFrame, layout: Layout, read_labels: bool, before: Before
+) -> Corpus:
+    """`parse`, for a piece of a table. Nobody has checked the order of a bare DataFrame."""
+    check = not isinstance(chunk, Chunk)
+    chunk = chunk if isinstance(chunk, Chunk) else Chunk(chunk)
+    _require_table(chunk.frame, layout, need_labels=False)
+    return _utterances(chunk, layout, read_labels, before, check)
+
+
+def _require_table(frame: pd.DataFrame, layout: Layout, need_labels: bool) -> None:
     if not isinstance(frame, pd.DataFrame):
         raise InputError(
             f"Expected a pandas DataFrame, not {type(frame).__name__}. "
             "Open files with role_slu.read_transcripts."
         )
+    options_of(frame)  # tables that were read in contradictory ways are refused
+    speaker = [] if layout.speakers in ("alternate", "one") else [layout.speaker]
     wanted = label_columns(layout) if need_labels else []
-    if all(find_column(frame, group) is not None for group in layout.labels):
+    if all(has_column(frame, layout.column_of(group)) for group in layout.labels):
         wanted = []  # a model trained on True/False columns also reads a column of label names
-    require_columns(frame, [layout.speaker, layout.text, *wanted])
+    advice = "" if all(has_column(frame, name) for name in speaker) else f" {NO_SPEAKERS}"
+    require_columns(frame, [*speaker, layout.text, *wanted], advice)
     if not len(frame):
         raise InputError(f"{name_of(frame)} has no rows. Give one utterance a row.")
 
+
+def _utterances(
+    chunk: Chunk, layout: Layout, read_labels: bool, before: Before, check: bool
+) -> Corpus:
+    frame = chunk.frame
+    corpus = _turns(_rows(frame, layout, read_labels), chunk, layout, before)
+    if not len(corpus):
+        return corpus
+    corpus = fill_blanks(corpus, layout, before)
+    ids = read_column(frame, layout.utterance_id, layout) if layout.utterance_id else None
+    if ids is not None:
+        corpus = merge_coders(corpus, ids[corpus.row])
+    ordered = np.zeros(len(corpus), bool)
+    if chunk.place is not None:
+        if (np.diff(place := chunk.place[corpus.row]) < 0).any():
+            corpus = corpus.select(np.argsort(place, kind="stable"))
+    elif layout.order and (cells := read_cells(frame, layout.order, layout)) is not None:
+        order, ordered = spoken_order(corpus, cells, layout.order)
+        corpus = corpus.select(order)
+    corpus = with_roles(corpus, layout, before)
+    if check:
+        _check(frame, corpus, ordered, layout, whole=not before)
+    return corpus
+
+
+def _rows(frame: pd.DataFrame, layout: Layout, read_labels: bool) -> Corpus:
+    """Every row as an utterance."""
     source = frame if read_labels else frame.iloc[:, :0]
     groups = {group: read_group(source, group, layout) for group in layout.labels}
-    if need_labels and not any(any(cells) for cells, _ in groups.values()):
-        raise InputError(
-            f"{name_of(frame)} has no labelled row: {', '.join(label_columns(layout))} is empty "
-            "throughout. Fill in labels, or name the label column with --labels."
-        )
-    text = _column(frame, layout.text, layout)
-    text[np.fromiter(map(str.isspace, text), bool, len(text))] = ""
-    dialogue, key = _dialogues(frame, layout)
+    text = read_cells(frame, layout.text, layout)
+    words = pc.if_else(pc.utf8_is_space(text), "", text).to_numpy(zero_copy_only=False)
+    dialogue, key = read_dialogues(frame, layout)
     corpus = Corpus(
         dialogue,
-        _speakers(frame, layout),
-        text,
+        read_names(frame, layout),
+        words,
         {group: cells for group, (cells, _) in groups.items()},
         key=key,
         locate=partial(locate, frame.copy(deep=False)),
         notes=tuple(note for _, notes in groups.values() for note in notes),
     )
-    ids = read_column(frame, layout.utterance_id, layout) if layout.utterance_id else None
-    return corpus if ids is None else merge_coders(corpus, ids)
+    if (status := read_cells(frame, REVIEW_COLUMN, layout)) is not None:
+        picked, seen = (flags(pc.equal(status, value)) for value in ("picked", "seen"))
+        corpus = replace(corpus, picked=picked, reviewed=picked | seen)
+    if (index := read_column(frame, "utter_index", layout)) is not None:
+        corpus = replace(corpus, utter_index=index)
+    return corpus
 
 
-def _column(frame: pd.DataFrame, name: str, layout: Layout) -> np.ndarray:
-    cells = read_column(frame, name, layout)
-    return np.full(len(frame), "", object) if cells is None else cells
+def _turns(corpus: Corpus, chunk: Chunk, layout: Layout, before: Before) -> Corpus:
+    """Without the system prompts."""
+    prompts = system_prompts(corpus, layout, before) if chunk.place is None else chunk.place < 0
+    if not prompts.any():
+        return corpus
+    note = f"{prompts.sum():,} opening system prompt(s) are not turns, and are left out."
+    return replace(corpus.select(~prompts), notes=(*corpus.notes, note))
 
 
-def _speakers(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
-    codes, cells = distinct(_column(frame, layout.speaker, layout))
-    names = [layout.role_map.get(fold(cell), " ".join(cell.split())) for cell in cells]
-    counts: Counter[str] = Counter()
-    for name, count in zip(names, np.bincount(codes).tolist(), strict=True):
-        counts[name] += count
-    spellings = commonest_spellings(counts)
-    return objects(spellings[name] for name in names)[codes]
-
-
-def _dialogues(frame: pd.DataFrame, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's dialogue, as a number and as a key made of its file and id."""
-    file_codes, files = distinct(_column(frame, FILE_COLUMN, layout))
-    id_codes, ids = distinct(_column(frame, layout.dialogue, layout))
-    ids = [name.strip() for name in ids]
-    _require_ids(frame, layout, file_codes, np.array([not name for name in ids])[id_codes])
-    pair_codes, pairs = pd.factorize(file_codes * len(ids) + id_codes)
-    codes, keys = distinct(
-        objects(files[pair // len(ids)] + KEY_SEPARATOR + ids[pair % len(ids)] for pair in pairs)
-    )
-    dialogue = codes[pair_codes]
-    return dialogue, objects(keys)[dialogue]
-
-
-def _require_ids(frame: pd.DataFrame, layout: Layout, file: np.ndarray, blank: np.ndarray) -> None:
-    """A file gives every row a dialogue id, or none."""
-    stray = blank & np.isin(file, np.unique(file[~blank]))
-    if stray.any():
-        raise InputError(
-            f"{locate(frame, int(stray.argmax()))}: the {layout.dialogue!r} cell is empty, so the "
-            "row belongs to no dialogue. Fill in the id on every row, unmerging any merged cells."
-        )
+def _check(
+    frame: pd.DataFrame, corpus: Corpus, ordered: np.ndarray, layout: Layout, whole: bool
+) -> None:
+    if whole:
+        check_speakers(corpus, layout)
+    if not layout.keep_order and not ordered.all():
+        check_order(frame, corpus.take(~ordered) if ordered.any() else corpus, layout)
+    if whole:
+        check_ids(frame, corpus, layout)

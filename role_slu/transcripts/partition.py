@@ -27,24 +27,46 @@ def fingerprints(corpus: Corpus) -> dict[int, str]:
     }
 
 
-def folds(corpus: Corpus, k: int, seed: int) -> list[np.ndarray]:
-    """The held-out utterances of each fold. A dialogue and its copies share a fold."""
-    unit = _units(corpus)
-    sizes = np.bincount(unit)
-    if not 2 <= k <= len(sizes):
+def folds(corpus: Corpus, k: int, seed: int, cut: bool = False) -> list[np.ndarray]:
+    """The held-out utterances of each fold. The folds have about as many labelled rows each.
+
+    A dialogue and its copies share a fold. With fewer than `k` labelled dialogues, `cut` makes
+    the folds of contiguous stretches instead, and fewer than `k` if there are fewer labelled rows.
+    """
+    from sklearn.model_selection import GroupKFold  # slow to import, and `check` doesn't need it
+
+    unit, usable = _units(corpus), _usable(corpus)
+    count = len(np.unique(unit[usable]))
+    if cut and count < k:
+        k = min(k, int(usable.sum()))
+        fold = _stretches(corpus, usable, k)
+    elif 2 <= k <= count:
+        # GroupKFold balances rows only if it doesn't shuffle, so the seed settles ties instead.
+        unit = np.random.default_rng(seed).permutation(unit.max() + 1)[unit]
+        groups = unit[usable]
+        fold_of = np.arange(unit.max() + 1) % k
+        for number, (_, held) in enumerate(GroupKFold(k).split(groups, groups=groups)):
+            fold_of[groups[held]] = number
+        fold = fold_of[unit]
+    else:
         raise InputError(
-            f"Can't make {k} folds from {len(sizes):,} distinct dialogue(s). --folds must be at "
-            "least 2, and at most the number of dialogues."
+            f"Can't make {k} folds from {count:,} distinct labelled dialogue(s). --folds must be "
+            "at least 2, and at most the number of those."
         )
-    fold_of, load = np.zeros(len(sizes), np.int64), np.zeros(k, np.int64)
-    for number in np.random.default_rng(seed).permutation(len(sizes)):
-        fold_of[number] = load.argmin()
-        load[fold_of[number]] += sizes[number]
-    return [np.flatnonzero(fold_of[unit] == number) for number in range(k)]
+    return [np.flatnonzero(fold == number) for number in range(k)]
 
 
-def hold_out(corpus: Corpus, seed: int) -> tuple[np.ndarray, str]:
-    """Which utterances to validate on (bool), and a description of them."""
+def _stretches(corpus: Corpus, usable: np.ndarray, k: int) -> np.ndarray:
+    """Each utterance's fold, when the dialogues are laid end to end and cut in `k`."""
+    order = np.argsort(corpus.dialogue, kind="stable")
+    before = np.cumsum(usable[order]) - usable[order]
+    fold = np.empty(len(corpus), np.int64)
+    fold[order] = np.minimum(before * k // usable.sum(), k - 1)
+    return fold
+
+
+def _usable(corpus: Corpus) -> np.ndarray:
+    """The utterances that a validation score can rest on."""
     # Where an empty cell says that no label applies, a role that has only those is not scored.
     filled = np.any([cells.astype(bool) for cells in corpus.labels.values()], axis=0)
     speaker, _ = distinct(corpus.speaker)
@@ -54,7 +76,16 @@ def hold_out(corpus: Corpus, seed: int) -> tuple[np.ndarray, str]:
             f"Training needs at least two rows with both text and labels, and found "
             f"{usable.sum()}. Label more rows."
         )
-    unit = _units(corpus)
+    unpicked = usable & ~corpus.picked
+    return unpicked if unpicked.sum() >= 2 else usable
+
+
+def hold_out(corpus: Corpus, seed: int) -> tuple[np.ndarray, str]:
+    """Which utterances to validate on (bool), and a description of them.
+
+    Rows that were picked for their doubt don't count, unless there are no others.
+    """
+    unit, usable = _units(corpus), _usable(corpus)
     sizes = np.bincount(unit, weights=usable)
     target = HELD_OUT * sizes.sum()
     # A dialogue that holds much of the data is better trained on.
@@ -66,9 +97,10 @@ def hold_out(corpus: Corpus, seed: int) -> tuple[np.ndarray, str]:
         dialogues = len(np.unique(corpus.dialogue[held]))
         return held, f"{dialogues:,} of {len(np.unique(corpus.dialogue)):,} dialogues"
     order = np.argsort(corpus.dialogue, kind="stable")
-    start = np.flatnonzero(usable[order])[-max(1, round(target))]
+    places = np.flatnonzero(usable[order])
     held = np.zeros(len(corpus), bool)
-    held[order[start:]] = True
+    held[order[places[-max(1, round(target))] :]] = True
+    held &= np.isin(corpus.dialogue, corpus.dialogue[held & usable])
     return held, "the end of the table, as there are too few dialogues to hold out whole ones"
 
 

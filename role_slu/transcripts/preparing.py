@@ -8,8 +8,10 @@ from role_slu.errors import InputError
 from role_slu.plumbing import console
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks import overlap, problems
-from role_slu.transcripts.columns import dialogue_notes, require_columns
+from role_slu.transcripts.columns import require_named_columns
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.dialogue_ids import dialogue_notes
+from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.limits import MAX_WORDS, count_cut
 from role_slu.transcripts.parsing import parse
@@ -27,7 +29,22 @@ def prepare(
         held, description = hold_out(train, seed)
         console.note(f"Validating on {held.sum():,} of {len(train):,} rows: {description}.")
         train, valid = train.take(~held), train.take(held)
+        for note in hold_out_notes(train, valid, schema):
+            console.note(note)
     return train, valid, schema
+
+
+def hold_out_notes(train: Corpus, valid: Corpus, schema: Schema) -> list[str]:
+    """Names the labels that only the held-out rows have, which the model can't learn."""
+    notes = []
+    for group in schema.groups:
+        learned, held = (count_labels(corpus.labels[group.name]) for corpus in (train, valid))
+        if only := [label for label in group.labels if held[label] and not learned[label]]:
+            notes.append(
+                f"Only the held-out rows have {listing(only)} in {group.name!r}, so the model "
+                "can't learn those labels. Label more examples of them."
+            )
+    return notes
 
 
 def checked(
@@ -43,11 +60,11 @@ def checked(
     return train, valid, schema
 
 
-def parse_for_training(frame: pd.DataFrame, layout: Layout) -> Corpus:
-    """Like `parse`, but an id column that the user named must exist."""
-    corpus = parse(frame, layout, need_labels=True)
-    named = [layout.dialogue if layout.dialogue != Layout.dialogue else None, layout.utterance_id]
-    require_columns(frame, filter(None, named))
+def parse_for_training(frame: pd.DataFrame, layout: Layout, need_labels: bool = True) -> Corpus:
+    """Like `parse`, but a column that the user named must exist."""
+    if isinstance(frame, pd.DataFrame):
+        require_named_columns(frame, layout, Layout())
+    corpus = parse(frame, layout, need_labels)
     return replace(corpus, notes=(*dialogue_notes(frame, layout), *corpus.notes))
 
 

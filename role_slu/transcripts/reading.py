@@ -1,22 +1,29 @@
 """Files to one table of text cells, whole or a chunk at a time."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.plumbing import console
 from role_slu.transcripts.assembling import Plan
-from role_slu.transcripts.cells import header_key, listing
+from role_slu.transcripts.cells import listing
+from role_slu.transcripts.chunk import Chunk
+from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.layout import Layout
+from role_slu.transcripts.origin import remembered
+from role_slu.transcripts.outline import Outline, without_text
+from role_slu.transcripts.parsing import parse
 from role_slu.transcripts.sources import find_sources, read_parts
+
+KEPT_BYTES = 128 << 20  # a smaller table is read once, and a larger one twice
 
 
 def read_transcripts(
@@ -35,46 +42,61 @@ def read_transcripts(
     note = cache(console.note)
     flat = chain.from_iterable([p] if isinstance(p, str | Path) else p for p in paths)
     parts = list(_all_parts(find_sources(flat, note), layout, note))
-    return Plan.survey(parts, layout, note).table(parts)
+    return _table(Plan.survey(parts, layout, note), parts)
 
 
-def read_chunks(*paths: str | Path, layout: Layout, rows: int = 20_000) -> Iterator[pd.DataFrame]:
-    """The table of `read_transcripts`, up to `rows` rows at a time, in bounded memory.
+def _table(plan: Plan, parts: list[Part], start: int = 0) -> pd.DataFrame:
+    frame = plan.table(parts, start)
+    read = frame.attrs.pop("read", None)
+    return remembered(frame, *read) if read else frame
 
-    A first pass finds every column, and any unreadable row, before a chunk is given out. Coders'
-    rows may lie anywhere, so a table with the layout's utterance-id column is one chunk. Each
-    chunk's `attrs["going_on"]` lists, in JSON, its dialogue ids that a later chunk has too.
+
+def read_chunks(
+    *paths: str | Path, layout: Layout, rows: int = 20_000, whole_dialogues: bool = False
+) -> Iterator[Chunk]:
+    """The table of `read_transcripts`, up to `rows` rows at a time, for `predict_chunks`.
+
+    A first pass, which keeps no text of a long table, finds every column and any unreadable row,
+    and checks the ids and the order, before a chunk is given out. A chunk is longer where it must
+    be: to hold the rows that `layout.order` moves, or with `whole_dialogues`, all of a dialogue.
+    Coders' rows may lie anywhere, so a table with the layout's utterance-id column is one chunk.
     """
-    note = cache(console.note)  # each note once, though files are read twice
-    sources = find_sources(paths, note)
-    last_rows: dict[str, int] = {}
-    parts = _noting_ends(_all_parts(sources, layout, note), layout, last_rows)
-    plan = Plan.survey(parts, layout, note)
+    note = cache(console.note)  # each note once, though files may be read twice
+    parts = partial(_all_parts, find_sources(paths, note), layout, note)
+    plan, kept, slim = _first_pass(parts(), layout, note)
     if layout.utterance_id and plan.has(layout.utterance_id):
-        rows = plan.rows
-    start = 0
-    for group in _regrouped(_all_parts(sources, layout, note), rows):
-        chunk = plan.table(group, start)
-        start += len(chunk)
-        names = {name for part in group for name in _last_rows(part, layout)}
-        going_on = [name for name in names if last_rows[name] >= start]
-        chunk.attrs |= {"total_rows": plan.rows, "going_on": json.dumps(going_on)}
-        yield chunk
+        frame = _table(plan, kept or list(parts()))
+        parse(frame, layout, need_labels=False, read_labels=False)
+        frame.attrs["total_rows"] = plan.rows
+        yield Chunk(frame, np.zeros(len(frame), bool), plan.rows)
+        return
+    outline = Outline.of(_outline_corpus(plan, slim), whole_dialogues)
+    del slim
+    ends = outline.ends(rows)
+    groups = _regrouped(kept or parts(), np.diff(ends, prepend=0).tolist())
+    for start, end, group in zip([0, *ends], ends, groups, strict=False):
+        going_on = outline.last[start:end] >= end
+        frame = _table(plan, group, start)
+        frame.attrs["total_rows"] = plan.rows
+        yield Chunk(frame, going_on, plan.rows, outline.place[start:end])
 
 
-def _last_rows(part: Part, layout: Layout) -> dict[str, int]:
-    """The last row of each dialogue id in a part. Files without ids have the id ""."""
-    ids = part.cells.get((header_key(layout.dialogue), 0))
-    names = [""] * len(part.lines) if ids is None else ids.to_pylist()
-    return dict(zip(map(str.strip, names), range(len(names)), strict=True))
-
-
-def _noting_ends(parts: Iterable[Part], layout: Layout, ends: dict[str, int]) -> Iterator[Part]:
-    start = 0
+def _first_pass(
+    parts: Iterable[Part], layout: Layout, note: Note
+) -> tuple[Plan, list[Part], list[Part]]:
+    """The columns; the parts themselves, if they are small; and the parts without their text."""
+    kept, slim, size = [], [], 0
     for part in parts:
-        ends.update({name: start + row for name, row in _last_rows(part, layout).items()})
-        start += len(part.lines)
-        yield part
+        slim.append(without_text(part, layout))
+        kept.append(part)
+        size += sum(cells.nbytes for cells in part.cells.values())
+        if size > KEPT_BYTES:
+            kept.clear()
+    return Plan.survey(slim, layout, note), kept, slim
+
+
+def _outline_corpus(plan: Plan, slim: list[Part]) -> Corpus:
+    return parse(_table(plan, slim), plan.layout, need_labels=False, read_labels=False)
 
 
 def _all_parts(sources: list[Path], layout: Layout, note: Note) -> Iterator[Part]:
@@ -91,17 +113,21 @@ def _all_parts(sources: list[Path], layout: Layout, note: Note) -> Iterator[Part
         note(f"Skipped files that have no rows: {listing(empty, 5)}.")
 
 
-def _regrouped(parts: Iterable[Part], rows: int) -> Iterator[list[Part]]:
+def _regrouped(parts: Iterable[Part], sizes: list[int]) -> Iterator[list[Part]]:
+    """The same rows, in groups of these sizes."""
+    wanted = iter(sizes)
     group: list[Part] = []
-    room = rows
+    room = next(wanted)
     for part in parts:
         start = 0
         while start < len(part.lines):
+            if not room:
+                raise InputError(f"{part.source} changed while it was being read. Try again.")
             group.append(part.take(slice(start, start + room)))
             start += room
             room -= len(group[-1].lines)
             if not room:
                 yield group
-                group, room = [], rows
-    if group:
-        yield group
+                group, room = [], next(wanted, 0)
+    if room:
+        raise InputError("A file changed while it was being read. Try again.")

@@ -10,7 +10,7 @@ import numpy as np
 from role_slu.errors import InputError
 from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.group import Group, count_labels, learn_group
+from role_slu.transcripts.group import Group, count_labels, learn_groups
 from role_slu.transcripts.labels import distinct_rows
 from role_slu.transcripts.layout import Layout, fold
 from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
@@ -30,9 +30,9 @@ class Schema:
     @classmethod
     def learn(cls, corpus: Corpus, layout: Layout) -> "Schema":
         names = tuple(sorted(set(corpus.speaker) - {""}, key=fold))
-        people = layout.speakers == "people" or (
-            layout.speakers == "auto" and len(names) > MAX_ROLES
-        )
+        # Where nobody is named, there are no roles to learn.
+        people = layout.speakers == "people" or not names
+        people |= layout.speakers != "roles" and len(names) > MAX_ROLES
         if not people and len(names) > MAX_FORCED_ROLES:
             raise InputError(
                 f"Found {len(names):,} roles ({listing(names, 5)}), and the limit is "
@@ -40,11 +40,10 @@ class Schema:
             )
         if people:  # everyone counts as one role while learning, and may use every group
             role = np.zeros(len(corpus), np.int64)
-            groups = (learn_group(corpus, name, role, 1) for name in corpus.labels)
+            groups = learn_groups(corpus, role, 1, layout)
             return cls(PEOPLE, True, tuple(replace(g, used_by=(True, True)) for g in groups))
         role = cls(names, False, ()).speaker_ids(corpus)
-        groups = (learn_group(corpus, name, role, len(names)) for name in corpus.labels)
-        return cls(names, False, tuple(groups))
+        return cls(names, False, learn_groups(corpus, role, len(names), layout))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -68,7 +67,10 @@ class Schema:
         return sum(len(group.labels) for group in self.groups)
 
     def speaker_ids(self, corpus: Corpus) -> np.ndarray:
-        """Each utterance's role. For people: a number a name, and a new one for each blank."""
+        """Each utterance's role, or -1 where the speaker is unnamed.
+
+        For people: a number a name, and a new one for each unnamed speaker.
+        """
         codes, names = distinct(corpus.speaker)
         if self.people:
             ids = distinct(objects(map(name_key, names)))[0][codes]
@@ -77,52 +79,56 @@ class Schema:
             return ids
         numbers = {name_key(role): number for number, role in enumerate(self.roles)}
         ids = np.array([numbers.get(name_key(name), -1) for name in names], np.int64)[codes]
-        if (ids < 0).any():
-            raise self._unknown_speaker(corpus, int(ids.argmin()))
+        if (unknown := (ids < 0) & (corpus.speaker != "")).any():
+            first = int(unknown.argmax())
+            raise InputError(
+                f"{corpus.where(first)}: the speaker {listing([corpus.speaker[first]])} is not one "
+                f"of the model's roles ({listing(self.roles)}). Give each name its role with "
+                "--role-map NAME=ROLE, or let the model tell the roles with --guess-roles."
+            )
         return ids
 
-    def _unknown_speaker(self, corpus: Corpus, utterance: int) -> InputError:
-        place, roles = corpus.where(utterance), listing(self.roles) or "none"
-        if name := corpus.speaker[utterance]:
-            return InputError(
-                f"{place}: the speaker {listing([name])} is not one of the model's roles "
-                f"({roles}). Correct the cell, or train with --role-map or --speakers people."
-            )
-        return InputError(
-            f"{place}: the speaker is blank. Fill in one of the roles ({roles}), or train with "
-            "--speakers people, where a blank is an unnamed other speaker."
-        )
+    def uses(self, corpus: Corpus) -> np.ndarray:
+        """Whether each utterance's role uses each group, bool [N, G]. An unnamed speaker may."""
+        used_by = np.array([(*group.used_by, True) for group in self.groups]).T
+        if used_by.all():
+            return np.ones((len(corpus), len(self.groups)), bool)
+        return used_by[self.speaker_ids(corpus)]
+
+    def strays(self, corpus: Corpus) -> dict[str, np.ndarray]:
+        """For each group, the utterances that have its labels although their role doesn't use it.
+
+        They are neither trained on nor scored.
+        """
+        return {
+            group.name: np.flatnonzero(corpus.labels[group.name].astype(bool) & ~used)
+            for group, used in zip(self.groups, self.uses(corpus).T, strict=True)
+        }
 
     def encode(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
         """Targets, float32 [N, C], and whether each group's answer is known, bool [N, G]."""
         targets = np.zeros((len(corpus), self.n_labels), np.float32)
         known = np.zeros((len(corpus), len(self.groups)), bool)
+        uses = self.uses(corpus)
         for number, (group, span) in enumerate(zip(self.groups, self.slices, strict=True)):
             columns = {name_key(label): column for column, label in enumerate(group.labels)}
             codes, cells = distinct(corpus.labels[group.name])
-            rows = np.zeros((len(cells), len(columns)), bool)
-            for row, cell in zip(rows, cells, strict=True):
+            rows = np.zeros((len(cells) + 1, len(group.labels)), bool)
+            for row, cell in zip(rows, cells, strict=False):
                 row[[columns[key] for key in map(name_key, cell or ()) if key in columns]] = True
-            targets[:, span] = rows[codes]
+            targets[:, span] = rows[np.where(uses[:, number], codes, -1)]
             known[:, number] = np.array([cell is not None for cell in cells], bool)[codes]
-            if not all(group.used_by):  # an empty cell of a role without this group says nothing
-                used = np.array(group.used_by)[self.speaker_ids(corpus)]
-                known[:, number] &= used | corpus.labels[group.name].astype(bool)
+        known &= uses
         optional = np.array([group.optional for group in self.groups], bool)
-        if optional.any():
-            applies = known[:, optional].any(axis=1, keepdims=True) & optional
-            if not self.people:
-                used_by = np.array([group.used_by for group in self.groups]).T
-                applies &= used_by[self.speaker_ids(corpus)]
-            known |= applies
+        known |= known[:, optional].any(axis=1, keepdims=True) & optional & uses
         return targets, known
 
     def unseen(self, corpus: Corpus) -> dict[str, Counter[str]]:
         """For each group, how often the corpus uses each label that training never saw."""
         unseen = {}
-        for group in self.groups:
+        for group, used in zip(self.groups, self.uses(corpus).T, strict=True):
             seen = set(map(name_key, group.labels))
-            counts = count_labels(corpus.labels[group.name])
+            counts = count_labels(corpus.labels[group.name][used])
             unseen[group.name] = Counter(
                 {k: n for k, n in counts.items() if name_key(k) not in seen}
             )

@@ -1,18 +1,12 @@
 """Merge spellings of one label or speaker, and find those that may be the same."""
 
 import re
-import unicodedata
 from collections import Counter
 from difflib import get_close_matches
 
-from role_slu.transcripts.layout import fold
+from role_slu.transcripts.layout import name_key as name_key
 
 COMPARED = 200  # a misspelling is of one of the commonest names
-
-
-def name_key(name: str) -> str:
-    """Like `fold`, but accents stored apart and full-width letters don't matter either."""
-    return fold(unicodedata.normalize("NFKC", name))
 
 
 def commonest_spellings(counts: Counter[str]) -> dict[str, str]:

@@ -143,13 +143,13 @@ def test_label_numbers_come_from_training():
 
 @pytest.mark.parametrize(("count", "people"), [(8, False), (9, True)])
 def test_more_than_eight_speakers_are_people(count, people):
-    frame = table(speaker=[f"person {i}" for i in range(count)], labels="x")
+    frame = table(speaker=[f"person {i}" for i in range(count)] * 2, labels="x")
     assert learn(frame)[1].people is people
     assert not learn(frame, speakers="roles")[1].people
 
 
 def test_new_and_unnamed_speakers():
-    new = parse(table(speaker=["Zed", "", "", "ZED"]), Layout(), False)
+    new = parse(table(speaker=["Zed", "", "", "ZED"]), Layout(blank_speakers="unknown"), False)
     _, people = learn(table(labels=["x"]), speakers="people")
     ids = people.speaker_ids(new)
     assert ids[0] == ids[3]
