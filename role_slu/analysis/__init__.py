@@ -1,0 +1,1 @@
+"""Counts, transitions and review workbooks. Nothing here imports TensorFlow."""
