@@ -4,7 +4,8 @@ import random
 
 import pandas as pd
 
-from role_slu.sample.sentences import FILLINGS, SENTENCES
+from role_slu.sample.coding import SLIP_RATES, coded
+from role_slu.sample.sentences import FILLINGS, OPENERS, SENTENCES
 
 TOURIST, GUIDE = "tourist", "guide"
 
@@ -14,7 +15,8 @@ def sample_transcripts(dialogues: int = 300, seed: int = 0) -> pd.DataFrame:
 
     The same "okay" or "yes" is `affirm` after a question, `accept` after an offer and
     `acknowledge` after a statement. Sometimes a hesitation comes in between, so that the turn
-    which settles it is two back.
+    which settles it is two back. As in real transcripts, some sentences could mean two things, a
+    few labels are rare, and about one cell in ten is coded differently from the rest.
     """
     rng = random.Random(seed)
     rows = [
@@ -30,6 +32,7 @@ class _Conversation:
         self.rng = rng
         self.rows: list[tuple[str, str, str]] = []
         self.fillings = {name: self.pick(options) for name, options in FILLINGS.items()}
+        self.slip_rate = rng.choice(SLIP_RATES)
 
     def play(self) -> list[tuple[str, str, str]]:
         self.opening()
@@ -56,6 +59,8 @@ class _Conversation:
             self.say(GUIDE, recommend="recommend")
             if self.chance(0.4):
                 self.say(GUIDE, inform="describe")
+        if self.chance(0.12):
+            self.say(GUIDE, warn="warn")
         if self.chance(0.5):
             self.reply("acknowledge")
 
@@ -63,7 +68,13 @@ class _Conversation:
         topic = self.pick("price|hours|directions")
         self.say(TOURIST, **{f"ask_{topic}": f"ask_{topic}"})
         self.say(GUIDE, inform=topic)
-        if self.chance(0.7):
+        if self.chance(0.07):
+            self.say(TOURIST, ask_repeat="ask_repeat")
+            self.say(GUIDE, inform=topic)
+        if self.chance(0.08):
+            self.say(TOURIST, complain="complain")
+            self.say(GUIDE, apologise="apologise")
+        elif self.chance(0.7):
             self.reply("acknowledge")
 
     def question(self) -> None:
@@ -103,8 +114,14 @@ class _Conversation:
 
     def say(self, speaker: str, **acts: str) -> None:
         """Adds one utterance. Each keyword is a label, and its value the kind of sentence."""
-        text = ", ".join(self.pick(SENTENCES[kind]) for kind in acts.values())
-        self.rows.append((speaker, text.format(**self.fillings), ";".join(sorted(acts))))
+        text = " ".join(map(self.sentence, acts.values()))
+        self.rows.append((speaker, text, coded(speaker, list(acts), self.slip_rate, self.rng)))
+
+    def sentence(self, kind: str) -> str:
+        text = self.pick(SENTENCES[kind]).format(**self.fillings)
+        if text.count(" ") > 2 and self.chance(0.2):
+            text = f"{self.pick(OPENERS)} {text}"
+        return text[0].upper() + text[1:]
 
     def pick(self, options: str) -> str:
         return self.rng.choice(options.split("|"))
