@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from role_slu.transcripts.cells import FILE_COLUMN, header_key, listing
+from role_slu.transcripts.cells import FILE_COLUMN, header_key, listing, objects
 from role_slu.transcripts.columns import label_columns, missing_columns
 from role_slu.transcripts.formats.part import ColumnId, Note, Part, text_array
+from role_slu.transcripts.formats.typed import KINDS
 from role_slu.transcripts.labels import NOT_LABELLED
 from role_slu.transcripts.layout import Layout
-from role_slu.transcripts.origin import Run, remember_lines, remember_options
+from role_slu.transcripts.origin import Run, remembered
 
 _FILE = (header_key(FILE_COLUMN), 0)
 
@@ -25,19 +26,22 @@ class Plan:
     headers: dict[ColumnId, str]  # as the first file that has the column spells it
     sources: dict[str, dict[ColumnId, str]]  # each file's own headers
     rows: int
+    typed: set[ColumnId]  # the columns in which some file has numbers, dates or truth values
 
     @classmethod
     def survey(cls, parts: Iterable[Part], layout: Layout, note: Note) -> "Plan":
         sources: dict[str, dict[ColumnId, str]] = {}
         headers: dict[ColumnId, str] = {}
+        typed: set[ColumnId] = set()
         rows = 0
         for part in parts:
             sources.setdefault(part.source, {}).update(part.headers)
             headers |= {key: name for key, name in part.headers.items() if key not in headers}
+            typed.update(part.kinds)
             rows += len(part.lines)
         if len(sources) > 1:
             headers.setdefault(_FILE, FILE_COLUMN)
-        plan = cls(layout, headers, sources, rows)
+        plan = cls(layout, headers, sources, rows, typed)
         for name in (layout.speaker, layout.text):
             for source in plan._lacking(name):
                 advice = " Other files have it: all must use the same names."
@@ -58,16 +62,23 @@ class Plan:
         ]
 
     def table(self, parts: list[Part], start: int = 0) -> pd.DataFrame:
-        columns = {
-            number: pa.chunked_array([self._cells(part, column) for part in parts]).to_pandas()
-            for number, column in enumerate(self.headers)
-        }
-        frame = pd.DataFrame(columns)
+        frame = pd.DataFrame(dict(enumerate(self._column(parts, key) for key in self.headers)))
         frame.columns = pd.Index(self.headers.values())
         frame.index = pd.RangeIndex(start, start + len(frame))
-        remember_options(frame, self.layout)
-        remember_lines(frame, list(self.sources), _runs(parts))
-        return frame
+        return remembered(frame, self.layout, list(self.sources), _runs(parts))
+
+    def _column(self, parts: list[Part], column: ColumnId) -> pd.Series:
+        cells = pa.chunked_array([self._cells(part, column) for part in parts])
+        if column not in self.typed:
+            return cells.to_pandas()
+        kinds = np.concatenate(
+            [x.kinds.get(column, np.zeros(len(x.lines), np.int8)) for x in parts]
+        )
+        coded = cells.combine_chunks().dictionary_encode()
+        texts = coded.dictionary.to_pylist()
+        codes, pairs = pd.factorize(coded.indices.to_numpy().astype(np.int64) * len(KINDS) + kinds)
+        values = objects(KINDS[x % len(KINDS)](texts[x // len(KINDS)]) for x in pairs.tolist())
+        return pd.Series(values[codes], dtype=object)
 
     def _cells(self, part: Part, column: ColumnId) -> pa.Array:
         if column == _FILE and len(self.sources) > 1:

@@ -7,20 +7,27 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.cells import FILE_COLUMN, header_key, listing
-from role_slu.transcripts.columns import find_column
+from role_slu.transcripts.cells import header_key, listing
+from role_slu.transcripts.columns import find_column, other_columns
+from role_slu.transcripts.dialogue_ids import ALIASES
 from role_slu.transcripts.formats import dstc4
+from role_slu.transcripts.formats.subtitles import CUE
+from role_slu.transcripts.formats.times import END, START
 from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.reading import read_transcripts
 from role_slu.transcripts.sources import reader_for
 
 NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
+NOT_LABELS = ("", START, END, CUE, dstc4.INDEX, "text", "asr_text")
 
 
 def read_splits(
     data: str | Path, layout: Layout | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, Layout]:
-    """The three tables and their layout. Unless it names them, every other column holds labels."""
+    """The three tables and their layout.
+
+    Unless the layout names them, the label columns are all but the ids, times and texts.
+    """
     folder, layout = user_path(data), layout or Layout()
     if not folder.is_dir():
         raise InputError(
@@ -30,22 +37,15 @@ def read_splits(
     sessions = any(dstc4.is_session(child) for child in folder.iterdir() if child.name.isdigit())
     paths = [_sessions(folder, split) if sessions else _table(folder, split) for split in NAMES]
     train, valid, test = (read_transcripts(*split, layout=layout) for split in paths)
-    if (
-        layout.labels == Layout.labels
-        and not layout.indicators
-        and find_column(train, "labels") is None
-    ):
-        others = (
-            layout.dialogue,
-            layout.speaker,
-            layout.text,
-            layout.utterance_id,
-            FILE_COLUMN,
-            "",
-        )
-        taken = set(map(header_key, others))
-        labels = tuple(name for name in train.columns if header_key(name) not in taken)
+    unnamed = layout.labels == Layout.labels and not layout.indicators
+    if unnamed and find_column(train, "labels") is None:
+        named = filter(None, (layout.utterance_id, layout.order))
+        taken = set(map(header_key, (*named, *ALIASES, *NOT_LABELS)))
+        others = train.columns[other_columns(train, layout)]
+        labels = tuple(name for name in others if header_key(name) not in taken)
         layout = replace(layout, labels=labels or layout.labels)
+    if sessions and layout.empty_labels == "auto":  # an act may have no attributes
+        layout = replace(layout, empty_labels="none")
     return train, valid, test, layout
 
 

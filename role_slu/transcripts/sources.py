@@ -8,33 +8,46 @@ from pathlib import Path
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.formats import dstc4
+from role_slu.transcripts.formats import convokit, dstc4
+from role_slu.transcripts.formats.chat import read_chat
 from role_slu.transcripts.formats.delimited import read_delimited
 from role_slu.transcripts.formats.json_files import read_json, read_json_lines
 from role_slu.transcripts.formats.parquet import read_parquet
 from role_slu.transcripts.formats.part import Note, Part
+from role_slu.transcripts.formats.plain import read_plain
+from role_slu.transcripts.formats.refusals import refusal_by_content, refusal_by_name
+from role_slu.transcripts.formats.spoken import NoSpeakersError
+from role_slu.transcripts.formats.subtitles import read_subtitles
+from role_slu.transcripts.formats.word import read_word
 from role_slu.transcripts.formats.workbook import read_workbook
 from role_slu.transcripts.layout import Layout
 
 Reader = Callable[[Path, Layout, Note], Iterator[Part]]
 
 TEXT_READERS: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), read_delimited),
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), read_delimited),
     **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
+    **dict.fromkeys((".vtt", ".srt"), read_subtitles),
     ".json": read_json,
+    ".txt": read_plain,
+    ".cha": read_chat,
 }
 BINARY_READERS: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    ".docx": read_word,
 }
-UNSUPPORTED = (".xls", ".xlsb", ".ods", ".numbers", ".doc", ".docx", ".pdf", ".zip", ".bz2", ".xz")
-FORMATS = "CSV, TSV, pipe-separated .txt, .xlsx, .parquet, .json or .jsonl"
+FORMATS = "CSV, TSV, .xlsx, .parquet, .json, .jsonl, .vtt, .srt, .txt, .docx or .cha"
+# Tools save one recording in several of these. A table, which has labels, comes before them all.
+_EXPORTS = (".json", ".vtt", ".srt", ".docx", ".txt", ".tsv")
 
 
 def reader_for(path: Path) -> Reader | None:
     if path.is_dir():
         if dstc4.is_windowed(path):
             return dstc4.read_windowed
+        if convokit.is_corpus(path):
+            return convokit.read_corpus
         return dstc4.read_session if dstc4.is_session(path) else None
     name = path.name.lower()
     text_suffix = Path(name.removesuffix(".gz")).suffix
@@ -55,8 +68,16 @@ def find_sources(paths: Iterable[str | Path], note: Note) -> list[Path]:
 
 
 def read_parts(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
+    reader = reader_for(path) or read_plain
     try:
-        yield from (reader_for(path) or read_delimited)(path, layout, note)
+        is_text = reader in TEXT_READERS.values()
+        if refusal := refusal_by_name(path) or (is_text and refusal_by_content(path)):
+            raise refusal
+        yield from reader(path, layout, note)
+    except RecursionError as error:
+        raise InputError(
+            f"{path} is nested too deeply. Give rows, or lists of messages."
+        ) from error
     except (OSError, EOFError, zlib.error) as error:
         raise _unreadable(path, error) from error
 
@@ -71,19 +92,46 @@ def _expand(path: Path, note: Note) -> list[Path]:
         raise _unreadable(path, error) from error
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
-    if path.suffix.lower() in UNSUPPORTED:
-        raise InputError(f"{path} is in a format that can't be read. Save it as {FORMATS}.")
     return [path]
 
 
 def _in_folder(folder: Path, note: Note) -> list[Path]:
     found = list(_walk(folder))
     sources = [path for path in found if reader_for(path)]
+    if any(reader_for(path) is not read_word for path in sources):
+        sources = [path for path in sources if not _is_prose(path)]
     if not sources:
-        raise InputError(f"The folder {folder} holds no transcripts. Give files of {FORMATS}.")
-    if skipped := [path.name for path in found if not reader_for(path)]:
-        note(f"Skipped files of other kinds in {folder}: {listing(skipped, 5)}.")
-    return sources
+        refusal = next(filter(None, map(refusal_by_name, found)), f"Give files of {FORMATS}.")
+        raise InputError(f"The folder {folder} holds no transcripts. {refusal}")
+    if skipped := sorted(set(found) - set(sources)):
+        note(f"Skipped files of other kinds in {folder}: {listing((x.name for x in skipped), 5)}.")
+    if copies := _copies(sources):
+        names = listing((path.name for path in sorted(copies)), 5)
+        note(f"Skipped files in {folder} whose names are there in another format too: {names}.")
+    return [path for path in sources if path not in copies]
+
+
+def _is_prose(path: Path) -> bool:
+    """A Word document beside transcripts may be their codebook."""
+    try:
+        if reader_for(path) is read_word:
+            next(read_parts(path, Layout(), lambda _: None), None)
+    except InputError as error:
+        return isinstance(error, NoSpeakersError)
+    return False
+
+
+def _copies(sources: list[Path]) -> set[Path]:
+    """All but the fullest of each recording's files, such as `call.json` and `call.vtt`."""
+    namesakes: dict[Path, list[Path]] = {}
+    for path in sources:
+        namesakes.setdefault(path.with_suffix(""), []).append(path)
+    copies = set()
+    for paths in namesakes.values():
+        if any(reader_for(path) in (read_subtitles, read_word) for path in paths):
+            exports = [x for suffix in _EXPORTS for x in paths if x.suffix.lower() == suffix]
+            copies.update(exports[len(exports) == len(paths) :])
+    return copies
 
 
 def _walk(path: Path) -> Iterator[Path]:

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.errors import InputError
+from role_slu.transcripts.formats.fields import id_column
 from role_slu.transcripts.formats.grid import Header, Row, grid_parts
 from role_slu.transcripts.formats.json_files import load_values
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.text import find_encoding, read_lines
+from role_slu.transcripts.formats.typed import typed
 from role_slu.transcripts.layout import Layout
 
 SPLITS = {
@@ -21,6 +23,7 @@ SPLITS = {
 SESSION_FILES = ("log.json", "label.json")
 WINDOWED_FILES = ("seq.in", "intent", "info", "talker")
 NEXT = "***next***"
+INDEX = "utter_index"
 
 
 def is_session(folder: Path) -> bool:
@@ -36,27 +39,28 @@ def is_windowed(folder: Path) -> bool:
 def read_session(folder: Path, layout: Layout, note: Note) -> Iterator[Part]:
     """One dialogue's folder. A row is a sub-utterance."""
     rows = _session_rows(folder, layout, note)
-    return _parts(folder / "label.json", "utter_index", rows, layout, note)
+    header = Header(-1, [*_columns(layout), INDEX], 2)
+    return grid_parts(str(folder / "label.json"), INDEX, rows, header, layout, note)
 
 
 def read_windowed(folder: Path, layout: Layout, note: Note) -> Iterator[Part]:
     """One split's folder. Each line has each role's latest utterances, then the current one."""
-    return _parts(folder / "seq.in", "line", _windowed_rows(folder, layout, note), layout, note)
+    rows, header = _windowed_rows(folder, layout, note), Header(-1, _columns(layout), 2)
+    return grid_parts(str(folder / "seq.in"), "line", rows, header, layout, note)
 
 
-def _parts(
-    path: Path, unit: str, rows: Iterable[Row], layout: Layout, note: Note
-) -> Iterator[Part]:
-    header = Header(-1, [layout.dialogue, layout.speaker, layout.text, "act", "attributes"], True)
-    return grid_parts(str(path), unit, rows, header, layout, note)
+def _columns(layout: Layout) -> list[str]:
+    return [id_column(layout), layout.speaker, layout.text, "act", "attributes"]
 
 
 def _label_cells(act: str, attributes: Iterable[str], layout: Layout) -> list[str]:
-    named = [name.strip() for name in attributes if name.strip().lower() not in ("", "none")]
-    return [
-        "NO_ACT" if act.strip().lower() in ("", "none") else act.strip(),
-        layout.label_separator.join(dict.fromkeys(named)) or "NO_ATTRIBUTE",
-    ]
+    """As for the challenge's scorer, a blank attribute is a label, and an empty list is none."""
+    named = dict.fromkeys(_label(name, "NO_ATTRIBUTE") for name in attributes)
+    return [_label(act, "NO_ACT"), layout.label_separator.join(named)]
+
+
+def _label(name: str, blank: str) -> str:
+    return blank if name.strip().lower() in ("", "none") else name.strip()
 
 
 def _session_rows(folder: Path, layout: Layout, note: Note) -> Iterator[Row]:
@@ -73,7 +77,7 @@ def _session_rows(folder: Path, layout: Layout, note: Note) -> Iterator[Row]:
             for tagged, act in pairs:
                 text = " ".join(re.sub(r"</?[A-Za-z][^<>]*>|%(?=[A-Za-z])", "", tagged).split())
                 labels = _label_cells(act["act"] or "", act["attributes"] or (), layout)
-                yield index, [folder.resolve().name, speaker, text, *labels]
+                yield index, [folder.resolve().name, speaker, text, *labels, typed(index)]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{folder}, utter_index {index}: expected a speaker in log.json, and in label.json "
@@ -118,5 +122,5 @@ def _windowed_rows(folder: Path, layout: Layout, note: Note) -> Iterator[Row]:
         dialogue += distances[:-1] == countdown * 2 or not dialogue
         act, *attributes = intents[-1].split("-")
         text = "" if texts[-1] == "Empty" else texts[-1]
-        labels = _label_cells(act, attributes, layout)
+        labels = _label_cells(act, attributes or [""], layout)
         yield number, [str(dialogue), lines[3].strip(), text, *labels]

@@ -1,11 +1,11 @@
 """Rows of cells, as in delimited text and workbooks: find the header, and account for each row."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from role_slu.errors import InputError
 from role_slu.transcripts.cells import header_key, listing
-from role_slu.transcripts.formats.part import Note, Part, batches
+from role_slu.transcripts.formats.part import Column, Note, Part, batches, column_of
 from role_slu.transcripts.layout import Layout
 
 HEAD = 50  # the header is among this many rows from the top, blank ones aside
@@ -17,40 +17,59 @@ Row = tuple[int, list[str]]  # a line number and its cells
 class Header:
     line: int  # 0 where the file has none
     names: list[str]
-    certain: bool  # it has the speaker and text columns
+    matches: int = 0  # 2 with the speaker and text columns, 1 with the text column alone
 
 
 def is_blank(cells: Sequence[str]) -> bool:
     return not "".join(cells).strip()
 
 
+def has_column(cells: Iterable[str], name: str) -> bool:
+    """A dotted name, such as `message.text`, may reach inside the column `message`."""
+    keys = set(map(header_key, cells))
+    return header_key(name) in keys or header_key(name.partition(".")[0]) in keys
+
+
 def find_header(head: list[Row], layout: Layout) -> Header:
-    """The row that names the speaker and text; else `layout.columns`; else the first full row."""
-    wanted = {header_key(layout.speaker), header_key(layout.text)}
-    for line, cells in head:
-        if wanted <= set(map(header_key, cells)):
-            return Header(line, cells, True)
+    """The row that names the speaker and text, or else the text, or else the first full row.
+
+    `layout.columns` stands in for any but the first.
+    """
+    with_text = [row for row in head if has_column(row[1], layout.text)]
+    for line, cells in with_text:
+        if has_column(cells, layout.speaker):
+            return Header(line, cells, 2)
     if layout.columns:
-        return Header(0, list(layout.columns), False)
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
-    full = next(row for row, n in zip(head, filled, strict=True) if n >= min(max(filled), 3))
-    return Header(*full, False)
+        named = list(map(header_key, head[0][1])) == list(map(header_key, layout.columns))
+        return Header(head[0][0] if named else 0, list(layout.columns))
+    filled = {line: sum(bool(cell.strip()) for cell in cells) for line, cells in head}
+    for line, cells in with_text[:1]:  # under a row as full as itself, "text" is only a cell
+        if all(count < max(filled[line], 2) for above, count in filled.items() if above < line):
+            return Header(line, cells, 1)
+    return Header(*next(row for row in head if filled[row[0]] >= min(max(filled.values()), 3)))
 
 
 def grid_parts(
-    source: str, unit: str, rows: Iterable[Row], header: Header, layout: Layout, note: Note
+    source: str,
+    unit: str,
+    rows: Iterable[Row],
+    header: Header,
+    layout: Layout,
+    note: Note,
+    column: Callable[[Sequence[str]], Column] = column_of,
 ) -> Iterator[Part]:
     """The rows below the header."""
     for batch in batches(_body(source, unit, rows, header, layout, note)):
         lines, cells = zip(*batch, strict=True)
-        yield Part.from_columns(source, unit, lines, header.names, zip(*cells, strict=True))
+        columns = map(column, zip(*cells, strict=True))
+        yield Part.from_columns(source, unit, lines, header.names, columns)
 
 
 def _body(
     source: str, unit: str, rows: Iterable[Row], header: Header, layout: Layout, note: Note
 ) -> Iterator[Row]:
     names, width = header.names, len(header.names)
-    essential = {header_key(name) for name in (layout.dialogue, layout.speaker, layout.text)}
+    essential = set(map(header_key, (*layout.dialogue_columns, layout.speaker, layout.text)))
     needed = max(
         (i + 1 for i, name in enumerate(names) if header_key(name) in essential), default=0
     )
@@ -82,7 +101,7 @@ def _wrong_width(place: str, cells: list[str], header: Header, layout: Layout) -
         "Put quotation marks around a cell that holds the delimiter or a line break, and remove "
         "rows that are not utterances."
     )
-    if not header.certain and not layout.columns:
+    if not header.matches and not layout.columns:
         advice += (
             f" No row names the columns {layout.speaker!r} and {layout.text!r}: name yours with "
             "--speaker and --text, or use --columns if the file has no header."

@@ -7,39 +7,45 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import cell_text
-from role_slu.transcripts.formats.part import BATCH, Note, Part
-from role_slu.transcripts.formats.records import MESSAGE_LISTS, record_parts
+from role_slu.transcripts.formats.part import BATCH, Column, Note, Part, column_of
+from role_slu.transcripts.formats.records import Records
+from role_slu.transcripts.formats.typed import typed
 from role_slu.transcripts.layout import Layout
 
 
 def read_parquet(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
     try:
         with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-            if any(map(_holds_messages, file.schema_arrow)):
-                records = (row for batch in file.iter_batches(100) for row in batch.to_pylist())
-                yield from record_parts(str(path), "row", enumerate(records, 1), layout)
-            else:
-                yield from _flat_parts(path, file, layout)
+            # pandas saves a filtered table's index under such a name.
+            names = file.schema_arrow.names
+            kept = [i for i, name in enumerate(names) if "__index_level_" not in name]
+            if any(_holds_objects(field.type) for field in file.schema_arrow):
+                rows = (
+                    x for batch in file.iter_batches(100) for x in batch.select(kept).to_pylist()
+                )
+                yield from Records(path, "row", layout, note).parts(enumerate(rows, 1))
+                return
+            start = 1
+            for batch in file.iter_batches(4 * BATCH):
+                columns = [_column(batch.column(i), layout) for i in kept]
+                lines = range(start, start := start + len(batch))
+                yield Part.from_columns(str(path), "row", lines, [names[i] for i in kept], columns)
     except pa.ArrowException as error:
         raise InputError(
             f"{path} is not a readable Parquet file ({error}). Export it again."
         ) from error
 
 
-def _holds_messages(field: pa.Field) -> bool:
-    return field.name.lower() in MESSAGE_LISTS and pa.types.is_nested(field.type)
+def _holds_objects(kind: pa.DataType) -> bool:
+    inner = (kind.field(i).type for i in range(kind.num_fields))
+    return pa.types.is_struct(kind) or any(map(_holds_objects, inner))
 
 
-def _flat_parts(path: Path, file: pq.ParquetFile, layout: Layout) -> Iterator[Part]:
-    start = 1
-    for batch in file.iter_batches(BATCH):
-        # pandas saves a filtered table's index under such a name.
-        kept = [i for i, name in enumerate(batch.schema.names) if "__index_level_" not in name]
-        columns = [
-            [cell_text(value, layout.label_separator) for value in batch.column(i).to_pylist()]
-            for i in kept
-        ]
-        names = [batch.schema.names[i] for i in kept]
-        yield Part.from_columns(str(path), "row", range(start, start + len(batch)), names, columns)
-        start += len(batch)
+def _column(values: pa.Array, layout: Layout) -> Column:
+    if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
+        return values.cast(pa.large_string()).fill_null(""), None
+    if not pa.types.is_primitive(values.type) or pa.types.is_float16(values.type):
+        return column_of([typed(value, layout.label_separator) for value in values.to_pylist()])
+    coded = values.dictionary_encode(null_encoding="encode")
+    cells, kinds = column_of(list(map(typed, coded.dictionary.to_pylist())))
+    return cells.take(coded.indices), None if kinds is None else kinds[coded.indices.to_numpy()]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from role_slu import InputError
 from role_slu.transcripts import Layout, parse, read_chunks, read_transcripts, write_table
 
-AWKWARD = [*',;|"\t\n\r =#\x0b\u2028é字', "NA", "007", "_x000A_", "_x005F_"]
+AWKWARD = [*",;|\"\t\n\r =#'\\-+@<&\x0b\u2028é字", "NA", "007", "_x000A_", "_x005F_"]
 CELLS = st.lists(st.sampled_from(AWKWARD) | st.characters(codec="utf-8", min_codepoint=32)).map(
     "".join
 )
@@ -37,7 +37,7 @@ def test_chunks_add_up_to_the_table(first, second, size):
         write_table(pd.DataFrame(first, columns=HEADER), Path(folder, "a.csv"))
         write_table(pd.DataFrame(second, columns=[*HEADER[:3], "note"]), Path(folder, "b.jsonl"))
         whole = read_transcripts(folder)
-        chunks = list(read_chunks(folder, layout=Layout(), rows=size))
+        chunks = [chunk.frame for chunk in read_chunks(folder, layout=Layout(), rows=size)]
     assert max(map(len, chunks)) <= size
     pd.testing.assert_frame_equal(pd.concat(chunks), whole)
     corpus, parts = parse(whole, Layout(), False), [parse(c, Layout(), False) for c in chunks]
@@ -49,14 +49,26 @@ def test_chunks_add_up_to_the_table(first, second, size):
 def test_coders_rows_stay_in_one_chunk(tmp_path):
     (tmp_path / "a.csv").write_text("turn,speaker,text\n" + "1,a,hi\n2,b,yo\n" * 3)
     chunks = read_chunks(tmp_path, layout=Layout(utterance_id="turn"), rows=2)
-    assert [len(chunk) for chunk in chunks] == [6]
+    assert [len(chunk.frame) for chunk in chunks] == [6]
 
 
-PIECES = [b"speaker", b"text", b'"messages"', b'"text"', b"null", b"1", b"\xff\xfe", b"\xe9"]
+PIECES = [
+    b"speaker",
+    b"text",
+    b'"messages"',
+    b'"text"',
+    b"null",
+    b"0:01",
+    b" --> ",
+    b"*A:",
+    b"1",
+    b"\xff\xfe",
+    b"\xe9",
+]
 NOISE = st.lists(st.sampled_from(PIECES + [bytes([byte]) for byte in b',|\t"\n\r{}[]: \0']))
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".json", ".jsonl"])
+@pytest.mark.parametrize("suffix", [".csv", ".json", ".jsonl", ".txt", ".vtt", ".cha"])
 @given(start=st.sampled_from([b"", b"speaker,text\n", b"a|b\na|", b'{"messages":']), noise=NOISE)
 def test_any_bytes_are_read_or_refused(suffix, start, noise):
     with tempfile.TemporaryDirectory() as folder, suppress(InputError):

@@ -33,6 +33,15 @@ CASES = [
     ("text.xlsx", TOP, "not a readable workbook"),
     ("text.parquet", TOP, "not a readable Parquet file"),
     ("old.xls", TOP, "Save it as CSV"),
+    ("talk.eaf", TOP, "an ELAN file.*Tab-delimited"),
+    ("elan.txt", b'<?xml version="1.0"?>\n<ANNOTATION_DOCUMENT>', "an ELAN file"),
+    ("talk.TextGrid", TOP, "a Praat TextGrid.*Down to Table"),
+    ("praat.txt", 'File type = "ooTextFile"\n'.encode("utf-16"), "a Praat TextGrid"),
+    ("print.csv", b"%PDF-1.7\n", "a PDF"),
+    ("talk.mp3", TOP, "audio or video.*recogniser"),
+    ("talk", b"RIFF\n\0\0\0WAVEfmt ", "audio or video"),
+    ("text.docx", TOP, "not a readable Word document"),
+    ("deeper.json", b'{"a":' * 600 + b"1" + b"}" * 600, "nested too deeply"),
     ("image.csv", b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9, "not a text file"),
 ]
 

@@ -60,7 +60,10 @@ def test_licensees_folders(tmp_path):
     *frames, layout = read_splits(tmp_path)
     assert layout.labels == ("act", "attributes")
     assert [frame["dialogue_id"].nunique() for frame in frames] == [14, 6, 9]
-    assert frames[1].iloc[:3, :5].to_numpy().tolist() == [["011", *row] for row in ROWS]
+    rows = [*ROWS[:2], [*ROWS[2][:3], ""]]  # an empty list is not a blank attribute
+    assert frames[1].iloc[:3, :5].to_numpy().tolist() == [["011", *row] for row in rows]
+    assert frames[1]["utter_index"][:3].tolist() == ["0", "0", "1"]
+    assert parse(frames[1], layout, True).labels["attributes"][2] == ()
     assert len(read_transcripts(tmp_path)) == 29 * 3
 
 
@@ -92,8 +95,9 @@ def test_released_files_of_unequal_length(tmp_path):
 
 
 def test_a_folder_of_tables(tmp_path):
-    for name in ("train.csv", "dev.tsv"):
-        (tmp_path / name).write_text(f"dialogue_id,speaker,text,move,mood\n1,a,{name},x,y\n")
+    header = "dialogue_id,speaker,text,move,mood,utter_index,start,end,asr_text"
+    for name in ("train.csv", "dev.tsv", "unlabelled.csv"):
+        (tmp_path / name).write_text(f"{header}\n1,a,{name},x,y,0,1,2,hm\n")
     with pytest.raises(InputError, match="exactly one test table"):
         read_splits(tmp_path)
     (tmp_path / "test.jsonl").write_text('{"speaker": "a", "text": "test.jsonl"}')

@@ -58,6 +58,46 @@ def test_a_windows_letter_far_down_the_file(tmp_path):
     assert cells(path)[-1] == ["a", "café"]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("big5", "請問有什麼可以幫忙的嗎"),
+        ("gb18030", "请问有什么可以帮忙的吗"),
+        ("cp1253", "καλημέρα σας"),
+    ],
+)
+def test_other_scripts(tmp_path, encoding, text):
+    (tmp_path / "a.csv").write_bytes(f"speaker,text\na,{text}\n".encode(encoding))
+    assert cells(tmp_path / "a.csv") == [["a", text]]
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_quotes_escaped_as_spark_does(tmp_path, delimiter):
+    lines = ["speaker|text", r'a|"Cut 5\""', 'b|""', r'a|"\"C:\\x\",', 'he said"', r"b|D:\y"]
+    (tmp_path / "part.csv").write_text("\n".join(lines).replace("|", delimiter))
+    texts = [text for _, text in cells(tmp_path / "part.csv")]
+    assert texts == ['Cut 5"', "", '"C:\\x",\nhe said', "D:\\y"]
+
+
+def test_a_backslash_before_a_closing_quote_is_text(tmp_path):
+    (tmp_path / "a.csv").write_text('speaker,text\na,"Go to C:\\"\nb,"Yes, sir"\n')
+    assert cells(tmp_path / "a.csv") == [["a", "Go to C:\\"], ["b", "Yes, sir"]]
+
+
+def test_inner_quotes_that_are_not_doubled(tmp_path):
+    rows = ['a,"The 5" one, please",ask', 'b,"About 6"",tell', 'a,"OK",agree', 'b,"No" I said,deny']
+    path = tmp_path / "a.csv"
+    path.write_text("\n".join(["speaker,text,labels", *rows]))
+    frame = read_transcripts(path)
+    assert frame["text"].tolist() == ['The 5" one, please', 'About 6"', "OK", '"No" I said']
+    assert parse(frame, Layout(), True).where(3) == f"{path}, line 5"
+
+
+def test_the_header_of_a_table_without_speakers(tmp_path):
+    (tmp_path / "a.csv").write_text("Lesson 4\ntext;labels\nHi, you, there;greet\n")
+    assert cells(tmp_path / "a.csv") == [["Hi, you, there", "greet"]]
+
+
 def test_encoding_option(tmp_path):
     path = tmp_path / "greek.csv"
     path.write_bytes("speaker,text\na,καλημέρα\n".encode("cp1253"))

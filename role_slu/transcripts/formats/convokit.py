@@ -1,0 +1,47 @@
+"""A ConvoKit corpus: a folder of utterances, with the speakers' and conversations' metadata."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from role_slu.transcripts.formats.json_files import line_values, load_values
+from role_slu.transcripts.formats.part import Note, Part
+from role_slu.transcripts.formats.records import Records
+from role_slu.transcripts.layout import Layout
+
+UTTERANCES = "utterances.jsonl"
+# The column that a file's metadata goes in, and the utterance's field that says whose it is.
+METADATA = {
+    "speakers.json": ("speaker_meta", "speaker"),
+    "users.json": ("speaker_meta", "speaker"),
+    "conversations.json": ("conversation_meta", "conversation_id"),
+}
+_OLDER_NAMES = {"user": "speaker", "root": "conversation_id"}
+
+
+def is_corpus(folder: Path) -> bool:
+    return (folder / UTTERANCES).is_file() and any((folder / name).is_file() for name in METADATA)
+
+
+def read_corpus(folder: Path, layout: Layout, note: Note) -> Iterator[Part]:
+    """Metadata is repeated on the rows only if the layout reaches into it."""
+    records = Records(folder / UTTERANCES, "line", layout, note)
+    tables = {
+        names: values[0][1]
+        for file, names in METADATA.items()
+        if records.uses(names[0])
+        and (folder / file).is_file()
+        and (values := load_values(folder / file, layout, note))
+        and isinstance(values[0][1], dict)
+    }
+
+    def row(utterance: Any) -> Any:
+        if not isinstance(utterance, dict):
+            return utterance
+        fields = {_OLDER_NAMES.get(name, name): value for name, value in utterance.items()}
+        for (column, key), table in tables.items():
+            entry = table.get(str(fields.get(key)))
+            fields[column] = entry.get("meta", entry) if isinstance(entry, dict) else None
+        return fields
+
+    return records.parts((line, row(x)) for line, x in line_values(records.path, layout, note))

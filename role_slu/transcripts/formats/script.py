@@ -1,0 +1,154 @@
+"""Talk written out like a play's script, as people type it and as meeting tools export it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from role_slu.transcripts.formats.part import Note, Part
+from role_slu.transcripts.formats.spoken import (
+    COLON,
+    NAME,
+    Turn,
+    speakers_among,
+    turn_parts,
+)
+from role_slu.transcripts.formats.times import TIME, span
+from role_slu.transcripts.layout import Layout, fold
+
+_WHEN = rf"[\[(#]?(?P<start>{TIME})(?:\s*(?:-->|[-\u2013])\s*(?P<end>{TIME}))?[\])#]?"
+_WHO = rf"(?P<bracket>\[)?(?P<name>{NAME})(?(bracket)\])"
+# The name and the text share a line.
+_INLINE = [
+    re.compile(pattern + "(?P<text>.*)")
+    for pattern in (
+        rf"{_WHEN}\s+From\s+(?P<name>{NAME})\s+[Tt]o\s+{NAME}{COLON}",  # Zoom's chat
+        rf"{_WHEN}\s*(?:-\s+)?{_WHO}{COLON}",
+        rf"{_WHO}\s*(?<!\d){_WHEN}\s?[:\uff1a](?!\d)\s*",
+        rf"{_WHO}{COLON}(?=[\[(]){_WHEN}\s*",
+        rf"(?:\d{{1,4}}[.)\t]\s*)?{_WHO}{COLON}",  # perhaps with the turn's number
+    )
+]
+# The name and a time head the lines of text.
+_HEADINGS = [
+    re.compile(rf"{_WHO}(?P<gap>\s+(?:[-|]\s+)?){_WHEN}"),
+    re.compile(rf"{_WHEN}(?P<gap>\s+(?:[-|]\s+)?){_WHO}"),
+]
+_TIME_ALONE = re.compile(_WHEN)
+_FRONT_MATTER = frozenset(
+    "attendees created date duration file language location meeting participants present "  # noqa: SIM905
+    "recorded session source speakers subject time title topic transcriber transcript".split()
+)
+_TOOLS_OWN = re.compile(r"Transcribed by https?://\S+|.{1,60} (started|stopped) transcription")
+_FRONT = 20  # filled lines
+
+Line = tuple[int, str]
+
+
+def count_openings(lines: Iterable[str]) -> int:
+    """How many lines open a turn, and are not cells of which one has a colon or a time."""
+    found = (_opening(line.strip(), _INLINE + _HEADINGS) for line in lines)
+    return sum(bool(match and not re.search(r"[|;]|,\S", match["name"])) for match in found)
+
+
+def script_parts(
+    path: Path, unit: str, lines: Iterable[Line], layout: Layout, note: Note
+) -> Iterator[Part]:
+    turns, skipped = find_turns(f"{path}, {unit}", lines)
+    if skipped:
+        note(
+            f"{path}: {len(skipped):,} line(s) are nobody's words, and were skipped (the first is "
+            f"{unit} {skipped[0]})."
+        )
+    return turn_parts(path, unit, turns, layout, "'Ann: Hello'")
+
+
+def find_turns(place: str, numbered: Iterable[Line]) -> tuple[list[Turn], list[int]]:
+    """The turns, and the lines outside them. If nobody is named, each line is a turn."""
+    lines = [(number, line.strip()) for number, line in numbered if line.strip()]
+    texts = [text for _, text in lines]
+    openings = _openings(texts)
+    counts = Counter(fold(name) for name, _, _ in openings.values())
+    turns: list[Turn] = []
+    skipped, times = [], None
+    for index, (number, text) in enumerate(lines):
+        name, said, when = openings.get(index, ("", text, None))
+        about = index < _FRONT and fold(name) in _FRONT_MATTER and counts[fold(name)] == 1
+        if about or _TOOLS_OWN.fullmatch(text):
+            skipped.append(number)
+            continue
+        alone = None if name else _TIME_ALONE.fullmatch(text)
+        # Right under a name, a time is the answer to a question.
+        if alone and (not turns or any(turns[-1].pieces) or text[0] in "[("):
+            times = span(alone["start"], alone["end"], f"{place} {number}")
+            continue
+        if when:
+            times = span(*when, f"{place} {number}")
+        if name or not openings:
+            turns.append(Turn(number, name, [said], *times or ()))
+            times = None
+        elif turns:
+            turns[-1].pieces.append(text)
+        else:
+            skipped.append(number)
+    return turns, skipped
+
+
+# A turn's name, the text on the same line, and its start and end as written.
+Opening = tuple[str, str, tuple[str, str | None] | None]
+
+
+def _openings(lines: list[str]) -> dict[int, Opening]:
+    """The lines that open turns, in the style that most do. In the others, a colon is text."""
+    return max(_inline(lines), _headed(lines), _stacked(lines), key=_weight)
+
+
+def _weight(openings: dict[int, Opening]) -> int:
+    """A name that comes again, or has a time, is surer than one that doesn't."""
+    counts = Counter(name for name, _, _ in openings.values())
+    return sum(1 + (counts[name] > 1) + 2 * bool(when) for name, _, when in openings.values())
+
+
+def _inline(lines: list[str]) -> dict[int, Opening]:
+    """`Ann: Hello`, with or without a time."""
+    found = {i: _parts(x) for i, line in enumerate(lines) if (x := _opening(line, _INLINE))}
+    speakers = speakers_among(name for name, _, _ in found.values())
+    return {i: parts for i, parts in found.items() if parts[0] in speakers or parts[2]}
+
+
+def _headed(lines: list[str]) -> dict[int, Opening]:
+    """`Ann  0:03` (Teams, Otter), `[Ann] 10:01:02` (Zoom) or `00:00:03 Ann` (Word), then text."""
+    found = {i: x for i, line in enumerate(lines) if (x := _opening(line, _HEADINGS))}
+    marked = {i for i, x in found.items() if x["bracket"] or x["gap"] != " "}
+    if len(marked) * 2 > len(found):  # so `See you Monday 10:30` is text
+        speakers = {found[i]["name"] for i in marked}
+    else:
+        speakers = speakers_among(match["name"] for match in found.values())
+    return {
+        i: _parts(match)
+        for i, match in found.items()
+        if match["name"] in speakers and not re.search(r"\d{4},$", match["name"])  # a date
+    }
+
+
+def _stacked(lines: list[str]) -> dict[int, Opening]:
+    """Times, the name and the text each on a line of its own, as older Teams wrote them."""
+    timed = {i: x for i, line in enumerate(lines) if (x := _TIME_ALONE.fullmatch(line))}
+    found = {
+        i + 1: (lines[i + 1], "", _parts(match)[2])
+        for i, match in timed.items()
+        if i + 2 < len(lines) and i + 2 not in timed and re.fullmatch(NAME, lines[i + 1])
+    }
+    return found if len(found) > 0.8 * len(timed) else {}
+
+
+def _opening(line: str, patterns: list[re.Pattern[str]]) -> re.Match[str] | None:
+    if ":" not in line and "\uff1a" not in line:
+        return None
+    return next(filter(None, (pattern.fullmatch(line) for pattern in patterns)), None)
+
+
+def _parts(match: re.Match[str]) -> Opening:
+    found = match.groupdict()
+    when = (found["start"], found["end"]) if found.get("start") else None
+    return found.get("name", "").strip(" *"), found.get("text", ""), when
