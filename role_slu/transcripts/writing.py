@@ -1,38 +1,50 @@
 """Tables to CSV, TSV, xlsx, Parquet or JSON Lines, a chunk at a time."""
 
-import csv
 import gzip
 import io
 import json
+import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from role_slu.errors import InputError
-from role_slu.plumbing.atomic import replacing_file
+from role_slu.plumbing.atomic import check_writable, replacing_file
+from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
+from role_slu.transcripts.formats.formulas import guarded
+from role_slu.transcripts.formats.part import text_array
+from role_slu.transcripts.formats.typed import Number, Truth
+from role_slu.transcripts.writing_cells import as_bytes, escaped, joined, rendered, slices
 from role_slu.transcripts.writing_workbook import write_workbook
 
 Chunks = Iterable[pd.DataFrame]
+Put = Callable[[bytes], object]
 
 
-def write_table(chunks: Chunks | pd.DataFrame, path: str | Path | None) -> None:
-    """Write the format that the suffix names, whole or not at all. None is CSV on stdout."""
-    chunks = [chunks] if isinstance(chunks, pd.DataFrame) else chunks
+def write_table(
+    chunks: Chunks | pd.DataFrame, path: str | Path | None, verbatim: bool = False
+) -> None:
+    """Write the format that the suffix names, whole or not at all. None is CSV on stdout.
+
+    In CSV and TSV, a cell that a spreadsheet would run gets a `'` before it, unless `verbatim`.
+    """
+    chunks = slices([chunks] if isinstance(chunks, pd.DataFrame) else chunks)
     if path is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
-        _write_delimited(chunks, sys.stdout, ",")
+        _write_delimited(chunks, lambda data: sys.stdout.write(data.decode()), ",", verbatim)
         return
-    write = _writer(Path(path))
+    write = _writer(Path(path), verbatim)
     with replacing_file(user_path(path)) as temporary:
         write(chunks, temporary)
 
@@ -42,6 +54,7 @@ def check_output(path: str | Path | None, inputs: Iterable[str | Path] = ()) -> 
     if path is not None:
         check_not_input(path, inputs)
         _writer(Path(path))
+        check_writable(user_path(path))
 
 
 def check_not_input(path: str | Path, inputs: Iterable[str | Path]) -> None:
@@ -59,42 +72,87 @@ def check_not_input(path: str | Path, inputs: Iterable[str | Path]) -> None:
             )
 
 
-def _writer(path: Path) -> Callable[[Chunks, Path], None]:
+def _writer(path: Path, verbatim: bool = False) -> Callable[[Chunks, Path], None]:
+    text: dict[str, Callable[[Chunks, Put], None]] = {
+        ".csv": partial(_write_delimited, delimiter=",", verbatim=verbatim),
+        ".tsv": partial(_write_delimited, delimiter="\t", verbatim=verbatim),
+        ".jsonl": _write_json_lines,
+    }
+    binary = {".xlsx": write_workbook, ".parquet": _write_parquet}
     name = path.name.lower()
-    if write_text := _TEXT_WRITERS.get(Path(name.removesuffix(".gz")).suffix):
+    if write_text := text.get(Path(name.removesuffix(".gz")).suffix):
         return partial(_write_text, write=write_text)
-    if write := _BINARY_WRITERS.get(Path(name).suffix):
+    if write := binary.get(Path(name).suffix):
         return write
     raise InputError(
         f"{path} doesn't say which format to write. End its name with one of "
-        f"{', '.join([*_TEXT_WRITERS, *_BINARY_WRITERS])}."
+        f"{', '.join([*text, *binary])}."
     )
 
 
-def _write_text(chunks: Chunks, path: Path, write: Callable[[Chunks, IO[str]], None]) -> None:
-    opener: Callable[..., IO[str]] = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "wt", encoding="utf-8", newline="") as stream:
-        write(chunks, stream)
+def _write_text(chunks: Chunks, path: Path, write: Callable[[Chunks, Put], None]) -> None:
+    packed = path.suffix.lower() == ".gz"
+    opener: Callable[..., IO[bytes]] = partial(gzip.open, compresslevel=6) if packed else open
+    with opener(path, "wb") as stream:
+        write(chunks, stream.write)
 
 
-def _write_delimited(chunks: Chunks, stream: IO[str], delimiter: str) -> None:
+def _write_delimited(chunks: Chunks, put: Put, delimiter: str, verbatim: bool) -> None:
+    count = 0
+
+    def written(cells: pa.Array) -> pa.Array:
+        nonlocal count
+        if not verbatim:
+            cells, changed = guarded(cells)
+            count += changed
+        special = pc.match_substring_regex(cells, f'["\r\n{delimiter}]')
+        if not pc.any(special).as_py():
+            return cells
+        return pc.if_else(special, joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
+
     for number, chunk in enumerate(chunks):
-        as_text = partial(
-            chunk.to_csv, sep=delimiter, index=False, header=not number, lineterminator="\n"
+        if not number:
+            names = written(text_array(list(map(str, chunk.columns)))).to_pylist()
+            put(f"{delimiter.join(names)}\n".encode())
+        columns = [written(rendered(column, str, "")) for _, column in chunk.items()]
+        if columns:
+            put(as_bytes(joined(joined(*columns, between=delimiter), "\n")))
+    if count:
+        note(
+            f"{count:,} cell(s) that a spreadsheet would run as formulas now start with '. They "
+            "read back without it. To write them as they are, use --verbatim, or write .xlsx."
         )
-        text = as_text()
-        # Before Python 3.13, a cell with a lone carriage return is not quoted by itself.
-        stream.write(as_text(quoting=csv.QUOTE_ALL) if "\r" in text else text)
 
 
-def _write_json_lines(chunks: Chunks, stream: IO[str]) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-    for table in _arrow_tables(chunks):
-        stream.writelines(encode(row) + "\n" for row in table.to_pylist())
+def _write_json_lines(chunks: Chunks, put: Put) -> None:
+    for chunk in chunks:
+        members = [
+            joined(f"{_json(name)}: ", rendered(column, _json, "null", _json_strings))
+            for name, column in _named_columns(chunk).items()
+        ]
+        if members:
+            put(as_bytes(joined("{", joined(*members, between=", "), "}\n")))
+
+
+def _json(value: Any) -> str:
+    if isinstance(value, Number | Truth):
+        return value.lower()
+    if isinstance(value, float):
+        return repr(value) if math.isfinite(value) else "null"
+    return json.dumps(
+        value, ensure_ascii=False, default=lambda x: getattr(x, "tolist", x.__str__)()
+    )
+
+
+def _json_strings(cells: pa.Array) -> pa.Array:
+    return joined('"', escaped(cells, r'["\\\x00-\x1f]', lambda text: _json(text)[1:-1]), '"')
 
 
 def _write_parquet(chunks: Chunks, path: Path) -> None:
-    tables = _arrow_tables(chunks)
+    tables = (
+        pa.table({name: pa.array(x, from_pandas=True) for name, x in _named_columns(chunk).items()})
+        for chunk in chunks
+    )
     first = next(tables, pa.table({}))
     schema = pa.schema(
         field.with_type(pa.string()) if pa.types.is_null(field.type) else field
@@ -105,21 +163,14 @@ def _write_parquet(chunks: Chunks, path: Path) -> None:
             writer.write_table(table.cast(schema))
 
 
-def _arrow_tables(chunks: Chunks) -> Iterator[pa.Table]:
+def _named_columns(chunk: pd.DataFrame) -> dict[str, pd.Series]:
     """These formats need distinct column names, so a second `note` becomes `note.1`."""
-    for chunk in chunks:
-        seen: Counter[str] = Counter()
-        names = []
-        for name in map(str, chunk.columns):
-            names.append(f"{name}.{seen[name]}" if seen[name] else name)
-            seen[name] += 1
-        columns = [pa.array(column, from_pandas=True) for _, column in chunk.items()]
-        yield pa.table(columns, names=names)
-
-
-_TEXT_WRITERS: dict[str, Callable[[Chunks, IO[str]], None]] = {
-    ".csv": partial(_write_delimited, delimiter=","),
-    ".tsv": partial(_write_delimited, delimiter="\t"),
-    ".jsonl": _write_json_lines,
-}
-_BINARY_WRITERS = {".xlsx": write_workbook, ".parquet": _write_parquet}
+    columns: dict[str, pd.Series] = {}
+    seen: Counter[str] = Counter()
+    for header, column in chunk.items():
+        name = str(header)
+        while name in columns or (name != str(header) and name in chunk.columns):
+            seen[str(header)] += 1
+            name = f"{header}.{seen[str(header)]}"
+        columns[name] = column
+    return columns

@@ -11,7 +11,7 @@ import pytest
 
 from role_slu import InputError
 from role_slu.plumbing.atomic import replacing_file, replacing_folder
-from role_slu.transcripts import check_output, write_table, writing_workbook
+from role_slu.transcripts import check_output, read_transcripts, write_table, writing_sheet
 
 FRAME = pd.DataFrame({"=text": ["=1+1", "#N/A", "007"], "confidence": [0.5, None, 1.0]})
 
@@ -28,7 +28,7 @@ def test_text_stays_text_in_a_workbook(tmp_path):
 def test_what_a_workbook_cannot_hold(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="Row 2 has a cell of more than 32,767"):
         write_table(pd.DataFrame({"text": ["w" * 40_000]}), tmp_path / "out.xlsx")
-    monkeypatch.setattr(writing_workbook, "MAX_SHEET_ROWS", 6)
+    monkeypatch.setattr(writing_sheet, "MAX_SHEET_ROWS", 6)
     with pytest.raises(InputError, match="more than 5 rows"):
         write_table([FRAME, FRAME], tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
@@ -44,7 +44,21 @@ def test_numbers_stay_numbers(tmp_path):
 
 def test_standard_output(capsys):
     write_table([FRAME[:1], FRAME[1:]], None)
-    assert capsys.readouterr().out == "=text,confidence\n=1+1,0.5\n#N/A,\n007,1.0\n"
+    printed = capsys.readouterr()
+    assert printed.out == "'=text,confidence\n'=1+1,0.5\n#N/A,\n007,1.0\n"
+    assert printed.err.startswith("2 cell(s) that a spreadsheet would run")
+    write_table(FRAME, None, verbatim=True)
+    assert capsys.readouterr() == ("=text,confidence\n=1+1,0.5\n#N/A,\n007,1.0\n", "")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+def test_only_what_a_spreadsheet_would_run_is_guarded(tmp_path, suffix):
+    risky = ["=HYPERLINK(A1)", "+cmd|x", "-2+3", "@SUM(A1)", " =1", "- yes", "\uff1d1", "'=1"]
+    harmless = ["-5", "+1.5e3", "-", "+", "--", "=", "'tis", "'-5", "a=1"]
+    path = tmp_path / f"out{suffix}"
+    write_table(pd.DataFrame({"text": risky + harmless}), path)
+    assert path.read_text("utf-8").splitlines()[1:] == [f"'{cell}" for cell in risky] + harmless
+    assert read_transcripts(path)["text"].tolist() == risky + harmless
 
 
 def test_outputs_that_are_refused_early(tmp_path):
@@ -56,6 +70,7 @@ def test_outputs_that_are_refused_early(tmp_path):
         (tmp_path / "out.csv", [tmp_path], "in the input folder"),
         (tmp_path / "out.doc", [source], r"\.xlsx"),
         (tmp_path, [source], "is a folder"),
+        (source / "out.csv", [], "is a file, so"),
     ]:
         with pytest.raises(InputError, match=message):
             check_output(path, inputs)
