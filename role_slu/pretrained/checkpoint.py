@@ -1,6 +1,5 @@
 """The files of a Hugging Face model, in a folder or on the Hub."""
 
-import contextlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +8,7 @@ from typing import Any
 import huggingface_hub as hub
 import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, in which some checkpoints are stored)
 import numpy as np
-from huggingface_hub.constants import HF_HUB_ETAG_TIMEOUT
-from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id
 from safetensors import SafetensorError, safe_open
 
@@ -18,6 +16,7 @@ from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
 
 BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer")
+WEIGHTS, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
 
 
 @dataclass(frozen=True)
@@ -37,17 +36,11 @@ class Checkpoint:
 
     def find(self, name: str) -> Path | None:
         """The local path of one of the model's files, or None if it has no such file."""
-        folder = user_path(self.source)
-        if folder.exists():
-            return folder / name if (folder / name).is_file() else None
-        try:
-            validate_repo_id(self.source)
-        except ValueError:
-            raise self.error("no such file or folder, and not a Hugging Face name") from None
-        cached = hub.try_to_load_from_cache(self.source, name)
-        if cached is None:
+        if self._is_folder():
+            path = user_path(self.source) / name
+            return path if path.is_file() else None
+        if (cached := self._cached(name)) is None:
             return self._download(name)
-        # Anything but a path is the cache's record that the model has no such file.
         return Path(cached) if isinstance(cached, str) else None
 
     def settings(self, name: str) -> dict[str, Any]:
@@ -63,8 +56,8 @@ class Checkpoint:
 
     def tokenizer(self) -> dict[str, Any]:
         """The tokeniser in the layout of tokenizer.json, which older BERT models lack."""
-        if description := self.settings("tokenizer.json"):
-            return description
+        if self._first("tokenizer.json", "vocab.txt") == "tokenizer.json":
+            return self.settings("tokenizer.json")
         if not (path := self.find("vocab.txt")):
             raise self.error("found neither tokenizer.json nor vocab.txt")
         options = self.settings("tokenizer_config.json")
@@ -93,9 +86,9 @@ class Checkpoint:
 
     def tensors(self, endings: tuple[str, ...] = ("",)) -> dict[str, np.ndarray]:
         """The weights whose names end in one of `endings`, as float32."""
-        files = ["model.safetensors"]
-        if not self.find(files[0]):
-            shards = self.settings("model.safetensors.index.json").get("weight_map", {})
+        files = [WEIGHTS]
+        if self._first(WEIGHTS, SHARD_INDEX) == SHARD_INDEX:
+            shards = self.settings(SHARD_INDEX).get("weight_map", {})
             files = sorted({shards[key] for key in shards if key.endswith(endings)}) or files
         tensors = {}
         for name in files:
@@ -110,21 +103,45 @@ class Checkpoint:
                 raise self.error(f"{name} is damaged ({error})") from error
         return tensors
 
-    def _download(self, name: str) -> Path | None:
+    def _first(self, *names: str) -> str | None:
+        """Which of these files the model has. The cache is asked first, since offline it may not
+        know that the others don't exist."""
+        if not self._is_folder():
+            names = tuple(sorted(names, key=lambda name: not isinstance(self._cached(name), str)))
+        return next(filter(self.find, names), None)
+
+    def _is_folder(self) -> bool:
+        if user_path(self.source).exists():
+            return True
         try:
-            self._check_reachable()
+            validate_repo_id(self.source)
+        except ValueError:
+            raise self.error("no such file or folder, and not a Hugging Face name") from None
+        return False
+
+    def _cached(self, name: str) -> object:
+        """A path, None if the cache doesn't know, or its record that there is no such file."""
+        return hub.try_to_load_from_cache(self.source, name)
+
+    def _download(self, name: str) -> Path | None:
+        """The Hub's client signs in, waits and retries."""
+        try:
             return Path(hub.hf_hub_download(self.source, name))
+        except RemoteEntryNotFoundError:
+            return None
+        except GatedRepoError as error:
+            raise self.error(
+                "the model is gated. Ask for access on its Hugging Face page, and sign in with "
+                "`hf auth login` or HF_TOKEN"
+            ) from error
+        except RepositoryNotFoundError as error:
+            raise self.error(
+                "no such file or folder, and Hugging Face has no such model. If it is private, "
+                "sign in with `hf auth login` or HF_TOKEN"
+            ) from error
         except Exception as error:  # The types of network errors vary with the Hub's HTTP client.
-            uncached = isinstance(error, LocalEntryNotFoundError)
-            if isinstance(error, EntryNotFoundError) and not uncached:
-                return None
-            reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+            cause = error.__cause__ or error
+            reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
             raise self.error(
                 f"no such file or folder, and the download from Hugging Face failed ({reason})"
             ) from error
-
-    def _check_reachable(self) -> None:
-        """Fails at once without a network, where a download would retry for a long time."""
-        url = hub.hf_hub_url(self.source, "config.json")
-        with contextlib.suppress(EntryNotFoundError):
-            hub.get_hf_file_metadata(url, timeout=HF_HUB_ETAG_TIMEOUT)
