@@ -13,6 +13,17 @@ class NotServedError(ServerError):
     """The server has no such model, or no longer has that version of it."""
 
 
+def failure(source: str, message: str, not_found: bool) -> Exception:
+    """The error for the server's `message`. Its advice to turn padding on would corrupt answers."""
+    if "pad_variable_length_inputs" in message:
+        message = (
+            "requests with histories of different lengths met in one batch. Have every caller pad "
+            'its history to the model\'s window, with "" as the speaker, or turn batching off.'
+        )
+    kind = NotServedError if not_found else ServerError
+    return refusal_in(message) or kind(f"{source}: {message}")
+
+
 def refusal_in(message: str) -> InputError | None:
     """The graph's reason for refusing a request, out of TensorFlow's escapes and stack trace."""
     found = re.search(r"assertion failed: \[(.*?Found:)\] (.*)", message)

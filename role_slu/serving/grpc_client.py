@@ -11,7 +11,7 @@ from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceStub
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 from role_slu.serving.client import Client
-from role_slu.serving.errors import NotServedError, ServerError, refusal_in
+from role_slu.serving.errors import failure
 from role_slu.serving.messages import predict_request
 
 # Like the REST client, it takes answers of any size and goes straight to the address.
@@ -71,8 +71,8 @@ class GrpcClient(Client):
             return method(request, timeout=self.timeout)
         except grpc.RpcError as error:
             code, text = error.code(), error.details() or ""
-            kind = NotServedError if code == grpc.StatusCode.NOT_FOUND else ServerError
-            raise refusal_in(text) or kind(f"{self.address}: {code.name}: {text}") from None
+            not_found = code == grpc.StatusCode.NOT_FOUND
+            raise failure(f"{self.address}: {code.name}", text, not_found) from None
 
 
 def _as_text(values: np.ndarray) -> np.ndarray:

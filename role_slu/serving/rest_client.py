@@ -11,7 +11,7 @@ import urllib3
 
 from role_slu.errors import InputError
 from role_slu.serving.client import Client
-from role_slu.serving.errors import NotServedError, ServerError, refusal_in
+from role_slu.serving.errors import ServerError, failure
 
 
 class RestClient(Client):
@@ -70,5 +70,5 @@ class RestClient(Client):
         if response.status == HTTPStatus.OK and field in answer:
             return answer[field]
         text = str(answer.get("error") or response.data[:500].decode(errors="replace"))
-        kind = NotServedError if response.status == HTTPStatus.NOT_FOUND else ServerError
-        raise refusal_in(text) or kind(f"{self.address} answered {response.status}: {text}")
+        not_found = response.status == HTTPStatus.NOT_FOUND
+        raise failure(f"{self.address} answered {response.status}", text, not_found)

@@ -96,7 +96,10 @@ class Servable:
     def _run_together(self, signature, requests, sizes, results):
         try:
             if any(len({x[name].shape[1:] for x in requests}) > 1 for name in requests[0]):
-                raise Refused("Tensors have different shapes and padding is turned off.")
+                raise Refused(
+                    "Tensors from different tasks have different shapes and padding is turned "
+                    "off. Set pad_variable_length_inputs to true."
+                )
             merged = {name: np.concatenate([x[name] for x in requests]) for name in requests[0]}
             outputs = self._run(signature, merged)
             if any(x.shape[:1] != (sum(sizes),) for x in outputs.values()):

@@ -6,11 +6,13 @@ import shutil
 import socket
 import subprocess
 import sys
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
+import stand_in
 from served_models import GUIDE, TOURIST, dialogues, people_model, roles_model
 from servers import KINDS, serving
 from tiny_models import GROUPS, WINDOW
@@ -178,6 +180,23 @@ def test_a_batching_server_keeps_conversations_apart(kind):
         rows = {"text": ["hi"], "speaker": [0], "turn": [0], "labels": [[0.0] * width]}
         with pytest.raises(ServerError, match="at least one dimension"):
             rest.call(rows | {"first_row": 0}, "tag_rows")
+
+
+@pytest.mark.parametrize("protocol", ["rest", "grpc"])
+def test_the_servers_advice_to_turn_padding_on_is_replaced(protocol, monkeypatch):
+    served = roles_model()
+    alone = stand_in.Servable._run_together
+
+    def beside_a_longer_history(self, signature, requests, sizes, results):
+        other = {name: np.repeat(x, x.ndim, -1) for name, x in requests[0].items()}
+        alone(self, signature, [*requests, other], sizes, results)
+
+    with serving("stand-in", served.base, batching=True) as server, server.client(protocol) as to:
+        assert to.call(served.request())["labels"].shape == (1, 1)
+        monkeypatch.setattr(stand_in.Servable, "_run_together", beside_a_longer_history)
+        with pytest.raises(ServerError, match="pad its history to the model's window") as caught:
+            to.call(served.request())
+    assert "pad_variable" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_conversations_stay_right_while_versions_come_and_go(kind, tmp_path):
