@@ -9,7 +9,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from role_slu.errors import InputError
-from role_slu.plumbing.console import note
+from role_slu.plumbing.console import note, print_any_text
 
 COMMANDS = {
     "demo": "train, evaluate and export on the bundled sample, offline",
@@ -24,6 +24,7 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    print_any_text()
     parser = argparse.ArgumentParser(
         prog="role-slu",
         description="Label each utterance of a conversation, and predict the next action.",

@@ -5,6 +5,8 @@ import os
 import sys
 from importlib import import_module
 
+from role_slu.plumbing.backend import import_keras
+
 
 def import_tensorflow(small_operations: bool = False) -> None:
     """Some logging is written before any setting is read, straight to the file descriptor.
@@ -19,6 +21,7 @@ def import_tensorflow(small_operations: bool = False) -> None:
     os.dup2(nowhere, 2)
     gc.disable()
     try:
+        import_keras()
         tensorflow = import_module("tensorflow")
         tensorflow.config.list_physical_devices()
     finally:

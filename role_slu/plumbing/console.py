@@ -1,5 +1,6 @@
 """Notes and progress. Both go to standard error, so that standard output holds only results."""
 
+import io
 import sys
 
 from rich.console import Console
@@ -8,6 +9,14 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def print_any_text() -> None:
+    """A pipe gets UTF-8, as our files do. A terminal gets escapes for what it can't show."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def progress_bar(show: bool = True) -> Progress:
