@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 from role_slu.scoring.answers import TASKS, AnswerKey, dialogue_counts
 from role_slu.scoring.baselines import Baselines, commonest_labels
 from role_slu.scoring.evaluation import Evaluation, evaluate
+from role_slu.scoring.explanation import Explanation, explain
 from role_slu.scoring.intervals import Interval, f1_interval, paired_interval
+from role_slu.scoring.learning_curve import LearningCurve
 from role_slu.scoring.metrics import (
     calibration_error,
     exact_match,
@@ -19,6 +21,7 @@ from role_slu.scoring.metrics import (
     utterance_f1,
 )
 from role_slu.scoring.mistakes import rank_mistakes
+from role_slu.scoring.overlap import remember
 from role_slu.scoring.pairs import pair_f1
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.scoring.report.render import escape_markdown
@@ -33,7 +36,9 @@ __all__ = [
     "Baselines",
     "Decisions",
     "Evaluation",
+    "Explanation",
     "Interval",
+    "LearningCurve",
     "Linear",
     "Predictions",
     "as_markdown",
@@ -44,6 +49,7 @@ __all__ = [
     "escape_markdown",
     "evaluate",
     "exact_match",
+    "explain",
     "f1_interval",
     "f1_of",
     "kappa",
@@ -52,6 +58,7 @@ __all__ = [
     "paired_interval",
     "pooled_f1",
     "rank_mistakes",
+    "remember",
     "utterance_f1",
 ]
 

@@ -1,10 +1,15 @@
 """The right answers of a corpus, and which of them each task is scored on."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.scoring.metrics import count, f1_of
 from role_slu.transcripts import Corpus, Schema
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 TASKS = ("understanding", "next_action")
 
@@ -38,14 +43,22 @@ class AnswerKey:
 
     Its columns are the schema's labels, then those that training never saw. No prediction has the
     latter, so they count as misses.
+
+    Rows that `review` picked for their doubt are harder than the rest, so they are scored only
+    `with_picked`, or if no other row is labelled.
     """
 
-    def __init__(self, corpus: Corpus, schema: Schema) -> None:
+    def __init__(self, corpus: Corpus, schema: Schema, with_picked: bool = False) -> None:
         self.corpus, self.schema = corpus, schema
         self.groups = tuple(group.name for group in schema.groups)
         self.role = row_roles(corpus, schema)
         self.dialogue = np.unique(corpus.dialogue, return_inverse=True)[1]
         targets, self.known = schema.encode(corpus)
+        labelled = self.known.any(axis=1)
+        self.with_picked = with_picked or not (labelled & ~corpus.picked).any()
+        scored = labelled & (self.with_picked | ~corpus.picked)
+        self._rows = {task: scored & task_rows(corpus, task) for task in TASKS}
+        self._rows["next_action"] &= self.role >= 0  # a forecast is made for a role
 
         names = [(g, label) for g, group in enumerate(schema.groups) for label in group.labels]
         columns = [targets.astype(bool)]
@@ -61,7 +74,8 @@ class AnswerKey:
 
     def cells(self, task: str, role: str | None = None, group: str | None = None) -> np.ndarray:
         """The cells [N, G] that count in a task, optionally for one role or label group."""
-        cells = self.known & task_rows(self.corpus, task)[:, None]
+        check_name("task", task, TASKS)
+        cells = self.known & self._rows[task][:, None]
         if role is not None:
             cells[self.role != check_name("role", role, tuple(self.schema.roles))] = False
         if group is not None:
@@ -86,6 +100,17 @@ class AnswerKey:
         by_row = count(*self.compare(chosen, cells), axis=1)
         np.add.at(totals, self.dialogue[cells.any(axis=1)], by_row)
         return totals
+
+    def label_counts(self, chosen: np.ndarray, cells: np.ndarray) -> "sparse.csr_matrix":
+        """Each label's hits, false alarms and misses, side by side: [dialogues, 3C]."""
+        from scipy import sparse
+
+        truth, said = self.compare(chosen, cells)
+        rows, columns = np.nonzero(truth | said)
+        kinds = ~truth[rows, columns] + 2 * ~said[rows, columns]
+        places = self.dialogue[cells.any(axis=1)][rows], 3 * columns + kinds
+        shape = self.dialogue.max(initial=-1) + 1, 3 * len(self.labels)
+        return sparse.csr_matrix((np.ones(len(rows)), places), shape)
 
     def f1(self, chosen: np.ndarray, task: str = "understanding", role: str | None = None) -> float:
         """Pooled F1 of `chosen` [N, C]."""

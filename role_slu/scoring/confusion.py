@@ -35,3 +35,14 @@ def confusion(key: AnswerKey, chosen: np.ndarray, task: str, group: str) -> pd.D
         names = [*names[: MOST_LABELS - 1], OTHERS]
     table = pd.DataFrame(matrix, [*names, NO_LABEL], [*names, NO_LABEL])
     return table if matrix[-1].any() or matrix[:, -1].any() else table.iloc[:-1, :-1]
+
+
+def taken_for(key: AnswerKey, chosen: np.ndarray, task: str, group: str) -> dict[int, str]:
+    """For each column of the key that is missed, the label that is most often given instead."""
+    from scipy import sparse
+
+    truth, said = key.compare(chosen, key.cells(task, group=group))
+    missed, extra = (sparse.csr_matrix(x, dtype=np.int32) for x in (truth & ~said, said & ~truth))
+    swaps = sparse.csr_matrix(missed.T @ extra)
+    rivals = key.labels[np.ravel(swaps.argmax(axis=1))]
+    return {int(column): rivals[column] for column in np.flatnonzero(swaps.getnnz(axis=1))}

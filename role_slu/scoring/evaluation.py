@@ -1,24 +1,30 @@
 """Score a model's predictions against a labelled corpus, beside the baselines."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from role_slu.errors import InputError
+from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.paths import user_path
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import Rivals, describe
 from role_slu.scoring.confusion import confusion
-from role_slu.scoring.metrics import reliability
+from role_slu.scoring.explanation import Predict
+from role_slu.scoring.metrics import f1_of, reliability
+from role_slu.scoring.mistakes import confident_errors
+from role_slu.scoring.overlap import recognise
 from role_slu.scoring.predictions import Predictions
 from role_slu.scoring.report import tables
 from role_slu.scoring.report.notes import TASK_NAMES, write_notes
-from role_slu.scoring.scores import score_task
-from role_slu.transcripts import Corpus, Schema, fingerprints
+from role_slu.scoring.report.reasons import LEGEND
+from role_slu.scoring.scores import TaskScorer
+from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.checks import repeated_rows
 
 if TYPE_CHECKING:
@@ -33,6 +39,7 @@ class Evaluation:
     predictions: Predictions
     decay: Mapping[str, np.ndarray] | None
     _results: dict[str, Any]
+    _errors: Callable[[], list[dict[str, Any]]]
 
     @property
     def notes(self) -> list[str]:
@@ -52,9 +59,25 @@ class Evaluation:
 
     def report(self, path: str | Path) -> Path:
         """Write one self-contained HTML page. It quotes the utterances that were got most wrong."""
-        from role_slu.scoring.report.page import write_report
+        from role_slu.scoring.plots import plot_decay
 
-        return write_report(self, user_path(path))
+        path, results = user_path(path), self._results
+        task = "understanding" if results["understanding"] else "next_action"
+        page = tables.as_html(
+            "report.html.jinja",
+            results,
+            scored=results[task]["rows"],
+            confusions={
+                x: self.plot_confusion(x, task).data_url() for x in results[task]["groups"]
+            },
+            calibration=self.plot_calibration(task).data_url(),
+            decay=plot_decay(self.decay).data_url() if self.decay else None,
+            errors=self._errors(),
+            legend=LEGEND,
+        )
+        with replacing_file(path) as draft:
+            draft.write_text(page, "utf-8", errors="replace")
+        return path
 
     def plot_confusion(self, group: str | None = None, task: str = "understanding") -> "Plot":
         """The confusion matrix of a label group, by default the first."""
@@ -96,12 +119,17 @@ def evaluate(
     uses_labels: bool = False,
     trained_on: Collection[str] = (),
     decay: Mapping[str, np.ndarray] | None = None,
+    bare: Predictions | None = None,
+    predict: Predict | None = None,
+    window: int = 0,
 ) -> Evaluation:
     """Score both tasks.
 
     uses_labels: the model read the true labels of earlier utterances, so its scores are marked.
-    trained_on: fingerprints of the training dialogues, to warn if any is scored here.
+    trained_on: what `remember` kept of the training dialogues, to warn if any is scored here.
     decay: each role's weights for distances 1, 2, ..., for the report.
+    bare: the predictions for the same rows without punctuation or case, to score beside the others.
+    predict, window: the model, and how many earlier utterances it reads, for the report's reasons.
     """
     key = AnswerKey(corpus, schema)
     if not any(key.cells(task).any() for task in TASKS):
@@ -110,30 +138,36 @@ def evaluate(
             "Give a labelled table, or use `predict` to label this one."
         )
     simple, about = baselines.predict(corpus), describe(baselines)
+    picked = int((corpus.picked & corpus.labelled).sum())
+    scored = np.any([key.cells(task).any(axis=1) for task in TASKS], axis=0)
     results = {
         "utterances": len(corpus),
-        "dialogues": len(np.unique(corpus.dialogue[corpus.labelled])),
+        "dialogues": len(np.unique(corpus.dialogue[scored])),
         "uses_labels": uses_labels,
-        "dialogues_seen_in_training": _seen_in_training(corpus, set(trained_on)),
+        **_seen_in_training(key, predictions, recognise(corpus, trained_on) & scored),
+        "picked_rows_left_out": 0 if key.with_picked else picked,
+        "only_picked_rows": key.with_picked,
         "repeated_rows": int(repeated_rows(corpus).sum()),
         "unseen_labels": _unseen_labels(key),
     }
     for task in TASKS:
         rivals = {name: chosen[task] for name, chosen in simple.items()}
-        results[task] = score_task(key, task, predictions.of(task), rivals, about, uses_labels)
-    return Evaluation(key, predictions, decay, results | {"notes": write_notes(results)})
+        said, unpunctuated = predictions.of(task), bare.of(task) if bare else None
+        scorer = TaskScorer(key, task, said, unpunctuated, rivals, about, uses_labels)
+        results[task] = scorer.scores()
+    errors = partial(confident_errors, key, predictions.understanding, predict, window)
+    return Evaluation(key, predictions, decay, results | {"notes": write_notes(results)}, errors)
 
 
-def _seen_in_training(corpus: Corpus, trained_on: set[str]) -> list[str]:
-    if not trained_on:
-        return []
-    prints = fingerprints(corpus)
-    numbers, first_rows = np.unique(corpus.dialogue[corpus.labelled], return_index=True)
-    return [
-        corpus.dialogue_name(row)
-        for number, row in zip(numbers, np.flatnonzero(corpus.labelled)[first_rows], strict=True)
-        if prints.get(number) in trained_on
-    ]
+def _seen_in_training(key: AnswerKey, predictions: Predictions, seen: np.ndarray) -> dict[str, Any]:
+    firsts = np.flatnonzero(seen)[np.unique(key.dialogue[seen], return_index=True)[1]]
+    new, f1 = key.cells("understanding") & ~seen[:, None], None
+    if seen.any() and new.any():
+        f1 = float(f1_of(key.dialogue_counts(predictions.understanding.chosen, new).sum(axis=0)))
+    return {
+        "dialogues_seen_in_training": [key.corpus.dialogue_name(row) for row in firsts],
+        "f1_on_new_dialogues": f1,
+    }
 
 
 def _unseen_labels(key: AnswerKey) -> dict[str, dict[str, int]]:

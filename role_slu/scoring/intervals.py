@@ -1,15 +1,18 @@
-"""95% intervals of pooled F1, by bootstrap over dialogues.
+"""95% intervals, by bootstrap over dialogues.
 
 Utterances of one dialogue share speakers, topic and often a coder, so whole dialogues are drawn.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from role_slu.scoring.metrics import f1_of
 
-SAMPLES = 1000
+if TYPE_CHECKING:
+    from scipy import sparse
+
+SAMPLES, AT_ONCE = 1000, 100
 FEWEST_DIALOGUES = 2
 
 
@@ -19,6 +22,17 @@ class Interval(NamedTuple):
     value: float
     low: float | None
     high: float | None
+
+    @classmethod
+    def of(cls, value: float, samples: np.ndarray) -> "Interval":
+        if not len(samples):
+            return cls(float(value), None, None)
+        low, high = np.percentile(samples, [2.5, 97.5])
+        return cls(float(value), float(low), float(high))
+
+    @property
+    def bounds(self) -> list[float] | None:
+        return None if self.low is None or self.high is None else [self.low, self.high]
 
 
 def f1_interval(counts: np.ndarray, seed: int = 0) -> Interval:
@@ -35,22 +49,24 @@ def paired_interval(counts_a: np.ndarray, counts_b: np.ndarray, seed: int = 0) -
     a, b = (np.array(counts, float, ndmin=3) for counts in (counts_a, counts_b))
     if a.shape[1] != b.shape[1]:
         raise ValueError(f"Expected the same dialogues, but found {a.shape[1]} and {b.shape[1]}.")
-    scored = a.any(axis=(0, 2)) | b.any(axis=(0, 2))
-    a, b, size = a[:, scored], b[:, scored], int(scored.sum())
-
-    def difference(times_drawn: np.ndarray) -> np.ndarray:
-        return f1_of(times_drawn @ a).mean(axis=0) - f1_of(times_drawn @ b).mean(axis=0)
-
-    value = float(difference(np.ones((1, size)))[0])
-    if size < FEWEST_DIALOGUES:
-        return Interval(value, None, None)
-    random = np.random.default_rng(seed)
-    samples = [difference(_draw(random, size, 100)) for _ in range(SAMPLES // 100)]
-    low, high = np.percentile(samples, [2.5, 97.5])
-    return Interval(value, float(low), float(high))
+    scores = f1_of(drawn_totals(np.hstack([*a, *b]), seed))
+    leads = scores[:, : len(a)].mean(axis=1) - scores[:, len(a) :].mean(axis=1)
+    return Interval.of(leads[0], leads[1:])
 
 
-def _draw(random: np.random.Generator, size: int, samples: int) -> np.ndarray:
-    """How often each dialogue is drawn in each sample [samples, size]."""
-    drawn = random.integers(size, size=(samples, size)) + size * np.arange(samples)[:, None]
-    return np.bincount(drawn.ravel(), minlength=samples * size).reshape(samples, size).astype(float)
+def drawn_totals(counts: "np.ndarray | sparse.csr_matrix", seed: int = 0) -> np.ndarray:
+    """Sums K triples of counts [dialogues, 3K] over dialogues, as [1 + samples, K, 3].
+
+    The first sum is of the dialogues as they are. Each of the others draws them with replacement.
+    """
+    counts = counts[np.ravel(counts.sum(axis=1)) > 0]
+    size, random = counts.shape[0], np.random.default_rng(seed)
+    totals = [np.ones((1, size)) @ counts]
+    if size >= FEWEST_DIALOGUES:
+        totals += [_times_drawn(random, size) @ counts for _ in range(SAMPLES // AT_ONCE)]
+    return np.vstack(totals).reshape(-1, counts.shape[1] // 3, 3)
+
+
+def _times_drawn(random: np.random.Generator, size: int) -> np.ndarray:
+    drawn = random.integers(size, size=(AT_ONCE, size)) + size * np.arange(AT_ONCE)[:, None]
+    return np.bincount(drawn.ravel(), minlength=AT_ONCE * size).reshape(AT_ONCE, size).astype(float)

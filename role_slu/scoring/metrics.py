@@ -39,9 +39,18 @@ def utterance_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
 
 
 def macro_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
-    """The mean of each label's F1, over the labels that are true or chosen at least once."""
-    counts = count(truth, chosen, axis=0)
-    return _mean(f1_of(counts[counts.any(axis=1)]))
+    """The mean of each label's F1, over the labels that are true of at least one row."""
+    return float(macro_f1_of(count(truth, chosen, axis=0)))
+
+
+def macro_f1_of(counts: np.ndarray) -> np.ndarray:
+    """Macro F1 of counts [..., C, 3].
+
+    The truth alone says which labels are averaged, so every model is held to the same ones, and one
+    stray answer doesn't add a zero.
+    """
+    used = counts[..., 0] + counts[..., 2] > 0
+    return f1_of(counts).sum(axis=-1) / np.maximum(used.sum(axis=-1), 1)
 
 
 def exact_match(truth: np.ndarray, chosen: np.ndarray) -> float:

@@ -7,6 +7,8 @@ from role_slu.scoring.answers import AnswerKey
 from role_slu.scoring.metrics import f1_of
 from role_slu.transcripts import Corpus, Schema
 
+Unit = str | np.ndarray | None
+
 
 def pair_f1(
     corpus: Corpus,
@@ -15,22 +17,23 @@ def pair_f1(
     task: str = "understanding",
     role: str | None = None,
     *,
-    unit: str | np.ndarray = "row",
+    unit: Unit = None,
 ) -> float:
     """Pooled F1 over pairs of one label from each of the table's two label groups.
 
-    The challenge compares the set of pairs of a whole utterance, and a table of its sub-utterances
-    doesn't say where an utterance ends. So `unit` says which rows are merged into one set:
+    The challenge compares the set of pairs of a whole utterance, and a row of its corpus is a
+    sub-utterance. So `unit` says which rows are merged into one set:
 
+    - None: those of one `utter_index`, which is the challenge's own unit. Without it, "row".
     - "row": none. No unit is longer than the challenge's.
     - "turn": consecutive rows of one speaker. No unit is shorter than the challenge's.
-    - an array of utterance ids, one a row: the challenge's own unit.
+    - an array of utterance ids, one a row.
     """
     return float(f1_of(pair_counts(AnswerKey(corpus, schema), chosen, task, role, unit)))
 
 
 def pair_counts(
-    key: AnswerKey, chosen: np.ndarray, task: str, role: str | None, unit: str | np.ndarray = "row"
+    key: AnswerKey, chosen: np.ndarray, task: str, role: str | None, unit: Unit = None
 ) -> np.ndarray:
     """Hits, false alarms and misses, over the rows that are labelled in both groups."""
     if len(key.groups) != 2:
@@ -57,7 +60,9 @@ def _pairs(labels: np.ndarray, in_first: np.ndarray, units: np.ndarray) -> np.nd
     return np.unique((units[rows[entry]] * width + first[entry]) * width + second)
 
 
-def _units(corpus: Corpus, unit: str | np.ndarray) -> np.ndarray:
+def _units(corpus: Corpus, unit: Unit) -> np.ndarray:
+    if unit is None:
+        unit = corpus.utter_index if len(corpus.utter_index) else "row"
     if not isinstance(unit, str):
         # Ids may start again in each dialogue.
         ids = np.unique(unit, return_inverse=True)[1]

@@ -8,7 +8,9 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from role_slu.errors import InputError
-from role_slu.scoring.report.figure import Plot, shorten
+from role_slu.scoring.report.curve import SCORES
+from role_slu.scoring.report.figure import Plot
+from role_slu.scoring.report.render import shorten
 
 MOST_UTTERANCES = 200
 _SHADING: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "aspect": "auto", "interpolation": "none"}
@@ -69,7 +71,10 @@ def plot_decay(curves: Mapping[str, np.ndarray]) -> Plot:
 
 
 def plot_attention(speakers: Sequence[str], texts: Sequence[str], attention: np.ndarray) -> Plot:
-    """One dialogue. In `attention` [N, window], column j is the utterance j + 1 before the row."""
+    """One dialogue. In `attention` [N, window], column j is the utterance j + 1 before the row.
+
+    By default these are decay weights, which depend on distance and role alone.
+    """
     size, attention = len(texts), np.asarray(attention)
     if not 0 < size <= MOST_UTTERANCES or not size == len(speakers) == len(attention):
         raise InputError(
@@ -88,7 +93,24 @@ def plot_attention(speakers: Sequence[str], texts: Sequence[str], attention: np.
     lines = [shorten(f"{who}: {text}", 52) for who, text in zip(speakers, texts, strict=True)]
     axes.set_yticks(range(size), [f"{line}  {n}" for n, line in enumerate(lines, 1)])
     axes.set_xticks(range(size), [str(n + 1) for n in range(size)], size=8)
-    axes.set(title="Attention", xlabel="earlier utterance")
+    axes.set(title="Weights on earlier utterances", xlabel="earlier utterance")
+    return figure.finish()
+
+
+def plot_data_curve(points: pd.DataFrame, uses_labels: bool = False) -> Plot:
+    """`LearningCurve.table`: each score and its interval against the labelled rows."""
+    figure = Plot(5.8, 3.8)
+    axes, rows = figure.subplots(), points["rows"].to_numpy()
+    for name, label in SCORES.items():
+        if name in points:
+            score, low, high = (100 * points[name + end] for end in ("", "_low", "_high"))
+            (line,) = axes.plot(rows, score, "o-", ms=4, label=label)
+            axes.fill_between(rows, low, high, color=line.get_color(), alpha=0.15, lw=0)
+    title = "Learning curve" + " (reads true earlier labels)" * uses_labels
+    axes.set(title=title, xscale="log", xlabel="labelled rows", ylabel="held-out score")
+    axes.set_xticks(rows, [f"{size:,}" for size in rows])
+    axes.minorticks_off()
+    axes.legend(frameon=False)
     return figure.finish()
 
 

@@ -1,98 +1,163 @@
 """One task's scores as plain dictionaries: overall, by role, by label group and by label."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from role_slu.scoring import metrics
 from role_slu.scoring.answers import AnswerKey
-from role_slu.scoring.intervals import f1_interval, paired_interval
+from role_slu.scoring.confusion import taken_for
+from role_slu.scoring.intervals import Interval, drawn_totals
 from role_slu.scoring.pairs import pair_counts
 from role_slu.scoring.predictions import Decisions
 
 Scores = dict[str, Any]
 
 
-def score_task(
-    key: AnswerKey,
-    task: str,
-    decisions: Decisions,
-    baselines: dict[str, np.ndarray],
-    about: dict[str, Scores],
-    uses_labels: bool,
-) -> Scores | None:
-    """None if no row can be scored. A role or group with no row to score is left out."""
+class Drawn:
+    """A model's scores on some cells, and its rivals', with the same dialogues drawn for all."""
 
-    def beside_baselines(role: str | None = None, group: str | None = None) -> Scores:
-        cells = key.cells(task, role, group)
-        counts = key.dialogue_counts(decisions.chosen, cells)
-        _, low, high = f1_interval(counts)
-        others = {}
-        for name, chosen in baselines.items():
-            lead = paired_interval(counts, key.dialogue_counts(chosen, cells))
-            others[name] = _measure(key, chosen, task, role, group) | {
-                **about[name],
-                "model_lead": lead._asdict(),
+    def __init__(
+        self,
+        key: AnswerKey,
+        cells: np.ndarray,
+        chosen: np.ndarray,
+        rivals: Sequence[np.ndarray] = (),
+    ) -> None:
+        from scipy import sparse
+
+        blocks = [key.label_counts(chosen, cells), *(key.dialogue_counts(x, cells) for x in rivals)]
+        totals = drawn_totals(sparse.hstack(list(map(sparse.csr_matrix, blocks)), "csr"))
+        self.by_label, self.rivals = np.split(totals, [len(key.labels)], axis=1)
+        self.pooled = metrics.f1_of(self.by_label.sum(axis=1))
+
+    def f1(self) -> Interval:
+        return Interval.of(self.pooled[0], self.pooled[1:])
+
+    def macro_f1(self) -> Interval:
+        scores = metrics.macro_f1_of(self.by_label)
+        return Interval.of(scores[0], scores[1:])
+
+    def label_f1(self, column: int) -> Interval:
+        counts = self.by_label[:, column]
+        drawn = counts[1:][counts[1:].any(axis=1)]
+        return Interval.of(metrics.f1_of(counts[0]), metrics.f1_of(drawn))
+
+    def lead(self, rival: int) -> Interval:
+        leads = self.pooled - metrics.f1_of(self.rivals[:, rival])
+        return Interval.of(leads[0], leads[1:])
+
+
+@dataclass(frozen=True)
+class TaskScorer:
+    key: AnswerKey
+    task: str
+    decisions: Decisions
+    bare: Decisions | None  # the same model's, without punctuation or case
+    baselines: dict[str, np.ndarray]
+    about: dict[str, Scores]  # for each baseline
+    uses_labels: bool
+
+    def scores(self) -> Scores | None:
+        """None if no row can be scored. A role or group with no row to score is left out."""
+        key, cells = self.key, self.key.cells(self.task)
+        if not cells.any():
+            return None
+        overall, drawn = self._beside_baselines()
+        groups = {}
+        for g in np.flatnonzero(cells.any(axis=0)):
+            name = key.groups[g]
+            own, by_label = (
+                (overall, drawn) if len(key.groups) == 1 else self._beside_baselines(group=name)
+            )
+            groups[name] = own | {
+                "calibration_error": self._calibration_error(g),
+                "labels": self._by_label(name, by_label),
             }
-        return _measure(key, decisions.chosen, task, role, group) | {
-            "f1_interval": None if low is None else [low, high],
-            "uses_labels": uses_labels,
-            "baselines": others,
+        roles = {
+            role: self._beside_baselines(role)[0] | {"same_as_group": self._own_group(role)}
+            for role in key.schema.roles
+            if key.cells(self.task, role).any()
+        }
+        return overall | {"roles": roles, "groups": groups}
+
+    def _beside_baselines(
+        self, role: str | None = None, group: str | None = None
+    ) -> tuple[Scores, Drawn]:
+        key, cells = self.key, self.key.cells(self.task, role, group)
+
+        def with_intervals(chosen: np.ndarray, drawn: Drawn) -> Scores:
+            return self._measure(chosen, role, group) | {
+                "f1_interval": drawn.f1().bounds,
+                "macro_f1_interval": drawn.macro_f1().bounds,
+                "uses_labels": self.uses_labels,
+            }
+
+        drawn = Drawn(key, cells, self.decisions.chosen, list(self.baselines.values()))
+        scores = with_intervals(self.decisions.chosen, drawn)
+        if bare := self.bare:
+            scores["bare"] = with_intervals(bare.chosen, Drawn(key, cells, bare.chosen))
+        scores["baselines"] = {
+            name: self._measure(chosen, role, group)
+            | {**self.about[name], "model_lead": drawn.lead(number)._asdict()}
+            for number, (name, chosen) in enumerate(self.baselines.items())
+        }
+        return scores, drawn
+
+    def _measure(self, chosen: np.ndarray, role: str | None, group: str | None) -> Scores:
+        key, cells = self.key, self.key.cells(self.task, role, group)
+        truth, said = key.compare(chosen, cells)
+        by_label = metrics.count(truth, said, axis=0)
+        kinds = [key.schema.groups[g].kind for g in np.flatnonzero(cells.any(axis=0))]
+        exact, pair = metrics.exact_match(truth, said), None
+        if len(key.groups) == 2 and cells.all(axis=1).any():
+            pair = float(metrics.f1_of(pair_counts(key, chosen, self.task, role)))
+        return {
+            "rows": len(truth),
+            **_shares(by_label.sum(axis=0)),
+            "utterance_f1": metrics.utterance_f1(truth, said),
+            "macro_f1": float(metrics.macro_f1_of(by_label)),
+            "exact_match": exact,
+            "accuracy": exact if set(kinds) == {"one"} else None,
+            "kappa": metrics.kappa(truth, said) if len(kinds) == 1 else None,
+            "pair_f1": pair,
         }
 
-    if not key.cells(task).any():
-        return None
-    overall = beside_baselines()
-    roles = {r: beside_baselines(role=r) for r in key.schema.roles if key.cells(task, r).any()}
-    groups = {}
-    for g, group in enumerate(key.groups):
-        rows = key.cells(task)[:, g]
-        if rows.any():
-            confidence, right = decisions.confidence[rows, g], key.right(decisions.chosen)[rows, g]
-            stated = np.isfinite(confidence).any()
-            groups[group] = (overall if len(key.groups) == 1 else beside_baselines(group=group)) | {
-                "calibration_error": metrics.calibration_error(confidence, right)
-                if stated
-                else None,
-                "labels": _by_label(key, decisions.chosen, task, group),
+    def _own_group(self, role: str) -> str | None:
+        """The label group whose scored cells are exactly this role's, if there are several."""
+        key, cells = self.key, self.key.cells(self.task, role)
+        same = [x for x in key.groups if np.array_equal(cells, key.cells(self.task, group=x))]
+        return same[0] if same and len(key.groups) > 1 else None
+
+    def _calibration_error(self, g: int) -> float | None:
+        rows = self.key.cells(self.task)[:, g]
+        confidence = self.decisions.confidence[rows, g]
+        if not np.isfinite(confidence).any():
+            return None
+        return metrics.calibration_error(confidence, self.key.right(self.decisions.chosen)[rows, g])
+
+    def _by_label(self, group: str, drawn: Drawn) -> dict[str, Scores]:
+        """The labels that are true or chosen at least once, commonest first."""
+        counts = drawn.by_label[0]
+        support = counts[:, 0] + counts[:, 2]
+        rivals = taken_for(self.key, self.decisions.chosen, self.task, group)
+        return {
+            self.key.labels[c]: _shares(counts[c])
+            | {
+                "f1_interval": drawn.label_f1(c).bounds,
+                "support": int(support[c]),
+                "taken_for": rivals.get(c),
             }
-    return overall | {"roles": roles, "groups": groups}
+            for c in np.argsort(-support, kind="stable")
+            if counts[c].any()
+        }
 
 
-def _measure(
-    key: AnswerKey, chosen: np.ndarray, task: str, role: str | None, group: str | None
-) -> Scores:
-    cells = key.cells(task, role, group)
-    truth, said = key.compare(chosen, cells)
-    counts = metrics.count(truth, said)
-    kinds = [key.schema.groups[g].kind for g in np.flatnonzero(cells.any(axis=0))]
-    exact = metrics.exact_match(truth, said)
-    paired = len(key.groups) == 2 and cells.all(axis=1).any()
+def _shares(counts: np.ndarray) -> Scores:
     return {
-        "rows": len(truth),
         "f1": float(metrics.f1_of(counts)),
         "precision": float(metrics.precision_of(counts)),
         "recall": float(metrics.recall_of(counts)),
-        "utterance_f1": metrics.utterance_f1(truth, said),
-        "macro_f1": metrics.macro_f1(truth, said),
-        "exact_match": exact,
-        "accuracy": exact if set(kinds) == {"one"} else None,
-        "kappa": metrics.kappa(truth, said) if len(kinds) == 1 else None,
-        "pair_f1": float(metrics.f1_of(pair_counts(key, chosen, task, role))) if paired else None,
-    }
-
-
-def _by_label(key: AnswerKey, chosen: np.ndarray, task: str, group: str) -> dict[str, Scores]:
-    """The labels that are true or chosen at least once, commonest first."""
-    counts = metrics.count(*key.compare(chosen, key.cells(task, group=group)), axis=0)
-    support = counts[:, 0] + counts[:, 2]
-    return {
-        key.labels[c]: {
-            "precision": float(metrics.precision_of(counts[c])),
-            "recall": float(metrics.recall_of(counts[c])),
-            "f1": float(metrics.f1_of(counts[c])),
-            "support": int(support[c]),
-        }
-        for c in np.argsort(-support, kind="stable")
-        if counts[c].any()
     }

@@ -45,7 +45,6 @@ def evaluate(
     train: Corpus | None = None,
     forecast: list[str] | None = None,
     confidence: object = 0.8,
-    attention: np.ndarray | None = None,
     **options: object,
 ) -> Evaluation:
     train = train or corpus
@@ -54,7 +53,7 @@ def evaluate(
     predictions = Predictions(
         said,
         decisions_of(schema, forecast) if forecast else said,
-        np.zeros((len(corpus), 0)) if attention is None else attention,
+        np.zeros((len(corpus), 0)),
     )
     baselines = Baselines(schema, commonest_labels(train, schema))
     return evaluate_corpus(corpus, schema, predictions, baselines, **options)

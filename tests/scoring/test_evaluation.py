@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -6,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pytest import approx
-from scoring_cases import chosen_of, corpus_of, evaluate, schema_of
+from scoring_cases import chosen_of, corpus_of, decisions_of, evaluate, schema_of
 
 from role_slu.errors import InputError
-from role_slu.scoring import Decisions, dialogue_counts, pair_f1, rank_mistakes
-from role_slu.transcripts import fingerprints
+from role_slu.scoring import Decisions, Predictions, dialogue_counts, pair_f1, rank_mistakes
 
 
 def test_labels_keep_their_meaning_when_some_are_absent() -> None:
@@ -22,7 +22,7 @@ def test_an_unseen_label_is_a_named_miss() -> None:
     evaluation = evaluate(corpus_of(["x", "new"]), [*"xz"], train=corpus_of([*"xyz"]))
     scores = evaluation.to_dict()["understanding"]
     assert (scores["f1"], scores["accuracy"]) == (0.5, 0.5)
-    assert scores["macro_f1"] == approx(1 / 3)
+    assert scores["macro_f1"] == approx(1 / 2)
     assert scores["groups"]["labels"]["labels"]["new"]["support"] == 1
     assert evaluation.to_dict()["unseen_labels"] == {"labels": {"new": 1}}
     assert "count as misses: new (1)" in str(evaluation)
@@ -57,7 +57,8 @@ def test_rows_with_no_one_and_three_labels_are_all_scored() -> None:
     scores = evaluate(corpus, ["y", "x", "x;y"]).to_dict()["understanding"]
     assert (scores["rows"], scores["f1"], scores["accuracy"]) == (3, 0.75, None)
     by_label = scores["groups"]["labels"]["labels"]
-    assert by_label["y"] == approx({"precision": 0.5, "recall": 1, "f1": 2 / 3, "support": 1})
+    found = [by_label["y"][name] for name in ("precision", "recall", "f1", "support")]
+    assert found == approx([0.5, 1, 2 / 3, 1])
 
 
 def test_an_unlabelled_cell_is_left_out_and_the_rest_of_its_row_counts() -> None:
@@ -87,18 +88,12 @@ def test_it_says_when_a_baseline_is_not_beaten() -> None:
     assert not [note for note in evaluate(corpus, [*"xyxx"] * 2).notes if "baseline" in note]
 
 
-def test_it_warns_of_training_dialogues_whatever_their_ids() -> None:
-    train = corpus_of([*"xy"], text=["one", "two"])
-    test = corpus_of([*"xyxy"], dialogue_id=[*"7788"], text=["new", "words", "one", "two"])
-    evaluation = evaluate(test, [*"xyxy"], trained_on=fingerprints(train).values())
-    assert "trained on 1 of these 2 dialogues (8)" in evaluation.notes[0]
-
-
 @pytest.mark.parametrize("uses_labels", [False, True])
 def test_scores_that_use_true_labels_are_marked_everywhere(uses_labels: bool) -> None:
     evaluation = evaluate(corpus_of([*"xy"]), [*"xy"], uses_labels=uses_labels)
     for shown in (str(evaluation), evaluation._repr_html_(), evaluation.to_markdown()):
-        assert shown.replace("\\", "").count("model*") == 2 * uses_labels
+        marked = re.findall(r"(?:: |this )model(\*?)", shown.replace("\\", ""))
+        assert set(marked) == {"*" * uses_labels}
         assert "previous label*" in shown.replace("\\", "")
     assert evaluation.to_dict()["next_action"]["uses_labels"] is uses_labels
 
@@ -123,6 +118,10 @@ def test_the_pair_score_merges_rows_by_the_unit_given() -> None:
     assert pair_f1(corpus, schema, chosen) == approx(2 / 7)
     assert pair_f1(corpus, schema, chosen, unit="turn") == approx(6 / 7)
     assert pair_f1(corpus, schema, chosen, unit=np.array([5, 5, 6]), role="a") == approx(4 / 5)
+    indexed = replace(corpus, utter_index=np.array([*"556"], object))
+    assert pair_f1(indexed, schema, chosen) == approx(6 / 7)
+    scores = evaluate(indexed, [*"yxx"], ["p", "p", "q"]).to_dict()["understanding"]
+    assert scores["pair_f1"] == approx(6 / 7)
     single = corpus_of([*"xy"])
     with pytest.raises(InputError, match="exactly two label groups"):
         pair_f1(single, schema_of(single), np.eye(2))
@@ -148,3 +147,59 @@ def test_a_row_for_each_coder_is_warned_of() -> None:
     coded_twice = corpus_of([*"xxyy"], text=["hi", "hi", "bye", "bye"])
     assert "Warning: 2 rows repeat" in evaluate(coded_twice, [*"xxyy"]).notes[0]
     assert "repeat" not in str(evaluate(corpus_of([*"xxyy"]), [*"xxyy"]))
+
+
+def test_macro_f1_leaves_out_labels_that_the_role_never_has() -> None:
+    corpus = corpus_of([*"xypq"] * 3, speaker=[*"aabb"] * 3, dialogue_id=np.repeat([1, 2, 3], 4))
+    scores = evaluate(corpus, [*"xypqxypqpypq"]).to_dict()["understanding"]["roles"]["a"]
+    assert scores["macro_f1"] == approx((0.8 + 1) / 2)
+    assert scores["macro_f1_interval"] == approx([0.5, 1])
+
+
+def test_a_role_with_a_column_of_its_own_is_shown_once() -> None:
+    corpus = corpus_of(["x", "", "y", ""] * 5, ["", "p", "", "q"] * 5, speaker=[*"ab"] * 10)
+    evaluation = evaluate(corpus, ["x"] * 20, ["p"] * 20)
+    scores = evaluation.to_dict()["understanding"]
+    assert scores["roles"]["a"]["macro_f1"] == scores["groups"]["act"]["macro_f1"] == approx(1 / 3)
+    assert str(evaluation).count("column act") == str(evaluation).count("role a, column act") == 2
+
+
+def test_rows_picked_for_their_doubt_are_not_scored() -> None:
+    corpus = replace(corpus_of([*"xyxy"]), picked=np.array([0, 0, 1, 1], bool))
+    evaluation = evaluate(corpus, [*"xyyx"])
+    assert evaluation.f1() == evaluation.f1("next_action") == 1
+    assert "2 row(s) that `review` picked" in evaluation.notes[0]
+    doubt = rank_mistakes(corpus, schema_of(corpus), evaluation.predictions.understanding)
+    assert doubt.tolist() == [0, 0, 1, 1]
+    only_picked = evaluate(replace(corpus, picked=np.ones(4, bool)), [*"xyyx"])
+    assert only_picked.f1() == 0.5
+    assert "so the scores are too low" in only_picked.notes[0]
+
+
+def test_an_unnamed_speaker_is_understood_but_has_no_role_or_forecast() -> None:
+    corpus = replace(corpus_of([*"xyxy"]), speaker=np.array(["a", "b", "", "a"], object))
+    result = evaluate(corpus, [*"xyxy"], forecast=["", "y", "", "y"]).to_dict()
+    assert (result["understanding"]["rows"], result["next_action"]["f1"]) == (4, 1)
+    assert [role["rows"] for role in result["understanding"]["roles"].values()] == [2, 1]
+
+
+def test_the_score_without_punctuation_stands_beside_the_usual_one() -> None:
+    corpus = corpus_of([*"xyxy"])
+    said = decisions_of(schema_of(corpus), [*"xyxx"])
+    evaluation = evaluate(corpus, [*"xyxy"], bare=Predictions(said, said, np.zeros((4, 0))))
+    assert (evaluation.f1(), evaluation.to_dict()["understanding"]["bare"]["f1"]) == (1, 0.75)
+    for shown in (str(evaluation), evaluation._repr_html_(), evaluation.to_markdown()):
+        assert "Without punctuation or case, F1 is 75.0." in shown
+
+
+def test_each_label_has_a_verdict_and_what_it_is_taken_for() -> None:
+    true = ["x"] * 40 + ["y"] * 20 + ["z"] * 20 + ["w"]
+    evaluation = evaluate(corpus_of(true), ["x"] * 40 + ["y"] * 35 + ["z"] * 5 + ["w"])
+    rows = [line.split() for line in str(evaluation).splitlines()[3:7]]
+    assert [[row[0], *row[5:]] for row in rows] == [
+        ["x", "good"],
+        ["y", "fair"],
+        ["z", "poor", "y"],
+        ["w", "too", "few"],
+    ]
+    assert "F1 81.5. That is 32.1 points ahead of the commonest labels baseline." in str(evaluation)

@@ -33,7 +33,7 @@ def test_one_label_a_row_matches_scikit_learn_and_skips_absent_labels() -> None:
     true, said = np.random.default_rng(0).integers([[4], [5]], size=(2, 100))
     truth, chosen = np.eye(9, dtype=bool)[true], np.eye(9, dtype=bool)[said]
     assert scoring.macro_f1(truth, chosen) == approx(
-        reference.f1_score(true, said, average="macro")
+        reference.f1_score(true, said, labels=range(4), average="macro")
     )
     assert scoring.exact_match(truth, chosen) == approx(reference.accuracy_score(true, said))
     assert scoring.kappa(truth, chosen) == approx(reference.cohen_kappa_score(true, said))

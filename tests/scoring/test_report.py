@@ -11,7 +11,7 @@ from sklearn.metrics import confusion_matrix
 from role_slu.errors import InputError
 from role_slu.scoring import Evaluation, plots
 from role_slu.scoring.confusion import MOST_LABELS, confusion
-from role_slu.scoring.report.page import confident_errors
+from role_slu.scoring.mistakes import confident_errors
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 ODD = ["$\\nope{$", "<b>|bold</b>", "质问", "_under"]
@@ -44,26 +44,21 @@ def test_rare_labels_are_merged_and_no_row_is_lost() -> None:
 
 def test_errors_come_surest_first_with_their_own_dialogue_as_context() -> None:
     corpus = corpus_of([*"xxyxx"], dialogue_id=[*"12112"])
-    attention = np.tile([0.7, 0.2, 0.1], (5, 1))
-    confidence = [0.99, 0.6, 0.5, 0.9, 0.5]
-    evaluation = evaluate(corpus, [*"xyyyx"], confidence=confidence, attention=attention)
-    first, second = confident_errors(evaluation.key, evaluation.predictions)
-    assert (first["utterance"]["text"], first["true"], first["predicted"]) == (
-        "line 3",
+    evaluation = evaluate(corpus, [*"xyyyx"], confidence=[0.99, 0.6, 0.5, 0.9, 0.5])
+    first, second = confident_errors(evaluation.key, evaluation.predictions.understanding)
+    assert (first["utterance"], first["true"], first["predicted"]) == (
+        ("a", "line 3"),
         ["x"],
         ["y"],
     )
-    assert [(c["text"], c["weight"]) for c in first["context"]] == [
-        ("line 0", 0.2),
-        ("line 2", 0.7),
-    ]
+    assert first["context"] == [("a", "line 0"), ("a", "line 2")]
     assert (second["confidence"], second["context"]) == (0.6, [])
 
 
 def test_the_page_is_self_contained_and_users_text_stays_text(tmp_path: Path) -> None:
     corpus = corpus_of(ODD, text=["<script>alert(1)</script>", "=1+1", "多少钱", "{{ 7 * 7 }}"])
     decay = {"$a\\b{$": np.array([1, 0.5]), "_b": np.array([1, 0.2])}
-    evaluation = evaluate(corpus, ODD[::-1], decay=decay, attention=np.ones((4, 2)))
+    evaluation = evaluate(corpus, ODD[::-1], decay=decay)
     page = evaluation.report(tmp_path / "report.html").read_text("utf-8")
     assert "&lt;script&gt;alert(1)" in page
     assert "{{ 7 * 7 }}" in page

@@ -8,7 +8,6 @@ from functools import cache
 from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from rich.cells import cell_len, set_cell_size
 
 # For scripts that matplotlib's own font lacks. Those that are installed are used.
 _FALLBACK_FONTS = (
@@ -49,12 +48,6 @@ class Plot(Figure):
         file = io.BytesIO()
         self.savefig(file, format="png")
         return file.getvalue()
-
-
-def shorten(text: object, width: int = 24) -> str:
-    """One printable line, at most `width` Latin letters wide."""
-    line = "".join(c if c.isprintable() else " " for c in str(text)[: 4 * width])
-    return line if cell_len(line) <= width else set_cell_size(line, width - 1).rstrip() + "…"
 
 
 @cache

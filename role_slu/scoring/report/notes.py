@@ -6,6 +6,7 @@ from role_slu.scoring.answers import TASKS
 from role_slu.transcripts.checks import REPEATED_SHARE
 
 TASK_NAMES = {"understanding": "Understanding", "next_action": "Next action"}
+WARNING = "Warning:"
 MOST_NAMED = 20
 FEW_DIALOGUES = 10
 
@@ -13,13 +14,24 @@ FEW_DIALOGUES = 10
 def write_notes(results: dict[str, Any]) -> list[str]:
     notes = []
     if seen := results["dialogues_seen_in_training"]:
+        advice = "Score other dialogues."
+        if (new := results["f1_on_new_dialogues"]) is not None:
+            mark = "*" * results["uses_labels"]
+            advice = f"On the others, understanding has an F1 of {100 * new:.1f}{mark}."
         notes.append(
-            f"Warning: the model was trained on {len(seen):,} of these {results['dialogues']:,} "
-            f"dialogues ({_some(seen)}), so the scores are too high. Score other dialogues."
+            f"{WARNING} the model was trained on {len(seen):,} of these {results['dialogues']:,} "
+            f"dialogues ({_some(seen)}), whole or in part, so the scores are too high. {advice}"
+        )
+    if left_out := results["picked_rows_left_out"]:
+        notes.append(f"{left_out:,} row(s) that `review` picked for their doubt are not scored.")
+    if results["only_picked_rows"]:
+        notes.append(
+            f"{WARNING} `review` picked every labelled row for its doubt, so the scores are too "
+            "low. Score whole dialogues, or rows picked at random."
         )
     if results["repeated_rows"] > REPEATED_SHARE * results["utterances"]:
         notes.append(
-            f"Warning: {results['repeated_rows']:,} rows repeat the speaker and text of the row "
+            f"{WARNING} {results['repeated_rows']:,} rows repeat the speaker and text of the row "
             "before. If each coder has a row, the history holds the answer, and the scores are too "
             "high. Keep one row for each utterance."
         )
@@ -34,11 +46,14 @@ def write_notes(results: dict[str, Any]) -> list[str]:
         if len(results[task]["roles"]) > 1:
             for role, scores in results[task]["roles"].items():
                 notes += _verdicts(f"{TASK_NAMES[task]}, {role} rows", scores, doubts=False)
-    if results["dialogues"] == 1:
-        notes.append("Intervals are drawn over dialogues, so a single dialogue has none.")
-    elif results["dialogues"] < FEW_DIALOGUES:
-        notes.append(f"With only {results['dialogues']} dialogues, the intervals are rough.")
-    return notes
+    return notes + interval_notes(results["dialogues"])
+
+
+def interval_notes(dialogues: int) -> list[str]:
+    if dialogues == 1:
+        return ["Intervals are drawn over dialogues, so a single dialogue has none."]
+    few = dialogues < FEW_DIALOGUES
+    return [f"With only {dialogues} dialogues, the intervals are rough."] if few else []
 
 
 def _verdicts(scope: str, scores: dict[str, Any], doubts: bool) -> list[str]:

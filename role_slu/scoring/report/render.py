@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
@@ -54,6 +55,20 @@ class Table:
 def render(template: str, **values: Any) -> str:
     """HTML from a template, which is named by its path within the package."""
     return _environment().get_template(template).render(**values)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def span(bounds: list[float] | None) -> str:
+    return "-".join(map(percent, bounds or ()))
+
+
+def shorten(text: object, width: int = 24) -> str:
+    """One printable line, at most `width` Latin letters wide."""
+    line = "".join(c if c.isprintable() else " " for c in str(text)[: 4 * width])
+    return line if cell_len(line) <= width else set_cell_size(line, width - 1).rstrip() + "…"
 
 
 def escape_markdown(text: str) -> str:

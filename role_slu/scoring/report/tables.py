@@ -3,15 +3,31 @@
 from typing import Any
 
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.report.notes import TASK_NAMES, baseline_name
-from role_slu.scoring.report.render import Table, escape_markdown, render
+from role_slu.scoring.report.notes import TASK_NAMES, WARNING, baseline_name
+from role_slu.scoring.report.render import (
+    Table,
+    escape_markdown,
+    percent,
+    printable,
+    render,
+    span,
+)
+from role_slu.scoring.report.summary import headlines
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
+GOOD, FAIR, FEWEST_ROWS = 0.8, 0.6, 20
+VERDICTS = ("good", "fair", "poor", "too few")
+VERDICT_RULE = (
+    f"A label is good from an F1 of {100 * GOOD:.0f}, and fair from {100 * FAIR:.0f}. With fewer "
+    f"than {FEWEST_ROWS} rows, there are too few to tell. Precision is how often it is right when "
+    "given, and recall how many of its rows are found."
+)
 _COLUMNS = {
     "f1": "F1",
     "f1_interval": "95% interval",
-    "utterance_f1": "utt. F1",
     "macro_f1": "macro F1",
+    "macro_f1_interval": "95% interval",
+    "utterance_f1": "utt. F1",
     "accuracy": "accuracy",
     "kappa": "kappa",
     "pair_f1": "pair F1",
@@ -20,24 +36,32 @@ _COLUMNS = {
 
 
 def as_text(results: dict[str, Any], by_label: bool = True) -> str:
-    tables, notes = label_tables(results) * by_label + score_tables(results), results["notes"]
-    return "\n\n".join([*map(Table.as_text, tables), "\n".join([FOOTNOTE, *notes])])
+    """The summary comes last, where a terminal leaves it in view."""
+    tables = label_tables(results) * by_label + score_tables(results)
+    lines = [*(headline.as_text() for headline in headlines(results)), *results["notes"]]
+    return "\n\n".join([*map(Table.as_text, tables), FOOTNOTE, "\n".join(map(printable, lines))])
 
 
 def as_markdown(results: dict[str, Any]) -> str:
-    tables, notes = score_tables(results) + label_tables(results), results["notes"]
-    bullets = "\n".join(f"- {escape_markdown(note)}" for note in notes)
-    parts = [bullets, *map(Table.as_markdown, tables), escape_markdown(FOOTNOTE)]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    tables = score_tables(results) + label_tables(results)
+    lines = [*(headline.as_text() for headline in headlines(results)), *results["notes"]]
+    bullets = "\n".join(f"- {escape_markdown(line)}" for line in lines)
+    return "\n\n".join([bullets, *map(Table.as_markdown, tables), escape_markdown(FOOTNOTE)]) + "\n"
 
 
 def as_html(template: str, results: dict[str, Any], **values: Any) -> str:
+    groups = _groups(results, "understanding")
+    verdicts = [_by_verdict(scores["labels"]) for scores in groups.values()]
     return render(
         f"scoring/report/{template}",
         results=results,
-        scores=score_tables(results),
-        labels=[table for task in TASKS for table in label_tables(results, task)],
+        warnings=[note for note in results["notes"] if note.startswith(WARNING)],
+        remarks=[note for note in results["notes"] if not note.startswith(WARNING)],
+        headlines=headlines(results),
+        labels=list(zip(groups, verdicts, label_tables(results), strict=True)),
+        details=score_tables(results) + label_tables(results, "next_action"),
         footnote=FOOTNOTE,
+        verdict_rule=VERDICT_RULE,
         **values,
     )
 
@@ -49,26 +73,55 @@ def score_tables(results: dict[str, Any]) -> list[Table]:
 
 def label_tables(results: dict[str, Any], task: str = "understanding") -> list[Table]:
     mark = "*" if results["uses_labels"] else ""
+    header = ["label", "F1", "95% interval", "precision", "recall", "support", "trust", "taken for"]
     return [
         Table(
             f"{TASK_NAMES[task]} by label{mark}: {group}",
-            ["label", "precision", "recall", "F1", "support"],
+            header,
             [[_label_row(label, found) for label, found in scores["labels"].items()]],
+            words=2,
         )
-        for group, scores in (results[task] or {"groups": {}})["groups"].items()
+        for group, scores in _groups(results, task).items()
     ]
 
 
+def _groups(results: dict[str, Any], task: str) -> dict[str, Any]:
+    return results[task]["groups"] if results[task] else {}
+
+
+def _verdict(scores: dict[str, Any]) -> str:
+    good, fair, poor, too_few = VERDICTS
+    if scores["support"] < FEWEST_ROWS:
+        return too_few
+    return good if scores["f1"] >= GOOD else fair if scores["f1"] >= FAIR else poor
+
+
+def _by_verdict(labels: dict[str, Any]) -> dict[str, list[str]]:
+    found = {x: [name for name in labels if _verdict(labels[name]) == x] for x in VERDICTS}
+    return {verdict: names for verdict, names in found.items() if names}
+
+
 def _label_row(label: str, scores: dict[str, Any]) -> list[str]:
-    shares = [_figure(name, scores[name]) for name in ("precision", "recall", "f1")]
-    return [label, *shares, f"{scores['support']:,}"]
+    shares = [_figure(x, scores.get(x)) for x in ("f1", "f1_interval", "precision", "recall")]
+    rival = scores.get("taken_for") or ""
+    return [label, *shares, f"{scores['support']:,}", _verdict(scores), rival]
+
+
+def _scopes(overall: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    """Where a role's cells are one column's, they are shown once."""
+    roles, groups = overall["roles"], overall["groups"]
+    scopes = [("all rows", overall if len(groups) > 1 else next(iter(groups.values())))]
+    columns = dict(groups) if len(groups) > 1 else {}
+    for name, scores in roles.items() if len(roles) > 1 else ():
+        if (group := scores.get("same_as_group")) in columns:
+            scopes.append((f"role {name}, column {group}", columns.pop(group)))
+        else:
+            scopes.append((f"role {name}", scores))
+    return scopes + [(f"column {name}", scores) for name, scores in columns.items()]
 
 
 def _score_table(task: str, overall: dict[str, Any]) -> Table:
-    roles, groups = overall["roles"], overall["groups"]
-    scopes = [("all rows", overall if len(groups) > 1 else next(iter(groups.values())))]
-    scopes += [(f"role {name}", scores) for name, scores in roles.items() if len(roles) > 1]
-    scopes += [(f"column {name}", scores) for name, scores in groups.items() if len(groups) > 1]
+    scopes = _scopes(overall)
     shown = [c for c in _COLUMNS if any(scores.get(c) is not None for _, scores in scopes)]
 
     def row(name: str, scores: dict[str, Any]) -> list[str]:
@@ -78,6 +131,7 @@ def _score_table(task: str, overall: dict[str, Any]) -> Table:
     sections = [
         [
             row(f"{scope} ({scores['rows']:,}): model", scores),
+            *([row("  without punctuation", scores["bare"])] if "bare" in scores else []),
             *(
                 row(f"  {baseline_name(n, found)}", found)
                 for n, found in scores["baselines"].items()
@@ -91,6 +145,6 @@ def _score_table(task: str, overall: dict[str, Any]) -> Table:
 def _figure(column: str, value: Any) -> str:
     if value is None:
         return ""
-    if column == "f1_interval":
-        return f"{100 * value[0]:.1f}-{100 * value[1]:.1f}"
-    return f"{value:.3f}" if column in ("kappa", "calibration_error") else f"{100 * value:.1f}"
+    if column.endswith("_interval"):
+        return span(value)
+    return f"{value:.3f}" if column in ("kappa", "calibration_error") else percent(value)

@@ -1,0 +1,154 @@
+"""The reason for a label: how its probability changes when a word or an utterance is left out."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from role_slu.scoring.predictions import Predictions
+from role_slu.scoring.report.reasons import Reason, reasons_as_html, reasons_as_text
+from role_slu.scoring.words import TOKEN, UNSPACED
+from role_slu.transcripts import MAX_WORDS, Corpus, Schema
+
+Predict = Callable[[Corpus], Predictions]
+Variant = tuple[list[int], str]  # a short dialogue's utterances, and the text of its last
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """One utterance. Print it, show it in Jupyter, or read its tables.
+
+    An effect is the label's probability minus what it becomes without the word or utterance, so a
+    positive one speaks for the label.
+    """
+
+    reasons: list[Reason]  # the predicted labels, then any others that the table gives the row
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        return {reason.name: reason.probability for reason in self.reasons}
+
+    @property
+    def words(self) -> pd.DataFrame:
+        """A row for each word, and a column of effects for each label."""
+        first = self.reasons[0]
+        index = pd.Index([first.text[start:end] for start, end in first.spans], name="word")
+        return pd.DataFrame({x.name: x.word_effects for x in self.reasons}, index)
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The same for each earlier utterance that the model reads, oldest first."""
+        earlier = pd.DataFrame(self.reasons[0].earlier, columns=["speaker", "text"])
+        earlier.insert(0, "distance", range(len(earlier), 0, -1))
+        effects = {x.name: x.earlier_effects for x in self.reasons}
+        return pd.DataFrame(effects, pd.MultiIndex.from_frame(earlier))
+
+    def __repr__(self) -> str:
+        return reasons_as_text(self.reasons)
+
+    def _repr_html_(self) -> str:
+        return reasons_as_html(self.reasons)
+
+
+def explain(
+    predict: Predict,
+    corpus: Corpus,
+    schema: Schema,
+    window: int,
+    utterances: Sequence[int] | np.ndarray,
+) -> list[Explanation]:
+    """An explanation for each of `utterances`, from one call of `predict`.
+
+    `window` is how many earlier utterances the model reads. One that is left out is taken from the
+    dialogue, as if its row were deleted.
+    """
+    if not len(utterances):
+        return []
+    cases = [_Case.of(corpus, int(utterance), window) for utterance in utterances]
+    variants = [case.variants() for case in cases]
+    altered, last = _side_by_side(corpus, [x for several in variants for x in several])
+    decisions = predict(altered).understanding
+    lasts = np.split(last, np.cumsum([len(several) for several in variants])[:-1])
+    given = np.zeros((len(cases), schema.n_labels), bool)
+    if all(group.name in corpus.labels for group in schema.groups):
+        given = schema.encode(corpus.take(np.asarray(utterances)))[0].astype(bool)
+    explanations = []
+    for case, rows, true in zip(cases, lasts, given, strict=True):
+        scores, chosen = decisions.scores[rows], decisions.chosen[rows[0]].astype(bool)
+        columns = [*np.flatnonzero(chosen), *np.flatnonzero(true & ~chosen)]
+        explanations.append(
+            Explanation(
+                [
+                    case.reason(schema, column, scores[:, column], bool(chosen[column]))
+                    for column in columns or [scores[0].argmax()]
+                ]
+            )
+        )
+    return explanations
+
+
+def earlier(corpus: Corpus, utterance: int, most: int) -> list[int]:
+    """The utterances just before this one in its dialogue, oldest first."""
+    rows = [utterance]
+    while len(rows) <= most and corpus.previous[rows[-1]] >= 0:
+        rows.append(int(corpus.previous[rows[-1]]))
+    return rows[:0:-1]
+
+
+@dataclass(frozen=True)
+class _Case:
+    corpus: Corpus
+    rows: list[int]  # with one more than is read, which moves into reach when another is left out
+    read: list[int]  # the earlier utterances that the model reads
+    spans: list[tuple[int, int]]
+
+    @classmethod
+    def of(cls, corpus: Corpus, utterance: int, window: int) -> "_Case":
+        rows = [*earlier(corpus, utterance, window + 1), utterance]
+        words = islice(re.finditer(TOKEN, corpus.text[utterance]), MAX_WORDS)
+        return cls(corpus, rows, rows[-window - 1 : -1], [word.span() for word in words])
+
+    def variants(self) -> list[Variant]:
+        """As it is, then without each word, then without each earlier utterance."""
+        text = self.corpus.text[self.rows[-1]]
+        return [
+            (self.rows, text),
+            *((self.rows, _without(text, *span)) for span in self.spans),
+            *(([row for row in self.rows if row != gone], text) for gone in self.read),
+        ]
+
+    def reason(self, schema: Schema, column: int, scores: np.ndarray, predicted: bool) -> Reason:
+        labels = [(group.name, label) for group in schema.groups for label in group.labels]
+        group, label = labels[column]
+        shared = sum(label == other for _, other in labels) > 1
+        effects, corpus = (scores[0] - scores[1:]).tolist(), self.corpus
+        return Reason(
+            name=f"{group}: {label}" if shared else label,
+            label=label,
+            group=group,
+            predicted=predicted,
+            probability=float(scores[0]),
+            speaker=corpus.speaker[self.rows[-1]],
+            text=corpus.text[self.rows[-1]],
+            spans=self.spans,
+            word_effects=effects[: len(self.spans)],
+            earlier=[(corpus.speaker[row], corpus.text[row]) for row in self.read],
+            earlier_effects=effects[len(self.spans) :],
+        )
+
+
+def _without(text: str, start: int, end: int) -> str:
+    gap = "" if re.match(f"[{UNSPACED}]", text[start]) else " "
+    return " ".join(f"{text[:start]}{gap}{text[end:]}".split())
+
+
+def _side_by_side(corpus: Corpus, variants: list[Variant]) -> tuple[Corpus, np.ndarray]:
+    """A corpus with a dialogue for each variant, and where each one's last utterance is."""
+    sizes = [len(rows) for rows, _ in variants]
+    copies = corpus.take(np.concatenate([rows for rows, _ in variants]))
+    dialogue, last = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - 1
+    copies.text[last] = [text for _, text in variants]
+    return replace(copies, dialogue=dialogue, key=dialogue.astype(str).astype(object)), last

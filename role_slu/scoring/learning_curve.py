@@ -1,0 +1,122 @@
+"""Is this enough labelled data? One hold-out's scores, after training on more and more of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from role_slu.errors import InputError
+from role_slu.plumbing.atomic import replacing_file
+from role_slu.plumbing.paths import user_path
+from role_slu.scoring.answers import AnswerKey
+from role_slu.scoring.intervals import Interval
+from role_slu.scoring.metrics import f1_of
+from role_slu.scoring.predictions import Predictions
+from role_slu.scoring.report import curve
+from role_slu.scoring.scores import Drawn
+from role_slu.transcripts import Corpus, Schema
+
+if TYPE_CHECKING:
+    from role_slu.scoring.report.figure import Plot
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LearningCurve:
+    """Print it, show it in Jupyter, or read its tables, whose scores are from 0 to 1."""
+
+    table: pd.DataFrame  # a row for each model, smallest first
+    labels: pd.DataFrame  # the labels of the held-out rows, those that most need examples first
+    gain: Interval  # the last model's F1 minus that of the one before
+    held_out: tuple[int, int]  # the scored rows and their dialogues
+    uses_labels: bool
+
+    @classmethod
+    def of(
+        cls,
+        held_out: Corpus,
+        schema: Schema,
+        runs: Sequence[tuple[Corpus, Predictions]],
+        uses_labels: bool = False,
+    ) -> "LearningCurve":
+        """A run is what a model was trained on, and its predictions for `held_out`."""
+        key = AnswerKey(held_out, schema)
+        cells = key.cells("understanding")
+        if len(runs) < 2 or not cells.any():
+            raise InputError(
+                "A learning curve needs two sizes of training data, and held-out rows with text "
+                "and labels. Label more dialogues."
+            )
+        runs = sorted(runs, key=lambda run: int(run[0].labelled.sum()))
+        chosen = [predictions.understanding.chosen for _, predictions in runs]
+        drawn = [Drawn(key, cells, own, chosen[-2:-1]) for own in chosen]
+        table = pd.DataFrame(
+            [_point(key, *run, scores) for run, scores in zip(runs, drawn, strict=True)]
+        )
+        table.insert(0, "share", table["rows"] / table["rows"].iloc[-1])
+        scored = cells.any(axis=1)
+        size = int(scored.sum()), len(np.unique(key.dialogue[scored]))
+        return cls(table, _needs(key, runs[-1][0], drawn), drawn[-1].lead(0), size, uses_labels)
+
+    def plot(self) -> "Plot":
+        from role_slu.scoring.plots import plot_data_curve
+
+        return plot_data_curve(self.table, self.uses_labels)
+
+    def report(self, path: str | Path) -> Path:
+        """Write the plot and the tables as one self-contained HTML page."""
+        path = user_path(path)
+        with replacing_file(path) as draft:
+            draft.write_text(self._html("curve_page"), "utf-8", errors="replace")
+        return path
+
+    def _shown(self) -> curve.Shown:
+        return curve.shown(self.table, self.labels, self.gain, self.held_out, self.uses_labels)
+
+    def _html(self, template: str) -> str:
+        return self._shown().as_html(template, self.plot().data_url())
+
+    def __repr__(self) -> str:
+        return self._shown().as_text()
+
+    def _repr_html_(self) -> str:
+        return self._html("curve")
+
+
+def _point(key: AnswerKey, train: Corpus, said: Predictions, drawn: Drawn) -> dict[str, float]:
+    point: dict[str, float] = {
+        "dialogues": len(np.unique(train.dialogue[train.labelled])),
+        "rows": int(train.labelled.sum()),
+    }
+    scores = {"f1": drawn.f1(), "macro_f1": drawn.macro_f1()}
+    if (cells := key.cells("next_action")).any():
+        scores["next_f1"] = Drawn(key, cells, said.forecast.chosen).f1()
+    for name, interval in scores.items():
+        names = (name, f"{name}_low", f"{name}_high")
+        point |= dict(zip(names, np.array(interval, float), strict=True))
+    return point
+
+
+def _needs(key: AnswerKey, train: Corpus, drawn: list[Drawn]) -> pd.DataFrame:
+    """Ranked by what F1 lacks, over the square root of the examples.
+
+    Errors shrink at about that rate, so a weak label with few examples gains most from more.
+    """
+    examples = np.zeros(len(key.labels), int)
+    examples[: key.schema.n_labels] = key.schema.encode(train)[0].sum(axis=0)
+    before, counts = drawn[-2].by_label[0], drawn[-1].by_label[0]
+    labels = pd.DataFrame(
+        {
+            "group": np.array(key.groups, object)[key.group_of],
+            "label": key.labels,
+            "examples": examples,
+            "support": (counts[:, 0] + counts[:, 2]).astype(int),
+            "f1_before": f1_of(before),
+            "f1": f1_of(counts),
+        }
+    )
+    labels["need"] = (1 - labels["f1"]) / np.sqrt(examples + 1)
+    labels = labels[labels["support"] > 0]
+    return labels.sort_values(["need", "support"], ascending=False, ignore_index=True)

@@ -1,0 +1,73 @@
+"""Recognising training dialogues, whole or in part, from hashes alone.
+
+A passage is a few consecutive utterances. Only those that training heard in no other dialogue are
+remembered, because greetings, scripts and a bot's prompts recur in different conversations.
+"""
+
+import base64
+import hashlib
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from role_slu.transcripts import Corpus, fingerprints, fold
+
+PASSAGE_ROWS = 4
+TELLING_ROWS, TELLING_BYTES = 2, 60  # how much of a passage must be its dialogue's own
+MOST_PASSAGES = 25_000
+HASH = np.dtype("S6")
+PACKED = "hashes:"  # an entry without it is one fingerprint, as format 1 lists them
+
+
+def remember(corpus: Corpus) -> tuple[str, ...]:
+    """The labelled dialogues, as `evaluate` takes them for `trained_on`. Tuples may be joined."""
+    corpus = corpus.take(np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled]))
+    prints = fingerprints(corpus)
+    texts, rows = _passages(corpus)
+    # A dialogue's copy doesn't make its utterances common.
+    dialogue = pd.Series(corpus.dialogue).map(prints)
+    own = dialogue.groupby(pd.factorize(texts)[0]).transform("nunique").to_numpy() == 1
+    sizes = (own * np.fromiter(map(len, texts), int, len(texts)))[rows]
+    telling = ((sizes > 0).sum(axis=1) >= TELLING_ROWS) & (sizes.sum(axis=1) >= TELLING_BYTES)
+    spaced = rows[telling][:: -(-int(telling.sum()) // MOST_PASSAGES) or 1]
+    hashes = np.unique(np.concatenate([_shortened(prints.values()), _hashes(texts, spaced)]))
+    return (PACKED + base64.b64encode(hashes.tobytes()).decode(),)
+
+
+def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
+    """Whether each utterance's dialogue was trained on, or shares a passage with one that was."""
+    if not trained_on:
+        return np.zeros(len(corpus), bool)
+    packed = [x.removeprefix(PACKED) for x in trained_on if x.startswith(PACKED)]
+    known = np.concatenate(
+        [
+            _shortened([x for x in trained_on if not x.startswith(PACKED)]),
+            *(np.frombuffer(base64.b64decode(x), HASH) for x in packed),
+        ]
+    )
+    prints = fingerprints(corpus)
+    texts, rows = _passages(corpus)
+    whole = np.array(list(prints))[np.isin(_shortened(prints.values()), known)]
+    in_part = corpus.dialogue[rows[np.isin(_hashes(texts, rows), known), 0]]
+    return np.isin(corpus.dialogue, [*whole, *in_part])
+
+
+def _passages(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
+    """Each utterance's letters and digits as bytes, and the utterances of each passage."""
+    codes, distinct = pd.factorize(corpus.text)
+    bare = ("".join(filter(str.isalnum, fold(text))).encode() for text in distinct)
+    texts = np.fromiter(bare, object, len(distinct))[codes]
+    order = np.argsort(corpus.dialogue, kind="stable")
+    order = order[texts[order].astype(bool)]
+    rows = order[np.arange(len(order) - PASSAGE_ROWS + 1)[:, None] + np.arange(PASSAGE_ROWS)]
+    return texts, rows[corpus.dialogue[rows[:, 0]] == corpus.dialogue[rows[:, -1]]]
+
+
+def _hashes(texts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    digests = (hashlib.blake2b(b" ".join(x), digest_size=HASH.itemsize) for x in texts[rows])
+    return np.array([digest.digest() for digest in digests], HASH)
+
+
+def _shortened(prints: Collection[str]) -> np.ndarray:
+    return np.array([bytes.fromhex(fingerprint) for fingerprint in prints], HASH)

@@ -1,0 +1,90 @@
+"""A learning curve's verdict and tables."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from role_slu.scoring.intervals import Interval
+from role_slu.scoring.report.notes import interval_notes
+from role_slu.scoring.report.render import Table, percent, render, span
+from role_slu.scoring.report.tables import FOOTNOTE, GOOD
+
+MOST_LABELS = 10
+WORTHWHILE = 0.02  # the gain in F1 that is worth as much labelling again
+SCORES = {"f1": "F1", "macro_f1": "macro F1", "next_f1": "next action F1"}
+
+
+@dataclass(frozen=True)
+class Shown:
+    verdict: str
+    tables: list[Table]
+    notes: list[str]
+
+    def as_text(self) -> str:
+        return "\n\n".join(
+            [*map(Table.as_text, self.tables), "\n".join([self.verdict, *self.notes])]
+        )
+
+    def as_html(self, template: str, plot: str) -> str:
+        return render(f"scoring/report/{template}.html.jinja", shown=self, plot=plot)
+
+
+def shown(
+    points: pd.DataFrame,
+    labels: pd.DataFrame,
+    gain: Interval,
+    held_out: tuple[int, int],
+    uses_labels: bool,
+) -> Shown:
+    mark, (rows, dialogues) = "*" * uses_labels, held_out
+    before, last = points["rows"].iloc[-2:]
+    tables = [_scores(points, mark)]
+    if len(weak := labels[labels["f1"] < GOOD].head(MOST_LABELS)):
+        tables.append(_needs(weak, labels["group"].nunique() > 1, before, mark))
+    notes = [
+        f"Every model is scored on the same {rows:,} held-out rows, of {dialogues:,} dialogue(s).",
+        *interval_notes(dialogues),
+        *[FOOTNOTE] * uses_labels,
+    ]
+    return Shown(_verdict(gain, before, last, mark), tables, notes)
+
+
+def _verdict(gain: Interval, before: int, last: int, mark: str) -> str:
+    step = f"From {before:,} to {last:,} labelled rows, F1 changed by {100 * gain.value:+.1f}{mark}"
+    if gain.low is None or gain.high is None:
+        return f"{step}."
+    step += f" (interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
+    if gain.high < WORTHWHILE:
+        return f"{step}. The curve is nearly flat: more rows like these will add little."
+    if gain.low > 0:
+        return f"{step}. It is still rising: more labelled dialogues should help."
+    return f"{step}. The held-out rows are too few to tell whether it is still rising."
+
+
+def _scores(points: pd.DataFrame, mark: str) -> Table:
+    names = [name for name in SCORES if name in points]
+    header, rows = ["share", "dialogues", "rows"], []
+    for name in names:
+        header += [SCORES[name], "95% interval"]
+    for point in points.to_dict("records"):
+        row = [f"{point['share']:.0%}", f"{point['dialogues']:,}", f"{point['rows']:,}"]
+        for name in names:
+            bounds = [point[f"{name}_low"], point[f"{name}_high"]]
+            row += [percent(point[name]), span(None if pd.isna(bounds[0]) else bounds)]
+        rows.append(row)
+    return Table(f"Learning curve{mark}", header, [rows])
+
+
+def _needs(labels: pd.DataFrame, several_groups: bool, before: int, mark: str) -> Table:
+    rows = [
+        [
+            f"{found['group']}: {found['label']}" if several_groups else found["label"],
+            f"{found['examples']:,}",
+            f"{found['support']:,}",
+            percent(found["f1_before"]),
+            percent(found["f1"]),
+        ]
+        for found in labels.to_dict("records")
+    ]
+    header = ["label", "examples", "held out", f"F1 at {before:,} rows", "F1 now"]
+    return Table(f"Labels that most need examples{mark}", header, [rows])

@@ -1,0 +1,68 @@
+"""What a reader asks first: how good the model is, and against what."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from role_slu.scoring.answers import TASKS
+from role_slu.scoring.report.notes import TASK_NAMES, baseline_name
+from role_slu.scoring.report.render import percent, span
+
+MEANINGS = {
+    "understanding": "Labelling what was said",
+    "next_action": "Foreseeing the label before it is said",
+}
+
+
+@dataclass(frozen=True)
+class Headline:
+    """One task on all rows."""
+
+    task: str
+    meaning: str
+    f1: str
+    interval: str
+    lines: list[str]
+    bars: list[tuple[str, float, bool]]  # a name, its F1, and whether it is the model's
+
+    def as_text(self) -> str:
+        interval = f" ({self.interval})" if self.interval else ""
+        return " ".join([f"{self.task}: F1 {self.f1}{interval}.", *self.lines])
+
+
+def headlines(results: dict[str, Any]) -> list[Headline]:
+    return [_headline(task, results[task]) for task in TASKS if results[task]]
+
+
+def _headline(task: str, scores: dict[str, Any]) -> Headline:
+    mark = "*" * scores["uses_labels"]
+    bars = [(f"this model{mark}", scores["f1"], True)]
+    lines = [_against_best(scores)]
+    if bare := scores.get("bare"):
+        bars.append((f"without punctuation{mark}", bare["f1"], True))
+        lines.append(f"Without punctuation or case, F1 is {percent(bare['f1'])}{mark}.")
+    for name, found in sorted(scores["baselines"].items(), key=lambda item: -item[1]["f1"]):
+        bars.append((baseline_name(name, found) + "*" * found["uses_labels"], found["f1"], False))
+    interval = span(scores["f1_interval"])
+    return Headline(
+        TASK_NAMES[task],
+        MEANINGS[task],
+        percent(scores["f1"]) + mark,
+        interval and f"95% interval {interval}",
+        list(filter(None, lines)),
+        bars,
+    )
+
+
+def _against_best(scores: dict[str, Any]) -> str:
+    """Against the strongest baseline that reads no more than the model does."""
+    fair = [x for x in scores["baselines"].items() if scores["uses_labels"] >= x[1]["uses_labels"]]
+    if not fair:
+        return ""
+    name, best = max(fair, key=lambda item: item[1]["f1"])
+    lead, rival = best["model_lead"], f"the {baseline_name(name, best)} baseline"
+    side = "ahead of" if lead["value"] > 0 else "behind"
+    if not lead["value"]:
+        return f"That is level with {rival}."
+    chance = lead["low"] is not None and lead["low"] <= 0 <= lead["high"]
+    doubt = ", which may be chance" if chance else ""
+    return f"That is {percent(abs(lead['value']))} points {side} {rival}{doubt}."

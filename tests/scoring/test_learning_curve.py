@@ -1,0 +1,51 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+from scoring_cases import corpus_of, decisions_of, schema_of
+
+from role_slu.errors import InputError
+from role_slu.scoring import LearningCurve, Predictions
+
+
+def curve_of(*said: str, dialogues: int = 12, uses_labels: bool = False) -> LearningCurve:
+    """Each held-out dialogue is x, x, y, <z>. Each model is trained on twice the last's rows."""
+    cells = ["x", "x", "y", "<z>"]
+    held = corpus_of(cells * dialogues, dialogue_id=np.repeat(range(dialogues), 4))
+    schema, runs = schema_of(held), []
+    for number, answers in enumerate(said):
+        decisions = decisions_of(schema, answers.split() * dialogues)
+        train = corpus_of([*cells, "y"] * 2**number)
+        runs.insert(0, (train, Predictions(decisions, decisions, np.zeros((len(held), 0)))))
+    return LearningCurve.of(held, schema, runs, uses_labels)
+
+
+def test_the_table_and_plot_hold_each_models_scores(tmp_path: Path) -> None:
+    curve = curve_of("y y x x", "x y x x", "x x x x")
+    assert curve.table[["share", "rows", "f1", "f1_low"]].values.tolist() == [
+        [0.25, 5, 0, 0],
+        [0.5, 10, 0.25, 0.25],
+        [1, 20, 0.5, 0.5],
+    ]
+    assert curve.table["next_f1"].iloc[-1] == approx(1 / 3)
+    assert curve.plot().axes[0].lines[0].get_xydata().tolist() == [[5, 0], [10, 25], [20, 50]]
+    assert "From 10 to 20 labelled rows, F1 changed by +25.0" in str(curve)
+    assert "still rising: more" in str(curve)
+    page = curve.report(tmp_path / "curve.html").read_text("utf-8")
+    assert "&lt;z&gt;" in page
+    assert "<z>" not in page
+
+
+def test_of_two_weak_labels_the_rarer_needs_examples_more() -> None:
+    labels = curve_of("x x x x", "x x x x").labels
+    assert labels[["label", "examples"]].values.tolist() == [["<z>", 2], ["y", 4], ["x", 4]]
+
+
+def test_the_verdict_says_no_more_than_is_known() -> None:
+    assert "nearly flat" in str(curve_of("x x y x", "x x y x"))
+    alone = curve_of("x x y x", "x x y x", dialogues=1, uses_labels=True)
+    assert "F1 changed by +0.0*." in str(alone)
+    assert "Reads the true labels" in alone._repr_html_()
+    with pytest.raises(InputError, match="two sizes"):
+        curve_of("x x y x")
