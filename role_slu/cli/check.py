@@ -9,6 +9,7 @@ from rich.table import Table
 
 from role_slu.cli.table_options import add_table_options, layout_options
 from role_slu.errors import InputError
+from role_slu.plumbing.console import note
 from role_slu.transcripts.layout import KINDS, Layout
 
 MOST_LISTED = 50
@@ -23,21 +24,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="validation data, to check against the files; repeatable",
     )
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument(
+        "--draft-maps", metavar="DIR", help="write a role map and a label map there, to edit"
+    )
     add_table_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     """Print the report. Problems that would stop training are then raised, as training does."""
-    from role_slu.transcripts import describe, read_transcripts
+    from role_slu.transcripts.describing import describe_files
+    from role_slu.transcripts.drafts import draft_paths
 
     layout = Layout(**layout_options(args))
-    frame = read_transcripts(*args.files, layout=layout)
-    valid = read_transcripts(*args.valid, layout=layout) if args.valid else None
-    report = describe(frame, valid, layout)
+    inputs = [*args.files, *(args.valid or ())]
+    drafts = draft_paths(args.draft_maps, inputs) if args.draft_maps else None
+    report = describe_files(args.files, args.valid, layout, drafts)
     if args.json:
         print(json.dumps(report, indent=2))
     else:
         _show(report)
+    if drafts:
+        roles, labels = drafts
+        note(f"Edit the `to` columns, then use --role-map {roles} --label-map {labels}")
     if report["problems"]:
         raise InputError("\n".join(report["problems"]))
 
@@ -53,9 +61,9 @@ def _show(report: dict[str, Any]) -> None:
     for name, group in report["groups"].items():
         _show_group(console, name, group)
     console.print()
-    for note in report["notes"]:
-        console.print(f"Note: {note}", soft_wrap=True)
-    if not report["problems"]:
+    for message in report["notes"]:
+        console.print(f"Note: {message}", soft_wrap=True)
+    if report["groups"] and not report["problems"]:
         console.print("Nothing here would stop training.")
 
 
@@ -76,6 +84,8 @@ def _overview(report: dict[str, Any]) -> list[tuple[str, str]]:
         ("Overlap", f"{pair['dialogues']:,} dialogue(s) in both {' and '.join(pair['files'])}")
         for pair in report["overlap"][:MOST_LISTED]
     ]
+    if bad := report["bad_files"]:
+        rows.append(("Files left out", f"{len(bad):,}, each named below with its fault"))
     if valid := report["validation"]:
         sizes = f"{valid['utterances']:,} utterances in {valid['dialogues']:,} dialogue(s)"
         rows.append(("Validation", f"{sizes}, {valid['dialogues_in_training']:,} also in training"))
@@ -102,7 +112,7 @@ def _show_group(console: Console, name: str, group: dict[str, Any]) -> None:
         console.print(f" ... --json lists them all; {len(group['rare']):,} are rare")
     if pairs := [f"{first!r} and {second!r}" for first, second in group["near_duplicates"]]:
         console.print(
-            f"Spelled alike (--label-map merges them): {_some(pairs, 12)}", soft_wrap=True
+            f"Perhaps the same (--label-map merges them): {_some(pairs, 12)}", soft_wrap=True
         )
 
 

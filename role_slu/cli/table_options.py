@@ -127,16 +127,18 @@ def layout_options(args: argparse.Namespace) -> dict[str, Any]:
     values = {field.name: getattr(args, field.name, None) for field in fields(Layout)}
     given = {name: value for name, value in values.items() if value is not None}
     for name in given.keys() & {"label_map", "role_map"}:
-        given[name] = {old: new for entry in given[name] for old, new in _pairs(entry).items()}
+        given[name] = {
+            old: new for entry in given[name] for old, new in _pairs(entry, name).items()
+        }
     if isinstance(given.get("dialogue"), list) and len(given["dialogue"]) == 1:
         (given["dialogue"],) = given["dialogue"]
     return {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
 
 
-def _pairs(entry: str) -> dict[str, str]:
+def _pairs(entry: str, setting: str) -> dict[str, str]:
     from role_slu.transcripts import read_map  # imports pandas, which --help does without
 
     if "=" in entry and not Path(entry).is_file():
         old, _, new = entry.partition("=")
         return {old: new}
-    return read_map(entry)
+    return read_map(entry, by_column=setting == "label_map")

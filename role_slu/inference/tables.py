@@ -22,11 +22,13 @@ from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, parse
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.columns import has_column, label_columns, require_named_columns
+from role_slu.transcripts.columns import has_column, require_named_columns
 from role_slu.transcripts.dialogue_ids import dialogue_notes
+from role_slu.transcripts.labels import lacking_label_columns
 from role_slu.transcripts.layout import ANYONE, fold
 from role_slu.transcripts.origin import name_of, options_of
 from role_slu.transcripts.parsing import parse_chunk
+from role_slu.transcripts.speakers import anyone_notes, nobody_mapped
 
 __all__ = [
     "config_for",
@@ -64,7 +66,7 @@ def config_for(
     for name in read.keys() & {"speaker", "text"}:
         if not has_column(frame, getattr(config, name)):
             changes[name] = read[name]
-    if len(read.get("labels", ())) == len(config.labels) and _lacking_labels(frame, config):
+    if len(read.get("labels", ())) == len(config.labels) and lacking_label_columns(frame, config):
         changes["labels_from"] = config.adjusted(labels=read["labels"]).labels_from
     for name in ("role_map", "label_map"):
         given = dict(getattr(config, name).items() - getattr(trained, name).items())
@@ -113,6 +115,10 @@ def tag_stream(
         corpus = parse_chunk(chunk, config, read_labels or config.reads_labels, carried.last_names)
         _require_history_labels(frame, config)
         corpus = adapt(corpus) if adapt else corpus
+        if not number and len(schema.roles) > 1 and (problem := nobody_mapped(corpus, config)):
+            raise InputError(problem)
+        for message in anyone_notes(corpus, config):
+            note(message)
         schema.speaker_ids(corpus)  # an unknown role is reported with its line
         joined = carried.before(corpus)
         if len(joined) > len(corpus):
@@ -160,14 +166,8 @@ def tagged_tables(
         note(f"Replaced the earlier predictions in {listing(replaced)}.")
 
 
-def _lacking_labels(frame: pd.DataFrame, config: Config) -> list[str]:
-    if all(has_column(frame, config.column_of(group)) for group in config.labels):
-        return []
-    return [name for name in label_columns(config) if not has_column(frame, name)]
-
-
 def _require_history_labels(frame: pd.DataFrame, config: Config) -> None:
-    if config.history == "labels" and (missing := _lacking_labels(frame, config)):
+    if config.history == "labels" and (missing := lacking_label_columns(frame, config)):
         raise InputError(
             f"{name_of(frame)} has no column {listing(missing)}, and this model's history is "
             "the true labels of earlier rows (--history labels, or a sem preset). Add the "

@@ -2,17 +2,18 @@
 
 import numpy as np
 
+from role_slu.transcripts.blanks import scattered_blanks
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
-from role_slu.transcripts.layout import Layout, fold
+from role_slu.transcripts.joined import find_joined
+from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.limits import count_words
 from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.speakers import nobody_mapped
 
-SPARSE_SHARE = 0.2
 REPEATED_SHARE = 0.05
-OTHER_SEPARATORS = (",", ";", "|", "/", "+", "&", " ")
 DISTINCTIVE_WORDS = 30  # shorter dialogues can be equal by chance
 COINCIDENT_SHARE = 0.05
 
@@ -22,63 +23,35 @@ def problems(corpus: Corpus, schema: Schema, layout: Layout) -> list[str]:
     found = [
         _repeated_rows(corpus, layout),
         *(_joined_labels(corpus, group, layout) for group in corpus.labels),
-        _sparse_labels(corpus, schema, layout),
+        scattered_blanks(corpus, schema, layout),
+        nobody_mapped(corpus, layout),
     ]
     return [message for message in found if message]
 
 
-def _sparse_labels(corpus: Corpus, schema: Schema, layout: Layout) -> str | None:
-    if layout.empty_labels != "auto":
-        return None
-    labelled = corpus.labelled
-    role = np.zeros(len(corpus), np.int64) if schema.people else schema.speaker_ids(corpus)
-    for number, name in enumerate(schema.roles):
-        rows = (role == number) & (corpus.text != "")
-        empty = rows & ~labelled
-        if (rows & labelled).any() and empty.sum() / rows.sum() > SPARSE_SHARE:
-            whose = "" if schema.people else f" of {name!r}"
-            return (
-                f"{empty.sum():,} of the {rows.sum():,} rows{whose} have no label (the first is "
-                f"{corpus.where(int(empty.argmax()))}). Say what an empty cell means: "
-                "--empty-labels unlabelled if nobody labelled the row, or --empty-labels none if "
-                "no label applies to it."
-            )
-    return None
-
-
 def _joined_labels(corpus: Corpus, group: str, layout: Layout) -> str | None:
-    """A label is suspect if it splits into parts that are labels elsewhere too."""
     if layout.allow_joined_labels:
         return None
-    labels = list(count_labels(corpus.labels[group]))
-    known = set(map(fold, labels))
-    for separator in OTHER_SEPARATORS:
-        for label in labels:
-            parts = [fold(part) for part in label.split(separator) if part.strip()]
-            # Commas and bars seldom belong to a name, so one known part is evidence enough.
-            enough = any if separator in ",;|" else all
-            if len(parts) > 1 and enough(part in known for part in parts):
-                first = next(
-                    i for i, cell in enumerate(corpus.labels[group]) if label in (cell or ())
-                )
-                return (
-                    f"{corpus.where(first)}: {listing([label])} in {group!r} looks like several "
-                    f"labels joined by {separator!r}, but labels are split on "
-                    f"{layout.label_separator!r}. Use --label-separator {separator!r}, or "
-                    "--allow-joined-labels if it is one label's name."
-                )
-    return None
+    if (found := find_joined(list(count_labels(corpus.labels[group])))) is None:
+        return None
+    label, joiner = found
+    first = next(i for i, cell in enumerate(corpus.labels[group]) if label in (cell or ()))
+    return (
+        f"{corpus.where(first)}: {listing([label])} in {group!r} looks like several labels joined "
+        f"by {joiner!r}, but labels are split on {layout.label_separator!r}. Use "
+        f"--label-separator {joiner!r}, or --allow-joined-labels if it is one label's name."
+    )
 
 
 def repeated_rows(corpus: Corpus) -> np.ndarray:
     """Whether each utterance has the speaker and text of the one before it."""
     before = corpus.previous
-    same = (corpus.text == corpus.text[before]) & (corpus.speaker == corpus.speaker[before])
+    same = (corpus.text == corpus.text[before]) & (corpus.name == corpus.name[before])
     return same & (before >= 0) & (corpus.text != "")
 
 
 def _repeated_rows(corpus: Corpus, layout: Layout) -> str | None:
-    repeats = repeated_rows(corpus)
+    repeats = repeated_rows(corpus) & ~corpus.reviewed
     if layout.allow_repeats or repeats.mean() <= REPEATED_SHARE:
         return None
     return (

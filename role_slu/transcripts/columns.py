@@ -86,9 +86,9 @@ def is_added(header: object) -> bool:
     return str(header).startswith(ADDED)
 
 
-def require_columns(frame: pd.DataFrame, names: Iterable[str], advice: str = "") -> None:
+def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
     if missing := [name for name in names if not has_column(frame, name)]:
-        raise missing_columns(name_of(frame), missing, frame.columns, advice)
+        raise missing_columns(name_of(frame), missing, frame.columns)
 
 
 def require_named_columns(frame: pd.DataFrame, layout: Layout, earlier: Layout) -> None:

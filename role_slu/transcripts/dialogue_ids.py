@@ -11,6 +11,7 @@ from role_slu.errors import InputError
 from role_slu.transcripts.cells import FILE_COLUMN, coded, column_cells, distinct, flags, listing
 from role_slu.transcripts.columns import has_column, other_columns, read_cells
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
+from role_slu.transcripts.doubt import Doubt
 from role_slu.transcripts.layout import WHOLE_NUMBER, Layout, header_key
 from role_slu.transcripts.moments import kind_of
 from role_slu.transcripts.origin import locate, name_of
@@ -95,10 +96,11 @@ def check_ids(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
         return
     alone = np.bincount(corpus.dialogue)[corpus.dialogue] == 1
     if alone.mean() >= 0.95 and len(set(corpus.name)) > 1 and not layout.allow_single_rows:
-        raise InputError(
+        raise Doubt(
             f"{name_of(frame)}: {listing(columns[0])} has a new id on nearly every row, so no row "
             "would have any history. Name the column that the rows of a conversation share with "
-            "--dialogue, or use --allow-single-rows if each row stands alone."
+            "--dialogue, or use --allow-single-rows if each row stands alone.",
+            allow_single_rows=True,
         )
     if not layout.keep_order and not layout.order:
         _require_unshared_ids(frame, corpus, layout, columns[0])
@@ -121,10 +123,11 @@ def _require_no_hidden_id(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -
         talk = exchanges.mean() >= 0.8 or (id_like and len(set(corpus.name)) == 1)
         cuts = len(sizes) > len(set(corpus.key)) and starts.sum() == len(sizes)
         if cuts and talk and sizes.mean() >= (2 if id_like else 4) and all(values):
-            raise InputError(
+            raise Doubt(
                 f"{name_of(frame)} has no column {listing(layout.dialogue_columns)}, and {name!r} "
                 f"divides its rows into {len(sizes):,} stretches. If those are the dialogues, use "
-                f"--dialogue {name!r}. If each file is one dialogue, use --dialogue {FILE_COLUMN}."
+                f"--dialogue {name!r}. If each file is one dialogue, use --dialogue {FILE_COLUMN}.",
+                dialogue=FILE_COLUMN,
             )
 
 
@@ -146,8 +149,9 @@ def _require_unshared_ids(
         ):
             name, row = str(frame.columns[position]), int(np.flatnonzero(starts)[returns.argmax()])
             options = " ".join(f"--dialogue {column!r}" for column in (name, *ids))
-            raise InputError(
+            raise Doubt(
                 f"{corpus.where(row)}: the id {corpus.dialogue_name(row)!r} comes back after other "
                 f"dialogues, with another {name!r}. If this is another dialogue, use {options}. If "
-                "the earlier one goes on, use --keep-order."
+                "the earlier one goes on, use --keep-order.",
+                keep_order=True,
             )

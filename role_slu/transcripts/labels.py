@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from role_slu.errors import InputError
 from role_slu.transcripts.cells import coded, column_cells, listing, objects
-from role_slu.transcripts.columns import find_field, label_columns, read_cells
+from role_slu.transcripts.columns import find_field, has_column, label_columns, read_cells
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.label_cells import NotLabels, split_cells
 from role_slu.transcripts.layout import INDICATOR_GROUP, Layout, fold, name_key
@@ -61,6 +61,13 @@ def read_group(frame: pd.DataFrame, group: str, layout: Layout) -> tuple[np.ndar
     merged = [f"{old} -> {new}" for old, new in spellings.items() if old != new]
     notes = [f"Merged label spellings in {group!r}: {listing(merged)}."] if merged else []
     return tuples[codes], notes
+
+
+def lacking_label_columns(frame: pd.DataFrame, layout: Layout) -> list[str]:
+    """A model trained on True/False columns also reads a column of label names."""
+    if all(has_column(frame, layout.column_of(group)) for group in layout.labels):
+        return []
+    return [name for name in label_columns(layout) if not has_column(frame, name)]
 
 
 def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:

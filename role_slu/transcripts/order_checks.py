@@ -13,10 +13,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from role_slu.errors import InputError
 from role_slu.transcripts.cells import coded, column_cells, distinct
 from role_slu.transcripts.columns import find_column, label_columns, other_columns
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.doubt import Doubt
 from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.moments import kind_of
 from role_slu.transcripts.ordering import timelines
@@ -216,17 +216,21 @@ def _scrambled(track: Track) -> np.ndarray:
     return many & (track.anywhere(own < 0) | track.grouped_by(track.speaker))
 
 
-def _refusal(corpus: Corpus, name: str, utterance: int, restarts: bool) -> InputError:
+def _refusal(corpus: Corpus, name: str, utterance: int, restarts: bool) -> Doubt:
     place, dialogue = corpus.where(utterance), corpus.dialogue_name(utterance)
     ids = "name the columns that tell dialogues apart, each with --dialogue"
     if restarts:
-        return InputError(
+        return Doubt(
             f"{place}: {name!r} starts again within the dialogue {dialogue!r}, so several "
             f"dialogues seem to share that id. If so, {ids}. If it is one dialogue, use "
-            "--keep-order, or name a column that orders it with --order."
+            "--keep-order, or name a column that orders it with --order.",
+            order=None,
+            keep_order=True,
         )
-    return InputError(
+    return Doubt(
         f"{place}: {name!r} goes backwards in the dialogue {dialogue!r}, so the rows don't seem to "
         f"be in spoken order. Use --order {name!r} to go by that column, or --keep-order if the "
-        f"rows are right as they are. If several dialogues share the id, {ids}."
+        f"rows are right as they are. If several dialogues share the id, {ids}.",
+        order=None,
+        keep_order=True,
     )

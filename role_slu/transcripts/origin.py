@@ -3,6 +3,8 @@
 import zlib
 from bisect import bisect_right
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from operator import itemgetter
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -81,14 +83,6 @@ def remembered(
     return with_origin(frame, Origin(given, files, Lines(runs, frame.shape[1], _checksum(frame))))
 
 
-def remember_options(frame: pd.DataFrame, layout: Layout) -> None:
-    frame.attrs["read"] = [layout]
-
-
-def remember_lines(frame: pd.DataFrame, files: list[str], runs: list[Run]) -> None:
-    frame.attrs["read"] += [files, runs]
-
-
 def made_from(frame: pd.DataFrame, source: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
     """`frame`, with the origin of `source`, from whose `rows` it was made."""
     if (origin := origin_of(source)) is None:
@@ -132,13 +126,26 @@ def name_of(frame: pd.DataFrame) -> str:
     return f"{first} and {len(others):,} more" if others else first
 
 
+class Locator:
+    """Gives a row's file and line, or its index label if the table has changed since reading."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame = frame.copy(deep=False)
+
+    @cached_property
+    def _lines(self) -> Lines | None:
+        return _current_lines(self._frame)
+
+    def __call__(self, row: int) -> str:
+        if (lines := self._lines) is None:
+            return f"the row with index {self._frame.index[row]}"
+        row = row if lines.rows is None else int(lines.rows[row])
+        first, place, line, step = lines.runs[bisect_right(lines.runs, row, key=itemgetter(0)) - 1]
+        return f"{place} {line + (row - first) * step}"
+
+
 def locate(frame: pd.DataFrame, row: int) -> str:
-    """A row's file and line, or its index label if the table has changed since it was read."""
-    if (lines := _current_lines(frame)) is None:
-        return f"the row with index {frame.index[row]}"
-    row = row if lines.rows is None else int(lines.rows[row])
-    first, place, line, step = lines.runs[bisect_right(lines.runs, row, key=lambda x: x[0]) - 1]
-    return f"{place} {line + (row - first) * step}"
+    return Locator(frame)(row)
 
 
 def _current_lines(frame: pd.DataFrame) -> Lines | None:

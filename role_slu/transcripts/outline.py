@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from role_slu.transcripts.cells import FILE_COLUMN, header_key
 from role_slu.transcripts.columns import is_added, label_columns
-from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.part import Part
 from role_slu.transcripts.layout import Layout
+from role_slu.transcripts.parsing import parse
 
 SHORT = 48  # bytes in an average cell; ids, numbers and times have fewer
 
@@ -44,7 +44,8 @@ class Outline:
     cuts: np.ndarray  # the rows that a chunk may start at, and then the number of rows
 
     @classmethod
-    def of(cls, corpus: Corpus, whole_dialogues: bool) -> "Outline":
+    def of(cls, frame: pd.DataFrame, layout: Layout, whole_dialogues: bool) -> "Outline":
+        corpus = parse(frame, layout, need_labels=False, read_labels=False)
         rows = pd.Series(corpus.row).groupby(corpus.dialogue)
         # No cut may part an utterance from one that was spoken before it but is listed later.
         until = (rows.transform("max") if whole_dialogues else rows.cummax()).to_numpy()

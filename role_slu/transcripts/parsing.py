@@ -1,7 +1,6 @@
 """Any DataFrame to a validated corpus."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,18 +12,19 @@ from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.coders import merge_coders
 from role_slu.transcripts.columns import (
     has_column,
-    label_columns,
+    missing_columns,
     read_cells,
     read_column,
     require_columns,
 )
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.dialogue_ids import check_ids, read_dialogues
-from role_slu.transcripts.labels import read_group, require_labels
+from role_slu.transcripts.doubt import Doubt
+from role_slu.transcripts.labels import lacking_label_columns, read_group, require_labels
 from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.order_checks import check_order
 from role_slu.transcripts.ordering import spoken_order
-from role_slu.transcripts.origin import locate, name_of, options_of
+from role_slu.transcripts.origin import Locator, name_of, options_of
 from role_slu.transcripts.speakers import (
     NO_SPEAKERS,
     Before,
@@ -68,11 +68,11 @@ def _require_table(frame: pd.DataFrame, layout: Layout, need_labels: bool) -> No
         )
     options_of(frame)  # tables that were read in contradictory ways are refused
     speaker = [] if layout.speakers in ("alternate", "one") else [layout.speaker]
-    wanted = label_columns(layout) if need_labels else []
-    if all(has_column(frame, layout.column_of(group)) for group in layout.labels):
-        wanted = []  # a model trained on True/False columns also reads a column of label names
-    advice = "" if all(has_column(frame, name) for name in speaker) else f" {NO_SPEAKERS}"
-    require_columns(frame, [*speaker, layout.text, *wanted], advice)
+    wanted = lacking_label_columns(frame, layout) if need_labels else []
+    if has_column(frame, layout.text) and not all(has_column(frame, name) for name in speaker):
+        error = missing_columns(name_of(frame), speaker, frame.columns, f" {NO_SPEAKERS}")
+        raise Doubt(str(error), speakers="one")
+    require_columns(frame, [*speaker, layout.text, *wanted])
     if not len(frame):
         raise InputError(f"{name_of(frame)} has no rows. Give one utterance a row.")
 
@@ -114,7 +114,7 @@ def _rows(frame: pd.DataFrame, layout: Layout, read_labels: bool) -> Corpus:
         words,
         {group: cells for group, (cells, _) in groups.items()},
         key=key,
-        locate=partial(locate, frame.copy(deep=False)),
+        locate=Locator(frame),
         notes=tuple(note for _, notes in groups.values() for note in notes),
     )
     if (status := read_cells(frame, REVIEW_COLUMN, layout)) is not None:

@@ -17,7 +17,10 @@ from role_slu.transcripts.limits import MAX_WORDS, count_cut
 from role_slu.transcripts.parsing import parse
 from role_slu.transcripts.partition import hold_out
 from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.speakers import anyone_notes
 from role_slu.transcripts.spellings import near_duplicates
+
+NAMED = 3  # rows, in a note
 
 
 def prepare(
@@ -104,8 +107,9 @@ def training_notes(
         )
     notes += [
         f"The roles {one!r} and {other!r} are spelled alike. If they are one, use --role-map."
-        for one, other in near_duplicates(list(schema.roles))
+        for one, other in near_duplicates([] if schema.people else list(schema.roles))
     ]
+    notes += anyone_notes(train, layout) + stray_notes(train, schema)
     if optional := [group.name for group in schema.groups if group.optional]:
         notes.append(
             f"Rows fill only one of {listing(optional)}, and no role says which, so the model "
@@ -116,10 +120,22 @@ def training_notes(
     if cut := count_cut(train):
         notes.append(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
     if valid is not None:
-        notes += valid.notes
+        notes += [*valid.notes, *stray_notes(valid, schema)]
         notes += [
             f"Validation labels in {group!r} that training lacks: {listing(unseen)}."
             for group, unseen in schema.unseen(valid).items()
             if unseen
         ]
     return list(dict.fromkeys(notes))
+
+
+def stray_notes(corpus: Corpus, schema: Schema) -> list[str]:
+    """Names the rows that have a label in a column that their role doesn't use."""
+    return [
+        f"{len(rows):,} row(s) of {listing(dict.fromkeys(corpus.speaker[rows]))} have a label in "
+        f"{group!r}, which is other roles' column, so those labels are left out: "
+        f"{'; '.join(map(corpus.where, rows[:NAMED]))}"
+        f"{'. `check --json` lists them all' if len(rows) > NAMED else ''}."
+        for group, rows in schema.strays(corpus).items()
+        if len(rows)
+    ]

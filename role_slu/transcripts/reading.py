@@ -1,6 +1,6 @@
 """Files to one table of text cells, whole or a chunk at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from functools import cache, partial
 from itertools import chain
@@ -15,14 +15,13 @@ from role_slu.plumbing import console
 from role_slu.transcripts.assembling import Plan
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.chunk import Chunk
-from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.layout import Layout
-from role_slu.transcripts.origin import remembered
 from role_slu.transcripts.outline import Outline, without_text
 from role_slu.transcripts.parsing import parse
 from role_slu.transcripts.sources import find_sources, read_parts
 
+Reader = Callable[[Path, Layout, Note], Iterable[Part]]
 KEPT_BYTES = 128 << 20  # a smaller table is read once, and a larger one twice
 
 
@@ -41,14 +40,14 @@ def read_transcripts(
     layout = replace(layout or Layout(), **options)
     note = cache(console.note)
     flat = chain.from_iterable([p] if isinstance(p, str | Path) else p for p in paths)
-    parts = list(_all_parts(find_sources(flat, note), layout, note))
-    return _table(Plan.survey(parts, layout, note), parts)
+    return table_of(find_sources(flat, note), layout, note)
 
 
-def _table(plan: Plan, parts: list[Part], start: int = 0) -> pd.DataFrame:
-    frame = plan.table(parts, start)
-    read = frame.attrs.pop("read", None)
-    return remembered(frame, *read) if read else frame
+def table_of(
+    sources: list[Path], layout: Layout, note: Note, read: Reader = read_parts
+) -> pd.DataFrame:
+    parts = list(_all_parts(sources, layout, note, read))
+    return Plan.survey(parts, layout, note).table(parts)
 
 
 def read_chunks(
@@ -65,18 +64,18 @@ def read_chunks(
     parts = partial(_all_parts, find_sources(paths, note), layout, note)
     plan, kept, slim = _first_pass(parts(), layout, note)
     if layout.utterance_id and plan.has(layout.utterance_id):
-        frame = _table(plan, kept or list(parts()))
+        frame = plan.table(kept or list(parts()))
         parse(frame, layout, need_labels=False, read_labels=False)
         frame.attrs["total_rows"] = plan.rows
         yield Chunk(frame, np.zeros(len(frame), bool), plan.rows)
         return
-    outline = Outline.of(_outline_corpus(plan, slim), whole_dialogues)
+    outline = Outline.of(plan.table(slim), layout, whole_dialogues)
     del slim
     ends = outline.ends(rows)
     groups = _regrouped(kept or parts(), np.diff(ends, prepend=0).tolist())
     for start, end, group in zip([0, *ends], ends, groups, strict=False):
         going_on = outline.last[start:end] >= end
-        frame = _table(plan, group, start)
+        frame = plan.table(group, start)
         frame.attrs["total_rows"] = plan.rows
         yield Chunk(frame, going_on, plan.rows, outline.place[start:end])
 
@@ -95,15 +94,13 @@ def _first_pass(
     return Plan.survey(slim, layout, note), kept, slim
 
 
-def _outline_corpus(plan: Plan, slim: list[Part]) -> Corpus:
-    return parse(_table(plan, slim), plan.layout, need_labels=False, read_labels=False)
-
-
-def _all_parts(sources: list[Path], layout: Layout, note: Note) -> Iterator[Part]:
+def _all_parts(
+    sources: list[Path], layout: Layout, note: Note, read: Reader = read_parts
+) -> Iterator[Part]:
     empty = []
     for source in sources:
         part = None
-        for part in read_parts(source, layout, note):
+        for part in read(source, layout, note):
             yield part
         if part is None:
             empty.append(source)

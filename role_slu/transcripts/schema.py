@@ -90,7 +90,7 @@ class Schema:
 
     def uses(self, corpus: Corpus) -> np.ndarray:
         """Whether each utterance's role uses each group, bool [N, G]. An unnamed speaker may."""
-        used_by = np.array([(*group.used_by, True) for group in self.groups]).T
+        used_by = np.array([(*group.used_by, True) for group in self.groups], bool).T
         if used_by.all():
             return np.ones((len(corpus), len(self.groups)), bool)
         return used_by[self.speaker_ids(corpus)]

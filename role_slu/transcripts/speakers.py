@@ -11,7 +11,8 @@ from role_slu.errors import InputError
 from role_slu.transcripts.cells import coded, distinct, listing, objects
 from role_slu.transcripts.columns import read_cells
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.layout import Layout, fold
+from role_slu.transcripts.doubt import Doubt
+from role_slu.transcripts.layout import ANYONE, Layout, fold
 from role_slu.transcripts.limits import MAX_ROLES
 from role_slu.transcripts.spellings import commonest_spellings
 
@@ -70,11 +71,12 @@ def fill_blanks(corpus: Corpus, layout: Layout, before: Before) -> Corpus:
         return corpus
     if layout.blank_speakers == "auto":
         if not before and blank.all():
-            raise InputError(f"{corpus.where(0)}: no row has a speaker. {NO_SPEAKERS}")
-        raise InputError(
+            raise Doubt(f"{corpus.where(0)}: no row has a speaker. {NO_SPEAKERS}", speakers="one")
+        raise Doubt(
             f"{corpus.where(int(blank.argmax()))}: the speaker is blank, as on {blank.sum():,} "
             "row(s) in all. Use --blank-speakers same if a blank continues the speaker above, or "
-            "--blank-speakers unknown if nobody knows who spoke."
+            "--blank-speakers unknown if nobody knows who spoke.",
+            blank_speakers="unknown",
         )
     above = pd.Series(np.where(blank, np.nan, np.arange(len(corpus)))).groupby(corpus.dialogue)
     source = above.ffill().fillna(-1).to_numpy(np.int64)
@@ -117,9 +119,44 @@ def check_speakers(corpus: Corpus, layout: Layout) -> None:
         return
     sizes = np.bincount(corpus.dialogue, corpus.speaker != "")[corpus.dialogue]
     if np.median(sizes) >= 5 and _speaks_again(corpus).mean() <= 0.01:
-        raise InputError(
+        raise Doubt(
             f"{corpus.where(0)}: nobody in {layout.speaker!r} speaks twice in a dialogue, so its "
             f"{len(names):,} values, such as {listing(corpus.speaker[:3])}, look like utterance "
             f"ids. Name the speakers' column with --speaker. {NO_SPEAKERS} If they really are "
-            "people, use --speakers people."
+            "people, use --speakers people.",
+            speakers="people",
         )
+
+
+def only_anyone(corpus: Corpus, layout: Layout) -> np.ndarray:
+    """The first utterance of each dialogue of several people who all got their role from `*`."""
+    if ANYONE not in layout.role_map:
+        return np.zeros(0, np.int64)
+    codes, names = distinct(corpus.name)
+    probe = replace(layout, role_map=layout.role_map | {ANYONE: ANYONE})
+    lacking = np.array([not name or probe.role_of(name) == ANYONE for name in names], bool)[codes]
+    lacking &= corpus.name != layout.role_map[ANYONE]
+    dialogues, firsts = np.unique(corpus.dialogue, return_index=True)
+    several = pd.Series(codes).groupby(corpus.dialogue).nunique().to_numpy() > 1
+    return firsts[several & ~np.isin(dialogues, corpus.dialogue[~lacking])]
+
+
+def nobody_mapped(corpus: Corpus, layout: Layout) -> str | None:
+    """Why to stop where `*` has swallowed everyone, as it would a new teacher's name."""
+    if len(set(corpus.speaker) - {""}) > 1 or not len(firsts := only_anyone(corpus, layout)):
+        return None
+    return (
+        f"{corpus.where(int(firsts[0]))}: the role map has none of these speakers "
+        f"({listing(dict.fromkeys(corpus.name), 8)}), so its '*' would make them all "
+        f"{layout.role_map[ANYONE]!r}. Give at least one a role with --role-map NAME=ROLE."
+    )
+
+
+def anyone_notes(corpus: Corpus, layout: Layout) -> list[str]:
+    if not len(firsts := only_anyone(corpus, layout)):
+        return []
+    return [
+        f"Everyone is {layout.role_map[ANYONE]!r}, by the role map's '*', in "
+        f"{listing(map(corpus.dialogue_name, firsts), 5)}. If someone there has another role, add "
+        "them to --role-map."
+    ]

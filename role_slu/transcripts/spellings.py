@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from difflib import get_close_matches
+from itertools import islice, zip_longest
 
 from role_slu.transcripts.layout import name_key as name_key
 
@@ -10,27 +10,49 @@ COMPARED = 200  # a misspelling is of one of the commonest names
 
 
 def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
-    """For each spelling, the one that is used most for the same name."""
+    """For each spelling, the one that is used most for the same name. `1` wins over `1.0`."""
     commonest: dict[str, str] = {}
-    return {
-        spelling: commonest.setdefault(name_key(spelling), spelling)
-        for spelling, _ in counts.most_common()
-    }
+    ranked = sorted(counts, key=lambda spelling: (spelling.endswith(".0"), -counts[spelling]))
+    return {spelling: commonest.setdefault(name_key(spelling), spelling) for spelling in ranked}
 
 
 def near_duplicates(names: list[str]) -> list[list[str]]:
-    """Pairs that differ by punctuation or a slip of the keyboard. Put common names first."""
+    """Pairs that differ by punctuation or one slip of the keyboard. Put common names first."""
     seen: dict[str, str] = {}
     pairs = []
     for name in names:
-        letters = "".join(filter(str.isalnum, name_key(name)))
+        key = name_key(name)
+        letters = "".join(filter(str.isalnum, key))
         if len(letters) < 3:  # short codes differ by one character on purpose
             continue
-        for close in get_close_matches(letters, list(seen)[:COMPARED], n=1, cutoff=0.82):
-            if close == letters or _stem(seen[close]) != _stem(name):
-                pairs.append([seen[close], name])
+        # A sign at either end has a meaning, as in `change+` and `change-`, and so has `1.2`.
+        letters = "".join(re.findall(r"^[-+!~]|[-+?]$|(?<=\d)\.(?=\d)|[^\W_]", key))
+        slips = (
+            other
+            for other in islice(seen, COMPARED)
+            if _is_slip(letters, other) and _stem(seen[other]) != _stem(name)
+        )
+        if close := letters if letters in seen else next(slips, None):
+            pairs.append([seen[close], name])
         seen.setdefault(letters, name)
     return pairs
+
+
+def _is_slip(one: str, other: str) -> bool:
+    """Whether one letter is wrong, missing, or swapped with the next, without making a new word.
+
+    A prefix makes one, as in `typical` and `atypical`, and so does `-er` beside `-ee`.
+    """
+    if abs(len(one) - len(other)) > 1 or one[0] != other[0] or max(len(one), len(other)) < 5:
+        return False
+    if {one[-2:], other[-2:]} in ({"er", "ee"}, {"or", "ee"}):
+        return False
+    same = next(i for i, (a, b) in enumerate(zip_longest(one, other)) if a != b)
+    one, other = one[same:], other[same:]
+    if not (one[:1] + other[:1]).isalpha():
+        return False
+    swapped = one[:2] == other[1::-1] and one[2:] == other[2:]
+    return swapped or one[1:] in (other, other[1:]) or one == other[1:]
 
 
 def _stem(name: str) -> str:

@@ -37,9 +37,9 @@ def stops(frame, message, valid=None, **settling):
 @pytest.mark.parametrize(("meaning", "kind"), [("unlabelled", "one"), ("none", "any")])
 def test_sparse_labels(meaning, kind):
     frame = calls()
-    frame.loc[:14:2, "labels"] = ""
-    assert prepare(frame, None, Layout(), 0)[2].groups[0].kind == "one"  # a fifth exactly
-    frame.loc[16, "labels"] = ""
+    frame.loc[:4:2, "labels"] = ""
+    assert prepare(frame, None, Layout(), 0)[2].groups[0].kind == "one"  # a few slips
+    frame.loc[:16:2, "labels"] = ""
     *_, schema = stops(frame, "9 of the 40 rows of 'agent'.*--empty-labels", empty_labels=meaning)
     assert schema.groups[0].kind == kind
 
