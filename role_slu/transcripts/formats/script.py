@@ -40,6 +40,8 @@ _FRONT_MATTER = frozenset(
     "recorded session source speakers subject time title topic transcriber transcript".split()
 )
 _TOOLS_OWN = re.compile(r"Transcribed by https?://\S+|.{1,60} (started|stopped) transcription")
+# A terminal's colours, and Markdown's bold around a name.
+_STYLING = re.compile(r"\x1b\[[\d;]*m|^\s*\*\*([^*]{1,80})\*\*")
 _FRONT = 20  # filled lines
 
 Line = tuple[int, str]
@@ -65,7 +67,7 @@ def script_parts(
 
 def find_turns(place: str, numbered: Iterable[Line]) -> tuple[list[Turn], list[int]]:
     """The turns, and the lines outside them. If nobody is named, each line is a turn."""
-    lines = [(number, line.strip()) for number, line in numbered if line.strip()]
+    lines = [(n, text) for n, line in numbered if (text := _STYLING.sub(r"\1", line).strip())]
     texts = [text for _, text in lines]
     openings = _openings(texts)
     counts = Counter(fold(name) for name, _, _ in openings.values())

@@ -106,6 +106,7 @@ UNTIMED = {
     "wrapped": laid_out("{who}: {text}\n").replace("Hello. ", "Hello.\n"),
     "numbered": laid_out("{n}. {who}: {text}\n"),
     "name above": laid_out("{who}:\n{text}\n\n"),
+    "bold": laid_out("**{who}:** {text}\n"),
     "full width": laid_out("{who}\uff1a{text}\n"),
 }
 
@@ -122,6 +123,11 @@ def test_scripts(tmp_path, style, suffix):
 def test_a_script_with_a_comma_on_each_line_is_no_table(tmp_path):
     frame = read(tmp_path, "a.txt", "Lee, Ann: Hi, text\nBo: Well, no, thanks\n")
     assert talk(frame) == [["Lee, Ann", "Hi, text"], ["Bo", "Well, no, thanks"]]
+
+
+def test_a_log_in_a_terminals_colours(tmp_path):
+    frame = read(tmp_path, "a.txt", "\x1b[32mbot: Hi\x1b[0m\n\x1b[1;34muser\x1b[0m: Hello\n")
+    assert talk(frame) == [["bot", "Hi"], ["user", "Hello"]]
 
 
 def test_a_table_with_a_colon_on_each_line_is_no_script(tmp_path):
