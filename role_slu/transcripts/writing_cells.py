@@ -59,5 +59,6 @@ def joined(*pieces: pa.Array | str, between: str = "") -> pa.Array:
 
 
 def as_bytes(lines: pa.Array) -> bytes:
-    whole = pa.LargeListArray.from_arrays([0, len(lines)], lines.cast(pa.large_binary()))
-    return pc.binary_join(whole, pa.scalar(b"", pa.large_binary()))[0].as_py()
+    """Of what `joined` made, whose texts lie end to end."""
+    size = pc.sum(pc.binary_length(lines)).as_py()
+    return lines.buffers()[2][:size].to_pybytes() if size else b""

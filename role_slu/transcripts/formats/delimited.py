@@ -1,17 +1,21 @@
 """CSV, TSV and pipe-separated text."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Literal
 
 from role_slu.transcripts.formats import quoting
 from role_slu.transcripts.formats.formulas import unguarded
 from role_slu.transcripts.formats.grid import HEAD, Header, Row, find_header, grid_parts
 from role_slu.transcripts.formats.part import Column, Note, Part, text_array
-from role_slu.transcripts.formats.text import find_encoding, read_blocks, read_lines
+from role_slu.transcripts.formats.regular import regular_blocks
+from role_slu.transcripts.formats.text import find_encoding, read_lines, read_texts
 from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.spellings import name_key
@@ -20,6 +24,7 @@ DELIMITERS = "\t|,;"
 OFTEN_UNQUOTED = "\t|"  # scripts join cells with these, and leave quotation marks as they are
 
 Head = list[tuple[int, str]]  # the first filled lines, with their numbers
+Style = Literal["standard", "backslash", "unquoted"]
 
 
 def read_delimited(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
@@ -33,11 +38,24 @@ def read_delimited(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
         header = _usual_columns(head, layout, note) or header
 
     start = max(header.line, 1)  # a title is not held to the rules of quoting
-    rows = _rows(path, encoding, start, delimiter, header.names)
     titles = [row for row in top if row[0] < start]
+    style = _style(path, encoding, start, delimiter, len(header.names))
+    rows = partial(_rows, path, encoding, style, delimiter, header.names)
+    regular = style == "standard" and not quoting.is_spaced(header.names)
     if header.line:
-        header = replace(header, names=unguarded(text_array(next(rows)[1])).to_pylist())
-    yield from grid_parts(str(path), "line", chain(titles, rows), header, layout, note, _column)
+        cells = next(rows(start))[1]
+        header = replace(header, names=unguarded(text_array(cells)).to_pylist())
+        start += len(re.split(r"\r\n?|\n", ",".join(cells)))
+    if regular:
+        blocks = regular_blocks(
+            read_texts(path, encoding, start=start), start, delimiter, header.names
+        )
+        for lines, after, columns in blocks:
+            plain = ((unguarded(cells), None) for cells in columns)
+            yield Part.from_columns(str(path), "line", lines, header.names, plain)
+            start = after
+    rest = chain(titles, rows(start))
+    yield from grid_parts(str(path), "line", rest, header, layout, note, _column)
 
 
 def read_head(path: Path, encoding: str) -> Head:
@@ -51,19 +69,33 @@ def table_evidence(head: Head, layout: Layout) -> tuple[int, int]:
     return max(_evidence(head, delimiter, layout) for delimiter in layout.delimiter or DELIMITERS)
 
 
-def _rows(path: Path, encoding: str, start: int, delimiter: str, names: list[str]) -> Iterator[Row]:
-    def lines() -> Iterator[str]:
-        return islice(read_lines(path, encoding), start - 1, None)
-
-    escapes = any('\\"' in "".join(block) for block in read_blocks(path, encoding))
+def _style(path: Path, encoding: str, start: int, delimiter: str, width: int) -> Style:
+    """How the file as a whole uses quotation marks."""
     loose = delimiter in OFTEN_UNQUOTED
-    if (escapes or loose) and not quoting.keeps_quoting(lines(), delimiter, len(names)):
-        unescaped = quoting.without_backslashes
-        if escapes and quoting.keeps_quoting(unescaped(lines()), delimiter, len(names)):
-            return quoting.quoted_rows(path, unescaped(lines()), start, delimiter, names)
-        if loose:
-            return quoting.unquoted_rows(path, lines(), start, delimiter)
-    return quoting.quoted_rows(path, lines(), start, delimiter, names)
+    quotes = escapes = False
+    for text in read_texts(path, encoding):
+        quotes, escapes = quotes or '"' in text, escapes or ("\\" in text and '\\"' in text)
+    lines = partial(_lines, path, encoding, start)
+    if not (escapes or (loose and quotes)) or quoting.keeps_quoting(lines(), delimiter, width):
+        return "standard"
+    if escapes and quoting.keeps_quoting(quoting.without_backslashes(lines()), delimiter, width):
+        return "backslash"
+    return "unquoted" if loose else "standard"
+
+
+def _lines(path: Path, encoding: str, start: int) -> Iterator[str]:
+    return islice(read_lines(path, encoding), start - 1, None)
+
+
+def _rows(
+    path: Path, encoding: str, style: Style, delimiter: str, names: list[str], start: int
+) -> Iterator[Row]:
+    lines = _lines(path, encoding, start)
+    if style == "unquoted":
+        return quoting.unquoted_rows(path, lines, start, delimiter)
+    if style == "backslash":
+        lines = quoting.without_backslashes(lines)
+    return quoting.quoted_rows(path, lines, start, delimiter, names)
 
 
 def _column(cells: Sequence[str]) -> Column:

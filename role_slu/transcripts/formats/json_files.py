@@ -73,7 +73,8 @@ def _values(path: Path, text: str, first_line: int) -> Iterator[tuple[int, Any]]
             line += text.rstrip().count("\n", start, getattr(error, "pos", start))
             reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
             raise InputError(
-                f"{path}, line {line} is not valid JSON ({reason}). "
-                "Correct the line. A .jsonl file has one whole object on each line."
+                f"{path}, line {line} is not valid JSON ({reason}). Correct the line. JSON has "
+                "no comments and no comma after a last item, and JSON Lines has one whole object "
+                "on each line."
             ) from error
         yield line, value

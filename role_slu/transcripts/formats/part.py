@@ -31,7 +31,7 @@ class Part:
 
     source: str
     unit: str  # what `lines` counts, such as "line", "row" or "record"
-    lines: Sequence[int]
+    lines: Sequence[int] | np.ndarray
     headers: dict[ColumnId, str]
     cells: dict[ColumnId, pa.Array]
     kinds: dict[ColumnId, np.ndarray] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Part:
         cls,
         source: str,
         unit: str,
-        lines: Sequence[int],
+        lines: Sequence[int] | np.ndarray,
         headers: Sequence[str],
         columns: Iterable[Column],
     ) -> "Part":

@@ -49,10 +49,15 @@ def unquoted_rows(path: Path, lines: Iterable[str], start: int, delimiter: str) 
         yield number, cells
 
 
+def is_spaced(names: list[str]) -> bool:
+    """Whether a space follows each delimiter, to judge by the header."""
+    return len(names) > 1 and all(name.startswith(" ") for name in names[1:])
+
+
 def quoted_rows(
     path: Path, lines: Iterable[str], start: int, delimiter: str, names: list[str]
 ) -> Iterator[Row]:
-    spaced = all(name.startswith(" ") for name in names[1:]) and len(names) > 1
+    spaced = is_spaced(names)
     record: list[str] = []
     again: list[str] = []
     source = _recording(lines, record, again)

@@ -42,24 +42,33 @@ def find_encoding(path: Path, given: str | None, note: Note) -> str:
 
 def read_lines(path: Path, encoding: str, longest: int = MAX_LINE) -> Iterator[str]:
     """Lines with their endings."""
-    return chain.from_iterable(read_blocks(path, encoding, longest))
+    return chain.from_iterable(_line_lists(path, encoding, longest))
 
 
-def read_blocks(path: Path, encoding: str, longest: int = MAX_LINE) -> Iterator[list[str]]:
-    """The same, many at a time."""
+def _line_lists(path: Path, encoding: str, longest: int) -> Iterator[list[str]]:
     count = 0
+    for text in read_texts(path, encoding, BLOCK, longest=longest):
+        lines = io.StringIO(text, newline="").readlines()
+        count += len(lines)
+        if len(lines[-1]) > longest:
+            raise InputError(
+                f"{path}, line {count} has more than {longest:,} characters, which is the limit. "
+                "Give one utterance, or one conversation, a line."
+            )
+        marked = "\ufeff" in text  # files joined end to end have one each
+        yield [line.removeprefix("\ufeff") for line in lines] if marked else lines
+
+
+def read_texts(
+    path: Path, encoding: str, size: int = 16 * BLOCK, start: int = 1, longest: int = MAX_LINE
+) -> Iterator[str]:
+    """The text from the line `start` on, in pieces of `size` characters and the rest of a line."""
     try:
         with io.TextIOWrapper(open_bytes(path), encoding, newline="") as stream:
-            while block := stream.read(BLOCK) + stream.readline(longest + 1):
-                lines = io.StringIO(block, newline="").readlines()
-                count += len(lines)
-                if len(lines[-1]) > longest:
-                    raise InputError(
-                        f"{path}, line {count} has more than {longest:,} characters, which is "
-                        "the limit. Give one utterance, or one conversation, a line."
-                    )
-                marked = "\ufeff" in block  # files joined end to end have one each
-                yield [line.removeprefix("\ufeff") for line in lines] if marked else lines
+            for _ in range(start - 1):
+                stream.readline()
+            while text := stream.read(size) + stream.readline(longest + 1):
+                yield text
     except UnicodeError as error:
         raise InputError(
             f"{path}, line {_first_undecodable(path, encoding)} is not {encoding} text. Name the "

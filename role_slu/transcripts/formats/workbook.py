@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -91,11 +92,15 @@ def _load(path: Path) -> dict[str, Sheet]:
 
 
 def _sheet(sheet: CalamineSheet, packing: Packing) -> Sheet:
-    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    texts = ([cell if type(cell) is str else _text(cell) for cell in row] for row in values)
-    numbered = zip(packing.rows, texts, strict=False)
-    rows = [(index + 1, cells) for index, cells in numbered if not is_blank(cells)]
+    values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     kept = packing.columns[: len(values[0])] if values else ()
+    for column in range(len(kept)):
+        if set(map(type, map(itemgetter(column), values))) != {str}:
+            for row in values:
+                if type(row[column]) is not str:
+                    row[column] = _text(row[column])
+    numbered = zip(packing.rows, values, strict=False)
+    rows = [(index + 1, cells) for index, cells in numbered if not is_blank(cells)]
     merged = [
         (kept.index(left), top + 1, bottom + 1)
         for (top, left), (bottom, _) in sheet.merged_cell_ranges
