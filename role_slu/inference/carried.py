@@ -15,7 +15,6 @@ class Carried:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.last_names: dict[str, str] = {}  # by the dialogue's key
         # The dialogues that one chunk left open share a corpus, which goes when they all have.
         self._ends: dict[str, Corpus] = {}
 
@@ -29,7 +28,6 @@ class Carried:
         for key in self._ends.keys() & corpus.key.tolist() if self._ends else ():
             ends = self._ends.pop(key)
             sources.setdefault(id(ends), (ends, []))[1].append(key)
-            del self.last_names[key]
         earlier = [
             ends.take(pd.Index(ends.key, object).isin(keys)) for ends, keys in sources.values()
         ]
@@ -42,4 +40,3 @@ class Carried:
         last = pd.Series(rows).groupby(joined.dialogue[rows]).tail(self.size).to_numpy()
         ends = Corpus.joined([joined.take(last)])  # which lets go of the chunk's table
         self._ends.update(dict.fromkeys(ends.key, ends))
-        self.last_names.update(zip(ends.key, ends.name, strict=True))

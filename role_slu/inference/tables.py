@@ -27,6 +27,7 @@ from role_slu.transcripts.dialogue_ids import dialogue_notes
 from role_slu.transcripts.labels import lacking_label_columns
 from role_slu.transcripts.layout import ANYONE, fold
 from role_slu.transcripts.origin import name_of, options_of
+from role_slu.transcripts.parsed import Parsed
 from role_slu.transcripts.parsing import parse_chunk
 from role_slu.transcripts.speakers import anyone_notes, nobody_mapped
 
@@ -93,7 +94,7 @@ def tag_stream(
     config: Config,
     manifest: Manifest,
     read_labels: bool = False,
-    adapt: Callable[[Corpus], Corpus] | None = None,
+    prepare: Callable[[Iterator[Parsed]], Iterator[Parsed]] = iter,
 ) -> Iterator[Tagged]:
     """Tags consecutive pieces of a table, each with the history that those before it hold.
 
@@ -101,36 +102,22 @@ def tag_stream(
 
     Args:
         read_labels: Whether to parse the label columns even if the model doesn't read them.
-        adapt: Changes each chunk's corpus before its speakers are looked up.
+        prepare: Changes the chunks' rows or roles before their speakers are looked up.
     """
     # A forecast comes from the utterance before, which reads a whole window of its own.
     carried, schema = Carried(config.reach + 1), manifest.schema
     cut, labelled, previous = 0, False, None
-    for number, chunk in enumerate(chunks):
-        frame = chunk.frame if isinstance(chunk, Chunk) else chunk
-        if not number:
-            config = config_for(frame, config, manifest.config, schema)
+    for chunk in prepare(_parsed(chunks, config, manifest, read_labels)):
+        corpus = chunk.corpus
         if previous:  # only now, so that the last chunk costs nothing
             carried.keep(*previous)
-        corpus = parse_chunk(chunk, config, read_labels or config.reads_labels, carried.last_names)
-        _require_history_labels(frame, config)
-        corpus = adapt(corpus) if adapt else corpus
-        if not number and len(schema.roles) > 1 and (problem := nobody_mapped(corpus, config)):
-            raise InputError(problem)
-        for message in anyone_notes(corpus, config):
-            note(message)
         schema.speaker_ids(corpus)  # an unknown role is reported with its line
         joined = carried.before(corpus)
-        if len(joined) > len(corpus):
-            _require_whole_order(chunk, config)
-        going_on = np.ones(len(corpus), bool)
-        if isinstance(chunk, Chunk) and chunk.going_on is not None:
-            going_on = chunk.going_on[corpus.row]
-        previous = joined, going_on
+        previous = joined, chunk.going_on
         cut += count_cut(corpus)
         labelled = labelled or (config.history == "labels" and bool(corpus.labelled.any()))
         own = _last(predict(joined), len(corpus)) if len(corpus) else _nothing(schema)
-        yield Tagged(frame, corpus, own, going_on, config, schema)
+        yield Tagged(chunk.frame, corpus, own, chunk.going_on, chunk.layout, schema)
     if cut:
         note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
     if config.history == "labels" and not labelled:
@@ -138,6 +125,32 @@ def tag_stream(
             "No row has a label, and this model's history is the true labels of earlier rows, so "
             "these predictions are poor. For such tables, train with --history text or both."
         )
+
+
+def _parsed(
+    chunks: Iterable[Chunk | pd.DataFrame], config: Config, manifest: Manifest, read_labels: bool
+) -> Iterator[Parsed]:
+    last_names: dict[str, str] = {}  # of the dialogues that may go on, by their keys
+    for number, chunk in enumerate(chunks):
+        frame = chunk.frame if isinstance(chunk, Chunk) else chunk
+        if not number:
+            config = config_for(frame, config, manifest.config, manifest.schema)
+        corpus = parse_chunk(chunk, config, read_labels or config.reads_labels, last_names)
+        _require_history_labels(frame, config)
+        several_roles = len(manifest.schema.roles) > 1
+        if not number and several_roles and (problem := nobody_mapped(corpus, config)):
+            raise InputError(problem)
+        for message in anyone_notes(corpus, config):
+            note(message)
+        if last_names and (resumed := last_names.keys() & corpus.key.tolist()):
+            _require_whole_order(chunk, config)
+            for key in resumed:
+                del last_names[key]
+        going_on = np.ones(len(corpus), bool)
+        if isinstance(chunk, Chunk) and chunk.going_on is not None:
+            going_on = chunk.going_on[corpus.row]
+        last_names.update(zip(corpus.key[going_on], corpus.name[going_on], strict=True))
+        yield Parsed(frame, corpus, going_on, config)
 
 
 def tag_chunks(
