@@ -15,6 +15,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pandas as pd
+from role_slu.tracing import traced
 from subsets import subset
 
 from role_slu import Config
@@ -28,7 +29,6 @@ from role_slu.scoring import (
     commonest_labels,
     macro_f1,
 )
-from role_slu.tracing import traced
 from role_slu.training import train
 from role_slu.transcripts import parse, prepare, read_splits
 

@@ -7,8 +7,7 @@ from role_slu.plumbing.lazy import lazy_names
 if TYPE_CHECKING:
     from role_slu.config import Config
     from role_slu.errors import InputError
-    from role_slu.tagger import Tagger
-    from role_slu.training.cross_validation import cross_validate
+    from role_slu.tagger import Tagger, cross_validate
     from role_slu.transcripts import read_transcripts
 
 __all__ = ["Config", "InputError", "Tagger", "cross_validate", "read_transcripts"]
@@ -17,7 +16,7 @@ __getattr__ = lazy_names(
     __name__,
     {
         "Config": "config",
-        "cross_validate": "training.cross_validation",
+        "cross_validate": "tagger",
         "InputError": "errors",
         "Tagger": "tagger",
         "read_transcripts": "transcripts",

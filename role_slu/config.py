@@ -1,7 +1,8 @@
 """Every setting of a model and its training."""
 
 import math
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields
 from difflib import get_close_matches
 from functools import wraps
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from role_slu.errors import InputError
 from role_slu.presets import preset_settings
 from role_slu.transcripts.layout import Layout
 
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 CHOICES = {
     "history": ("text", "labels", "both", "none"),
     "role_summaries": ("own_first", "sum"),
@@ -25,6 +27,9 @@ RANGES: dict[str, tuple[float, float]] = {
     "word_size": (1, 4096),
     "common_words": (0, 1_000_000),
     "filters": (1, 4096),
+    "ngram_buckets": (1, 2**24),
+    "label_features": (1, 100_000),
+    "recogniser_share": (0.0, 1.0),
     "window": (1, 256),
     "history_size": (1, 64),
     "history_features": (0, 4096),
@@ -60,6 +65,7 @@ def _starting_from_preset(cls: type[T]) -> type[T]:
             advice = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(names)}."
             raise InputError(f"There is no setting {name!r}. {advice}")
         assign(self, **preset_settings(settings.get("preset")) | settings)
+        object.__setattr__(self, "given", frozenset(settings))
 
     cls.__init__ = initialise  # type: ignore[method-assign, assignment]
     return cls
@@ -79,18 +85,23 @@ class Config(Layout):
     seed: int = 0
     epochs: int | None = None
 
-    embeddings: str = "sentence-transformers/all-MiniLM-L6-v2"
+    embeddings: str = "auto"
     word_size: int = 96
     common_words: int = 20_000
     encoder: str = "cnn"
     filters: int = 80
+    subwords: bool = True
     ngrams: bool = True
+    ngram_buckets: int = 2**17
+    label_features: int = 96
 
     window: int = 12
     history_size: int = 4
     history_features: int = 48
     history_units: int = 48
+    remember_guesses: bool = True
     role_branches: bool = True
+    share_branches: bool = False
     role_summaries: str = "own_first"
 
     attention: str = "time"
@@ -109,6 +120,8 @@ class Config(Layout):
     dropout: float = 0.3
     input_dropout: float = 0.2
     word_dropout: float = 0.1
+    recogniser_share: float = 0.35
+    cross_validate: bool = True
     passes: float = 10.0
     batch_size: int = 256
     run_length: int = 32
@@ -138,11 +151,33 @@ class Config(Layout):
             value = getattr(self, name)
             self._require(name, isinstance(value, str) and value != "", "a name or a path, as text")
         self._require("history_size", self.history_size <= self.window, "no more than `window`")
+        remembers = self.remember_guesses or self.history_features or self.history != "text"
+        self._require("remember_guesses", bool(remembers), "true, or some `history_features`")
         if self.pretrained_encoder and self.context == "blstm":
             raise InputError(
                 "The papers' word-level BiLSTM reads word vectors, so it can't be combined with "
                 f"the encoder {self.encoder!r}. Leave out the preset, or use cnn or blstm."
             )
+
+    def stated(self, read: "Config") -> dict[str, Any]:
+        """The settings that were given to this one, and those that a table was `read` with."""
+        given = vars(self)["given"]
+        return {k: x for k, x in asdict(read).items() if k in given or x != getattr(self, k)}
+
+    def continued(
+        self, settings: dict[str, Any], has_column: Callable[[str], bool] = lambda name: True
+    ) -> "Config":
+        """For a model that starts from the one with these settings: they, under the new ones.
+
+        It keeps the maps and column names, but not what settled doubts about the earlier files.
+        """
+        dropped = {field.name for field in fields(Layout)} | {"epochs", "seed"}
+        dropped -= {"label_separator", "label_map", "role_map"}
+        columns = {"dialogue": self.dialogue_columns, "labels": self.labels}
+        columns |= {"speaker": (self.speaker,), "text": (self.text,)}
+        dropped -= {name for name, wanted in columns.items() if all(map(has_column, wanted))}
+        inherited = {name: x for name, x in asdict(self).items() if name not in dropped}
+        return Config(**inherited | preset_settings(settings.get("preset")) | settings)
 
     def _require(self, name: str, holds: bool, wanted: str) -> None:
         if not holds:
@@ -165,6 +200,11 @@ class Config(Layout):
     @property
     def pretrained_encoder(self) -> bool:
         return self.encoder not in ("cnn", "blstm")
+
+    @property
+    def reads_spelling(self) -> bool:
+        """A pretrained encoder has word pieces of its own."""
+        return self.subwords and not self.pretrained_encoder
 
     @property
     def reach(self) -> int:

@@ -8,9 +8,12 @@ from role_slu.errors import InputError
 # Learning", IJCNLP 2017. Sizes that the paper leaves out are those of its released code.
 # docs/papers.md lists where the training departs from it.
 _PAPER: dict[str, Any] = {
+    "embeddings": "sentence-transformers/all-MiniLM-L6-v2",
     "word_size": 200,
     "filters": 128,
+    "subwords": False,
     "ngrams": False,
+    "label_features": 100_000,
     "window": 16,
     "history_size": 3,
     "history_features": 0,
@@ -27,6 +30,7 @@ _PAPER: dict[str, Any] = {
     "dropout": 0.2,
     "input_dropout": 0.0,
     "word_dropout": 0.1,
+    "recogniser_share": 0.0,
     "passes": 8.0,
     "batch_size": 128,
     "run_length": 8,

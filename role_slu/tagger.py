@@ -1,25 +1,34 @@
-"""The one public object."""
+"""The one public object. Training, exporting and analysis are imported when they are used."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
+import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from role_slu.bundle import Bundle
 from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.inference.conversation import Conversation
+from role_slu.inference.keras_network import KerasNetwork
+from role_slu.inference.running import Network, predict_corpus
 from role_slu.inference.tables import config_for, parse_for_tagging, tag_chunks
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
-from role_slu.scoring import Evaluation
-from role_slu.transcripts import MAX_WORDS, count_cut, layout_of, parse, prepare
+from role_slu.saving.contents import Contents, load_contents, save_contents
+from role_slu.saving.folder import locate_model
+from role_slu.saving.manifest import Manifest
+from role_slu.saving.model_file import load_model
+from role_slu.scoring import Evaluation, Predictions, evaluate
+from role_slu.serving.exported import Exported
+from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, layout_of, parse
+from role_slu.transcripts.columns import has_column
 
-ADJUSTABLE = ("dialogue", "speaker", "text", "role_map", "columns", "delimiter", "encoding")
+if TYPE_CHECKING:
+    from role_slu.training.cross_validation import CrossValidation
 
 
 class Tagger:
@@ -32,8 +41,10 @@ class Tagger:
     def __init__(self, config: Config | None = None) -> None:
         if not isinstance(config, Config | None):
             raise InputError(f"Expected a Config, not {config!r}. Open a model with Tagger.load.")
-        self.config = self._given = config or Config()
-        self._bundle: Bundle | None = None
+        self.config = self._given = self._derived = config or Config()
+        self._parts: tuple[Network, Contents] | None = None
+
+    # Training
 
     def fit(
         self,
@@ -47,11 +58,12 @@ class Tagger:
         strategy: tf.distribute.Strategy | None = None,
         quiet: bool = False,
     ) -> "Tagger":
-        """Trains a new model. Without `valid`, whole dialogues are held out.
+        """Trains a new model: `build`, `model.fit` on `dataset` with the best epoch kept, and
+        `calibrate`. Without `valid`, dialogues are held out or, if they are few, cross-validated.
 
         Args:
-            init_from: A model whose weights are kept wherever they still apply.
-            callbacks: For `model.fit`. Their logs include `val_f1` and `val_next_f1`.
+            init_from: A model whose settings and weights are kept wherever they still apply.
+            callbacks: For `model.fit`. Their logs include `val_loss`, `val_f1` and `val_next_f1`.
             backup: A file that is written after each epoch. It is left for you to remove.
             resume: Whether to go on from `backup`.
             strategy: By default, `MirroredStrategy` if there are several GPUs.
@@ -59,47 +71,175 @@ class Tagger:
         """
         if resume and backup is None:
             raise InputError("There is nothing to resume from. Give `backup` too.")
-        # What an earlier `fit` took from its own table's options doesn't apply to this one.
-        if self._bundle is None or self.config is not self._bundle.manifest.config:
-            self._given = self.config
-        config = layout_of(frame, self._given)
-        corpus, held_out, schema = prepare(frame, valid, config, config.seed)
-        earlier = Tagger.load(init_from) if isinstance(init_from, str | Path) else init_from
-        self._bundle = Bundle.train(
-            config,
-            schema,
-            corpus,
-            held_out,
+        earlier = _opened(init_from)
+        return self.fit_corpus(
+            *self._checked(frame, valid, earlier),
+            init_from=earlier,
+            strategy=strategy,
             callbacks=callbacks,
-            source=earlier.bundle.as_source() if earlier else None,
             backup=user_path(backup) if backup else None,
             resume=resume,
-            strategy=strategy,
             quiet=quiet,
         )
-        self.config = config
-        return self
+
+    def fit_corpus(
+        self,
+        config: Config,
+        corpus: Corpus,
+        valid: Corpus | None,
+        schema: Schema,
+        *,
+        init_from: "Tagger | None" = None,
+        strategy: tf.distribute.Strategy | None = None,
+        quiet: bool = False,
+        **options: Any,
+    ) -> "Tagger":
+        """`fit`, for tables that are parsed and checked already."""
+        from role_slu.training.fitting import Fitting, default_strategy, on_one_device
+        from role_slu.training.records import with_validation
+        from role_slu.training.validation import choose_folds
+
+        corpus, folds = choose_folds(corpus, valid, config, schema, quiet)
+        with (strategy or default_strategy()).scope():
+            network, contents = self._built(config, corpus, schema, init_from)
+        fitted = Fitting(network, corpus, folds, config, schema).run(quiet=quiet, **options)
+        network = on_one_device(network, config, schema)
+        return self._adopt(network, with_validation(contents, network.model, fitted))
+
+    def build(
+        self,
+        frame: pd.DataFrame,
+        valid: pd.DataFrame | None = None,
+        *,
+        init_from: "Tagger | str | Path | None" = None,
+    ) -> "Tagger":
+        """Checks the tables, and makes the vocabulary, the labels and a compiled `model`."""
+        earlier = _opened(init_from)
+        config, corpus, _, schema = self._checked(frame, valid, earlier)
+        return self._adopt(*self._built(config, corpus, schema, earlier))
+
+    def dataset(self, frame: pd.DataFrame, training: bool = False) -> tf.data.Dataset:
+        """Batches for `model`, with a row for each of the table's. With `training`, they are runs
+        of labelled rows instead, which are shuffled and varied afresh at each pass."""
+        from role_slu.training.dataset import table_dataset
+
+        corpus = parse(frame, self._config_for(frame), need_labels=training)
+        return table_dataset(self.model, corpus, self.manifest, training)
 
     @property
-    def bundle(self) -> Bundle:
-        if self._bundle is None:
+    def loss(self) -> dict[str, Any]:
+        """The `loss` for `model.compile`: one for each output that is trained."""
+        from role_slu.training.loss import losses
+
+        return losses(self.model, self.manifest.config, self.manifest.schema)
+
+    def calibrate(self, valid: pd.DataFrame) -> "Tagger":
+        """Fits the thresholds and the confidence, on labelled rows that were not trained on."""
+        from role_slu.training.fitting import calibrated
+        from role_slu.training.records import with_validation
+
+        corpus = parse(valid, self._config_for(valid), need_labels=True)
+        network = self._network.in_keras()
+        fitted = calibrated(network, corpus, self.manifest)
+        self._parts = network, with_validation(self._contents, network.model, fitted)
+        return self
+
+    def cross_validate(
+        self,
+        frame: pd.DataFrame,
+        folds: int = 5,
+        valid: pd.DataFrame | None = None,
+        quiet: bool = False,
+    ) -> "CrossValidation":
+        """Scores each dialogue with a model that wasn't trained on it. This tagger is unchanged."""
+        from role_slu.training.cross_validation import cross_validate
+
+        config, corpus, held, schema = self._checked(frame, valid, None)
+        train = partial(_predictor, config, held, schema, quiet)
+        return cross_validate(frame, corpus, config, schema, folds, train, quiet)
+
+    def _checked(
+        self, frame: pd.DataFrame, valid: pd.DataFrame | None, earlier: "Tagger | None"
+    ) -> tuple[Config, Corpus, Corpus | None, Schema]:
+        from role_slu.transcripts.preparing import checked
+
+        # What an earlier `fit` took from its own table's options doesn't apply to this one.
+        if self.config is not self._derived:
+            self._given = self.config
+        config = layout_of(frame, self._given)
+        if earlier and isinstance(frame, pd.DataFrame):
+            settings = self._given.stated(config)
+            config = earlier.manifest.config.continued(settings, partial(has_column, frame))
+        return config, *checked(frame, valid, config)
+
+    def _built(
+        self, config: Config, corpus: Corpus, schema: Schema, earlier: "Tagger | None"
+    ) -> tuple[KerasNetwork, Contents]:
+        from role_slu.training.records import new_contents
+        from role_slu.training.start import new_model
+        from role_slu.training.transfer import Source
+
+        source = Source.of(earlier.model, earlier.manifest) if earlier else None
+        # Layers that were frozen, in this tagger's model or in the earlier one, stay so.
+        frozen = {name for x in (self, earlier) if x and x._parts for name in x._network.frozen}
+        network = KerasNetwork(new_model(config, schema, corpus, source, frozen), config, schema)
+        for message in network.notes(corpus.text):
+            note(message)
+        trained_on = earlier.manifest.trained_on if earlier else ()
+        return network, new_contents(network.model, config, schema, corpus, source, trained_on)
+
+    def _adopt(self, network: Network, contents: Contents) -> "Tagger":
+        self._parts = network, contents
+        config = contents.manifest.config
+        self.config = self._derived = config.adjusted(keep_order=self._given.keep_order)
+        return self
+
+    # What it holds
+
+    def _loaded(self) -> tuple[Network, Contents]:
+        if self._parts is None:
             raise InputError("This tagger has no model yet. Call `fit`, or use `Tagger.load`.")
-        return self._bundle
+        return self._parts
+
+    @property
+    def _network(self) -> Network:
+        return self._loaded()[0]
+
+    @property
+    def _contents(self) -> Contents:
+        return self._loaded()[1]
 
     @property
     def model(self) -> keras.Model:
-        """The Keras functional model, from raw text to chosen labels."""
-        return self.bundle.model
+        """The Keras functional model that is trained, from raw text to chosen labels."""
+        return self._network.in_keras().model
+
+    @property
+    def serving_model(self) -> keras.Model:
+        """The same layers, with the inputs and outputs of the export's `serving_default`."""
+        return self._network.in_keras().serving_model
+
+    @property
+    def manifest(self) -> Manifest:
+        """The settings, roles and labels that the model was trained with."""
+        return self._contents.manifest
 
     @property
     def history(self) -> dict[str, list[float]]:
         """Each epoch's losses and validation scores."""
-        return self.bundle.manifest.training["history"]
+        return self.manifest.training["history"]
+
+    @property
+    def validation(self) -> dict[str, Any] | None:
+        """The scores on the rows that the model was calibrated on, as `Evaluation.to_dict`."""
+        return self._contents.validation()
 
     @property
     def decay(self) -> dict[str, list[float]]:
         """Each role's weight at distances 1 to `window`."""
-        return self.bundle.manifest.decay
+        return self.manifest.decay
+
+    # Tagging
 
     def predict(
         self, frame: pd.DataFrame, *, scores: bool = False, review_below: float | None = None
@@ -114,59 +254,98 @@ class Tagger:
 
     def predict_chunks(
         self,
-        chunks: Iterable[pd.DataFrame],
+        chunks: Iterable[Chunk | pd.DataFrame],
         *,
         scores: bool = False,
         review_below: float | None = None,
     ) -> Iterator[pd.DataFrame]:
         """`predict` for a table that comes in consecutive pieces, such as from `read_chunks`."""
-        bundle = self.bundle
         return tag_chunks(
-            chunks, bundle.predict, self.config, bundle.manifest, scores, review_below
+            chunks, self.predict_corpus, self.config, self.manifest, scores, review_below
         )
+
+    def predict_corpus(self, corpus: Corpus) -> Predictions:
+        """Both tasks' scores and choices as arrays, for a table that is parsed already."""
+        return predict_corpus(self._network, corpus, self.manifest)
 
     def attention(self, frame: pd.DataFrame) -> pd.DataFrame:
         """For each row, the weight on the utterance 1, 2, ... `window` before it."""
         corpus = parse_for_tagging(frame, self._config_for(frame))
-        weights = self.bundle.predict(corpus).attention[corpus.utterance_of_row]
+        weights = corpus.per_row(self.predict_corpus(corpus).attention, 0)
         return pd.DataFrame(weights, frame.index, range(1, weights.shape[1] + 1))
 
     def evaluate(self, frame: pd.DataFrame) -> Evaluation:
         """Both tasks' scores, overall and for each role, beside the baselines'."""
-        corpus = parse(frame, self._config_for(frame), need_labels=True)
+        corpus, manifest = parse(frame, self._config_for(frame), need_labels=True), self.manifest
         if cut := count_cut(corpus):
             note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
-        return self.bundle.evaluate(corpus, self.bundle.predict(corpus))
+        return evaluate(
+            corpus,
+            manifest.schema,
+            self.predict_corpus(corpus),
+            self._contents.baselines(),
+            uses_labels=manifest.config.reads_labels,
+            trained_on=manifest.trained_on,
+            decay={role: np.array(curve) for role, curve in manifest.decay.items()} or None,
+        )
 
     def _config_for(self, frame: pd.DataFrame) -> Config:
-        return config_for(frame, self.config, self.bundle.manifest.config)
+        return config_for(frame, self.config, self.manifest.config, self.manifest.schema)
 
     def conversation(self) -> Conversation:
         """A new live conversation: call its `hear` with each utterance."""
-        manifest = self.bundle.manifest
-        added = dict(self.config.role_map.items() - manifest.config.role_map.items())
-        return Conversation(manifest.for_callers(), self.bundle.new_call(), added)
+        added = dict(self.config.role_map.items() - self.manifest.config.role_map.items())
+        return Conversation(self.manifest.for_callers(), self._network.answer, added)
+
+    # Files
 
     def save(self, folder: str | Path) -> Path:
         """Writes the model folder, whole or not at all."""
-        return self.bundle.save(user_path(folder))
+        return save_contents(self.model, self._contents, user_path(folder))
 
     def export(self, base: str | Path) -> Path:
         """Writes the next numbered SavedModel under `base`, and returns its folder."""
-        return self.bundle.export(user_path(base))
+        from role_slu.serving.export import export
+
+        return export(self._network.in_keras(), self._contents, user_path(base))
 
     @classmethod
     def load(cls, folder: str | Path, **layout: Any) -> "Tagger":
-        """Opens a model folder, an export, or the latest export under a base folder.
+        """Opens a model folder, an export, the latest export under a base folder, or the
+        ready-made model "conversation".
 
         `layout` changes how tables are read, such as `speaker="who"` or `role_map={...}`.
         """
-        bundle = Bundle.load(Path(folder))
-        config = bundle.manifest.config
-        if fixed := sorted(layout.keys() - set(ADJUSTABLE)):
-            raise InputError(f"{fixed[0]} is fixed by training. Change: {', '.join(ADJUSTABLE)}.")
-        if "role_map" in layout:
-            layout["role_map"] = config.role_map | replace(config, **layout).role_map
-        tagger = cls(replace(config, **layout))
-        tagger._bundle = bundle
+        folder, is_export = locate_model(folder)
+        contents = load_contents(folder, is_export)
+        config, schema = contents.manifest.config, contents.manifest.schema
+        tagger = cls(config.adjusted(**layout))
+        if is_export:
+            tagger._parts = Exported(folder), contents
+        else:
+            tagger._parts = (
+                KerasNetwork(load_model(folder, contents.manifest), config, schema),
+                contents,
+            )
         return tagger
+
+
+def cross_validate(
+    frame: pd.DataFrame,
+    config: Config | None = None,
+    folds: int = 5,
+    valid: pd.DataFrame | None = None,
+    quiet: bool = False,
+) -> "CrossValidation":
+    """Folds are by dialogue. Each chooses its epoch on `valid`, or on part of its training data."""
+    return Tagger(config).cross_validate(frame, folds, valid, quiet)
+
+
+def _opened(model: Tagger | str | Path | None) -> Tagger | None:
+    return Tagger.load(model) if isinstance(model, str | Path) else model
+
+
+def _predictor(
+    config: Config, valid: Corpus | None, schema: Schema, quiet: bool, train: Corpus
+) -> Callable[[Corpus], Predictions]:
+    return Tagger(config).fit_corpus(config, train, valid, schema, quiet=quiet).predict_corpus

@@ -23,4 +23,4 @@ def run(args: argparse.Namespace) -> None:
     print("\nServe it with `docker compose up` in the base folder, or with:")
     print(docker_command(version.parent))
     print("\nThen ask it:")
-    print(curl_command(version.parent, tagger.bundle.manifest.for_callers()))
+    print(curl_command(version.parent, tagger.manifest.for_callers()))

@@ -1,24 +1,30 @@
-"""Opens the MODEL of `predict` and `evaluate`."""
+"""Opens the MODEL and streams the FILEs of the commands that apply a model."""
 
 import argparse
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, TypeVar
 
 from role_slu.cli.quiet import import_tensorflow
-from role_slu.cli.table_options import add_reading_options, layout_options
-from role_slu.saving.folder import locate_model
+from role_slu.cli.table_options import add_adjustable_options, layout_options
+from role_slu.plumbing.console import progress_bar
+from role_slu.saving.folder import READY_MADE, locate_model
 
 if TYPE_CHECKING:
     from role_slu.tagger import Tagger
+    from role_slu.transcripts import Chunk
+
+T = TypeVar("T")
 
 
 def add_model_and_files(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model, an export, or its base folder")
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help=f"a model, an export, its base folder, or the ready-made model '{READY_MADE}'",
+    )
     parser.add_argument("files", nargs="+", metavar="FILE", help="transcript files or folders")
-    add = parser.add_argument_group("columns, where they differ from training's").add_argument
-    for name in ("dialogue", "speaker", "text"):
-        add(f"--{name}", metavar="COLUMN")
-    add("--role-map", metavar="FILE|NAME=ROLE", action="append", help="each speaker's role")
-    add_reading_options(parser)
+    add_adjustable_options(parser)
 
 
 def load_tagger(args: argparse.Namespace) -> "Tagger":
@@ -27,3 +33,23 @@ def load_tagger(args: argparse.Namespace) -> "Tagger":
     from role_slu.tagger import Tagger
 
     return Tagger.load(args.model, **layout_options(args))
+
+
+def one_ahead(chunks: Iterator[T]) -> Iterator[T]:
+    """Makes each chunk while the one before is used, so reading, tagging and writing overlap."""
+    chunk = next(chunks, None)
+    with ThreadPoolExecutor(1) as pool:
+        while chunk is not None:
+            upcoming = pool.submit(next, chunks, None)
+            yield chunk
+            chunk = upcoming.result()
+
+
+def with_progress(chunks: Iterator["Chunk"]) -> Iterator["Chunk"]:
+    with progress_bar() as bar:
+        task = bar.add_task("Tagging", total=None)
+        for chunk in chunks:
+            bar.update(task, total=chunk.total_rows, advance=len(chunk))
+            if bar.finished:
+                bar.stop()
+            yield chunk

@@ -3,7 +3,6 @@
 import argparse
 import json
 import tomllib
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,8 @@ from role_slu.cli.table_options import layout_options
 from role_slu.config import CHOICES, Config
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
-from role_slu.presets import PRESETS, preset_settings
-from role_slu.saving import folder as storage
-from role_slu.transcripts.layout import Layout
+from role_slu.presets import PRESETS
+from role_slu.saving.folder import locate_model
 
 OPTIONS = (
     *("preset", "history", "embeddings", "encoder", "seed", "epochs"),
@@ -33,7 +31,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "--embeddings",
         metavar="SOURCE",
         help="a Hugging Face model's name or folder, a GloVe or word2vec text file, or none "
-        f"(default: {Config.embeddings})",
+        "(default: the packaged base model's, or multilingual ones if the text isn't English)",
     )
     add("--encoder", metavar="NAME", help="cnn (default), blstm, or a BERT model's name or folder")
     add("--attention", choices=CHOICES["attention"], help="default: time")
@@ -49,8 +47,16 @@ def config_of(args: argparse.Namespace) -> Config:
     settings = _read(user_path(args.config)) if args.config else {}
     settings |= layout_options(args)
     settings |= {name: getattr(args, name) for name in OPTIONS if getattr(args, name) is not None}
-    inherited = _inherited(Path(args.init_from)) if args.init_from else {}
-    return Config(**inherited | preset_settings(settings.get("preset")) | settings)
+    if not args.init_from:
+        return Config(**settings)
+    from role_slu.saving.manifest import Manifest
+
+    folder, is_export = locate_model(args.init_from)
+    if is_export:
+        raise InputError(
+            f"{args.init_from} is an export. Give --init-from the folder that `train` wrote."
+        )
+    return Manifest.read(folder).config.continued(settings)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -62,15 +68,3 @@ def _read(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise InputError(f'{path} must hold settings by name, such as {{"window": 8}}.')
     return settings
-
-
-def _inherited(model: Path) -> dict[str, Any]:
-    """Its network and its column names, but not what settled doubts about its own files."""
-    folder, is_export = storage.locate_model(model)
-    if is_export:
-        raise InputError(f"{model} is an export. Give --init-from the folder that `train` wrote.")
-    with storage.reading(folder / storage.SETTINGS_FILE):
-        saved = storage.read_settings(folder / storage.SETTINGS_FILE)["config"]
-    kept = {"dialogue", "speaker", "text", "labels", "label_separator", "label_map", "role_map"}
-    dropped = {field.name for field in fields(Layout)} - kept | {"epochs", "seed"}
-    return {name: value for name, value in saved.items() if name not in dropped}

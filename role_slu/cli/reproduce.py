@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_table_options, layout_options
-from role_slu.config import Config
+from role_slu.config import ENGLISH, Config
 from role_slu.errors import InputError
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--seeds", type=int, default=3, metavar="N", help="runs of each row (default: 3)")
     add("--epochs", type=int, metavar="N", help="default: chosen for the data")
-    add("--embeddings", default=Config.embeddings, metavar="SOURCE", help="as for train")
+    add("--embeddings", default=ENGLISH, metavar="SOURCE", help="as for train")
     add("--user-role", metavar="ROLE", help="who plays the tourist's part in the tables")
     add_table_options(parser)
 

@@ -19,4 +19,4 @@ def run(args: argparse.Namespace) -> None:
     tagger = Tagger.load(args.model)
     if not is_export:
         tagger.model.summary()
-    print("\n".join(facts(tagger.bundle.manifest)))
+    print("\n".join(facts(tagger.manifest)))

@@ -6,7 +6,9 @@ from pathlib import Path
 from role_slu.cli.model_options import add_model_options, config_of
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_table_options
+from role_slu.config import Config
 from role_slu.errors import InputError
+from role_slu.plumbing.atomic import claimed
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
 from role_slu.saving.folder import check_destination
@@ -28,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from role_slu.transcripts import check_not_input, check_output, prepare, read_transcripts
+    from role_slu.transcripts import check_not_input, check_output
 
     config, folder = config_of(args), user_path(args.output)
     inputs = [*args.files, *(args.valid or ())]
@@ -44,31 +46,37 @@ def run(args: argparse.Namespace) -> None:
             raise InputError("--folds can't follow --init-from, whose model may know the answers.")
     elif args.out_of_fold:
         raise InputError("--out-of-fold needs --folds K.")
+    with claimed(folder):
+        _train(args, config, folder, backup, out_of_fold)
+
+
+def _train(
+    args: argparse.Namespace, config: Config, folder: Path, backup: Path, out_of_fold: Path
+) -> None:
+    from role_slu.transcripts import read_transcripts, write_table
+    from role_slu.transcripts.preparing import checked
 
     frame = read_transcripts(*args.files, layout=config)
     valid = read_transcripts(*args.valid, layout=config) if args.valid else None
-    corpus, held_out, schema = prepare(frame, valid, config, config.seed)
+    tables = checked(frame, valid, config)  # so that bad ones are refused before TensorFlow starts
     if backup.exists() and not args.resume:
         note(f"Starting again. To go on from {backup.name} instead, stop now and add --resume.")
 
     import_tensorflow(small_operations=not config.pretrained_encoder)
-    from role_slu.bundle import Bundle
     from role_slu.scoring import as_text
-    from role_slu.training.cross_validation import cross_validate
-    from role_slu.transcripts import write_table
+    from role_slu.tagger import Tagger
 
+    tagger = Tagger(config)
     # The final model's backup is only written once the folds are done.
     if args.folds is not None and not (args.resume and backup.exists() and out_of_fold.exists()):
-        result = cross_validate(frame, config, args.folds, valid)
+        result = tagger.cross_validate(frame, args.folds, valid)
         write_table(result.table, out_of_fold)
         print(f"Cross-validation over {args.folds} folds\n\n{result.evaluation}\n")
         note(f"Wrote {out_of_fold}. Sort it by mistake_rank to review the labels.")
     del frame, valid
-    source = Bundle.load(Path(args.init_from)).as_source() if args.init_from else None
-    bundle = Bundle.train(
-        config, schema, corpus, held_out, source=source, backup=backup, resume=args.resume
-    )
-    bundle.save(folder)
+    earlier = Tagger.load(args.init_from) if args.init_from else None
+    tagger.fit_corpus(config, *tables, init_from=earlier, backup=backup, resume=args.resume)
+    tagger.save(folder)
     backup.unlink(missing_ok=True)
-    print("Validation scores\n\n" + as_text(bundle.manifest.training["validation"], by_label=False))
-    note(f"Kept epoch {bundle.manifest.training['best_epoch']}, and saved the model in {folder}.")
+    print("Validation scores\n\n" + as_text(tagger.validation or {}, by_label=False))
+    note(f"Kept epoch {tagger.manifest.training['best_epoch']}, and saved the model in {folder}.")

@@ -10,9 +10,9 @@ from unicodedata import normalize
 import numpy as np
 
 from role_slu.errors import InputError
+from role_slu.inference.requests import Request, Turn, build_request
 from role_slu.transcripts.layout import fold
 
-Request = dict[str, np.ndarray]
 Answer = Callable[[Request], Mapping[str, Any]]
 Cells = str | Mapping[str, str | Sequence[str]] | None
 
@@ -43,7 +43,7 @@ class Conversation:
         self, description: dict[str, Any], answer: Answer, aliases: Mapping[str, str] | None = None
     ) -> None:
         self._about, self._answer, self._aliases = description, answer, aliases or {}
-        self._history: deque[tuple[str, str, list[str]]] = deque(maxlen=description["window"])
+        self._history: deque[Turn] = deque(maxlen=description["window"])
         self._unnamed = count(1)
 
     def hear(self, speaker: str, text: str, labels: Cells = None) -> Reply:
@@ -59,8 +59,8 @@ class Conversation:
         if self._about["people"] and not speaker.strip():
             speaker = f"(unnamed speaker {next(self._unnamed)})"
         cells = [_encodable(cell) for cell in self._cells(labels)]
-        turn = (_name(self._aliases.get(fold(speaker), speaker)), _encodable(text), cells)
-        outputs = self._answer(self._request(turn))
+        turn = Turn(_name(self._aliases.get(fold(speaker), speaker)), _encodable(text), cells)
+        outputs = self._answer(build_request(self._about, [[*self._history, turn]]))
         reply = self._reply({name: np.asarray(values)[0] for name, values in outputs.items()})
         self._history.append(turn)
         return reply
@@ -76,20 +76,6 @@ class Conversation:
             )
         cells = (labels.get(group) or "" for group in groups)
         return [x if isinstance(x, str) else self._about["label_separator"].join(x) for x in cells]
-
-    def _request(self, turn: tuple[str, str, list[str]]) -> Request:
-        blank = ("", "", [""] * len(self._about["groups"]))
-        turns = [blank] * (self._about["window"] - len(self._history)) + [*self._history, turn]
-        speakers, texts, cells = (np.array([column], object) for column in zip(*turns, strict=True))
-        request = {
-            "utterance": texts[:, -1],
-            "speaker": speakers[:, -1],
-            "history_utterances": texts[:, :-1],
-            "history_speakers": speakers[:, :-1],
-        }
-        if self._about["history"] in ("labels", "both"):
-            request |= {"history_labels": cells[:, :-1], "known_labels": cells[:, -1]}
-        return request
 
     def _reply(self, outputs: dict[str, np.ndarray]) -> Reply:
         groups, roles, names = (self._about[key] for key in ("groups", "roles", "labels"))

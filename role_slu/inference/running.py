@@ -1,38 +1,83 @@
 """Runs a network, or its export, over a corpus."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from role_slu.model.dialogues import Dialogues
+from role_slu.model.dialogues import Batch, Dialogues
+from role_slu.plumbing.console import note
+from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
-from role_slu.transcripts import Schema
+from role_slu.transcripts import Corpus, Schema
+
+if TYPE_CHECKING:
+    from role_slu.inference.keras_network import KerasNetwork
 
 MOST_THREADS = 8
+DECISIONS = ("scores", "chosen", "confidence")
+ANSWERS = (*DECISIONS, *(f"next_{name}" for name in DECISIONS), "attention", "known")
 
-Network = Callable[[dict[str, np.ndarray]], dict[str, Any]]
+Outputs = dict[str, np.ndarray]
 
 
-def run(network: Network, dialogues: Dialogues, window: int) -> dict[str, np.ndarray]:
-    """Every output of the network, for every utterance. Batches run side by side."""
-    first, *others = dialogues.batches(window)
-    results = [network(first)]  # alone, because it may trace the graph
+class Network(Protocol):
+    """What a trained model and an export have in common."""
+
+    def tag_rows(self, batch: Batch) -> Outputs:
+        """The outputs for a `Dialogues.stretch`."""
+
+    def answer(self, request: Batch) -> Outputs:
+        """The outputs of `serving_default`."""
+
+    def notes(self, text: np.ndarray) -> list[str]:
+        """What the user should know about how this text is read."""
+
+    def in_keras(self) -> "KerasNetwork":
+        """Itself, if it can be trained and saved. An export refuses."""
+
+    @property
+    def frozen(self) -> tuple[str, ...]:
+        """The layers that are not trainable."""
+
+
+def predict_corpus(network: Network, corpus: Corpus, manifest: Manifest) -> Predictions:
+    config, schema = manifest.config, manifest.schema
+    for message in network.notes(corpus.text):
+        note(message)
+    dialogues = Dialogues.of(corpus, schema, with_labels=config.reads_labels)
+    outputs = run(network.tag_rows, dialogues, config.reach, ANSWERS)
+    return predictions_of(outputs, dialogues, schema)
+
+
+def run(
+    tag_rows: Callable[[Batch], Outputs],
+    dialogues: Dialogues,
+    window: int,
+    names: Collection[str] = (),
+) -> Outputs:
+    """The named outputs, or all, for every utterance. Batches run side by side."""
+
+    def tag(rows: np.ndarray) -> Outputs:
+        outputs = tag_rows(dialogues.stretch(rows, window))
+        return {name: x for name, x in outputs.items() if name in names or not names}
+
+    first, *others = dialogues.in_batches(np.arange(len(dialogues)))
+    results = [tag(first)]  # alone, because it may trace the graph
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
     try:
-        results += pool.map(network, others)
+        results += pool.map(tag, others)
     finally:
         pool.shutdown(cancel_futures=True)
     return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
 
-def predictions_of(
-    outputs: dict[str, np.ndarray], dialogues: Dialogues, schema: Schema
-) -> Predictions:
+def predictions_of(outputs: Outputs, dialogues: Dialogues, schema: Schema) -> Predictions:
     used = np.array([group.used_by for group in schema.groups]).T[dialogues.role]
-    started = (dialogues.turn > 0)[:, None]
+    used[dialogues.role < 0] = True  # an unnamed speaker may have any role
+    started = ((dialogues.turn > 0) & (dialogues.role >= 0))[:, None]
 
     def decisions(
         scores: np.ndarray, chosen: np.ndarray, confidence: np.ndarray, stated: np.ndarray
@@ -40,13 +85,15 @@ def predictions_of(
         confidence = np.where(stated, confidence, np.nan)
         return Decisions(*map(dialogues.in_corpus_order, (scores, chosen, confidence)))
 
-    names = ("scores", "chosen", "confidence")
-    scores, chosen, confidence = (outputs[name] for name in names)
+    scores, chosen, confidence = (outputs[name] for name in DECISIONS)
     understanding = decisions(scores, chosen, confidence, used)
-    scores, chosen, confidence = (dialogues.forecasts(outputs[f"next_{name}"]) for name in names)
+    scores, chosen, confidence = (
+        dialogues.forecasts(outputs[f"next_{name}"]) for name in DECISIONS
+    )
     attention = outputs.get("attention", np.zeros((len(dialogues), 0), np.float32))
     return Predictions(
         understanding,
         decisions(scores, chosen, confidence, used & started),
         dialogues.in_corpus_order(attention),
+        dialogues.in_corpus_order(outputs.get("known", np.ones(len(dialogues), np.float32))),
     )

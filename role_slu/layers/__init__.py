@@ -3,9 +3,11 @@
 from role_slu.layers.attention_map import AttentionMap
 from role_slu.layers.bidirectional_lstm import BidirectionalLSTM
 from role_slu.layers.blstm_encoder import BlstmEncoder
+from role_slu.layers.character_ngrams import CharacterNgrams
 from role_slu.layers.cnn_encoder import CnnEncoder
 from role_slu.layers.content_attention import ContentAttention
 from role_slu.layers.decoder import Decoder
+from role_slu.layers.familiarity import Familiarity
 from role_slu.layers.hashed_ngrams import HashedNgrams
 from role_slu.layers.history_summary import HistorySummary
 from role_slu.layers.label_probabilities import LabelProbabilities
@@ -13,10 +15,12 @@ from role_slu.layers.role_stack import RoleStack
 from role_slu.layers.role_window import RoleWindow
 from role_slu.layers.select_rows import SelectRows
 from role_slu.layers.speaker_role import SpeakerRole
+from role_slu.layers.stretch_model import StretchModel
 from role_slu.layers.time_decay_attention import TimeDecayAttention
 from role_slu.layers.tokenizer import Tokenizer
 from role_slu.layers.transformer_encoder import TransformerEncoder
 from role_slu.layers.utterance_length import UtteranceLength
+from role_slu.layers.weighted_ngrams import WeightedNgrams
 from role_slu.layers.word_piece import WordPiece
 from role_slu.layers.word_vectors import WordVectors
 
@@ -24,9 +28,11 @@ __all__ = [
     "AttentionMap",
     "BidirectionalLSTM",
     "BlstmEncoder",
+    "CharacterNgrams",
     "CnnEncoder",
     "ContentAttention",
     "Decoder",
+    "Familiarity",
     "HashedNgrams",
     "HistorySummary",
     "LabelProbabilities",
@@ -34,10 +40,12 @@ __all__ = [
     "RoleWindow",
     "SelectRows",
     "SpeakerRole",
+    "StretchModel",
     "TimeDecayAttention",
     "Tokenizer",
     "TransformerEncoder",
     "UtteranceLength",
+    "WeightedNgrams",
     "WordPiece",
     "WordVectors",
 ]

@@ -5,6 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from role_slu.layers.lstm_gates import lstm_step
+
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class BidirectionalLSTM(keras.layers.Bidirectional):
@@ -57,12 +59,9 @@ class BidirectionalLSTM(keras.layers.Bidirectional):
                 states = tf.reshape(h, [2, -1, self.units])
                 recurrent = tf.raw_ops.BatchMatMulV3(x=states, y=recurrent_kernels, Tout=h.dtype)
                 gates += tf.reshape(recurrent, [-1, 4 * self.units])
-            write, keep, new, show = tf.split(gates, 4, axis=1)
-            next_c = tf.sigmoid(write) * tf.tanh(new)
-            if step:
-                next_c += tf.sigmoid(keep) * c
+            next_h, next_c = lstm_step(gates, c if step else None)
             # `Select` picks whole rows; `tf.where` would broadcast, which is slower.
-            h = tf.raw_ops.Select(condition=real[step], x=tf.sigmoid(show) * tf.tanh(next_c), y=h)
+            h = tf.raw_ops.Select(condition=real[step], x=next_h, y=h)
             c = tf.raw_ops.Select(condition=real[step], x=next_c, y=c)
         return tf.concat(tf.split(h, 2), axis=1)
 

@@ -5,6 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from role_slu.layers.lstm_gates import lstm_step
+
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class BlstmEncoder(keras.layers.Layer):
@@ -72,9 +74,7 @@ class BlstmEncoder(keras.layers.Layer):
         def advance(step: tf.Tensor, h: tf.Tensor, c: tf.Tensor, outputs: tf.TensorArray) -> tuple:
             drive = tf.ensure_shape(drives.read(step), [None, 4 * self.units])
             h, c = h[: tf.shape(drive)[0]], c[: tf.shape(drive)[0]]
-            write, keep, new, show = tf.split(drive + tf.matmul(h, recurrent_kernel), 4, axis=1)
-            c = tf.sigmoid(keep) * c + tf.sigmoid(write) * tf.tanh(new)
-            h = tf.sigmoid(show) * tf.tanh(c)
+            h, c = lstm_step(drive + tf.matmul(h, recurrent_kernel), c)
             return step + 1, h, c, outputs.write(step, h)
 
         zeros, state = tf.zeros([going[0], self.units]), tf.TensorShape([None, self.units])

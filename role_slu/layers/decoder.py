@@ -20,36 +20,44 @@ class Decoder(keras.layers.Layer):
 
     A label is chosen where `z + offset` is positive, or is the best of a group that needs one. The
     confidence is the scores' probability of exactly that choice, through a fitted logistic curve.
-    These weights are fitted on validation data after training, not by gradient descent.
+    These weights are fitted on validation data after training, not by gradient descent. No such
+    data shows how the model does on text that it can't read, so `known` puts a cap on confidence.
 
     Args:
         groups: For each label group, a dict of `size`, `kind`, `optional` and `used_by`.
+        by_role: Whether each role has offsets of its own.
 
     Inputs: a list of logits, one for each path through the network. They are `[n, logits]` with a
-    one-hot `role` `[n, roles]`, or `[n, roles, logits]` without.
+    one-hot `role` `[n, roles]`, or `[n, roles, logits]` without. `known` `[n]` is optional, and
+    comes from `Familiarity`.
     Outputs: `scores` and `chosen` for each label, and `confidence` for each group. A group that
     the role never uses has scores of 0, nothing chosen, and a confidence of 1.
     """
 
-    def __init__(self, groups: Sequence[dict[str, Any]], **kwargs: Any) -> None:
+    def __init__(
+        self, groups: Sequence[dict[str, Any]], by_role: bool = False, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
-        self.groups = list(groups)
+        self.groups, self.by_role = list(groups), by_role
 
     def build(self, paths_shape: list[tuple]) -> None:
         width, groups = paths_shape[0][-1], len(self.groups)
-        shares = 3.0 ** -np.arange(len(paths_shape))[:, None]  # until fitted, the first path leads
-        share = keras.initializers.Constant((shares / shares.sum()).tolist())
+        share = keras.initializers.Constant(first_shares(len(paths_shape))[:, None].tolist())
         self.scale = self.add_weight(
             (len(paths_shape), width), share, trainable=False, name="scale"
         )
-        self.offset = self.add_weight((width,), "zeros", trainable=False, name="offset")
+        shape = (len(self.groups[0]["used_by"]), width) if self.by_role else (width,)
+        self.offset = self.add_weight(shape, "zeros", trainable=False, name="offset")
         self.slope = self.add_weight((groups,), "ones", trainable=False, name="slope")
         self.intercept = self.add_weight((groups,), "zeros", trainable=False, name="intercept")
 
-    def call(self, paths: list[tf.Tensor], role: tf.Tensor | None = None) -> Tensors:
+    def call(
+        self, paths: list[tf.Tensor], role: tf.Tensor | None = None, known: tf.Tensor | None = None
+    ) -> Tensors:
         layout = spans(self.groups)
         logits = tf.reduce_sum(tf.stack(paths, axis=-2) * self.scale, axis=-2)
-        margins = logits + self.offset
+        own = self.by_role and role is not None
+        margins = logits + (tf.matmul(role, self.offset) if own else self.offset)
         used = np.array([span.used_by for span in layout], "float32").T
         decoded = []
         for index, span in enumerate(layout):
@@ -68,6 +76,8 @@ class Decoder(keras.layers.Layer):
             sure = tf.clip_by_value(sure, 1e-6, 1 - 1e-6)
             odds = tf.math.log(sure / (1 - sure))
             sure = tf.sigmoid(self.slope[index] * odds + self.intercept[index])
+            if known is not None:
+                sure = tf.minimum(sure, _cap(known)[:, None])
             if not all(span.used_by):
                 column = used[:, index, None]
                 uses = (column if role is None else tf.matmul(role, column)) > 0
@@ -77,7 +87,9 @@ class Decoder(keras.layers.Layer):
         joined = [tf.concat(parts, axis=-1) for parts in zip(*decoded, strict=True)]
         return dict(zip(("scores", "chosen", "confidence"), joined, strict=True))
 
-    def compute_output_spec(self, paths: list, role: Any = None) -> dict[str, keras.KerasTensor]:
+    def compute_output_spec(
+        self, paths: list, role: Any = None, known: Any = None
+    ) -> dict[str, keras.KerasTensor]:
         leading, labels = paths[0].shape[:-1], sum(group["size"] for group in self.groups)
         return {
             "scores": keras.KerasTensor((*leading, labels)),
@@ -86,7 +98,18 @@ class Decoder(keras.layers.Layer):
         }
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"groups": self.groups}
+        return super().get_config() | {"groups": self.groups, "by_role": self.by_role}
+
+
+def first_shares(paths: int) -> np.ndarray:
+    """The blend of the paths until it is fitted. The first leads."""
+    shares = 3.0 ** -np.arange(paths)
+    return shares / shares.sum()
+
+
+def _cap(known: tf.Tensor) -> tf.Tensor:
+    """0.2 for nothing known, 0.5 for half, and no cap from three quarters on."""
+    return tf.maximum(0.2 + 0.6 * known, 2 * known - 0.5)
 
 
 def _decode(span: Span, logits: tf.Tensor, margins: tf.Tensor) -> tuple[tf.Tensor, ...]:

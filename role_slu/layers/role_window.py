@@ -18,7 +18,7 @@ class RoleWindow(keras.layers.Layer):
 
     Inputs: `vectors` `[utterances, features]` in spoken order; each utterance's `speaker` id and
     `turn`, the number of utterances before it in its dialogue; and the `rows` `[n]` to look back
-    from.
+    from. The id -1 is an unnamed speaker, whom every role's window takes for its own.
     Outputs: history `[n, size, features]`, oldest first; distance `[n, size]`; and a mask
     `[n, size]`. Unused slots come first, with zero vectors and a distance of 0.
     """
@@ -38,7 +38,8 @@ class RoleWindow(keras.layers.Layer):
         if self.role != "all":
             earlier = tf.gather(speaker, tf.maximum(rows - back, 0))
             target = tf.gather(speaker, rows) if isinstance(self.role, str) else self.role
-            wanted &= earlier != target if self.role == "other" else earlier == target
+            chosen = earlier != target if self.role == "other" else earlier == target
+            wanted &= chosen if isinstance(self.role, str) else chosen | (earlier < 0)
         nearest = -tf.math.top_k(tf.where(wanted, -back, -beyond), self.size).values
         distance = tf.reverse(nearest, [1]) % beyond
         mask = distance > 0

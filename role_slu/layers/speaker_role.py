@@ -3,12 +3,15 @@
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class SpeakerRole(keras.layers.Layer):
     """One-hot roles `[utterances, roles]` from speaker ids `[utterances]`.
+
+    The id -1 is an unnamed speaker, who has an equal share of every role.
 
     Args:
         roles: The number of roles.
@@ -20,7 +23,10 @@ class SpeakerRole(keras.layers.Layer):
         self.roles, self.people = roles, people
 
     def call(self, speaker: tf.Tensor) -> tf.Tensor:
-        return tf.one_hot(tf.zeros_like(speaker) if self.people else speaker, self.roles)
+        if self.people:
+            return tf.one_hot(tf.zeros_like(speaker), self.roles)
+        table = np.vstack([np.full(self.roles, 1 / self.roles), np.eye(self.roles)])
+        return tf.gather(table.astype("float32"), speaker + 1)
 
     def compute_output_shape(self, speaker_shape: tuple) -> tuple:
         return (*speaker_shape, self.roles)

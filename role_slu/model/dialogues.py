@@ -10,6 +10,8 @@ from role_slu.transcripts import Corpus, Schema
 BATCH_ROWS = 512
 BATCH_CHARACTERS = 100_000
 
+Batch = dict[str, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Dialogues:
@@ -17,7 +19,7 @@ class Dialogues:
 
     order: np.ndarray  # each entry's place in the corpus
     text: np.ndarray
-    speaker: np.ndarray  # the role, or a number for each person
+    speaker: np.ndarray  # the role, -1 if unnamed; or a number for each person
     turn: np.ndarray  # how many utterances of its dialogue come before it
     role: np.ndarray  # which next-action output forecasts it
     labels: np.ndarray  # float [N, C]; zeros where not labelled
@@ -38,25 +40,27 @@ class Dialogues:
     def __len__(self) -> int:
         return len(self.order)
 
-    def batches(self, window: int) -> Iterator[dict[str, np.ndarray]]:
-        """The network's inputs, for stretches of bounded size, each with its lead-in."""
-        ends = np.cumsum(np.fromiter(map(len, self.text), np.int64, len(self)))
+    def stretch(self, tagged: np.ndarray, window: int) -> Batch:
+        """The network's inputs for tagging these utterances: they, and all that they read."""
+        back = np.minimum(np.arange(window + 1), self.turn[tagged, None])
+        read = np.unique(tagged[:, None] - back)
+        batch = {name: getattr(self, name)[read] for name in ("text", "speaker", "turn", "labels")}
+        return batch | {"rows": np.searchsorted(read, tagged).astype(np.int32)}
+
+    def in_batches(self, tagged: np.ndarray) -> Iterator[np.ndarray]:
+        """These utterances, a bounded number of them and of their characters at a time."""
+        ends = np.cumsum(np.fromiter(map(len, self.text[tagged]), np.int64, len(tagged)))
         start = 0
-        while start < len(self):
+        while start < len(tagged):
             fits = int(np.searchsorted(ends, ends[start] + BATCH_CHARACTERS, side="right"))
             stop = min(fits, start + BATCH_ROWS)
-            lead = min(int(self.turn[start]), window)
-            batch = {
-                name: getattr(self, name)[start - lead : stop]
-                for name in ("text", "speaker", "turn", "labels")
-            }
-            yield batch | {"rows": np.arange(lead, lead + stop - start, dtype=np.int32)}
+            yield tagged[start:stop]
             start = stop
 
     def forecasts(self, of_every_role: np.ndarray) -> np.ndarray:
         """For each utterance, what the one before expected of its speaker; zeros at a start."""
         expected = of_every_role[np.arange(len(self)) - 1, self.role]
-        expected[self.turn == 0] = 0
+        expected[(self.turn == 0) | (self.role < 0)] = 0
         return expected
 
     def in_corpus_order(self, values: np.ndarray) -> np.ndarray:

@@ -25,21 +25,40 @@ TABLE_NAMES = (
 def read_vector_table(
     checkpoint: Checkpoint, words: Sequence[str], count: int
 ) -> tuple[list[str], dict[str, np.ndarray]]:
-    """The model's first `count` words, and the vectors of those and of `words`.
+    """The model's first `count` words, and the vectors of those and of `words`."""
+    table = PieceTable(checkpoint)
+    whole = dict(islice(_whole_words(table.tokenizer, len(table.rows)), count))
+    vectors = {word: table.rows[index] for word, index in whole.items()}
+    return list(whole), vectors | table.vectors([word for word in words if word not in whole])
 
-    A word's vector is the mean of its pieces' vectors. A word with no known piece has none.
-    """
-    tokenizer, unknown = _tokenizer(checkpoint)
-    table = _table(checkpoint)
-    whole = dict(islice(_whole_words(tokenizer, len(table)), count))
-    vectors = {word: table[index] for word, index in whole.items()}
-    for word in set(words) - set(whole):
-        pieces = [piece for piece in _pieces(tokenizer, word) if piece != unknown]
-        if max(pieces, default=0) >= len(table):
-            raise checkpoint.error("its tokeniser has more tokens than its embedding table")
-        if pieces:
-            vectors[word] = table[pieces].mean(axis=0)
-    return list(whole), vectors
+
+class PieceTable:
+    """A model's tokeniser, and a vector for each of its word pieces."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint = checkpoint
+        self.tokenizer, self.unknown = _tokenizer(checkpoint)
+        self.rows = _table(checkpoint)
+
+    def pieces(self) -> list[str]:
+        """Each piece's text, commonest first."""
+        return [
+            self.tokenizer.id_to_token(x).lstrip("\u2581")
+            for x in range(self.tokenizer.get_vocab_size())
+        ]
+
+    def vectors(self, words: Sequence[str]) -> dict[str, np.ndarray]:
+        """The mean of each word's pieces. A word with no known piece has no vector."""
+        meaningless, vectors = (self.unknown, self.tokenizer.token_to_id("\u2581")), {}
+        for word in words:
+            pieces = [piece for piece in _pieces(self.tokenizer, word) if piece not in meaningless]
+            if max(pieces, default=0) >= len(self.rows):
+                raise self.checkpoint.error(
+                    "its tokeniser has more tokens than its embedding table"
+                )
+            if pieces:
+                vectors[word] = self.rows[pieces].mean(axis=0)
+        return vectors
 
 
 def _table(checkpoint: Checkpoint) -> np.ndarray:

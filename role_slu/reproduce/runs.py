@@ -7,8 +7,6 @@ from zipfile import BadZipFile
 import numpy as np
 
 from role_slu.config import Config
-from role_slu.inference.running import predictions_of, run
-from role_slu.model.dialogues import Dialogues
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.training.identity import run_id
 from role_slu.transcripts import Corpus, Schema
@@ -41,13 +39,12 @@ class Runs:
         # Imported here, so that bad data is refused before TensorFlow starts.
         import keras
 
-        from role_slu.tracing import traced
-        from role_slu.training import train
+        from role_slu.tagger import Tagger
 
         splits = self.splits
-        model = train(config, splits.schema, splits.train, splits.valid, quiet=True).model
-        test = Dialogues.of(splits.test, splits.schema)
-        predictions = predictions_of(run(traced(model), test, config.reach), test, splits.schema)
+        tagger = Tagger(config)
+        tagger.fit_corpus(config, splits.train, splits.valid, splits.schema, quiet=True)
+        predictions = tagger.predict_corpus(splits.test)
         keras.utils.clear_session()
         chosen = {
             "understanding": predictions.understanding.chosen,

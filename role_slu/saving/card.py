@@ -44,22 +44,30 @@ def model_card(manifest: Manifest) -> str:
         for name, value in asdict(manifest.config).items()
         if value != default[name] or (name == "preset" and value)
     ]
+    epochs = len(training["history"].get("loss", ()))
+    kept = f" Epoch {training['best_epoch']} of {epochs} was kept." if epochs else ""
     parts = [
         "# A role-slu model",
         "It labels each utterance of a conversation, and predicts each role's next action. Open it "
         "with `role_slu.Tagger.load`, or give this folder to `role-slu predict`.",
         _bullets(facts(manifest)),
         "## Training",
-        f"{training['utterances']:,} utterances in {training['dialogues']:,} dialogues. Epoch "
-        f"{training['best_epoch']} of {len(training['history']['loss'])} was kept. Its vocabulary "
-        "and its TF-IDF baseline hold words of the training text, so share it as you would those.",
+        f"{training['utterances']:,} utterances in {training['dialogues']:,} dialogues.{kept} Its "
+        "vocabulary holds the training words that occur in three dialogues or more, and "
+        "hashes of the others.",
         "Settings that differ from the defaults:\n\n" + _bullets(changed) if changed else "",
         "## Validation scores",
-        "The epoch, thresholds and calibration were chosen on these "
-        f"{training['valid_utterances']:,} utterances, so the scores flatter the model a little. "
-        "`role-slu evaluate` on other dialogues gives scores to quote.",
-        as_markdown(training["validation"]),
     ]
+    if training["validation"] is None:
+        parts.append("It has not been calibrated, so its confidences are not to be trusted.")
+    else:
+        how = ", each scored by a model that had not seen it" * training.get("cross_validated", 0)
+        parts.append(
+            "The epoch, thresholds and calibration were chosen on these "
+            f"{training['valid_utterances']:,} utterances{how}. That flatters the model a little: "
+            "`role-slu evaluate` on other dialogues gives scores to quote."
+        )
+        parts.append(as_markdown(training["validation"]))
     return "\n\n".join(filter(None, parts))
 
 

@@ -8,9 +8,13 @@ from textwrap import shorten
 from typing import Any
 
 from role_slu.errors import InputError
+from role_slu.plumbing.atomic import recover
 from role_slu.plumbing.paths import user_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READY_MADE = "conversation"
+# Every default model starts from it.
+BASE = Path(__file__).parent.parent / "pretrained" / READY_MADE
 EXTRAS, LABELS_FILE = "assets.extra", "labels.json"  # in an export
 MODEL_FILE, SETTINGS_FILE, CARD_FILE = "model.keras", "role_slu.json", "README.md"
 OWN_FILES = {MODEL_FILE, SETTINGS_FILE, CARD_FILE, "commonest.json", "tfidf.npz"}
@@ -19,6 +23,7 @@ OWN_FILES = {MODEL_FILE, SETTINGS_FILE, CARD_FILE, "commonest.json", "tfidf.npz"
 def check_destination(folder: str | Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuses a folder whose replacement would lose anything but an earlier model."""
     folder = user_path(folder)
+    recover(folder)
     for source in map(user_path, inputs):
         if source.resolve().is_relative_to(folder.resolve()):
             raise InputError(
@@ -91,6 +96,9 @@ def versions(base: Path) -> list[Path]:
 def locate_model(path: str | Path) -> tuple[Path, bool]:
     """The folder to open, and whether it is an export."""
     path = user_path(path)
+    recover(path)
+    if str(path) == READY_MADE and not path.exists():
+        return BASE, False
     if (path / SETTINGS_FILE).exists() or (path / MODEL_FILE).exists():
         return path, False
     if export := find_export(path):

@@ -1,12 +1,17 @@
 """What is known about a trained model besides its weights."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from role_slu.config import Config
-from role_slu.saving.folder import FORMAT_VERSION
+from role_slu.saving.folder import FORMAT_VERSION, SETTINGS_FILE, read_settings, reading
 from role_slu.transcripts import Schema
+from role_slu.transcripts.layout import hide_names
+
+# The settings that give format 1's network, which had none of them.
+FORMAT_1 = {"subwords": False, "label_features": 100_000}
 
 
 @dataclass(frozen=True)
@@ -15,7 +20,8 @@ class Manifest:
     schema: Schema
     decay: dict[str, list[float]]  # each role's weight at distances 1, 2, ...; empty without decay
     training: dict[str, Any] = field(default_factory=dict)  # sizes, history, validation scores
-    trained_on: tuple[str, ...] = ()  # a fingerprint of each training dialogue
+    trained_on: tuple[str, ...] = ()  # hashes, by which training text is recognised
+    errors: dict[str, Any] | None = None  # what `analyse` corrects its counts by
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -26,12 +32,22 @@ class Manifest:
             "decay": self.decay,
             "training": self.training,
             "trained_on": list(self.trained_on),
+            "errors": self.errors,
         }
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Manifest":
-        config, schema = Config(**saved["config"]), Schema.from_dict(saved["schema"])
-        return cls(config, schema, saved["decay"], saved["training"], tuple(saved["trained_on"]))
+    def read(cls, folder: Path) -> "Manifest":
+        with reading(folder / SETTINGS_FILE):
+            saved = read_settings(folder / SETTINGS_FILE)
+            settings = saved["config"] | (FORMAT_1 if saved["format_version"] == 1 else {})
+            config, schema = Config(**settings), Schema.from_dict(saved["schema"])
+            trained_on, errors = tuple(saved["trained_on"]), saved.get("errors")
+            return cls(config, schema, saved["decay"], saved["training"], trained_on, errors)
+
+    def without_names(self) -> "Manifest":
+        """For an export, which goes to other machines. Its role map works by hashes."""
+        hidden = hide_names(self.config.role_map, self.schema.people)
+        return replace(self, config=replace(self.config, role_map=hidden))
 
     def for_callers(self) -> dict[str, Any]:
         """What a program needs to build a request and read its answer."""

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import tensorflow as tf
 
+from role_slu.errors import InputError
+from role_slu.inference.keras_network import refusals_as_input_errors
 from role_slu.saving.folder import reading
 
 # Only this loader loads as the server does. Its wrapper would tell users to switch to another.
@@ -19,6 +21,8 @@ _load = inspect.unwrap(tf.compat.v1.saved_model.load)
 
 class Exported:
     """Runs a SavedModel as TF Serving does: in a graph-mode Session, by signature name."""
+
+    frozen: tuple[str, ...] = ()
 
     def __init__(self, folder: Path, cpu_only: bool = False) -> None:
         devices = {"GPU": 0} if cpu_only else {}
@@ -40,8 +44,21 @@ class Exported:
         return self.session.run({name: x.name for name, x in definition.outputs.items()}, feed)
 
     def tag_rows(self, batch: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The network's outputs for one of `Dialogues.batches`, whose `rows` run to its end."""
+        """The network's outputs for a stretch whose `rows` run to its end."""
         return self.call("tag_rows", batch | {"first_row": batch["rows"][0]})
+
+    def answer(self, request: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        with refusals_as_input_errors():
+            return self.call("serving_default", request)
+
+    def notes(self, text: np.ndarray) -> list[str]:
+        return []
+
+    def in_keras(self) -> NoReturn:
+        raise InputError(
+            "This is an export, which predicts and is evaluated but holds no Keras model. "
+            "Give the folder that `train -o` or `save` wrote."
+        )
 
 
 @contextmanager

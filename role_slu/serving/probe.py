@@ -1,16 +1,17 @@
 """A made-up conversation that warms a server up, and shows that an export answers rightly."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-import keras
 import numpy as np
 
-from role_slu.inference.conversation import Request
+from role_slu.inference.keras_network import KerasNetwork
+from role_slu.inference.requests import Request, Turn, build_request
+from role_slu.model.dialogues import Batch
 from role_slu.saving.manifest import Manifest
 from role_slu.serving.exported import Exported
-from role_slu.serving.request import request_specs
 
 TEXTS = ("Hello, how can I help you?", "is it far from here", "", "yes", "Okay, thank you!")
 TOLERANCE = 0.01  # a GPU, on which the model may be, multiplies with less precision
@@ -20,8 +21,9 @@ TOLERANCE = 0.01  # a GPU, on which the model may be, multiplies with less preci
 class Probe:
     """One dialogue, longer than the window, in the two forms that an export takes."""
 
-    batch: dict[str, np.ndarray]  # the network's inputs
-    request: Request  # for `serving_default`: a row for each utterance, padded on the left
+    manifest: Manifest
+    batch: Batch
+    turns: list[Turn]
 
     @classmethod
     def of(cls, manifest: Manifest) -> "Probe":
@@ -32,32 +34,24 @@ class Probe:
         chosen = np.zeros((len(turn), schema.n_labels), np.float32)
         for span in schema.slices:
             chosen[turn, span.start + turn % (span.stop - span.start)] = 1
-        cells = np.column_stack(list(schema.cells(chosen, "").values()))
+        cells = np.column_stack(list(schema.cells(chosen, "").values())).tolist()
         names = np.array(schema.roles, object)[speaker]
+        if schema.people and "*" in manifest.config.role_map:  # then both are one person
+            speaker = np.zeros_like(speaker)
+        batch = {"text": text, "speaker": speaker, "turn": turn, "rows": turn, "labels": chosen}
+        return cls(manifest, batch, list(map(Turn, names, text, cells)))
 
-        def history(values: np.ndarray) -> np.ndarray:
-            padded = np.concatenate([np.full((window, *values.shape[1:]), "", object), values])
-            return padded[turn[:, None] + np.arange(window)]
+    def request(self, rows: Sequence[int]) -> Request:
+        dialogues = [self.turns[: row % len(self.turns) + 1] for row in rows]
+        return build_request(self.manifest.for_callers(), dialogues)
 
-        request = {"utterance": text, "speaker": names, "known_labels": cells}
-        request |= {"history_utterances": history(text), "history_speakers": history(names)}
-        request |= {"history_labels": history(cells)}
-        return cls(
-            {"text": text, "speaker": speaker, "turn": turn, "rows": turn, "labels": chosen},
-            {name: request[name] for name in request_specs(manifest.config, schema)},
-        )
-
-    def differences(self, model: keras.Model, manifest: Manifest, folder: Path) -> list[str]:
+    def differences(self, network: KerasNetwork, folder: Path) -> list[str]:
         """The outputs in which the export, run on a CPU as the server would, is not the model."""
-        inputs = {
-            name: keras.ops.convert_to_tensor(self.batch[name], tensor.dtype)
-            for name, tensor in model.input.items()
-        }
-        wanted = {name: np.asarray(x) for name, x in model(inputs).items()}
+        schema, wanted = self.manifest.schema, network.tag_rows(self.batch)
         exported = Exported(folder, cpu_only=True)
         with exported.session:
             answers = {
-                "serving_default": exported.call("serving_default", self.request),
+                "serving_default": exported.answer(self.request(range(len(self.turns)))),
                 "tag_rows": exported.tag_rows(self.batch),
             }
         wrong = [
@@ -67,8 +61,8 @@ class Probe:
             if not np.allclose(answer[name], wanted[name], rtol=0, atol=TOLERANCE)
         ]
         for name, source in {"labels": "chosen", "next_labels": "next_chosen"}.items():
-            chosen = wanted[source].reshape(-1, manifest.schema.n_labels)
-            cells = manifest.schema.cells(chosen, manifest.config.label_separator)
+            chosen = wanted[source].reshape(-1, schema.n_labels)
+            cells = schema.cells(chosen, self.manifest.config.label_separator)
             found = [cell.decode() for cell in answers["serving_default"][name].flat]
             # One score may lie on a threshold, and be rounded either way.
             if np.sum(np.column_stack(list(cells.values())).ravel() != found) > 1:

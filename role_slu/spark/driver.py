@@ -54,7 +54,7 @@ def predict(
 
     # One row, tagged here, reports bad options at once and shows which columns are added.
     row = dict.fromkeys([*read, config.dialogue], "")
-    row[config.speaker] = tagger.bundle.manifest.schema.roles[0]
+    row[config.speaker] = tagger.manifest.schema.roles[0]
     added = tagger.predict(pd.DataFrame([row]), **options).dtypes.iloc[len(row) :]
     kept = [place for place, name in enumerate(frame.columns) if name not in added]
     job = Job(*packed(folder), layout, options, read, kept)

@@ -10,18 +10,17 @@ import numpy as np
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.console import note
-from role_slu.training.validation import KeepBest
+from role_slu.training.callbacks import KeepBest
 
 
 class Backup(keras.callbacks.Callback):
     """Keras's `BackupAndRestore` leaves out the best epoch so far and the random state, and can't
     tell another run's backup from its own. With them, a resumed run gives the same model."""
 
-    def __init__(self, path: Path, run: str, trainer: keras.Model, best: KeepBest) -> None:
+    def __init__(self, path: Path, run: str, model: keras.Model, best: KeepBest) -> None:
         super().__init__()
         self.path, self.run, self.best = path, run, best
-        self.state = [*trainer.non_trainable_variables, *trainer.trainable_variables]
-        self.state += trainer.optimizer.variables
+        self.state = [*model.variables, *model.optimizer.variables]
 
     def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
         facts = json.dumps({"run": self.run, "history": self.best.history})

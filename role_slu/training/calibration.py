@@ -5,6 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit
 
 from role_slu.layers import Decoder
+from role_slu.layers.decoder import first_shares
 from role_slu.layers.groups import spans
 from role_slu.scoring.metrics import macro_f1, pooled_f1
 from role_slu.training.loss import UNKNOWN
@@ -22,10 +23,13 @@ def calibrate(
     paths: list[np.ndarray],
     role: np.ndarray,
     targets: np.ndarray,
-    noise: float = 0.0,
+    tidy: np.ndarray,
     favour_rare_labels: bool = False,
 ) -> None:
-    """`paths` are the decoder's logits, and `targets` 1, 0 or `UNKNOWN` for each."""
+    """`paths` are the decoder's logits, and `targets` 1, 0 or `UNKNOWN` for each.
+
+    Labels are chosen to suit the `tidy` rows, and probabilities to be true of their variants too.
+    """
     layout = spans(decoder.groups)
     truth = targets[:, : layout[-1].labels.stop] == 1
     firsts = [span.labels.start if span.gate is None else span.gate for span in layout]
@@ -35,15 +39,25 @@ def calibrate(
     def decode() -> dict[str, np.ndarray]:
         return {name: values.numpy() for name, values in decoder(paths, role).items()}
 
-    def choose(offsets: list[np.ndarray], macro_weight: float) -> None:
-        merits = []
-        for offset in offsets:
-            decoder.offset.assign(offset)
+    def choose(steps: list[np.ndarray], macro_weight: float) -> None:
+        """One step for everyone, and then another for each role whose own rows show a better."""
+        start = decoder.offset.numpy()
+        scopes = [tidy, *(tidy & (share == 1) for share in role.T if decoder.by_role)]
+        merits = np.zeros((len(steps), len(scopes)))
+        for number, step in enumerate(steps):
+            decoder.offset.assign(start + step)
             chosen = decode()["chosen"] & counted
-            merits.append(pooled_f1(truth, chosen) + macro_weight * macro_f1(truth, chosen))
-        merits[0] += noise / 2
-        decoder.offset.assign(offsets[int(np.argmax(merits))])
+            pairs = [(truth[rows], chosen[rows]) for rows in scopes]
+            merits[number] = [pooled_f1(*x) + macro_weight * macro_f1(*x) for x in pairs]
+        margins = np.array([noise(int(scored[rows].any(axis=1).sum())) for rows in scopes]) / 2
+        merits[0, 0] += margins[0]
+        merits[merits[:, 0].argmax(), 1:] += margins[1:]
+        best = merits.argmax(axis=0)
+        decoder.offset.assign(start + np.array(steps)[best[1:] if decoder.by_role else best[0]])
 
+    decoder.offset.assign(np.zeros(decoder.offset.shape))
+    decoder.slope.assign(np.ones(decoder.slope.shape))
+    decoder.intercept.assign(np.zeros(decoder.intercept.shape))
     _fit_scales(decoder, np.stack(paths), targets)
     if favour_rare_labels:
         rarity, shares = np.zeros(targets.shape[1]), decode()["scores"].mean(axis=0) + 1e-4
@@ -54,18 +68,23 @@ def calibrate(
         if span.kind != "one":
             moved = np.zeros(targets.shape[1])
             moved[span.labels] = 1
-            choose([decoder.offset.numpy() + step * moved for step in THRESHOLD_OFFSETS], 0.0)
+            choose([step * moved for step in THRESHOLD_OFFSETS], 0.0)
     _fit_confidence(decoder, decode(), truth, scored)
+
+
+def noise(rows: int) -> float:
+    """About one standard error of F1 on few rows, and 0 from 2,500 rows on."""
+    return max(0.5 / max(rows, 1) ** 0.5 - 0.01, 0.0)
 
 
 def _fit_scales(decoder: Decoder, logits: np.ndarray, targets: np.ndarray) -> None:
     """For each group, the temperature and the blend of the paths."""
-    layout, scale = spans(decoder.groups), decoder.scale.numpy()
+    layout, scale = spans(decoder.groups), np.zeros(decoder.scale.shape)
     parts = [(span.labels, span.kind == "one") for span in layout]
     parts += [(slice(span.gate, span.gate + 1), False) for span in layout if span.gate is not None]
     for part, softmax in parts:
         rows = targets[:, part.start] != UNKNOWN
-        fitted = _fit(logits[:, rows, part], targets[rows, part], softmax, scale[:, part.start])
+        fitted = _fit(logits[:, rows, part], targets[rows, part], softmax, first_shares(len(scale)))
         scale[:, part] = fitted[:, None]
     decoder.scale.assign(scale)
 

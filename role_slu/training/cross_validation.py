@@ -1,20 +1,19 @@
 """Scores every dialogue with a model that wasn't trained on it, and ranks likely mislabellings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from role_slu.bundle import Bundle
 from role_slu.config import Config
 from role_slu.inference.tables import prediction_columns, with_columns
 from role_slu.plumbing.console import note
-from role_slu.scoring import Decisions, Evaluation, Predictions, evaluate, rank_mistakes
-from role_slu.transcripts import folds as split_folds
-from role_slu.transcripts import layout_of
-from role_slu.transcripts.partition import hold_out
-from role_slu.transcripts.preparing import checked
+from role_slu.scoring import Baselines, Decisions, Evaluation, Predictions, evaluate, rank_mistakes
+from role_slu.transcripts import Corpus, Schema, folds
+
+Train = Callable[[Corpus], Callable[[Corpus], Predictions]]
 
 
 @dataclass(frozen=True)
@@ -24,58 +23,56 @@ class CrossValidation:
 
 
 @dataclass(frozen=True)
-class _KnownAnswers:
-    """The baselines' answers, which are out of fold too."""
+class OutOfFold:
+    """Stands in for `Baselines`, with answers that are out of fold too."""
 
     chosen: dict[str, dict[str, np.ndarray]]
 
-    def predict(self, corpus: Any) -> dict[str, dict[str, np.ndarray]]:
+    def predict(self, corpus: Corpus) -> dict[str, dict[str, np.ndarray]]:
         return self.chosen
+
+
+def merged(parts: list, places: np.ndarray | slice = slice(None)) -> Any:
+    """Several folds' predictions or answers as one, with the rows at `places`."""
+    if isinstance(parts[0], Predictions | Decisions):
+        columns = ([getattr(x, field.name) for x in parts] for field in fields(parts[0]))
+        return type(parts[0])(*(merged(column, places) for column in columns))
+    if isinstance(parts[0], dict):
+        return {name: merged([part[name] for part in parts], places) for name in parts[0]}
+    return np.concatenate(parts)[places]
 
 
 def cross_validate(
     frame: pd.DataFrame,
-    config: Config | None = None,
-    folds: int = 5,
-    valid: pd.DataFrame | None = None,
-    quiet: bool = False,
+    corpus: Corpus,
+    config: Config,
+    schema: Schema,
+    count: int,
+    train: Train,
+    quiet: bool,
 ) -> CrossValidation:
-    """Folds are by dialogue. Each chooses its epoch on `valid`, or on part of its training data."""
-    config = layout_of(frame, config or Config())
-    corpus, given_valid, schema = checked(frame, valid, config)
-    held_out = split_folds(corpus, folds, config.seed)
+    held_out = folds(corpus, count, config.seed)
     predictions, simple = [], []
     for number, held in enumerate(held_out, 1):
         if not quiet:
-            note(f"Fold {number}/{folds}: {len(held):,} utterances held out.")
-        rest, own_valid = corpus.take(np.setdiff1d(np.arange(len(corpus)), held)), given_valid
-        if own_valid is None:
-            inner, _ = hold_out(rest, config.seed)
-            rest, own_valid = rest.take(~inner), rest.take(inner)
-        bundle = Bundle.train(config, schema, rest, own_valid, quiet=quiet)
-        predictions.append(bundle.predict(corpus.take(held)))
-        simple.append(bundle.baselines.predict(corpus.take(held)))
+            note(f"Fold {number}/{count}: {len(held):,} utterances held out.")
+        rest = corpus.take(np.delete(np.arange(len(corpus)), held))
+        predictions.append(train(rest)(corpus.take(held)))
+        simple.append(Baselines.fit(rest, schema).predict(corpus.take(held)))
 
     places = np.argsort(np.concatenate(held_out))
-
-    def merged(parts: list) -> Any:
-        if isinstance(parts[0], Predictions | Decisions):
-            names = [field.name for field in fields(parts[0])]
-            return type(parts[0])(*(merged([getattr(x, name) for x in parts]) for name in names))
-        if isinstance(parts[0], dict):
-            return {name: merged([part[name] for part in parts]) for name in parts[0]}
-        return np.concatenate(parts)[places]
-
-    together, rows = merged(predictions), corpus.utterance_of_row
+    together, rows = merged(predictions, places), corpus.utterance_of_row
     doubt = pd.Series(rank_mistakes(corpus, schema, together.understanding))
+    fold = merged([np.full(len(held), n) for n, held in enumerate(held_out, 1)], places)
+    rank = doubt.rank(method="first", ascending=False)
     columns = prediction_columns(together, rows, config, schema) | {
-        "fold": merged([np.full(len(held), n) for n, held in enumerate(held_out, 1)])[rows],
-        "doubt": doubt.round(4).to_numpy()[rows],
-        "mistake_rank": doubt.rank(method="first", ascending=False).astype("Int64").array[rows],
+        "fold": pd.Series(fold, dtype="Int64").reindex(rows).array,
+        "doubt": doubt.round(4).reindex(rows).array,
+        "mistake_rank": rank.astype("Int64").reindex(rows).array,
     }
     # The user's own columns are never replaced.
     for name in {"fold", "doubt", "mistake_rank"} & set(frame.columns):
         columns[f"role_slu_{name}"] = columns.pop(name)
-    baselines: Any = _KnownAnswers(merged(simple))
+    baselines: Any = OutOfFold(merged(simple, places))
     evaluation = evaluate(corpus, schema, together, baselines, uses_labels=config.reads_labels)
     return CrossValidation(evaluation, with_columns(frame, columns))

@@ -1,6 +1,6 @@
 """Muon for kernels and Adam for the rest, paying only for the rows of a table that a batch used."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -9,83 +9,91 @@ import tensorflow as tf
 from role_slu.config import Config
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
-WARM_UP = 0.05
-INHERITED_RATE = 0.25  # at the full rate, a continued model forgets much of what it knew
+ADAGRAD_EPSILON = 1e-7
 MUON_STEP = 0.6  # about the root mean square of a step, in learning rates
 NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.775, 2.0315), 4
+SLOTS = {"adam": ("mean", "square"), "muon": ("mean",), "adagrad": ("square",)}
 
 
 class Rule(NamedTuple):
     """How one weight is updated."""
 
-    rate: float
+    rate: float = 1.0  # as a multiple of the optimiser's learning rate
     decay: float = 0.0
     method: str = "adam"  # or "muon" for a matrix, or "adagrad" for a table
 
 
 def make_optimizer(
-    model: keras.Model, config: Config, steps: int, inherited: Sequence[keras.Variable]
+    model: keras.Model, config: Config, slowed: Mapping[str, float]
 ) -> "RuleOptimizer":
+    """`slowed` gives, by path, a share of the usual rate for weights that have much to forget."""
+    unit = config.learning_rate or 1.0
     own_rules = {
-        "words": Rule(config.word_learning_rate),
+        "words": Rule(config.word_learning_rate / unit),
         # Adagrad takes one operation, and is as accurate as Adam for n-grams.
-        "ngrams": Rule(config.ngram_learning_rate, method="adagrad"),
+        "ngrams": Rule(config.ngram_learning_rate / unit, method="adagrad"),
     }
     if config.pretrained_encoder:
-        own_rules["sentence_encoder"] = Rule(config.transformer_learning_rate)
-    owners = {id(weight): layer.name for layer in model.layers for weight in layer.weights}
-    weights = model.trainable_weights
-    kernel = Rule(config.learning_rate, config.weight_decay, config.optimizer)
-    other = Rule(config.learning_rate)
-    rules = [own_rules.get(owners[id(x)], kernel if len(x.shape) > 1 else other) for x in weights]
-    slow = set(map(id, inherited))
-    rules = [
-        rule._replace(rate=INHERITED_RATE * rule.rate) if id(weight) in slow else rule
-        for weight, rule in zip(weights, rules, strict=True)
-    ]
-    warm_up = round(WARM_UP * steps)
-    schedule = keras.optimizers.schedules.CosineDecay(
-        0.1, steps - warm_up, warmup_target=1.0, warmup_steps=warm_up
-    )
-    optimizer = RuleOptimizer(schedule if warm_up else 1.0, rules)
-    optimizer.build(weights)
-    return optimizer
+        own_rules["sentence_encoder"] = Rule(config.transformer_learning_rate / unit)
+    other = Rule(config.learning_rate / unit)
+    kernel = Rule(other.rate, config.weight_decay, config.optimizer)
+    rules = {}
+    for layer in model.layers:
+        for weight in layer.weights:
+            rule = own_rules.get(layer.name, kernel if len(weight.shape) > 1 else other)
+            rules[weight.path] = rule._replace(rate=rule.rate * slowed.get(weight.path, 1.0))
+    return RuleOptimizer(unit, rules)
 
 
+@keras.saving.register_keras_serializable(package="role_slu")
 class RuleOptimizer(keras.optimizers.Optimizer):
-    """Updates each weight by its own rule.
+    """Updates each weight by its own rule, under one learning rate that callbacks can set.
 
-    Keras's Adam and Muon update every row of an embedding at every step, in a dozen operations a
-    weight. Here Adam takes one operation, and a table changes only in the rows with a gradient.
+    Keras's `MultiOptimizer` has no such rate, and its Adam and Muon update every row of a table at
+    every step. benchmarks/optimizers.py compares them.
 
     Args:
-        learning_rate: A number or a schedule, by which each weight's own rate is multiplied.
-        rules: One for each weight, in the order that `build` gets them.
+        learning_rate: A number or a schedule.
+        rules: For a weight's path, its `Rule`. Any other weight has plain Adam.
     """
 
-    def __init__(self, learning_rate: Any, rules: Sequence[Rule]) -> None:
-        super().__init__(learning_rate=learning_rate)
-        self.rules = tuple(rules)
+    def __init__(
+        self, learning_rate: Any, rules: Mapping[str, Sequence] | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(learning_rate=learning_rate, **kwargs)
+        self.rules = {path: list(rule) for path, rule in (rules or {}).items()}
 
     def build(self, variables: list[keras.Variable]) -> None:
+        if self.built:
+            return
         super().build(variables)
-        self.means, self.squares = self.add_optimizer_variables(variables, ["mean", "square"])
+        self.paths = {id(x.value): (place, x.path) for place, x in enumerate(variables)}
+        self.slots = [
+            [self.add_variable_from_reference(x, name) for name in SLOTS[self._rule(x.path).method]]
+            for x in variables
+        ]
 
-    def update_step(self, gradient: Any, variable: Any, learning_rate: Any) -> None:
-        index = self._get_variable_index(variable)
-        mean, square = self.means[index].value, self.squares[index].value
-        weight = variable.value if isinstance(variable, keras.Variable) else variable
-        rule = self.rules[index]
+    def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
+        place, path = self.paths[
+            id(tf.distribute.get_strategy().extended.value_container(variable))
+        ]
+        rule, slots = self._rule(path), [slot.value for slot in self.slots[place]]
         rate = tf.cast(learning_rate, tf.float32) * rule.rate
         if rule.decay:
-            weight.assign(weight * (1 - rate * rule.decay))
+            variable.assign(variable * (1 - rate * rule.decay))
         if rule.method == "muon":
-            _muon(weight, gradient, rate, mean)
+            _muon(variable, gradient, rate, *slots)
         elif rule.method == "adagrad":
-            _adagrad_rows(weight, gradient, rate, square)
+            _adagrad_rows(variable, gradient, rate, *slots)
         else:
             adam = _adam_rows if isinstance(gradient, tf.IndexedSlices) else _adam
-            adam(weight, gradient, rate, mean, square, tf.cast(self.iterations + 1, tf.float32))
+            adam(variable, gradient, rate, *slots, tf.cast(self.iterations + 1, tf.float32))
+
+    def _rule(self, path: str) -> Rule:
+        return Rule(*self.rules.get(path, ()))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"rules": {path: list(x) for path, x in self.rules.items()}}
 
 
 def _muon(weight: tf.Variable, gradient: tf.Tensor, rate: tf.Tensor, mean: tf.Variable) -> None:
@@ -154,7 +162,12 @@ def _adagrad_rows(
 ) -> None:
     rows, gradient = _by_row(slices)
     tf.raw_ops.ResourceSparseApplyAdagradV2(
-        var=table.handle, accum=square.handle, lr=rate, epsilon=EPSILON, grad=gradient, indices=rows
+        var=table.handle,
+        accum=square.handle,
+        lr=rate,
+        epsilon=ADAGRAD_EPSILON,
+        grad=gradient,
+        indices=rows,
     )
 
 

@@ -1,71 +1,160 @@
-"""A new model with its vocabulary and starting weights."""
+"""A new model with its vocabulary and starting weights, compiled with our defaults."""
 
-from collections import Counter
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import keras
 import numpy as np
-import tensorflow as tf
 
-from role_slu.config import Config
-from role_slu.layers import WordPiece
-from role_slu.layers.tokenizer import FIRST_WORD, Tokenizer, split_words
+from role_slu import layers
+from role_slu.config import ENGLISH, Config
+from role_slu.errors import InputError
+from role_slu.layers.tokenizer import FIRST_WORD, UNKNOWN
 from role_slu.model.network import build_model
 from role_slu.plumbing.console import note
 from role_slu.pretrained import word_vectors
-from role_slu.transcripts import MAX_WORDS, Schema
+from role_slu.pretrained.multilingual import multilingual_vectors
+from role_slu.saving.folder import BASE
+from role_slu.saving.manifest import Manifest
+from role_slu.saving.model_file import load_model
+from role_slu.training import vocabulary
+from role_slu.training.loss import losses
+from role_slu.training.optimizer import make_optimizer
+from role_slu.training.transfer import Source, transfer_weights
+from role_slu.training.vocabulary import Words
+from role_slu.transcripts import MAX_WORDS, Corpus, Schema
 
-MAX_VOCABULARY = 100_000
 WORD_SCALE = 0.3
-SLICE = 20_000
+ENGLISH_SHARE = 0.75  # of a text's words that the base must know
+BASE_RATE = 0.5
+INHERITED_RATE = 0.25
 
 
 def new_model(
-    config: Config, schema: Schema, text: np.ndarray, known_words: Sequence[str] = ()
+    config: Config, schema: Schema, train: Corpus, earlier: Source | None, frozen: set[str]
 ) -> keras.Model:
-    """`known_words`, those of a model to continue from, keep their ids."""
-    if config.pretrained_encoder:
+    keras.utils.set_random_seed(config.seed)
+    if earlier and earlier.config.encoder != config.encoder:
+        raise InputError(
+            f"The model to start from has the encoder {earlier.config.encoder!r}, but this one has "
+            f"{config.encoder!r}. Use the same encoder, or train from the start."
+        )
+    start = (_FromTransformer if config.pretrained_encoder else _FromWords)(config, train, earlier)
+    familiarity = layers.Familiarity(start.size, name="familiarity")
+    new = Source(build_model(config, schema, [*start.layers, familiarity]), config, schema)
+    if config.reads_spelling and config.ngrams:
+        vocabulary.set_rarity(new.model, train.text)
+    kept = transfer_weights(start.source, new) if start.source else {}
+    start.set_words(new.model)
+    vocabulary.set_familiarity(new.model, train.text, start.words, start.familiar)
+
+    for layer in new.model.layers:
+        if layer.name in frozen:
+            layer.trainable = False
+    rate = BASE_RATE
+    if earlier:
+        note(
+            f"Starting from an earlier model, which knows {earlier.shared_labels(new)} of the "
+            f"{schema.n_labels} labels. Kept weights of: {', '.join(kept) or 'no layer'}."
+        )
+        rate = INHERITED_RATE if earlier.has_the_task_of(new) else rate
+    slowed = {weight.path: rate for weights in kept.values() for weight in weights}
+    compile_model(new.model, config, schema, slowed)
+    return new.model
+
+
+def compile_model(
+    model: keras.Model, config: Config, schema: Schema, slowed: dict[str, float] | None = None
+) -> None:
+    model.compile(make_optimizer(model, config, slowed or {}), losses(model, config, schema))
+
+
+def _familiar(source: Source | None) -> np.ndarray:
+    found = [x for x in source.model.layers if x.name == "familiarity"] if source else []
+    return found[0].table.numpy() if found else np.zeros((0, 2))
+
+
+class _FromTransformer:
+    def __init__(self, config: Config, train: Corpus, earlier: Source | None) -> None:
         from role_slu.pretrained.transformer import load_transformer
 
-        return build_model(config, schema, *load_transformer(config.encoder, MAX_WORDS))
+        self.layers = load_transformer(config.encoder, MAX_WORDS)
+        self.source, self.size = earlier, self.layers[1].vocabulary_size
+        self.words: list[str] = []
+        self.familiar = _familiar(earlier)
 
-    covered: list[str] = []
-    words, vectors = _vocabulary(text), np.zeros((0, config.word_size))
-    if config.embeddings.lower() != "none":
-        covered, vectors = word_vectors(
-            config.embeddings, words, config.word_size, config.common_words
-        )
-    vocabulary = dict.fromkeys([*known_words, *covered, *words])
-    ids = {word: number for number, word in enumerate(vocabulary, FIRST_WORD)}
-    model = build_model(config, schema, Tokenizer(list(vocabulary), name="tokenizer"))
-    table = model.get_layer("words").table
-    start = table.numpy()
-    start[[ids[word] for word in covered]] = WORD_SCALE * vectors
-    table.assign(start)
-    return model
+    def set_words(self, model: keras.Model) -> None:
+        """They came with the encoder."""
 
 
-def _vocabulary(text: np.ndarray) -> list[str]:
-    """The training words, commonest first."""
-    counts: Counter[bytes] = Counter()
-    for start in range(0, len(text), SLICE):
-        words, _, times = tf.unique_with_counts(split_words(text[start : start + SLICE]).values)
-        counts.update(dict(zip(words.numpy(), times.numpy().tolist(), strict=True)))
-    return [word.decode() for word, _ in counts.most_common(MAX_VOCABULARY)]
+class _FromWords:
+    """The vocabulary is the source's words, then those with a pretrained vector, then the rest."""
+
+    def __init__(self, config: Config, train: Corpus, earlier: Source | None) -> None:
+        said = Words.of(train)
+        base = _base() if config.embeddings == "auto" else None
+        fits = base and (base.config.word_size, base.config.encoder) == (config.word_size, "cnn")
+        self.source = earlier or (base if fits else None)
+        english = _vocabulary(base)
+        foreign = base is not None and _share(said, set(english)) < ENGLISH_SHARE
+        self.inherited = _vocabulary(self.source) if earlier or not foreign else []
+        self.familiar = _familiar(self.source if self.inherited else None)
+
+        # Sources of vectors spell their words with composed accents.
+        wanted = [normalize("NFC", word) for word in said.counts]
+        covered: list[str] = []
+        self.vectors = np.zeros((0, config.word_size), np.float32)
+        if base and foreign:
+            anchors = base.model.get_layer("words").table.numpy()[FIRST_WORD:]
+            covered, self.vectors = multilingual_vectors(
+                wanted, config, dict(zip(english, anchors, strict=True))
+            )
+        elif config.embeddings.lower() != "none" and not fits:
+            name = ENGLISH if base else config.embeddings
+            covered, vectors = word_vectors(name, wanted, config.word_size, config.common_words)
+            self.vectors = WORD_SCALE * vectors
+        self.covered = vocabulary.normalised(covered)
+
+        public = set(english) | (set(self.covered) - set(said.counts))
+        if earlier and earlier.model.get_layer("tokenizer").normalise:
+            public |= set(self.inherited)  # it has hidden its own private words
+        taken = set(self.inherited)
+        candidates = list(dict.fromkeys([*self.covered, *said.counts]))
+        pairs = zip(candidates, vocabulary.aliases_of(candidates), strict=True)
+        added = [word for word, alias in pairs if word not in taken and alias not in taken]
+        self.words = [*self.inherited, *added]
+        stored = said.stored(self.words, public)
+        self.layers = (layers.Tokenizer(stored, normalise=True, name="tokenizer"),)
+        self.size = self.layers[0].size
+
+    def set_words(self, model: keras.Model) -> None:
+        """Gives each word that was not inherited its pretrained vector, or that of its spelling."""
+        layer, first = model.get_layer("words"), len(self.inherited)
+        table, added = layer.table.numpy(), self.words[first:]
+        if layer.subwords and added:
+            if self.covered and not self.inherited:
+                spread = self.vectors - table[UNKNOWN]
+                layer.pieces.assign(vocabulary.fit_pieces(self.covered, spread, layer.subwords))
+            spelled = vocabulary.spelling_matrix(added, layer.subwords) @ layer.pieces.numpy()
+            table[FIRST_WORD + first :] = spelled + table[UNKNOWN]
+        ids = {word: number for number, word in enumerate(added, FIRST_WORD + first)}
+        for word, vector in zip(self.covered, self.vectors, strict=True):
+            if word in ids:
+                table[ids[word]] = vector
+        layer.table.assign(table)
 
 
-def tokenize(tokenizer: keras.layers.Layer, text: np.ndarray) -> tf.RaggedTensor:
-    """Every utterance's ids, worked out once for all epochs."""
-    parts = [tokenizer(tf.constant(text[at : at + SLICE])) for at in range(0, len(text), SLICE)]
-    ids, lengths = (tf.concat(part, axis=0) for part in zip(*parts, strict=True))
-    return tf.RaggedTensor.from_row_lengths(ids, lengths, validate=False)
+def _base() -> Source:
+    manifest = Manifest.read(BASE)
+    return Source(load_model(BASE, manifest), manifest.config, manifest.schema)
 
 
-def note_cut_pieces(model: keras.Model, text: np.ndarray) -> None:
-    """A transformer's limit is in word pieces, which it reaches before the limit in words."""
-    tokenizer = model.get_layer("tokenizer")
-    if isinstance(tokenizer, WordPiece):
-        limit = tokenizer.max_tokens
-        long = [utterance for utterance in text if len(utterance) >= limit // 4]
-        if cut := int(np.sum(tokenizer(tf.constant(long, tf.string))[1].numpy() >= limit)):
-            note(f"{cut:,} utterance(s) are read only as far as the encoder's {limit} word pieces.")
+def _vocabulary(source: Source | None) -> Sequence[str]:
+    return vocabulary.normalised(source.model.get_layer("tokenizer").vocabulary) if source else []
+
+
+def _share(said: Words, known: set[str]) -> float:
+    """The share of the running words, leaving out numbers and punctuation, that are `known`."""
+    counts = {word: times for word, times in said.counts.items() if word[0].isalpha()}
+    unknown = sum(times for word, times in counts.items() if word not in known)
+    return 1 - unknown / max(sum(counts.values()), 1)

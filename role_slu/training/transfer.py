@@ -1,19 +1,19 @@
 """Starts a new model from the weights of an earlier one that still apply."""
 
 import math
-from collections.abc import Hashable
+import re
 from dataclasses import dataclass
 
 import keras
 import numpy as np
 
-from role_slu import layers
 from role_slu.config import Config
-from role_slu.errors import InputError
-from role_slu.plumbing.console import note
-from role_slu.transcripts import Schema, fold
+from role_slu.model.network import Network, label_names, model_inputs
+from role_slu.model.wiring import Names, Wiring
+from role_slu.saving.manifest import Manifest
+from role_slu.transcripts import Schema
 
-Names = list[Hashable]
+REFITTED = ("decoder", "next_decoder", "familiarity")
 
 
 @dataclass(frozen=True)
@@ -21,107 +21,58 @@ class Source:
     model: keras.Model
     config: Config
     schema: Schema
-    trained_on: tuple[str, ...] = ()
+    rows: int = 0  # how many labelled ones it was trained on
 
-    @property
-    def words(self) -> list[str]:
-        tokenizer = self.model.get_layer("tokenizer")
-        return tokenizer.vocabulary if isinstance(tokenizer, layers.Tokenizer) else []
+    @classmethod
+    def of(cls, model: keras.Model, manifest: Manifest) -> "Source":
+        training = manifest.training
+        rows = training.get("labelled", training["utterances"])
+        return cls(model, manifest.config, manifest.schema, rows)
+
+    def axes(self) -> dict[str, tuple[Names, Names]]:
+        wiring = Wiring(self.model.layers)
+        Network(self.config, self.schema, wiring, model_inputs(self.config, self.schema))
+        return wiring.axes
+
+    def shared_labels(self, other: "Source") -> int:
+        return len(set(label_names(self.schema)) & set(label_names(other.schema)))
+
+    def has_the_task_of(self, other: "Source") -> bool:
+        return self.shared_labels(other) > other.schema.n_labels / 2
 
 
-def transfer_weights(old: Source, new: Source) -> list[keras.Variable]:
+def transfer_weights(old: Source, new: Source) -> dict[str, list[keras.Variable]]:
     """Matches layers by name, and within them labels and roles by name, so either may change.
 
-    Returns the weights to protect from forgetting: those that are mostly inherited. With mostly
-    new labels there are none, since every layer then has a new task to learn.
+    Returns, for each layer that kept anything, the weights that are mostly inherited.
     """
-    if old.config.encoder != new.config.encoder:
-        raise InputError(
-            f"The model to start from has the encoder {old.config.encoder!r}, but this one has "
-            f"{new.config.encoder!r}. Use the same encoder, or train from the start."
-        )
     old_layers = {layer.name: layer for layer in old.model.layers}
-    old_axes, new_axes = _axes(old), _axes(new)
-    kept, inherited = [], []
+    old_axes, new_axes = old.axes(), new.axes()
+    kept: dict[str, list[keras.Variable]] = {}
     for layer in new.model.layers:
-        if layer.name not in old_layers or isinstance(layer, layers.Decoder) or not layer.weights:
+        # A branch that all roles shared is a start for each role's own.
+        shared = re.sub("^(history|time_decay)_.*", r"\1_shared", layer.name)
+        earlier = old_layers.get(layer.name) or old_layers.get(shared)
+        other_task = layer.name == "ngrams" and not old.has_the_task_of(new)
+        if type(earlier) is not type(layer) or layer.name in REFITTED or other_task:
             continue
-        for weight, earlier in zip(layer.weights, old_layers[layer.name].weights, strict=False):
-            ours, theirs = (
-                _names(w, *axes.get(layer.name, ([], [])))
-                for w, axes in ((weight, new_axes), (earlier, old_axes))
-            )
-            share = _copy(earlier, theirs, weight, ours) if weight.name == earlier.name else 0
-            if share and layer.name not in kept:
-                kept.append(layer.name)
-            if share > 0.5:
-                inherited.append(weight)
-    shared = set(_labels(old.schema)) & set(_labels(new.schema))
-    note(
-        f"Starting from an earlier model, which knows {len(shared)} of the "
-        f"{new.schema.n_labels} labels. Kept weights of: {', '.join(kept) or 'no layer'}."
-    )
-    return inherited if len(shared) > new.schema.n_labels / 2 else []
+        for weight, source in zip(layer.weights, earlier.weights, strict=False):
+            ours = _names(weight, layer.name, new_axes)
+            theirs = _names(source, earlier.name, old_axes)
+            if weight.name == source.name and (share := _copy(source, theirs, weight, ours)):
+                kept.setdefault(layer.name, []).extend([weight] * (share > 0.5))
+    return kept
 
 
-def _labels(schema: Schema) -> Names:
-    """A lone group's labels are the same labels whatever the column is called."""
-    lone = len(schema.groups) == 1
-    return [("" if lone else fold(g.name), fold(x)) for g in schema.groups for x in g.labels]
-
-
-def _axes(source: Source) -> dict[str, tuple[Names, Names]]:
-    """For each layer that reads or writes labels or roles: what its inputs and outputs mean."""
-    config, schema = source.config, source.schema
-    measured = ("sentence_encoder", "length", "context")
-    sizes = {x.name: x.output.shape[-1] for x in source.model.layers if x.name in measured}
-
-    def units(name: str, size: int | None = None) -> Names:
-        return [(name, size, unit) for unit in range(sizes.get(name, 0) if size is None else size)]
-
-    labels = _labels(schema)
-    roles: Names = [("role", fold(role)) for role in schema.roles]
-    logits = labels + [("gate", fold(group.name)) for group in schema.groups if group.optional]
-    known: Names = [("known", label) for label in labels if config.reads_labels]
-    utterance = units("sentence_encoder") + roles * (config.context == "dense") + units("length")
-    memory = known + (logits + units("gist", config.history_features)) * config.reads_history_text
-    memory += ["nearness"] * (config.history_features > 0)
-    branch = units("lstm", 2 * config.history_units) + memory * config.totals_labels
-    sides = (
-        ("own", "others") if config.role_branches and config.role_summaries != "sum" else ("all",)
-    )
-    summary: Names = [(side, name) for side in sides for name in branch if config.reach]
-    context = units("context") + known
-    axes: dict[str, tuple[Names, Names]] = {
-        "guidance": (utterance, logits),
-        "gist": (utterance, []),
-        "query": (utterance, summary),
-        "ngrams": ([], logits),
-        "from_setting": (roles + summary, logits),
-        "from_context": ([], logits),
-        "understanding": ([], logits),
-        "condition": ([], logits),
-        "context": (utterance + summary + [("match", name) for name in summary], []),
-        "labelled_context": (context, []),
-        "next_of_every_role": (
-            context if config.context == "blstm" else units("context"),
-            [(role, logit) for role in roles for logit in logits],
-        ),
-    }
-    if config.context == "blstm":
-        axes["context"] = (units("word", config.word_size) + logits * bool(config.reach), [])
-    branches = [layer.name for layer in source.model.layers if layer.name.startswith("history_")]
-    return axes | dict.fromkeys(branches, (memory, []))
-
-
-def _names(weight: keras.Variable, inputs: Names, outputs: Names) -> list[Names]:
+def _names(weight: keras.Variable, layer: str, axes: dict[str, tuple[Names, Names]]) -> list[Names]:
     """A name for each entry of each axis. Plain units match only in an axis of the same size."""
-    names: list[Names] = [[(size, unit) for unit in range(size)] for size in weight.shape]
-    if weight.path.split("/")[-2:] == ["words", "table"]:
+    inputs, outputs = axes.get(layer, ([], []))
+    names: list[Names] = [list(range(size * size, size * size + size)) for size in weight.shape]
+    if (layer, weight.name) == ("words", "table"):  # the earlier words come first
         names[0] = list(range(weight.shape[0]))
     if inputs and weight.name == "kernel":
         names[0] = inputs
-    if outputs:
+    if outputs and weight.name != "rarity":
         names[-1] = outputs
     return names
 
@@ -140,6 +91,8 @@ def _copy(
     if not all(targets):
         return 0
     values = new.numpy()
+    if new.name == "kernel":  # new inputs start silent, so that they spoil nothing inherited
+        values[:, targets[1]] = 0
     values[np.ix_(*targets)] = old.numpy()[np.ix_(*sources)]
     new.assign(values)
     return math.prod(map(len, targets)) / values.size

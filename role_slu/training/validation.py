@@ -1,76 +1,146 @@
-"""Choosing the epoch, and then the calibration, on validation data."""
+"""Which rows choose the epoch and the calibration, and what the model makes of them."""
 
-import keras
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from role_slu.config import Config
-from role_slu.inference.running import predictions_of, run
+from role_slu.inference.keras_network import KerasNetwork
+from role_slu.inference.running import Outputs, predictions_of, run
 from role_slu.model.dialogues import Dialogues
-from role_slu.scoring.answers import AnswerKey
-from role_slu.scoring.predictions import Predictions
-from role_slu.tracing import traced
+from role_slu.model.network import PATHS
+from role_slu.plumbing.console import note
+from role_slu.scoring import AnswerKey, Predictions
 from role_slu.training.calibration import calibrate
-from role_slu.training.pipeline import targets_of
-from role_slu.transcripts import Corpus, Schema
+from role_slu.training.dataset import Examples, targets_of
+from role_slu.training.loss import losses
+from role_slu.training.variation import varied
+from role_slu.transcripts import Corpus, Schema, folds
+from role_slu.transcripts.partition import hold_out
+from role_slu.transcripts.preparing import hold_out_notes
+
+FOLDS = 4
+# Pairs of labelled rows and dialogues, any of which is enough. Held-out rows cost training data.
+ENOUGH_GIVEN = ((200, 3), (1000, 1))
+ENOUGH_HELD_OUT = ((600, 5), (1500, 2), (4000, 1))
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Rows that are scored by a model that was trained without them."""
+
+    valid: Corpus
+    hidden: np.ndarray  # those of them that are training utterances; none for a plain hold-out
+
+
+def choose_folds(
+    train: Corpus, valid: Corpus | None, config: Config, schema: Schema, quiet: bool
+) -> tuple[Corpus, list[Fold]]:
+    """What the final model is trained on, and the folds that validate it."""
+    nothing, tell = np.zeros(0, np.int64), (lambda _: None) if quiet else note
+    if valid is not None and (not config.cross_validate or _enough([valid], ENOUGH_GIVEN)):
+        return train, [Fold(valid, nothing)]
+    if valid is None:
+        held, description = hold_out(train, config.seed)
+        if not config.cross_validate or _enough([train.take(held)], ENOUGH_HELD_OUT):
+            tell(f"Validating on {held.sum():,} of {len(train):,} rows: {description}.")
+            train, valid = train.take(~held), train.take(held)
+            for message in hold_out_notes(train, valid, schema):
+                note(message)
+            return train, [Fold(valid, nothing)]
+    chosen: list[Fold] = []
+    count = min(FOLDS, int(_scored(train).sum()))
+    for hidden in folds(train, count, config.seed, cut=True):
+        if not _enough([fold.valid for fold in chosen], ENOUGH_HELD_OUT):
+            chosen.append(Fold(train.take(hidden), hidden))
+    rows = sum(len(fold.hidden) for fold in chosen)
+    tell(
+        f"There are few rows to validate on, so {rows:,} training rows are cross-validated, in "
+        f"{len(chosen)} of {count} folds. The final model is trained on all {len(train):,}."
+    )
+    if valid is not None:
+        chosen[0] = replace(chosen[0], valid=end_to_end([chosen[0].valid, valid]))
+    return train, chosen
+
+
+def end_to_end(corpora: list[Corpus]) -> Corpus:
+    """One corpus, in which each one's dialogues stay apart from the others'."""
+    if len(corpora) == 1:
+        return corpora[0]
+    firsts = np.cumsum([0, *(corpus.dialogue.max() + 1 for corpus in corpora[:-1])])
+    dialogue = np.concatenate(
+        [x.dialogue + first for x, first in zip(corpora, firsts, strict=True)]
+    )
+    return replace(Corpus.joined(corpora), dialogue=dialogue)
+
+
+def _scored(corpus: Corpus) -> np.ndarray:
+    return corpus.labelled & ~corpus.picked & (corpus.text != "")
+
+
+def _enough(corpora: list[Corpus], sizes: tuple[tuple[int, int], ...]) -> bool:
+    rows = sum(_scored(corpus).sum() for corpus in corpora)
+    dialogues = len({key for corpus in corpora for key in corpus.key[_scored(corpus)]})
+    return any(rows >= fewest and dialogues >= several for fewest, several in sizes)
 
 
 class Validator:
-    """Runs the whole model, as `predict` does, on the validation corpus."""
+    """Runs the whole model, as `predict` does, on rows that it was not trained on."""
 
-    def __init__(self, model: keras.Model, valid: Corpus, schema: Schema, config: Config) -> None:
-        self.model, self.schema, self.window = model, schema, config.reach
-        self.favour_rare_labels = config.favour_rare_labels
-        # About one standard error of F1 on a small validation set, and 0 from 2,500 rows on.
-        self.noise = max(0.5 / np.sqrt(valid.labelled.sum()) - 0.01, 0.0)
+    def __init__(
+        self, network: KerasNetwork, valid: Corpus, config: Config, schema: Schema
+    ) -> None:
+        self.network, self.config, self.schema = network, config, schema
         self.dialogues, self.key = Dialogues.of(valid, schema), AnswerKey(valid, schema)
-        paths = ("understanding", "linear_path", "next_action")
-        logits = {layer.name: layer.output for layer in model.layers if layer.name in paths}
-        self.network = traced(keras.Model(model.input, model.output | logits))
+        # Rows that were picked for their doubt are not typical.
+        typical = ~valid.picked[self.dialogues.order, None]
+        self.dialogues = replace(self.dialogues, known=self.dialogues.known & typical)
+        self.rows = int(_scored(valid).sum())
+
+    def outputs(self) -> Outputs:
+        return run(self.network.tag_rows, self.dialogues, self.config.reach)
 
     def scores(self) -> dict[str, float]:
-        predictions = predictions_of(self._outputs(), self.dialogues, self.schema)
+        outputs, model = self.outputs(), self.network.model
+        predictions = predictions_of(outputs, self.dialogues, self.schema)
+        heads = losses(model, self.config, self.schema)
+        examples = Examples(model, heads, self.dialogues, self.config, self.schema)
+        targets = examples.targets_for(np.arange(len(self.dialogues)))
         return {
+            "val_loss": sum(float(loss(targets[x], outputs[x])) for x, loss in heads.items()),
             "val_f1": self.key.f1(predictions.understanding.chosen),
             "val_next_f1": self.key.f1(predictions.forecast.chosen, "next_action"),
         }
 
-    def calibrate(self) -> Predictions:
-        """Fits both decoders, and gives the finished model's predictions."""
-        outputs, dialogues = self._outputs(), self.dialogues
+    def logits(self) -> list[Outputs]:
+        """The outputs for the text as it is, and then as a recogniser would have written it."""
+        found = [self.outputs()]
+        if self.config.recogniser_share:
+            text = varied(self.dialogues.text, 1.0, np.random.default_rng(self.config.seed))
+            dialogues = replace(self.dialogues, text=text)
+            found.append(run(self.network.tag_rows, dialogues, self.config.reach))
+        return found
+
+    def calibrate(self, logits: list[Outputs]) -> Predictions:
+        """Fits both decoders to `logits`, and gives the predictions that they then make of them."""
+        dialogues, model, copies = self.dialogues, self.network.model, len(logits)
+        role = model.get_layer("role")(dialogues.speaker).numpy()
+        next_role = np.eye(2, dtype=np.float32)[dialogues.role] if self.schema.people else role
         spoken, started = targets_of(dialogues, self.schema)
-        paths = [outputs[name] for name in ("understanding", "linear_path") if name in outputs]
-        forecasts = [dialogues.forecasts(outputs["next_action"])]
-        role = np.eye(len(self.schema.roles), dtype=np.float32)[dialogues.role]
-        decoder, next_decoder = map(self.model.get_layer, ("decoder", "next_decoder"))
-        calibrate(decoder, paths, role, spoken, self.noise, self.favour_rare_labels)
-        calibrate(next_decoder, forecasts, role, started, self.noise)
-        return predictions_of(self._outputs(), dialogues, self.schema)
+        decoder, next_decoder = map(model.get_layer, ("decoder", "next_decoder"))
+        names = [name for name in PATHS if name in logits[0]]
+        paths = [np.concatenate([outputs[name] for outputs in logits]) for name in names]
+        forecasts = np.concatenate([dialogues.forecasts(x["next_action"]) for x in logits])
+        tidy = np.arange(copies * len(dialogues)) < len(dialogues)
 
-    def _outputs(self) -> dict[str, np.ndarray]:
-        return run(self.network, self.dialogues, self.window)
+        def each(values: np.ndarray) -> np.ndarray:
+            return np.tile(values, (copies, 1))
 
+        calibrate(decoder, paths, each(role), each(spoken), tidy, self.config.favour_rare_labels)
+        calibrate(next_decoder, [forecasts], each(next_role), each(started), tidy)
 
-class KeepBest(keras.callbacks.Callback):
-    """Adds the validation scores to each epoch's logs, and remembers the best epoch's weights.
-
-    An epoch within `margin` of the highest score counts as equal to it, and the later one is kept.
-    """
-
-    def __init__(self, validator: Validator, margin: float) -> None:
-        super().__init__()
-        self.validator, self.margin = validator, margin
-        self.history: dict[str, list[float]] = {}
-        self.weights: list[np.ndarray] = []
-
-    @property
-    def epoch(self) -> int:
-        """The best so far, counted from 1. Understanding counts twice as much as next action."""
-        merit = (2 * np.array(self.history["val_f1"]) + np.array(self.history["val_next_f1"])) / 3
-        return 1 + int(np.flatnonzero(merit >= merit.max() - self.margin)[-1])
-
-    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
-        logs.update(self.validator.scores())
-        for name, value in logs.items():
-            self.history.setdefault(name, []).append(float(value))
-        if self.epoch == epoch + 1:
-            self.weights = self.model.get_weights()
+        outputs = logits[0]
+        decoded = decoder([outputs[name] for name in names], role, outputs.get("known"))
+        decoded |= {f"next_{x}": y for x, y in next_decoder([outputs["next_action"]]).items()}
+        outputs = outputs | {name: values.numpy() for name, values in decoded.items()}
+        return predictions_of(outputs, dialogues, self.schema)

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from role_slu.serving.guards import MAX_ASKS, MAX_HISTORY, MAX_SLOTS
 from served_models import GUIDE, TOURIST, dialogues, people_model, roles_model
 from stand_in import Refused
 from tiny_models import WINDOW, assert_differ, assert_same
 
 from role_slu.serving.errors import refusal_in
-from role_slu.serving.guards import MAX_ASKS, MAX_HISTORY, MAX_SLOTS
 from role_slu.transcripts import MAX_CHARACTERS
 
 both_models = pytest.mark.parametrize("model", [roles_model, people_model])

@@ -48,7 +48,7 @@ def check_shapes(request: Tensors, groups: int) -> list[tf.Operation]:
 
 
 def check_sizes(text: tf.Tensor) -> list[tf.Operation]:
-    """`text` is [B, H + 1]. These limits bound the memory that one request can take."""
+    """These limits bound the memory that one request can take."""
     lengths = tf.cast(tf.strings.length(text, unit="UTF8_CHAR"), tf.int64)
     longest, total, slots = tf.reduce_max(lengths), tf.reduce_sum(lengths), tf.size(text)
     too_long = f"An utterance is longer than the limit of {MAX_CHARACTERS} characters. Found:"
@@ -61,6 +61,24 @@ def check_sizes(text: tf.Tensor) -> list[tf.Operation]:
             too_large(f"{MAX_REQUEST_CHARACTERS} characters"),
             total,
         ),
+    ]
+
+
+def check_stretch(batch: Tensors) -> list[tf.Operation]:
+    """The same limits for `tag_rows`, whose inputs have an entry for each utterance."""
+    size, first = tf.raw_ops.Size(input=batch["text"]), batch["first_row"]
+    names = [name for name in ("text", "speaker", "turn", "labels") if name in batch]
+    sent = tf.raw_ops.ShapeN(input=[batch["text"]]) + [
+        tf.raw_ops.Shape(input=batch[x]) for x in names[1:]
+    ]
+    found = tf.concat([part for shape in sent for part in (shape, [-1])] + [[-2] * 9], 0)
+    wanted = [x for name in names for x in (size, *batch[name].shape[1:], -1)]
+    agree = tf.reduce_all(found[: len(wanted)] == tf.stack(wanted))
+    inside = tf.reduce_all((first >= 0) & (first <= size)) & (tf.raw_ops.Size(input=first) == 1)
+    return [
+        require(agree, f"The shapes of {', '.join(names)} do not agree. Found:", *sent),
+        require(inside, "first_row is not one of the rows. Found:", first),
+        *check_sizes(batch["text"]),
     ]
 
 

@@ -1,0 +1,91 @@
+"""A Keras model behind the interface that an export has too."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from role_slu.config import Config
+from role_slu.inference.running import Outputs
+from role_slu.layers import WordPiece
+from role_slu.model.dialogues import Batch
+from role_slu.model.serving_view import serving_view
+from role_slu.serving.errors import refusal_in
+from role_slu.transcripts import Schema
+
+
+class KerasNetwork:
+    """Each of the two graphs is traced once, for batches of any size."""
+
+    def __init__(self, model: keras.Model, config: Config, schema: Schema) -> None:
+        self.model, self._config, self._schema = model, config, schema
+        self._tag_rows = _Traced(model)
+
+    def tag_rows(self, batch: Batch) -> Outputs:
+        return self._tag_rows(batch)
+
+    @cached_property
+    def serving_model(self) -> keras.Model:
+        return serving_view(self.model, self._config, self._schema)
+
+    @cached_property
+    def _answer(self) -> "_Traced":
+        return _Traced(self.serving_model)
+
+    def answer(self, request: Batch) -> Outputs:
+        with refusals_as_input_errors():
+            return self._answer(request)
+
+    def in_keras(self) -> "KerasNetwork":
+        return self
+
+    @property
+    def frozen(self) -> tuple[str, ...]:
+        return tuple(layer.name for layer in self.model.layers if not layer.trainable)
+
+    def notes(self, text: Any) -> list[str]:
+        """A transformer's limit is in word pieces, which it reaches before the limit in words."""
+        tokenizer = self.model.get_layer("tokenizer")
+        if not isinstance(tokenizer, WordPiece):
+            return []
+        limit = tokenizer.max_tokens
+        long = tf.constant([x for x in text if len(x) >= limit // 4], tf.string)
+        cut = int((tokenizer(long)[1].numpy() >= limit).sum())
+        message = f"{cut:,} utterance(s) are read only as far as the encoder's {limit} word pieces."
+        return [message] * bool(cut)
+
+
+@contextmanager
+def refusals_as_input_errors() -> Iterator[None]:
+    """The graph checks each request. Its message comes wrapped in a stack trace."""
+    try:
+        yield
+    except tf.errors.InvalidArgumentError as error:
+        if refusal := refusal_in(error.message):
+            raise refusal from None
+        raise
+
+
+def input_specs(model: keras.Model) -> dict[str, tf.TensorSpec]:
+    return {name: tf.TensorSpec(x.shape, x.dtype, name) for name, x in model.input.items()}
+
+
+class _Traced:
+    """Calls the model on a batch, leaving out the entries that it has no input for."""
+
+    def __init__(self, model: keras.Model) -> None:
+        self.model, self.specs = model, input_specs(model)
+
+    @cached_property
+    def function(self) -> Any:
+        def call(*values: tf.Tensor) -> dict[str, tf.Tensor]:
+            return self.model(dict(zip(self.specs, values, strict=True)))
+
+        return tf.function(call, autograph=False).get_concrete_function(*self.specs.values())
+
+    def __call__(self, batch: Batch) -> Outputs:
+        values = (tf.constant(batch[name], spec.dtype) for name, spec in self.specs.items())
+        return {name: output.numpy() for name, output in self.function(*values).items()}

@@ -1,0 +1,65 @@
+"""Unicode's compatibility decomposition (NFKD) in core operations, which have none of their own."""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+import tensorflow as tf
+
+LAST = 0x30000  # no later character has a decomposition or combines
+
+
+def decomposed(text: tf.Tensor) -> tf.Tensor:
+    """Strings `[n]`, in which all equivalent spellings have become one."""
+    size = tf.strings.length(text)
+    beyond_ascii = tf.where(size != tf.strings.length(text, unit="UTF8_CHAR"))
+
+    def changed() -> tf.Tensor:
+        return tf.tensor_scatter_nd_update(
+            text, beyond_ascii, _decompose(tf.gather_nd(text, beyond_ascii))
+        )
+
+    return tf.cond(tf.size(beyond_ascii) > 0, changed, lambda: text)
+
+
+def _decompose(text: tf.Tensor) -> tf.Tensor:
+    composed, starts, lengths, parts, marks, ranks = _tables()
+    rows, points = tf.raw_ops.UnicodeDecode(input=text, input_encoding="UTF-8", Tsplits=tf.int32)
+    found, entry = _find(composed, points)
+    first = tf.where(found, tf.gather(starts, entry), len(parts) + tf.range(tf.size(points)))
+    last = first + tf.where(found, tf.gather(lengths, entry), 1)
+    spans = tf.ragged.range(first, last, row_splits_dtype=tf.int32)
+    points = tf.gather(tf.concat([parts, points], 0), spans.values)
+    rows = tf.gather(spans.row_splits, rows)
+
+    # The accents on one letter may come in any order.
+    found, entry = _find(marks, points)
+    row = tf.searchsorted(rows, tf.range(tf.size(points)), side="right")
+    letter = tf.cast(tf.cumsum(tf.cast(~found, tf.int32)) + row, tf.float64)
+    rank = tf.where(found, tf.gather(ranks / 256, entry), 0.0)
+    points = tf.gather(points, tf.argsort(letter + rank, stable=True))
+    return tf.raw_ops.UnicodeEncode(input_values=points, input_splits=rows, output_encoding="UTF-8")
+
+
+def _find(keys: np.ndarray, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    entry = tf.minimum(tf.searchsorted(keys, points), len(keys) - 1)
+    return tf.gather(keys, entry) == points, entry
+
+
+@cache
+def _tables() -> tuple[np.ndarray, ...]:
+    characters = list(map(chr, range(LAST)))
+    forms = {x: form for x in characters if (form := unicodedata.normalize("NFKD", x)) != x}
+    forms |= {"\u00b4": "'", "\ufe0e": "", "\ufe0f": ""}  # a typed apostrophe, and emoji styles
+    forms = dict(sorted(forms.items()))
+    lengths = list(map(len, forms.values()))
+    marks = list(filter(unicodedata.combining, characters))
+    tables = (
+        list(map(ord, forms)),
+        np.cumsum([0, *lengths[:-1]]),
+        lengths,
+        list(map(ord, "".join(forms.values()))),
+        list(map(ord, marks)),
+        list(map(unicodedata.combining, marks)),
+    )
+    return tuple(np.array(table, np.int32) for table in tables)

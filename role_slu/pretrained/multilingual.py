@@ -1,0 +1,65 @@
+"""Vectors for the words of any language, placed among the base model's English ones."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+import huggingface_hub as hub
+import numpy as np
+
+from role_slu.config import Config
+from role_slu.plumbing.console import note
+from role_slu.pretrained.checkpoint import Checkpoint
+from role_slu.pretrained.vector_table import PieceTable
+
+SOURCE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ADVICE = (
+    "The text is not English, so these multilingual word vectors are the default. To train "
+    "without them, use `--embeddings none`."
+)
+ANCHORS = 12_000
+RIDGE = 0.1
+
+
+def multilingual_vectors(
+    words: Sequence[str], config: Config, english: Mapping[str, np.ndarray]
+) -> tuple[list[str], np.ndarray]:
+    """Those of `words` that have a vector, then others that look like their language; and theirs.
+
+    The source's vectors for English words are regressed on the `english` ones. It has translations
+    near one another, so what the base model learned of an English word partly holds for them.
+    """
+    if not isinstance(hub.try_to_load_from_cache(SOURCE, "model.safetensors"), str):
+        note(f"The text is not English, so word vectors are downloaded, once: {SOURCE} (480 MB).")
+    table = PieceTable(Checkpoint(SOURCE, ADVICE))
+    further = islice(_alike(table.pieces(), words), config.common_words)
+    found = table.vectors([*words, *further])
+    anchors = table.vectors([word for word in english if word.isalpha()][:ANCHORS])
+    source = np.stack(list(anchors.values()))
+    target = np.stack([english[word] for word in anchors])
+    target = np.pad(target, [(0, 0), (0, config.word_size)])[:, : config.word_size]
+    source -= source.mean(axis=0)
+    gram = source.T @ source
+    ridge = RIDGE * np.trace(gram) / len(gram) * np.eye(len(gram), dtype=np.float32)
+    vectors = np.array(list(found.values()), np.float32).reshape(-1, len(gram))
+    vectors = vectors @ np.linalg.solve(gram + ridge, source.T @ target)
+    if len(found) > 1:  # a language's words are otherwise all to one side, and close together
+        vectors -= vectors.mean(axis=0)
+        vectors *= target.std(axis=0).mean() / vectors.std()
+    return list(found), vectors + target.mean(axis=0)
+
+
+def _alike(pieces: list[str], words: Sequence[str]) -> dict[str, None]:
+    """The pieces whose every three letters `words` have too, and single letters of their script."""
+    seen, given = {trigram for word in words for trigram in _trigrams(word)}, set(words)
+    scripts = {ord(word) >> 12 for word in words if len(word) == 1}
+    return dict.fromkeys(
+        piece
+        for piece in map(str.lower, pieces)
+        if piece.isalpha()
+        and piece not in given
+        and (ord(piece) >> 12 in scripts if len(piece) == 1 else seen.issuperset(_trigrams(piece)))
+    )
+
+
+def _trigrams(word: str) -> map:
+    return map("".join, zip(f" {word}", word, f"{word[1:]} ", strict=False))

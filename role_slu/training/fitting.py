@@ -1,0 +1,181 @@
+"""The steps of `Tagger.fit`: `model.fit` on each fold and on everything, and then calibration."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras.callbacks import Callback, LearningRateScheduler, ReduceLROnPlateau
+
+from role_slu.config import Config
+from role_slu.errors import InputError
+from role_slu.inference.keras_network import KerasNetwork
+from role_slu.inference.running import Outputs
+from role_slu.model.dialogues import Dialogues
+from role_slu.plumbing.console import note
+from role_slu.saving.manifest import Manifest
+from role_slu.scoring import Predictions
+from role_slu.training.backup import Backup
+from role_slu.training.calibration import noise
+from role_slu.training.callbacks import Anneal, KeepBest, ShowProgress
+from role_slu.training.dataset import Examples, Schedule
+from role_slu.training.identity import run_id
+from role_slu.training.start import compile_model
+from role_slu.training.validation import Fold, Validator, end_to_end
+from role_slu.transcripts import Corpus, Schema
+
+
+@dataclass(frozen=True)
+class Fitted:
+    folds: list[Fold]
+    held: Corpus  # their rows, end to end
+    predictions: Predictions
+    history: dict[str, list[float]]  # a value for each epoch
+    best_epoch: int
+
+
+def calibrated(network: KerasNetwork, valid: Corpus, manifest: Manifest) -> Fitted:
+    """Calibrates a model that the user has trained. Its weights are those of its last epoch."""
+    validator = Validator(network, valid, manifest.config, manifest.schema)
+    logs = getattr(getattr(network.model, "history", None), "history", {})
+    history = {name: list(map(float, values)) for name, values in logs.items()}
+    folds, predictions = (
+        [Fold(valid, np.zeros(0, np.int64))],
+        validator.calibrate(validator.logits()),
+    )
+    return Fitted(folds, valid, predictions, history, len(history.get("loss", ())))
+
+
+def on_one_device(network: KerasNetwork, config: Config, schema: Schema) -> KerasNetwork:
+    """A model that was trained on several devices, as an ordinary one."""
+    if not isinstance(network.model.distribute_strategy, tf.distribute.MirroredStrategy):
+        return network
+    plain = type(network.model).from_config(network.model.get_config())
+    plain.set_weights(network.model.get_weights())
+    compile_model(plain, config, schema)
+    return KerasNetwork(plain, config, schema)
+
+
+def default_strategy() -> tf.distribute.Strategy:
+    if not tf.distribute.has_strategy() and len(tf.config.list_logical_devices("GPU")) > 1:
+        return tf.distribute.MirroredStrategy()
+    return tf.distribute.get_strategy()
+
+
+class Fitting:
+    """Trains a built and compiled model, keeps its best epoch, and calibrates it."""
+
+    def __init__(
+        self,
+        network: KerasNetwork,
+        train: Corpus,
+        folds: list[Fold],
+        config: Config,
+        schema: Schema,
+    ) -> None:
+        self.network, self.model, self.train, self.folds = network, network.model, train, folds
+        self.config, self.schema = config, schema
+        self.dialogues = Dialogues.of(train, schema)
+        self.replicas = self.model.distribute_strategy.num_replicas_in_sync
+        self.schedule = Schedule.of(config, int(train.labelled.sum()), self.replicas)
+        self.peak = float(self.model.optimizer.learning_rate)
+        with self.model.distribute_strategy.scope():
+            self.model.optimizer.build(self.model.trainable_weights)
+
+    def run(
+        self,
+        callbacks: Sequence[Callback] = (),
+        backup: Path | None = None,
+        resume: bool = False,
+        quiet: bool = False,
+    ) -> Fitted:
+        config, held = self.config, end_to_end([fold.valid for fold in self.folds])
+        validator = Validator(self.network, held, config, self.schema)
+        curves, logits = self._cross_validate(quiet) if len(self.folds[0].hidden) else ([], [])
+        best = KeepBest(
+            lambda epoch: curves[epoch] if curves else validator.scores(),
+            margin=0.0 if config.epochs else noise(validator.rows),
+        )
+        own: list[Callback] = [best]
+        done = 0
+        if backup:
+            keeper = Backup(backup, run_id(config, self.train, held), self.model, best)
+            own.append(keeper)
+            done = keeper.restore() if resume else 0
+        with closing(ShowProgress(config.reads_labels)) as progress:
+            self._fit(self.dialogues, [*own, *[progress] * (not quiet), *callbacks], done)
+        if not all(np.isfinite(weight).all() for weight in best.weights):
+            raise InputError(
+                "Training diverged: the weights are not finite. Lower `learning_rate`."
+            )
+        self.model.set_weights(best.weights)
+        self.model.optimizer.learning_rate.assign(self.peak)
+        predictions = validator.calibrate(logits or validator.logits())
+        return Fitted(self.folds, held, predictions, best.history, best.epoch)
+
+    def _cross_validate(self, quiet: bool) -> tuple[list[dict[str, float]], list[Outputs]]:
+        """Each epoch's mean scores, and the logits of the folds' rows. The model ends as it began.
+
+        One model is trained again and again, since tracing another costs more than training it.
+        """
+        state = [*self.model.variables, *self.model.optimizer.variables]
+        start = [variable.numpy() for variable in state]
+        histories, sizes, logits = [], [], []
+        for number, fold in enumerate(self.folds, 1):
+            shown = ~np.isin(self.dialogues.order, fold.hidden)[:, None]
+            labels, known = self.dialogues.labels * shown, self.dialogues.known & shown
+            validator = Validator(self.network, fold.valid, self.config, self.schema)
+            scores: list[dict[str, float]] = []
+            record = keras.callbacks.LambdaCallback(
+                on_epoch_end=lambda *_, to=scores, of=validator: to.append(of.scores())
+            )
+            self._fit(replace(self.dialogues, labels=labels, known=known), [record])
+            if not quiet:
+                note(f"Fold {number}/{len(self.folds)}: F1 {100 * scores[-1]['val_f1']:.1f}")
+            histories.append(scores)
+            sizes.append(max(validator.rows, 1))
+            logits.append(validator.logits())
+            for variable, value in zip(state, start, strict=True):
+                variable.assign(value)
+        curves = [
+            {name: np.average([x[name] for x in scores], weights=sizes) for name in scores[0]}
+            for scores in zip(*histories, strict=True)
+        ]
+        return curves, [
+            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+            for parts in zip(*logits, strict=True)
+        ]
+
+    def _fit(self, dialogues: Dialogues, callbacks: list[Callback], done: int = 0) -> None:
+        examples = Examples(self.model, self.model.loss, dialogues, self.config, self.schema)
+        dataset = examples.shuffled(self.schedule, self.replicas)
+        steps = len(dataset) // self.replicas
+        if self.model.distribute_strategy is not tf.distribute.get_strategy() or self.replicas > 1:
+            dataset = self._distributed(dataset)
+        if not any(isinstance(x, LearningRateScheduler | ReduceLROnPlateau) for x in callbacks):
+            callbacks = [Anneal(self.peak), *callbacks]
+        examples.passes = done
+        self.model.fit(
+            dataset.repeat() if isinstance(dataset, tf.data.Dataset) else dataset,
+            initial_epoch=done,
+            epochs=self.schedule.epochs,
+            steps_per_epoch=steps,
+            shuffle=False,
+            verbose=0,
+            callbacks=callbacks,
+        )
+
+    def _distributed(self, dataset: tf.data.Dataset) -> tf.distribute.DistributedDataset:
+        """A batch can't be split between replicas, so they take whole ones in turn.
+
+        Keras would average the replicas' first batches, strings and all, to build its losses. It
+        doesn't if a batch has an empty sample weight, so the losses are built here.
+        """
+        strategy, (inputs, targets) = self.model.distribute_strategy, next(iter(dataset))
+        with strategy.scope():
+            self.model.compute_loss(inputs, targets, self.model(inputs))
+        batches = dataset.repeat().map(lambda inputs, targets: (inputs, targets, None))
+        return strategy.distribute_datasets_from_function(lambda _: batches)

@@ -1,0 +1,68 @@
+"""What a model remembers of its training, besides its weights."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import keras
+import numpy as np
+
+from role_slu.config import Config
+from role_slu.model.history import decay_curves
+from role_slu.saving.contents import Contents
+from role_slu.saving.manifest import Manifest
+from role_slu.scoring import Baselines, evaluate
+from role_slu.training.cross_validation import OutOfFold, merged
+from role_slu.training.fitting import Fitted
+from role_slu.training.transfer import Source
+from role_slu.transcripts import Corpus, Schema, fingerprints
+
+
+def new_contents(
+    model: keras.Model,
+    config: Config,
+    schema: Schema,
+    train: Corpus,
+    earlier: Source | None,
+    trained_on: tuple[str, ...],
+) -> Contents:
+    training = {
+        "utterances": len(train),
+        "dialogues": len(np.unique(train.dialogue)),
+        "labelled": int(train.labelled.sum()) + (earlier.rows if earlier else 0),
+        "history": {},
+    }
+    seen = (*trained_on, *fingerprints(train).values())
+    manifest = Manifest(config, schema, decay_curves(model, config, schema), training, seen)
+    return Contents(manifest, cache(lambda: Baselines.fit(train, schema)), lambda: None, train)
+
+
+def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> Contents:
+    before, train, held = contents.manifest, contents.train, fitted.held
+    config, schema, crossed = before.config, before.schema, len(fitted.folds[0].hidden) > 0
+    training = before.training | {"valid_utterances": len(held), "cross_validated": crossed}
+    if fitted.history:
+        training |= {"history": fitted.history, "best_epoch": fitted.best_epoch}
+    manifest = replace(before, decay=decay_curves(model, config, schema), training=training)
+
+    @cache
+    def validation() -> dict[str, Any]:
+        baselines: Any = contents.baselines()
+        if crossed and train is not None:
+            answers = [
+                Baselines.fit(
+                    train.take(np.delete(np.arange(len(train)), fold.hidden)), schema
+                ).predict(fold.valid)
+                for fold in fitted.folds
+            ]
+            baselines = OutOfFold(merged(answers))
+        return evaluate(
+            held,
+            schema,
+            fitted.predictions,
+            baselines,
+            uses_labels=config.reads_labels,
+            trained_on=() if crossed else manifest.trained_on,
+        ).to_dict()
+
+    return replace(contents, manifest=manifest, validation=validation)

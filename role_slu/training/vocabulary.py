@@ -1,0 +1,130 @@
+"""The words of the training text, and the tables that are set from them rather than trained."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+import tensorflow as tf
+from scipy import sparse
+
+from role_slu import layers
+from role_slu.layers.tokenizer import FIRST_WORD, UNKNOWN, aliases, split_words
+from role_slu.layers.unicode_forms import decomposed
+from role_slu.transcripts import Corpus
+
+MAX_VOCABULARY = 100_000
+FEWEST_DIALOGUES = 3  # a word of fewer may be a name or an account number
+SLICE = 20_000
+RIDGE, RIDGE_STEPS = 1.0, 12
+
+
+@dataclass(frozen=True)
+class Words:
+    counts: Counter[str]
+    widespread: set[str]  # in enough dialogues to be stored as they are
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Words":
+        numbers: dict[bytes, int] = {}
+        counts: Counter[int] = Counter()
+        pairs = []
+        for start in range(0, len(corpus), SLICE):
+            words, owners = split_words(corpus.text[start : start + SLICE])
+            distinct, kinds, times = (x.numpy() for x in tf.unique_with_counts(words))
+            own = np.array([numbers.setdefault(word, len(numbers)) for word in distinct], np.int64)
+            counts.update(dict(zip(own.tolist(), times.tolist(), strict=True)))
+            pairs.append(np.unique(own[kinds] << 32 | corpus.dialogue[start + owners.numpy()]))
+        spread = np.bincount(np.unique(np.concatenate(pairs)) >> 32, minlength=len(numbers))
+        names = [word.decode() for word in numbers]
+        kept = counts.most_common(MAX_VOCABULARY)
+        return cls(
+            Counter({names[number]: times for number, times in kept}),
+            {names[number] for number, _ in kept if spread[number] >= FEWEST_DIALOGUES},
+        )
+
+    def stored(self, words: Sequence[str], public: set[str]) -> list[str]:
+        """What a vocabulary may hold for each word: itself, or else its alias."""
+        return [
+            word if word in public or word in self.widespread or is_alias(word) else alias
+            for word, alias in zip(words, aliases_of(words), strict=True)
+        ]
+
+
+def aliases_of(words: Sequence[str]) -> list[str]:
+    return strings(aliases(tf.constant(words, tf.string)))
+
+
+def is_alias(word: str) -> bool:
+    return word[:1] == "#" and len(word) > 1
+
+
+def normalised(words: Sequence[str]) -> list[str]:
+    return strings(decomposed(tf.constant(words, tf.string)))
+
+
+def strings(tensor: tf.Tensor) -> list[str]:
+    return [word.decode() for word in tensor.numpy()]
+
+
+def spelling_matrix(words: Sequence[str], rows: int) -> sparse.csr_array:
+    """`[words, rows]`. Times `WordVectors.pieces`, it gives the vectors of their spellings."""
+    hashes, owners = (x.numpy() for x in layers.CharacterNgrams()(tf.constant(words, tf.string)))
+    weights = np.bincount(owners).astype(np.float32)[owners] ** -0.5
+    return sparse.csr_array((weights, (owners, hashes % rows)), shape=(len(words), rows))
+
+
+def fit_pieces(words: Sequence[str], vectors: np.ndarray, rows: int) -> np.ndarray:
+    """Ridge regression from spellings to vectors, by conjugate gradients on all columns at once.
+
+    scikit-learn's solves for one column at a time, which takes several seconds.
+    """
+    spellings = spelling_matrix(words, rows)
+    scale = 1 / ((spellings * spellings).sum(axis=0)[:, None] + RIDGE)
+    residual = spellings.T @ vectors
+    pieces, direction = np.zeros_like(residual), scale * residual
+    size = np.vdot(residual, direction)
+    for _ in range(RIDGE_STEPS):
+        product = spellings.T @ (spellings @ direction) + RIDGE * direction
+        step = size / max(np.vdot(direction, product), 1e-30)
+        pieces += step * direction
+        residual -= step * product
+        earlier, size = size, np.vdot(residual, scale * residual)
+        direction = scale * residual + size / max(earlier, 1e-30) * direction
+    return pieces
+
+
+def set_rarity(model: keras.Model, text: np.ndarray) -> None:
+    """Each n-gram's inverse frequency in the training text."""
+    ngrams, counts = model.get_layer("ngrams"), 0
+    for part in _slices(text):
+        _, _, words, kinds = model.get_layer("tokenizer")(part, with_words=True)
+        hashes, owners = (x.numpy() for x in model.get_layer("subwords")(words))
+        counts += np.bincount(hashes % ngrams.buckets, np.bincount(kinds)[owners], ngrams.buckets)
+        counts += np.bincount(ngrams.phrases(words, kinds).numpy().ravel(), None, ngrams.buckets)
+    ngrams.rarity.assign(1 + np.log((1 + len(text)) / (1 + np.minimum(counts, len(text)))))
+
+
+def set_familiarity(
+    model: keras.Model, text: np.ndarray, words: Sequence[str], earlier: np.ndarray
+) -> None:
+    """Training words are known, as are those that the `earlier` table knew. Others that have a
+    pretrained vector are partly known. Short words count less, since languages share many."""
+    tokenizer = model.get_layer("tokenizer")
+    table = model.get_layer("familiarity").table
+    known, sizes = np.full(table.shape[0], 0.4), np.ones(table.shape[0])
+    if words:
+        lengths = [min(len(word.encode()), 5) if word[0].isalnum() else 0.5 for word in words]
+        sizes[FIRST_WORD:] = np.array(lengths) / 5
+    sizes[: len(earlier)] = earlier.sum(axis=1)
+    known[: len(earlier)] = earlier[:, 0] / np.maximum(earlier.sum(axis=1), 1e-6)
+    for part in _slices(text):
+        known[np.unique(tokenizer(part)[0])] = 1
+    known[UNKNOWN if words else tokenizer(tf.constant(["\U0010fffd\ufffd\U0001f9ff"]))[0]] = 0
+    sizes[UNKNOWN], sizes[tokenizer(tf.constant([""]))[0]] = 0.8, 0
+    table.assign(np.column_stack([known * sizes, (1 - known) * sizes]))
+
+
+def _slices(text: np.ndarray) -> Iterator[tf.Tensor]:
+    return (tf.constant(text[at : at + SLICE], tf.string) for at in range(0, len(text), SLICE))
