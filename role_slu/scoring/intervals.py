@@ -1,6 +1,8 @@
 """95% intervals, by bootstrap over dialogues.
 
 Utterances of one dialogue share speakers, topic and often a coder, so whole dialogues are drawn.
+The draws' own percentiles are too narrow where dialogues are few, so an interval is Student's, from
+their spread.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,11 +26,16 @@ class Interval(NamedTuple):
     high: float | None
 
     @classmethod
-    def of(cls, value: float, samples: np.ndarray) -> "Interval":
-        if not len(samples):
-            return cls(float(value), None, None)
-        low, high = np.percentile(samples, [2.5, 97.5])
-        return cls(float(value), float(low), float(high))
+    def of(cls, scores: np.ndarray, dialogues: int, least: float = 0.0) -> "Interval":
+        """From the score of the dialogues as they are, followed by that of each draw."""
+        from scipy.special import stdtrit
+
+        value = float(scores[0])
+        if dialogues < FEWEST_DIALOGUES:
+            return cls(value, None, None)
+        error = scores[1:].std() * np.sqrt(dialogues / (dialogues - 1))
+        margin = float(stdtrit(dialogues - 1, 0.975) * error)
+        return cls(value, max(value - margin, least), min(value + margin, 1.0))
 
     @property
     def bounds(self) -> list[float] | None:
@@ -37,7 +44,8 @@ class Interval(NamedTuple):
 
 def f1_interval(counts: np.ndarray, seed: int = 0) -> Interval:
     """Pooled F1 of counts [dialogues, 3], or its mean over seeds of [seeds, dialogues, 3]."""
-    return paired_interval(counts, np.zeros_like(counts), seed)
+    value, low, high = paired_interval(counts, np.zeros_like(counts), seed)
+    return Interval(value, low and max(low, 0.0), high)
 
 
 def paired_interval(counts_a: np.ndarray, counts_b: np.ndarray, seed: int = 0) -> Interval:
@@ -49,9 +57,10 @@ def paired_interval(counts_a: np.ndarray, counts_b: np.ndarray, seed: int = 0) -
     a, b = (np.array(counts, float, ndmin=3) for counts in (counts_a, counts_b))
     if a.shape[1] != b.shape[1]:
         raise ValueError(f"Expected the same dialogues, but found {a.shape[1]} and {b.shape[1]}.")
-    scores = f1_of(drawn_totals(np.hstack([*a, *b]), seed))
+    counts = np.hstack([*a, *b])
+    scores = f1_of(drawn_totals(counts, seed))
     leads = scores[:, : len(a)].mean(axis=1) - scores[:, len(a) :].mean(axis=1)
-    return Interval.of(leads[0], leads[1:])
+    return Interval.of(leads, int(counts.any(axis=1).sum()), least=-1)
 
 
 def drawn_totals(counts: "np.ndarray | sparse.csr_matrix", seed: int = 0) -> np.ndarray:

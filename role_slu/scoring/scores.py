@@ -29,25 +29,28 @@ class Drawn:
         from scipy import sparse
 
         blocks = [key.label_counts(chosen, cells), *(key.dialogue_counts(x, cells) for x in rivals)]
-        totals = drawn_totals(sparse.hstack(list(map(sparse.csr_matrix, blocks)), "csr"))
-        self.by_label, self.rivals = np.split(totals, [len(key.labels)], axis=1)
+        counts = sparse.hstack(list(map(sparse.csr_matrix, blocks)), "csr")
+        self.by_label, self.rivals = np.split(drawn_totals(counts), [len(key.labels)], axis=1)
         self.pooled = metrics.f1_of(self.by_label.sum(axis=1))
+        self.dialogues = int(np.count_nonzero(counts.getnnz(axis=1)))
+        own = blocks[0]
+        self.dialogues_with = (own[:, ::3] + own[:, 1::3] + own[:, 2::3]).getnnz(axis=0)
 
     def f1(self) -> Interval:
-        return Interval.of(self.pooled[0], self.pooled[1:])
+        return Interval.of(self.pooled, self.dialogues)
 
     def macro_f1(self) -> Interval:
-        scores = metrics.macro_f1_of(self.by_label)
-        return Interval.of(scores[0], scores[1:])
+        return Interval.of(metrics.macro_f1_of(self.by_label), self.dialogues)
 
     def label_f1(self, column: int) -> Interval:
+        """Without bounds if every draw agrees: that shows few rows, not certainty."""
         counts = self.by_label[:, column]
-        drawn = counts[1:][counts[1:].any(axis=1)]
-        return Interval.of(metrics.f1_of(counts[0]), metrics.f1_of(drawn))
+        scores = metrics.f1_of(counts[counts.any(axis=1)])
+        return Interval.of(scores, self.dialogues_with[column] if np.ptp(scores) else 0)
 
     def lead(self, rival: int) -> Interval:
         leads = self.pooled - metrics.f1_of(self.rivals[:, rival])
-        return Interval.of(leads[0], leads[1:])
+        return Interval.of(leads, self.dialogues, least=-1)
 
 
 @dataclass(frozen=True)

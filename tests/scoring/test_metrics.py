@@ -61,6 +61,12 @@ def test_an_interval_has_the_width_that_theory_gives() -> None:
     assert high - low == approx(2 * 1.96 * np.sqrt(0.25 / 400), rel=0.1)
 
 
+def test_intervals_from_three_dialogues_cover_the_truth() -> None:
+    hits = np.random.default_rng(0).normal(600, 50, (200, 3)).round()
+    found = [scoring.f1_interval(np.column_stack([h, 1000 - h, 1000 - h])) for h in hits]
+    assert 0.9 < np.mean([low < 0.6 < high for _, low, high in found]) < 0.99
+
+
 def test_pairing_removes_what_the_dialogues_share() -> None:
     hits = np.array([10, 50, 80])
     worse, better = (np.column_stack([h, 100 - h, 100 - h]) for h in (hits, hits + 2))
