@@ -1,7 +1,5 @@
 """What training learned of a model's errors: a few sums for each label, and no text."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,14 +9,6 @@ from role_slu.scoring.predictions import Predictions
 from role_slu.transcripts import Corpus, Schema
 
 TYPICAL_STYLE = 0.4  # how far a dialogue's true log-odds usually lie from the model's
-
-
-@dataclass(frozen=True)
-class Training:
-    """What a model remembers of its training, as far as counts and reviews need it."""
-
-    errors: dict[str, Any] | None = None  # from `record_errors`; models of 0.1.0 have none
-    trained_on: Collection[str] = ()  # the fingerprints of its dialogues
 
 
 def record_errors(
@@ -57,6 +47,18 @@ def record_errors(
     }
 
 
+def widened(errors: dict[str, Any], group_of: np.ndarray, roles: int) -> dict[str, Any]:
+    """The record with a column for each label and a row for each role, of which some may be new."""
+    rows, counts = (np.array(errors[name], float) for name in ("rows", "counts"))
+    more_roles, more_labels = (0, roles - len(rows)), (0, len(group_of) - counts.shape[1])
+    return errors | {
+        "rows": np.pad(rows[:, group_of], (more_roles, (0, 0))),
+        "counts": np.pad(counts, (more_roles, more_labels)),
+        "held_rows": np.array(errors["held_rows"], float)[group_of],
+        "held_residual": np.pad(errors["held_residual"], more_labels),
+    }
+
+
 def style_evidence(residual: np.ndarray, doubt: np.ndarray) -> np.ndarray:
     """Two sums whose ratio is the variance, between dialogues, of the error in log-odds.
 
@@ -77,7 +79,7 @@ def group_numbers(schema: Schema) -> np.ndarray:
 
 def sum_by(owner: np.ndarray, values: np.ndarray, size: int | None = None) -> np.ndarray:
     """The sum of the rows of `values` that belong to each owner, numbered from 0."""
-    shape = (owner.max(initial=-1) + 1 if size is None else size, len(owner))
+    shape = (np.max(np.asarray(owner), initial=-1) + 1 if size is None else size, len(owner))
     members = (np.ones(len(owner), np.float32), (owner, np.arange(len(owner))))
     return sparse.csr_array(members, shape=shape) @ values
 

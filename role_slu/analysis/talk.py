@@ -1,0 +1,40 @@
+"""How much each utterance says, and for how long."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from role_slu.inference.tagged import Tagged
+from role_slu.transcripts.columns import read_cells, read_column
+from role_slu.transcripts.moments import readings
+
+STARTS = ("start", "start_time", "begin", "begin_time", "onset")
+ENDS = ("end", "end_time", "stop", "stop_time", "offset")
+# Chinese and Japanese have no spaces, so each character counts. Punctuation alone doesn't.
+_CHARACTERS = r"\p{Han}\p{Hiragana}\p{Katakana}"
+_WORD = rf"[{_CHARACTERS}]|[\pL\pN][^\s\pZ{_CHARACTERS}]*"
+
+
+def word_counts(text: np.ndarray) -> np.ndarray:
+    return pc.count_substring_regex(pa.array(text, pa.string()), _WORD).to_numpy()
+
+
+def durations(tagged: Tagged, words: np.ndarray) -> np.ndarray:
+    """In the table's unit, which is seconds for clock times. NaN where it doesn't say."""
+    starts, ends = _times(tagged, STARTS), _times(tagged, ENDS)
+    spans = [end - start for start in starts for end in ends] or _times(tagged, ("duration",))
+    if not spans:
+        return np.full(len(words), np.nan, np.float32)
+    span = min(spans, key=lambda found: (found < 0).sum())[tagged.corpus.row]
+    if (source := read_column(tagged.frame, "source_row", tagged.layout)) is not None:
+        # The pieces of a row repeat its times, so they share them by their words.
+        row = np.unique(source[tagged.corpus.row] + tagged.corpus.key, return_inverse=True)[1]
+        weight = np.maximum(words, 1)
+        span = span * weight / np.bincount(row, weight)[row]
+    return np.where(span >= 0, span, np.nan).astype(np.float32)
+
+
+def _times(tagged: Tagged, names: tuple[str, ...]) -> list[np.ndarray]:
+    """The readings of the first of these columns that has any."""
+    columns = (read_cells(tagged.frame, name, tagged.layout) for name in names)
+    return next(filter(None, (readings(cells) for cells in columns if cells is not None)), [])
