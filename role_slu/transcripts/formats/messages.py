@@ -130,6 +130,19 @@ def with_times(rows: list[Record], layout: Layout) -> list[Record]:
     return timed
 
 
+def mistimed(rows: list[Record]) -> list[int]:
+    """Of rows from `with_times`, the numbers of those that end early or have a word for a time."""
+    times = [(row.get(START), row.get(END)) for row in rows]
+    if not any(isinstance(start, float) for start, _ in times):
+        return []
+    return [
+        number
+        for number, (start, end) in enumerate(times, 1)
+        if str in (type(start), type(end))
+        or (isinstance(start, float) and isinstance(end, float) and end < start)
+    ]
+
+
 @lru_cache(maxsize=1024)
 def _time_fields(names: tuple[str, ...]) -> list[tuple[str, str, bool]]:
     """The column, the field that fills it, and whether its name says milliseconds."""

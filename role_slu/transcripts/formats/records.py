@@ -15,6 +15,7 @@ from role_slu.transcripts.formats.fields import SPEAKERS, Record, fields_of, id_
 from role_slu.transcripts.formats.grid import has_column
 from role_slu.transcripts.formats.messages import (
     as_rows,
+    mistimed,
     speaker_cell,
     text_cell,
     turns_of,
@@ -30,6 +31,7 @@ from role_slu.transcripts.formats.searching import (
     talks_inside,
 )
 from role_slu.transcripts.formats.spoken import file_id
+from role_slu.transcripts.formats.times import START
 from role_slu.transcripts.formats.typed import typed
 from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
@@ -56,6 +58,7 @@ class Records:
         self.columns: set[str] = set()
         self.left_out: dict[str, None] = {}
         self.skipped = 0
+        self.mistimed: list[str] = []
 
     def uses(self, field: str) -> bool:
         return any(has_column([field], name) for name in self.used)
@@ -110,14 +113,17 @@ class Records:
         found = turns_of(messages, layout) if talk.rank is Rank.WORDS else as_rows(messages, layout)
         rows = with_times([row for row in found if row is not None], layout)
         self.skipped += len(found) - len(rows)
+        self.mistimed += [f"{place}, utterance {number}" for number in mistimed(rows)]
         names = dict.fromkeys(chain.from_iterable(rows))
         shared: Record = {}
         if talk.id is not None:
             shared[id_column(layout)] = talk.id
         elif not any(map(_may_name_dialogue, names)):
             shared |= file_id(self.path)
+        # A recogniser gives the whole text again, in one piece.
+        whole = fields_of(talk.shared, layout).text if START in names else None
         for name, value in talk.shared.items():
-            if value is not None and (kept := self._within(name, value, MAX_REPEATED)) is not None:
+            if name != whole and (kept := self._within(name, value, MAX_REPEATED)) is not None:
                 shared.setdefault(name, kept)
         # A conversation's own labels, speaker or text are not its messages'.
         taken = set(map(key_of, (*names, *layout.labels, layout.speaker, layout.text)))
@@ -138,6 +144,11 @@ class Records:
             yield Part.from_columns(str(self.path), self.unit, lines, headers, columns)
         if self.skipped:
             self.note(f"{self.path}: skipped {self.skipped:,} object(s) that are not utterances.")
+        if self.mistimed:
+            self.note(
+                f"{self.mistimed[0]}: the start or end is broken, as on {len(self.mistimed):,} "
+                "row(s) in all. They are kept as they are."
+            )
         if self.left_out:
             self.note(
                 f"{self.path}: left out large or surplus fields: {listing(self.left_out, 5)}."

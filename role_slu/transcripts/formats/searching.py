@@ -58,7 +58,11 @@ def talks_inside(record: Record, layout: Layout) -> list[Talk]:
         and (talks := find_talks(record[name], name, layout))
     }
     best = max(map(best_rank, found.values()), default=Rank.OBJECTS)
-    if not found or (best <= own and best not in (Rank.SPOKEN, Rank.OBJECTS)) or best < own:
+    # Whisper's `segments` tell its `text` again, but an utterance's `entities` don't.
+    retold = best in (Rank.SPOKEN, Rank.OBJECTS) or any(
+        best_rank(talks) == best for name, talks in found.items() if key_of(name) in MESSAGE_LISTS
+    )
+    if not found or best < own or (best == own and not retold):
         return []
     # Lists of a lower rank, such as one of all the words, tell the same conversation again.
     shared = {

@@ -102,6 +102,18 @@ def test_a_segment_that_the_diariser_missed(tmp_path):
     assert frame[["speaker", "text"]].to_numpy().tolist() == [["", "Hm."], *TALK]
 
 
+def test_whisper_without_speakers_gives_its_segments(tmp_path):
+    parts = [{"text": " Hi", "start": 0, "end": 1}, {"text": " there", "start": 1, "end": 2}]
+    frame = read(tmp_path, {"text": "Hi there", "segments": parts})
+    assert frame.to_numpy().tolist() == [["call", "Hi", "0", "1"], ["call", "there", "1", "2"]]
+
+
+def test_broken_times_are_named(tmp_path, capsys):
+    first, second, third = segments()
+    read(tmp_path, {"segments": [first, second | {"end": 1}, third | {"start": "x:y"}]})
+    assert "call.json, utterance 2: the start or end is broken, as on 2" in capsys.readouterr().err
+
+
 def test_a_bots_events(tmp_path):
     events = [
         {"event": "action", "name": "action_listen"},
