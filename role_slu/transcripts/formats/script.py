@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.spoken import (
@@ -16,14 +17,19 @@ from role_slu.transcripts.formats.spoken import (
 from role_slu.transcripts.formats.times import TIME, span
 from role_slu.transcripts.layout import Layout, fold
 
-_WHEN = rf"[\[(#]?(?P<start>{TIME})(?:\s*(?:-->|[-\u2013])\s*(?P<end>{TIME}))?[\])#]?"
+_TO = r"\s*(?:-?->|[-\u2013])\s*"
+_WHEN = rf"[\[(#]?(?P<start>{TIME})(?:{_TO}(?P<end>{TIME}))?(?!\d)[\])#]?"
+_SECONDS = rf"[\[(]?(?P<start>\d+\.\d+s?){_TO}(?P<end>\d+\.\d+s?)[\])]?"
+# A log's date and time of day, which are kept as they are written.
+_DATED = rf"\[?(?P<time>\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}(?:T|,?\s+){TIME}(?:Z|[-+][\d:]+)?)\]?"
 _WHO = rf"(?P<bracket>\[)?(?P<name>{NAME})(?(bracket)\])"
 # The name and the text share a line.
 _INLINE = [
     re.compile(pattern + "(?P<text>.*)")
     for pattern in (
-        rf"{_WHEN}\s+From\s+(?P<name>{NAME})\s+[Tt]o\s+{NAME}{COLON}",  # Zoom's chat
-        rf"{_WHEN}\s*(?:-\s+)?{_WHO}{COLON}",
+        rf"{_WHEN}\s+From\s+(?P<name>{NAME})(?:\s+[Tt]o\s+{NAME})?{COLON}",  # Zoom's chat
+        *(rf"{when}\s*(?:-\s+)?{_WHO}{COLON}" for when in (_WHEN, _SECONDS)),
+        rf"{_DATED}\s+(?:-\s+)?{_WHO}{COLON}",
         rf"{_WHO}\s*(?<!\d){_WHEN}\s?[:\uff1a](?!\d)\s*",
         rf"{_WHO}{COLON}(?=[\[(]){_WHEN}\s*",
         rf"(?:\d{{1,4}}[.)\t]\s*)?{_WHO}{COLON}",  # perhaps with the turn's number
@@ -34,7 +40,7 @@ _HEADINGS = [
     re.compile(rf"{_WHO}(?P<gap>\s+(?:[-|]\s+)?){_WHEN}"),
     re.compile(rf"{_WHEN}(?P<gap>\s+(?:[-|]\s+)?){_WHO}"),
 ]
-_TIME_ALONE = re.compile(_WHEN)
+_TIME_ALONE = re.compile(_WHEN + ":?")
 _FRONT_MATTER = frozenset(
     "attendees created date duration file language location meeting participants present "  # noqa: SIM905
     "recorded session source speakers subject time title topic transcriber transcript".split()
@@ -45,6 +51,15 @@ _STYLING = re.compile(r"\x1b\[[\d;]*m|^\s*\*\*([^*]{1,80})\*\*")
 _FRONT = 20  # filled lines
 
 Line = tuple[int, str]
+
+
+class Opening(NamedTuple):
+    """The first line of a turn."""
+
+    name: str
+    text: str
+    when: tuple[str, str | None] | None = None  # its start and end, as written
+    date: str | None = None
 
 
 def count_openings(lines: Iterable[str]) -> int:
@@ -70,11 +85,11 @@ def find_turns(place: str, numbered: Iterable[Line]) -> tuple[list[Turn], list[i
     lines = [(n, text) for n, line in numbered if (text := _STYLING.sub(r"\1", line).strip())]
     texts = [text for _, text in lines]
     openings = _openings(texts)
-    counts = Counter(fold(name) for name, _, _ in openings.values())
+    counts = Counter(fold(opening.name) for opening in openings.values())
     turns: list[Turn] = []
     skipped, times = [], None
     for index, (number, text) in enumerate(lines):
-        name, said, when = openings.get(index, ("", text, None))
+        name, said, when, date = openings.get(index, Opening("", text))
         about = index < _FRONT and fold(name) in _FRONT_MATTER and counts[fold(name)] == 1
         if about or _TOOLS_OWN.fullmatch(text):
             skipped.append(number)
@@ -88,16 +103,13 @@ def find_turns(place: str, numbered: Iterable[Line]) -> tuple[list[Turn], list[i
             times = span(*when, f"{place} {number}")
         if name or not openings:
             turns.append(Turn(number, name, [said], *times or ()))
+            turns[-1].others = {"time": date} if date else {}
             times = None
         elif turns:
             turns[-1].pieces.append(text)
         else:
             skipped.append(number)
     return turns, skipped
-
-
-# A turn's name, the text on the same line, and its start and end as written.
-Opening = tuple[str, str, tuple[str, str | None] | None]
 
 
 def _openings(lines: list[str]) -> dict[int, Opening]:
@@ -107,15 +119,15 @@ def _openings(lines: list[str]) -> dict[int, Opening]:
 
 def _weight(openings: dict[int, Opening]) -> int:
     """A name that comes again, or has a time, is surer than one that doesn't."""
-    counts = Counter(name for name, _, _ in openings.values())
-    return sum(1 + (counts[name] > 1) + 2 * bool(when) for name, _, when in openings.values())
+    counts = Counter(opening.name for opening in openings.values())
+    return sum(1 + (counts[x.name] > 1) + 2 * bool(x.when or x.date) for x in openings.values())
 
 
 def _inline(lines: list[str]) -> dict[int, Opening]:
     """`Ann: Hello`, with or without a time."""
     found = {i: _parts(x) for i, line in enumerate(lines) if (x := _opening(line, _INLINE))}
-    speakers = speakers_among(name for name, _, _ in found.values())
-    return {i: parts for i, parts in found.items() if parts[0] in speakers or parts[2]}
+    speakers = speakers_among(opening.name for opening in found.values())
+    return {i: x for i, x in found.items() if x.name in speakers or x.when or x.date}
 
 
 def _headed(lines: list[str]) -> dict[int, Opening]:
@@ -137,7 +149,7 @@ def _stacked(lines: list[str]) -> dict[int, Opening]:
     """Times, the name and the text each on a line of its own, as older Teams wrote them."""
     timed = {i: x for i, line in enumerate(lines) if (x := _TIME_ALONE.fullmatch(line))}
     found = {
-        i + 1: (lines[i + 1], "", _parts(match)[2])
+        i + 1: Opening(lines[i + 1], "", _parts(match).when)
         for i, match in timed.items()
         if i + 2 < len(lines) and i + 2 not in timed and re.fullmatch(NAME, lines[i + 1])
     }
@@ -153,4 +165,6 @@ def _opening(line: str, patterns: list[re.Pattern[str]]) -> re.Match[str] | None
 def _parts(match: re.Match[str]) -> Opening:
     found = match.groupdict()
     when = (found["start"], found["end"]) if found.get("start") else None
-    return found.get("name", "").strip(" *"), found.get("text", ""), when
+    return Opening(
+        found.get("name", "").strip(" *"), found.get("text", ""), when, found.get("time")
+    )

@@ -39,11 +39,9 @@ def speakers_among(names: Iterable[str]) -> set[str]:
     """
     names = list(names)
     counts = Counter(map(fold, names))
-    return {
-        name
-        for name in set(names)
-        if _looks_like_name(name) or counts[fold(name)] > max(1, len(names) / 50)
-    }
+    often = {name for name in set(names) if counts[fold(name)] > max(1, len(names) / 50)}
+    stems = {name.rpartition(" ")[0] for name in often} - {""}  # `the nurse`, beside `the doctor`
+    return often | {x for x in set(names) if _looks_like_name(x) or x.rpartition(" ")[0] in stems}
 
 
 def _looks_like_name(name: str) -> bool:

@@ -6,7 +6,7 @@ are cut here.
 
 import html
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 
@@ -27,9 +27,14 @@ _ASIDE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
 _VOICE = re.compile(r"<v(?:\.[^\s>]*)?(?:\s+([^<>]*))?>")
 _TAG = re.compile(r"</?(?:[bciuv]|font|lang|ruby|rt)(?:[.\s][^<>]*)?>|<[\d:.]{7,}>|\{\\[^{}]*\}")
 _NAMED = re.compile(rf"(?:>>|-)?\s*(?:\[({NAME})\]|({NAME})){COLON}(.*)")
+_BRACKETED = re.compile(rf"[\[(]({NAME})[\])]\s*([^\s:].*)")
+_NUMBERED = re.compile(r"speaker[ _]?\d+", re.IGNORECASE)
+_NAMED_CUE = re.compile(r'\d+ "([^"<>]+)"(?: \(\d+\))?')  # Webex
+_UNDERLINE = re.compile("</?u>")
 _ENTITY = re.compile(r"&#?\w+;")
 
 Line = tuple[int, str]
+Piece = tuple[str, str, str]  # of a cue: a name, the text after it, and the text if that is no name
 
 
 def read_subtitles(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
@@ -40,10 +45,12 @@ def read_subtitles(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
             f"{path}, line 1: no cue follows. A cue is a line of times, such as "
             "00:00:01.000 --> 00:00:03.500, and then its text. Export the transcript again."
         )
-    voiced = any(_VOICE.search(line) for cue in cues for line in cue.pieces)
-    said = [list((_by_voice if voiced else _by_colon)(cue.pieces)) for cue in cues]
+    if any("<u>" in line for cue in cues for line in cue.pieces):
+        cues = _without_highlights(cues)
+    style = _style(cues)
+    said = [list(style(cue.pieces)) for cue in cues]
     names = [name for pieces in said for name, _, _ in pieces if name]
-    speakers = set(names) if voiced else speakers_among(names)
+    speakers = speakers_among(names) if style is _by_colon else set(names)
     turns: list[Turn] = []
     for number, (cue, pieces) in enumerate(zip(cues, said, strict=True), 1):
         for index, (name, text, whole) in enumerate(pieces):
@@ -66,6 +73,8 @@ def _cues(path: Path, lines: Iterable[Line]) -> Iterator[Turn]:
             if timing:
                 times = [time for time in timing.groups() if time is not None]
                 cue = Turn(number, "", [], *span(times[0], times[1], f"{path}, line {number}"))
+                if index and (named := _NAMED_CUE.fullmatch(block[index - 1][1])):
+                    cue.pieces.append(f"<v {named[1]}>")
                 yield cue
             elif any(timings[index + 1 : index + 2]) and (not index or text.isdigit()):
                 continue  # the next cue's name or number
@@ -79,15 +88,42 @@ def _cues(path: Path, lines: Iterable[Line]) -> Iterator[Turn]:
                 )
 
 
-def _by_voice(lines: list[str]) -> Iterator[tuple[str, str, str]]:
-    """A cue's pieces: the name, the text after it, and the text if the name is none."""
+def _without_highlights(cues: list[Turn]) -> list[Turn]:
+    """Whisper can repeat a cue for each of its words, with that word underlined."""
+    kept = cues[:1]
+    for cue in cues[1:]:
+        same = [_UNDERLINE.sub("", " ".join(x.pieces)) for x in (kept[-1], cue)]
+        if same[0] == same[1] and cue.start == kept[-1].end:
+            kept[-1].end = cue.end
+        else:
+            kept.append(cue)
+    return kept
+
+
+def _style(cues: list[Turn]) -> Callable[[list[str]], Iterator[Piece]]:
+    """How the file names speakers. Brackets on only a few cues hold sounds, such as `[music]`."""
+    if any(_VOICE.search(line) for cue in cues for line in cue.pieces):
+        return _by_voice
+    names = [name for cue in cues for name, _, _ in _by_bracket(cue.pieces) if name]
+    colons = sum(any(name for name, _, _ in _by_colon(cue.pieces)) for cue in cues) if names else 0
+    usual = len(names) > 0.8 * len(cues) or all(map(_NUMBERED.fullmatch, names))
+    return _by_bracket if usual and len(names) > colons else _by_colon
+
+
+def _by_bracket(lines: list[str]) -> Iterator[Piece]:
+    if text := _plain(" ".join(lines)):
+        named = _BRACKETED.fullmatch(text)
+        yield (named[1], named[2], text) if named else ("", text, text)
+
+
+def _by_voice(lines: list[str]) -> Iterator[Piece]:
     pieces = ["", *_VOICE.split(" ".join(lines))]
     for name, marked in zip(pieces[::2], pieces[1::2], strict=True):
         if text := _plain(marked):
             yield _plain(name or ""), text, text
 
 
-def _by_colon(lines: list[str]) -> Iterator[tuple[str, str, str]]:
+def _by_colon(lines: list[str]) -> Iterator[Piece]:
     for line in filter(None, map(_plain, lines)):
         named = _NAMED.fullmatch(line)
         yield (named[1] or named[2], named[3], line) if named else ("", line, line)

@@ -5,7 +5,7 @@ import re
 from role_slu.errors import InputError
 
 START, END = "start", "end"  # the columns
-TIME = r"\d{1,3}(?::\d{1,2}){1,2}(?:[.,]\d{1,9})?(?: ?[AaPp][Mm]\b)?"
+TIME = r"\d{1,3}(?::\d{1,2}){1,2}(?:[.,]\d{1,9})?(?:\s?[AaPp][Mm]\b)?"
 
 
 def seconds(text: str) -> float | None:
@@ -14,7 +14,7 @@ def seconds(text: str) -> float | None:
         return float(text.removesuffix("s"))
     if not re.fullmatch(TIME, text):
         return None
-    digits = text.rstrip("AaPpMm ")
+    digits = text.rstrip("AaPpMm").rstrip()
     parts = [float(part) for part in digits.replace(",", ".").split(":")]
     if half := text[len(digits) :].strip().lower():
         parts = [parts[0] % 12 + 12 * (half == "pm"), *parts[1:], 0][:3]

@@ -60,6 +60,15 @@ SUBTITLES = {
     "whisperx.srt": laid_out("{n}\n{clock},000 --> {clock},500\n[{who}]: {text}\n\n"),
     "tight.srt": laid_out("{n}\n{clock},000 --> {clock},500\n{who}: {text}\n"),
     "two lines.srt": laid_out("{n}\n{clock},000 --> {clock},500\n{who}:\n{text}\n\n"),
+    "brackets.srt": laid_out("{n}\n{clock},000 --> {clock},500\n[{who}] {text}\n\n"),
+    "meet.vtt": laid_out("{clock}.000 --> {clock}.500\n({who})\n{text}\n\n", "WEBVTT\n\n"),
+    "webex.vtt": laid_out(
+        '{n} "{who}" (77)\n{clock}.000 --> {clock}.500\n{text}\n\n', "WEBVTT\n\n"
+    ),
+    "highlighted.srt": laid_out(
+        "{n}\n{clock},000 --> {clock},200\n[{who}]: <u>{text}</u>\n\n"
+        "{n}\n{clock},200 --> {clock},500\n[{who}]: {text}\n\n"
+    ),
     "renamed.txt": laid_out("{n}\n{clock},000 --> {clock},500\n{who}: {text}\n\n"),
 }
 
@@ -93,6 +102,7 @@ TIMED = {
     "one space": laid_out("{who} {short}\n{text}\n\n"),
     "zoom captions": laid_out("[{who}] {clock}\n{text}\n\n"),
     "zoom chat": laid_out("{clock} From {who} to Everyone:\n\t{text}\n"),
+    "older zoom chat": laid_out("{clock}\t From  {who} : {text}\n"),
     "word": laid_out("{clock} {who}\n\n{text}\n\n", "Audio file\n\ncall.m4a\n\nTranscript\n\n"),
     "time first": laid_out("[{clock}] {who}: {text}\n", "Date: 3 June\nDuration: 45 minutes\n\n"),
     "time after": laid_out("{who} ({short}): {text}\n"),
@@ -123,6 +133,45 @@ def test_scripts(tmp_path, style, suffix):
 def test_a_script_with_a_comma_on_each_line_is_no_table(tmp_path):
     frame = read(tmp_path, "a.txt", "Lee, Ann: Hi, text\nBo: Well, no, thanks\n")
     assert talk(frame) == [["Lee, Ann", "Hi, text"], ["Bo", "Well, no, thanks"]]
+
+
+def test_sounds_in_brackets_are_not_speakers(tmp_path):
+    cues = ["[music] Welcome.", "Sit down.", "(laughs) Thanks."]
+    content = "".join(f"00:0{n}.000 --> 00:09.000\n{cue}\n\n" for n, cue in enumerate(cues))
+    assert read(tmp_path, "a.vtt", content, speakers="one")["text"].tolist() == cues
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        ("12/03/2024, 10:15 -", "12/03/2024, 10:15"),
+        ("[12.03.24, 9:15:01\u202fPM]", "12.03.24, 9:15:01\u202fPM"),
+        ("2024-03-12 10:15:01,250", "2024-03-12 10:15:01,250"),
+        ("[2024-03-12T10:15:01Z]", "2024-03-12T10:15:01Z"),
+    ],
+)
+def test_a_logs_dates_are_kept_as_written(tmp_path, written, kept):
+    frame = read(tmp_path, "a.txt", f"{written} Ann: Hello\n{written} Bo: Note: hi\n")
+    assert talk(frame) == [["Ann", "Hello"], ["Bo", "Note: hi"]]
+    assert frame["time"].tolist() == [kept, kept]
+
+
+def test_times_in_seconds(tmp_path):
+    frame = read(tmp_path, "a.txt", "[0.00s -> 2.50s] A: Hello\n[2.50 - 64.10] B: Hi\n")
+    assert frame.to_numpy()[:, 1:].tolist() == [
+        ["A", "Hello", "0", "2.5"],
+        ["B", "Hi", "2.5", "64.1"],
+    ]
+
+
+def test_a_time_within_a_turn_is_no_speaker(tmp_path):
+    frame = read(tmp_path, "a.txt", "A (00:00):\nOne.\n\n(00:30):\nTwo.\n\nB (00:45):\nOK\n")
+    assert frame.to_numpy()[:, 1:].tolist() == [["A", "One. Two.", "0"], ["B", "OK", "45"]]
+
+
+def test_a_name_in_lower_case_that_comes_once(tmp_path):
+    frame = read(tmp_path, "a.txt", "the doctor: Hello\nthe nurse: Wait\nthe doctor: Bye\n")
+    assert frame["speaker"].tolist() == ["the doctor", "the nurse", "the doctor"]
 
 
 def test_a_log_in_a_terminals_colours(tmp_path):
