@@ -42,7 +42,7 @@ class Plan:
         if len(sources) > 1:
             headers.setdefault(_FILE, FILE_COLUMN)
         plan = cls(layout, headers, sources, rows, typed)
-        for name in (layout.speaker, layout.text):
+        for name in layout.needed_columns:
             for source in plan._lacking(name):
                 advice = " Other files have it: all must use the same names."
                 raise missing_columns(source, [name], sources[source].values(), advice)
@@ -56,10 +56,9 @@ class Plan:
 
     def _lacking(self, name: str) -> list[str]:
         """The files without a column that other files have."""
-        column = (header_key(name), 0)
-        return [
-            source for source, own in self.sources.items() if self.has(name) and column not in own
-        ]
+        columns = {(header_key(x), 0) for x in (name, str(name).partition(".")[0])}
+        lacking = [source for source, own in self.sources.items() if not columns & own.keys()]
+        return lacking if self.has(name) else []
 
     def table(self, parts: list[Part], start: int = 0) -> pd.DataFrame:
         frame = pd.DataFrame(dict(enumerate(self._column(parts, key) for key in self.headers)))

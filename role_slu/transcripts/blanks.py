@@ -27,7 +27,7 @@ def scattered_blanks(corpus: Corpus, schema: Schema, layout: Layout) -> str | No
         # With a single label, a model that never sees a row without it could only be constant.
         if len(group.labels) > 1 or group.optional or group.kind == "any":
             blank &= ~_uncoded(corpus, codable, coded)
-        for own in np.unique(role[blank]).tolist():
+        for own in np.intersect1d(role[blank], role[coded]).tolist():
             rows = role == own
             if (blank & rows).sum() > _slips(int((coded & rows).sum()), group):
                 whose = "" if schema.people else f" of {schema.roles[own]!r}"

@@ -13,8 +13,6 @@ from role_slu.transcripts.layout import header_key as header_key
 
 # Added to a table that was read from several files or sheets, so that rows keep their file.
 FILE_COLUMN = "transcript_file"
-# Added where a review workbook is read: "picked" or "seen" on the rows that it has.
-REVIEW_COLUMN = "review_status"
 
 
 def cell_text(value: Any, separator: str = ";") -> str:

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import FILE_COLUMN, REVIEW_COLUMN, column_cells, header_key, listing
+from role_slu.transcripts import review_layout
+from role_slu.transcripts.cells import FILE_COLUMN, column_cells, header_key, listing
 from role_slu.transcripts.layout import INDICATOR_GROUP, Layout
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.nested import inner_cells
@@ -29,33 +30,38 @@ def find_column(frame: pd.DataFrame, name: str) -> int | None:
     return next(iter(exact or found), None)
 
 
-def find_field(frame: pd.DataFrame, name: str) -> tuple[int, list[str]] | None:
-    """The column that a name means, and for a dotted name, the fields to follow inside it."""
-    if (position := find_column(frame, name)) is not None:
-        return position, []
+def find_fields(frame: pd.DataFrame, name: str) -> list[tuple[int, list[str]]]:
+    """The columns that a name means, each with the fields to follow inside it.
+
+    Of several files, one may have a column `a.b`, and another the field `b` in its column `a`.
+    """
     parts = str(name).split(".")
-    for end in range(len(parts) - 1, 0, -1):
-        if (position := find_column(frame, ".".join(parts[:end]))) is not None:
-            return position, parts[end:]
-    return None
+    heads = {
+        name if end == len(parts) else ".".join(parts[:end]): parts[end:]
+        for end in range(len(parts), 0, -1)
+    }
+    found = ((find_column(frame, head), path) for head, path in heads.items())
+    return [(position, path) for position, path in found if position is not None]
 
 
 def has_column(frame: pd.DataFrame, name: str) -> bool:
-    return find_field(frame, name) is not None
+    return bool(find_fields(frame, name))
 
 
 def read_cells(frame: pd.DataFrame, name: str, layout: Layout) -> pa.Array | None:
     """A column's cells as Arrow text, or None where the table has no such column."""
-    if (found := find_field(frame, name)) is None:
-        return None
-    position, path = found
-    cells = column_cells(frame.iloc[:, position], layout.label_separator)
-    if (row := pc.index(pc.greater(pc.utf8_length(cells), MAX_CHARACTERS), True).as_py()) >= 0:
-        raise too_long(locate(frame, row))
-    if not path:
-        return cells
-    separator = None if name == layout.text else layout.label_separator
-    return inner_cells(cells, path, separator, name, partial(locate, frame))
+    found = None
+    for position, path in find_fields(frame, name):
+        cells = column_cells(frame.iloc[:, position], layout.label_separator)
+        if found is not None:  # a plain column `act` beside `act.main` has no fields
+            cells = pc.if_else(pc.match_substring_regex(cells, r"^\s*[\[{]"), cells, "")
+        if (row := pc.index(pc.greater(pc.utf8_length(cells), MAX_CHARACTERS), True).as_py()) >= 0:
+            raise too_long(locate(frame, row))
+        if path:
+            separator = None if name == layout.text else layout.label_separator
+            cells = inner_cells(cells, path, separator, name, partial(locate, frame))
+        found = cells if found is None else pc.if_else(pc.equal(found, ""), cells, found)
+    return found
 
 
 def read_column(frame: pd.DataFrame, name: str, layout: Layout) -> np.ndarray | None:
@@ -73,7 +79,7 @@ def label_columns(layout: Layout) -> list[str]:
 def other_columns(frame: pd.DataFrame, layout: Layout) -> list[int]:
     """The positions of the user's columns that the layout doesn't name."""
     named = [*layout.dialogue_columns, layout.speaker, layout.text, *label_columns(layout)]
-    taken = set(map(header_key, [*named, FILE_COLUMN, REVIEW_COLUMN]))
+    taken = set(map(header_key, [*named, FILE_COLUMN, *review_layout.COLUMNS]))
     return [
         position
         for position, header in enumerate(frame.columns)

@@ -36,7 +36,7 @@ class Corpus:
     notes: tuple[str, ...] = ()  # what parsing merged or left out
     name: np.ndarray = field(default_factory=_unset)  # str, the speaker before the role map
     picked: np.ndarray = field(default_factory=_unset)  # bool, coded because a model doubted it
-    reviewed: np.ndarray = field(default_factory=_unset)  # bool, shown in a review workbook
+    reviewed: np.ndarray = field(default_factory=_unset)  # bool, uncoded until a review showed it
     utter_index: np.ndarray = field(default_factory=_unset)  # str, DSTC4's; empty without it
 
     def __post_init__(self) -> None:

@@ -72,16 +72,20 @@ def _users(
     count = _by_role(filled, role, n_roles)
     if not count.any():  # only unnamed speakers fill it
         return np.ones(n_roles, bool)
-    seen = filled | ~corpus.reviewed
-    coded = np.isin(corpus.dialogue, corpus.dialogue[filled]) & seen
-    rate = count / np.maximum(_by_role(coded, role, n_roles), 1)
+
+    def share(part: np.ndarray) -> np.ndarray:
+        """Of each role's rows in the parts that were coded. A review codes single rows."""
+        coded = np.isin(part, part[filled & ~corpus.reviewed])
+        coded = np.where(corpus.reviewed, corpus.labelled, coded)
+        return count / np.maximum(_by_role(coded, role, n_roles), 1)
+
+    rate = share(corpus.dialogue)
     usual = rate[count.argmax()]
     elsewhere = np.max([0 * count, *(_by_role(x, role, n_roles) for x in others)], axis=0)
     slipped = (rate <= usual * np.where(count <= 2, 0.25, 0.1)) & (elsewhere >= 4 * count)
 
     # A role with no other column may have been coded in a few dialogues only, but there in full.
-    pair = corpus.dialogue * (n_roles + 1) + role
-    own_rate = count / np.maximum(_by_role(np.isin(pair, pair[filled]) & seen, role, n_roles), 1)
+    own_rate = share(corpus.dialogue * (n_roles + 1) + role)
     slipped |= own_rate <= usual * (0.01 if layout.empty_labels == "none" else 0.05)
     return (count > 0) & ~slipped
 

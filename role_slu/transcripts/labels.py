@@ -5,10 +5,11 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.transcripts.cells import coded, column_cells, listing, objects
-from role_slu.transcripts.columns import find_field, has_column, label_columns, read_cells
+from role_slu.transcripts.columns import find_fields, has_column, label_columns, read_cells
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.label_cells import NotLabels, split_cells
 from role_slu.transcripts.layout import INDICATOR_GROUP, Layout, fold, name_key
@@ -22,8 +23,13 @@ _TRUE = ("true", "1", "1.0", "yes", "y", "x", "t")
 _FALSE = ("false", "0", "0.0", "no", "n", "f")
 
 
-def read_group(frame: pd.DataFrame, group: str, layout: Layout) -> tuple[np.ndarray, list[str]]:
-    """Each row's labels, None where it is not labelled, and notes on merged spellings."""
+def read_group(
+    frame: pd.DataFrame, group: str, layout: Layout, skip: np.ndarray | None = None
+) -> tuple[np.ndarray, list[str]]:
+    """Each row's labels, None where it is not labelled, and notes on merged spellings.
+
+    The rows that `skip` marks are read as empty.
+    """
     if layout.indicators and group == INDICATOR_GROUP:
         found = {name: read_cells(frame, name, layout) for name in layout.indicators}
         if columns := {name: cells for name, cells in found.items() if cells is not None}:
@@ -32,6 +38,8 @@ def read_group(frame: pd.DataFrame, group: str, layout: Layout) -> tuple[np.ndar
     column = read_cells(frame, name, layout)
     if column is None:
         return np.full(len(frame), None), []
+    if skip is not None:
+        column = pc.if_else(skip, "", column)
     codes, cells = coded(column)
     values = set(map(fold, cells)) - {"", NOT_LABELLED}
     if values and values <= {"true", "false"}:
@@ -77,7 +85,7 @@ def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
         label_columns(layout),
         "Fill in labels, or name the label column with --labels.",
     )
-    for position, path in filter(None, (find_field(frame, name) for name in columns)):
+    for position, path in (field for name in columns for field in find_fields(frame, name)):
         cells = coded(column_cells(frame.iloc[:, position]))[1][:100] if path else []
         if inner := field_names(list(map(decoded, cells))):
             advice = f"The fields inside {frame.columns[position]!r} are {listing(inner)}."

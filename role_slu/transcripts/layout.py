@@ -125,6 +125,12 @@ class Layout:
         """The columns that make up a dialogue's id."""
         return self.dialogue if isinstance(self.dialogue, tuple) else (self.dialogue,)
 
+    @property
+    def needed_columns(self) -> tuple[str, ...]:
+        """The columns that no file can do without."""
+        nameless = self.speakers in ("alternate", "one")
+        return (self.text,) if nameless else (self.speaker, self.text)
+
     def column_of(self, group: str) -> str:
         """The column that holds a label group."""
         return dict(zip(self.labels, self.labels_from, strict=False)).get(group, group)

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from role_slu.transcripts.cells import FILE_COLUMN, header_key
 from role_slu.transcripts.columns import is_added, label_columns
+from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.part import Part
 from role_slu.transcripts.layout import Layout
-from role_slu.transcripts.parsing import parse
 
 SHORT = 48  # bytes in an average cell; ids, numbers and times have fewer
 
@@ -44,15 +44,17 @@ class Outline:
     cuts: np.ndarray  # the rows that a chunk may start at, and then the number of rows
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, layout: Layout, whole_dialogues: bool) -> "Outline":
-        corpus = parse(frame, layout, need_labels=False, read_labels=False)
-        rows = pd.Series(corpus.row).groupby(corpus.dialogue)
+    def of(cls, corpus: Corpus, whole_dialogues: bool) -> "Outline":
+        place = corpus.utterance_of_row
+        turns = np.flatnonzero(place >= 0)
+        turns = turns[np.argsort(place[turns], kind="stable")]
+        rows = pd.Series(turns).groupby(corpus.dialogue[place[turns]])
+        last = np.full(len(place), -1)
+        last[turns] = rows.transform("max")
         # No cut may part an utterance from one that was spoken before it but is listed later.
-        until = (rows.transform("max") if whole_dialogues else rows.cummax()).to_numpy()
-        size = len(corpus.utterance_of_row)
-        opened, closed = (np.bincount(x + 1, minlength=size + 1) for x in (corpus.row, until))
-        last = corpus.per_row(rows.transform("max").to_numpy(), -1)
-        return cls(corpus.utterance_of_row, last, np.flatnonzero(np.cumsum(opened - closed) == 0))
+        until = last[turns] if whole_dialogues else rows.cummax().to_numpy()
+        opened, closed = (np.bincount(x + 1, minlength=len(place) + 1) for x in (turns, until))
+        return cls(place, last, np.flatnonzero(np.cumsum(opened - closed) == 0))
 
     def ends(self, rows: int) -> list[int]:
         """Where each chunk ends. One has more than `rows` rows only if it can't be cut sooner."""

@@ -7,7 +7,6 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import REVIEW_COLUMN, flags
 from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.coders import merge_coders
 from role_slu.transcripts.columns import (
@@ -25,6 +24,7 @@ from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.order_checks import check_order
 from role_slu.transcripts.ordering import spoken_order
 from role_slu.transcripts.origin import Locator, name_of, options_of
+from role_slu.transcripts.review_answers import Review
 from role_slu.transcripts.speakers import (
     NO_SPEAKERS,
     Before,
@@ -67,12 +67,12 @@ def _require_table(frame: pd.DataFrame, layout: Layout, need_labels: bool) -> No
             "Open files with role_slu.read_transcripts."
         )
     options_of(frame)  # tables that were read in contradictory ways are refused
-    speaker = [] if layout.speakers in ("alternate", "one") else [layout.speaker]
+    needed = layout.needed_columns
     wanted = lacking_label_columns(frame, layout) if need_labels else []
-    if has_column(frame, layout.text) and not all(has_column(frame, name) for name in speaker):
-        error = missing_columns(name_of(frame), speaker, frame.columns, f" {NO_SPEAKERS}")
+    if has_column(frame, layout.text) and not all(has_column(frame, name) for name in needed):
+        error = missing_columns(name_of(frame), [layout.speaker], frame.columns, f" {NO_SPEAKERS}")
         raise Doubt(str(error), speakers="one")
-    require_columns(frame, [*speaker, layout.text, *wanted])
+    require_columns(frame, [*needed, *wanted])
     if not len(frame):
         raise InputError(f"{name_of(frame)} has no rows. Give one utterance a row.")
 
@@ -80,8 +80,20 @@ def _require_table(frame: pd.DataFrame, layout: Layout, need_labels: bool) -> No
 def _utterances(
     chunk: Chunk, layout: Layout, read_labels: bool, before: Before, check: bool
 ) -> Corpus:
+    frame, review = chunk.frame, Review.of(chunk.frame, layout)
+    source = frame if read_labels else frame.iloc[:, :0]
+    rows = _rows(frame, source, layout, review.rows if review else None)
+    if review is None:
+        return _dialogues(rows, chunk, layout, before, check)
+    answers = {group: review.labels(source, group, layout) for group in layout.labels}
+    corpus = _dialogues(rows.select(~review.rows), chunk, layout, before, check)
+    return review.folded(corpus, replace(rows.take(review.rows), labels=answers), layout)
+
+
+def _dialogues(rows: Corpus, chunk: Chunk, layout: Layout, before: Before, check: bool) -> Corpus:
+    """The rows that are turns, with their speakers settled, and in spoken order."""
     frame = chunk.frame
-    corpus = _turns(_rows(frame, layout, read_labels), chunk, layout, before)
+    corpus = _turns(rows, chunk, layout, before)
     if not len(corpus):
         return corpus
     corpus = fill_blanks(corpus, layout, before)
@@ -101,10 +113,11 @@ def _utterances(
     return corpus
 
 
-def _rows(frame: pd.DataFrame, layout: Layout, read_labels: bool) -> Corpus:
-    """Every row as an utterance."""
-    source = frame if read_labels else frame.iloc[:, :0]
-    groups = {group: read_group(source, group, layout) for group in layout.labels}
+def _rows(
+    frame: pd.DataFrame, source: pd.DataFrame, layout: Layout, skip: np.ndarray | None
+) -> Corpus:
+    """Every row as an utterance, with its labels in `source`."""
+    groups = {group: read_group(source, group, layout, skip) for group in layout.labels}
     text = read_cells(frame, layout.text, layout)
     words = pc.if_else(pc.utf8_is_space(text), "", text).to_numpy(zero_copy_only=False)
     dialogue, key = read_dialogues(frame, layout)
@@ -117,9 +130,6 @@ def _rows(frame: pd.DataFrame, layout: Layout, read_labels: bool) -> Corpus:
         locate=Locator(frame),
         notes=tuple(note for _, notes in groups.values() for note in notes),
     )
-    if (status := read_cells(frame, REVIEW_COLUMN, layout)) is not None:
-        picked, seen = (flags(pc.equal(status, value)) for value in ("picked", "seen"))
-        corpus = replace(corpus, picked=picked, reviewed=picked | seen)
     if (index := read_column(frame, "utter_index", layout)) is not None:
         corpus = replace(corpus, utter_index=index)
     return corpus
@@ -127,7 +137,8 @@ def _rows(frame: pd.DataFrame, layout: Layout, read_labels: bool) -> Corpus:
 
 def _turns(corpus: Corpus, chunk: Chunk, layout: Layout, before: Before) -> Corpus:
     """Without the system prompts."""
-    prompts = system_prompts(corpus, layout, before) if chunk.place is None else chunk.place < 0
+    place = chunk.place
+    prompts = system_prompts(corpus, layout, before) if place is None else place[corpus.row] < 0
     if not prompts.any():
         return corpus
     note = f"{prompts.sum():,} opening system prompt(s) are not turns, and are left out."

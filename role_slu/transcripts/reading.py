@@ -15,10 +15,13 @@ from role_slu.plumbing import console
 from role_slu.transcripts.assembling import Plan
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.chunk import Chunk
+from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.outline import Outline, without_text
 from role_slu.transcripts.parsing import parse
+from role_slu.transcripts.review_answers import Review
+from role_slu.transcripts.review_layout import PLACE, RUN
 from role_slu.transcripts.sources import find_sources, read_parts
 
 Reader = Callable[[Path, Layout, Note], Iterable[Part]]
@@ -58,18 +61,16 @@ def read_chunks(
     A first pass, which keeps no text of a long table, finds every column and any unreadable row,
     and checks the ids and the order, before a chunk is given out. A chunk is longer where it must
     be: to hold the rows that `layout.order` moves, or with `whole_dialogues`, all of a dialogue.
-    Coders' rows may lie anywhere, so a table with the layout's utterance-id column is one chunk.
+    Coders' rows and a review workbook's may lie anywhere, so a table with those is held whole.
     """
     note = cache(console.note)  # each note once, though files may be read twice
     parts = partial(_all_parts, find_sources(paths, note), layout, note)
     plan, kept, slim = _first_pass(parts(), layout, note)
-    if layout.utterance_id and plan.has(layout.utterance_id):
-        frame = plan.table(kept or list(parts()))
-        parse(frame, layout, need_labels=False, read_labels=False)
-        frame.attrs["total_rows"] = plan.rows
-        yield Chunk(frame, np.zeros(len(frame), bool), plan.rows)
+    if any(plan.has(name) for name in (layout.utterance_id, PLACE, RUN) if name):
+        del slim
+        yield from _whole_dialogues(plan.table(kept or list(parts())), layout, rows)
         return
-    outline = Outline.of(plan.table(slim), layout, whole_dialogues)
+    outline = Outline.of(_unlabelled(plan.table(slim), layout), whole_dialogues)
     del slim
     ends = outline.ends(rows)
     groups = _regrouped(kept or parts(), np.diff(ends, prepend=0).tolist())
@@ -78,6 +79,23 @@ def read_chunks(
         frame = plan.table(group, start)
         frame.attrs["total_rows"] = plan.rows
         yield Chunk(frame, going_on, plan.rows, outline.place[start:end])
+
+
+def _unlabelled(frame: pd.DataFrame, layout: Layout) -> Corpus:
+    return parse(frame, layout, need_labels=False, read_labels=False)
+
+
+def _whole_dialogues(frame: pd.DataFrame, layout: Layout, rows: int) -> Iterator[Chunk]:
+    """Each chunk has whole dialogues, and the rows of review workbooks that belong to them."""
+    corpus, order = _unlabelled(frame, layout), np.arange(len(frame))
+    if review := Review.of(frame, layout):
+        beside = np.where(review.rows, corpus.per_row(corpus.row, -1), order)
+        order = np.argsort(beside, kind="stable")
+    outline = Outline.of(replace(corpus, utterance_of_row=corpus.utterance_of_row[order]), True)
+    whole = Chunk(frame, np.zeros(len(frame), bool), len(frame), corpus.utterance_of_row)
+    del corpus
+    for own in map(np.sort, np.split(order, outline.ends(rows)[:-1])):
+        yield whole.with_rows(frame.iloc[own], own)
 
 
 def _first_pass(

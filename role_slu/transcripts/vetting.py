@@ -58,7 +58,7 @@ class Collection:
         return self._parts[source] if layout is self.layout else read_parts(source, layout, note)
 
     def _require_shared_columns(self) -> None:
-        for name in (self.layout.text, self.layout.speaker):
+        for name in self.layout.needed_columns:
             keys = {(header_key(x), 0) for x in (name, name.partition(".")[0])}
             lacking = {
                 source: part

@@ -8,24 +8,12 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from small_tables import calls
 
 from role_slu import InputError
 from role_slu.cli import check
 from role_slu.cli.table_options import layout_options
 from role_slu.transcripts import Layout, fingerprints, folds, parse, prepare
-
-
-def calls(count=8, length=10, word="words"):
-    return pd.DataFrame(
-        {
-            "dialogue_id": f"call {call}",
-            "speaker": ("agent", "caller")[turn % 2],
-            "text": f"{word} of {call} turn {turn}",
-            "labels": ("ask", "inform")[turn % 2],
-        }
-        for call in range(count)
-        for turn in range(length)
-    )
 
 
 def stops(frame, message, valid=None, **settling):

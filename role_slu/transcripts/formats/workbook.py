@@ -17,6 +17,7 @@ from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.sheet_xml import Packing, prepared
 from role_slu.transcripts.formats.typed import typed
 from role_slu.transcripts.layout import Layout
+from role_slu.transcripts.review_layout import PLACE
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ def read_workbook(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
     if sheets and not best:  # the columns may be named later, so go by the longest sheet
         longest = max(sheets, key=lambda title: len(sheets[title].rows))
         chosen = [title for title in sheets if _keys(headers[title]) == _keys(headers[longest])]
+    if any(header_key(PLACE) in _keys(headers[title]) for title in chosen):  # a review workbook
+        sheets = {title: sheets[title] for title in chosen}
     for title, sheet in sheets.items():
         if title not in chosen:
             note(

@@ -1,0 +1,162 @@
+"""Review workbooks, read alone and beside the files that they came from."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from small_tables import CLEAN, calls, dialogues, read, trained, turns
+
+from role_slu import InputError, read_transcripts
+from role_slu.transcripts import Layout, read_chunks
+from role_slu.transcripts.parsing import parse_chunk
+
+
+def workbook(source, rows, answers, status="picked"):
+    """The sheet for these rows of the source, with a coder's answers by row."""
+    sheet = source.assign(review_place=turns(source)).loc[rows]
+    return sheet.assign(
+        review_run=1,
+        suggested_labels="unconfirmed",
+        labels=[answers.get(row, "") for row in rows],
+        review_status=[status if row in answers else "seen" for row in rows],
+    )
+
+
+def half_coded():
+    frame = calls()
+    frame.loc[40:, "labels"] = ""
+    return frame
+
+
+@pytest.fixture
+def together(tmp_path):
+    def read_files(*frames, **options):
+        paths = [tmp_path / f"{number}.csv" for number in range(len(frames))]
+        for frame, path in zip(frames, paths, strict=True):
+            frame.to_csv(path, index=False)
+        return read_transcripts(paths, **options)
+
+    return read_files
+
+
+def labelled(corpus):
+    return {x: cell for x, cell in zip(corpus.text, corpus.labels["labels"], strict=True) if cell}
+
+
+def test_a_dialogue_in_both_counts_once(tmp_path, capsys):
+    old = half_coded()
+    sheet = workbook(old, [51, 52, 53, 57, 58], {52: "ASK", 53: "", 58: "thank"})
+    old.to_excel(tmp_path / "old.xlsx", index=False)
+    with pd.ExcelWriter(tmp_path / "review.xlsx") as book:
+        sheet.sample(frac=1, random_state=0).to_excel(book, sheet_name="review", index=False)
+        pd.DataFrame({"about": ["how to code"]}).to_excel(book, sheet_name="about")
+    old.loc[[52, 58], "labels"] = ["ask", "thank"]
+    for files in (("old.xlsx", "review.xlsx"), ("review.xlsx", "old.xlsx")):
+        corpus, schema = trained(read_transcripts(tmp_path / name for name in files))
+        assert dialogues(corpus) == dialogues(read(old))
+        assert schema.groups[0].labels == ("ask", "inform", "thank")
+        assert corpus.text[corpus.picked].tolist() == old["text"][[52, 58]].tolist()
+    assert "Skipped" not in capsys.readouterr().err
+
+
+def test_a_correction_wins_and_a_blank_erases_nothing(together):
+    sheet = workbook(calls(), [11, 12, 13], {12: "inform"}, status="check")
+    corpus = read(together(calls(), sheet))
+    assert corpus.labels["labels"][11:14].tolist() == [("inform",)] * 3
+    assert (len(corpus), corpus.picked.any()) == (80, False)
+    assert corpus.utterance_of_row[80:].tolist() == [11, 12, 13]
+    assert read(sheet).picked.tolist() == [False, True, False]
+
+
+def test_rows_drawn_at_random_are_not_picked(together):
+    sheet = workbook(half_coded(), [51, 52], {52: "ask"}, status="seen")
+    corpus = read(together(half_coded(), sheet))
+    assert (corpus.labelled.sum(), corpus.picked.sum()) == (41, 0)
+
+
+def test_alone_a_run_is_no_history_for_the_next():
+    corpus, _ = trained(workbook(calls(), [7, 8, 1, 2, 3], {3: "inform", 8: "ask"}))
+    assert [[text[-1] for _, text, _ in rows] for rows in dialogues(corpus)] == [[*"123"], [*"78"]]
+
+
+@pytest.mark.parametrize("sources", [[], [half_coded()]])
+def test_two_rounds_that_show_the_same_rows(together, sources):
+    first = workbook(calls(), [51, 52, 53], {52: "ask", 53: "ask"})
+    second = workbook(calls(), [53, 54], {53: "inform"})
+    corpus = read(together(*sources, first, second))
+    assert len(corpus) == (80 if sources else 4)
+    assert [*labelled(corpus).values()][-2:] == [("ask",), ("inform",)]
+
+
+def test_the_same_id_on_other_words_is_another_dialogue(together):
+    other = calls().assign(text=lambda f: f["text"].mask(f.index == 12, "I would like a refund"))
+    corpus = read(together(calls(), workbook(other, [11, 12, 13], {12: "demand"})))
+    assert len(corpus) == 83
+    assert dialogues(corpus.take(np.arange(80))) == CLEAN
+    assert "don't have 3 of those rows" in corpus.notes[-1]
+
+
+def test_a_corrected_spelling_and_rows_added_to_the_source(together):
+    sheet = workbook(half_coded(), [55, 56, 57], {56: "thank"})
+    sheet.loc[56, "text"] = "Word of 5 turn 6"
+    corpus = read(together(half_coded().drop(index=51), sheet))
+    assert len(corpus) == 79
+    assert labelled(corpus)["words of 5 turn 6"] == ("thank",)
+
+
+def test_files_without_ids_are_told_apart_by_name(together, tmp_path):
+    lesson = calls(1, 4).assign(labels="", text=["hi", "hi", "ok", "yes"])
+    sheet = workbook(lesson, [2, 3], {3: "affirm"}).assign(transcript_file=tmp_path / "1.csv")
+    frames = [frame.drop(columns="dialogue_id") for frame in (lesson, lesson, lesson, sheet)]
+    corpus = read(together(*frames))
+    assert (len(corpus), np.flatnonzero(corpus.labelled).tolist()) == (12, [7])
+
+
+def test_the_source_s_options_do_not_spoil_the_answers(together):
+    """The source is backwards, has no speakers, and has its labels in JSON under other names."""
+    source = calls().assign(turn=turns, meta=json.dumps({"act": "1"}))
+    source = source.drop(columns=["speaker", "labels"])[::-1]
+    sheet = workbook(calls(), [11, 12], {12: "2"}).assign(speaker=["second", "first"])
+    options = {"order": "turn", "speakers": "alternate", "label_map": {"1": "2", "2": "3"}}
+    sheet = sheet.rename(columns={"labels": "meta.act"})
+    corpus = read(together(source, sheet, labels="meta.act", **options))
+    assert corpus.labels["meta.act"].tolist() == [("2",)] * 80
+    assert corpus.text[corpus.picked].tolist() == ["words of 1 turn 2"]
+
+
+def test_true_false_columns_and_the_answer_that_none_applies(together):
+    source = half_coded().assign(ask=["True"] * 40 + ["n/a"] * 40).drop(columns="labels")
+    sheet = workbook(calls(), [51, 52, 53], {52: "(none)", 53: "ask"})
+    corpus = read(together(source, sheet), indicators=["ask"], empty_labels="none")
+    assert corpus.labels["labels"][50:55].tolist() == [None, None, (), ("ask",), None]
+
+
+def test_a_role_that_only_a_review_coded_keeps_its_labels(together):
+    source = calls(2, 100).replace({"labels": {"inform": ""}})
+    sheet = workbook(source, [10, 11, 12, 13], {11: "inform", 13: "inform"})
+    assert trained(together(source, sheet))[1].groups[0].used_by == (True, True)
+
+
+def test_joined_by_pandas(together):
+    old = together(half_coded())
+    corpus = read(pd.concat([old, workbook(half_coded(), [51, 52], {52: "ask"})]))
+    assert (len(corpus), corpus.picked.sum()) == (80, 1)
+
+
+def test_chunks_are_folded_too(together, tmp_path):
+    sheet = workbook(calls(9), [1, 2, 51, 52, 81, 82], {2: "x", 52: "y", 82: "z"})
+    whole = read(together(half_coded(), sheet))
+    chunks = list(read_chunks(tmp_path, layout=Layout(), rows=25))
+    assert [len(chunk) for chunk in chunks] == [22, 20, 22, 22]
+    parts = [parse_chunk(chunk, Layout(), True, {}) for chunk in chunks]
+    assert sorted((x for part in parts for x in dialogues(part)), key=repr) == dialogues(whole)
+
+
+def test_a_lost_place_is_named():
+    with pytest.raises(InputError, match=r"index 1: .*'review_place'"):
+        read(workbook(calls(), [1, 2], {2: "ask"}).drop(columns="review_place"))
+
+
+def test_the_user_s_own_status_column_means_nothing():
+    assert not read(calls().assign(review_status="picked")).picked.any()
