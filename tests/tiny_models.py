@@ -20,11 +20,14 @@ TINY = {
     "history_size": 2,
     "history_units": 4,
     "hidden_size": 16,
+    "ngram_buckets": 512,
     "epochs": 1,
+    "cross_validate": False,
 }
 # Enough to learn the sample from a thousand rows.
 LEARNING = TINY | {"word_size": 16, "filters": 16, "history_units": 16, "hidden_size": 48}
 LEARNING |= {"epochs": 8, "batch_size": 32, "learning_rate": 0.01, "dropout": 0.1}
+LEARNING |= {"ngram_buckets": 8192}
 GROUPS = ("length", "labels")
 
 
@@ -57,17 +60,23 @@ def briefly_trained(frame=None, init_from=None, **settings):
         return Tagger(Config(**TINY | settings)).fit(frame, init_from=init_from, quiet=True)
 
 
+def untrained(frame=None, init_from=None, **settings):
+    frame = transcript() if frame is None else frame
+    return Tagger(Config(**TINY | settings)).build(frame, init_from=init_from)
+
+
 def shaken(tagger):
-    """Adds noise to every weight, so that whatever can affect an answer does."""
+    """Adds noise to the weights, so that whatever can affect an answer does."""
     random = np.random.default_rng(0)
-    for weight in tagger.model.weights:
-        weight.assign_add(random.normal(0, 0.25, weight.shape))
+    for layer in tagger.model.layers:
+        for weight in layer.weights if layer.name != "familiarity" else ():
+            weight.assign_add(random.normal(0, 0.25, weight.shape))
     return tagger
 
 
 def scores(tagger, frame):
     """Each row's scores and its forecast's, unrounded, and with any label cells on offer."""
-    predictions = tagger.bundle.predict(parse(frame, tagger.config, need_labels=False))
+    predictions = tagger.predict_corpus(parse(frame, tagger.config, need_labels=False))
     return predictions.understanding.scores, predictions.forecast.scores
 
 
