@@ -13,7 +13,7 @@ from role_slu.analysis.shortlist import CHECK, CODE, Shortlist
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
 from role_slu.transcripts import Layout, Schema
-from role_slu.transcripts.cells import REVIEW_COLUMN
+from role_slu.transcripts.review_layout import STATUS
 
 MOST_ROWS = 20_000
 TASK = "review_task"
@@ -44,7 +44,7 @@ class Review:
         )
 
     def _repr_html_(self) -> str:
-        shown = self.table.drop(columns=REVIEW_COLUMN).head(12)
+        shown = self.table.drop(columns=STATUS).head(12)
         return f"<p>{self!r}</p>{shown.to_html(index=False, classes='tex2jax_ignore')}"
 
 
@@ -91,5 +91,5 @@ def review(stream: Iterable[Tagged], rows: int, random: bool = False, seed: int 
         table[f"suggested_{group.name}"] = shown[f"suggested_{group.name}"].where(asked[column], "")
         table[column] = ""
     statuses = {CODE: "seen" if random else "picked", CHECK: CHECK, "": "seen"}
-    table[REVIEW_COLUMN] = task.map(statuses)
+    table[STATUS] = task.map(statuses)
     return Review(pd.DataFrame(table), schema, layout, pd.DataFrame(asked))

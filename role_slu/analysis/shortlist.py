@@ -7,9 +7,10 @@ from role_slu.analysis.coded import without_blank_dialogues
 from role_slu.analysis.picking import DISAGREES, doubt, most_worth, share_out
 from role_slu.inference.tagged import Tagged
 from role_slu.scoring.mistakes import rank_mistakes
-from role_slu.transcripts.cells import REVIEW_COLUMN, distinct, objects
+from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.columns import has_column, read_column
 from role_slu.transcripts.layout import fold
+from role_slu.transcripts.review_layout import STATUS
 from role_slu.transcripts.writing_sheet import MAX_SHEET_CELL
 
 BEFORE, AFTER = 3, 1  # rows of context
@@ -104,7 +105,7 @@ def _around(pool: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
 
 def _checked(tagged: Tagged) -> np.ndarray:
     """The rows that an earlier workbook asked to have checked."""
-    status = read_column(tagged.frame, REVIEW_COLUMN, tagged.layout)
+    status = read_column(tagged.frame, STATUS, tagged.layout)
     return (
         np.zeros(len(tagged.corpus), bool) if status is None else status[tagged.corpus.row] == CHECK
     )

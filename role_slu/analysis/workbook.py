@@ -10,7 +10,7 @@ from xlsxwriter.utility import xl_range_abs
 from role_slu.analysis.coding_task import TASK, Review
 from role_slu.analysis.shortlist import NO_LABEL
 from role_slu.transcripts import Group
-from role_slu.transcripts.cells import REVIEW_COLUMN
+from role_slu.transcripts.review_layout import STATUS
 from role_slu.transcripts.writing_workbook import new_workbook, write_cell
 
 TEXT_WIDTH, MOST_WIDTH = 62, 26
@@ -51,7 +51,7 @@ def _write_rows(book: Any, sheet: Any, review: Review) -> None:
     context, opens = (table[TASK] == "").tolist(), (table["review_run"].diff() != 0).tolist()
     for column, (name, cells) in enumerate(table.items()):
         write_cell(sheet, 0, column, name, header)
-        hidden = name in (REVIEW_COLUMN, "review_place")
+        hidden = name in (STATUS, "review_place")
         sheet.set_column(column, column, _width(review, cells), None, {"hidden": hidden})
         asked = review.asked[name].tolist() if name in review.asked else [False] * len(table)
         for row, cell in enumerate(cells.tolist()):

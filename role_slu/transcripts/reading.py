@@ -77,7 +77,6 @@ def read_chunks(
     for start, end, group in zip([0, *ends], ends, groups, strict=False):
         going_on = outline.last[start:end] >= end
         frame = plan.table(group, start)
-        frame.attrs["total_rows"] = plan.rows
         yield Chunk(frame, going_on, plan.rows, outline.place[start:end])
 
 

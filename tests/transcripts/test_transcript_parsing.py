@@ -93,7 +93,7 @@ def test_reading_options_travel_with_the_table(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("who,said,move\na,one,x\n")
     frame = read_transcripts(path, speaker="who", text="said", labels="move")
-    json.dumps(frame.attrs)
+    assert not frame.attrs
     layout = layout_of(frame[:1], Layout(text="words"))
     assert layout == Layout(speaker="who", text="words", labels=("move",))
     assert Layout(**json.loads(json.dumps(dataclasses.asdict(layout)))) == layout
