@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -92,8 +92,7 @@ def _writer(path: Path, verbatim: bool = False) -> Callable[[Chunks, Path], None
 
 def _write_text(chunks: Chunks, path: Path, write: Callable[[Chunks, Put], None]) -> None:
     packed = path.suffix.lower() == ".gz"
-    opener: Callable[..., IO[bytes]] = partial(gzip.open, compresslevel=6) if packed else open
-    with opener(path, "wb") as stream:
+    with gzip.open(path, "wb", compresslevel=6) if packed else path.open("wb") as stream:
         write(chunks, stream.write)
 
 

@@ -45,7 +45,7 @@ def rows_xml(chunk: pd.DataFrame, first: int) -> bytes:
     pieces: list[pa.Array | str] = []
     for position, (_, column) in enumerate(chunk.items()):
         cells = rendered(column, _cell, "/>", _text_cells)
-        for row in np.flatnonzero(pc.binary_length(cells).to_numpy() > MAX_SHEET_CELL):
+        for row in np.flatnonzero(pc.binary_length(cells).to_numpy() > MAX_SHEET_CELL).tolist():
             check_length(typed(column.iloc[row]), first + row)
         pieces += [f'<c r="{xl_col_to_name(position)}', numbers, '"', cells]
     return as_bytes(joined('<row r="', numbers, '">', *pieces, "</row>"))

@@ -33,8 +33,9 @@ def read_chat(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
         raise InputError(f"{path} is not valid CHAT. Find the fault with CLAN's CHECK command.")
     turns = []
     for number, utterance in zip(numbers, said, strict=True):
-        times = [mark / 1000 for mark in utterance.time_marks or ()]
-        turn = Turn(number, utterance.participant or "", [_words(utterance.audible or "")], *times)
+        turn = Turn(number, utterance.participant or "", [_words(utterance.audible or "")])
+        if utterance.time_marks:
+            turn.start, turn.end = (mark / 1000 for mark in utterance.time_marks)
         for tier, cell in (utterance.tiers or {}).items():
             if tier.startswith("%"):
                 turn.others[tier[1:]] = _codes(cell, layout)

@@ -165,7 +165,7 @@ class Records:
         self, names: list[str], lines: tuple[int, ...], records: tuple[Record, ...]
     ) -> Column:
         name = names[0]
-        values = [record.get(name) for record in records]
+        values: list[Any] = [record.get(name) for record in records]
         for other in names[1:]:
             values = [x.get(other, value) for x, value in zip(records, values, strict=True)]
         kinds = set(map(type, values))

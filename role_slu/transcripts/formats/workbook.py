@@ -67,8 +67,8 @@ def _unmerged(sheet: Sheet, header: Header, layout: Layout) -> list[Row]:
             if is_text[column] and not layout.utterance_id:  # coders' rows are left to the vote
                 utterances.append([cells for _, cells in span])
     for top, *others in utterances:
-        for column, cells in enumerate(zip(top, *others, strict=True)):
-            values = [cell for cell in dict.fromkeys(cells) if cell.strip()]
+        for column, stacked in enumerate(zip(top, *others, strict=True)):
+            values = [cell for cell in dict.fromkeys(stacked) if cell.strip()]
             top[column] = values[0] if len(values) == 1 else layout.label_separator.join(values)
         for cells in others:
             cells.clear()
