@@ -29,6 +29,12 @@ def scattered_blanks(corpus: Corpus, schema: Schema, layout: Layout) -> str | No
             blank &= ~_uncoded(corpus, codable, coded)
         for own in np.intersect1d(role[blank], role[coded]).tolist():
             rows = role == own
+            if (
+                np.median(np.unique(corpus.dialogue[coded & rows], return_counts=True)[1])
+                >= CODED_RUN
+            ):
+                # One role may have been coded in fewer dialogues than the others.
+                blank &= ~rows | np.isin(corpus.dialogue, corpus.dialogue[coded & rows])
             if (blank & rows).sum() > _slips(int((coded & rows).sum()), group):
                 whose = "" if schema.people else f" of {schema.roles[own]!r}"
                 return (
@@ -39,6 +45,25 @@ def scattered_blanks(corpus: Corpus, schema: Schema, layout: Layout) -> str | No
                     "if no label applies to it."
                 )
     return None
+
+
+def blank_notes(corpus: Corpus, schema: Schema, layout: Layout) -> list[str]:
+    """What follows from the meaning that was given to empty cells, where it may not be wanted."""
+    notes = [
+        f"Every labelled row has {group.labels[0]!r} in {group.name!r}, so the model will give it "
+        "to every row. If an empty cell means that no label applies, use --empty-labels none."
+        for group in schema.groups
+        if len(group.labels) == 1 and group.kind == "one" and not group.optional
+    ]
+    bare = corpus.labelled & ~corpus.reviewed
+    bare &= ~np.isin(corpus.dialogue, corpus.dialogue[corpus.has_label])
+    if layout.empty_labels == "none" and bare.any():
+        notes.append(
+            f"{len(np.unique(corpus.dialogue[bare])):,} dialogue(s) have no label at all, such as "
+            f"{corpus.dialogue_name(int(bare.argmax()))!r}, and count as rows to which none "
+            "applies. If nobody coded them, write n/a in their cells."
+        )
+    return notes
 
 
 def _known(corpus: Corpus, schema: Schema) -> list[np.ndarray]:

@@ -115,6 +115,12 @@ class Corpus:
             labelled |= answered(cells)
         return labelled
 
+    @property
+    def has_label(self) -> np.ndarray:
+        """Like `labelled`, without the utterances to which no label applies."""
+        none = np.zeros(len(self), bool)
+        return np.any([none, *(cells.astype(bool) for cells in self.labels.values())], axis=0)
+
 
 def answered(cells: np.ndarray) -> np.ndarray:
     """Whether each cell of a label group has an answer, if only that no label applies."""

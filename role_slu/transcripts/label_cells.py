@@ -25,7 +25,8 @@ def split_cells(cells: list[str], column: str, separator: str) -> list[list[str]
     filled = [cell.strip() for cell in cells if cell.strip()]
     # Among plain labels, one such as `[noise]` keeps its brackets.
     lists = 2 * sum(bool(_BRACKETS.fullmatch(cell)) for cell in filled) > len(filled)
-    vectors = all(len(_shares(cell, separator)) > 1 for cell in filled)
+    # `0;1` is two labels only where other cells show that the labels are numbers.
+    vectors = all(len(_shares(x, separator)) > 1 for x in filled if re.search(r"\b\d+\b", x))
     split = []
     for number, cell in enumerate(map(str.strip, cells)):
         try:

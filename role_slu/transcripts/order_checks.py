@@ -12,13 +12,14 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from role_slu.transcripts.cells import coded, column_cells, distinct
+from role_slu.transcripts.cells import column_cells, distinct
 from role_slu.transcripts.columns import find_column, label_columns, other_columns
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.doubt import Doubt
 from role_slu.transcripts.layout import Layout
-from role_slu.transcripts.moments import kind_of
+from role_slu.transcripts.moments import DAY, kind_of
 from role_slu.transcripts.ordering import timelines
 
 _NAMED = re.compile(
@@ -32,6 +33,7 @@ _UNRELATED = re.compile(
     r"updat|modif|edit|annotat|coded|label|review|export|import|duration|length|latency|birth"
 )
 FAR = 10  # overlapping speech moves a row by fewer places than this
+LONGEST_UTTERANCE = 120  # seconds
 FEW_STEPS = 5  # fewer can fall into a pattern by chance
 
 
@@ -119,7 +121,8 @@ def _sort_keys(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> list[np.n
     """What else a table is often sorted by: the speaker, and then each label column."""
     positions = (find_column(frame, name) for name in label_columns(layout)[:4])
     labels = (column_cells(frame.iloc[:, at]) for at in positions if at is not None)
-    return [distinct(corpus.name)[0], *(coded(cells)[0][corpus.row] for cells in labels)]
+    ranks = (pc.rank(pc.utf8_lower(cells), tiebreaker="dense").to_numpy() for cells in labels)
+    return [distinct(corpus.name)[0], *(rank.astype(np.int64)[corpus.row] for rank in ranks)]
 
 
 def _verdict(
@@ -129,7 +132,7 @@ def _verdict(
     if not len(track.value):
         return Trust.NONE, None
     rises, falls = track.step > 0, track.step < 0
-    timed = named or "date" in kind
+    timed = named or "date" in kind or _tells_time(track, kind)
     counter = kind == "number" and _counts_rows(track, named)
     if not falls.any():
         # Numbers that run through the whole table may have been given after it was sorted.
@@ -156,9 +159,20 @@ def _verdict(
     if any(_sorted_by(track, key[track.utterance], timed) for key in keys):
         return Trust.TIME if timed else Trust.PATTERN, at(falls)
     if not timed:
-        return Trust.NONE, None
+        by_label = any(_alphabetical(track, key[track.utterance]) for key in keys[1:])
+        return (Trust.PATTERN, at(falls)) if by_label else (Trust.NONE, None)
     scrambled = _scrambled(track) & falls
     return Trust.TIME, at(scrambled) if scrambled.any() else None
+
+
+def _tells_time(track: Track, kind: str) -> bool:
+    """Whether the values are too long for an utterance's duration, or are Unix times."""
+    usual = float(np.median(track.value))
+    if kind == "clock":
+        return usual > LONGEST_UTTERANCE
+    unit = next((x for x in (1, 1e3, 1e6, 1e9) if 1e9 <= usual / x < 2.5e9), None)
+    steps = np.abs(track.step[~np.isnan(track.step)])
+    return unit is not None and len(steps) > 0 and bool(np.median(steps) / unit < DAY)
 
 
 def _counts_rows(track: Track, named: bool) -> bool:
@@ -204,6 +218,18 @@ def _sorted_by(track: Track, key: np.ndarray, timed: bool) -> bool:
     if not longer.any() or track.grouped_by(key)[longer].mean() < 0.95:
         return False
     return bool(track.anywhere(track.step < 0)[longer].mean() >= 0.5)
+
+
+def _alphabetical(track: Track, label: np.ndarray) -> bool:
+    """Whether dialogues list their labels by the alphabet, and the column could undo that.
+
+    A sort that isn't stable, such as pandas' default, leaves no trace of order within a label.
+    """
+    steps = np.diff(label, prepend=0)[track.changes(label)]
+    one_way = max((steps > 0).sum(), (steps < 0).sum())
+    telling = len(steps) >= max(3 * len(track.starts), 2 * FEW_STEPS)
+    unique = (np.diff(track.value[track.rank]) != 0).mean() >= 0.8
+    return bool(telling and one_way == len(steps) and unique)
 
 
 def _scrambled(track: Track) -> np.ndarray:

@@ -68,9 +68,8 @@ def _stretches(corpus: Corpus, usable: np.ndarray, k: int) -> np.ndarray:
 def _usable(corpus: Corpus) -> np.ndarray:
     """The utterances that a validation score can rest on."""
     # Where an empty cell says that no label applies, a role that has only those is not scored.
-    filled = np.any([cells.astype(bool) for cells in corpus.labels.values()], axis=0)
     speaker, _ = distinct(corpus.speaker)
-    usable = corpus.labelled & (corpus.text != "") & np.isin(speaker, speaker[filled])
+    usable = corpus.labelled & (corpus.text != "") & np.isin(speaker, speaker[corpus.has_label])
     if usable.sum() < 2:
         raise InputError(
             f"Training needs at least two rows with both text and labels, and found "

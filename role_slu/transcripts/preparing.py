@@ -6,13 +6,14 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.plumbing import console
+from role_slu.transcripts.blanks import blank_notes
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks import overlap, problems
 from role_slu.transcripts.columns import require_named_columns
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.dialogue_ids import dialogue_notes
 from role_slu.transcripts.group import count_labels
-from role_slu.transcripts.layout import Layout
+from role_slu.transcripts.layout import Layout, header_key, name_key
 from role_slu.transcripts.limits import MAX_WORDS, count_cut
 from role_slu.transcripts.parsing import parse
 from role_slu.transcripts.partition import hold_out
@@ -110,6 +111,7 @@ def training_notes(
         for one, other in near_duplicates([] if schema.people else list(schema.roles))
     ]
     notes += anyone_notes(train, layout) + stray_notes(train, schema)
+    notes += blank_notes(train, schema, layout) + _map_notes(schema, layout)
     if optional := [group.name for group in schema.groups if group.optional]:
         notes.append(
             f"Rows fill only one of {listing(optional)}, and no role says which, so the model "
@@ -139,3 +141,17 @@ def stray_notes(corpus: Corpus, schema: Schema) -> list[str]:
         for group, rows in schema.strays(corpus).items()
         if len(rows)
     ]
+
+
+def _map_notes(schema: Schema, layout: Layout) -> list[str]:
+    """An entry for one column does nothing if the column's name is mistyped."""
+    labels = {name_key(label) for group in schema.groups for label in group.labels}
+    columns = set(map(header_key, (*layout.labels, *layout.labels_from)))
+    entries = ((*entry.partition(":")[::2], new) for entry, new in layout.label_map.items())
+    idle = [
+        f"{column}:{old}"
+        for column, old, new in entries
+        if name_key(old) in labels - {name_key(new)} and header_key(column) not in columns
+    ]
+    advice = f"the label columns are {listing(layout.labels)}"
+    return [f"In the label map, {listing(idle, 5)} changes nothing: {advice}."] if idle else []

@@ -1,0 +1,115 @@
+"""Ids that would join strangers' dialogues, or part one."""
+
+import pandas as pd
+import pytest
+from small_tables import CLEAN, calls, dialogues, read, turns
+
+from role_slu import Config, InputError, read_transcripts
+from role_slu.transcripts import Layout, layout_of
+
+NUMBER = calls().index // 10
+
+
+@pytest.mark.parametrize("name", ["conversation_id", "Call ID", "chatId", "session", "dialog_no"])
+def test_usual_names_of_the_id(name):
+    assert dialogues(read(calls().rename(columns={"dialogue_id": name}))) == CLEAN
+
+
+@pytest.mark.parametrize("name", ["ticket_id", "Gespräch"])
+def test_an_unknown_name_is_asked_about(name):
+    frame = calls().rename(columns={"dialogue_id": name})
+    with pytest.raises(InputError, match=f"--dialogue '{name}'"):
+        read(frame)
+    assert dialogues(read(frame, dialogue=name)) == CLEAN
+    assert len(dialogues(read(frame, dialogue="transcript_file"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("calls_a_day", "others"),
+    [(1, {"turn": turns(calls())}), (4, {"turn": turns(calls())}), (4, {})],
+)
+def test_ids_that_restart_each_day(calls_a_day, others):
+    frame = calls().assign(day=NUMBER // calls_a_day, dialogue_id=NUMBER % calls_a_day, **others)
+    with pytest.raises(InputError, match="--dialogue"):
+        read(frame)
+    assert dialogues(read(frame, dialogue=["day", "dialogue_id"])) == CLEAN
+
+
+def test_ordering_does_not_weave_two_dialogues_together():
+    with pytest.raises(InputError, match="another --dialogue"):
+        read(calls().assign(dialogue_id=NUMBER % 4, turn=turns(calls())), order="turn")
+
+
+def test_whole_numbers_are_one_id_and_zeros_in_front_are_not():
+    assert read(calls(1, 4).assign(dialogue_id=["7", "7.0", 7.0, "007"])).dialogue.tolist() == [
+        *(0, 0, 0, 1)
+    ]
+
+
+def test_a_new_id_on_every_row():
+    frame = calls().assign(dialogue_id=range(80))
+    with pytest.raises(InputError, match="new id on nearly every row"):
+        read(frame)
+    assert len(dialogues(read(frame, allow_single_rows=True))) == 80
+
+
+def test_a_row_without_an_id():
+    with pytest.raises(InputError, match="index 1: the 'dialogue_id' cell is empty"):
+        read(calls(1, 3).assign(dialogue_id=["a", "", "a"]))
+
+
+@pytest.fixture
+def halves(tmp_path):
+    """Two files with the same ids, and each with its own names for a speaker and a label."""
+    frame = calls().assign(dialogue_id=NUMBER % 4)
+    frame[:40].replace({"agent": "Ann", "ask": "q"}).to_csv(tmp_path / "a.csv", index=False)
+    frame[40:].replace({"agent": "Bo", "ask": "qn"}).to_csv(tmp_path / "b.csv", index=False)
+    return (
+        read_transcripts(tmp_path / "a.csv", role_map={"Ann": "agent"}, label_map={"q": "ask"}),
+        read_transcripts(tmp_path / "b.csv", role_map={"Bo": "agent"}, label_map={"qn": "ask"}),
+    )
+
+
+@pytest.mark.parametrize("ignore_index", [False, True])
+def test_concat_keeps_dialogues_apart_and_maps_alive(halves, ignore_index):
+    joined = pd.concat(halves, ignore_index=ignore_index)
+    assert dialogues(read(joined)) == CLEAN
+    assert dialogues(read(joined[joined["text"] != ""].copy().assign(note=""))) == CLEAN
+
+
+def test_concat_of_one_table_s_pieces_and_of_a_plain_table(halves):
+    first = halves[0]
+    assert dialogues(read(pd.concat([first[:15], first[15:]]))) == CLEAN[:4]
+    more = pd.concat([first[:35], calls().assign(dialogue_id="3")[35:40]])
+    assert dialogues(read(more)) == CLEAN[:4]
+
+
+def test_merge_keeps_the_maps(halves):
+    teams = pd.DataFrame({"dialogue_id": [*"0123"], "team": [*"xxyy"]})
+    assert dialogues(read(halves[0].merge(teams))) == CLEAN[:4]
+
+
+def test_concat_of_tables_whose_maps_disagree(halves, tmp_path):
+    other = read_transcripts(tmp_path / "b.csv", role_map={"Ann": "caller"})
+    with pytest.raises(InputError, match="different `role_map` options"):
+        read(pd.concat([halves[0], other]))
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"order": "text"},
+        {"keep_order": True},
+        {"dialogue": ("dialogue_id", "labels")},
+        {"blank_speakers": "same"},
+        {"speakers": "alternate"},
+        {"role_map": {"*": "caller"}},
+        {"label_map": {"labels:q": "ask"}},
+    ],
+    ids=str,
+)
+def test_each_option_is_a_setting_and_an_argument(tmp_path, option):
+    calls().to_csv(tmp_path / "a.csv", index=False)
+    config = layout_of(read_transcripts(tmp_path, **option), Config())
+    assert config == Config(**option) != Config()
+    assert layout_of(calls(), Layout()) == Layout()
