@@ -1,0 +1,82 @@
+"""Gives each speaker of each dialogue a role."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from role_slu.transcripts import Corpus, Layout, Schema
+from role_slu.transcripts.cells import distinct, objects
+from role_slu.transcripts.layout import name_key
+from role_slu.transcripts.parsed import Parsed
+from role_slu.turns.hashed_words import totals
+from role_slu.turns.role_model import RoleModel
+from role_slu.turns.swapped_names import check_names
+
+ROLE, CONFIDENCE = "predicted_role", "role_confidence"
+
+
+def with_guessed_roles(
+    chunks: Iterable[Parsed], model: RoleModel, schema: Schema, trained: Layout, check: bool
+) -> Iterator[Parsed]:
+    """A name that has been mapped since training keeps that role. With `check`, it is checked."""
+    for group in _whole_dialogues(chunks):
+        corpus = Corpus.joined([chunk.corpus for chunk in group])
+        mapped = [_mapped(chunk, schema, trained) for chunk in group]
+        for chunk, role in zip(group, mapped, strict=True) if check else ():
+            check_names(chunk.corpus.take(role >= 0), schema, model)
+        role, confidence = _guess(corpus, np.concatenate(mapped), model)
+        ends = np.cumsum([len(chunk.corpus) for chunk in group])[:-1]
+        roles = np.split(objects([*schema.roles, ""])[role], ends)
+        for chunk, names, chances in zip(group, roles, np.split(confidence, ends), strict=True):
+            own = replace(chunk.corpus, speaker=names)
+            added = {
+                ROLE: own.per_row(names, ""),
+                CONFIDENCE: own.per_row(chances.round(4), np.nan),
+            }
+            yield replace(chunk, frame=chunk.frame.assign(**added), corpus=own)
+
+
+def _whole_dialogues(chunks: Iterable[Parsed]) -> Iterator[list[Parsed]]:
+    """Runs of chunks, after each of which no dialogue goes on."""
+    group: list[Parsed] = []
+    unfinished: set[str] = set()
+    for chunk in chunks:
+        group.append(chunk)
+        unfinished.difference_update(chunk.corpus.key)
+        unfinished.update(chunk.corpus.key[chunk.going_on])
+        if not unfinished:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def _mapped(chunk: Parsed, schema: Schema, trained: Layout) -> np.ndarray:
+    """Each utterance's role by the entries that the role map has gained since training, or -1.
+
+    Training's own entries are left out, since `SPEAKER_00` is someone else in each recording.
+    """
+    added = chunk.layout.role_map.items() - trained.role_map.items()
+    # Each role's own name is entered beside `*`.
+    given = Layout(role_map={old: new for old, new in added if name_key(old) != name_key(new)})
+    codes, names = distinct(chunk.corpus.name)
+    mapped = np.array([given.role_of(name) != name for name in names], bool)[codes]
+    speaker = np.where(mapped, chunk.corpus.speaker, "")
+    return schema.speaker_ids(replace(chunk.corpus, speaker=speaker))
+
+
+def _guess(corpus: Corpus, given: np.ndarray, model: RoleModel) -> tuple[np.ndarray, np.ndarray]:
+    """Each utterance's role and its chance. A speaker without a name may be anyone, and gets -1."""
+    role, confidence = np.full(len(corpus), -1), np.full(len(corpus), np.nan)
+    if (named := corpus.name != "").any():
+        codes, names = distinct(corpus.name[named])
+        person = distinct(objects(map(name_key, names)))[0][codes]
+        speaker, pairs = pd.factorize(corpus.dialogue[named] * len(names) + person)
+        known = np.zeros(len(pairs), np.int64)
+        known[speaker] = given[named]
+        evidence = totals(speaker, len(pairs)) @ model.evidence(corpus.text[named])
+        roles, chances = model.guess(evidence, pairs // len(names), known)
+        role[named], confidence[named] = roles[speaker], chances[speaker]
+    return role, confidence

@@ -1,0 +1,104 @@
+"""Gives a table a row for each unit."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from role_slu.transcripts import Corpus
+from role_slu.transcripts.cells import objects
+from role_slu.transcripts.columns import find_column, read_column
+from role_slu.transcripts.formats.times import END
+from role_slu.transcripts.origin import made_from
+from role_slu.transcripts.parsed import Parsed
+from role_slu.turns.cues import continuing
+from role_slu.turns.cutting import Cut
+
+SOURCE_ROW = "source_row"
+
+
+def in_units(chunks: Iterable[Parsed], cut: Cut) -> Iterator[Parsed]:
+    """A unit has the cells of the row where it starts, and the `end` of the one where it ends."""
+    rows_before = 0
+    for chunk in chunks:
+        text, first, last = _units(chunk.corpus.text, continuing(chunk), cut)
+        corpus, source = _corpus(chunk.corpus, text, first, last)
+        frame = _frame(chunk, corpus, source, last)
+        name = SOURCE_ROW if SOURCE_ROW not in frame else f"role_slu_{SOURCE_ROW}"
+        frame[name] = source + rows_before + 1
+        rows_before += len(chunk.frame)
+        yield Parsed(
+            made_from(frame, chunk.frame, source), corpus, chunk.going_on[first], chunk.layout
+        )
+
+
+def _units(said: np.ndarray, joins: np.ndarray, cut: Cut) -> tuple[np.ndarray, ...]:
+    """Each unit's text, and the utterances in which it starts and ends."""
+    heads = np.flatnonzero(~joins)
+    sizes, turns = np.diff(heads, append=len(said)), said[heads]
+    joined = np.flatnonzero(sizes > 1)
+    cues = [list(map(str.strip, said[heads[x] : heads[x] + sizes[x]])) for x in joined]
+    turns[joined] = objects(map(" ".join, cues))
+    units = cut(turns.tolist())
+    counts = np.fromiter(map(len, units), np.int64, len(units))
+    text, starts = objects(chain.from_iterable(units)), np.cumsum(counts) - counts
+    text[starts[counts == 1]] = turns[counts == 1]  # as it was typed
+    first, last = np.repeat(heads, counts), np.repeat(heads, counts)
+    for turn, parts in zip(joined, cues, strict=True):
+        own = slice(starts[turn], starts[turn] + counts[turn])
+        cue_ends, unit_ends = (np.cumsum(list(map(_letters, x))) for x in (parts, units[turn]))
+        first[own] += np.searchsorted(cue_ends[:-1], np.append(0, unit_ends[:-1]), "right")
+        last[own] += np.searchsorted(cue_ends[:-1], unit_ends)
+    return text, first, last
+
+
+def _letters(text: str) -> int:
+    return sum(map(len, text.split()))
+
+
+def _corpus(
+    whole: Corpus, text: np.ndarray, first: np.ndarray, last: np.ndarray
+) -> tuple[Corpus, np.ndarray]:
+    """The units, and for each row of their table, the row that it comes from.
+
+    A row's labels are not those of a part of it, so only units that are whole rows keep theirs.
+    """
+    counts = np.bincount(first, minlength=len(whole))
+    copies = whole.per_row(counts, 1)
+    source = np.repeat(np.arange(len(copies)), copies)
+    first_rows = np.cumsum(copies) - copies
+    first_units = np.cumsum(counts) - counts
+    part = np.arange(len(source)) - first_rows[source]
+    units, unchanged = whole.take(first), (first == last) & (text == whole.text[first])
+    corpus = replace(
+        units,
+        text=text,
+        labels={group: np.where(unchanged, x, np.array(None)) for group, x in units.labels.items()},
+        row=first_rows[units.row] + np.arange(len(first)) - first_units[first],
+        utterance_of_row=whole.per_row(first_units, -1)[source] + part,
+        locate=lambda row: whole.locate(int(source[row])),
+        notes=whole.notes,
+    )
+    return corpus, source
+
+
+def _frame(chunk: Parsed, units: Corpus, source: np.ndarray, last: np.ndarray) -> pd.DataFrame:
+    frame, name = chunk.frame.take(source), chunk.layout.text
+    typed = read_column(chunk.frame, name, chunk.layout)
+    assert typed is not None
+    text = units.per_row(units.text, "")
+    changed = (text != "") & (text != typed[source])
+    if (position := find_column(frame, name)) is None:  # the text is a field of a JSON cell
+        frame[name] = np.where(changed, text, typed[source])
+    elif changed.any():
+        cells = frame.iloc[:, position]
+        plain = cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype(object)
+        frame.isetitem(position, plain.mask(changed, text))
+    ending = units.per_row(chunk.corpus.row[last], -1)
+    joined = (ending >= 0) & (units.per_row(source[units.row], -1) != ending)
+    if joined.any() and (position := find_column(frame, END)) is not None:
+        ends = chunk.frame.iloc[np.where(joined, ending, source), position]
+        frame.isetitem(position, ends.array)
+    return frame
