@@ -14,7 +14,7 @@ from role_slu.turns.hashed_words import totals
 from role_slu.turns.role_model import RoleModel
 from role_slu.turns.swapped_names import check_names
 
-ROLE, CONFIDENCE = "predicted_role", "role_confidence"
+ROLE, ROLE_CONFIDENCE = "predicted_role", "role_confidence"
 
 
 def with_guessed_roles(
@@ -33,7 +33,7 @@ def with_guessed_roles(
             own = replace(chunk.corpus, speaker=names)
             added = {
                 ROLE: own.per_row(names, ""),
-                CONFIDENCE: own.per_row(chances.round(4), np.nan),
+                ROLE_CONFIDENCE: own.per_row(chances.round(4), np.nan),
             }
             yield replace(chunk, frame=chunk.frame.assign(**added), corpus=own)
 
