@@ -1,0 +1,176 @@
+"""One trained model, through each door: the commands, `Tagger`, the export and `conversation`."""
+
+import io
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from commands import refusal, succeeds, table
+from hypothesis import example, given
+from hypothesis import strategies as st
+from recorded import anonymous, calls, swapped, unpunctuated, whole_turns
+from tiny_models import LEARNING, TINY, assert_same_table
+
+from role_slu import Config, InputError, Tagger
+from role_slu.layers.unit_splitter import UnitSplitter
+from role_slu.serving.exported import Exported
+
+UNITS = calls(6, seed=1)
+TURNS = whole_turns(UNITS)
+
+
+@pytest.fixture(scope="module")
+def tagger():
+    train = calls(60)
+    train.loc[0, "text"] += " Zyxwvuts"
+    return Tagger(Config(**LEARNING | {"epochs": 3})).fit(train, calls(20, seed=2), quiet=True)
+
+
+@pytest.fixture(scope="module")
+def saved(tagger, tmp_path_factory):
+    return tagger.save(tmp_path_factory.mktemp("recordings") / "model")
+
+
+@pytest.fixture(scope="module")
+def exported(tagger, saved):
+    return tagger.export(saved.parent / "export")
+
+
+def built(frame, **settings):
+    return Tagger(Config(**TINY | settings)).build(frame)
+
+
+@pytest.mark.parametrize("style", [pd.DataFrame.copy, unpunctuated])
+def test_whole_turns_are_tagged_as_their_units_are(tagger, style):
+    found, expected = tagger.predict(style(TURNS), split=True), tagger.predict(style(UNITS))
+    columns = ["text", "predicted_labels", "confidence_labels"]
+    assert_same_table(found[columns].reset_index(drop=True), expected[columns])
+    assert (
+        found.groupby("source_row")["text"].agg(" ".join).tolist() == style(TURNS)["text"].tolist()
+    )
+
+
+@given(
+    st.lists(
+        st.text(st.sampled_from("ok ¿?.(\n\u3000\u0301好。😀\x00") | st.characters(codec="utf-8"))
+    )
+)
+@example(["", " ", "okay right " * 600, "... Okay. ( Right. ) ", "Okay.\u2028Right."])
+def test_units_hold_all_the_text_whatever_else_is_cut_with_it(tagger, texts):
+    cut = tagger._contents.turns.cut
+    for text, units in zip(texts, cut(texts), strict=True):
+        assert "".join("".join(units).split()) == "".join(text.split())
+        assert all(units) or units == [""]
+        assert cut([text]) == [units]
+
+
+def test_the_splitter_reads_the_models_own_words_and_leaves_them_alone():
+    tagger = built(calls())
+    before = tagger.model.get_weights()
+    splitter, _ = tagger._contents.turns.export()
+    assert splitter.words is tagger.model.get_layer("words")
+    assert all(map(np.array_equal, before, tagger.model.get_weights()))
+    copy = UnitSplitter.from_config(splitter.get_config())
+    assert copy.tokenizer.vocabulary == splitter.tokenizer.vocabulary
+
+
+def test_units_follow_the_tables_own_scheme():
+    """These coders leave an acknowledgement with what follows it."""
+    units = calls(60)
+    goes_on = (units["labels"].shift() == "acknowledge") & (units["speaker"] == "agent")
+    joined = dict.fromkeys(units, "last") | {"text": " ".join}
+    turns = built(units.groupby((~goes_on).cumsum()).agg(joined))._contents.turns
+    assert turns.cut(["When did you get the lamp? Okay. We will refund the lamp for you."]) == [
+        ["When did you get the lamp?", "Okay. We will refund the lamp for you."]
+    ]
+
+
+def test_a_table_of_whole_turns_gives_sentence_ends_in_the_graph_too():
+    turns = built(whole_turns(calls()).assign(labels=["ask", "tell"] * 150))._contents.turns
+    texts = ["Ask Dr. Lee. Is it 3.5? Yes", "okay we can"]
+    assert turns.cut(texts) == [["Ask Dr. Lee.", "Is it 3.5?", "Yes"], ["okay we can"]]
+    units = turns.export()[1]({"text": tf.constant(texts)})["units"].numpy().tolist()
+    assert units == [[b"Ask Dr. Lee.", b"Is it 3.5?", b"Yes"], [b"okay we can", b"", b""]]
+
+
+def test_long_rows_are_noted_only_without_split(tagger, capsys):
+    for frame, split, noted in ((TURNS, False, True), (TURNS, True, False), (UNITS, False, False)):
+        tagger.predict(frame, split=split)
+        assert ("--split" in capsys.readouterr().err) == noted
+
+
+def test_a_recording_through_the_command(tagger, saved, tmp_path):
+    call, cues = anonymous(TURNS).query("dialogue_id == 'call-1'"), ["WEBVTT"]
+    for name, words in zip(call["speaker"], call["text"].str.split(), strict=True):
+        for start in range(0, len(words), 4):
+            times = f"00:{len(cues):02}.000 --> 00:{len(cues) + 1:02}.000"
+            cues.append(f"{times}\n<v {name}>{' '.join(words[start : start + 4])}")
+    (file := tmp_path / "call.vtt").write_text("\n\n".join(cues))
+    assert "--guess-roles" in refusal("predict", saved, file)
+    found = table(io.StringIO(succeeds("predict", saved, file, "--split", "--guess-roles").out))
+    expected = tagger.predict(UNITS.query("dialogue_id == 'call-1'"))
+    assert found["predicted_role"].tolist() == expected["speaker"].tolist()
+    for column in ("text", "predicted_labels"):
+        assert found[column].tolist() == expected[column].tolist()
+
+
+def test_swapped_names_stop_until_they_are_trusted_or_guessed(tagger, saved, tmp_path):
+    for method in (tagger.predict, tagger.evaluate):
+        with pytest.raises(InputError, match="look swapped"):
+            method(swapped(UNITS))
+        method(swapped(UNITS), trust_roles=True)
+    swapped(UNITS).to_csv(file := tmp_path / "swapped.csv", index=False)
+    scores = json.loads(succeeds("evaluate", saved, file, "--guess-roles", "--json").out)
+    assert scores["understanding"] == tagger.evaluate(UNITS).to_dict()["understanding"]
+
+
+def test_an_export_and_a_conversation_answer_as_the_model_does(tagger, exported):
+    loaded, recording = Tagger.load(exported), unpunctuated(anonymous(TURNS))
+    expected = tagger.predict(recording, split=True, guess_roles=True)
+    assert_same_table(loaded.predict(recording, split=True, guess_roles=True), expected)
+    turns, expected = unpunctuated(TURNS[:10]), expected[expected["source_row"] <= 10]
+    for source in (tagger, loaded):
+        call = source.conversation()
+        replies = sum(map(call.hear_turn, turns["speaker"], turns["text"]), [])
+        assert [reply.text for reply in replies] == expected["text"].tolist()
+        confidence = [reply.confidence["labels"] for reply in replies]
+        np.testing.assert_allclose(confidence, expected["confidence_labels"], atol=1e-4)
+
+
+def test_the_signature_pads_its_units_and_has_limits(exported):
+    split = Exported(exported).split
+    answer = split({"text": ["okay we can send another lamp today", ""]})
+    assert answer["units"].tolist() == [[b"okay", b"we can send another lamp today"], [b"", b""]]
+    assert answer["count"].tolist() == [2, 1]
+    assert split({"text": np.array([], object)})["units"].shape == (0, 0)
+    too_large = {
+        "100000 characters": ["a" * 100_001],
+        "200000 words": ["a " * 50_000] * 5,
+        "1000000 units": ["Okay. Right. " * 600, *[""] * 5000],
+    }
+    for limit, text in too_large.items():
+        with pytest.raises(InputError, match=f"limit of {limit}"):
+            split({"text": text})
+
+
+def test_no_word_is_stored(saved):
+    with zipfile.ZipFile(saved / "turns.npz") as archive:
+        content = b"".join(map(archive.read, archive.namelist())).lower()
+    assert b"zyxwvuts" not in content
+    assert b"kettle" not in content
+
+
+def test_a_damaged_file_is_named(saved, tmp_path):
+    folder = shutil.copytree(saved, tmp_path / "model")
+    (folder / "turns.npz").write_bytes(b"PK")
+    with pytest.raises(InputError, match=r"turns\.npz is damaged"):
+        Tagger.load(folder)
+
+
+def test_people_have_no_roles_to_guess():
+    with pytest.raises(InputError, match="Leave out --guess-roles"):
+        built(calls(), speakers="people").predict(TURNS, guess_roles=True)
