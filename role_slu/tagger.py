@@ -1,6 +1,7 @@
 """The one public object. Training, exporting and analysis are imported when they are used."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,8 @@ from role_slu.errors import InputError
 from role_slu.inference.conversation import Conversation
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
-from role_slu.inference.tables import config_for, parse_for_tagging, tag_chunks
+from role_slu.inference.tables import config_for, parse_for_tagging, tag_stream, tagged_tables
+from role_slu.inference.tagged import Tagged
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
 from role_slu.saving.contents import Contents, load_contents, save_contents
@@ -26,6 +28,7 @@ from role_slu.scoring import Evaluation, Predictions, evaluate
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, layout_of, parse
 from role_slu.transcripts.columns import has_column
+from role_slu.transcripts.parsed import Parsed
 
 if TYPE_CHECKING:
     from role_slu.training.cross_validation import CrossValidation
@@ -186,7 +189,10 @@ class Tagger:
         for message in network.notes(corpus.text):
             note(message)
         trained_on = earlier.manifest.trained_on if earlier else ()
-        return network, new_contents(network.model, config, schema, corpus, source, trained_on)
+        turns = earlier._contents.turns if earlier else None
+        return network, new_contents(
+            network.model, config, schema, corpus, source, trained_on, turns
+        )
 
     def _adopt(self, network: Network, contents: Contents) -> "Tagger":
         self._parts = network, contents
@@ -242,14 +248,25 @@ class Tagger:
     # Tagging
 
     def predict(
-        self, frame: pd.DataFrame, *, scores: bool = False, review_below: float | None = None
+        self,
+        frame: pd.DataFrame,
+        *,
+        scores: bool = False,
+        review_below: float | None = None,
+        split: bool = False,
+        guess_roles: bool = False,
+        trust_roles: bool = False,
     ) -> pd.DataFrame:
         """The same table, plus `predicted_X`, `confidence_X` and `forecast_X` for each group X.
 
         `scores` adds each label's probability. `review_below` adds `needs_review`, which is true
         where any confidence is lower.
+
+        `split` gives a row for each unit of a row, and adds `source_row`. `guess_roles` adds
+        `predicted_role` and `role_confidence`. `trust_roles` goes on where names look swapped.
         """
-        (tagged,) = self.predict_chunks([frame], scores=scores, review_below=review_below)
+        turns = {"split": split, "guess_roles": guess_roles, "trust_roles": trust_roles}
+        (tagged,) = self.predict_chunks([frame], scores=scores, review_below=review_below, **turns)
         return tagged
 
     def predict_chunks(
@@ -258,11 +275,20 @@ class Tagger:
         *,
         scores: bool = False,
         review_below: float | None = None,
+        **turn_options: bool,
     ) -> Iterator[pd.DataFrame]:
         """`predict` for a table that comes in consecutive pieces, such as from `read_chunks`."""
-        return tag_chunks(
-            chunks, self.predict_corpus, self.config, self.manifest, scores, review_below
-        )
+        return tagged_tables(self._stream(chunks, **turn_options), scores, review_below)
+
+    def _stream(
+        self,
+        chunks: Iterable[Chunk | pd.DataFrame],
+        read_labels: bool = False,
+        **turn_options: bool,
+    ) -> Iterator[Tagged]:
+        manifest = self.manifest
+        prepare = partial(self._contents.turns.prepare, manifest=manifest, **turn_options)
+        return tag_stream(chunks, self.predict_corpus, self.config, manifest, read_labels, prepare)
 
     def predict_corpus(self, corpus: Corpus) -> Predictions:
         """Both tasks' scores and choices as arrays, for a table that is parsed already."""
@@ -274,9 +300,16 @@ class Tagger:
         weights = corpus.per_row(self.predict_corpus(corpus).attention, 0)
         return pd.DataFrame(weights, frame.index, range(1, weights.shape[1] + 1))
 
-    def evaluate(self, frame: pd.DataFrame) -> Evaluation:
+    def evaluate(
+        self, frame: pd.DataFrame, *, guess_roles: bool = False, trust_roles: bool = False
+    ) -> Evaluation:
         """Both tasks' scores, overall and for each role, beside the baselines'."""
-        corpus, manifest = parse(frame, self._config_for(frame), need_labels=True), self.manifest
+        config, manifest = self._config_for(frame), self.manifest
+        corpus = parse(frame, config, need_labels=True)
+        whole = Parsed(frame, corpus, np.zeros(len(corpus), bool), config)
+        corpus = next(
+            self._contents.turns.with_roles([whole], manifest, guess_roles, trust_roles)
+        ).corpus
         if cut := count_cut(corpus):
             note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
         return evaluate(
@@ -295,7 +328,9 @@ class Tagger:
     def conversation(self) -> Conversation:
         """A new live conversation: call its `hear` with each utterance."""
         added = dict(self.config.role_map.items() - self.manifest.config.role_map.items())
-        return Conversation(self.manifest.for_callers(), self._network.answer, added)
+        return Conversation(
+            self.manifest.for_callers(), self._network.answer, added, self._contents.turns.cut
+        )
 
     # Files
 
@@ -321,12 +356,11 @@ class Tagger:
         config, schema = contents.manifest.config, contents.manifest.schema
         tagger = cls(config.adjusted(**layout))
         if is_export:
-            tagger._parts = Exported(folder), contents
+            exported = Exported(folder)
+            tagger._parts = exported, replace(contents, turns=contents.turns.on(exported.split))
         else:
-            tagger._parts = (
-                KerasNetwork(load_model(folder, contents.manifest), config, schema),
-                contents,
-            )
+            network = KerasNetwork(load_model(folder, contents.manifest), config, schema)
+            tagger._parts = network, replace(contents, turns=contents.turns.on(network.model))
         return tagger
 
 

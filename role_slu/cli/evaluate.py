@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from role_slu.cli.loading import add_model_and_files, load_tagger
+from role_slu.cli.loading import add_model_and_files, add_turn_options, load_tagger, turn_options
 from role_slu.errors import InputError
 from role_slu.plumbing.console import note
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_and_files(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     parser.add_argument("--report", metavar="FILE.html", help="also write a page with plots")
+    add_turn_options(parser, split=False)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -23,7 +24,8 @@ def run(args: argparse.Namespace) -> None:
         if Path(args.report).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The report is a web page, so end {args.report} with .html.")
     tagger = load_tagger(args)
-    evaluation = tagger.evaluate(read_transcripts(*args.files, layout=tagger.config))
+    frame = read_transcripts(*args.files, layout=tagger.config)
+    evaluation = tagger.evaluate(frame, **turn_options(args))
     if args.report:
         note(f"Wrote {evaluation.report(args.report)}.")
     print(json.dumps(evaluation.to_dict(), indent=1) if args.json else evaluation)

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from role_slu.cli.quiet import import_tensorflow
@@ -25,6 +26,19 @@ def add_model_and_files(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("files", nargs="+", metavar="FILE", help="transcript files or folders")
     add_adjustable_options(parser)
+
+
+def add_turn_options(parser: argparse.ArgumentParser, split: bool = True) -> None:
+    add = partial(parser.add_argument_group("recordings").add_argument, action="store_true")
+    if split:
+        add("--split", help="cut whole turns into the units that the model was trained on")
+    add("--guess-roles", help="tell each speaker's role from what they say")
+    add("--trust-roles", help="go on although the roles' names look swapped")
+
+
+def turn_options(args: argparse.Namespace) -> dict[str, bool]:
+    names = ("split", "guess_roles", "trust_roles")
+    return {name: getattr(args, name) for name in names if name in args}
 
 
 def load_tagger(args: argparse.Namespace) -> "Tagger":

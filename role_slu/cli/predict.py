@@ -2,7 +2,14 @@
 
 import argparse
 
-from role_slu.cli.loading import add_model_and_files, load_tagger, one_ahead, with_progress
+from role_slu.cli.loading import (
+    add_model_and_files,
+    add_turn_options,
+    load_tagger,
+    one_ahead,
+    turn_options,
+    with_progress,
+)
 from role_slu.plumbing.console import note
 
 
@@ -17,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--scores", action="store_true", help="add every label's probability")
     add("--review-below", type=float, metavar="P", help="flag rows with a lower confidence")
+    add_turn_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -26,9 +34,14 @@ def run(args: argparse.Namespace) -> None:
     tagger = load_tagger(args)
     if tagger.config.reads_labels:
         note("This model reads the true labels of earlier rows, wherever the table has them.")
-    chunks = read_chunks(*args.files, layout=tagger.config)
+    chunks = read_chunks(
+        *args.files, layout=tagger.config, whole_dialogues=args.split or args.guess_roles
+    )
     tagged = tagger.predict_chunks(
-        with_progress(one_ahead(chunks)), scores=args.scores, review_below=args.review_below
+        with_progress(one_ahead(chunks)),
+        scores=args.scores,
+        review_below=args.review_below,
+        **turn_options(args),
     )
     write_table(one_ahead(tagged), args.output)
     if args.output:

@@ -12,6 +12,7 @@ import numpy as np
 from role_slu.errors import InputError
 from role_slu.inference.requests import Request, Turn, build_request
 from role_slu.transcripts.layout import fold
+from role_slu.turns.cutting import Cut, by_sentences
 
 Answer = Callable[[Request], Mapping[str, Any]]
 Cells = str | Mapping[str, str | Sequence[str]] | None
@@ -27,6 +28,7 @@ class Reply:
     scores: dict[str, dict[str, float]] = field(repr=False)
     next_scores: dict[str, dict[str, dict[str, float]]] = field(repr=False)
     attention: list[float] = field(repr=False)  # on each remembered utterance, oldest first
+    text: str = field(default="", repr=False)  # what was heard
 
 
 class Conversation:
@@ -37,14 +39,19 @@ class Conversation:
         answer: Answers a `serving_default` request that has one row, padded on the left to
             `window`. If it raises, the utterance is not remembered.
         aliases: Roles for folded names, besides those that the model was trained with.
+        cut: Finds the units of turns, for `hear_turn`.
     """
 
     def __init__(
-        self, description: dict[str, Any], answer: Answer, aliases: Mapping[str, str] | None = None
+        self,
+        description: dict[str, Any],
+        answer: Answer,
+        aliases: Mapping[str, str] | None = None,
+        cut: Cut = by_sentences,
     ) -> None:
         self._about, self._answer, self._aliases = description, answer, aliases or {}
         self._history: deque[Turn] = deque(maxlen=description["window"])
-        self._unnamed = count(1)
+        self._unnamed, self._cut = count(1), cut
 
     def hear(self, speaker: str, text: str, labels: Cells = None) -> Reply:
         """The utterance's labels, and each role's next action.
@@ -52,16 +59,33 @@ class Conversation:
         `labels` are its true labels, if known: a cell, or a dict of cells by label group. Only a
         model that reads history labels uses them, for the next action and for later utterances.
         """
+        return self._hear(self._speaker(speaker, text), _encodable(text), labels)
+
+    def hear_turn(self, speaker: str, text: str) -> list[Reply]:
+        """Cuts a whole turn into units, as `--split` does, and hears each.
+
+        Each reply has its unit as `text`. If one fails, none is remembered.
+        """
+        name, before = self._speaker(speaker, text), self._history.copy()
+        try:
+            return [self._hear(name, unit, None) for unit in self._cut([_encodable(text)])[0]]
+        except BaseException:
+            self._history = before
+            raise
+
+    def _speaker(self, speaker: str, text: str) -> str:
         if not isinstance(speaker, str) or not isinstance(text, str):
             raise InputError(
                 f"Give the speaker and the text as strings, not {speaker!r}, {text!r}."
             )
         if self._about["people"] and not speaker.strip():
             speaker = f"(unnamed speaker {next(self._unnamed)})"
-        cells = [_encodable(cell) for cell in self._cells(labels)]
-        turn = Turn(_name(self._aliases.get(fold(speaker), speaker)), _encodable(text), cells)
+        return _name(self._aliases.get(fold(speaker), speaker))
+
+    def _hear(self, name: str, text: str, labels: Cells) -> Reply:
+        turn = Turn(name, text, [_encodable(cell) for cell in self._cells(labels)])
         outputs = self._answer(build_request(self._about, [[*self._history, turn]]))
-        reply = self._reply({name: np.asarray(values)[0] for name, values in outputs.items()})
+        reply = self._reply(text, {key: np.asarray(values)[0] for key, values in outputs.items()})
         self._history.append(turn)
         return reply
 
@@ -77,7 +101,7 @@ class Conversation:
         cells = (labels.get(group) or "" for group in groups)
         return [x if isinstance(x, str) else self._about["label_separator"].join(x) for x in cells]
 
-    def _reply(self, outputs: dict[str, np.ndarray]) -> Reply:
+    def _reply(self, text: str, outputs: dict[str, np.ndarray]) -> Reply:
         groups, roles, names = (self._about[key] for key in ("groups", "roles", "labels"))
 
         def cells(values: np.ndarray) -> dict[str, str]:
@@ -96,6 +120,7 @@ class Conversation:
             scores=scores(outputs["scores"]),
             next_scores=dict(zip(roles, map(scores, outputs["next_scores"]), strict=True)),
             attention=attention[len(attention) - len(self._history) :],
+            text=text,
         )
 
 

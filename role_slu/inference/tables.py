@@ -35,7 +35,6 @@ __all__ = [
     "config_for",
     "parse_for_tagging",
     "prediction_columns",
-    "tag_chunks",
     "tag_stream",
     "tagged_table",
     "tagged_tables",
@@ -151,18 +150,6 @@ def _parsed(
             going_on = chunk.going_on[corpus.row]
         last_names.update(zip(corpus.key[going_on], corpus.name[going_on], strict=True))
         yield Parsed(frame, corpus, going_on, config)
-
-
-def tag_chunks(
-    chunks: Iterable[Chunk | pd.DataFrame],
-    predict: Predict,
-    config: Config,
-    manifest: Manifest,
-    scores: bool = False,
-    review_below: float | None = None,
-) -> Iterator[pd.DataFrame]:
-    """`tag_stream`, as the user's table."""
-    return tagged_tables(tag_stream(chunks, predict, config, manifest), scores, review_below)
 
 
 def tagged_tables(

@@ -1,7 +1,7 @@
 """Everything that goes with a model's weights, and its way to and from the folder."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from role_slu.saving.manifest import Manifest
 from role_slu.saving.model_file import save_model
 from role_slu.scoring import Baselines
 from role_slu.transcripts import Corpus
+from role_slu.turns.learned import Turns
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Contents:
     baselines: Callable[[], Baselines]
     validation: Callable[[], dict[str, Any] | None]
     train: Corpus | None = None  # never saved
+    turns: Turns = field(default_factory=Turns)
 
     def whole_manifest(self) -> Manifest:
         training = self.manifest.training | {"validation": self.validation()}
@@ -39,7 +41,10 @@ def load_contents(folder: Path, is_export: bool) -> Contents:
         baselines = Baselines(manifest.schema, commonest)
     else:
         baselines = Baselines.load(folder, manifest.schema)
-    return Contents(manifest, lambda: baselines, lambda: manifest.training["validation"])
+    turns = Turns.load(folder, manifest)
+    return Contents(
+        manifest, lambda: baselines, lambda: manifest.training["validation"], None, turns
+    )
 
 
 def save_contents(model: keras.Model, contents: Contents, folder: Path) -> Path:
@@ -48,6 +53,7 @@ def save_contents(model: keras.Model, contents: Contents, folder: Path) -> Path:
         manifest = contents.whole_manifest()
         save_model(model, staging)
         contents.baselines().save(staging)
+        contents.turns.save(staging)
         files.write_json(staging / files.SETTINGS_FILE, manifest.to_dict())
         (staging / files.CARD_FILE).write_text(model_card(manifest), "utf-8")
     return folder

@@ -17,7 +17,8 @@ READY_MADE = "conversation"
 BASE = Path(__file__).parent.parent / "pretrained" / READY_MADE
 EXTRAS, LABELS_FILE = "assets.extra", "labels.json"  # in an export
 MODEL_FILE, SETTINGS_FILE, CARD_FILE = "model.keras", "role_slu.json", "README.md"
-OWN_FILES = {MODEL_FILE, SETTINGS_FILE, CARD_FILE, "commonest.json", "tfidf.npz"}
+TURNS_FILE = "turns.npz"
+OWN_FILES = {MODEL_FILE, SETTINGS_FILE, CARD_FILE, TURNS_FILE, "commonest.json", "tfidf.npz"}
 
 
 def check_destination(folder: str | Path, inputs: Iterable[str | Path] = ()) -> None:

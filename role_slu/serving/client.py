@@ -2,7 +2,8 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from role_slu.errors import InputError
 from role_slu.inference.conversation import Conversation, Request
 from role_slu.saving.folder import FORMAT_VERSION
 from role_slu.serving.errors import NotServedError, ServerError
+from role_slu.turns.cutting import by_sentences, by_signature
 
 # The entries of labels.json that decide how a request is built and its answer read.
 CONTRACT = ("groups", "labels", "roles", "people", "label_separator", "history", "window")
@@ -68,10 +70,10 @@ class Client(ABC):
         """
         about = self.describe(version)
 
-        def answer(request: Request) -> dict[str, np.ndarray]:
+        def ask(request: Request, signature: str = "serving_default") -> dict[str, np.ndarray]:
             nonlocal about
             try:
-                return self.call(request, version=about["version"])
+                return self.call(request, signature, about["version"])
             except NotServedError as error:
                 if version is not None:
                     raise
@@ -83,6 +85,11 @@ class Client(ABC):
                         "Start a new conversation."
                     ) from error
                 about = latest
-                return self.call(request, version=about["version"])
+                return self.call(request, signature, about["version"])
 
-        return Conversation(about, answer)
+        def cut(texts: Sequence[str]) -> list[list[str]]:
+            if about.get("split") != "units":
+                return by_sentences(texts)
+            return by_signature(partial(ask, signature="split"), texts)
+
+        return Conversation(about, ask, cut=cut)

@@ -20,6 +20,8 @@ from role_slu.serving.deployment import write_configs
 from role_slu.serving.exported import only_warnings
 from role_slu.serving.messages import predict_request, write_warmup
 from role_slu.serving.probe import Probe
+from role_slu.turns.learned import Turns
+from role_slu.turns.signature import SPECS as SPLIT_SPECS
 
 MAX_FOLDED_WEIGHTS = 120_000
 
@@ -33,11 +35,13 @@ def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
         raise InputError(f"{base} is a model folder. Give another folder for the export.")
     manifest = contents.whole_manifest()
     description = manifest.for_callers() | {"commonest": contents.baselines().commonest}
+    description["split"] = "units" if contents.turns.splitter() else "sentences"
     probe = Probe.of(manifest)
     with numbered_folder(base) as version:
         try:
-            _write_saved_model(network, description, version.path)
+            _write_saved_model(network, contents.turns, description, version.path)
             _write_extras(manifest, description, probe, version.path / EXTRAS)
+            contents.turns.save(version.path / EXTRAS)
         except tf.errors.OpError as error:  # TensorFlow's file errors have a type for each cause
             raise OSError(error.message.splitlines()[0]) from error
         if wrong := probe.differences(network, version.path):
@@ -60,7 +64,9 @@ def _write_extras(
     write_warmup(folder, [*requests, predict_request("describe", {"ask": [""]})])
 
 
-def _write_saved_model(network: KerasNetwork, description: dict[str, Any], folder: Path) -> None:
+def _write_saved_model(
+    network: KerasNetwork, turns: Turns, description: dict[str, Any], folder: Path
+) -> None:
     model, served = network.model, network.serving_model
     small = [(x, x.numpy()) for x in model.weights if x.shape.num_elements() <= MAX_FOLDED_WEIGHTS]
 
@@ -87,13 +93,16 @@ def _write_saved_model(network: KerasNetwork, description: dict[str, Any], folde
             return {"labels_json": tf.fill([rows], json.dumps(description))}
 
     row_specs = {name: spec for name, spec in input_specs(model).items() if name != "rows"}
+    splitter, split = turns.export()
     endpoints: Endpoints = {
         serving_default: input_specs(served),
         tag_rows: row_specs | {"first_row": tf.TensorSpec([], tf.int32, "first_row")},
+        split: SPLIT_SPECS,
         describe: {"ask": tf.TensorSpec([None], tf.string, "ask")},
     }
     archive = keras.export.ExportArchive()
     archive.track(served)
+    archive.track(splitter)
     for function, specs in endpoints.items():
         archive.add_endpoint(function.__name__, function, input_signature=[specs])
     with only_warnings():

@@ -51,6 +51,10 @@ class Exported:
         with refusals_as_input_errors():
             return self.call("serving_default", request)
 
+    def split(self, request: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        with refusals_as_input_errors():
+            return self.call("split", request)
+
     def notes(self, text: np.ndarray) -> list[str]:
         return []
 

@@ -1,7 +1,7 @@
 """What a model remembers of its training, besides its weights."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import keras
@@ -10,12 +10,15 @@ import numpy as np
 from role_slu.config import Config
 from role_slu.model.history import decay_curves
 from role_slu.saving.contents import Contents
+from role_slu.saving.folder import BASE
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import Baselines, evaluate
 from role_slu.training.cross_validation import OutOfFold, merged
 from role_slu.training.fitting import Fitted
 from role_slu.training.transfer import Source
 from role_slu.transcripts import Corpus, Schema, fingerprints
+from role_slu.turns.learned import Turns
+from role_slu.turns.long_rows import ROW_LENGTH, row_length
 
 
 def new_contents(
@@ -25,16 +28,25 @@ def new_contents(
     train: Corpus,
     earlier: Source | None,
     trained_on: tuple[str, ...],
+    earlier_turns: Turns | None = None,
 ) -> Contents:
     training = {
         "utterances": len(train),
         "dialogues": len(np.unique(train.dialogue)),
         "labelled": int(train.labelled.sum()) + (earlier.rows if earlier else 0),
+        ROW_LENGTH: row_length(train),
         "history": {},
     }
     seen = (*trained_on, *fingerprints(train).values())
     manifest = Manifest(config, schema, decay_curves(model, config, schema), training, seen)
-    return Contents(manifest, cache(lambda: Baselines.fit(train, schema)), lambda: None, train)
+    start = earlier_turns.splitter if earlier_turns else partial(_base_splitter, config)
+    turns = Turns.fit(train, schema, model, start, config.seed)
+    baselines = cache(lambda: Baselines.fit(train, schema))
+    return Contents(manifest, baselines, lambda: None, train, turns)
+
+
+def _base_splitter(config: Config) -> dict[str, np.ndarray]:
+    return Turns.load(BASE, Manifest.read(BASE)).splitter() if config.embeddings == "auto" else {}
 
 
 def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> Contents:
@@ -65,4 +77,7 @@ def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> C
             trained_on=() if crossed else manifest.trained_on,
         ).to_dict()
 
-    return replace(contents, manifest=manifest, validation=validation)
+    turns = contents.turns
+    if train is not None:  # afresh, since the model's words have changed
+        turns = Turns.fit(train, schema, model, turns.start, config.seed)
+    return replace(contents, manifest=manifest, validation=validation, turns=turns)

@@ -1,7 +1,7 @@
 """What a model learns about turns and speakers beside its network, and how a table gains by it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -70,7 +70,8 @@ class Turns:
         np.savez_compressed(folder / TURNS_FILE, **arrays)
 
     @classmethod
-    def load(cls, folder: Path, manifest: Manifest, network: keras.Model | Call | None) -> Self:
+    def load(cls, folder: Path, manifest: Manifest) -> Self:
+        """It cuts nothing until it is put `on` its network."""
         if ROW_LENGTH not in manifest.training:  # format 1
             return cls()
         with reading(folder / TURNS_FILE), np.load(folder / TURNS_FILE) as saved:
@@ -81,9 +82,10 @@ class Turns:
             roles, schema = RoleModel.from_arrays(arrays) if arrays else None, manifest.schema
             if (roles.weights.shape[1] if roles else 0) != len(schema.roles) * (not schema.people):
                 raise ValueError("its roles are another model's")
-            if splitter and isinstance(network, keras.Model) and not fits(splitter, network):
-                raise ValueError("its words are another model's")
-        return cls(lambda: roles, lambda: splitter, network)
+        return cls(lambda: roles, lambda: splitter)
+
+    def on(self, network: keras.Model | Call) -> Self:
+        return replace(self, network=network)
 
     def export(self) -> tuple[UnitSplitter, Callable[[Tensors], Tensors]]:
         """The layer to track, and the `split` signature. No sentence library runs in a graph, so
@@ -93,6 +95,8 @@ class Turns:
     @cached_property
     def _layer(self) -> UnitSplitter:
         if weights := self.splitter():
+            if not fits(weights, self.network):
+                raise InputError(f"{TURNS_FILE} is another model's. Copy the whole folder again.")
             return UnitSplitter.on(self.network, weights)
         return UnitSplitter.at_sentence_ends()
 

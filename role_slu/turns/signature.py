@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
+from role_slu.inference.keras_network import refusals_as_input_errors
 from role_slu.layers.unit_splitter import UnitSplitter, pieces_of
 from role_slu.model.guards import Tensors, check_sizes, require
 from role_slu.turns.cutting import Call
@@ -42,7 +43,8 @@ def traced(splitter: UnitSplitter) -> Call:
     function = tf.function(signature_of(splitter), autograph=False).get_concrete_function(SPECS)
 
     def call(request: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        outputs = function({"text": tf.constant(request["text"], tf.string)})
+        with refusals_as_input_errors():
+            outputs = function({"text": tf.constant(request["text"], tf.string)})
         return {name: output.numpy() for name, output in outputs.items()}
 
     return call

@@ -166,7 +166,7 @@ def _thresholds(
     def best(gaps: np.ndarray, beta: float, candidates: np.ndarray) -> float:
         cuts = gaps > candidates[:, None]
         score = (cuts & joins).sum(axis=1) / (cuts.sum(axis=1) + beta**2 * joins.sum())
-        return float(candidates[score.argmax()])
+        return float(min(candidates[score == score.max()], key=abs))
 
     gaps, in_turns = logits(pieces.ends_turn)
     in_units = np.maximum(logits(pieces.ends_unit)[1], -2)

@@ -1,4 +1,4 @@
-"""Tables through `tag_chunks`, with a stand-in model whose answers depend on all of the history."""
+"""Tables through `tag_stream`, with a stand-in model whose answers depend on all of the history."""
 
 import zlib
 
@@ -10,13 +10,17 @@ from hypothesis import strategies as st
 
 from role_slu import Config, InputError, read_transcripts
 from role_slu.inference.carried import Carried
-from role_slu.inference.tables import tag_chunks, tag_stream
+from role_slu.inference.tables import tag_stream, tagged_tables
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Chunk, Group, Layout, Schema, parse, read_chunks
 
 SCHEMA = Schema(("agent", "caller"), False, (Group("labels", ("ask", "tell"), "one", (True,) * 2),))
 WINDOW = 4
+
+
+def tag_chunks(*arguments, **options):
+    return tagged_tables(tag_stream(*arguments), **options)
 
 
 def predict(corpus):

@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import zipfile
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -135,7 +136,7 @@ def test_an_export_and_a_conversation_answer_as_the_model_does(tagger, exported)
     turns, expected = unpunctuated(TURNS[:10]), expected[expected["source_row"] <= 10]
     for source in (tagger, loaded):
         call = source.conversation()
-        replies = sum(map(call.hear_turn, turns["speaker"], turns["text"]), [])
+        replies = list(chain(*map(call.hear_turn, turns["speaker"], turns["text"])))
         assert [reply.text for reply in replies] == expected["text"].tolist()
         confidence = [reply.confidence["labels"] for reply in replies]
         np.testing.assert_allclose(confidence, expected["confidence_labels"], atol=1e-4)
@@ -150,7 +151,7 @@ def test_the_signature_pads_its_units_and_has_limits(exported):
     too_large = {
         "100000 characters": ["a" * 100_001],
         "200000 words": ["a " * 50_000] * 5,
-        "1000000 units": ["Okay. Right. " * 600, *[""] * 5000],
+        "1000000 units": ["Okay. When did you get the lamp? " * 600, *[""] * 5000],
     }
     for limit, text in too_large.items():
         with pytest.raises(InputError, match=f"limit of {limit}"):
