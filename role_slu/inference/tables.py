@@ -42,6 +42,7 @@ __all__ = [
 ]
 
 Predict = Callable[[Corpus], Predictions]
+MUCH_UNKNOWN = 0.1  # of a table's utterances
 # Settings that say how one table's cells are meant, and so go with the table.
 OF_THE_TABLE = (
     *("dialogue", "utterance_id", "order", "keep_order"),
@@ -105,7 +106,7 @@ def tag_stream(
     """
     # A forecast comes from the utterance before, which reads a whole window of its own.
     carried, schema = Carried(config.reach + 1), manifest.schema
-    cut, labelled, previous = 0, False, None
+    rows, unknown, cut, labelled, previous = 0, 0, 0, False, None
     for chunk in prepare(_parsed(chunks, config, manifest, read_labels)):
         corpus = chunk.corpus
         if previous:  # only now, so that the last chunk costs nothing
@@ -116,7 +117,13 @@ def tag_stream(
         cut += count_cut(corpus)
         labelled = labelled or (config.history == "labels" and bool(corpus.labelled.any()))
         own = _last(predict(joined), len(corpus)) if len(corpus) else _nothing(schema)
+        rows, unknown = rows + len(corpus), unknown + int((own.known < 0.5).sum())
         yield Tagged(chunk.frame, corpus, own, chunk.going_on, chunk.layout, schema)
+    if unknown > MUCH_UNKNOWN * rows:
+        note(
+            f"{unknown:,} of {rows:,} utterance(s) are empty or mostly unknown to the model, so "
+            "their confidence is low. Check that the model suits this language and kind of talk."
+        )
     if cut:
         note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
     if config.history == "labels" and not labelled:
@@ -190,7 +197,7 @@ def _last(predictions: Predictions, count: int) -> Predictions:
         Decisions(task.scores[-count:], task.chosen[-count:], task.confidence[-count:])
         for task in (predictions.understanding, predictions.forecast)
     )
-    return Predictions(now, forecast, predictions.attention[-count:])
+    return Predictions(now, forecast, predictions.attention[-count:], predictions.known[-count:])
 
 
 def _nothing(schema: Schema) -> Predictions:

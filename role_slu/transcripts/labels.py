@@ -136,6 +136,10 @@ def _read_indicators(
 def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For a boolean matrix: each row's number, and the distinct rows."""
     packed = np.ascontiguousarray(np.packbits(matrix, axis=1))
-    as_bytes = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, codes = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return codes, matrix[first]
+    rows = pa.Array.from_buffers(
+        pa.binary(packed.shape[1]), len(packed), [None, pa.py_buffer(packed)]
+    )
+    codes = rows.dictionary_encode().indices.to_numpy()
+    example = np.empty(codes.max(initial=-1) + 1, np.int64)
+    example[codes] = np.arange(len(codes))
+    return codes, matrix[example]

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from role_slu.errors import InputError
@@ -42,6 +42,7 @@ def name_key(name: str) -> str:
     return re.sub(WHOLE_NUMBER, r"\1", key) if key.endswith("0") else key
 
 
+@lru_cache(maxsize=4096, typed=True)
 def header_key(name: object) -> str:
     """`Dialogue ID`, `dialogue-id` and `dialogue_id` are the same column."""
     return re.sub(r"[\s_\-\ufeff]+", "", fold(str(name)))

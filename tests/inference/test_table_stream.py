@@ -1,6 +1,7 @@
 """Tables through `tag_stream`, with a stand-in model whose answers depend on all of the history."""
 
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -205,3 +206,14 @@ def test_mapped_roles_and_labels_are_given_back():
     assert not any(name.startswith("mapped") for name in tag(calls().assign(labels="ask")))
     with pytest.raises(InputError, match=r"'Bo' is not one.*--role-map.*--guess-roles"):
         tag(frame)
+
+
+@pytest.mark.parametrize(("strange", "noted"), [(2, False), (6, True)])
+def test_much_unknown_text_is_counted(capsys, strange, noted):
+    def reading(corpus):
+        return replace(predict(corpus), known=(corpus.text != "zzz").astype(float))
+
+    frame = calls()
+    frame.loc[: strange - 1, "text"] = "zzz"
+    list(tag_stream([frame[:4], frame[4:]], reading, *model()[1:]))
+    assert (f"{strange} of 24 utterance(s) are empty" in capsys.readouterr().err) is noted
