@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scores", action="store_true", help="add every label's probability")
     add("--review-below", type=float, metavar="P", help="flag rows with a lower confidence")
     add_turn_options(parser)
+    add("--verbatim", action="store_true", help="don't put ' before CSV cells such as =1+1")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -43,6 +44,6 @@ def run(args: argparse.Namespace) -> None:
         review_below=args.review_below,
         **turn_options(args),
     )
-    write_table(one_ahead(tagged), args.output)
+    write_table(one_ahead(tagged), args.output, args.verbatim)
     if args.output:
         note(f"Wrote {args.output}.")

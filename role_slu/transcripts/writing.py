@@ -119,7 +119,7 @@ def _write_delimited(chunks: Chunks, put: Put, delimiter: str, verbatim: bool) -
     if count:
         note(
             f"{count:,} cell(s) that a spreadsheet would run as formulas now start with '. They "
-            "read back without it. To write them as they are, use --verbatim, or write .xlsx."
+            "read back without it. To keep them exact, write .xlsx, or use predict --verbatim."
         )
 
 
