@@ -45,7 +45,7 @@ def name_key(name: str) -> str:
 @lru_cache(maxsize=4096, typed=True)
 def header_key(name: object) -> str:
     """`Dialogue ID`, `dialogue-id` and `dialogue_id` are the same column."""
-    return re.sub(r"[\s_\-\ufeff]+", "", fold(str(name)))
+    return re.sub(r"[\s_\-\ufeff]+", "", fold(unicodedata.normalize("NFKC", str(name))))
 
 
 def hide_names(role_map: Mapping[str, str], people: bool = False) -> dict[str, str]:

@@ -1,16 +1,23 @@
 """Files that map label spellings to labels, or speakers' names to roles."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.transcripts.layout import Layout, fold
+from role_slu.transcripts.layout import Layout, fold, header_key
 from role_slu.transcripts.nested import decoded
 from role_slu.transcripts.origin import locate
 from role_slu.transcripts.reading import read_transcripts
 
-HEADERS = {"from", "old", "name", "speaker", "label", "written"}, {"to", "new", "role", "meant"}
+# What a header may call the name as written, the name as meant, and the label column.
+HEADERS = (
+    ("from", "old", "name", "speaker", "label", "written"),
+    ("to", "new", "role", "meant"),
+    ("column", "group"),
+)
+MOST_FIELDS = 8  # under any header but `from,to`
 
 
 def read_map(path: str | Path, by_column: bool = True) -> dict[str, str]:
@@ -23,23 +30,24 @@ def read_map(path: str | Path, by_column: bool = True) -> dict[str, str]:
     if Path(path).suffix.lower() == ".json" and len(frame) == 1 and frame.columns[0] != "from":
         pairs = {old: decoded(new) or new for old, new in frame.iloc[0].astype(str).items()}
         return Layout(label_map=pairs).label_map
-    rows = frame.astype(str).to_numpy().tolist()
-    header, first = [fold(str(name)) for name in frame.columns], 0
-    if len(header) < 2:
+    if frame.shape[1] < 2:
         raise InputError(
             f"{path} has one column. A map has two: the name as it is written in the transcripts, "
             "then what it stands for."
         )
-    if all(fold(cell) in names for cell, names in zip(rows[0], HEADERS, strict=False)):
-        header, first = list(map(fold, rows[0])), 1
-    by_column &= header[2:3] in ([""], ["column"], ["group"])
+    rows = frame.astype(str).to_numpy().tolist()
+    first = int(bool(own := _fields(rows[0])))
+    fields = own or _fields(list(frame.columns)) or [0, 1]
+    if not own and list(frame.columns[2:3]) == [""]:
+        fields = [0, 1, 2]
     found: dict[str, str] = {}
-    for number, (old, new, *others) in enumerate(rows[first:], first):
+    for number, row in enumerate(rows[first:], first):
+        old, new, *others = (row[at] for at in fields)
         if not fold(old) or not fold(new):
             raise InputError(
                 f"{locate(frame, number)}: a cell is empty. Fill in both, or remove the row."
             )
-        column = fold(others[0]) if by_column else ""
+        column = fold(others[0]) if by_column and others else ""
         key = f"{column}:{fold(old)}" if column and not column.isdigit() else fold(old)
         if fold(found.setdefault(key, new)) != fold(new):
             raise InputError(
@@ -49,11 +57,26 @@ def read_map(path: str | Path, by_column: bool = True) -> dict[str, str]:
     return found
 
 
+def _fields(cells: list[str]) -> list[int]:
+    """Where a header has each of `HEADERS`, of which the last may lack. Empty if it is none."""
+    keys = list(map(header_key, cells))
+    found = [[keys.index(name) for name in names if name in keys][:1] for names in HEADERS]
+    return [at for places in found for at in places] if found[0] and found[1] else []
+
+
 def _read(path: str | Path, by_column: bool) -> pd.DataFrame:
-    """Only under the header `from,to` may a map have any number of fields."""
+    """Without a header, a field too many may be a name that has a comma, and is refused."""
+
+    def with_spare(count: int) -> pd.DataFrame:
+        columns = ("from", "to", *[""] * count)
+        return read_transcripts(path, columns=columns, speaker="from", text="to")
+
     try:
-        return read_transcripts(path, columns=("from", "to"), speaker="from", text="to")
+        return with_spare(0)
     except InputError:
-        if not by_column:
-            raise
-    return read_transcripts(path, columns=("from", "to", ""), speaker="from", text="to")
+        for count in range(1, MOST_FIELDS - 1):
+            with suppress(InputError):
+                frame = with_spare(count)
+                if frame.shape[1] <= 2 + by_column or _fields(list(frame.iloc[0])):
+                    return frame
+        raise

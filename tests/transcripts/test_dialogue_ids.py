@@ -40,6 +40,11 @@ def test_ordering_does_not_weave_two_dialogues_together():
         read(calls().assign(dialogue_id=NUMBER % 4, turn=turns(calls())), order="turn")
 
 
+def test_a_header_in_another_unicode_form():
+    frame = calls().rename(columns={"dialogue_id": "Gespra\u0308ch"})
+    assert dialogues(read(frame, dialogue="Gespr\u00e4ch")) == CLEAN
+
+
 def test_whole_numbers_are_one_id_and_zeros_in_front_are_not():
     assert read(calls(1, 4).assign(dialogue_id=["7", "7.0", 7.0, "007"])).dialogue.tolist() == [
         *(0, 0, 0, 1)
