@@ -31,6 +31,8 @@ from role_slu.transcripts.columns import has_column
 from role_slu.transcripts.parsed import Parsed
 
 if TYPE_CHECKING:
+    from role_slu.analysis.coding_task import Review
+    from role_slu.analysis.findings import Analysis
     from role_slu.training.cross_validation import CrossValidation
 
 
@@ -321,6 +323,37 @@ class Tagger:
             trained_on=manifest.trained_on,
             decay={role: np.array(curve) for role, curve in manifest.decay.items()} or None,
         )
+
+    def analyse(
+        self, table: pd.DataFrame | Iterator[Chunk], *, by: str | None = None, **turn_options: bool
+    ) -> "Analysis":
+        """Each label's count in each dialogue, corrected for the model's errors, with intervals.
+
+        `table` is a DataFrame, or `read_chunks`. Where it has labels, they are used. `by` names a
+        column whose values group the dialogues. `turn_options` are `predict`'s `split`,
+        `guess_roles` and `trust_roles`.
+        """
+        from role_slu.analysis.findings import analyse
+
+        chunks = table if isinstance(table, Iterator) else [table]
+        return analyse(self._stream(chunks, True, **turn_options), self.manifest, by)
+
+    def review(
+        self,
+        table: pd.DataFrame | Iterator[Chunk],
+        rows: int = 200,
+        *,
+        random: bool = False,
+        **turn_options: bool,
+    ) -> "Review":
+        """The rows most worth coding or checking, in context. Its `save` writes the workbook.
+
+        With `random` they are drawn at random, so that `analyse` can learn from their codes.
+        """
+        from role_slu.analysis.coding_task import review
+
+        chunks = table if isinstance(table, Iterator) else [table]
+        return review(self._stream(chunks, True, **turn_options), rows, random, self.config.seed)
 
     def _config_for(self, frame: pd.DataFrame) -> Config:
         return config_for(frame, self.config, self.manifest.config, self.manifest.schema)

@@ -9,14 +9,23 @@ import numpy as np
 import pandas as pd
 
 from role_slu.analysis.dialogue_names import id_headers, id_table
-from role_slu.analysis.shortlist import CHECK, CODE, Shortlist
+from role_slu.analysis.shortlist import CODE, Shortlist
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
 from role_slu.transcripts import Layout, Schema
-from role_slu.transcripts.review_layout import STATUS
+from role_slu.transcripts.review_layout import (
+    CHECK,
+    CURRENT,
+    PICKED,
+    PLACE,
+    RUN,
+    SEEN,
+    STATUS,
+    SUGGESTED,
+    TASK,
+)
 
 MOST_ROWS = 20_000
-TASK = "review_task"
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,7 +49,7 @@ class Review:
         task = self.table[TASK]
         return (
             f"{(task == CODE).sum():,} row(s) to code and {(task == CHECK).sum():,} to check, in "
-            f"{self.table['review_run'].nunique():,} run(s) with their context."
+            f"{self.table[RUN].nunique():,} run(s) with their context."
         )
 
     def _repr_html_(self) -> str:
@@ -75,21 +84,21 @@ def review(stream: Iterable[Tagged], rows: int, random: bool = False, seed: int 
         )
     schema, layout, task = last.schema, last.layout, shown["task"]
     table = {
-        "review_run": shown["run"],
+        RUN: shown["run"],
         **id_table(shown["key"], id_headers(last)),
-        "review_place": shown["place"],
+        PLACE: shown["place"],
         layout.speaker: shown["speaker"],
         layout.text: shown["text"],
         TASK: task,
     }
     asked = {}
     for group in schema.groups:
-        current, column = shown[f"current_{group.name}"], layout.column_of(group.name)
+        current, column = shown[CURRENT + group.name], layout.column_of(group.name)
         asked[column] = shown[f"uses_{group.name}"] & (task != "")
         if (current != "").any():
-            table[f"current_{group.name}"] = current
-        table[f"suggested_{group.name}"] = shown[f"suggested_{group.name}"].where(asked[column], "")
+            table[CURRENT + group.name] = current
+        table[SUGGESTED + group.name] = shown[SUGGESTED + group.name].where(asked[column], "")
         table[column] = ""
-    statuses = {CODE: "seen" if random else "picked", CHECK: CHECK, "": "seen"}
+    statuses = {CODE: SEEN if random else PICKED, CHECK: CHECK, "": SEEN}
     table[STATUS] = task.map(statuses)
     return Review(pd.DataFrame(table), schema, layout, pd.DataFrame(asked))

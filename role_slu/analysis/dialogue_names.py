@@ -1,9 +1,11 @@
 """Dialogues' keys, as the columns that the user knows them by."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
 
+from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
 from role_slu.transcripts.cells import FILE_COLUMN
 from role_slu.transcripts.columns import find_column
@@ -25,3 +27,17 @@ def id_table(keys: Iterable[str], headers: list[str]) -> pd.DataFrame:
     table = parts.reindex(columns=range(len(headers) + 1), fill_value="")
     table = table.where(table.notna(), "").set_axis([FILE_COLUMN, *headers], axis=1)
     return table.loc[:, (table != "").any()]
+
+
+def require_no_stray_runs(keys: Iterable[str]) -> None:
+    """A review workbook's run that stands alone beside its own dialogue would count twice."""
+    runs, wholes = set(), set()
+    for file, _, name in (key.partition(KEY_SEPARATOR) for key in keys):
+        (runs if re.search(r"\(from \d+\)$", file) else wholes).add(name)
+    if twice := runs & wholes:
+        raise InputError(
+            f"The review workbook's rows of the dialogue {min(twice)!r} don't match the "
+            "transcript's, so they would be counted twice. Give the table that the workbook was "
+            "made from, unchanged. For whole turns, make and use it with the table that "
+            "`predict --split` writes."
+        )

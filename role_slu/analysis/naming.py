@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from role_slu.analysis.tally import Tally
+from role_slu.transcripts.review_layout import NO_LABEL
 
 ALL = "(all)"
-NO_LABEL = "(none)"
 
 
 def named(names: Any, numbers: np.ndarray) -> pd.Categorical:

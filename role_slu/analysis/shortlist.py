@@ -10,11 +10,11 @@ from role_slu.scoring.mistakes import rank_mistakes
 from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.columns import has_column, read_column
 from role_slu.transcripts.layout import fold
-from role_slu.transcripts.review_layout import STATUS
+from role_slu.transcripts.review_layout import CHECK, CURRENT, NO_LABEL, STATUS, SUGGESTED
 from role_slu.transcripts.writing_sheet import MAX_SHEET_CELL
 
 BEFORE, AFTER = 3, 1  # rows of context
-CODE, CHECK, NO_LABEL = "code", "check", "(none)"
+CODE = "code"
 _DIALOGUE = 1 << 32  # a row's position is its dialogue's number times this, plus its place
 
 
@@ -82,8 +82,8 @@ class Shortlist:
         for number, (group, cells) in enumerate(schema.cells(said.chosen, separator).items()):
             codes, given = distinct(corpus.labels[group])
             current = objects("" if x is None else separator.join(x) or NO_LABEL for x in given)
-            rows[f"current_{group}"] = np.where(known[:, number], current[codes], "")
-            rows[f"suggested_{group}"] = np.where(uses[:, number] & (cells == ""), NO_LABEL, cells)
+            rows[CURRENT + group] = np.where(known[:, number], current[codes], "")
+            rows[SUGGESTED + group] = np.where(uses[:, number] & (cells == ""), NO_LABEL, cells)
             rows[f"uses_{group}"] = uses[:, number]
         fits = np.fromiter(map(len, corpus.text), int) <= MAX_SHEET_CELL // 2
         return pd.DataFrame(rows, self._positions(corpus.key))[fits]
@@ -104,8 +104,7 @@ def _around(pool: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
 
 
 def _checked(tagged: Tagged) -> np.ndarray:
-    """The rows that an earlier workbook asked to have checked."""
-    status = read_column(tagged.frame, STATUS, tagged.layout)
-    return (
-        np.zeros(len(tagged.corpus), bool) if status is None else status[tagged.corpus.row] == CHECK
-    )
+    """The rows that a coder has seen beside the model's suggestion, in an earlier workbook."""
+    corpus, status = tagged.corpus, read_column(tagged.frame, STATUS, tagged.layout)
+    asked = corpus.utterance_of_row[status == CHECK] if status is not None else []
+    return corpus.reviewed | np.isin(np.arange(len(corpus)), asked)

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.special import xlogy
 
 from role_slu.analysis.coded import without_blank_dialogues
-from role_slu.analysis.dialogue_names import id_headers, id_table
+from role_slu.analysis.dialogue_names import id_headers, id_table, require_no_stray_runs
 from role_slu.analysis.grouping import Grouping
 from role_slu.analysis.record import group_numbers, sum_by
 from role_slu.analysis.sums import Outlook
@@ -203,6 +203,7 @@ class _Counter:
         utterances["speaker"] = np.argsort(order)[utterances["speaker"]]
         who = np.column_stack([utterances["speaker"], utterances.pop("name").astype(np.int64)])
         utterances["opens_turn"] = np.append(True, (who[1:] != who[:-1]).any(axis=1))
+        require_no_stray_runs(self.dialogues)
         dialogues = id_table(self.dialogues, self.headers)
         if dialogues.empty:
             dialogues = pd.DataFrame({next(iter(self.headers), "dialogue"): ["(no id)"]})

@@ -7,10 +7,9 @@ from typing import Any
 import pandas as pd
 from xlsxwriter.utility import xl_range_abs
 
-from role_slu.analysis.coding_task import TASK, Review
-from role_slu.analysis.shortlist import NO_LABEL
+from role_slu.analysis.coding_task import Review
 from role_slu.transcripts import Group
-from role_slu.transcripts.review_layout import STATUS
+from role_slu.transcripts.review_layout import NO_LABEL, PLACE, RUN, STATUS, TASK
 from role_slu.transcripts.writing_workbook import new_workbook, write_cell
 
 TEXT_WIDTH, MOST_WIDTH = 62, 26
@@ -48,10 +47,10 @@ def _write_rows(book: Any, sheet: Any, review: Review) -> None:
         return book.add_format(look | ({"bg_color": "#FFF2B3"} if asked else {}))
 
     header = book.add_format({"bold": True, "bg_color": "#DDE5EE", "bottom": 1})
-    context, opens = (table[TASK] == "").tolist(), (table["review_run"].diff() != 0).tolist()
+    context, opens = (table[TASK] == "").tolist(), (table[RUN].diff() != 0).tolist()
     for column, (name, cells) in enumerate(table.items()):
         write_cell(sheet, 0, column, name, header)
-        hidden = name in (STATUS, "review_place")
+        hidden = name in (STATUS, PLACE)
         sheet.set_column(column, column, _width(review, cells), None, {"hidden": hidden})
         asked = review.asked[name].tolist() if name in review.asked else [False] * len(table)
         for row, cell in enumerate(cells.tolist()):

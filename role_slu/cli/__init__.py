@@ -17,6 +17,8 @@ COMMANDS = {
     "train": "train a model on labelled transcripts",
     "predict": "add predicted labels and forecasts to a table",
     "evaluate": "score a model beside its baselines",
+    "analyse": "count each label in each dialogue, corrected for the model's errors",
+    "review": "write a workbook of the rows most worth coding",
     "export": "write a SavedModel for TF Serving",
     "summary": "show a model's layers, labels, roles and learned decay",
     "reproduce": "rebuild the papers' tables",

@@ -2,10 +2,14 @@
 
 import argparse
 import json
-from pathlib import Path
 
-from role_slu.cli.loading import add_model_and_files, add_turn_options, load_tagger, turn_options
-from role_slu.errors import InputError
+from role_slu.cli.loading import (
+    add_model_and_files,
+    add_turn_options,
+    check_report,
+    load_tagger,
+    turn_options,
+)
 from role_slu.plumbing.console import note
 
 
@@ -17,12 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from role_slu.transcripts import check_not_input, read_transcripts
+    from role_slu.transcripts import read_transcripts
 
-    if args.report:
-        check_not_input(args.report, args.files)
-        if Path(args.report).suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"The report is a web page, so end {args.report} with .html.")
+    check_report(args)
     tagger = load_tagger(args)
     frame = read_transcripts(*args.files, layout=tagger.config)
     evaluation = tagger.evaluate(frame, **turn_options(args))

@@ -4,10 +4,12 @@ import argparse
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_adjustable_options, layout_options
+from role_slu.errors import InputError
 from role_slu.plumbing.console import progress_bar
 from role_slu.saving.folder import READY_MADE, locate_model
 
@@ -47,6 +49,24 @@ def load_tagger(args: argparse.Namespace) -> "Tagger":
     from role_slu.tagger import Tagger
 
     return Tagger.load(args.model, **layout_options(args))
+
+
+def streamed(args: argparse.Namespace, tagger: "Tagger") -> Iterator["Chunk"]:
+    from role_slu.transcripts import read_chunks
+
+    # Empty cells say that no label applies only in a dialogue that somebody has coded.
+    whole = args.split or args.guess_roles or tagger.config.empty_labels == "none"
+    chunks = read_chunks(*args.files, layout=tagger.config, whole_dialogues=whole)
+    return with_progress(one_ahead(chunks))
+
+
+def check_report(args: argparse.Namespace) -> None:
+    from role_slu.transcripts import check_not_input
+
+    if args.report:
+        check_not_input(args.report, args.files)
+        if Path(args.report).suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"The report is a web page, so end {args.report} with .html.")
 
 
 def one_ahead(chunks: Iterator[T]) -> Iterator[T]:

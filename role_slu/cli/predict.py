@@ -7,8 +7,8 @@ from role_slu.cli.loading import (
     add_turn_options,
     load_tagger,
     one_ahead,
+    streamed,
     turn_options,
-    with_progress,
 )
 from role_slu.plumbing.console import note
 
@@ -29,17 +29,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from role_slu.transcripts import check_output, read_chunks, write_table
+    from role_slu.transcripts import check_output, write_table
 
     check_output(args.output, args.files)
     tagger = load_tagger(args)
     if tagger.config.reads_labels:
         note("This model reads the true labels of earlier rows, wherever the table has them.")
-    chunks = read_chunks(
-        *args.files, layout=tagger.config, whole_dialogues=args.split or args.guess_roles
-    )
     tagged = tagger.predict_chunks(
-        with_progress(one_ahead(chunks)),
+        streamed(args, tagger),
         scores=args.scores,
         review_below=args.review_below,
         **turn_options(args),

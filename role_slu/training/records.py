@@ -7,6 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from role_slu.analysis.record import record_errors
 from role_slu.config import Config
 from role_slu.model.history import decay_curves
 from role_slu.saving.contents import Contents
@@ -55,7 +56,9 @@ def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> C
     training = before.training | {"valid_utterances": len(held), "cross_validated": crossed}
     if fitted.history:
         training |= {"history": fitted.history, "best_epoch": fitted.best_epoch}
-    manifest = replace(before, decay=decay_curves(model, config, schema), training=training)
+    errors = record_errors(held if train is None else train, held, schema, fitted.predictions)
+    decay = decay_curves(model, config, schema)
+    manifest = replace(before, decay=decay, training=training, errors=errors)
 
     @cache
     def validation() -> dict[str, Any]:

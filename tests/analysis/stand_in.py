@@ -1,0 +1,87 @@
+"""A stand-in for a model, whose probabilities are written in each row's text."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from role_slu import Config
+from role_slu.analysis.coding_task import review
+from role_slu.analysis.findings import analyse
+from role_slu.analysis.record import record_errors
+from role_slu.inference.tables import tag_stream
+from role_slu.saving.manifest import Manifest
+from role_slu.scoring.predictions import Decisions, Predictions
+from role_slu.transcripts import Group, Schema, parse
+
+LABELS = ("ask", "tell", "thank")
+SCHEMA = Schema(("agent", "caller"), False, (Group("labels", LABELS, "one", (True, True)),))
+
+
+@dataclass(frozen=True)
+class StandIn:
+    manifest: Manifest
+
+    @classmethod
+    def of(cls, schema=SCHEMA, **settings):
+        labels = tuple(group.name for group in schema.groups)
+        return cls(Manifest(Config(labels=labels, **settings), schema, {}))
+
+    def remembering(self, **changes):
+        return StandIn(replace(self.manifest, **changes))
+
+    def validated_on(self, frame):
+        corpus, schema = self.parsed(frame), self.manifest.schema
+        return self.remembering(errors=record_errors(corpus, corpus, schema, self.predict(corpus)))
+
+    def parsed(self, frame):
+        return parse(frame, self.manifest.config, need_labels=True)
+
+    def predict(self, corpus):
+        schema = self.manifest.schema
+        words = [(text or "0 " * 9).split()[: schema.n_labels] for text in corpus.text]
+        scores = np.array(words, np.float32) / 100
+        chosen = scores > 0.5
+        for group, span in zip(schema.groups, schema.slices, strict=True):
+            if group.kind == "one":
+                chosen[:, span] = np.eye(len(group.labels))[scores[:, span].argmax(axis=1)]
+        said = Decisions(scores, chosen, np.ones((len(corpus), len(schema.groups))))
+        return Predictions(said, said, np.zeros((len(corpus), 0)))
+
+    def stream(self, table):
+        chunks = [table] if isinstance(table, pd.DataFrame) else table
+        return tag_stream(chunks, self.predict, self.manifest.config, self.manifest, True)
+
+    def analyse(self, table, by=None):
+        return analyse(self.stream(table), self.manifest, by)
+
+    def review(self, table, rows, **options):
+        return review(self.stream(table), rows, **options)
+
+
+def table(*rows, columns=("dialogue_id", "speaker", "text", "labels")):
+    return pd.DataFrame(rows, columns=list(columns))
+
+
+def simulated(dialogues, seed=0, shares=(0.6, 0.3, 0.1), believed=(0.6, 0.3, 0.1), length=20):
+    """Labels in these `shares`, seen through noise by a model that expects the `believed` ones."""
+    rng, rows = np.random.default_rng(seed), dialogues * length
+    truth = rng.choice(3, rows, p=shares)
+    odds = np.exp(1.3 * (1.3 * np.eye(3)[truth] + rng.normal(size=(rows, 3)))) * believed
+    percents = 100 * odds / odds.sum(axis=1, keepdims=True)
+    return pd.DataFrame(
+        {
+            "dialogue_id": [f"d{seed}-{row // length}" for row in range(rows)],
+            "speaker": np.resize(["agent", "caller"], rows),
+            "text": ["{:.3f} {:.3f} {:.3f}".format(*row) for row in percents],
+            "labels": np.array(LABELS)[truth],
+        }
+    )
+
+
+def pieces(frame, size):
+    return [frame.iloc[start : start + size] for start in range(0, len(frame), size)]
+
+
+def interleaved(frame):
+    return frame.loc[frame.groupby("dialogue_id").cumcount().sort_values(kind="stable").index]
