@@ -38,7 +38,8 @@ def new_contents(
         ROW_LENGTH: row_length(train),
         "history": {},
     }
-    seen = (*trained_on, *fingerprints(train).values())
+    coded = train.take(np.isin(train.dialogue, train.dialogue[train.labelled]))
+    seen = (*trained_on, *fingerprints(coded).values())
     manifest = Manifest(config, schema, decay_curves(model, config, schema), training, seen)
     start = earlier_turns.splitter if earlier_turns else partial(_base_splitter, config)
     turns = Turns.fit(train, schema, model, start, config.seed)
