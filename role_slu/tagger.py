@@ -392,7 +392,9 @@ class Tagger:
             exported = Exported(folder)
             tagger._parts = exported, replace(contents, turns=contents.turns.on(exported.split))
         else:
-            network = KerasNetwork(load_model(folder, contents.manifest), config, schema)
+            network = KerasNetwork(
+                load_model(folder, contents.manifest), config, schema, fixed=True
+            )
             tagger._parts = network, replace(contents, turns=contents.turns.on(network.model))
         return tagger
 

@@ -1,6 +1,6 @@
 """A Keras model behind the interface that an export has too."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -16,12 +16,19 @@ from role_slu.model.serving_view import serving_view
 from role_slu.serving.errors import refusal_in
 from role_slu.transcripts import Schema
 
+MAX_FOLDED_WEIGHTS = 120_000
+
 
 class KerasNetwork:
-    """Each of the two graphs is traced once, for batches of any size."""
+    """Each of the two graphs is traced once, for batches of any size.
 
-    def __init__(self, model: keras.Model, config: Config, schema: Schema) -> None:
-        self.model, self._config, self._schema = model, config, schema
+    `fixed` says that nobody else holds the model, so its weights can't change until `in_keras`.
+    """
+
+    def __init__(
+        self, model: keras.Model, config: Config, schema: Schema, fixed: bool = False
+    ) -> None:
+        self.model, self._config, self._schema, self._fixed = model, config, schema, fixed
         self._tag_rows = _Traced(model)
 
     def tag_rows(self, batch: Batch) -> Outputs:
@@ -33,13 +40,16 @@ class KerasNetwork:
 
     @cached_property
     def _answer(self) -> "_Traced":
-        return _Traced(self.serving_model)
+        return _Traced(self.serving_model, self._fixed)
 
     def answer(self, request: Batch) -> Outputs:
         with refusals_as_input_errors():
             return self._answer(request)
 
     def in_keras(self) -> "KerasNetwork":
+        if self._fixed:
+            self._fixed = False
+            vars(self).pop("_answer", None)
         return self
 
     @property
@@ -69,6 +79,17 @@ def refusals_as_input_errors() -> Iterator[None]:
         raise
 
 
+def folded(model: keras.Model) -> Callable[[Any], Any]:
+    """The model with its small weights as constants, which saves a call three ops for each."""
+    small = [(x, x.numpy()) for x in model.weights if x.shape.num_elements() <= MAX_FOLDED_WEIGHTS]
+
+    def call(inputs: Any) -> Any:
+        with keras.StatelessScope(small):
+            return model(inputs)
+
+    return call
+
+
 def input_specs(model: keras.Model) -> dict[str, tf.TensorSpec]:
     return {name: tf.TensorSpec(x.shape, x.dtype, name) for name, x in model.input.items()}
 
@@ -76,8 +97,8 @@ def input_specs(model: keras.Model) -> dict[str, tf.TensorSpec]:
 class _Traced:
     """Calls the model on a batch, leaving out the entries that it has no input for."""
 
-    def __init__(self, model: keras.Model) -> None:
-        self.model, self.specs = model, input_specs(model)
+    def __init__(self, model: keras.Model, fixed: bool = False) -> None:
+        self.model, self.specs = folded(model) if fixed else model, input_specs(model)
 
     @cached_property
     def function(self) -> Any:

@@ -9,7 +9,7 @@ import keras
 import tensorflow as tf
 
 from role_slu.errors import InputError
-from role_slu.inference.keras_network import KerasNetwork, input_specs
+from role_slu.inference.keras_network import KerasNetwork, folded, input_specs
 from role_slu.inference.running import ANSWERS
 from role_slu.model.guards import Tensors, check_asks, check_stretch
 from role_slu.plumbing.atomic import numbered_folder
@@ -22,8 +22,6 @@ from role_slu.serving.messages import predict_request, write_warmup
 from role_slu.serving.probe import Probe
 from role_slu.turns.learned import Turns
 from role_slu.turns.signature import SPECS as SPLIT_SPECS
-
-MAX_FOLDED_WEIGHTS = 120_000
 
 Endpoints = dict[Callable[[Tensors], Tensors], dict[str, tf.TensorSpec]]
 
@@ -68,12 +66,10 @@ def _write_saved_model(
     network: KerasNetwork, turns: Turns, description: dict[str, Any], folder: Path
 ) -> None:
     model, served = network.model, network.serving_model
-    small = [(x, x.numpy()) for x in model.weights if x.shape.num_elements() <= MAX_FOLDED_WEIGHTS]
+    answer = folded(served)
 
     def serving_default(request: Tensors) -> Tensors:
-        """Small weights are constants here, which saves a request three ops for each of them."""
-        with keras.StatelessScope(small):
-            return served(request)
+        return answer(request)
 
     def tag_rows(batch: Tensors) -> Tensors:
         """The network itself, which encodes each utterance once, for `predict` and Spark.

@@ -14,7 +14,7 @@ from commands import refusal, succeeds, table
 from hypothesis import example, given
 from hypothesis import strategies as st
 from recorded import anonymous, calls, swapped, unpunctuated, whole_turns
-from tiny_models import LEARNING, TINY, assert_same_table
+from tiny_models import LEARNING, TINY, assert_same_table, shaken
 
 from role_slu import Config, InputError, Tagger
 from role_slu.layers.unit_splitter import UnitSplitter
@@ -175,3 +175,10 @@ def test_a_damaged_file_is_named(saved, tmp_path):
 def test_people_have_no_roles_to_guess():
     with pytest.raises(InputError, match="Leave out --guess-roles"):
         built(calls(), speakers="people").predict(TURNS, guess_roles=True)
+
+
+def test_a_loaded_models_conversation_follows_a_change_of_its_weights(saved):
+    loaded = Tagger.load(saved)
+    before = loaded.conversation().hear("agent", "Okay.")
+    shaken(loaded)
+    assert loaded.conversation().hear("agent", "Okay.").scores != before.scores
