@@ -65,7 +65,7 @@ def prediction_columns(
         columns[f"confidence_{group.name}"] = confidence[:, index]
         columns[f"forecast_{group.name}"] = forecast[group.name]
     if review_below is not None:
-        columns[REVIEW] = (confidence < review_below).any(axis=1)
+        columns[REVIEW] = np.asarray((confidence < review_below).any(axis=1))
     if scores:
         names = [f"score_{group.name}_{x}" for group in schema.groups for x in group.labels]
         values = of_rows(now.scores, np.nan).astype(float).round(DECIMALS)

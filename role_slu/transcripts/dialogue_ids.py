@@ -39,7 +39,7 @@ def id_columns(frame: pd.DataFrame, layout: Layout) -> list[tuple[str, ...]]:
     if named == (FILE_COLUMN,) or (present and layout.dialogue != Layout.dialogue):
         return [present]
     headers = {header_key(x): x for x in frame.columns[other_columns(frame, layout)]}
-    aliases = [(headers[alias],) for alias in ALIASES if alias in headers]
+    aliases: list[tuple[str, ...]] = [(headers[alias],) for alias in ALIASES if alias in headers]
     return [present, *aliases] if present else aliases
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -28,7 +29,8 @@ def read_map(path: str | Path, by_column: bool = True) -> dict[str, str]:
     """
     frame = _read(path, by_column)
     if Path(path).suffix.lower() == ".json" and len(frame) == 1 and frame.columns[0] != "from":
-        pairs = {old: decoded(new) or new for old, new in frame.iloc[0].astype(str).items()}
+        cells = frame.iloc[0].astype(str)
+        pairs: dict[str, Any] = {old: decoded(new) or new for old, new in cells.items()}
         return Layout(label_map=pairs).label_map
     if frame.shape[1] < 2:
         raise InputError(
