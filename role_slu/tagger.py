@@ -1,6 +1,6 @@
 """The one public object. Training, exporting and analysis are imported when they are used."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,8 @@ from role_slu.saving.contents import Contents, load_contents, save_contents
 from role_slu.saving.folder import locate_model
 from role_slu.saving.manifest import Manifest
 from role_slu.saving.model_file import load_model
-from role_slu.scoring import Evaluation, Predictions, evaluate
+from role_slu.scoring import Evaluation, Explanation, LearningCurve, Predictions, evaluate, explain
+from role_slu.scoring.explanation import utterance_at
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, layout_of, parse
 from role_slu.transcripts.columns import has_column
@@ -163,6 +164,28 @@ class Tagger:
         train = partial(_predictor, config, held, schema, quiet)
         return cross_validate(frame, corpus, config, schema, folds, train, quiet)
 
+    def learning_curve(
+        self,
+        frame: pd.DataFrame,
+        valid: pd.DataFrame | None = None,
+        *,
+        init_from: "Tagger | str | Path | None" = None,
+        quiet: bool = False,
+    ) -> LearningCurve:
+        """Scores models that are trained on growing shares of `frame`, on `valid` or on dialogues
+        that are held out in turn. This tagger is unchanged."""
+        from role_slu.training.shares import learning_curve
+
+        earlier = _opened(init_from)
+        config, corpus, held, schema = self._checked(frame, valid, earlier)
+        quick = replace(config, cross_validate=False)
+
+        def train(share: Corpus, own_valid: Corpus) -> Callable[[Corpus], Predictions]:
+            return _predictor(quick, own_valid, schema, True, share, init_from=earlier)
+
+        trained_on = earlier.manifest.trained_on if earlier else ()
+        return learning_curve(corpus, held, config, schema, train, trained_on, quiet)
+
     def _checked(
         self, frame: pd.DataFrame, valid: pd.DataFrame | None, earlier: "Tagger | None"
     ) -> tuple[Config, Corpus, Corpus | None, Schema]:
@@ -297,15 +320,36 @@ class Tagger:
         return predict_corpus(self._network, corpus, self.manifest)
 
     def attention(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """For each row, the weight on the utterance 1, 2, ... `window` before it."""
+        """For each row, the weight on the utterance 1, 2, ... `window` before it.
+
+        By default these are decay weights, which don't depend on what was said. See `explain`.
+        """
         corpus = parse_for_tagging(frame, self._config_for(frame))
         weights = corpus.per_row(self.predict_corpus(corpus).attention, 0)
         return pd.DataFrame(weights, frame.index, range(1, weights.shape[1] + 1))
 
+    def explain(self, frame: pd.DataFrame, row: Hashable) -> Explanation:
+        """How much each word, and each earlier utterance, changes the probability of the labels of
+        `frame.loc[row]` when it is left out."""
+        corpus, manifest = parse_for_tagging(frame, self._config_for(frame)), self.manifest
+        utterances = [utterance_at(frame, corpus, row)]
+        window = manifest.config.reach
+        return explain(self.predict_corpus, corpus, manifest.schema, window, utterances)[0]
+
     def evaluate(
-        self, frame: pd.DataFrame, *, guess_roles: bool = False, trust_roles: bool = False
+        self,
+        frame: pd.DataFrame,
+        *,
+        guess_roles: bool = False,
+        trust_roles: bool = False,
+        without_punctuation: bool = False,
     ) -> Evaluation:
-        """Both tasks' scores, overall and for each role, beside the baselines'."""
+        """Both tasks' scores, overall and for each role, beside the baselines'.
+
+        `without_punctuation` adds the scores on the same text in lower case and unpunctuated.
+        """
+        from role_slu.training.variation import bare
+
         config, manifest = self._config_for(frame), self.manifest
         corpus = parse(frame, config, need_labels=True)
         whole = Parsed(frame, corpus, np.zeros(len(corpus), bool), config)
@@ -314,6 +358,7 @@ class Tagger:
         ).corpus
         if cut := count_cut(corpus):
             note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
+        unpunctuated = replace(corpus, text=bare(corpus.text)) if without_punctuation else None
         return evaluate(
             corpus,
             manifest.schema,
@@ -322,6 +367,9 @@ class Tagger:
             uses_labels=manifest.config.reads_labels,
             trained_on=manifest.trained_on,
             decay={role: np.array(curve) for role, curve in manifest.decay.items()} or None,
+            bare=self.predict_corpus(unpunctuated) if unpunctuated else None,
+            predict=partial(predict_corpus, self._network, manifest=manifest),
+            window=manifest.config.reach,
         )
 
     def analyse(
@@ -415,6 +463,7 @@ def _opened(model: Tagger | str | Path | None) -> Tagger | None:
 
 
 def _predictor(
-    config: Config, valid: Corpus | None, schema: Schema, quiet: bool, train: Corpus
+    config: Config, valid: Corpus | None, schema: Schema, quiet: bool, train: Corpus, **options: Any
 ) -> Callable[[Corpus], Predictions]:
-    return Tagger(config).fit_corpus(config, train, valid, schema, quiet=quiet).predict_corpus
+    tagger = Tagger(config).fit_corpus(config, train, valid, schema, quiet=quiet, **options)
+    return tagger.predict_corpus

@@ -17,6 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_and_files(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     parser.add_argument("--report", metavar="FILE.html", help="also write a page with plots")
+    parser.add_argument(
+        "--without-punctuation",
+        action="store_true",
+        help="also score the text in lower case and unpunctuated, as recognisers write it",
+    )
     add_turn_options(parser, split=False)
 
 
@@ -26,7 +31,9 @@ def run(args: argparse.Namespace) -> None:
     check_report(args)
     tagger = load_tagger(args)
     frame = read_transcripts(*args.files, layout=tagger.config)
-    evaluation = tagger.evaluate(frame, **turn_options(args))
+    evaluation = tagger.evaluate(
+        frame, without_punctuation=args.without_punctuation, **turn_options(args)
+    )
     if args.report:
         note(f"Wrote {evaluation.report(args.report)}.")
     print(json.dumps(evaluation.to_dict(), indent=1) if args.json else evaluation)

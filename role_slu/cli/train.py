@@ -25,6 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--folds", type=int, metavar="K", help="first cross-validate, and rank likely mislabellings"
     )
     add("--out-of-fold", metavar="FILE", help="for --folds (default: MODEL.out_of_fold.csv)")
+    add(
+        "--learning-curve",
+        action="store_true",
+        help="first score growing shares of the data, and write MODEL.learning_curve.html",
+    )
     add_model_options(parser)
     add_table_options(parser)
 
@@ -46,12 +51,18 @@ def run(args: argparse.Namespace) -> None:
             raise InputError("--folds can't follow --init-from, whose model may know the answers.")
     elif args.out_of_fold:
         raise InputError("--out-of-fold needs --folds K.")
+    curve_page = Path(f"{folder.resolve()}.learning_curve.html")
     with claimed(folder):
-        _train(args, config, folder, backup, out_of_fold)
+        _train(args, config, folder, backup, out_of_fold, curve_page)
 
 
 def _train(
-    args: argparse.Namespace, config: Config, folder: Path, backup: Path, out_of_fold: Path
+    args: argparse.Namespace,
+    config: Config,
+    folder: Path,
+    backup: Path,
+    out_of_fold: Path,
+    curve_page: Path,
 ) -> None:
     from role_slu.transcripts import read_transcripts, write_table
     from role_slu.transcripts.preparing import checked
@@ -73,8 +84,12 @@ def _train(
         write_table(result.table, out_of_fold)
         print(f"Cross-validation over {args.folds} folds\n\n{result.evaluation}\n")
         note(f"Wrote {out_of_fold}. Sort it by mistake_rank to review the labels.")
-    del frame, valid
     earlier = Tagger.load(args.init_from) if args.init_from else None
+    if args.learning_curve and not (args.resume and backup.exists() and curve_page.exists()):
+        curve = tagger.learning_curve(frame, valid, init_from=earlier)
+        print(f"{curve}\n")
+        note(f"Wrote {curve.report(curve_page)}.")
+    del frame, valid
     tagger.fit_corpus(config, *tables, init_from=earlier, backup=backup, resume=args.resume)
     tagger.save(folder)
     backup.unlink(missing_ok=True)

@@ -1,13 +1,14 @@
 """The reason for a label: how its probability changes when a word or an utterance is left out."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
+from role_slu.errors import InputError
 from role_slu.scoring.predictions import Predictions
 from role_slu.scoring.report.reasons import Reason, reasons_as_html, reasons_as_text
 from role_slu.scoring.words import TOKEN, UNSPACED
@@ -88,6 +89,18 @@ def explain(
             )
         )
     return explanations
+
+
+def utterance_at(frame: pd.DataFrame, corpus: Corpus, row: Hashable) -> int:
+    """The utterance of the row that has this label in the table's index."""
+    places = frame.index.get_indexer_for([row])
+    if len(places) > 1:
+        raise InputError(f"Several rows have the index {row!r}. Use frame.reset_index(drop=True).")
+    if places[0] < 0:
+        raise InputError(f"No row has the index {row!r}. For the nth row, give frame.index[n].")
+    if (utterance := corpus.utterance_of_row[places[0]]) < 0:
+        raise InputError(f"Row {row!r} is not an utterance, so it gets no label to explain.")
+    return int(utterance)
 
 
 def earlier(corpus: Corpus, utterance: int, most: int) -> list[int]:

@@ -1,11 +1,15 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scoring_cases import corpus_of, evaluate, schema_of
 
+from role_slu.errors import InputError
 from role_slu.scoring import Decisions, Predictions, explain
+from role_slu.scoring.explanation import utterance_at
 from role_slu.transcripts import MAX_WORDS, Corpus
 
 
@@ -71,3 +75,12 @@ def test_the_report_gives_the_reason_for_the_wrong_label(tmp_path: Path) -> None
     assert "Effects are on <bdi>x</bdi>" in page
     assert "?<sub>+40</sub>" in page
     assert ">+30</span>" in page
+
+
+def test_a_row_is_named_by_the_tables_index() -> None:
+    frame = pd.DataFrame(index=[7, 3, 5, 5, 9])
+    corpus = replace(corpus_of([*"xyxy"]), utterance_of_row=np.array([1, 0, 2, 3, -1]))
+    assert utterance_at(frame, corpus, 7) == 1
+    for row, message in [(0, "No row has"), (5, "Several rows"), (9, "not an utterance")]:
+        with pytest.raises(InputError, match=message):
+            utterance_at(frame, corpus, row)

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -5,8 +6,11 @@ import pytest
 from pytest import approx
 from scoring_cases import corpus_of, decisions_of, schema_of
 
+from role_slu.config import Config
 from role_slu.errors import InputError
-from role_slu.scoring import LearningCurve, Predictions
+from role_slu.scoring import LearningCurve, Predictions, remember
+from role_slu.training.shares import learning_curve
+from role_slu.transcripts import Corpus
 
 
 def curve_of(*said: str, dialogues: int = 12, uses_labels: bool = False) -> LearningCurve:
@@ -49,3 +53,29 @@ def test_the_verdict_says_no_more_than_is_known() -> None:
     assert "Reads the true labels" in alone._repr_html_()
     with pytest.raises(InputError, match="two sizes"):
         curve_of("x x y x")
+
+
+def test_models_learn_from_nested_shares_and_never_from_the_held_out_rows() -> None:
+    corpus = corpus_of(["x"] * 50 + ["y"] * 350, dialogue_id=np.repeat(range(8), 50))
+    schema, trained = schema_of(corpus), []
+
+    def train(part: Corpus, valid: Corpus) -> Callable:
+        def predict(held: Corpus) -> Predictions:
+            assert not set(held.dialogue) & {*part.dialogue, *valid.dialogue}
+            said = decisions_of(schema, ["x" if x == 0 else "y" for x in held.dialogue])
+            return Predictions(said, said, np.zeros((len(held), 0)))
+
+        trained.append({*part.text, *valid.text})
+        return predict
+
+    def curve(corpus: Corpus, trained_on: tuple = ()) -> LearningCurve:
+        return learning_curve(corpus, None, Config(), schema, train, trained_on, quiet=True)
+
+    found = curve(corpus)
+    assert (found.table["rows"].tolist(), found.held_out) == ([38, 75, 150, 300], (400, 8))
+    assert found.table["f1"].tolist() == [1] * 4
+    assert trained[0] < trained[4] < trained[8] < trained[12]
+    with pytest.raises(InputError, match="trained on dialogues that the learning curve"):
+        curve(corpus, remember(corpus))
+    with pytest.raises(InputError, match="needs 50 labelled rows"):
+        curve(corpus.take(np.arange(40)))
