@@ -42,6 +42,8 @@ def pair_counts(
             f"{', '.join(key.groups)}."
         )
     cells = key.cells(task, role)
+    if len(key.corpus.utter_index):  # to the challenge, an act without attributes has no pair
+        cells[:, 1] |= cells[:, 0]
     rows = cells[:, 0] & cells[:, 1]
     units = _units(key.corpus, unit)[rows]
     true, said = (

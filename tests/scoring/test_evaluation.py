@@ -127,6 +127,12 @@ def test_the_pair_score_merges_rows_by_the_unit_given() -> None:
         pair_f1(single, schema_of(single), np.eye(2))
 
 
+def test_to_the_challenge_a_pair_for_an_act_without_attributes_is_a_false_alarm() -> None:
+    corpus = corpus_of([*"xyx"], ["p", "q", ""], utter_index=[*"123"])
+    schema = schema_of(corpus)
+    assert pair_f1(corpus, schema, chosen_of(schema, [*"xyx"], [*"pqp"])) == approx(4 / 5)
+
+
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [(["x", "y", "z", ""], [0.25, 0.75, 0.8]), (["x;y", "y", "z", ""], [0.8, 0.8, 0.9])],
