@@ -70,7 +70,7 @@ class TaskScorer:
             return None
         overall, drawn = self._beside_baselines()
         groups = {}
-        for g in np.flatnonzero(cells.any(axis=0)):
+        for g in np.flatnonzero(cells.any(axis=0)).tolist():
             name = key.groups[g]
             own, by_label = (
                 (overall, drawn) if len(key.groups) == 1 else self._beside_baselines(group=name)

@@ -105,8 +105,8 @@ class Baselines:
 
 def describe(baselines: Rivals) -> dict[str, dict[str, Any]]:
     """For each baseline: its name, whether it reads true labels, and whether it was capped."""
-    plain = {"uses_labels": False, "sampled": False}
-    about = {
+    plain: dict[str, Any] = {"uses_labels": False, "sampled": False}
+    about: dict[str, dict[str, Any]] = {
         "commonest": plain | {"name": "commonest labels"},
         "previous": plain | {"name": "previous label", "uses_labels": True},
         "tfidf": plain | {"name": "character SVM"},

@@ -75,7 +75,7 @@ class Linear:
     def save(self, path: Path) -> None:
         settings = {"features": asdict(self.features), "sampled": self.sampled}
         settings["for"] = _names(self.schema)
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for tfidf, prefix in zip(self.tfidfs, ("", "character_"), strict=False):
             arrays[f"{prefix}idf"] = tfidf.idf
             (settings if isinstance(tfidf.terms, list) else arrays)[f"{prefix}terms"] = tfidf.terms
