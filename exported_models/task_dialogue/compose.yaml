@@ -3,7 +3,8 @@
 name: role-slu-task_dialogue
 services:
   serving:
-    image: tensorflow/serving
+    image: tensorflow/serving:2.21.0
+    platform: linux/amd64
     ports:
       - "127.0.0.1:8500:8500"
       - "127.0.0.1:8501:8501"

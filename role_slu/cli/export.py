@@ -17,10 +17,9 @@ def run(args: argparse.Namespace) -> None:
     import_tensorflow()
     from role_slu.tagger import Tagger
 
-    tagger = Tagger.load(args.model)
-    version = tagger.export(args.base)
+    version = Tagger.load(args.model).export(args.base)
     print(version)
-    print("\nServe it with `docker compose up` in the base folder, or with:")
+    print("\nServe it on an amd64 machine, with `docker compose up` in the base folder or with:")
     print(docker_command(version.parent))
     print("\nThen ask it:")
-    print(curl_command(version.parent, tagger.manifest.for_callers()))
+    print(curl_command(version))

@@ -117,16 +117,6 @@ def numbered_folder(base: str | Path) -> Iterator[Numbered]:
 
 
 @contextmanager
-def new_folder(path: str | Path) -> Iterator[Path]:
-    """Like `replacing_folder`, but it fails if something else has made `path` meanwhile."""
-    with _explaining(path), _staging(Path(path).resolve().parent) as temporary:
-        temporary.mkdir()
-        yield temporary
-        _flush(temporary)
-        temporary.rename(path)
-
-
-@contextmanager
 def _explaining(path: str | Path) -> Iterator[None]:
     try:
         yield

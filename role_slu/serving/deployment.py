@@ -9,8 +9,12 @@ from typing import Any
 
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.console import note
+from role_slu.saving.folder import EXTRAS
 
-IMAGE, HOST, GRPC_PORT, REST_PORT = "tensorflow/serving", "127.0.0.1", 8500, 8501
+IMAGE, PLATFORM = "tensorflow/serving:2.21.0", "linux/amd64"  # it is built for no other
+HOST, GRPC_PORT, REST_PORT = "127.0.0.1", 8500, 8501
+REQUEST_FILE = "request.json"
+WINDOWS = os.name == "nt"
 
 MODELS_CONFIG = """\
 model_config_list {{
@@ -41,6 +45,7 @@ name: role-slu-{project}
 services:
   serving:
     image: {image}
+    platform: {platform}
     ports:
       - "{host}:{grpc}:{grpc}"
       - "{host}:{rest}:{rest}"
@@ -68,7 +73,13 @@ def model_name(base: Path) -> str:
 def write_configs(base: Path) -> None:
     """Writes those that are missing. They hold nothing that differs between versions."""
     name = model_name(base)
-    fields = {"image": IMAGE, "host": HOST, "grpc": GRPC_PORT, "rest": REST_PORT}
+    fields = {
+        "image": IMAGE,
+        "platform": PLATFORM,
+        "host": HOST,
+        "grpc": GRPC_PORT,
+        "rest": REST_PORT,
+    }
     for file, template in CONFIGS.items():
         path, content = base / file, template.format(name=name, project=name.lower(), **fields)
         if not os.path.lexists(path):
@@ -81,16 +92,17 @@ def write_configs(base: Path) -> None:
 
 
 def docker_command(base: Path) -> str:
-    name = model_name(base)
-    source = str(base.resolve()).replace('"', '""')  # Docker reads --mount as a line of CSV
-    mount = f'type=bind,"source={source}",target=/models/{name},readonly'
-    ports = [word for port in (GRPC_PORT, REST_PORT) for word in ("-p", f"{HOST}:{port}:{port}")]
-    return shlex.join(
-        ["docker", "run", "--rm", *ports, "--mount", mount, "-e", f"MODEL_NAME={name}", IMAGE]
-    )
+    name, source = model_name(base), base.resolve()
+    if ":" in str(source).removeprefix(source.drive):  # which would end the path after -v
+        field = str(source).replace('"', '""')  # Docker reads --mount as a line of CSV
+        mount = "--mount " + _quoted(f'type=bind,"source={field}",target=/models/{name},readonly')
+    else:
+        mount = "-v " + _quoted(f"{source}:/models/{name}:ro")
+    ports = " ".join(f"-p {HOST}:{port}:{port}" for port in (GRPC_PORT, REST_PORT))
+    return f"docker run --rm {ports} --platform {PLATFORM} {mount} -e MODEL_NAME={name} {IMAGE}"
 
 
-def curl_command(base: Path, description: dict[str, Any]) -> str:
+def write_request(folder: Path, description: dict[str, Any]) -> None:
     """A conversation's first request, padded so that it suits a batching server too."""
     window, blank = description["window"], [""] * len(description["groups"])
     instance = {
@@ -101,6 +113,18 @@ def curl_command(base: Path, description: dict[str, Any]) -> str:
     }
     if description["history"] in ("labels", "both"):
         instance |= {"history_labels": [blank] * window, "known_labels": blank}
-    url = f"http://{HOST}:{REST_PORT}/v1/models/{model_name(base)}:predict"
-    body = json.dumps({"instances": [instance]}, separators=(",", ":"))
-    return shlex.join(["curl", url, "-d", body])
+    (folder / REQUEST_FILE).write_text(json.dumps({"instances": [instance]}) + "\n", "utf-8")
+
+
+def curl_command(version: Path) -> str:
+    """The request is in a file, because every shell quotes JSON in its own way."""
+    url = f"http://{HOST}:{REST_PORT}/v1/models/{model_name(version.parent)}:predict"
+    program = "curl.exe" if WINDOWS else "curl"  # PowerShell's `curl` is another program
+    return f"{program} {url} -d {_quoted(f'@{version.resolve() / EXTRAS / REQUEST_FILE}')}"
+
+
+def _quoted(word: str) -> str:
+    """Double quotes mean the same in sh, cmd and PowerShell, around all but a few characters."""
+    if WINDOWS:
+        return '"' + re.sub("([$`\u201c-\u201e])", r"`\1", word) + '"'
+    return shlex.quote(word) if re.search(r'["$`\\!]', word) else f'"{word}"'

@@ -16,7 +16,7 @@ from role_slu.plumbing.atomic import numbered_folder
 from role_slu.saving.contents import Contents
 from role_slu.saving.folder import EXTRAS, LABELS_FILE, SETTINGS_FILE, write_json
 from role_slu.saving.manifest import Manifest
-from role_slu.serving.deployment import write_configs
+from role_slu.serving.deployment import write_configs, write_request
 from role_slu.serving.exported import only_warnings
 from role_slu.serving.messages import predict_request, write_warmup
 from role_slu.serving.probe import Probe
@@ -57,6 +57,7 @@ def _write_extras(
     folder.mkdir()
     write_json(folder / LABELS_FILE, description)
     write_json(folder / SETTINGS_FILE, manifest.without_names().to_dict())
+    write_request(folder, description)
     # One row each, so that they fit any `max_batch_size`: no history, and a full window.
     requests = [predict_request("serving_default", probe.request([row])) for row in (0, -1)]
     write_warmup(folder, [*requests, predict_request("describe", {"ask": [""]})])

@@ -1,14 +1,16 @@
 """What the exported graph accepts and refuses, fed as the server feeds it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from unicodedata import normalize
 
 import numpy as np
 import pytest
-from role_slu.serving.guards import MAX_ASKS, MAX_HISTORY, MAX_SLOTS
 from served_models import GUIDE, TOURIST, dialogues, people_model, roles_model
 from stand_in import Refused
-from tiny_models import WINDOW, assert_differ, assert_same
+from tiny_models import WINDOW, assert_differ, assert_same, assert_same_table
 
+from role_slu import Tagger
+from role_slu.model.guards import MAX_ASKS, MAX_HISTORY, MAX_SLOTS
 from role_slu.serving.errors import refusal_in
 from role_slu.transcripts import MAX_CHARACTERS
 
@@ -89,6 +91,55 @@ def test_a_request_at_the_limits_is_answered():
     far_back = served.ask(**filled(served, 1, MAX_HISTORY))
     assert_same(far_back["scores"], served.ask(**filled(served, 1, WINDOW))["scores"])
     assert not far_back["attention"][:, :-WINDOW].any()
+
+
+def stretch(rows=2, text="okay", **changes):
+    batch = {"text": np.full(rows, text, object), "speaker": np.zeros(rows), "first_row": 0}
+    return roles_model().servable.predict("tag_rows", batch | {"turn": np.arange(rows)} | changes)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"text": "é" * (MAX_CHARACTERS + 1)}, "limit of 100000 characters"),
+        ({"rows": MAX_SLOTS + 1}, "limit of 100000 utterances"),
+        ({"rows": 21, "text": "a" * MAX_CHARACTERS}, "limit of 2000000 characters"),
+        ({"speaker": [0]}, "shapes of text, speaker, turn do not agree"),
+        ({"turn": [[0, 1]]}, "do not agree"),
+        ({"first_row": -(10**9)}, "first_row is not one of the rows"),
+        ({"first_row": 3}, "first_row is not one of the rows"),
+    ],
+)
+def test_tag_rows_has_the_same_limits(change, message):
+    assert len(stretch()["scores"]) == 2
+    with pytest.raises(Refused, match=message):
+        stretch(**change)
+
+
+def test_predict_keeps_a_large_table_within_those_limits():
+    frame = dialogues(3).iloc[:30].assign(text="a" * MAX_CHARACTERS, dialogue_id="one")
+    found = Tagger.load(roles_model().base).predict(frame)
+    assert_same_table(found, roles_model().tagger.predict(frame))
+
+
+@both_models
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("the café, 한국", "the cafe\u0301, \u1112\u1161\u11ab\u1100\u116e\u11a8"),
+        ("Okay? 12", "\uff2f\uff4b\uff41\uff59\uff1f\u3000\uff11\uff12"),
+        ("fine ガ", "\ufb01ne \uff76\uff9e"),
+        ("vi\u1ec7t", "vie\u0302\u0323t"),
+    ],
+)
+def test_equivalent_unicode_forms_get_one_answer(model, usual, other):
+    def answer(text):
+        found = model().ask(utterance=[text], history_utterances=[[text]])
+        return np.append(found["scores"], found["confidence"])
+
+    assert normalize("NFKC", other) == usual
+    assert_same(answer(other), answer(usual))
+    assert_differ(answer("zzz"), answer(usual))
 
 
 def test_describe_does_not_copy_itself_without_end():

@@ -1,7 +1,6 @@
 """Both clients, against the stand-in and against the real server where it is installed."""
 
 import json
-import shlex
 import shutil
 import socket
 import subprocess
@@ -145,13 +144,12 @@ def test_a_malformed_address_is_refused(address):
 @both_models
 @pytest.mark.skipif(not shutil.which("curl"), reason="no curl")
 def test_the_printed_curl_line_works_in_a_shell(servers, model):
-    line = curl_command(model().base, model().tagger.bundle.manifest.for_callers())
+    line = curl_command(model().base / "1")
     line = line.replace(f":{REST_PORT}/", f":{servers[model].rest_port}/", 1)
     done = subprocess.run(["sh", "-c", f"{line} --noproxy '*'"], capture_output=True, check=True)
     (answer,) = json.loads(done.stdout)["predictions"]
     assert len(answer["labels"]) == len(model().tagger.config.labels)
     assert answer["attention"] == [0] * WINDOW
-    assert json.loads(shlex.split(line)[-1])["instances"][0]["speaker"] in (GUIDE, "Alex")
 
 
 def test_the_rest_client_works_without_tensorflow_or_pandas(servers):
@@ -176,7 +174,7 @@ def test_a_batching_server_keeps_conversations_apart(kind):
         ThreadPoolExecutor(6) as pool,
     ):
         list(pool.map(assert_hears_as_predict, [rest, rpc] * 3, [served] * 6, frames))
-        width = served.tagger.bundle.manifest.schema.n_labels
+        width = served.tagger.manifest.schema.n_labels
         rows = {"text": ["hi"], "speaker": [0], "turn": [0], "labels": [[0.0] * width]}
         with pytest.raises(ServerError, match="at least one dimension"):
             rest.call(rows | {"first_row": 0}, "tag_rows")

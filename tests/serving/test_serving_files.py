@@ -7,19 +7,21 @@ import shlex
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import pytest
 import tensorflow as tf
 import yaml
 from google.protobuf import text_format
-from served_models import GUIDE, people_model, roles_model
+from served_models import GUIDE, dialogues, people_model, roles_model
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from role_slu import InputError, Tagger
 from role_slu.cli import main
-from role_slu.serving import export
-from role_slu.serving.deployment import model_name, write_configs
+from role_slu.serving import deployment, export
+from role_slu.serving.deployment import curl_command, docker_command, model_name, write_configs
 
 BARE_SESSION = """
 import json, sys
@@ -36,7 +38,8 @@ with tf.compat.v1.Session(graph=tf.Graph()) as session:
 def copying(source):
     """Stands in for the slow writing of a SavedModel."""
 
-    def write(model, manifest, description, folder):
+    def write(*arguments):
+        folder = arguments[-1]
         skipped = shutil.ignore_patterns("assets.extra")
         shutil.copytree(source.base / "1", folder, ignore=skipped, dirs_exist_ok=True)
 
@@ -50,8 +53,9 @@ def test_it_runs_in_a_process_that_has_neither_role_slu_nor_keras():
     assert json.loads(output)[0] == pytest.approx(served.ask()["scores"][0], abs=1e-5)
 
 
-def test_the_graph_has_no_op_that_the_server_lacks():
-    graph = people_model().servable.session.graph.as_graph_def()
+@pytest.mark.parametrize("model", [roles_model, people_model])
+def test_the_graph_has_no_op_that_the_server_lacks(model):
+    graph = model().servable.session.graph.as_graph_def()
     nodes = [*graph.node, *(x for function in graph.library.function for x in function.node_def)]
     assert not [x.op for x in nodes if re.search("PyFunc|Cudnn|Xla", x.op)]
     assert not [x.op for x in nodes if not hasattr(tf.raw_ops, x.op)]
@@ -84,10 +88,44 @@ def test_the_command_adds_a_version_and_prints_lines_that_keep_names_as_text(
     echoed = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {docker}"], text=True)
     words, name = echoed.splitlines(), "it_s_a_HOME"
     assert words[3:7] == ["-p", "127.0.0.1:8500:8500", "-p", "127.0.0.1:8501:8501"]
-    mount = next(csv.reader([words[words.index("--mount") + 1]]))
-    assert mount == ["type=bind", f"source={base.resolve()}", f"target=/models/{name}", "readonly"]
-    assert words[-2:] == [f"MODEL_NAME={name}", "tensorflow/serving"]
+    assert words[words.index("-v") + 1] == f"{base.resolve()}:/models/{name}:ro"
+    assert words[-2:] == [f"MODEL_NAME={name}", "tensorflow/serving:2.21.0"]
     assert shlex.split(curl)[1] == f"http://127.0.0.1:8501/v1/models/{name}:predict"
+    assert shlex.split(curl)[3] == f"@{base.resolve()}/2/assets.extra/request.json"
+
+
+def test_a_folder_with_a_colon_is_mounted_whole(tmp_path):
+    base = tmp_path.resolve() / '12:30, "b"'
+    words = shlex.split(docker_command(base))
+    mount = next(csv.reader([words[words.index("--mount") + 1]]))
+    assert mount == ["type=bind", f"source={base}", "target=/models/12_30_b", "readonly"]
+
+
+@pytest.mark.parametrize("windows", [False, True])
+def test_the_lines_use_only_quoting_that_cmd_and_powershell_share(tmp_path, monkeypatch, windows):
+    monkeypatch.setattr(deployment, "WINDOWS", windows)
+    base = tmp_path / "Calls & chats, Inc"
+    docker, curl = docker_command(base), curl_command(base / "1")
+    for line in (docker, curl):
+        assert re.fullmatch(r"""[\w ./:=-]+"[^"]*/Calls & chats, Inc[^"]*"[\w ./:=-]*""", line)
+    assert curl.split()[0] == ("curl.exe" if windows else "curl")
+    assert ("/`$HOME:" in docker_command(tmp_path / "$HOME")) == windows
+
+
+def test_two_exports_at_once_become_versions_1_and_2(tmp_path, monkeypatch):
+    served, both = roles_model(), Barrier(2, timeout=60)
+
+    def in_step(*arguments):
+        copying(served)(*arguments)
+        both.wait()
+
+    served.tagger.predict(dialogues(1))  # traced before the threads start
+    monkeypatch.setattr(export, "_write_saved_model", in_step)
+    with ThreadPoolExecutor(2) as pool:
+        versions = sorted(pool.map(served.tagger.export, [tmp_path] * 2))
+    assert versions == [tmp_path / "1", tmp_path / "2"]
+    assert all((x / "assets.extra/labels.json").is_file() for x in versions)
+    assert not list(tmp_path.glob(".*"))
 
 
 def test_an_export_that_answers_wrongly_is_never_visible(tmp_path, monkeypatch):
@@ -106,7 +144,7 @@ def test_an_export_that_answers_wrongly_is_never_visible(tmp_path, monkeypatch):
             served.tagger.export(tmp_path)
     finally:
         bias.assign(before)
-    assert [name.isdigit() for name in seen] == [False]
+    assert seen and not any(name.isdigit() for name in seen)
     assert not list(tmp_path.iterdir())
 
 
@@ -134,6 +172,7 @@ def test_the_configs_agree_bind_to_localhost_and_never_pad(tmp_path):
     (entry,) = config.model_config_list.config
     assert (entry.name, entry.base_path) == ("Calls", "/models/Calls")
     service = yaml.safe_load((base / "compose.yaml").read_text())["services"]["serving"]
+    assert (service["image"], service["platform"]) == ("tensorflow/serving:2.21.0", "linux/amd64")
     assert service["ports"] == ["127.0.0.1:8500:8500", "127.0.0.1:8501:8501"]
     assert service["volumes"] == [".:/models/Calls:ro"]
     assert service["command"] == ["--model_config_file=/models/Calls/models.config"]
