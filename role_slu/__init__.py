@@ -1,7 +1,8 @@
 """Dialogue acts and next actions, from who said what and how long ago."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from role_slu.plumbing.backend import import_keras
 from role_slu.plumbing.lazy import lazy_names
 
 if TYPE_CHECKING:
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Config", "InputError", "Tagger", "cross_validate", "read_transcripts"]
 
-__getattr__ = lazy_names(
+_find = lazy_names(
     __name__,
     {
         "Config": "config",
@@ -22,6 +23,12 @@ __getattr__ = lazy_names(
         "read_transcripts": "transcripts",
     },
 )
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("Tagger", "cross_validate"):
+        import_keras()
+    return _find(name)
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,7 @@
 """The Keras layers. Importing this package lets `keras.saving.load_model` open a `model.keras`."""
 
+import keras
+
 from role_slu.layers.attention_map import AttentionMap
 from role_slu.layers.bidirectional_lstm import BidirectionalLSTM
 from role_slu.layers.blstm_encoder import BlstmEncoder
@@ -23,6 +25,12 @@ from role_slu.layers.utterance_length import UtteranceLength
 from role_slu.layers.weighted_ngrams import WeightedNgrams
 from role_slu.layers.word_piece import WordPiece
 from role_slu.layers.word_vectors import WordVectors
+
+if keras.backend.backend() != "tensorflow":
+    raise ImportError(
+        f"Keras is running on {keras.backend.backend()}, and role-slu needs TensorFlow. Start "
+        "Python again, with KERAS_BACKEND=tensorflow set before Keras is imported."
+    )
 
 __all__ = [
     "AttentionMap",
