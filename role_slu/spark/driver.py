@@ -1,34 +1,41 @@
-"""Plans the job: each dialogue's rows together and in order, then streamed through the export."""
+"""Plans the job: finds the columns, arranges the rows, and streams them through a `Tagger`."""
 
 from collections.abc import Sequence
+from contextlib import redirect_stderr
 from functools import reduce
-from operator import or_
+from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from pyspark.sql import DataFrame, Window
-from pyspark.sql import functions as sql
+from pyspark.sql import DataFrame
 from pyspark.sql.types import BooleanType, DoubleType, StringType, StructField, StructType
 
+import role_slu
 from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.saving.folder import locate_model
-from role_slu.spark.worker import KEY, PLACE, Job, packed
+from role_slu.spark.arranging import in_spoken_order
+from role_slu.spark.worker import Job, packed
 from role_slu.transcripts.cells import FILE_COLUMN, listing
-from role_slu.transcripts.columns import find_column, label_columns
+from role_slu.transcripts.columns import find_column, find_fields, has_column, label_columns
+from role_slu.transcripts.dialogue_ids import id_columns
+
+if TYPE_CHECKING:  # executors import this module, and set TensorFlow up later
+    from role_slu import Tagger
 
 TYPES = {"f": DoubleType(), "b": BooleanType()}  # by numpy's kind; anything else is text
-MARGINS = r"^[\s\p{Z}\x1c-\x1f\x85]+|[\s\p{Z}\x1c-\x1f\x85]+$"  # what `str.strip` removes
+ORDER_ADVICE = "Give order_by a column such as a turn number or a time."
 
 
 def predict(
     frame: DataFrame,
     export: str | Path,
-    order_by: str | Sequence[str],
+    order_by: str | Sequence[str] | None = None,
     *,
     scores: bool = False,
     review_below: float | None = None,
+    trust_roles: bool = False,
     **layout: Any,
 ) -> DataFrame:
     """The same rows, with the columns that `Tagger.predict` adds. Their order is not kept.
@@ -36,28 +43,27 @@ def predict(
     >>> predict(spark.read.parquet("calls"), "exported_models/mine", order_by="turn")
 
     Args:
-        export: An export, or its base folder, on the driver's disk. It is sent to the executors.
-        order_by: The column that orders a dialogue's rows, or several columns to break ties.
+        export: Whatever `Tagger.load` opens, on the driver's disk. It is sent to the executors.
+        order_by: The column that orders a dialogue's rows, or several columns to break ties. By
+            default, the `order` that is given or that the model was trained with.
         layout: As for `Tagger.load`, such as `speaker="who"`.
     """
-    from role_slu.tagger import Tagger  # executors import this module, and set TensorFlow up later
-
     if not isinstance(frame, DataFrame):
         raise InputError(f"Expected a Spark DataFrame, not {type(frame)}. Use Tagger.predict.")
-    folder, is_export = locate_model(export)
-    if not is_export:
-        raise InputError(f"{export} is a model folder. Run `role-slu export`, and give the export.")
-    tagger = Tagger.load(folder, **layout)
-    options: dict[str, Any] = {"scores": scores, "review_below": review_below}
+    if layout.get("keep_order"):
+        raise InputError(f"A Spark DataFrame's rows have no order to keep. {ORDER_ADVICE}")
+    if whole := layout.keys() & {"split", "guess_roles"}:
+        raise InputError(f"{min(whole)} is not done on Spark. Use `role-slu predict` for it.")
+    folder, _ = locate_model(export)
+    tagger = role_slu.Tagger.load(folder, **layout)
+    options = {"scores": scores, "review_below": review_below, "trust_roles": trust_roles}
     config, header = tagger.config, pd.DataFrame(columns=frame.columns)
-    read, keys, order = _find_columns(header, config, order_by)
-
-    # One row, tagged here, reports bad options at once and shows which columns are added.
-    row = dict.fromkeys([*read, config.dialogue], "")
-    row[config.speaker] = tagger.manifest.schema.roles[0]
-    added = tagger.predict(pd.DataFrame([row]), **options).dtypes.iloc[len(row) :]
+    ids, files = _id_columns(header, config)
+    order = _order_columns(header, config.order if order_by is None else order_by)
+    read = _read_columns(header, config)
+    added = _added_columns(tagger, header, {*read, *ids, *order}, options)
     kept = [place for place, name in enumerate(frame.columns) if name not in added]
-    job = Job(*packed(folder), layout, options, read, kept)
+    job = Job(*packed(folder), layout, options, {frame.columns[x]: x for x in read}, kept)
 
     # Columns go by position meanwhile, so that no name of the user's needs quoting or can clash.
     numbered = frame.toDF(*(f"c{place}" for place in range(len(frame.columns))))
@@ -66,62 +72,66 @@ def predict(
         StructField(f"added{place}", TYPES.get(dtype.kind, StringType()))
         for place, dtype in enumerate(added)
     ]
-    arranged = _in_spoken_order(numbered, [f"c{x}" for x in keys], [f"c{x}" for x in order])
+    arranged = in_spoken_order(numbered, *([f"c{x}" for x in xs] for xs in (ids, files, order)))
     tagged = arranged.mapInArrow(job.run, StructType(fields))
     return tagged.toDF(*(frame.columns[place] for place in kept), *added.index)
 
 
-def _find_columns(
-    header: pd.DataFrame, config: Config, order_by: str | Sequence[str]
-) -> tuple[dict[str, int], list[int], list[int]]:
-    """Where the columns are that the model reads, that name a dialogue, and that order it."""
+def _missing(header: pd.DataFrame, name: str, advice: str) -> InputError:
+    found = listing(header.columns, 30)
+    return InputError(f"There is no column {name!r}. The columns are {found}. {advice}")
 
-    def required(name: str, advice: str) -> int:
+
+def _places(header: pd.DataFrame, names: Sequence[str], advice: str) -> list[int]:
+    places = []
+    for name in names:
         if (place := find_column(header, name)) is None:
-            found = listing(header.columns, 30)
-            raise InputError(f"There is no column {name!r}. The columns are {found}. {advice}")
-        return place
+            raise _missing(header, name, advice)
+        places.append(place)
+    return places
 
-    def present(*names: str) -> dict[str, int]:
-        return {name: x for name in names if (x := find_column(header, name)) is not None}
 
-    if config.utterance_id and present(config.utterance_id):
+def _id_columns(header: pd.DataFrame, config: Config) -> tuple[list[int], list[int]]:
+    """Those of the dialogue's id, and that of its file if there is one."""
+    names = next(iter(id_columns(header, config)), None) or config.dialogue_columns
+    ids = _places(header, names, 'Name yours with dialogue="...".')
+    return ids, [x for x in [find_column(header, FILE_COLUMN)] if x is not None]
+
+
+def _order_columns(header: pd.DataFrame, names: str | Sequence[str] | None) -> list[int]:
+    if not names:
+        raise InputError(f"Nothing says in what order the rows were spoken. {ORDER_ADVICE}")
+    return _places(header, [names] if isinstance(names, str) else names, ORDER_ADVICE)
+
+
+def _read_columns(header: pd.DataFrame, config: Config) -> list[int]:
+    """Those that hold the speaker, the text and any labels, if only in one of their fields."""
+    if config.utterance_id and has_column(header, config.utterance_id):
         raise InputError(
             f"This model merges coders' rows that share {config.utterance_id!r}, which is not done "
             "on Spark. Keep one row for each utterance, and drop or rename that column."
         )
-    names = {"dialogue": config.dialogue, "speaker": config.speaker, "text": config.text}
-    dialogue, speaker, text = (
-        required(name, f'Name yours with {option}="...".') for option, name in names.items()
-    )
-    read = {config.speaker: speaker, config.text: text}
-    if config.reads_labels:
-        read |= present(*config.labels, *label_columns(config))
-    advice = "Give order_by a column such as a turn number or a time."
-    order = [required(x, advice) for x in ([order_by] if isinstance(order_by, str) else order_by)]
-    if not order:
-        raise InputError(f"order_by is empty. {advice}")
-    return read, [dialogue, *present(FILE_COLUMN).values()], order
+    if not has_column(header, config.text):
+        raise _missing(header, config.text, 'Name yours with text="...".')
+    if not has_column(header, config.speaker) and config.speakers not in ("alternate", "one"):
+        advice = 'Name yours with speaker="...", or give speakers="alternate" or "one".'
+        raise _missing(header, config.speaker, advice)
+    groups = map(config.column_of, config.labels)
+    names = (config.speaker, config.text, *groups, *label_columns(config))
+    return sorted({place for name in names for place, _ in find_fields(header, name)})
 
 
-def _in_spoken_order(frame: DataFrame, keys: list[str], order: list[str]) -> DataFrame:
-    """Adds KEY and PLACE, and fails the job at a row whose place in its dialogue is not certain."""
-    dialogue, *files = (sql.col(name).cast("string") for name in keys)
-    dialogue = sql.regexp_replace(sql.coalesce(dialogue, sql.lit("")), MARGINS, "")
-    key = sql.to_json(sql.array(*files, dialogue)) if files else dialogue
-    values = sql.concat_ws(", ", *(sql.col(name).cast("string") for name in order))
-    place = sql.format_string("(dialogue '%s', order '%s')", key, values)
-    position = sql.struct(*order)
-    before = sql.lag(position).over(Window.partitionBy(KEY).orderBy(*order))
-    unordered = reduce(or_, (sql.col(name).isNull() for name in order))
-    problem = (
-        sql.when(dialogue == "", "has no dialogue id. Fill it in, or filter such rows out.")
-        .when(unordered, "has a null in order_by. Fill it in, or filter such rows out.")
-        .when(position == before, "ties with another. Add a column to order_by that breaks ties.")
-    )
-    refusal = sql.raise_error(sql.format_string("The row %s %s", place, problem))
-    return (
-        frame.withColumn(KEY, key)
-        .withColumn(PLACE, sql.when(problem.isNull(), place).otherwise(refusal))
-        .sortWithinPartitions(KEY, *order)
-    )
+def _added_columns(
+    tagger: "Tagger", header: pd.DataFrame, named: set[int], options: dict[str, Any]
+) -> pd.Series:
+    """Their types by name. One row, tagged here, shows them and reports bad options at once."""
+    config, cells = tagger.config, dict[int, Any]()
+    for name, value in ((config.speaker, tagger.manifest.schema.roles[0]), (config.text, "")):
+        for place, fields in find_fields(header, name)[:1]:
+            *path, last = place, *fields
+            reduce(lambda cell, key: cell.setdefault(key, {}), path, cells)[last] = value
+    row = pd.DataFrame([[cells.get(x, "") for x in range(header.shape[1])]], columns=header.columns)
+    # Names can depend on the user's other columns, and some of those may be replaced.
+    with redirect_stderr(StringIO()):  # notes would be about this row
+        count = tagger.predict(row.iloc[:, sorted(named)], **options).shape[1] - len(named)
+        return tagger.predict(row, **options).dtypes.iloc[-count:]

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -17,10 +16,15 @@ import pandas as pd
 import pyarrow as pa
 from pyspark import TaskContext
 
-if TYPE_CHECKING:
-    from role_slu.tagger import Tagger
+import role_slu
+from role_slu.transcripts import Chunk
 
-KEY, PLACE = "dialogue", "place"  # the driver adds each row's dialogue, and its name in messages
+if TYPE_CHECKING:
+    from role_slu import Tagger
+
+KEY, PLACE = "role_slu_dialogue", "role_slu_place"  # each row's dialogue, and its name in messages
+ARRANGED = {"dialogue": KEY, "order": None, "keep_order": True}  # Spark has done that part
+ENOUGH_TO_CHECK = 200  # rows; among fewer, a partition's ids or speakers may look odd by chance
 
 _loaded: dict[str, "Tagger"] = {}  # the last one used; Spark keeps the process between tasks
 
@@ -42,7 +46,7 @@ class Job:
     digest: str
     layout: dict[str, Any]  # for `Tagger.load`
     options: dict[str, Any]  # for `Tagger.predict_chunks`
-    read: dict[str, int]  # the positions of the columns that the model reads, by its names
+    read: dict[str, int]  # the positions of the columns that the model reads, by name
     kept: list[int]  # the positions of the columns to give back
 
     def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -52,10 +56,12 @@ class Job:
             return
         tagger, waiting = self._tagger(), deque[pa.RecordBatch]()
 
-        def chunks() -> Iterator[pd.DataFrame]:
+        def chunks() -> Iterator[Chunk | pd.DataFrame]:
             for batch in chain([first], batches):
                 waiting.append(batch)
-                yield self._chunk(batch, tagger.config.dialogue)
+                chunk = self._chunk(batch)
+                # A bare table's ids and speakers are checked.
+                yield chunk.frame if batch is first and len(batch) >= ENOUGH_TO_CHECK else chunk
 
         for tagged in tagger.predict_chunks(chunks(), **self.options):
             batch = waiting.popleft()
@@ -66,12 +72,11 @@ class Job:
                 result = result.append_column(f"added{place}", added)
             yield result
 
-    def _chunk(self, batch: pa.RecordBatch, dialogue: str) -> pd.DataFrame:
-        columns = {name: batch[x] for name, x in self.read.items()} | {dialogue: batch[KEY]}
-        chunk = pa.table(columns).to_pandas(integer_object_nulls=True)
-        chunk.index = pd.Index(batch[PLACE].to_pandas())
-        chunk.attrs["going_on"] = json.dumps([chunk[dialogue].iloc[-1]])  # the others have ended
-        return chunk
+    def _chunk(self, batch: pa.RecordBatch) -> Chunk:
+        columns = {name: batch[x] for name, x in self.read.items()} | {KEY: batch[KEY]}
+        frame = pa.table(columns).to_pandas(integer_object_nulls=True, maps_as_pydicts="strict")
+        frame.index = pd.Index(batch[PLACE].to_pandas())
+        return Chunk(frame, going_on=(frame[KEY] == frame[KEY].iloc[-1]).to_numpy(bool))
 
     def _tagger(self) -> "Tagger":
         key = f"{self.digest} {self.layout!r}"
@@ -79,10 +84,8 @@ class Job:
             if task := TaskContext.get():  # or every worker would start a thread for every core
                 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(task.cpus()))
                 os.environ.setdefault("TF_NUM_INTEROP_THREADS", str(task.cpus()))
-            from role_slu.tagger import Tagger
-
             _loaded.clear()
             with TemporaryDirectory() as folder, ZipFile(io.BytesIO(self.export)) as archive:
                 archive.extractall(folder)
-                _loaded[key] = Tagger.load(folder, **self.layout)
+                _loaded[key] = role_slu.Tagger.load(folder, **self.layout | ARRANGED)
         return _loaded[key]

@@ -18,6 +18,7 @@ from pyspark.sql import SparkSession  # noqa: E402
 from pyspark.sql import functions as sql  # noqa: E402
 
 from role_slu.spark import predict, worker  # noqa: E402
+from role_slu.spark.arranging import in_spoken_order  # noqa: E402
 
 QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 SETTINGS = {
@@ -57,7 +58,6 @@ def export(tmp_path_factory):
     frame.loc[frame["speaker"] == "tourist", "length"] = ""
     tagger = shaken(briefly_trained(frame, labels=GROUPS, history="both"))
     folder = tmp_path_factory.mktemp("trained")
-    tagger.save(folder / "model")
     return tagger.export(folder / "export").parent
 
 
@@ -121,6 +121,85 @@ def test_the_same_id_in_two_files_is_two_dialogues(spark, export):
     assert [bool(row.forecast_labels) for row in found] == [False, True, False]
 
 
+def spoken(spark, *values):
+    """The values in the order that Spark gives them, starting from the reverse."""
+    frame = spark.createDataFrame([("a", x) for x in reversed(values)], "id string, at string")
+    return tuple(row.at for row in in_spoken_order(frame.coalesce(1), ["id"], [], ["at"]).collect())
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ("-1", "1.25", "1.5", "2", " 10", "1234567890123456788", "1234567890123456789"),
+        ("utt_2", "utt_10", "utt_10b", "utt_100"),
+        ("9:59 AM", "10:00 AM", "1:00 PM"),
+        ("31/01/2026 9:00", "31/01/2026 10:00", "01/02/2026 8:00"),
+    ],
+)
+def test_text_is_ordered_by_what_it_says(spark, values):
+    assert spoken(spark, *values) == values
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (("01/02/2026", "02/01/2026"), "can be read in two ways"),
+        (("23:59:50", "00:00:10"), "before midnight"),
+        (("1", "2", "3", "n/a"), "no number, time or date"),
+        (("1", " "), "has a null in order_by"),
+    ],
+)
+def test_text_whose_order_is_in_doubt_is_refused(spark, values, message):
+    with pytest.raises(Exception, match=message):
+        spoken(spark, *values)
+
+
+def assert_as_predict(spark, export, table, review_below=None, **layout):
+    table = table.assign(turn=[str(x) for x in range(len(table))])
+    tagger = Tagger.load(export, order="turn", **layout)
+    expected = pd.DataFrame(tagger.predict(table, review_below=review_below))
+    shuffled = frame_of(spark, table.sample(frac=1, random_state=0))
+    tagged = predict(shuffled, export, order="turn", review_below=review_below, **layout)
+    found = pd.DataFrame(tagged.collect(), columns=tagged.columns)
+    found = found.sort_values("turn", key=lambda x: x.astype(int), ignore_index=True)
+    assert_same_table(found, expected)
+    return found
+
+
+def test_ids_of_two_columns_blank_speakers_and_a_map_for_anyone(spark, export):
+    table = transcript(4, seed=1)
+    number = table.pop("dialogue_id").factorize()[0]
+    table["day"], table["call"] = (
+        number // 2,
+        [f"{x % 2}{'.0' * (n % 2)}" for n, x in enumerate(number)],
+    )
+    again = table["speaker"] == table.groupby(number)["speaker"].shift()
+    table["speaker"] = table["speaker"].replace("tourist", "Ann").mask(again, "")
+    table["needs_review"] = "mine"
+    layout = {"dialogue": ["day", "call"], "blank_speakers": "same", "role_map": {"*": "tourist"}}
+    found = assert_as_predict(spark, export, table, review_below=0.6, **layout)
+    assert again.any() and (found["forecast_labels"] == "").sum() == 4
+    assert set(found["needs_review"]) == {"mine"} and "role_slu_needs_review" in found
+
+
+def test_another_name_for_the_id_no_speakers_and_text_in_a_field(spark, export):
+    table = transcript(3, seed=1).rename(columns={"dialogue_id": "conversation_id"})
+    table["said"] = [{"words": text} for text in table.pop("text")]
+    layout = {"speakers": "alternate", "role_map": {"first": "guide", "second": "tourist"}}
+    assert_as_predict(spark, export, table.drop(columns="speaker"), text="said.words", **layout)
+
+
+def test_a_new_id_on_every_row_is_refused(export):
+    rows = [
+        {"c0": who, "c1": "okay", worker.KEY: f"{who}{n}", worker.PLACE: str(n)}
+        for n in range(worker.ENOUGH_TO_CHECK)
+        for who in ("guide", "tourist")
+    ]
+    job = worker.Job(*worker.packed(export / "1"), {}, {}, {"speaker": 0, "text": 1}, [0, 1])
+    with pytest.raises(InputError, match="new id on nearly every row"):
+        list(job.run([pa.RecordBatch.from_pylist(rows)]))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -141,15 +220,19 @@ def test_mistakes_in_the_call_are_reported_before_any_job(spark, export):
         predict(frame, export, "time")
     with pytest.raises(InputError, match=r"no column 'dialogue_id'.*dialogue="):
         predict(frame.drop("dialogue_id"), export, "turn")
-    with pytest.raises(InputError, match="is a model folder"):
-        predict(frame, export.parent / "model", "turn")
+    with pytest.raises(InputError, match="Nothing says in what order"):
+        predict(frame, export)
+    with pytest.raises(InputError, match="no order to keep"):
+        predict(frame, export, keep_order=True)
+    with pytest.raises(InputError, match=r"no column 'speaker'.*alternate"):
+        predict(frame.drop("speaker"), export, "turn")
     with pytest.raises(InputError, match="Expected a Spark DataFrame"):
         predict(transcript(), export, "turn")
 
 
 def test_a_worker_loads_once_and_holds_one_batch_at_a_time(export, monkeypatch):
     loads, taken, load = [], [], Tagger.load
-    monkeypatch.setattr(Tagger, "load", lambda folder: loads.append(folder) or load(folder))
+    monkeypatch.setattr(Tagger, "load", lambda x, **layout: loads.append(x) or load(x, **layout))
     monkeypatch.setattr(worker, "_loaded", {})
 
     def batches():
