@@ -4,7 +4,7 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from role_slu.analysis.naming import ALL
 from role_slu.analysis.summary import label_names
@@ -44,9 +44,7 @@ def plot_rates(table: pd.DataFrame, by: str | None, every: bool = False) -> Plot
     whose = "" if len(roles) > 1 or roles[0] in (ALL, EVERYONE) else shorten(roles[0], 30)
     axes.set(title=whose, ylim=(len(names) - 0.5, -0.5), xlim=(0, None))
     axes.set_xlabel("share of the role's rows" if whose or len(roles) > 1 else "share of rows")
-    axes.xaxis.set(
-        major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=PercentFormatter(1)
-    )
+    axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=_percent)
     axes.grid(axis="x", color="#e4e4e4")
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
@@ -97,3 +95,7 @@ def plot_timeline(tally: Tally, rows: np.ndarray, title: str) -> Plot:
     names = [shorten(name, 16) for name in tally.speakers["name"].to_numpy()[speakers[:12]]]
     figure.legend(marks[:12], names, loc="outside right upper", frameon=False)
     return figure.finish()
+
+
+def _percent(share: float, _: int) -> str:
+    return f"{100 * share:g}%"

@@ -107,7 +107,7 @@ def talk(analysis: "Analysis") -> Table:
     sums = table.groupby("role")[amounts].sum()
     shares = (sums / sums.sum()).nlargest(12, "words")
     rows = [[str(role), *map(percent, found)] for role, found in shares.iterrows()]
-    return Table("Share of the talk", ["", *(f"% of {name}" for name in amounts)], [rows])
+    return Table("Share of the talk", ["% of all", *amounts], [rows])
 
 
 def differences(analysis: "Analysis") -> Table | None:
@@ -122,14 +122,15 @@ def differences(analysis: "Analysis") -> Table | None:
     top = table.loc[clarity.fillna(-1).nlargest(MOST_DIFFERENCES).index].dropna(subset="difference")
     rows = [
         [
-            *(f"{value}, {name}", percent(x.share), percent(x.share - x.difference)),
-            *(percent(x.difference, "+"), span(x.difference_low, x.difference_high, "+")),
+            *(f"{name}, in {value}", percent(x.difference, "+")),
+            span(x.difference_low, x.difference_high, "+"),
+            *(percent(x.share), percent(x.share - x.difference)),
         ]
         for value, name, x in zip(
             top[by], label_names(top, role=True), top.iloc[:, 1:].itertuples(), strict=True
         )
     ]
-    header = ["", "% of rows", "% in others", "difference", "interval"]
+    header = ["", "points", "interval", "% of rows", "% in others"]
     return Table(f"The clearest differences by {by}, of {len(table):,}", header, [rows])
 
 
@@ -138,10 +139,10 @@ def agreement(analysis: "Analysis", by_label: bool = False) -> Table | None:
     table = table if by_label else table[table["label"] == ALL]
     rows = [
         [
-            *(name, f"{x.rows:,}", f"{x.coders:,}", f"{x.model:,}"),
-            *(percent(x.f1), "" if np.isnan(x.kappa) else f"{x.kappa:.2f}"),
+            *(name, percent(x.f1), "" if np.isnan(x.kappa) else f"{x.kappa:.2f}"),
+            *(f"{x.coders:,}", f"{x.model:,}", f"{x.rows:,}"),
         ]
         for name, x in zip(label_names(table), table.itertuples(), strict=True)
     ]
-    header = ["label", "rows", "coders", "model", "F1", "kappa"]
+    header = ["label", "F1", "kappa", "coders", "model", "rows"]
     return Table("Agreement with the coders", header, [rows]) if rows else None

@@ -4,7 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from rich.cells import cell_len
 from xlsxwriter.utility import xl_range_abs
 
 from role_slu.analysis.coding_task import Review
@@ -13,6 +15,7 @@ from role_slu.transcripts.review_layout import NO_LABEL, PLACE, RUN, STATUS, TAS
 from role_slu.transcripts.writing_workbook import new_workbook, write_cell
 
 TEXT_WIDTH, MOST_WIDTH = 62, 26
+LINE_HEIGHT, MOST_HEIGHT = 15, 409  # points
 INSTRUCTIONS = (
     "Fill in the yellow cells of the sheet “review”. Each has a drop-down of the labels.",
     "“code”: the row has no label yet. “check”: it has one, which the model doubts.",
@@ -48,14 +51,19 @@ def _write_rows(book: Any, sheet: Any, review: Review) -> None:
 
     header = book.add_format({"bold": True, "bg_color": "#DDE5EE", "bottom": 1})
     context, opens = (table[TASK] == "").tolist(), (table[RUN].diff() != 0).tolist()
+    lines = np.ones(len(table), int)
     for column, (name, cells) in enumerate(table.items()):
         write_cell(sheet, 0, column, name, header)
         hidden = name in (STATUS, PLACE)
-        sheet.set_column(column, column, _width(review, cells), None, {"hidden": hidden})
+        width = _width(review, cells)
+        lines = np.maximum(lines, [_lines(str(cell), width) for cell in cells])
+        sheet.set_column(column, column, width, None, {"hidden": hidden})
         asked = review.asked[name].tolist() if name in review.asked else [False] * len(table)
         for row, cell in enumerate(cells.tolist()):
             look = style(context[row], opens[row], asked[row], not isinstance(cell, str))
             write_cell(sheet, row + 1, column, cell, look)
+    for row, count in enumerate(lines, 1):  # LibreOffice doesn't always fit rows to wrapped text
+        sheet.set_row(row, min(LINE_HEIGHT * count + 2, MOST_HEIGHT))
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(table), table.shape[1] - 1)
     sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
@@ -70,6 +78,12 @@ def _width(review: Review, cells: pd.Series) -> int:
     labels = [x for group in review.schema.groups for x in group.labels]
     longest = max(len(str(x)) for x in (labels if cells.name in review.asked else cells))
     return max(min(longest + 2, MOST_WIDTH), len(str(cells.name)) + 4)  # room for the filter
+
+
+def _lines(text: str, width: int) -> int:
+    """Words don't fill a line, so a wrapped one is taken to hold a little less."""
+    sizes = map(cell_len, text.split("\n"))
+    return sum(1 if size <= width else -(-size // (width - 4)) for size in sizes)
 
 
 def _add_drop_down(sheet: Any, lists: Any, review: Review, group: Group, number: int) -> None:
