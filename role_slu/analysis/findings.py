@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ SHEETS = (
 
 
 def analyse(stream: Iterable[Tagged], manifest: Manifest, by: str | None = None) -> "Analysis":
-    return Analysis(tally(stream, manifest.trained_on, by), manifest.errors)
+    return Analysis(tally(stream, manifest.trained_on, by), manifest)
 
 
 class Analysis:
@@ -44,9 +44,9 @@ class Analysis:
     and `estimate` corrects for its errors. Intervals are 95%.
     """
 
-    def __init__(self, counted: Tally, errors: dict[str, Any] | None) -> None:
-        self.tally, self._estimates = counted, Estimates(counted, errors)
-        self.notes = summary.notes(counted, errors)
+    def __init__(self, counted: Tally, manifest: Manifest) -> None:
+        self.tally, self._estimates = counted, Estimates(counted, manifest.errors)
+        self.notes = summary.notes(counted, manifest)
 
     @cached_property
     def counts(self) -> pd.DataFrame:

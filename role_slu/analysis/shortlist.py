@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from role_slu.analysis.coded import without_blank_dialogues
+from role_slu.analysis.coded import coded_in_review, without_blank_dialogues
 from role_slu.analysis.picking import DISAGREES, doubt, most_worth, share_out
 from role_slu.inference.tagged import Tagged
 from role_slu.scoring.mistakes import rank_mistakes
 from role_slu.transcripts.cells import distinct, objects
-from role_slu.transcripts.columns import has_column, read_column
+from role_slu.transcripts.columns import has_column
 from role_slu.transcripts.layout import fold
-from role_slu.transcripts.review_layout import CHECK, CURRENT, NO_LABEL, STATUS, SUGGESTED
+from role_slu.transcripts.review_layout import CHECK, CURRENT, NO_LABEL, SUGGESTED
 from role_slu.transcripts.writing_sheet import MAX_SHEET_CELL
 
 BEFORE, AFTER = 3, 1  # rows of context
@@ -68,7 +68,12 @@ class Shortlist:
                 mistake = rank_mistakes(corpus, schema, said)
         else:
             worth = self.random.random(len(corpus))
-        suspect = (mistake > DISAGREES) & known.any(axis=1) & ~open_.any(axis=1) & ~_checked(tagged)
+        suspect = (
+            (mistake > DISAGREES)
+            & known.any(axis=1)
+            & ~open_.any(axis=1)
+            & ~coded_in_review(tagged)
+        )
         guessed = has_column(tagged.frame, "predicted_role")
         rows = {
             "key": corpus.key,
@@ -101,10 +106,3 @@ class Shortlist:
 
 def _around(pool: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
     return pool[pool.index.isin((positions[:, None] + np.arange(-BEFORE, AFTER + 1)).ravel())]
-
-
-def _checked(tagged: Tagged) -> np.ndarray:
-    """The rows that a coder has seen beside the model's suggestion, in an earlier workbook."""
-    corpus, status = tagged.corpus, read_column(tagged.frame, STATUS, tagged.layout)
-    asked = corpus.utterance_of_row[status == CHECK] if status is not None else []
-    return corpus.reviewed | np.isin(np.arange(len(corpus)), asked)

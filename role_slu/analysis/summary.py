@@ -1,12 +1,13 @@
 """An analysis in words and short tables, for the terminal and the page."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from role_slu.analysis.naming import ALL
 from role_slu.analysis.tally import EVERYONE, Tally
+from role_slu.saving.manifest import Manifest
 from role_slu.scoring.report.render import Table, printable
 from role_slu.transcripts.cells import listing
 
@@ -29,12 +30,17 @@ def headline(tally: Tally) -> str:
     )
 
 
-def notes(tally: Tally, errors: dict[str, Any] | None) -> list[str]:
+def notes(tally: Tally, manifest: Manifest) -> list[str]:
     found, estimated = [], tally.by_group["open"].any()
-    if estimated and not errors:
+    if estimated and not manifest.errors:
         found.append(
             "This model has no record of its errors, so only coded rows correct the estimates. "
             "Train it again for closer ones."
+        )
+    if manifest.config.reads_labels and tally.by_group["judged"].any():
+        found.append(
+            "This model reads the true labels of earlier rows. So it agrees with the coders better "
+            "than it would on uncoded dialogues, whose intervals are too narrow."
         )
     if len(extras := tally.labels[tally.schema.n_labels :]):
         found.append(

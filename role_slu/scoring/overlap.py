@@ -22,7 +22,9 @@ PACKED = "hashes:"  # an entry without it is one fingerprint, as format 1 lists 
 
 def remember(corpus: Corpus) -> tuple[str, ...]:
     """The labelled dialogues, as `evaluate` takes them for `trained_on`. Tuples may be joined."""
-    corpus = corpus.take(np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled]))
+    # Picked rows are never scored, so the rest of their dialogues may be, once it is coded.
+    coded = corpus.labelled & ~corpus.picked
+    corpus = corpus.take(np.isin(corpus.dialogue, corpus.dialogue[coded]))
     prints = fingerprints(corpus)
     texts, rows = _passages(corpus)
     # A dialogue's copy doesn't make its utterances common.

@@ -201,8 +201,8 @@ def test_what_is_too_long_for_a_page_or_a_sheet_is_divided(tmp_path, monkeypatch
     analysis = MODEL.analyse(simulated(5, length=2))
     html = analysis.report(tmp_path / "page.html").read_text()
     assert (html.count('alt="timeline"'), "the first 3 of 5" in html) == (3, True)
-    sheets = pd.read_excel(analysis.save(tmp_path / "book.xlsx"), None, engine="calamine")
-    assert (len(sheets["counts"]), len(sheets["counts 2"])) == (20, 10)
+    sheets = openpyxl.load_workbook(analysis.save(tmp_path / "book.xlsx"))
+    assert (sheets["counts"].max_row, sheets["counts 2"].max_row) == (21, 11)
 
 
 def test_plots_show_what_is_asked_for():

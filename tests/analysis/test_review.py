@@ -6,6 +6,7 @@ import pytest
 from stand_in import LABELS, SCHEMA, StandIn, interleaved, pieces, simulated, table
 
 from role_slu import InputError, read_transcripts
+from role_slu.scoring.overlap import recognise, remember
 
 MODEL = StandIn.of()
 
@@ -23,6 +24,16 @@ def sure(*numbers):
 def tasks(review):
     asked = review.table[review.table["review_task"] != ""]
     return dict(zip(asked["review_place"], asked["review_task"], strict=True))
+
+
+def fill_in(review, path, answers):
+    """Codes the first rows that the workbook asks for, and gives those rows."""
+    book = openpyxl.load_workbook(review.save(path))
+    filled = review.table[review.table["review_task"] == "code"][: len(answers)]
+    for row, answer in zip(filled.index, answers, strict=True):
+        book["review"].cell(row + 2, review.table.columns.get_loc("labels") + 1, answer)
+    book.save(path)
+    return filled
 
 
 def test_the_most_doubtful_rows_come_in_runs_with_their_context():
@@ -112,15 +123,12 @@ def test_only_what_a_coder_filled_in_comes_back_and_the_next_round_moves_on(tmp_
     calls, path = tmp_path / "calls.csv", tmp_path / "review.xlsx"
     simulated(4).drop(columns="labels").to_csv(calls, index=False)
     first = MODEL.review(read_transcripts(calls), 10)
-    book = openpyxl.load_workbook(first.save(path))
-    filled = first.table[first.table["review_task"] == "code"][:6]
-    for row in filled.index:
-        book["review"].cell(row + 2, first.table.columns.get_loc("labels") + 1, LABELS[2])
-    book.save(path)
+    filled = fill_in(first, path, [LABELS[2]] * 6)
 
     both = read_transcripts(calls, path)
     totals = MODEL.analyse(both).totals
     assert totals.loc[0, ["rows", "coded_rows"]].tolist() == [80, 6]
+    assert not recognise(MODEL.parsed(both), remember(MODEL.parsed(both))).any()
     second = MODEL.review(both, 10).table.query("review_task != ''")
     assert len(second) == 10
     assert not set(second["text"]) & set(filled["text"])
@@ -132,3 +140,14 @@ def test_a_workbook_that_no_longer_fits_its_transcript_is_not_counted_twice(tmp_
     frame.assign(text=frame["text"] + " edited").to_csv(calls, index=False)
     with pytest.raises(InputError, match="would be counted twice"):
         MODEL.analyse(read_transcripts(calls, path))
+
+
+def test_single_answers_do_not_make_a_dialogues_empty_cells_mean_no_label(tmp_path):
+    calls, path = tmp_path / "calls.csv", tmp_path / "review.xlsx"
+    simulated(2).assign(labels="").to_csv(calls, index=False)
+    schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], kind="any"),))
+    model = StandIn.of(schema, empty_labels="none")
+    fill_in(model.review(read_transcripts(calls), 4, random=True), path, ["ask", "(none)", "ask"])
+    analysis = model.analyse(read_transcripts(calls, path))
+    assert analysis.totals.loc[0, ["rows", "coded_rows"]].tolist() == [40, 3]
+    assert analysis.agreement.loc[0, ["rows", "coders"]].tolist() == [3, 2]
