@@ -6,6 +6,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+ADVICE = (
+    "This model reads stretches of transcript, which can't be cut into other pieces. Give it "
+    "tagger.dataset(table) as it is. Or use tagger.serving_model, where each example carries its "
+    "own history."
+)
+
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class StretchModel(keras.Model):
@@ -16,14 +22,19 @@ class StretchModel(keras.Model):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.supports_jit = False  # XLA, the default on a GPU, has no string operations
 
-    def compile(self, *args: Any, jit_compile: bool = False, **kwargs: Any) -> None:
-        """XLA has no string operations, so it is never chosen by default, as it is on a GPU."""
-        super().compile(*args, jit_compile=jit_compile, **kwargs)
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
+        if isinstance(inputs, dict):
+            inside = tf.reduce_all(tf.cast(inputs["rows"], tf.int32) < tf.size(inputs["text"]))
+            with tf.control_dependencies([tf.raw_ops.Assert(condition=inside, data=[ADVICE])]):
+                inputs = inputs | {"rows": tf.identity(inputs["rows"])}
+        return super().call(inputs, training=training, mask=mask)
 
-    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+    def fit(self, x: Any = None, *args: Any, shuffle: bool = False, **kwargs: Any) -> Any:
+        """A dataset shuffles itself, and Keras's default would only warn of that."""
         _require_batches(x, kwargs.get("validation_data"))
-        return super().fit(x, *args, **kwargs)
+        return super().fit(x, *args, shuffle=shuffle, **kwargs)
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         _require_batches(x)
@@ -38,8 +49,4 @@ def _require_batches(*data: Any) -> None:
     for part in data:
         arrays = isinstance(part, dict | list | tuple | np.ndarray | tf.Tensor)
         if arrays or hasattr(part, "iloc"):
-            raise ValueError(
-                "This model reads stretches of transcript, which Keras would cut into wrong "
-                "pieces. Give it tagger.dataset(table). Or use tagger.serving_model, where each "
-                "example carries its own history."
-            )
+            raise ValueError(ADVICE)
