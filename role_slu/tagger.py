@@ -229,7 +229,7 @@ class Tagger:
 
     def _loaded(self) -> tuple[Network, Contents]:
         if self._parts is None:
-            raise InputError("This tagger has no model yet. Call `fit`, or use `Tagger.load`.")
+            raise InputError("There is no model yet. Call `fit` or `build`, or use `Tagger.load`.")
         return self._parts
 
     @property
@@ -243,7 +243,12 @@ class Tagger:
     @property
     def model(self) -> keras.Model:
         """The Keras functional model that is trained, from raw text to chosen labels."""
-        return self._network.in_keras().model
+        model = self._network.in_keras().model
+        if not model.compiled:  # only now, since a model that is loaded to predict needs no loss
+            from role_slu.training.start import compile_model
+
+            compile_model(model, self.manifest.config, self.manifest.schema)
+        return model
 
     @property
     def serving_model(self) -> keras.Model:
