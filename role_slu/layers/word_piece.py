@@ -38,6 +38,8 @@ class WordPiece(keras.layers.Layer):
         lowercase: Whether to lower-case the text.
         strip_accents: Whether to decompose characters and drop their combining marks.
         split_cjk: Whether each Chinese character is a word.
+        normalise: Whether full-width letters, ligatures and the like become their plain forms.
+            BERT's own tokeniser leaves them, so they are mostly `[UNK]`.
 
     Shapes:
         Strings `[N]` to ids packed end to end `[tokens]`, and how many each string has `[N]`.
@@ -57,6 +59,7 @@ class WordPiece(keras.layers.Layer):
         lowercase: bool = True,
         strip_accents: bool = True,
         split_cjk: bool = True,
+        normalise: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -69,13 +72,14 @@ class WordPiece(keras.layers.Layer):
         self.lowercase = lowercase
         self.strip_accents = strip_accents
         self.split_cjk = split_cjk
+        self.normalise = normalise
         self._unknown, self._start, self._end = ids[UNKNOWN], ids[START], ids[END]
         self._longest = max(len(token.encode()) for token in ids)
         # One string, because Keras walks every element of a list attribute when it saves.
         self._vocabulary = json.dumps(list(vocabulary))
         with tf.init_scope():
             self._ids = _table(ids, default=-1)
-            self._spellings = _table(_spellings(lowercase, strip_accents), default="")
+            self._spellings = _table(_spellings(lowercase, strip_accents, normalise), default="")
         self.built = True
 
     def call(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -96,6 +100,7 @@ class WordPiece(keras.layers.Layer):
             "lowercase": self.lowercase,
             "strip_accents": self.strip_accents,
             "split_cjk": self.split_cjk,
+            "normalise": self.normalise,
         }
 
     def _normalise(self, text: tf.Tensor) -> tf.Tensor:
@@ -147,11 +152,12 @@ def _table(entries: dict[str, Any], default: Any) -> tf.lookup.StaticHashTable:
 
 
 @functools.cache
-def _spellings(lowercase: bool, decompose: bool) -> dict[str, str]:
+def _spellings(lowercase: bool, decompose: bool, normalise: bool) -> dict[str, str]:
     """What each character becomes, because core TensorFlow has no Unicode normalisation."""
     spellings = {" ": " "}  # A table can't be empty.
     for character in map(chr, range(0x30000)):
-        spelling = unicodedata.normalize("NFD", character) if decompose else character
+        spelling = unicodedata.normalize("NFKC", character) if normalise else character
+        spelling = unicodedata.normalize("NFD", spelling) if decompose else spelling
         spelling = spelling.lower() if lowercase else spelling
         if spelling != character:
             spellings[character] = spelling

@@ -44,12 +44,15 @@ MODULES = {
 STACKS = ("encoder.layer", "transformer.layer")
 
 
-def load_transformer(source: str, max_tokens: int = 64) -> tuple[WordPiece, TransformerEncoder]:
+def load_transformer(
+    source: str, max_tokens: int = 64, normalise: bool = False
+) -> tuple[WordPiece, TransformerEncoder]:
     """A pretrained model's tokeniser, and its encoder with the weights loaded.
 
     Args:
         source: A Hugging Face model's name or folder. A task's head, if it has one, is ignored.
         max_tokens: Where to cut a sentence, unless the model has fewer positions.
+        normalise: As for `WordPiece`.
     """
     checkpoint = Checkpoint(str(source), ADVICE)
     config = checkpoint.settings("config.json")
@@ -60,7 +63,7 @@ def load_transformer(source: str, max_tokens: int = 64) -> tuple[WordPiece, Tran
     column = ARCHITECTURES.index(kind)
     settings = _settings(checkpoint, config, column)
     settings["max_tokens"] = min(max_tokens, settings["max_tokens"])
-    tokenizer = _word_piece(checkpoint, settings)
+    tokenizer = _word_piece(checkpoint, settings, normalise)
     tensors = {_plain_name(name): tensor for name, tensor in checkpoint.tensors().items()}
     try:
         encoder = TransformerEncoder(**settings, name="sentence_encoder")
@@ -86,7 +89,7 @@ def _settings(checkpoint: Checkpoint, config: dict[str, Any], column: int) -> di
     return settings
 
 
-def _word_piece(checkpoint: Checkpoint, settings: dict[str, Any]) -> WordPiece:
+def _word_piece(checkpoint: Checkpoint, settings: dict[str, Any], normalise: bool) -> WordPiece:
     description = checkpoint.tokenizer()
     model, normalizer = description.get("model") or {}, description.get("normalizer") or {}
     if model.get("continuing_subword_prefix") != "##" or normalizer.get("type") != "BertNormalizer":
@@ -106,6 +109,7 @@ def _word_piece(checkpoint: Checkpoint, settings: dict[str, Any]) -> WordPiece:
             lowercase,
             strip_accents=lowercase if strip_accents is None else strip_accents,
             split_cjk=normalizer.get("handle_chinese_chars", True),
+            normalise=normalise,
             name="tokenizer",
         )
     except ValueError as error:

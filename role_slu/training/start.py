@@ -78,7 +78,7 @@ class _FromTransformer:
     def __init__(self, config: Config, train: Corpus, earlier: Source | None) -> None:
         from role_slu.pretrained.transformer import load_transformer
 
-        self.layers = load_transformer(config.encoder, MAX_WORDS)
+        self.layers = load_transformer(config.encoder, MAX_WORDS, normalise=True)
         self.source, self.size = earlier, self.layers[1].vocabulary_size
         self.words: list[str] = []
         self.familiar = _familiar(earlier)
