@@ -1,5 +1,7 @@
 """Limits, all well above real use, that turn a wrong file or column into a quick refusal."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -34,7 +36,8 @@ def count_words(texts: np.ndarray) -> np.ndarray:
 def count_cut(corpus: Corpus) -> int:
     """How many utterances are longer than `MAX_WORDS`. To the tokeniser, punctuation is words."""
     characters = np.fromiter(map(len, corpus.text), np.int64, len(corpus))
-    texts = pa.array(corpus.text[characters > MAX_WORDS], pa.large_string())
+    long = (text.replace("\u00b4", "'") for text in corpus.text[characters > MAX_WORDS])
+    texts = pa.array([normalize("NFKD", text) for text in long], pa.large_string())
     spaced = pc.replace_substring_regex(texts, SPACE, " ")
-    words = pc.count_substring_regex(spaced, f"{STANDS_ALONE}|[^ {_ALONE}]+")
+    words = pc.count_substring_regex(spaced, rf"{STANDS_ALONE}\pM*|[^ {_ALONE}]+")
     return int((words.to_numpy() > MAX_WORDS).sum())
