@@ -16,7 +16,7 @@ ADDED = ["predicted_labels", "confidence_labels", "forecast_labels"]
 
 def test_train_leaves_a_model_folder_with_a_card_and_no_backup(project):
     assert {path.name for path in project.glob("model*")} == {"model"}
-    assert json.loads((project / "model/role_slu.json").read_text())["format_version"] == 1
+    assert json.loads((project / "model/role_slu.json").read_text())["format_version"] == 2
     assert "guide, tourist" in (project / "model/README.md").read_text()
 
 
@@ -36,7 +36,7 @@ def test_predict_gives_the_table_back_and_okay_depends_on_what_came_before(proje
     result = succeeds("predict", project / "model", tmp_path / "calls.csv", "--scores")
     tagged = table(io.StringIO(result.out))
     assert list(tagged.columns[:7]) == [*frame.columns, *ADDED]
-    pd.testing.assert_frame_equal(tagged[frame.columns], frame)
+    pd.testing.assert_frame_equal(tagged[frame.columns], frame.replace("=1+1", "'=1+1"))
     assert tagged["predicted_labels"].tolist()[:2] == ["offer", "inform"]
     after_offer, after_statement = tagged["score_labels_accept"][2:].astype(float)
     assert after_offer > after_statement + 0.05
@@ -85,7 +85,7 @@ def test_init_from_inherits_the_settings_and_takes_new_labels(project, tmp_path)
         assert tagger.evaluate(read_transcripts(project / "test.csv")).f1() > 0.6
     assert "Starting from an earlier model" in result.err and "Epoch 1/1" in result.err
     assert tagger.config.filters == LEARNING["filters"]
-    assert "suggest" in tagger.bundle.manifest.schema.groups[0].labels
+    assert "suggest" in tagger.manifest.schema.groups[0].labels
 
 
 def test_folds_score_each_dialogue_out_of_fold_and_rank_a_planted_mistake(project, tmp_path):

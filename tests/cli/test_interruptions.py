@@ -9,7 +9,7 @@ import pytest
 from commands import contents, refusal, run, succeeds, training
 from tiny_models import eagerly, same_weights, transcript
 
-from role_slu import Tagger, bundle
+from role_slu import Tagger
 from role_slu.training.backup import Backup
 
 
@@ -56,7 +56,7 @@ def test_a_full_disk_keeps_the_earlier_model_and_the_training(project, earlier, 
     command = "train", path, "--config", project / "settings.json", "--epochs", 1, "-o", earlier
     with eagerly():
         with monkeypatch.context() as patch:
-            patch.setattr(bundle, "model_card", disk_full)
+            patch.setattr("role_slu.saving.contents.model_card", disk_full)
             assert "Free some space" in refusal(*command)
         assert contents(earlier) == before
         assert not list(earlier.parent.glob(".*"))

@@ -19,6 +19,8 @@ def ints(*values):
 TEXT = np.array(["Tours?", "", "a tour"], object)
 IDS, LENGTHS, WORDS = ints(2, 3, 0, 0, 4, 2, 0), ints(3, 1, 3), normal(7, 4)
 VALUES, QUERY, DISTANCE = normal(3, 2, 4), normal(3, 5), ints([3, 1], [0, 2], [0, 0])
+DISTINCT, KINDS = np.array(["", "tours", "?", "a"], object), ints(1, 2, 0, 0, 3, 1, 0)
+SPELLING = [ints(7, 90, 4, 33, 8, 61), ints(0, 1, 1, 1, 2, 3)]
 ROLE = np.eye(2, dtype="float32")[[0, 1, 0]]
 GROUPS = [
     {"size": 2, "kind": "one", "optional": True, "used_by": [True, True]},
@@ -32,9 +34,12 @@ CASES = {
     "attention map": (layers.AttentionMap, (4,), [ATTENDED]),
     "bidirectional": (layers.BidirectionalLSTM, (3,), [VALUES, DISTANCE > 0]),
     "blstm": (layers.BlstmEncoder, (3, 5), [WORDS, LENGTHS, ints(2, 0, 1), QUERY]),
+    "character ngrams": (layers.CharacterNgrams, (), [DISTINCT]),
     "cnn": (layers.CnnEncoder, (3, (1, 3)), [WORDS, LENGTHS]),
     "content": (layers.ContentAttention, (6,), [VALUES, DISTANCE, QUERY]),
     "decoder": (layers.Decoder, (GROUPS,), [[QUERY], ROLE]),
+    "decoder by role": (layers.Decoder, (GROUPS, True), [[QUERY, -QUERY], ROLE, ROLE[:, 0]]),
+    "familiarity": (layers.Familiarity, (5,), [IDS, LENGTHS]),
     "ngrams": (layers.HashedNgrams, (3, 64), [IDS, LENGTHS]),
     "length": (layers.UtteranceLength, (), [LENGTHS]),
     "summary": (layers.HistorySummary, ("sum",), [VALUES, ROLE]),
@@ -44,9 +49,12 @@ CASES = {
     "rows": (layers.SelectRows, (), [QUERY, ints(2, 0)]),
     "role": (layers.SpeakerRole, (2, True), [ints(0, 5, 1)]),
     "tokenizer": (layers.Tokenizer, (["tour", "?"],), [TEXT]),
+    "normalising tokenizer": (layers.Tokenizer, (["tour", "?"], True), [TEXT]),
     "transformer": (layers.TransformerEncoder, (5, 8, 4, 1, 2, 8), [IDS, LENGTHS]),
+    "weighted ngrams": (layers.WeightedNgrams, (3, 64), [LENGTHS, DISTINCT, KINDS, *SPELLING]),
     "word piece": (layers.WordPiece, (PIECES, 4), [TEXT]),
     "word vectors": (layers.WordVectors, (5, 3, 0.2), [IDS]),
+    "spelled vectors": (layers.WordVectors, (5, 3, 0.2, 16), [IDS // 2, KINDS, *SPELLING]),
     **{
         f"{curve} decay": (
             layers.TimeDecayAttention,
@@ -59,7 +67,7 @@ CASES = {
 
 
 def test_the_harness_has_every_layer():
-    assert {kind.__name__ for kind, *_ in CASES.values()} == set(layers.__all__)
+    assert {kind.__name__ for kind, *_ in CASES.values()} == set(layers.__all__) - {"StretchModel"}
 
 
 @pytest.mark.parametrize("case", CASES)

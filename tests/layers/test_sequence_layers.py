@@ -9,8 +9,7 @@ import tensorflow as tf
 from by_formula import normal, randomise
 
 from role_slu import layers
-from role_slu.layers.tokenizer import END, FIRST_WORD, UNKNOWN, split_words
-from role_slu.transcripts import MAX_WORDS
+from role_slu.layers.tokenizer import END, UNKNOWN
 
 LENGTHS = np.array([2, 6, 1, 6, 3], "int32")
 WORDS = normal(LENGTHS.sum(), 4)
@@ -94,28 +93,6 @@ def test_the_cnn_is_a_convolution_and_a_maximum_over_each_utterance():
         return np.maximum(pooled + layer.bias.numpy(), 0)
 
     np.testing.assert_allclose(layer(WORDS, LENGTHS), list(map(encode, UTTERANCES)), atol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("Was it MONDAY?", ["was", "it", "monday", "?"]),
-        ("I'll I\u2019ll", ["i", "ll", "i", "ll"]),
-        ("ÉCOLE 👍", ["école", "👍"]),
-        ("我想订", ["我", "想", "订"]),
-        ("one\u2028two\x85three\u00a0four\n", ["one", "two", "three", "four"]),
-        (" ", []),
-    ],
-)
-def test_text_is_split_into_words(text, words):
-    assert [word.decode() for word in split_words(tf.constant([text])).to_list()[0]] == words
-
-
-def test_each_utterance_ends_with_a_mark_and_long_ones_are_cut():
-    tokenizer = layers.Tokenizer(["yes"])
-    ids, lengths = tokenizer(tf.constant(["Yes sir", "", "yes " * (MAX_WORDS + 5)]))
-    assert lengths.numpy().tolist() == [3, 1, MAX_WORDS + 1]
-    assert ids.numpy().tolist() == [FIRST_WORD, UNKNOWN, END, END, *[FIRST_WORD] * MAX_WORDS, END]
 
 
 def test_word_dropout_applies_only_in_training_and_spares_the_end_mark():

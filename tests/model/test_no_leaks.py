@@ -15,7 +15,8 @@ from tiny_models import (
     transcript,
 )
 
-from role_slu import InputError, dialogues
+from role_slu import InputError
+from role_slu.model import dialogues
 
 DIALOGUE = transcript(1, seed=5).head(10)
 OTHERS = transcript(2, seed=6).assign(dialogue_id=lambda frame: "other " + frame["dialogue_id"])

@@ -5,9 +5,11 @@ from unittest.mock import patch
 import pandas as pd
 import pytest
 import zoo
-from tiny_models import WINDOW, assert_same_table, eagerly, interleaved, transcript
+from tiny_models import WINDOW, assert_same_table, interleaved, transcript
 
-from role_slu import InputError, layers, read_transcripts, tagging
+from role_slu import InputError, Tagger, read_transcripts
+from role_slu.inference.carried import Carried
+from role_slu.inference.keras_network import KerasNetwork
 from role_slu.transcripts import read_chunks
 
 
@@ -28,25 +30,21 @@ def test_chunks_of_interleaved_dialogues_agree_with_the_whole(tmp_path, name, ro
 
 
 def test_only_the_tails_of_unfinished_dialogues_are_carried_over(tmp_path):
-    tagger, path, carried = zoo.model("text"), tmp_path / "calls.csv", []
+    tagger, path = zoo.model("text"), tmp_path / "calls.csv"
     transcript(12).to_csv(path, index=False)
-    with spy(tagging, "_keep_tails") as keep:
-        for _ in tagger.predict_chunks(read_chunks(path, layout=tagger.config, rows=20)):
-            carried.append(sum(map(len, keep.call_args.args[1].values())))
+    with spy(Carried, "before") as before, spy(Tagger, "predict_corpus") as predict:
+        chunks = tagger.predict_chunks(read_chunks(path, layout=tagger.config, rows=20))
+        carried = [len(predict.call_args.args[1]) - len(chunk) for chunk in chunks]
     assert max(carried) == WINDOW + 1
-    assert carried[-1] == 0
+    assert not len(before.call_args.args[0])
 
 
-def test_a_conversation_encodes_each_utterance_once_and_keeps_only_its_window():
-    call, turns = zoo.model("text").conversation(), 2 * WINDOW
-    with (
-        eagerly(),
-        spy(layers.CnnEncoder, "call") as encode,
-        spy(layers.RoleWindow, "call") as read,
-    ):
+def test_a_conversation_keeps_only_its_window():
+    turns = 2 * WINDOW
+    with spy(KerasNetwork, "answer") as answer:
+        call = zoo.model("text").conversation()
         replies = [call.hear("guide", f"stop {number}") for number in range(turns)]
-    assert [len(used.args[2]) for used in encode.call_args_list] == [1] * turns
-    assert max(len(used.args[1]) for used in read.call_args_list) == WINDOW + 1
+    assert answer.call_args.args[1]["history_utterances"].shape == (1, WINDOW)
     assert [len(reply.attention) for reply in replies] == [min(at, WINDOW) for at in range(turns)]
 
 

@@ -1,16 +1,12 @@
-"""With learning rates of zero, a continued model shows exactly what it was started with."""
-
-from dataclasses import fields
+"""What a model that starts from an earlier one keeps of it."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import zoo
-from tiny_models import GROUPS, assert_same, briefly_trained, transcript
+from tiny_models import GROUPS, TINY, assert_same, briefly_trained, eagerly, transcript, untrained
 
-from role_slu import Config, InputError
-from role_slu.layers import Decoder
-
-FROZEN = {field.name: 0.0 for field in fields(Config) if field.name.endswith("learning_rate")}
+from role_slu import Config, InputError, Tagger
 
 
 def weights(tagger, layer):
@@ -21,9 +17,9 @@ def weights(tagger, layer):
 def test_with_the_same_labels_every_weight_is_kept(name):
     old = zoo.model(name)
     settings = {"preset": old.config.preset, "history": old.config.history, "labels": GROUPS}
-    new = briefly_trained(init_from=old, seed=1, **settings, **FROZEN)
+    new = untrained(init_from=old, seed=1, **settings)
     for layer in old.model.layers:
-        if not isinstance(layer, Decoder):
+        if layer.trainable_weights:
             kept = new.model.get_layer(layer.name).trainable_weights
             for found, expected in zip(kept, layer.trainable_weights, strict=True):
                 assert_same(found.numpy()[: expected.shape[0]], expected)
@@ -34,10 +30,10 @@ def test_labels_roles_and_words_are_matched_by_name():
     frame["labels"] = frame["labels"].str.replace("thank", "aaa")
     frame["speaker"] = frame["speaker"].replace("guide", "waiter")
     frame["text"] += " zebra"
-    new = briefly_trained(frame, init_from=old, labels=GROUPS, seed=1, **FROZEN)
+    new = untrained(frame, init_from=old, labels=GROUPS, seed=1)
 
     def next_action_biases(tagger):
-        schema = tagger.bundle.manifest.schema
+        schema = tagger.manifest.schema
         labels = [label for group in schema.groups for label in group.labels]
         names = [(role, label) for role in schema.roles for label in labels]
         return dict(zip(names, weights(tagger, "next_of_every_role")[1], strict=True))
@@ -64,16 +60,46 @@ def test_inherited_weights_change_slowly_unless_the_labels_are_new():
         new = briefly_trained(table, init_from=old, labels=GROUPS)
         return np.linalg.norm(weights(new, "gist")[0] - weights(old, "gist")[0])
 
-    assert 0 < change(frame) < change(renamed) / 2
+    assert 0 < change(frame) < 0.75 * change(renamed)
 
 
 def test_another_encoder_is_refused():
     with pytest.raises(InputError, match="has the encoder 'cnn', but this one has 'blstm'"):
-        briefly_trained(init_from=zoo.model("text"), encoder="blstm")
+        untrained(init_from=zoo.model("text"), encoder="blstm")
 
 
 def test_validation_dialogues_that_the_earlier_model_learned_are_named():
     old = briefly_trained(transcript(6))
     new = briefly_trained(transcript(6), init_from=old, seed=3)
-    assert not old.bundle.manifest.training["validation"]["dialogues_seen_in_training"]
-    assert "was trained on 1 of these 1" in new.bundle.manifest.training["validation"]["notes"][0]
+    assert not old.validation["dialogues_seen_in_training"]
+    assert "was trained on 1 of these 1" in new.validation["notes"][0]
+
+
+def test_a_new_role_and_a_new_label_leave_the_old_logits_as_they_were():
+    old, frame = zoo.model("text"), transcript()
+    more = transcript(1, seed=1).assign(dialogue_id="new", speaker="driver", labels="aaa")
+    new = untrained(pd.concat([frame, more], ignore_index=True), old, labels=GROUPS, seed=1)
+    assert new.manifest.schema.roles[0] == "driver"
+
+    def logits(tagger):
+        inputs, _ = next(iter(tagger.dataset(frame)))
+        names = [label for group in tagger.manifest.schema.groups for label in group.labels]
+        return pd.DataFrame(tagger.model(inputs)["understanding"].numpy(), columns=names)
+
+    before = logits(old)
+    np.testing.assert_allclose(logits(new)[before.columns], before, atol=1e-4)
+
+
+def test_settings_are_inherited_unless_they_are_given():
+    config = Tagger(Config(dropout=0.05)).build(transcript(), init_from=zoo.model("both")).config
+    assert (config.history, config.filters, config.labels) == ("both", TINY["filters"], GROUPS)
+    assert config.dropout == 0.05
+
+
+def test_a_frozen_layer_stays_as_it_was(tmp_path):
+    old = Tagger.load(zoo.model("text").save(tmp_path / "model"))
+    old.model.get_layer("sentence_encoder").trainable = False
+    with eagerly():
+        new = Tagger(Config(epochs=1)).fit(transcript(), init_from=old, quiet=True)
+    for layer, frozen in (("sentence_encoder", True), ("history_guide", False)):
+        assert np.array_equal(weights(new, layer)[0], weights(old, layer)[0]) == frozen

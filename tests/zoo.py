@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tiny_bert import tiny_bert
-from tiny_models import GROUPS, briefly_trained, shaken
+from tiny_models import GROUPS, shaken, untrained
 
 from role_slu.config import CHOICES
 from role_slu.presets import PRESETS
@@ -18,6 +18,6 @@ NAMES = (*MODES, *PRESETS, "bert")
 def model(name):
     if name == "bert":
         with TemporaryDirectory() as folder:
-            return shaken(briefly_trained(labels=GROUPS, encoder=str(tiny_bert(Path(folder)))))
+            return shaken(untrained(labels=GROUPS, encoder=str(tiny_bert(Path(folder)))))
     setting = "history" if name in MODES else "preset"
-    return shaken(briefly_trained(labels=GROUPS, **{setting: name}))
+    return shaken(untrained(labels=GROUPS, **{setting: name}))

@@ -85,7 +85,7 @@ def test_validation_rows_are_not_all_of_a_role_that_has_no_labels():
     frame = pd.concat([frame, frame.tail(1).assign(said="bye")], ignore_index=True)
     columns = {"dialogue": "call", "speaker": "who", "text": "said", "role_map": ROLE_MAP}
     tagger = briefly_trained(frame, empty_labels="none", **columns)
-    assert tagger.bundle.manifest.training["valid_utterances"] == 3
+    assert tagger.manifest.training["valid_utterances"] == 3
 
 
 def test_new_names_and_columns_can_be_given_on_loading(tagger, folder):

@@ -14,7 +14,7 @@ def test_two_devices_train_a_model_whose_export_runs_on_one_cpu(tmp_path):
     folder = Path(__file__).parent
     result = subprocess.run(
         [sys.executable, folder / "two_devices.py", tmp_path],
-        env=os.environ | {"PYTHONPATH": str(folder.parent)},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         capture_output=True,
         text=True,
     )

@@ -19,6 +19,7 @@ DIALOGUE.loc[2, list(GROUPS)] = ""
 DIALOGUE.loc[4, "text"] = ""
 DIALOGUE.loc[6, "text"] = "ÉCOLE 中文 👍 unheard-of"
 ROLES = ("guide", "tourist")
+EXPORTED = ("text", "both", "none", "sem", "nl-role-guided", "bert")  # every layer is in one
 
 
 def cells(tagged, kind):
@@ -53,7 +54,7 @@ def saved(tmp_path_factory):
 @pytest.fixture(scope="module")
 def exports(tmp_path_factory, saved):
     folder = tmp_path_factory.mktemp("exports")
-    return {name: str(tagger.export(folder / name)) for name, tagger in saved.items()}
+    return {name: str(saved[name].export(folder / name)) for name in EXPORTED}
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +80,7 @@ def test_a_reloaded_model_agrees(name, saved):
     assert saved[name].config == zoo.model(name).config
 
 
-@pytest.mark.parametrize("name", zoo.NAMES)
+@pytest.mark.parametrize("name", EXPORTED)
 def test_the_export_agrees_in_a_process_without_this_package(name, served):
     tagger, (*whole, first) = zoo.model(name), served[name]
     tagged, (now, forecast) = tagger.predict(DIALOGUE), scores(tagger, DIALOGUE)
@@ -105,7 +106,7 @@ def test_an_export_opens_as_a_tagger(name, exports):
     assert_same_table(found, zoo.model(name).predict(DIALOGUE, scores=True))
 
 
-@pytest.mark.parametrize("name", [*zoo.MODES, "nl-role-guided", "sem", "bert"])
+@pytest.mark.parametrize("name", zoo.NAMES)
 def test_a_conversation_agrees(name):
     def flat(by_group):
         return [score for group in by_group.values() for score in group.values()]
