@@ -16,7 +16,7 @@ from role_slu.turns.hashed_words import BUCKETS, hashed_words, totals
 FOLDS = 10
 SMOOTHING = 4.0  # uses of each word, shared out among the roles as all words are
 EXCERPTS = (4, 20, 100, np.inf)  # rows; confidence must be true of short dialogues and long ones
-MOST_CALIBRATED = 400  # dialogues
+MOST_CALIBRATED = 400  # dialogues; with many roles, fewer, since each costs more
 PENALTY = 0.2
 
 
@@ -124,7 +124,8 @@ def _calibrate(said: Said, speaker: np.ndarray, sharing: np.ndarray) -> tuple[np
     count, roles = said.dialogue.max() + 1, said.scores.shape[1]
     by_dialogue = pd.Series(said.dialogue).groupby(said.dialogue)
     place, length = by_dialogue.cumcount().to_numpy(), by_dialogue.transform("size").to_numpy()
-    sampled = said.dialogue % -(-count // MOST_CALIBRATED) == 0
+    most = MOST_CALIBRATED // 2 ** int(np.clip(roles - 4, 0, 3))
+    sampled = said.dialogue % -(-count // most) == 0
     start = np.random.default_rng(0).random(count)[said.dialogue]
     evidence, parts = np.column_stack([said.scores, said.words]), []
     for number, size in enumerate(EXCERPTS):

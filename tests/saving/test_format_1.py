@@ -13,7 +13,7 @@ import pytest
 from tiny_bert import tiny_bert
 from tiny_models import assert_same_table, eagerly
 
-from role_slu import Tagger
+from role_slu import InputError, Tagger
 
 MODELS = ("default", "people", "preset", "transformer")
 EXPORTED = MODELS[:2]
@@ -130,3 +130,14 @@ def test_training_can_start_from_one(saved, name, tmp_path, monkeypatch):
     columns = [column for column in expected if column.startswith("score_labels_")]
     best = [frame[columns].to_numpy().argmax(axis=1) for frame in (found, expected)]
     assert np.mean(best[0] == best[1]) > 0.9  # it is calibrated afresh
+
+
+@pytest.mark.parametrize("form", ["model", "export"])
+def test_it_splits_at_sentence_ends_and_cannot_guess_roles(saved, form):
+    tagger = Tagger.load(saved / "default" / form)
+    said = {tagger.config.speaker: tagger.manifest.schema.roles[0], "text": ["Hi. Is it far?"]}
+    with eagerly():
+        tagged = tagger.predict(pd.DataFrame(said), split=True)
+    assert tagged["text"].tolist() == ["Hi.", "Is it far?"]
+    with pytest.raises(InputError, match=r"earlier release.*--role-map"):
+        tagger.predict(pd.DataFrame(said), guess_roles=True)
