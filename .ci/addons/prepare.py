@@ -11,7 +11,8 @@ MODELS = {"default": {}, "both": {"history": "both"}, "paper": {"preset": "nl-ro
 
 train, test = sample_transcripts(60), sample_transcripts(20, seed=1)
 for name, settings in MODELS.items():
-    tagger = Tagger(Config(embeddings="none", epochs=4, **settings)).fit(train, quiet=True)
+    config = Config(embeddings="none", epochs=4, cross_validate=False, **settings)
+    tagger = Tagger(config).fit(train, quiet=True)
     base = tagger.export(Path(sys.argv[1], name)).parent
     expected = {
         "rows": tagger.predict(test).to_dict("records"),

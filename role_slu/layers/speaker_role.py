@@ -26,7 +26,7 @@ class SpeakerRole(keras.layers.Layer):
         if self.people:
             return tf.one_hot(tf.zeros_like(speaker), self.roles)
         table = np.vstack([np.full(self.roles, 1 / self.roles), np.eye(self.roles)])
-        return tf.gather(table.astype("float32"), speaker + 1)
+        return tf.one_hot(speaker + 1, len(table)) @ table.astype("float32")
 
     def compute_output_shape(self, speaker_shape: tuple) -> tuple:
         return (*speaker_shape, self.roles)

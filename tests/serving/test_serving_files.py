@@ -149,8 +149,7 @@ def test_an_export_that_answers_wrongly_is_never_visible(tmp_path, monkeypatch):
 
 
 def test_a_path_that_looks_like_a_pattern_is_taken_literally(tmp_path):
-    tagger = roles_model().tagger
-    version = tagger.export(tmp_path / "calls [2024]*")
+    version = roles_model().tagger.export(tmp_path / "calls [2024]*")
     assert Tagger.load(version).conversation().hear(GUIDE, "hello").labels
 
 
