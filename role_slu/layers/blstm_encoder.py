@@ -21,7 +21,8 @@ class BlstmEncoder(keras.layers.Layer):
         condition_size: The width of the condition. A call without one is as if it were zeros.
 
     Inputs: word vectors `[tokens, size]`; `lengths` `[utterances]`, none of them zero; optionally
-    the `rows` `[n]` to read (by default all), and a `condition` `[n, features]` for each.
+    the `rows` `[n]` to read (by default all), and a `condition` `[n, features]` for each; and
+    `kinds` `[tokens]`, as for `CnnEncoder`.
     Output: `[n, 2 * units]`.
     """
 
@@ -41,6 +42,7 @@ class BlstmEncoder(keras.layers.Layer):
         lengths: tf.Tensor,
         rows: tf.Tensor | None = None,
         condition: tf.Tensor | None = None,
+        kinds: tf.Tensor | None = None,
     ) -> tf.Tensor:
         starts = tf.cumsum(lengths, exclusive=True)
         if rows is not None:
@@ -56,18 +58,22 @@ class BlstmEncoder(keras.layers.Layer):
 
         finals = []
         for cell, tokens in ((self.forward_cell, first + step), (self.backward_cell, last - step)):
-            inputs = tf.gather(words, tokens)
+            read, places = tf.unique(tokens if kinds is None else tf.gather(kinds, tokens))
+            size = words.shape[-1]
+            driven = tf.gather(
+                tf.matmul(tf.gather(words, read), cell.kernel[:size]) + cell.bias, places
+            )
             if condition is not None:
-                inputs = tf.concat([inputs, tf.gather(condition, tf.gather(order, rank))], -1)
-            outputs = self._run(cell, inputs, going)
+                joined = tf.matmul(condition, cell.kernel[size:])
+                driven += tf.gather(joined, tf.gather(order, rank))
+            outputs = self._run(cell, driven, going)
             ends = tf.gather(tf.cumsum(going, exclusive=True), lengths - 1)
             finals.append(tf.gather(outputs, ends + tf.range(tf.size(lengths))))
         return tf.gather(tf.concat(finals, -1), tf.math.invert_permutation(order))
 
-    def _run(self, cell: keras.layers.LSTMCell, inputs: tf.Tensor, going: tf.Tensor) -> tf.Tensor:
+    def _run(self, cell: keras.layers.LSTMCell, driven: tf.Tensor, going: tf.Tensor) -> tf.Tensor:
         """The cell's output for every token. Tokens are in order of step, `going` to a step."""
         steps = tf.size(going)
-        driven = tf.matmul(inputs, cell.kernel[: inputs.shape[-1]]) + cell.bias
         drives = tf.TensorArray(driven.dtype, steps, infer_shape=False).split(driven, going)
         recurrent_kernel = tf.convert_to_tensor(cell.recurrent_kernel)
 

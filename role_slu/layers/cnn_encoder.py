@@ -23,7 +23,8 @@ class CnnEncoder(keras.layers.Layer):
         filters: The number of filters of each width.
         widths: The filters' widths, in words.
 
-    Inputs: word vectors `[tokens, size]`, and `lengths` `[utterances]`, none of them zero.
+    Inputs: word vectors `[tokens, size]`, and `lengths` `[utterances]`, none of them zero. With
+    `kinds` `[tokens]`, which says which vector each token has, a word is multiplied only once.
     Output: `[utterances, filters * len(widths)]`.
     """
 
@@ -38,17 +39,26 @@ class CnnEncoder(keras.layers.Layer):
         ]
         self.bias = self.add_weight((self.filters * len(self.widths),), "zeros", name="bias")
 
-    def call(self, words: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        owners, first = token_owners(lengths)
-        shifted, zeros = [words], tf.zeros_like(words)
-        while len(shifted) < max(self.widths):
-            earlier = tf.pad(shifted[-1], [[1, 0], [0, 0]])[:-1]
-            shifted.append(tf.raw_ops.Select(condition=first, x=zeros, y=earlier))
-        pooled = [
-            tf.math.segment_max(tf.matmul(tf.concat(shifted[:width], axis=1), kernel), owners)
-            for width, kernel in zip(self.widths, self.kernels, strict=True)
-        ]
-        return tf.nn.relu(tf.concat(pooled, axis=-1) + self.bias)
+    def call(
+        self, words: tf.Tensor, lengths: tf.Tensor, kinds: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        # A filter has a tap for each place that it covers. Each word meets each tap once.
+        taps = [(group, back) for group, width in enumerate(self.widths) for back in range(width)]
+        groups, backs = zip(*taps, strict=True)
+        size = words.shape[-1]
+        kernel = tf.reshape(tf.concat(self.kernels, 0), [len(taps), size, self.filters])
+        kernel = tf.reshape(tf.transpose(kernel, [1, 0, 2]), [size, -1])
+        products = tf.reshape(tf.matmul(words, kernel), [-1, self.filters])
+
+        owners, _ = token_owners(lengths)
+        tokens = tf.range(tf.size(owners))
+        places = tokens - tf.gather(tf.cumsum(lengths, exclusive=True), owners)
+        token, tap = tf.unstack(tf.cast(tf.where(places[:, None] >= backs), tf.int32), axis=1)
+        read = tf.gather(tokens if kinds is None else kinds, token - tf.gather(backs, tap))
+        outputs = token * len(self.widths) + tf.gather(groups, tap)
+        sums = tf.sparse.segment_sum(products, read * len(taps) + tap, outputs)
+        pooled = tf.math.segment_max(tf.reshape(sums, [-1, self.bias.shape[0]]), owners)
+        return tf.nn.relu(pooled + self.bias)
 
     def compute_output_shape(self, words_shape: tuple, lengths_shape: tuple) -> tuple:
         return (lengths_shape[0], self.filters * len(self.widths))

@@ -47,7 +47,7 @@ class WeightedNgrams(keras.layers.Layer):
         phrases = self.phrases(words, kinds)
         votes, norms = self._sums(tf.reshape(phrases, [-1]), tf.repeat(utterances, 2))
         spelled, spelled_norms = (
-            tf.math.segment_sum(tf.gather(values, kinds), utterances)
+            tf.sparse.segment_sum(values, kinds, utterances)
             for values in self._sums(hashes % self.buckets, owners)
         )
         return votes * tf.math.rsqrt(norms) + spelled * tf.math.rsqrt(spelled_norms)

@@ -23,7 +23,8 @@ class WordVectors(keras.layers.Layer):
 
     Inputs: ids `[tokens]`. With `subwords`, also the `kinds` of a `Tokenizer`, and the `hashes` and
     `owners` that `CharacterNgrams` gives for its words.
-    Output: `[tokens, size]`.
+    Output: `[tokens, size]`. With `distinct`, each word's vector once, `[words, size]`, and which
+    of them each token has, `[tokens]`.
     """
 
     def __init__(
@@ -47,25 +48,33 @@ class WordVectors(keras.layers.Layer):
         kinds: tf.Tensor | None = None,
         hashes: tf.Tensor | None = None,
         owners: tf.Tensor | None = None,
+        distinct: bool = False,
         training: bool = False,
-    ) -> tf.Tensor:
+    ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
+        if owners is not None:
+            ids = tf.math.unsorted_segment_max(ids, kinds, owners[-1] + 1)
         if training and self.word_dropout:
             draws = keras.random.uniform(tf.shape(ids), seed=self.seed_generator)
             ids = tf.where((draws < self.word_dropout) & (ids != END), UNKNOWN, ids)
+        if hashes is None and distinct:
+            ids, kinds = tf.unique(ids)
         vectors = tf.gather(self.table.value, ids)
-        if hashes is None:
-            return vectors
-        unknown = tf.where(ids == UNKNOWN)
-        wanted = tf.gather_nd(kinds, unknown)
-        first, last = (tf.searchsorted(owners, wanted, side) for side in ("left", "right"))
-        ngrams = tf.ragged.range(first, last, row_splits_dtype=tf.int32)
-        rows = tf.gather(hashes, ngrams.values) % self.subwords
-        token = tf.searchsorted(ngrams.row_splits[1:], tf.range(tf.size(rows)), "right")
-        spelled = tf.sparse.segment_sqrt_n(self.pieces.value, rows, token)
-        return vectors + tf.scatter_nd(unknown, spelled, tf.shape(vectors, tf.int64))
+        if hashes is not None:
+            vectors += self._spelled(ids, hashes, owners)
+        if distinct:
+            return vectors, tf.identity(kinds)
+        return vectors if kinds is None else tf.gather(vectors, kinds)
 
-    def compute_output_shape(self, ids_shape: tuple) -> tuple:
-        return (*ids_shape, self.size)
+    def _spelled(self, ids: tf.Tensor, hashes: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
+        wanted = tf.where(tf.gather(ids == UNKNOWN, owners))
+        rows, words = tf.gather_nd(hashes, wanted) % self.subwords, tf.gather_nd(owners, wanted)
+        return tf.sparse.segment_sqrt_n(self.pieces.value, rows, words, num_segments=tf.size(ids))
+
+    def compute_output_spec(
+        self, ids: Any, *args: Any, distinct: bool = False, **kwargs: Any
+    ) -> Any:
+        vectors = keras.KerasTensor((*ids.shape, self.size))
+        return (vectors, keras.KerasTensor(ids.shape, "int32")) if distinct else vectors
 
     def get_config(self) -> dict[str, Any]:
         names = ("words", "size", "word_dropout", "subwords")

@@ -93,7 +93,8 @@ class Network:
             self.ids, self.lengths = tokenizer(self.inputs["text"])
         if not config.pretrained_encoder:
             sizes = tokenizer.size, config.word_size, config.word_dropout, SUBWORDS * bool(spelling)
-            vectors = wiring.layer(layers.WordVectors, "words", *sizes)(self.ids, *spelling)
+            words = wiring.layer(layers.WordVectors, "words", *sizes)
+            vectors, self.kinds = words(self.ids, *spelling, distinct=True)
             self.words = wiring.dropout("word", wiring.named(vectors, "word"), config.input_dropout)
 
     def _encode(self) -> tuple[KerasTensor | None, list[KerasTensor]]:
@@ -106,7 +107,10 @@ class Network:
             return None, memory
         kind = layers.BlstmEncoder if config.encoder == "blstm" else layers.CnnEncoder
         encoder = wiring.layer(kind, "sentence_encoder", config.filters)
-        encoded = encoder(self.ids if config.pretrained_encoder else self.words, self.lengths)
+        if config.pretrained_encoder:
+            encoded = encoder(self.ids, self.lengths)
+        else:
+            encoded = encoder(self.words, self.lengths, kinds=self.kinds)
         said = wiring.dropout("sentence", wiring.named(encoded, "sentence"), config.dropout)
         if self.dense:
             length = wiring.layer(layers.UtteranceLength, "length")(self.lengths)
@@ -137,7 +141,7 @@ class Network:
             reader = wiring.layer(layers.BlstmEncoder, "context", config.hidden_size, len(joined))
             wiring.axes["context"] = wiring.columns(self.words) + joined, []
             reading = self.words, self.lengths, self.inputs["rows"]
-            context = wiring.named(reader(*reading), "context")
+            context = wiring.named(reader(*reading, kinds=self.kinds), "context")
         if memory:
             summary, self.outputs["attention"] = read_history(
                 wiring, config, self.schema, self.inputs, memory, context, self.own_role
@@ -146,7 +150,7 @@ class Network:
             context = self._dense_context(context, summary)
         elif memory:
             condition = wiring.dense("condition", summary, self.logits)
-            context = wiring.named(reader(*reading, condition), "context")
+            context = wiring.named(reader(*reading, condition, self.kinds), "context")
         return wiring.dropout("context", context, config.dropout), summary
 
     def _dense_context(self, said: KerasTensor, summary: KerasTensor | None) -> KerasTensor:
