@@ -37,12 +37,22 @@ def make_optimizer(
         own_rules["sentence_encoder"] = Rule(config.transformer_learning_rate / unit)
     other = Rule(config.learning_rate / unit)
     kernel = Rule(other.rate, config.weight_decay, config.optimizer)
+    unguided = config.context == "blstm" and config.reads_history_text and not config.guidance
     rules = {}
     for layer in model.layers:
+        share = _unguided_share(layer.name) if unguided else 1.0
         for weight in layer.weights:
             rule = own_rules.get(layer.name, kernel if len(weight.shape) > 1 else other)
-            rules[weight.path] = rule._replace(rate=rule.rate * slowed.get(weight.path, 1.0))
+            rules[weight.path] = rule._replace(rate=rule.rate * share * slowed.get(weight.path, 1.0))
     return RuleOptimizer(unit, rules)
+
+
+def _unguided_share(layer: str) -> float:
+    """The papers' history passes through a sigmoid for each label. With no loss of their own, the
+    full rate drives most of them to 1 in the first steps, and they never come back."""
+    if layer == "guidance":
+        return 0.1
+    return 0.25 if layer.startswith(("sentence_encoder", "history_", "condition")) else 1.0
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
