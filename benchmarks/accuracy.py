@@ -10,17 +10,16 @@ import argparse
 import itertools
 import json
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 
 import keras
 import numpy as np
 import pandas as pd
-from role_slu.tracing import traced
 from subsets import subset
 
-from role_slu import Config
-from role_slu.inference.running import predictions_of, run
-from role_slu.model.dialogues import Dialogues
+from role_slu import Config, Tagger
+from role_slu.config import ENGLISH
 from role_slu.scoring import (
     AnswerKey,
     Baselines,
@@ -29,19 +28,22 @@ from role_slu.scoring import (
     commonest_labels,
     macro_f1,
 )
-from role_slu.training import train
-from role_slu.transcripts import parse, prepare, read_splits
+from role_slu.training.variation import bare
+from role_slu.transcripts import parse, read_splits
+from role_slu.transcripts.preparing import checked
 
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 OURS = {
     "role-slu": {},
     "role-slu-both": {"history": "both"},
-    "role-slu-minilm": {"encoder": MINILM},
+    "role-slu-no-base": {"embeddings": ENGLISH},
+    "role-slu-minilm": {"encoder": ENGLISH},
 }
-SYSTEMS = ["constant", "tfidf", "fasttext", "minilm", "tfidf-labels", *OURS]
+PEERS = {"svm": "character_svm", "fasttext": "fasttext_peer", "frozen-minilm": "frozen_minilm"}
+SYSTEMS = ["constant", "tfidf", "tfidf-labels", "minilm", "conversation", *PEERS, *OURS]
 TRUE_LABELS = ("tfidf-labels", "role-slu-both")
-EVERYWHERE = ["constant", "tfidf", "fasttext", "role-slu"]
-ONE_SEED_ABOVE = 100_000  # rows
+EVERYWHERE = ["constant", "svm", "frozen-minilm", "fasttext", "role-slu"]
+ONE_SEED_ABOVE = 50_000  # rows
+RECOGNISED = "asr_text"
 
 
 class Task:
@@ -52,11 +54,11 @@ class Task:
         if size != "all":
             self.frames[0] = subset(self.frames[0], int(size))
             self.frames[1] = subset(self.frames[1], int(size) // 4)
-        self.train, self.valid, self.schema = prepare(*self.frames[:2], self.layout, seed=0)
+        self.train, self.valid, self.schema = checked(*self.frames[:2], self.layout)
         self.test = parse(self.frames[2], self.layout, need_labels=True)
         self.key, self.folder = AnswerKey(self.test, self.schema), folder
 
-    def run(self, system: str, seed: int, output: Path) -> dict[str, float]:
+    def run(self, system: str, seed: int, output: Path, keep: Path | None) -> dict[str, float]:
         schema, test = self.schema, self.test
         if system == "constant":
             baselines = Baselines(schema, commonest_labels(self.train, schema))
@@ -64,30 +66,42 @@ class Task:
         if system in ("tfidf", "tfidf-labels"):
             labels = "history" if system in TRUE_LABELS else "none"
             return self.score(Linear.fit(self.train, schema, labels=labels).predict(test))
-        if system == "fasttext":
-            from peers import fasttext_peer
-
-            return self.score_table(fasttext_peer.run(*self.frames, self.layout.labels)[1])
+        if system in PEERS:
+            peer = import_module(f"peers.{PEERS[system]}")
+            return self.score_table(peer.run(*self.frames, self.layout.labels)[1])
         if system == "minilm":
             # speed.py leaves the same run in the same place, so it needn't be made twice.
             folder = output / f"minilm-{self.folder.name}"
             if not (folder / "timings.json").exists():
-                from peers import minilm
-
-                minilm.run(self.folder, self.layout.labels, folder)
+                import_module("peers.minilm").run(self.folder, self.layout.labels, folder)
             return self.score_table(pd.read_csv(folder / "test.csv", keep_default_na=False))
+        if system == "conversation":
+            return self.kinds_of_text(Tagger.load(system))
 
-        config = Config(**asdict(self.layout), **OURS[system], seed=seed)
-        trained = train(config, schema, self.train, self.valid, quiet=True)
-        model, checked = trained.model, trained.valid_predictions.understanding.chosen
-        dialogues = Dialogues.of(test, schema)
-        found = predictions_of(run(traced(model), dialogues, config.reach), dialogues, schema)
         keras.utils.clear_session()
+        config = Config(**asdict(self.layout), **OURS[system], seed=seed)
+        tagger = Tagger(config).fit_corpus(config, self.train, self.valid, schema, quiet=True)
+        if keep:
+            tagger.save(keep)
+        found = tagger.predict_corpus(test)
         now, cells = found.understanding, self.key.cells("understanding")
         error = calibration_error(now.confidence[cells], self.key.right(now.chosen)[cells])
         chosen = {"understanding": now.chosen, "next_action": found.forecast.chosen}
-        valid_f1 = 100 * AnswerKey(self.valid, schema).f1(checked)
-        return self.score(chosen) | {"calibration error": error, "F1 on valid": valid_f1}
+        return self.score(chosen) | {"calibration error": error} | self.kinds_of_text(tagger)
+
+    def kinds_of_text(self, tagger: Tagger) -> dict[str, float]:
+        """F1 and mean confidence: on the text, without its punctuation, and on a recogniser's."""
+        frame, scores = self.frames[2], {}
+        texts = {"": frame["text"], ", bare": bare(frame["text"].to_numpy(object))}
+        if RECOGNISED in frame:
+            texts[", recognised"] = frame[RECOGNISED]
+        for kind, text in texts.items():
+            corpus = parse(frame.assign(text=text), self.layout, need_labels=True)
+            key, now = AnswerKey(corpus, tagger.manifest.schema), tagger.predict_corpus(corpus)
+            sure = now.understanding.confidence[key.cells("understanding")]
+            scores[f"F1{kind}"] = 100 * key.f1(now.understanding.chosen)
+            scores[f"confidence{kind}"] = 100 * float(sure.mean())
+        return scores
 
     def score_table(self, predicted: pd.DataFrame) -> dict[str, float]:
         cells = {name: predicted[f"predicted_{name}"] for name in self.layout.labels}
@@ -124,12 +138,13 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--corpora", nargs="*", help="default: every folder in DATA")
-    parser.add_argument("--sizes", nargs="+", default=["all", "1000", "3000"])
+    parser.add_argument("--sizes", nargs="+", default=["all", "500", "1000", "3000"])
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=EVERYWHERE)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="a folder for each default model of seed 0")
     args = parser.parse_args()
     if args.corpora is None:
-        args.corpora = sorted(folder.name for folder in args.data.iterdir() if folder.is_dir())
+        args.corpora = sorted(path.parent.name for path in args.data.glob("*/test.*"))
     args.output.mkdir(parents=True, exist_ok=True)
 
     for corpus, size in itertools.product(args.corpora, args.sizes):
@@ -140,7 +155,11 @@ def main() -> None:
                 path = args.output / f"{corpus}-{size}-{system}-{seed}.json"
                 if not path.exists():
                     record = {"corpus": corpus, "size": size, "system": system, "seed": seed}
-                    path.write_text(json.dumps(record | task.run(system, seed, args.output)))
+                    kept = args.keep and system == "role-slu" and not seed
+                    folder = args.keep / f"{corpus}-{size}" if kept else None
+                    path.write_text(
+                        json.dumps(record | task.run(system, seed, args.output, folder))
+                    )
     report(args.output)
 
 

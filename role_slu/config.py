@@ -34,6 +34,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "history_size": (1, 64),
     "history_features": (0, 4096),
     "history_units": (1, 4096),
+    "most_branches": (1, 100_000),
     "hidden_size": (1, 4096),
     "batch_size": (1, 65_536),
     "run_length": (1, 65_536),
@@ -101,6 +102,7 @@ class Config(Layout):
     history_units: int = 48
     remember_guesses: bool = True
     role_branches: bool = True
+    most_branches: int = 8
     share_branches: bool = False
     role_summaries: str = "own_first"
 

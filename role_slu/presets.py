@@ -18,6 +18,7 @@ _PAPER: dict[str, Any] = {
     "history_size": 3,
     "history_features": 0,
     "history_units": 128,
+    "most_branches": 100_000,
     "role_summaries": "sum",
     "attention": "none",
     "decay": "inverse",

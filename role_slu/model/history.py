@@ -17,11 +17,18 @@ def branches(config: Config, schema: Schema) -> dict[str, tuple[str, int | str]]
     """For each branch's name in the model: its role's name, and whom its window selects."""
     if not config.role_branches:
         return {"everyone": ("everyone", "all")}
+    if _too_many(config, schema):
+        return {"same_role": ("same role", "same"), "other_roles": ("other roles", "other")}
     selectors = ("same", "other") if schema.people else range(len(schema.roles))
     names = [re.sub(r"[^a-z0-9]+", "_", fold(role)).strip("_") for role in schema.roles]
     if "" in names or len(set(names)) < len(names):
         names = [f"{name}_{number}".strip("_") for number, name in enumerate(names)]
     return dict(zip(names, zip(schema.roles, selectors, strict=True), strict=True))
+
+
+def _too_many(config: Config, schema: Schema) -> bool:
+    """Each branch costs time. Without its own, a role is still known in each remembered vector."""
+    return config.role_branches and not schema.people and len(schema.roles) > config.most_branches
 
 
 def read_history(
@@ -71,6 +78,8 @@ def read_history(
             context = wiring.layer(Concatenate, "role_cues")(cues)
         stack, weights = _attend(wiring, config, None, stack, nearest, current, context)
     mode = config.role_summaries if config.role_branches else "sum"
+    if _too_many(config, schema):
+        own_role = wiring.layer(layers.SpeakerRole, "own_branch", 2, True)(inputs["rows"])
     summary = wiring.layer(layers.HistorySummary, "summary_of_history", mode)(stack, own_role)
     sides = ("all",) if mode == "sum" else ("own", "others")
     names: Names = [(side, name) for side in sides for name in wiring.columns(summaries[0])]

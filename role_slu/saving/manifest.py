@@ -11,7 +11,7 @@ from role_slu.transcripts import Schema
 from role_slu.transcripts.layout import hide_names
 
 # The settings that give format 1's network, which had none of them.
-FORMAT_1 = {"subwords": False, "label_features": 100_000}
+FORMAT_1 = {"subwords": False, "label_features": 100_000, "most_branches": 100_000}
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,9 @@ def make_optimizer(
         share = _unguided_share(layer.name) if unguided else 1.0
         for weight in layer.weights:
             rule = own_rules.get(layer.name, kernel if len(weight.shape) > 1 else other)
-            rules[weight.path] = rule._replace(rate=rule.rate * share * slowed.get(weight.path, 1.0))
+            rules[weight.path] = rule._replace(
+                rate=rule.rate * share * slowed.get(weight.path, 1.0)
+            )
     return RuleOptimizer(unit, rules)
 
 
