@@ -4,7 +4,7 @@ from pathlib import Path
 
 import keras
 
-from role_slu.layers import StretchModel
+from role_slu.layers import StretchModel, WordVectors
 from role_slu.model.network import build_model
 from role_slu.saving.folder import MODEL_FILE, SETTINGS_FILE, reading
 from role_slu.saving.manifest import Manifest
@@ -18,8 +18,18 @@ def load_model(folder: Path, manifest: Manifest) -> keras.Model:
         if found != (len(manifest.schema.roles), manifest.schema.n_labels):
             raise ValueError(f"its roles and labels are not those of {SETTINGS_FILE}")
         if not isinstance(model, StretchModel):  # format 1 has no outputs to train on
-            model = build_model(manifest.config, manifest.schema, model.layers)
+            model = build_model(manifest.config, manifest.schema, map(_reusable, model.layers))
     return model
+
+
+def _reusable(layer: keras.layers.Layer) -> keras.layers.Layer:
+    """Format 1's words had one output. Keras takes every call of a layer to have as many."""
+    if not isinstance(layer, WordVectors):
+        return layer
+    copy = WordVectors.from_config(layer.get_config())
+    copy.build((None,))
+    copy.set_weights(layer.get_weights())
+    return copy
 
 
 def save_model(model: keras.Model, folder: Path) -> None:
