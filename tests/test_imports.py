@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import keras
@@ -25,6 +26,18 @@ def imports(*places):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
             names |= {f"{node.module}.{alias.name}" for alias in node.names}
+    return names
+
+
+@cache
+def names_on_keras_objects():
+    """The names in our subclasses of Keras's classes, and those read from any object but `self`."""
+    names = set()
+    for node in (node for tree in TREES.values() for node in ast.walk(tree)):
+        if isinstance(node, ast.ClassDef) and "keras." in str(list(map(ast.unparse, node.bases))):
+            names |= {getattr(x, "attr", None) or getattr(x, "name", None) for x in ast.walk(node)}
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) != "self":
+            names.add(node.attr)
     return names
 
 
@@ -79,11 +92,4 @@ def test_no_private_part_of_keras_or_tensorflow_is_imported():
 )
 def test_no_private_name_of_keras_is_used_or_overridden(make):
     private = {name for name in dir(make()) if name[0] == "_" and not name.endswith("__")}
-    ours = {
-        (str(path), node.attr if isinstance(node, ast.Attribute) else node.name)
-        for path, tree in TREES.items()
-        if any(name.split(".")[0] == "keras" for name in imports(path))
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Attribute | ast.FunctionDef)
-    }
-    assert private and not [(path, name) for path, name in ours if name in private]
+    assert private and not private & names_on_keras_objects()

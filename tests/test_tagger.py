@@ -36,15 +36,12 @@ def test_a_path_in_place_of_a_table_is_explained():
             train("calls.csv")
 
 
-def test_dialogues_are_not_joined_in_silence(tmp_path, capsys):
+def test_dialogues_are_not_joined_because_their_column_has_another_name(tmp_path):
     tagger, path = zoo.model("text"), tmp_path / "calls.csv"
     write_table(transcript().rename(columns={"dialogue_id": "call"}), path)
-    for use in (tagger.predict, tagger.evaluate):
-        use(read_transcripts(path))
-        assert "no column 'dialogue_id', so each file is one" in capsys.readouterr().err
-    named = tagger.predict(read_transcripts(path, dialogue="call"))
-    assert_same(named["confidence_labels"], tagger.predict(transcript())["confidence_labels"])
-    assert not capsys.readouterr().err
+    for frame in (read_transcripts(path), read_transcripts(path, dialogue="call")):
+        found = tagger.predict(frame)["confidence_labels"]
+        assert_same(found, tagger.predict(transcript())["confidence_labels"])
 
 
 def test_a_labels_only_model_says_that_the_labels_are_empty(capsys):
@@ -53,3 +50,20 @@ def test_a_labels_only_model_says_that_the_labels_are_empty(capsys):
     assert "No row has a label" not in capsys.readouterr().err
     tagger.predict(transcript().assign(labels="", length=""))
     assert "No row has a label" in capsys.readouterr().err
+
+
+def test_an_explanation_gives_the_change_that_deleting_a_row_makes():
+    tagger, frame = zoo.model("text"), transcript(1).head(3)
+    effects = tagger.explain(frame, 2).history.iloc[-1]
+    whole, without = (tagger.predict(x, scores=True).iloc[-1] for x in (frame, frame.drop(1)))
+    (column,) = (x for x in whole.index if x.endswith("_" + whole["predicted_length"]))
+    assert abs(effects.iloc[0]) > 1e-3
+    assert effects.iloc[0] == pytest.approx(whole[column] - without[column], abs=2e-4)
+
+
+def test_scores_without_punctuation_are_those_of_a_table_without_it():
+    tagger, frame = zoo.model("text"), transcript(5)
+    bare = frame.assign(text=frame["text"].str.lower().str.replace(r"[^\w'$]+", " ", regex=True))
+    found = tagger.evaluate(frame, without_punctuation=True).to_dict()["understanding"]
+    assert found["bare"]["f1"] == pytest.approx(tagger.evaluate(bare).f1())
+    assert found["bare"]["f1"] != found["f1"]

@@ -115,3 +115,13 @@ def test_options_override_the_file_which_overrides_the_preset(tmp_path, monkeypa
     )
     config = config_of(seen[0])
     assert (config.seed, config.filters, config.history) == (2, 5, "labels")
+
+
+def test_a_learning_curve_is_written_beside_the_model(project, tmp_path):
+    transcript(6).to_csv(tmp_path / "calls.csv", index=False)
+    options = "--config", project / "settings.json", "--history", "none", "--epochs", 1
+    options += "--valid", project / "test.csv", "--learning-curve"
+    with eagerly():
+        succeeds("train", tmp_path / "calls.csv", *options, "-o", tmp_path / "m")
+    assert "<img" in (tmp_path / "m.learning_curve.html").read_text("utf-8")
+    assert (tmp_path / "m/model.keras").exists()

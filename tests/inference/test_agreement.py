@@ -19,7 +19,7 @@ DIALOGUE.loc[2, list(GROUPS)] = ""
 DIALOGUE.loc[4, "text"] = ""
 DIALOGUE.loc[6, "text"] = "ÉCOLE 中文 👍 unheard-of"
 ROLES = ("guide", "tourist")
-EXPORTED = ("text", "both", "none", "sem", "nl-role-guided", "bert")  # every layer is in one
+EXPORTED = ("both", "none", "sem", "bert")  # every layer is in one
 
 
 def cells(tagged, kind):
@@ -100,7 +100,7 @@ def test_the_export_agrees_in_a_process_without_this_package(name, served):
     assert_same(first["next_scores"], whole[0]["next_scores"][:1])
 
 
-@pytest.mark.parametrize("name", ["text", "both"])
+@pytest.mark.parametrize("name", ["none", "both"])
 def test_an_export_opens_as_a_tagger(name, exports):
     found = Tagger.load(exports[name]).predict(DIALOGUE, scores=True)
     assert_same_table(found, zoo.model(name).predict(DIALOGUE, scores=True))

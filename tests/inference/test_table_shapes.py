@@ -6,7 +6,7 @@ from tiny_models import assert_same_table, briefly_trained, shaken
 
 from role_slu import InputError, Tagger
 
-LABELS = ["na", "None", "%", "^q", 'say_"_it', "2", "2.0", "<b>", "007", "é字"]
+LABELS = ["na", "None", "%", "^q", 'say_"_it', "2", "2.5", "<b>", "007", "é字"]
 TEXTS = [
     *("NA", "null", "=1+1", "<script>alert(1)</script>", "two\nlines", '5" wide', "?"),
     *("我想订明天的票", "ÉCOLE école 👍", "one\u2028two\x85three"),
@@ -41,7 +41,7 @@ def test_the_table_comes_back_with_its_cells_and_index(tagger):
     tagged = tagger.predict(frame, review_below=0.2)
     pd.testing.assert_frame_equal(tagged[frame.columns], frame)
     added = [f"{x}_{y}" for y in ("move", "needs") for x in ("predicted", "confidence", "forecast")]
-    assert list(tagged.columns) == [*frame.columns, *added, "needs_review"]
+    assert list(tagged.columns) == [*frame.columns, "mapped_role", *added, "needs_review"]
     lowest = tagged[["confidence_move", "confidence_needs"]].min(axis=1)
     assert tagged["needs_review"].tolist() == (lowest < 0.2).tolist()
     assert set(tagged.groupby("call").head(1)["forecast_move"]) == {""}

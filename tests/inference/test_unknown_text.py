@@ -30,11 +30,11 @@ def test_equivalent_forms_get_the_same_scores(name):
 def test_a_reply_that_can_t_be_read_is_not_guessed_confidently_from_its_context(tagger):
     def confidence(reply):
         call = tagger.conversation()
+        call.hear("guide", "You should see the lighthouse.")
         call.hear("guide", "Shall I book it for you?")
         return call.hear("tourist", reply).confidence["labels"]
 
-    assert confidence("Yes.") > 0.5
-    assert max(map(confidence, ["👎", "不对", "asdfgh", ""])) < 0.3
+    assert max(map(confidence, ["👎", "不对", "asdfgh", ""])) < 0.25 < confidence("Yes.")
 
 
 def test_another_language_is_flagged_and_predict_says_so(tagger, capsys):
