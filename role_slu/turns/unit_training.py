@@ -115,10 +115,12 @@ def _train(
     @tf.function(input_signature=[tf.TensorSpec(*spec) for spec in specs], autograph=False)
     def step(*batch: tf.Tensor) -> None:
         kind, shapes, turn, cut, given, number = batch
-        values = splitter.embed(tf.gather(vectors, kind), tf.gather(rows, kind))
-        logits, _ = splitter.score(values, shapes, turn)
-        losses = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(cut, "float32"), logits)
-        slopes = tf.gradients(tf.reduce_mean(tf.where(given, 0.0, losses)), weights)
+        with tf.GradientTape() as tape:
+            values = splitter.embed(tf.gather(vectors, kind), tf.gather(rows, kind))
+            logits, _ = splitter.score(values, shapes, turn)
+            losses = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(cut, "float32"), logits)
+            loss = tf.reduce_mean(tf.where(given, 0.0, losses))
+        slopes = tape.gradient(loss, weights)
         settings = {"lr": LEARNING_RATE * tf.minimum(1.0, 2 * (1 - number / steps))}
         settings |= {"beta1": 0.9, "beta1_power": 0.9 ** (number + 1), "epsilon": 1e-4}
         settings |= {"beta2": 0.99, "beta2_power": 0.99 ** (number + 1)}
