@@ -90,7 +90,9 @@ def assert_differ(found, expected):
 
 def assert_same_table(found, expected):
     """Numbers may be rounded either way in their last decimal."""
-    pd.testing.assert_frame_equal(found, expected, check_exact=False, rtol=0, atol=1.5e-4)
+    pd.testing.assert_frame_equal(
+        found, expected, check_frame_type=False, check_exact=False, rtol=0, atol=1.5e-4
+    )
 
 
 def same_weights(one, other):

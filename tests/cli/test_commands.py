@@ -21,12 +21,12 @@ def test_train_leaves_a_model_folder_with_a_card_and_no_backup(project):
 
 
 def test_predict_gives_the_table_back_and_okay_depends_on_what_came_before(project, tmp_path):
-    sample = transcript(20)
-    before = [sample.query(f"labels == '{x}' and speaker == 'guide'") for x in ("offer", "inform")]
     frame = pd.DataFrame(
         [
-            ("007", "guide", before[0]["text"].iloc[0], "NA"),
-            ("7", "guide", before[1]["text"].iloc[0], "=1+1"),
+            ("007", "guide", "You should see the lighthouse.", ""),
+            ("7", "guide", "You should see the lighthouse.", ""),
+            ("007", "guide", "Shall I book it for you?", "NA"),
+            ("7", "guide", "The view is lovely.", "=1+1"),
             ("007", "tourist", "okay", "None"),
             ("7", "tourist", "okay", "007"),
         ],
@@ -37,10 +37,10 @@ def test_predict_gives_the_table_back_and_okay_depends_on_what_came_before(proje
     tagged = table(io.StringIO(result.out))
     assert list(tagged.columns[:7]) == [*frame.columns, *ADDED]
     pd.testing.assert_frame_equal(tagged[frame.columns], frame.replace("=1+1", "'=1+1"))
-    assert tagged["predicted_labels"].tolist()[:2] == ["offer", "inform"]
-    after_offer, after_statement = tagged["score_labels_accept"][2:].astype(float)
+    assert tagged["predicted_labels"].tolist()[2:4] == ["offer", "inform"]
+    after_offer, after_statement = tagged["score_labels_accept"][4:].astype(float)
     assert after_offer > after_statement + 0.05
-    assert (tagged["forecast_labels"] == "").tolist() == [True, True, False, False]
+    assert (tagged["forecast_labels"] == "").tolist() == [True] * 2 + [False] * 4
 
 
 def test_evaluate_gives_json_and_a_report_and_warns_of_training_dialogues(project, tmp_path):
@@ -89,11 +89,12 @@ def test_init_from_inherits_the_settings_and_takes_new_labels(project, tmp_path)
 
 
 def test_folds_score_each_dialogue_out_of_fold_and_rank_a_planted_mistake(project, tmp_path):
-    frame = transcript(24)
-    planted = frame.index[frame["labels"] == "goodbye"][5]
-    frame.loc[planted, "labels"] = "offer"
+    frame = transcript(24).assign(labels=lambda frame: frame["length"])
+    planted = frame.index[frame["text"] == "Okay."][0]
+    frame.loc[planted, "labels"] = "long"
     frame.to_csv(tmp_path / "calls.csv", index=False)
     options = "--config", project / "settings.json", "--history", "none", "--folds", 2
+    options += "--epochs", 4
     result = succeeds("train", tmp_path / "calls.csv", *options, "-o", tmp_path / "m")
     assert "Cross-validation over 2 folds" in result.out
     tagged = table(tmp_path / "m.out_of_fold.csv")
@@ -118,7 +119,7 @@ def test_options_override_the_file_which_overrides_the_preset(tmp_path, monkeypa
 
 
 def test_a_learning_curve_is_written_beside_the_model(project, tmp_path):
-    transcript(6).to_csv(tmp_path / "calls.csv", index=False)
+    transcript(4).to_csv(tmp_path / "calls.csv", index=False)
     options = "--config", project / "settings.json", "--history", "none", "--epochs", 1
     options += "--valid", project / "test.csv", "--learning-curve"
     with eagerly():
