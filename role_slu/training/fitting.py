@@ -81,7 +81,7 @@ class Fitting:
         self.dialogues = Dialogues.of(train, schema)
         self.replicas = self.model.distribute_strategy.num_replicas_in_sync
         self.schedule = Schedule.of(config, int(train.labelled.sum()), self.replicas)
-        self.peak = float(self.model.optimizer.learning_rate)
+        self.peak = float(self.model.optimizer.learning_rate.numpy())
         with self.model.distribute_strategy.scope():
             self.model.optimizer.build(self.model.trainable_weights)
 
