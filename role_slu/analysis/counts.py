@@ -11,10 +11,13 @@ from role_slu.analysis.record import sum_by
 from role_slu.analysis.tally import Tally
 
 
-def counts_table(tally: Tally, estimates: Estimates) -> pd.DataFrame:
-    found = estimates.speakers
+def counts_table(
+    tally: Tally, estimates: Estimates, speakers: slice = slice(0, None)
+) -> pd.DataFrame:
+    found = estimates.speakers.of(speakers)
     cells = speaker, label = label_cells(tally, found.sums.rows > 0)
-    tagged = tally.by_label["coded"][cells] + tally.by_label["tagged"][cells]
+    speaker = speaker + speakers.start
+    tagged = tally.by_label["coded"][speaker, label] + tally.by_label["tagged"][speaker, label]
     figures = count_columns(found, cells)
     table = {
         "role": named(tally.speakers["name"], speaker),

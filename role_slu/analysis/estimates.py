@@ -28,6 +28,11 @@ class Estimate:
     own_bias: np.ndarray  # of the error that it doesn't share with the parts beside it
     style: float  # of each dialogue's own error, where the part has several
 
+    def of(self, parts: slice) -> "Estimate":
+        arrays = np.broadcast_arrays(self.mass, self.bias, self.own_bias)
+        mass, bias, own_bias = (array[parts] for array in arrays)
+        return Estimate(self.sums.of(parts), mass, bias, own_bias, self.style)
+
     @property
     def count(self) -> np.ndarray:
         return self.sums.coded + self.mass

@@ -1,6 +1,6 @@
 """What `Tagger.analyse` returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -89,10 +89,15 @@ class Analysis:
         """`agreement`, for each coded dialogue."""
         return dialogue_agreement_table(self.tally)
 
+    def counts_in_pieces(self, speakers: int = 10_000) -> Iterator[pd.DataFrame]:
+        """`counts`, so many speakers at a time: whole, it may be far longer than the table."""
+        for start in range(0, len(self.tally.speakers), speakers):
+            yield counts_table(self.tally, self._estimates, slice(start, start + speakers))
+
     def save(self, path: str | Path) -> Path:
         """Writes every table to an .xlsx workbook, or `counts` to any other kind of table."""
         if Path(path).suffix.lower() != ".xlsx":
-            write_table(self.counts, path)
+            write_table(self.counts_in_pieces(), path)
             return Path(path)
         sheets, most = {}, MAX_SHEET_ROWS - 1
         for name in SHEETS:

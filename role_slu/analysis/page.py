@@ -94,7 +94,9 @@ def _commonest(analysis: "Analysis", speakers: int) -> list[str]:
     """For each of the first speakers, a line of their commonest labels."""
     tally = analysis.tally
     sizes = (tally.by_group["rows"][:speakers, tally.group_of] > 0).sum(axis=1)
-    counts = analysis.counts.iloc[: sizes.sum()].assign(_who=np.repeat(range(speakers), sizes))
+    counts = next(analysis.counts_in_pieces(speakers)).assign(
+        _who=np.repeat(range(speakers), sizes)
+    )
     counts = counts[counts["estimate"] >= 0.5].sort_values(
         "estimate", ascending=False, kind="stable"
     )

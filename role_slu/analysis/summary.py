@@ -141,11 +141,11 @@ def differences(analysis: "Analysis") -> Table | None:
 
 
 def agreement(analysis: "Analysis", by_label: bool = False) -> Table | None:
-    table = analysis.agreement
+    table = analysis.agreement.sort_values(["group", "coders"], ascending=[True, False])
     table = table if by_label else table[table["label"] == ALL]
     rows = [
         [
-            *(name, percent(x.f1), "" if np.isnan(x.kappa) else f"{x.kappa:.2f}"),
+            *(name, percent(x.f1), "" if np.isnan(x.kappa) else f"{x.kappa:z.2f}"),
             *(f"{x.coders:,}", f"{x.model:,}", f"{x.rows:,}"),
         ]
         for name, x in zip(label_names(table), table.itertuples(), strict=True)

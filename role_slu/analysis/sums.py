@@ -26,6 +26,9 @@ class Sums:
     sample_doubt: np.ndarray
     sample_squares: np.ndarray
 
+    def of(self, parts: slice) -> "Sums":
+        return Sums(*(getattr(self, field.name)[parts] for field in fields(self)))
+
     def by(self, owner: np.ndarray) -> "Sums":
         arrays = (getattr(self, field.name).astype(np.float64) for field in fields(self))
         return Sums(*(sum_by(owner, array) for array in arrays))

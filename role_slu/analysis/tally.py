@@ -198,6 +198,7 @@ class _Counter:
         speakers = speakers.sort_values(["dialogue", "role", "name"])
         order = speakers.index.to_numpy()
         utterances = pd.concat(self.utterances, ignore_index=True)
+        self.utterances.clear()
         utterances = utterances.sort_values("dialogue", kind="stable")
         tags = sparse.vstack([_widened(x, size) for x in self.tags], "csr")[utterances.index]
         utterances["speaker"] = np.argsort(order)[utterances["speaker"]]
@@ -229,7 +230,7 @@ class _Counter:
 def _numbered(keys: np.ndarray, numbers: dict) -> np.ndarray:
     """Each key's number. A new key is added to `numbers`, with the next."""
     codes, found = distinct(keys)
-    return np.array([numbers.setdefault(key, len(numbers)) for key in found])[codes]
+    return np.array([numbers.setdefault(key, len(numbers)) for key in found], np.int64)[codes]
 
 
 def _sized(array: np.ndarray, rows: int, columns: int) -> np.ndarray:

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     tagger = load_tagger(args)
     analysis = tagger.analyse(streamed(args, tagger), by=args.by, **turn_options(args))
     if not args.output and not args.report:
-        write_table(analysis.counts, None)
+        write_table(analysis.counts_in_pieces(), None)
         for message in [repr(analysis)] if args.by else analysis.notes:
             note(message)
         return

@@ -43,6 +43,17 @@ def test_coded_rows_are_counted_exactly_whatever_the_model_says():
     ]
 
 
+@pytest.mark.parametrize("name", ["counts.csv", "counts.parquet"])
+def test_counts_are_the_same_in_pieces_and_in_a_file(name, tmp_path):
+    analysis = MODEL.analyse(CALLS.drop(columns="labels"))
+    pd.testing.assert_frame_equal(
+        pd.concat(analysis.counts_in_pieces(3), ignore_index=True), analysis.counts
+    )
+    path = analysis.save(tmp_path / name)
+    saved = pd.read_csv(path, dtype={0: str}) if path.suffix == ".csv" else pd.read_parquet(path)
+    assert cells(saved, *saved) == cells(analysis.counts, *saved)
+
+
 def test_uncoded_rows_are_tagged_by_the_model():
     counts = MODEL.analyse(CALLS.drop(columns="labels")).counts
     assert counts["tagged"].tolist() == [2, 0, 0, 1, 1, 0, 0, 1, 0, 0, 0, 1]
