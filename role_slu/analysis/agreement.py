@@ -49,7 +49,8 @@ def _figures(
         **_columns(rows, coders, model, hits, rows - coders - model + 2 * hits, chance),
     }
 
-    cells = part, group = np.nonzero(judged)
+    part, group = np.nonzero(judged)
+    cells = part, group
     rows, groups = judged[cells], tally.schema.groups
     coders, model, hits, pairs = (
         sum_by(tally.group_of, x.T).T[cells] for x in (true, said, both, true * said)

@@ -31,7 +31,8 @@ def id_table(keys: Iterable[str], headers: list[str]) -> pd.DataFrame:
 
 def require_no_stray_runs(keys: Iterable[str]) -> None:
     """A review workbook's run that stands alone beside its own dialogue would count twice."""
-    runs, wholes = set(), set()
+    runs: set[str] = set()
+    wholes: set[str] = set()
     for file, _, name in (key.partition(KEY_SEPARATOR) for key in keys):
         (runs if re.search(r"\(from \d+\)$", file) else wholes).add(name)
     if twice := runs & wholes:
