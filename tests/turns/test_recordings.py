@@ -6,6 +6,7 @@ import shutil
 import zipfile
 from itertools import chain
 
+import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +20,8 @@ from tiny_models import LEARNING, TINY, assert_same_table, shaken
 from role_slu import Config, InputError, Tagger
 from role_slu.layers.unit_splitter import UnitSplitter
 from role_slu.serving.exported import Exported
+from role_slu.transcripts import Schema, parse
+from role_slu.turns.learned import Turns
 
 UNITS = calls(6, seed=1)
 TURNS = whole_turns(UNITS)
@@ -182,3 +185,9 @@ def test_a_loaded_models_conversation_follows_a_change_of_its_weights(saved):
     before = loaded.conversation().hear("agent", "Okay.")
     shaken(loaded)
     assert loaded.conversation().hear("agent", "Okay.").scores != before.scores
+
+
+def test_a_model_without_word_vectors_such_as_a_transformer_learns_units_too():
+    model, train = keras.Sequential(), parse(calls(), Config(), need_labels=True)
+    turns = Turns.fit(train, Schema.learn(train, Config()), model)
+    assert turns.cut(["yes thanks a lot"]) == [["yes", "thanks a lot"]]
