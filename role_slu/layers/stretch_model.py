@@ -33,20 +33,27 @@ class StretchModel(keras.Model):
 
     def fit(self, x: Any = None, *args: Any, shuffle: bool = False, **kwargs: Any) -> Any:
         """A dataset shuffles itself, and Keras's default would only warn of that."""
-        _require_batches(x, kwargs.get("validation_data"))
+        self._require_batches(x, kwargs.get("validation_data"))
         return super().fit(x, *args, shuffle=shuffle, **kwargs)
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        _require_batches(x)
+        self._require_batches(x)
         return super().evaluate(x, *args, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        _require_batches(x)
+        self._require_batches(x)
         return super().predict(x, *args, **kwargs)
 
-
-def _require_batches(*data: Any) -> None:
-    for part in data:
-        arrays = isinstance(part, dict | list | tuple | np.ndarray | tf.Tensor)
-        if arrays or hasattr(part, "iloc"):
-            raise ValueError(ADVICE)
+    def _require_batches(self, *data: Any) -> None:
+        for part in data:
+            arrays = isinstance(part, dict | list | tuple | np.ndarray | tf.Tensor)
+            if arrays or hasattr(part, "iloc"):
+                raise ValueError(ADVICE)
+            if (
+                isinstance(part, tf.data.Dataset)
+                and self.distribute_strategy.num_replicas_in_sync > 1
+            ):
+                raise ValueError(
+                    "Keras would cut each stretch of transcript between the devices. To train on "
+                    "several, use tagger.fit(table, strategy=strategy)."
+                )

@@ -1,8 +1,10 @@
 """The steps of `Tagger.fit`: `model.fit` on each fold and on everything, and then calibration."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import keras
@@ -153,29 +155,33 @@ class Fitting:
         examples = Examples(self.model, self.model.loss, dialogues, self.config, self.schema)
         dataset = examples.shuffled(self.schedule, self.replicas)
         steps = len(dataset) // self.replicas
-        if self.model.distribute_strategy is not tf.distribute.get_strategy() or self.replicas > 1:
-            dataset = self._distributed(dataset)
         if not any(isinstance(x, LearningRateScheduler | ReduceLROnPlateau) for x in callbacks):
             callbacks = [Anneal(self.peak), *callbacks]
         examples.passes = done
-        self.model.fit(
-            dataset.repeat() if isinstance(dataset, tf.data.Dataset) else dataset,
-            initial_epoch=done,
-            epochs=self.schedule.epochs,
-            steps_per_epoch=steps,
-            shuffle=False,
-            verbose=0,
-            callbacks=callbacks,
-        )
-
-    def _distributed(self, dataset: tf.data.Dataset) -> tf.distribute.DistributedDataset:
-        """A batch can't be split between replicas, so they take whole ones in turn.
-
-        Keras would average the replicas' first batches, strings and all, to build its losses. It
-        doesn't if a batch has an empty sample weight, so the losses are built here.
-        """
+        options = {
+            "initial_epoch": done,
+            "epochs": self.schedule.epochs,
+            "steps_per_epoch": steps,
+            "verbose": 0,
+            "callbacks": callbacks,
+        }
+        if self.replicas == 1:
+            self.model.fit(dataset.repeat(), **options)
+            return
+        # A batch can't be split between replicas, so they take whole ones in turn.
         strategy, (inputs, targets) = self.model.distribute_strategy, next(iter(dataset))
+        batches = strategy.distribute_datasets_from_function(lambda _: dataset.repeat())
         with strategy.scope():
-            self.model.compute_loss(inputs, targets, self.model(inputs))
-        batches = dataset.repeat().map(lambda inputs, targets: (inputs, targets, None))
-        return strategy.distribute_datasets_from_function(lambda _: batches)
+            self._unscoped.compute_loss(inputs, targets, self.model(inputs))  # makes its metrics
+            self._unscoped.fit(batches, **options)
+
+    @cached_property
+    def _unscoped(self) -> keras.Model:
+        """The same layers and optimiser, in a model that is made outside any strategy's scope.
+
+        For one that was made inside, Keras averages the replicas' first batches, strings and all.
+        """
+        with ThreadPoolExecutor(1) as outside:
+            model = outside.submit(type(self.model), self.model.input, self.model.output).result()
+        model.compile(self.model.optimizer, self.model.loss)
+        return model

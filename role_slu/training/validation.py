@@ -106,8 +106,10 @@ class Validator:
         heads = losses(model, self.config, self.schema)
         examples = Examples(model, heads, self.dialogues, self.config, self.schema)
         targets = examples.targets_for(np.arange(len(self.dialogues)))
+        # Calling a loss whole would divide it by the number of replicas.
+        by_row = [loss.call(targets[name], outputs[name]) for name, loss in heads.items()]
         return {
-            "val_loss": sum(float(loss(targets[x], outputs[x])) for x, loss in heads.items()),
+            "val_loss": float(np.mean(sum(by_row))),
             "val_f1": self.key.f1(predictions.understanding.chosen),
             "val_next_f1": self.key.f1(predictions.forecast.chosen, "next_action"),
         }

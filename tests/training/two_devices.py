@@ -3,6 +3,7 @@
 import json
 import sys
 
+import pytest
 import tensorflow as tf
 
 if __name__ == "__main__":
@@ -15,6 +16,9 @@ if __name__ == "__main__":
 
     strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
     config = Config(**LEARNING | {"epochs": 4})
+    with strategy.scope(), pytest.raises(ValueError, match="strategy=strategy"):
+        by_hand = Tagger(config).build(transcript())
+        by_hand.model.fit(by_hand.dataset(transcript()))
     tagger = Tagger(config).fit(transcript(50), strategy=strategy, quiet=True)
     tagger.export(sys.argv[1])
     json.dump(tagger.history, sys.stdout)
