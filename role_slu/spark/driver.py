@@ -125,7 +125,7 @@ def _added_columns(
     tagger: "Tagger", header: pd.DataFrame, named: set[int], options: dict[str, Any]
 ) -> pd.Series:
     """Their types by name. One row, tagged here, shows them and reports bad options at once."""
-    config, cells = tagger.config, dict[int, Any]()
+    config, cells = tagger.config, dict[Any, Any]()
     for name, value in ((config.speaker, tagger.manifest.schema.roles[0]), (config.text, "")):
         for place, fields in find_fields(header, name)[:1]:
             *path, last = place, *fields
