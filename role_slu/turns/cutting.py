@@ -14,6 +14,7 @@ Call = Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]
 Cut = Callable[[Sequence[str]], list[list[str]]]
 
 _AFTER_STOP = re.compile(r"(?<=\. )[a-z]")
+_IN_WORD = re.compile("(?<=[!-~])[!-~]")
 
 
 def by_signature(call: Call, texts: Sequence[str]) -> list[list[str]]:
@@ -49,6 +50,8 @@ def by_sentences(texts: Sequence[str]) -> list[list[str]]:
 def _sentences(text: str) -> list[str]:
     # The library takes a full stop before a small letter for an abbreviation's.
     cased = _AFTER_STOP.sub(lambda letter: letter[0].upper(), text) if text.islower() else text
-    starts = [x["start_index"] for x in sentencex.get_sentence_boundaries("en", cased)][1:]
+    found = [x["start_index"] for x in sentencex.get_sentence_boundaries("en", cased)][1:]
+    moved = (start - text.endswith(" '", 0, start) for start in found)  # as in "Yes. 'Cause"
+    starts = [start for start in moved if not _IN_WORD.match(text, start)]
     parts = (text[start:end] for start, end in zip([0, *starts], [*starts, None], strict=True))
     return list(filter(None, map(str.strip, parts))) or [""]

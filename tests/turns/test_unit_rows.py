@@ -32,6 +32,7 @@ def subtitles(tmp_path, *cues):
     ("text", "sentences"),
     [
         ("Dr. Lee paid 3.50. Is that right?  Yes", ["Dr. Lee paid 3.50.", "Is that right?", "Yes"]),
+        ("Good. 'Cause of a.Net page", ["Good.", "'Cause of a.Net page"]),
         ("okay. what next", ["okay.", "what next"]),
         ("好的。是。", ["好的。", "是。"]),
         ("Qué 😀 bien. Vale.\n\nSí", ["Qué 😀 bien.", "Vale.", "Sí"]),
