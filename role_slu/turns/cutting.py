@@ -1,4 +1,7 @@
-"""The two ways to cut turns: by a model's `split` signature, or at sentence ends."""
+"""The two ways to cut turns: by a model's `split` signature, or at sentence ends.
+
+The clients use them, so they need neither TensorFlow nor pandas.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +10,7 @@ from itertools import compress
 import numpy as np
 import sentencex
 
-from role_slu.transcripts.limits import MAX_CHARACTERS
+BATCH_CHARACTERS = 100_000  # with padding
 
 Call = Callable[[dict[str, np.ndarray]], dict[str, np.ndarray]]
 # Each text's units: at least one, and without the white space around them.
@@ -35,7 +38,7 @@ def by_signature(call: Call, texts: Sequence[str]) -> list[list[str]]:
 def _batches(by_length: list[str]) -> Iterator[list[str]]:
     batch: list[str] = []
     for text in by_length:
-        if batch and (len(batch) + 1) * (len(text) + 1) > MAX_CHARACTERS:
+        if batch and (len(batch) + 1) * (len(text) + 1) > BATCH_CHARACTERS:
             yield batch
             batch = []
         batch.append(text)

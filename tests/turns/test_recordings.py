@@ -15,6 +15,7 @@ from commands import refusal, succeeds, table
 from hypothesis import example, given
 from hypothesis import strategies as st
 from recorded import anonymous, calls, swapped, unpunctuated, whole_turns
+from servers import serving
 from tiny_models import LEARNING, TINY, assert_same_table, shaken
 
 from role_slu import Config, InputError, Tagger
@@ -143,6 +144,14 @@ def test_an_export_and_a_conversation_answer_as_the_model_does(tagger, exported)
         assert [reply.text for reply in replies] == expected["text"].tolist()
         confidence = [reply.confidence["labels"] for reply in replies]
         np.testing.assert_allclose(confidence, expected["confidence_labels"], atol=1e-4)
+
+
+def test_a_client_cuts_by_the_signature(exported):
+    with serving("stand-in", exported.parent) as server:
+        for protocol in ("rest", "grpc"):
+            with server.client(protocol) as client:
+                replies = client.conversation().hear_turn("caller", "yes thanks a lot")
+            assert [reply.text for reply in replies] == ["yes", "thanks a lot"]
 
 
 def test_the_signature_pads_its_units_and_has_limits(exported):
