@@ -35,7 +35,8 @@ CONFIG = Config(
     share_branches=True,  # one branch is a start for any role's
     remember_guesses=False,  # so that history holds nothing of AMI's labels
     ngram_buckets=2**15,
-    epochs=10,
+    epochs=12,
+    recogniser_share=0.45,
     weight_decay=0.3,
     word_learning_rate=0.001,
 )

@@ -4,16 +4,18 @@ import json
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from role_slu import Config
 from role_slu.cli.quiet import import_tensorflow
-from role_slu.transcripts import parse, prepare, read_splits
+from role_slu.transcripts import read_splits
 
-ROUNDS, REQUESTS = 25, 200
+ROUNDS, REQUESTS = 15, 100
 
 
 def matmul() -> dict:
@@ -35,78 +37,109 @@ def plain_training() -> dict:
     return {"plain rate": plain_baseline.training_rate(steps=40)}
 
 
-def _timed_fit(folder: str, share: float = 1.0, **settings: object) -> tuple[int, np.ndarray]:
-    """The training rows, and each epoch's seconds with validation. The first includes tracing."""
+def training(folder: str) -> dict:
+    """Utterances a second, with validation. The first epoch includes tracing."""
     import_tensorflow(small_operations=True)
     import keras
 
-    from role_slu.training import train
+    from role_slu import Tagger
 
-    *frames, _, layout = read_splits(folder)
-    corpus, valid, schema = prepare(*(x.head(int(share * len(x))) for x in frames), layout, seed=0)
+    train, valid, _, layout = read_splits(folder)
     marks = []
     clock = keras.callbacks.LambdaCallback(
         on_train_begin=lambda logs: marks.append(time.perf_counter()),
         on_epoch_end=lambda epoch, logs: marks.append(time.perf_counter()),
     )
-    train(Config(**asdict(layout), **settings), schema, corpus, valid, [clock], quiet=True)
-    return len(corpus), np.diff(marks)
-
-
-def training(folder: str) -> dict:
-    rows, seconds = _timed_fit(folder)
+    Tagger(Config(**asdict(layout))).fit(train, valid, callbacks=[clock], quiet=True)
+    rows, seconds = len(train), np.diff(marks)
     return {"rate": rows / seconds.mean(), "rate after the first epoch": rows / seconds[1:].mean()}
 
 
-def epochs(folder: str) -> dict:
-    runs = (_timed_fit(folder, share, epochs=2) for share in (0.0625, 0.25))
-    return {"second epoch's seconds, by rows": {rows: seconds[1] for rows, seconds in runs}}
-
-
-def latency(base: str) -> dict:
+def latency(model: str, base: str) -> dict:
     """One 6-word utterance with a full window, against the plain baseline's token ids."""
     import plain_baseline
 
+    from role_slu import Tagger
     from role_slu.saving.folder import find_export
     from role_slu.serving.exported import Exported
 
     version = find_export(Path(base))
     about = json.loads((version / "assets.extra/labels.json").read_text())
-    roles, window = about["roles"], about["window"]
+    roles, window, text = about["roles"], about["window"], "is it far from the station"
     request = {
-        "utterance": ["is it far from the station"],
+        "utterance": [text],
         "speaker": roles[:1],
         "history_utterances": [["you can take the train there"] * window],
         "history_speakers": [[roles[turn % len(roles)] for turn in range(window)]],
     }
     with tempfile.TemporaryDirectory() as plain:
         plain_baseline.export(Path(plain))
+        feed = plain_baseline.sample_feed()
         cases = {
-            "": (Exported(version), request),
-            "plain ": (Exported(Path(plain)), plain_baseline.sample_feed()),
+            "export": partial(Exported(version).call, "serving_default", request),
+            "plain": partial(Exported(Path(plain)).call, "serving_default", feed),
+            "hear, model": partial(Tagger.load(model).conversation().hear, roles[0], text),
+            "hear, export": partial(Tagger.load(base).conversation().hear, roles[0], text),
         }
     times: dict[str, list[float]] = {name: [] for name in cases}
-    for _ in range(ROUNDS):  # they take turns, so that a slow spell of the machine falls on both
-        for name, (exported, feed) in cases.items():
-            for _ in range(REQUESTS):
-                started = time.perf_counter()
-                exported.call("serving_default", feed)
-                times[name].append(1000 * (time.perf_counter() - started))
-    results = {}
-    for name, (first, *later) in times.items():
-        results[f"{name}first ms"] = first
-        results[f"{name}median ms"] = float(np.median(later))
-        results[f"{name}99th percentile ms"] = float(np.percentile(later, 99))
-    return results
+    for _ in range(ROUNDS):  # they take turns, so that a slow spell of the machine falls on all
+        for name, call in cases.items():
+            times[name] += [1000 * _seconds(call) for _ in range(REQUESTS)]
+    return {
+        name: {"first ms": first, "median ms": np.median(later), "99% ms": np.percentile(later, 99)}
+        for name, (first, *later) in times.items()
+    }
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def in_python(model: str, table: str) -> dict:
+    """Seconds of `Tagger`'s methods, once the graph is traced."""
+    import_tensorflow(small_operations=True)
+    from role_slu import Tagger, read_transcripts
+
+    tagger, frame = Tagger.load(model), read_transcripts(table)
+    calls = {
+        "first predict": lambda: tagger.predict(frame.head(100)),
+        "predict, 100 rows": lambda: tagger.predict(frame.head(100)),
+        f"predict, {len(frame):,} rows": lambda: tagger.predict(frame),
+        "explain": lambda: tagger.explain(frame, 50),
+    }
+    return {"Tagger": {name: _seconds(call) for name, call in calls.items()}}
+
+
+def spark(export: str, table: str) -> dict:
+    """Seconds to tag a Parquet file on local Spark, with the workers' start."""
+    import pandas as pd
+    from pyspark.sql import SparkSession
+
+    from role_slu.spark import predict
+
+    settings = {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}
+    session = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
+    with tempfile.TemporaryDirectory() as folder:
+        pd.read_parquet(table).reset_index(names="turn").to_parquet(f"{folder}/rows")
+
+        def tag() -> None:
+            frame = session.read.parquet(f"{folder}/rows")
+            predict(frame, export, order_by="turn").write.parquet(f"{folder}/tagged")
+
+        return {"tagging seconds": _seconds(tag)}
 
 
 def arithmetic(model: str, folder: str) -> dict:
-    """Floating-point operations in the matrix products that tag an average utterance."""
+    """Floating-point operations to tag an average utterance, if each word met each filter."""
+    import tensorflow as tf
+
     from role_slu import Tagger, layers, read_transcripts
 
     tagger = Tagger.load(model)
     text = read_transcripts(Path(folder, "test.csv"))["text"].to_numpy(object)
-    tokens = np.mean(tagger.model.get_layer("tokenizer")(_strings(text))[1])
+    tokens = np.mean(tagger.model.get_layer("tokenizer")(tf.constant(text))[1])
     uses = {layers.CnnEncoder: tokens, layers.BidirectionalLSTM: tagger.config.history_size}
     flops = sum(
         2 * np.prod(weight.shape) * uses.get(type(layer), 1)
@@ -115,30 +148,6 @@ def arithmetic(model: str, folder: str) -> dict:
         if "kernel" in weight.name
     )
     return {"flops an utterance": float(flops)}
-
-
-def _strings(text: np.ndarray) -> object:
-    import tensorflow as tf
-
-    return tf.constant(text)
-
-
-def peers(folder: str) -> dict:
-    from peers import fasttext_peer
-
-    from role_slu.scoring import Linear
-
-    *frames, layout = read_splits(folder)
-    corpus, _, schema = prepare(*frames[:2], layout, seed=0)
-    started = time.perf_counter()
-    linear = Linear.fit(corpus, schema)
-    fitted = time.perf_counter()
-    linear.predict(parse(frames[2], layout, need_labels=False))
-    rate = len(frames[2]) / (time.perf_counter() - fitted)
-    return {
-        "tfidf": {"train_wall_seconds": fitted - started, "predict_utterances_per_second": rate},
-        "fasttext": fasttext_peer.run(*frames, layout.labels)[2],
-    }
 
 
 if __name__ == "__main__":

@@ -15,14 +15,19 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import xlsxwriter
+from subsets import subset
+
+from role_slu.transcripts import write_table
 
 HERE = Path(__file__).parent
 LABELS = ["--labels", "act", "--labels", "attributes"]
-PARTS = ["machine", "train", "serve", "bulk", "large", "peers", "minilm"]
+FORMATS = ("csv", "xlsx", "parquet", "jsonl")
+DOOR_ROWS = 100_000
 
 
-def measure(*command: object) -> dict:
-    """A Python command's wall time, peak memory and standard output."""
+def measure(*command: object, reports: bool = False) -> dict:
+    """A Python command's wall time and peak memory, and what it `reports` as a last line of JSON."""
     started = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.PIPE)
     with process.stdout as stream:
@@ -31,98 +36,166 @@ def measure(*command: object) -> dict:
     if status:
         raise SystemExit(f"Failed: {command}")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return {"seconds": time.perf_counter() - started, "MB": megabytes, "printed": printed}
+    return {"seconds": time.perf_counter() - started, "MB": megabytes} | (
+        json.loads(printed.splitlines()[-1]) if reports else {}
+    )
 
 
 def command(*arguments: object) -> dict:
-    return {k: v for k, v in measure("-m", "role_slu", *arguments).items() if k != "printed"}
+    return measure("-m", "role_slu", *arguments)
 
 
 def probe(name: str, *arguments: object) -> dict:
-    return json.loads(measure(HERE / "probes.py", name, *arguments)["printed"].splitlines()[-1])
+    found = measure(HERE / "probes.py", name, *arguments, reports=True)
+    return {name: figure for name, figure in found.items() if name not in ("seconds", "MB")}
 
 
-def run_part(part: str, data: Path, output: Path) -> dict:
-    dstc4, sgd, model = data / "dstc4", data / "sgd", output / "model"
-    if part == "machine":
-        return probe("matmul") | probe("plain_training")
-    if part == "train":
-        files = [dstc4 / "train.csv", "--valid", dstc4 / "valid.csv"]
-        whole = command("train", *files, *LABELS, "-o", model)
-        scores = measure("-m", "role_slu", "evaluate", model, dstc4 / "test.csv", "--json")
-        f1 = json.loads(scores["printed"])["understanding"]["f1"]
-        return {"command": whole, "test F1": 100 * f1} | probe("training", dstc4)
-    if part == "serve":
-        command("export", model, output / "export")
-        return probe("latency", output / "export")
-    if part == "bulk":
-        results = probe("arithmetic", model, dstc4)
-        for rows in (100_000, 1_000_000):
-            table = _repeated(dstc4 / "test.csv", rows, output / "bulk.csv")
-            results[str(rows)] = command("predict", model, table, "-o", output / "tagged.csv")
-        return results
-    if part == "large":
-        files = [next(sgd.glob("train.*")), "--valid", next(sgd.glob("valid.*"))]
-        whole = command("train", *files, "--epochs", 1, "-o", output / "sgd")
-        return {"command with one epoch": whole} | probe("epochs", sgd)
-    if part == "peers":
-        return probe("peers", dstc4)
-    folder = output / "minilm-dstc4"
-    whole = measure(HERE / "peers/minilm.py", dstc4, *LABELS, "-o", folder)
-    timings = json.loads((folder / "timings.json").read_text())
-    return timings | {"MB": whole["MB"]}
+def machine(data: Path, output: Path) -> dict:
+    return probe("matmul") | probe("plain_training")
 
 
-def _repeated(source: Path, rows: int, path: Path) -> Path:
-    """Copies of a table's dialogues under new ids, without their labels."""
-    frame = pd.read_csv(source, dtype=str, keep_default_na=False).iloc[:, :3]
-    with path.open("w", newline="") as stream:
-        for start in range(0, rows, len(frame)):
-            copy = frame.assign(dialogue_id=frame["dialogue_id"] + f"-{start}").head(rows - start)
-            copy.to_csv(stream, header=not start, index=False)
-    return path
+def train(data: Path, output: Path) -> dict:
+    dstc4, small = data / "dstc4", output / "small.csv"
+    files = [dstc4 / "train.csv", "--valid", dstc4 / "valid.csv"]
+    subset(read(dstc4 / "train.csv"), 1000).to_csv(small, index=False)
+    return probe("training", dstc4) | {
+        "command": command("train", *files, *LABELS, "-o", output / "model"),
+        "1,000 rows, cross-validated": command("train", small, *LABELS, "-o", output / "small"),
+    }
 
 
-def ratios(parts: dict[str, dict]) -> dict[str, float]:
-    """The ratios whose parts have been measured."""
-    machine, train, serve, bulk, _, _, minilm = (parts.get(name) for name in PARTS)
-    found = {}
-    if machine and train:
-        found["training rate / plain baseline's"] = train["rate"] / machine["plain rate"]
-    if serve:
-        found["median request / plain baseline's"] = serve["median ms"] / serve["plain median ms"]
-    if bulk:
-        small, large = bulk["100000"], bulk["1000000"]
-        found["time of 1,000,000 rows / 100,000"] = large["seconds"] / small["seconds"]
-        found["memory of 1,000,000 rows / 100,000"] = large["MB"] / small["MB"]
-    if bulk and machine and train:
-        # A training step does each product three times: once forward, and twice backward.
-        share = bulk["flops an utterance"] / 1e9 / machine["GFLOPS"]
-        found["training / matrix-multiply rate"] = 3 * share * train["rate"]
-        found["bulk predict / matrix-multiply rate"] = share * 1e6 / large["seconds"]
-    if minilm and train:
-        found["MiniLM's training / ours"] = (
-            minilm["train_wall_seconds"] / train["command"]["seconds"]
-        )
-    if minilm and bulk:
-        rate = 1e6 / large["seconds"]
-        found["bulk predict / MiniLM's"] = rate / minilm["predict_utterances_per_second"]
+def shapes(data: Path, output: Path) -> dict:
+    """One epoch on 10,000 rows, with many roles or many labels."""
+    frame = read(next(data.glob("sgd/train.*"))).head(10_000)
+    dialogue = frame["dialogue_id"].factorize()[0]
+    frame["labels"] = frame["labels"].str.split(";").str[0]
+    tables = {
+        "2 roles, 18 labels": frame,
+        "40 roles": frame.assign(speaker=frame["speaker"] + (dialogue % 20).astype(str)),
+        "1,500 labels": frame.assign(labels=[f"L{row % 1500}" for row in range(len(frame))]),
+    }
+    found, table, model = {}, output / "shape.csv", output / "shape"
+    for name, rows in tables.items():
+        rows.to_csv(table, index=False)
+        found[name] = command("train", table, "--speakers", "roles", "--epochs", 1, "-o", model)
+        found[name]["model MB"] = sum(path.stat().st_size for path in model.iterdir()) / 1e6
     return found
+
+
+def serve(data: Path, output: Path) -> dict:
+    model, export = output / "model", output / "export"
+    return {"command": command("export", model, export)} | probe("latency", model, export)
+
+
+def bulk(data: Path, output: Path) -> dict:
+    model, dstc4, table = output / "model", data / "dstc4", output / "bulk.csv"
+    found = probe("arithmetic", model, dstc4)
+    for rows in (100, 1_000_000):
+        repeated(dstc4, rows).to_csv(table, index=False)
+        found[f"{rows:,} rows"] = command("predict", model, table, "-o", output / "tagged.csv")
+    repeated(dstc4, DOOR_ROWS).to_csv(table, index=False)
+    found["rows"] = command("predict", model, table, "-o", output / "tagged.csv")
+    peer = HERE / "peers/fasttext_files.py"
+    measure(peer, "train", output, dstc4 / "train.csv", "act", "attributes")
+    found["fastText"] = measure(peer, "predict", output, table, output / "tagged.csv")
+    return found
+
+
+def doors(data: Path, output: Path) -> dict:
+    """The same rows through each command and format."""
+    model, frame = output / "model", repeated(data / "dstc4", DOOR_ROWS)
+    for suffix in FORMATS:
+        write_table(frame, output / f"rows.{suffix}")
+    frame.assign(dialogue_id=frame.index // 2).to_csv(output / "pairs.csv", index=False)
+    frame.assign(dialogue_id=0).to_csv(output / "long.csv", index=False)
+    rows, tagged = output / "rows.csv", ("-o", output / "tagged.csv")
+    runs: dict[str, tuple] = {
+        suffix: ("predict", model, output / f"rows.{suffix}", "-o", output / f"tagged.{suffix}")
+        for suffix in FORMATS
+    }
+    runs |= {
+        "from the export": ("predict", output / "export", rows, *tagged),
+        "--split --guess-roles": ("predict", model, rows, "--split", "--guess-roles", *tagged),
+        "analyse": ("analyse", model, rows, *tagged),
+        "review": ("review", model, rows, "--rows", 200, "-o", output / "review.xlsx"),
+        "two-row dialogues": ("predict", model, output / "pairs.csv", "--trust-roles", *tagged),
+        "one dialogue": ("predict", model, output / "long.csv", "--trust-roles", *tagged),
+    }
+    return {name: command(*arguments) for name, arguments in runs.items()}
+
+
+def others(data: Path, output: Path) -> dict:
+    test, found = data / "dstc4/test.csv", {}
+    for name, column in {"check": None, "check, with a cell in XFD": 16_383}.items():
+        with xlsxwriter.Workbook(output / "check.xlsx") as workbook:
+            sheet, frame = workbook.add_worksheet(), read(test)
+            for row, cells in enumerate([frame.columns, *frame.itertuples(index=False)]):
+                sheet.write_row(row, 0, cells)
+            if column:
+                sheet.write(5, column, "x")
+        found[name] = command("check", output / "check.xlsx", *LABELS)
+    found["evaluate"] = command("evaluate", output / "model", test)
+    found["summary"] = command("summary", output / "model")
+    return found | probe("in_python", output / "model", test)
+
+
+def spark(data: Path, output: Path) -> dict:
+    return probe("spark", output / "export", output / "rows.parquet")
+
+
+def minilm(data: Path, output: Path) -> dict:
+    folder = output / "minilm-dstc4"
+    whole = measure(HERE / "peers/minilm.py", data / "dstc4", *LABELS, "-o", folder)
+    return json.loads((folder / "timings.json").read_text()) | {"MB": whole["MB"]}
+
+
+PARTS = {f.__name__: f for f in (machine, train, shapes, serve, bulk, doors, others, spark, minilm)}
+# Each is one figure over another, by their places in the results.
+RATIOS = {
+    "training rate / plain baseline's": ("train/rate", "machine/plain rate"),
+    "40 roles / 2": ("shapes/40 roles/seconds", "shapes/2 roles, 18 labels/seconds"),
+    "1,500 labels / 18": ("shapes/1,500 labels/seconds", "shapes/2 roles, 18 labels/seconds"),
+    "request / plain baseline's": ("serve/export/median ms", "serve/plain/median ms"),
+    "hear, model / export": ("serve/hear, model/median ms", "serve/hear, export/median ms"),
+    "bulk rate / fastText's": ("bulk/fastText/seconds", "bulk/rows/seconds"),
+    "two-row dialogues / one": ("doors/two-row dialogues/seconds", "doors/one dialogue/seconds"),
+    "XFD / none": ("others/check, with a cell in XFD/seconds", "others/check/seconds"),
+    "MiniLM's training / ours": ("minilm/train_wall_seconds", "train/command/seconds"),
+} | {
+    f"{door} / csv": (f"doors/{door}/seconds", "doors/csv/seconds")
+    for door in (*FORMATS[1:], "from the export", "--split --guess-roles", "analyse", "review")
+}
+
+
+def read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=str, na_filter=False)
+
+
+def repeated(corpus: Path, rows: int) -> pd.DataFrame:
+    """Copies of the test table's dialogues under new ids, without their labels."""
+    frame = read(corpus / "test.csv").iloc[:, :3]
+    copies = range(rows // len(frame) + 1)
+    tables = (frame.assign(dialogue_id=frame["dialogue_id"] + f"-{copy}") for copy in copies)
+    return pd.concat(tables, ignore_index=True).head(rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     args = parser.parse_args()
     folder = args.output / "speed"
     folder.mkdir(parents=True, exist_ok=True)
     for part in args.parts:
         if not (path := folder / f"{part}.json").exists():
-            path.write_text(json.dumps(run_part(part, args.data, args.output)))
+            path.write_text(json.dumps(PARTS[part](args.data, args.output)))
     parts = {path.stem: json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))}
-    print(json.dumps(parts | {"ratios": ratios(parts)}, indent=1))
+    figures = pd.json_normalize(parts, sep="/").iloc[0]
+    for name, (ours, other) in RATIOS.items():
+        if ours in figures and other in figures:
+            figures[f"ratio: {name}"] = figures[ours] / figures[other]
+    print(figures.to_string(float_format="{:,.2f}".format))
 
 
 if __name__ == "__main__":

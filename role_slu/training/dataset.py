@@ -134,7 +134,8 @@ class Examples:
     def _varied(self, random: np.random.Generator, run_length: int) -> Dialogues:
         dialogues, size = self.dialogues, len(self.dialogues)
         if share := self.config.recogniser_share:
-            dialogues = replace(dialogues, text=varied(dialogues.text, share, random))
+            text = varied(dialogues.text, share, random, dialogues.speaker)
+            dialogues = replace(dialogues, text=text)
         if self.config.history == "both":
             block = np.arange(size) // (run_length + self.config.reach)
             shown = ((random.random(block[-1] + 1) - NO_LABELS) / SOME_LABELS)[block]

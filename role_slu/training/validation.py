@@ -118,7 +118,8 @@ class Validator:
         """The outputs for the text as it is, and then as a recogniser would have written it."""
         found = [self.outputs()]
         if self.config.recogniser_share:
-            text = varied(self.dialogues.text, 1.0, np.random.default_rng(self.config.seed))
+            random = np.random.default_rng(self.config.seed)
+            text = varied(self.dialogues.text, 1.0, random, self.dialogues.speaker)
             dialogues = replace(self.dialogues, text=text)
             found.append(run(self.network.tag_rows, dialogues, self.config.reach))
         return found
