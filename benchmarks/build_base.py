@@ -10,6 +10,7 @@ import argparse
 import io
 import tempfile
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -17,7 +18,7 @@ import keras
 import numpy as np
 import pandas as pd
 from sklearn.decomposition import PCA
-
+from teacher import sentence_vectors
 
 from role_slu import Config, Tagger
 from role_slu.config import ENGLISH
@@ -27,6 +28,7 @@ from role_slu.saving.folder import CARD_FILE, MODEL_FILE
 from role_slu.training.callbacks import Anneal
 from role_slu.training.dataset import Examples, Schedule
 from role_slu.training.optimizer import make_optimizer
+from role_slu.training.variation import BLOCK
 from role_slu.transcripts import parse
 
 CONFIG = Config(
@@ -36,23 +38,37 @@ CONFIG = Config(
     remember_guesses=False,  # so that history holds nothing of AMI's labels
     ngram_buckets=2**15,
     epochs=12,
-    recogniser_share=0.45,
+    recogniser_share=0.25,
     weight_decay=0.3,
     word_learning_rate=0.001,
 )
 TEACHER_SIZE, TEACHER_WEIGHT = 128, 3.0
+RECOGNISED_SHARE = 0.3
 CREDIT = Path(__file__).with_name("base_card.md")
 
 
 def read(path: Path) -> pd.DataFrame:
     table = pd.read_csv(next(path.parent.glob(f"{path.name}.csv*")), dtype=str, na_filter=False)
-    return table.filter(["dialogue_id", "speaker", "text", "labels"])
+    return table.filter(["dialogue_id", "speaker", "text", "asr_text", "labels"])
 
 
 def training_table(data: Path) -> pd.DataFrame:
     casino = read(data / "casino/unlabelled")
     casino = casino.assign(text=casino["text"].str.split(r"(?<=[.?!])\s+"), labels="")
-    return pd.concat([read(data / "ami/train"), casino.explode("text")], ignore_index=True)
+    table = pd.concat([read(data / "ami/train"), casino.explode("text")], ignore_index=True)
+    return table.assign(asr_text=table["asr_text"].fillna(table["text"]))
+
+
+class PartlyRecognised(Examples):
+    """At each pass, some stretches have a real speech recogniser's words."""
+
+    recognised: np.ndarray
+
+    def varied(self, random: np.random.Generator, run_length: int) -> Dialogues:
+        dialogues = super().varied(random, run_length)
+        block = (np.arange(len(dialogues)) + random.integers(BLOCK)) // BLOCK
+        chosen = (random.random(block[-1] + 1) < RECOGNISED_SHARE)[block]
+        return replace(dialogues, text=np.where(chosen, self.recognised, dialogues.text))
 
 
 def train(tagger: Tagger, table: pd.DataFrame, cache: Path) -> None:
@@ -67,9 +83,8 @@ def train(tagger: Tagger, table: pd.DataFrame, cache: Path) -> None:
 
     corpus = parse(table, config, need_labels=True)
     dialogues = Dialogues.of(corpus, schema)
-    examples = Examples(student, heads, dialogues, config, schema)
-    from teacher import sentence_vectors  # PyTorch
-
+    examples = PartlyRecognised(student, heads, dialogues, config, schema)
+    examples.recognised = table["asr_text"].to_numpy(object)[corpus.row][dialogues.order]
     vectors = sentence_vectors(list(table["text"]), cache)[corpus.row][dialogues.order]
     examples.targets["teacher"] = PCA(TEACHER_SIZE, random_state=0).fit_transform(vectors)
     examples.useful[:] = True

@@ -27,7 +27,7 @@ DOOR_ROWS = 100_000
 
 
 def measure(*command: object, reports: bool = False) -> dict:
-    """A Python command's wall time and peak memory, and what it `reports` as a last line of JSON."""
+    """A Python command's wall time and peak memory, and any JSON that it `reports` last."""
     started = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.PIPE)
     with process.stdout as stream:

@@ -41,7 +41,7 @@ RANGES: dict[str, tuple[float, float]] = {
     "guidance": (0.0, 100.0),
     "next_action_weight": (0.0, 100.0),
     "passes": (1.0, 1000.0),
-    "ngram_learning_rate": (0.0, 1.0),
+    "ngram_learning_rate": (0.0, 10.0),
     "dropout": (0.0, 0.9),
     "input_dropout": (0.0, 0.9),
     "word_dropout": (0.0, 0.9),
@@ -130,7 +130,7 @@ class Config(Layout):
     optimizer: str = "muon"
     learning_rate: float = 0.004
     word_learning_rate: float = 0.002
-    ngram_learning_rate: float = 0.3
+    ngram_learning_rate: float = 1.0
     transformer_learning_rate: float = 0.0001
     weight_decay: float = 1.0
 

@@ -14,7 +14,7 @@ from role_slu.training.loss import UNKNOWN
 PRIOR_ROWS = 5.0
 # The first of each is kept unless another beats it by more than noise could.
 THRESHOLD_OFFSETS = sorted(np.arange(-1.0, 2.01, 0.2), key=abs)
-RARITY_POWERS = (0.25, 0.0, 0.1, 0.4)
+RARITY_POWERS = (0.1, 0.0, 0.25, 0.4)
 MACRO_WEIGHT = 0.1
 
 

@@ -33,7 +33,9 @@ class Schedule:
     @classmethod
     def of(cls, config: Config, rows: int, replicas: int = 1) -> "Schedule":
         """A small corpus needs more steps, so it gets smaller batches and more passes."""
-        fitting = 0 if config.pretrained_encoder else 2 ** int(math.log2(max(rows / 32, 1)))
+        fitting = (
+            0 if config.pretrained_encoder else 2 ** round(math.log2(10 * max(rows, 1) ** (1 / 3)))
+        )
         batch_size = min(config.batch_size, max(SMALL_BATCH, fitting))
         passes = config.passes * (TYPICAL_ROWS / max(rows, 1)) ** 0.25
         epochs = int(np.clip(round(passes / (3 if config.pretrained_encoder else 1)), 2, 60))
@@ -110,7 +112,7 @@ class Examples:
         def batches() -> Iterator[tuple[Batch, Batch]]:
             random = np.random.default_rng([self.config.seed, self.passes])
             self.passes += 1
-            dialogues = self._varied(random, length)
+            dialogues = self.varied(random, length)
             runs = random.permutation(runs_from(int(random.integers(length))))
             for tagged in np.resize(runs, (steps, schedule.runs * length)):
                 inputs = self._inputs(dialogues, tagged)
@@ -131,7 +133,7 @@ class Examples:
         stretch = dialogues.stretch(tagged, self.config.reach)
         return {name: stretch[name] for name in self.specs}
 
-    def _varied(self, random: np.random.Generator, run_length: int) -> Dialogues:
+    def varied(self, random: np.random.Generator, run_length: int) -> Dialogues:
         dialogues, size = self.dialogues, len(self.dialogues)
         if share := self.config.recogniser_share:
             text = varied(dialogues.text, share, random, dialogues.speaker)

@@ -9,7 +9,7 @@ import tensorflow as tf
 from role_slu.config import Config
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
-ADAGRAD_EPSILON = 1e-7
+ADAGRAD_EPSILON = 0.03  # so large that an n-gram seen once moves less than a common one
 MUON_STEP = 0.6  # about the root mean square of a step, in learning rates
 NEWTON_SCHULZ, ITERATIONS = (3.4445, -4.775, 2.0315), 4
 SLOTS = {"adam": ("mean", "square"), "muon": ("mean",), "adagrad": ("square",)}

@@ -26,8 +26,7 @@ from role_slu.transcripts import MAX_WORDS, Corpus, Schema
 
 WORD_SCALE = 0.3
 ENGLISH_SHARE = 0.75  # of a text's words that the base must know
-BASE_RATE = 0.5
-INHERITED_RATE = 0.25
+BASE_RATE, LOWEST_RATE = 0.5, 0.1  # of inherited weights, as shares of the usual rate
 
 
 def new_model(
@@ -57,7 +56,9 @@ def new_model(
             f"Starting from an earlier model, which knows {earlier.shared_labels(new)} of the "
             f"{schema.n_labels} labels. Kept weights of: {', '.join(kept) or 'no layer'}."
         )
-        rate = INHERITED_RATE if earlier.has_the_task_of(new) else rate
+        if earlier.has_the_task_of(new):  # a few new rows must not outweigh many old ones
+            rows = train.labelled.sum()
+            rate = max(rate * float(rows / (rows + earlier.rows)), LOWEST_RATE)
     slowed = {weight.path: rate for weights in kept.values() for weight in weights}
     compile_model(new.model, config, schema, slowed)
     return new.model
