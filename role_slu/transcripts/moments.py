@@ -20,6 +20,7 @@ _CLOCK = (
     r"\s*(?P<half>[ap]?)(?:\.?m\.?)?"
 )
 _DATE = r"^(?P<one>\d\d?)[./-](?P<two>\d\d?)[./-](?P<year>\d{4}|\d\d)(?:,? +(?P<clock>.*))?$"
+_SPAN = r"^(\d+:\d[\d:.,]*) ?(?:-|-->|\x{2013}) ?\d+:\d[\d:.,]*$"
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _FORMS = {
     "number": r"^[-+]?(\d[\d,. ]*|\.\d+)(e[-+]?\d+)?$",
@@ -58,7 +59,10 @@ def readings(cells: pa.Array) -> list[np.ndarray]:
 
 
 def _bare(cells: pa.Array) -> pa.Array:
-    return pc.ascii_lower(pc.utf8_trim(cells, " \t\r\n\xa0[]()"))
+    """Of `1:05 - 1:09` the start is kept. A video's frames, as in `0:01:05:12`, are decimals."""
+    cells = pc.ascii_lower(pc.utf8_trim(cells, " \t\r\n\xa0[]()"))
+    cells = pc.replace_substring_regex(cells, _SPAN, r"\1")
+    return pc.replace_substring_regex(cells, r"^(\d+:\d\d:\d\d)[:;](\d\d)$", r"\1.\2")
 
 
 def _floats(cells: pa.Array) -> np.ndarray:

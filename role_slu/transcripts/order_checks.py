@@ -20,12 +20,13 @@ from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.doubt import Doubt
 from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.moments import DAY, kind_of
-from role_slu.transcripts.ordering import timelines
+from role_slu.transcripts.ordering import timelines, without_prefix
 
 _NAMED = re.compile(
     r"(turn|utt(er|erance)?|message|msg|line|sentence|segment|seq(uence)?)"
     r"(index|idx|n[or]|num(ber)?|order|pos(ition)?|time(stamp)?)?|turnid|order|position"
     r"|(start|begin|onset|created?|sent)(ed)?(at|time)?(m?s|sec(ond)?s?)?"
+    r"|(start|begin)time.*|tmin"
     r"|(date)?time(stamp)?(utc|m?s|sec(ond)?s?|code)?|ts"
 )
 # These say when a row was worked on, how long it took, or how good it is.
@@ -79,6 +80,11 @@ class Track:
         """For each entry, whether any of its dialogue is among `entries`."""
         return np.logical_or.reduceat(entries, self.starts)[self.dialogue]
 
+    @cached_property
+    def own_step(self) -> np.ndarray:
+        """The change from the same speaker's entry before, or NaN at their first."""
+        return pd.Series(self.value).groupby([self.dialogue, self.speaker]).diff().to_numpy()
+
     def changes(self, key: np.ndarray) -> np.ndarray:
         """Whether each entry has another key than the one before it in its dialogue."""
         return (np.diff(key, prepend=-1) != 0) & ~np.isnan(self.step)
@@ -96,7 +102,7 @@ def check_order(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
     for position in other_columns(frame, layout):
         name = str(frame.columns[position])
         letters = re.sub(r"[\W_]+", "", name.lower())
-        cells = column_cells(frame.iloc[:, position])
+        cells = without_prefix(column_cells(frame.iloc[:, position]), corpus)
         if _UNRELATED.search(letters) or (kind := kind_of(cells)) is None:
             continue
         keys = keys or _sort_keys(frame, corpus, layout)
@@ -141,6 +147,9 @@ def _verdict(
             return Trust.NONE, None
         return Trust.COUNTER if counter else Trust.TIME if timed else Trust.NONE, None
 
+    if not named and _goes_with_speaker(track):
+        return Trust.NONE, None
+
     def at(entries: np.ndarray, restarts: bool = False) -> tuple[int, bool]:
         return int(track.utterance[entries.argmax()]), restarts
 
@@ -163,6 +172,12 @@ def _verdict(
         return (Trust.PATTERN, at(falls)) if by_label else (Trust.NONE, None)
     scrambled = _scrambled(track) & falls
     return Trust.TIME, at(scrambled) if scrambled.any() else None
+
+
+def _goes_with_speaker(track: Track) -> bool:
+    """Whether each speaker of a dialogue has one value, such as their channel."""
+    steps = track.own_step[~np.isnan(track.own_step)]
+    return len(steps) > 0 and not steps.any()
 
 
 def _tells_time(track: Track, kind: str) -> bool:
@@ -238,8 +253,7 @@ def _scrambled(track: Track) -> np.ndarray:
     far = moved > np.clip(track.size / 4, 1, FAR)
     many = np.bincount(track.dialogue, far)[track.dialogue] > track.size / 5
     # People interrupt each other, but nobody interrupts themselves.
-    own = pd.Series(track.value).groupby([track.dialogue, track.speaker]).diff().to_numpy()
-    return many & (track.anywhere(own < 0) | track.grouped_by(track.speaker))
+    return many & (track.anywhere(track.own_step < 0) | track.grouped_by(track.speaker))
 
 
 def _refusal(corpus: Corpus, name: str, utterance: int, restarts: bool) -> Doubt:

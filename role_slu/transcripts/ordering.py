@@ -3,11 +3,24 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import listing
+from role_slu.transcripts.cells import flags, listing
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.moments import DAY, kind_of, readings
+from role_slu.transcripts.moments import DAY, SAMPLE, kind_of, readings
+
+
+def without_prefix(cells: pa.Array, corpus: Corpus) -> pa.Array:
+    """Ids such as `call7_12` as their last numbers, if nothing else changes within a dialogue."""
+    pattern = r"^(?P<prefix>.*[^\d.,]|.*\pL\.)(?P<number>\d{1,12})$"
+    if not pc.any(pc.match_substring_regex(cells[:SAMPLE], pattern)).as_py() or kind_of(cells):
+        return cells
+    parts = pc.extract_regex(cells, pattern)
+    prefix = pc.struct_field(parts, "prefix").take(corpus.row)
+    before = prefix.take(np.where(corpus.previous >= 0, corpus.previous, np.arange(len(corpus))))
+    steady = flags(pc.equal(prefix, before).fill_null(False)).all()
+    return pc.struct_field(parts, "number").fill_null("") if steady else cells
 
 
 def timelines(cells: pa.Array, corpus: Corpus) -> list[np.ndarray]:
@@ -25,7 +38,7 @@ def timelines(cells: pa.Array, corpus: Corpus) -> list[np.ndarray]:
 
 def spoken_order(corpus: Corpus, cells: pa.Array, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The utterances in order, and for each of those, whether the column ordered its dialogue."""
-    found = timelines(cells, corpus)
+    found = timelines(without_prefix(cells, corpus), corpus)
     if not found:
         filled = [i for i, cell in enumerate(cells.take(corpus.row).to_pylist()) if cell.strip()]
         if filled:

@@ -17,6 +17,9 @@ VALUES = {
     "twelve hours": (WHEN + pd.Timedelta(hours=3)).dt.strftime("%I:%M:%S %p"),
     "past midnight": (WHEN + pd.Timedelta(hours=14)).dt.strftime("%H:%M:%S"),
     "dates": WHEN,
+    "ids": calls()["dialogue_id"] + "_u" + TURN.astype(str),
+    "frames": WHEN.dt.strftime("%H:%M:%S:12"),
+    "spans": WHEN.dt.strftime("%H:%M:%S - %H:%M:59"),
     "day first": (WHEN + pd.Timedelta(hours=14)).dt.strftime("%d/%m/%Y %H:%M:%S"),
     "written": WHEN.dt.strftime("%b %d, %Y %I:%M:%S %p"),
     "milliseconds": WHEN.astype("int64") // 10**6,
@@ -108,3 +111,20 @@ def test_a_file_remembers_its_order_option(tmp_path):
     frame = read_transcripts(tmp_path, order="turn")
     assert frame["text"].tolist() == backwards["text"].tolist()
     assert dialogues(read(frame)) == CLEAN
+
+
+@pytest.mark.parametrize("cells", [[0, 1], ["ch1", "ch2"]])
+def test_a_number_for_each_speaker_says_nothing_of_the_order(cells):
+    assert dialogues(read(calls().assign(channel=np.resize(cells, 80)))) == CLEAN
+
+
+def test_ids_that_count_each_speakers_own_rows_say_nothing_of_the_order():
+    frame = calls()
+    own = frame.groupby(["dialogue_id", "speaker"]).cumcount() + 20 * (frame["speaker"] == "agent")
+    assert dialogues(read(frame.assign(utterance=frame["speaker"] + own.astype(str)))) == CLEAN
+
+
+@pytest.mark.parametrize("name", ["tmin", "Begin Time - ss.msec"])
+def test_shuffled_rows_are_found_by_annotation_tools_times(name):
+    with pytest.raises(InputError, match="--order"):
+        read(calls().assign(**{name: TURN * 1.7}).sample(frac=1, random_state=0))
