@@ -13,7 +13,7 @@ from role_slu.transcripts.columns import has_column, other_columns, read_cells
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.doubt import Doubt
 from role_slu.transcripts.layout import WHOLE_NUMBER, Layout, header_key
-from role_slu.transcripts.moments import kind_of
+from role_slu.transcripts.moments import kind_of, readings
 from role_slu.transcripts.origin import locate, name_of
 
 # What other programs call a dialogue, most exact first.
@@ -23,6 +23,7 @@ _DIALOGUES = (
 )
 _ENDINGS = ("id", "uuid", "no", "nr", "num", "number", "idx", "index", "")
 ALIASES = [name + ending for ending in _ENDINGS for name in _DIALOGUES]
+STRETCH = 4  # dialogues that run at the same time take turns after fewer rows than this
 FEW_ROWS = 6  # in a smaller table, a pattern in the ids may be chance
 
 
@@ -155,3 +156,35 @@ def _require_unshared_ids(
                 "the earlier one goes on, use --keep-order.",
                 keep_order=True,
             )
+    if _goes_round(frame, corpus, starts) and not _counted_through(frame, corpus, layout):
+        row = int(np.flatnonzero(starts)[returns.argmax()])
+        raise Doubt(
+            f"{corpus.where(row)}: the ids start again here, with {corpus.dialogue_name(row)!r}, "
+            "as they do when tables are joined or sorted. If these are other dialogues, keep the "
+            "tables in files of their own and read them together, or add a column that tells them "
+            "apart and give --dialogue for it and for the id. If the rows were sorted, use --order "
+            "COLUMN. If the earlier dialogues go on, use --keep-order.",
+            keep_order=True,
+        )
+
+
+def _goes_round(frame: pd.DataFrame, corpus: Corpus, starts: np.ndarray) -> bool:
+    """Whether long stretches go through the same ids again, as `pd.concat` leaves them."""
+    dialogue = corpus.dialogue[starts]
+    back = dialogue[1:][np.diff(dialogue) < 0]
+    sizes = np.diff(np.flatnonzero(starts), append=len(corpus))
+    in_turn = (back == dialogue[0]).all() and len(back) < len(dialogue) / 2
+    index = pd.DataFrame({"id": corpus.dialogue, "label": frame.index[corpus.row].to_flat_index()})
+    reindexed = index.duplicated().mean() >= 0.1 and not index["label"].is_monotonic_increasing
+    return bool(np.median(sizes) >= STRETCH and (in_turn or reindexed))
+
+
+def _counted_through(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> bool:
+    """Whether a column counts on by one wherever a dialogue is taken up again."""
+    resumed = np.flatnonzero((np.diff(corpus.dialogue, prepend=-1) != 0) & (corpus.previous >= 0))
+    rows, before = corpus.row[resumed], corpus.row[corpus.previous[resumed]]
+    return any(
+        (values[rows] - values[before] == 1).all()
+        for position in other_columns(frame, layout)
+        for values in readings(column_cells(frame.iloc[:, position]))
+    )

@@ -118,3 +118,29 @@ def test_each_option_is_a_setting_and_an_argument(tmp_path, option):
     config = layout_of(read_transcripts(tmp_path, **option), Config())
     assert config == Config(**option) != Config()
     assert layout_of(calls(), Layout()) == Layout()
+
+
+@pytest.mark.parametrize("ignore_index", [False, True])
+def test_joined_tables_whose_ids_start_again_stop(tmp_path, ignore_index):
+    calls(word="others").to_csv(tmp_path / "more.csv", index=False)
+    frame = pd.concat([calls(), read_transcripts(tmp_path / "more.csv")], ignore_index=ignore_index)
+    with pytest.raises(InputError, match="the ids start again here, with 'call 0'"):
+        read(frame)
+    assert len(dialogues(read(frame, keep_order=True))) == 8
+
+
+def test_a_repeated_index_shows_joined_tables_whatever_the_order_of_their_ids():
+    with pytest.raises(InputError, match="the ids start again"):
+        read(pd.concat([calls(), calls(word="others")[30:]]))
+
+
+def test_a_table_sorted_by_speaker_stops_even_without_a_column_of_turns():
+    with pytest.raises(InputError, match="--order"):
+        read(calls().sort_values("speaker", kind="stable", ignore_index=True))
+
+
+def test_dialogues_that_a_counter_continues_may_come_in_halves():
+    frame = calls().assign(turn=turns(calls()))
+    assert (
+        dialogues(read(pd.concat([frame[frame["turn"] <= 5], frame[frame["turn"] > 5]]))) == CLEAN
+    )
