@@ -8,7 +8,7 @@ from role_slu.transcripts.nested import decoded, field_names
 
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 # As numpy, R and pandas print a list.
-_PRINTED_LIST = re.compile(rf"(?:\[|c\()\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)*[\])]")
+_PRINTED_LIST = re.compile(rf"(?:\[|c\()\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)*[\])]|character\(0\)")
 _BRACKETS = re.compile(r"\[([^\[\]{}]*)\]|\{([^\[\]{}:]*)\}")
 _LOOKS_LIKE_JSON = re.compile(r"""\{\s*["']|\[\s*[\[{"']""")
 _SHARE = re.compile(r"0(\.\d*)?|1(\.0*)?|\d(\.\d+)?e-\d+|true|false", re.IGNORECASE)

@@ -19,6 +19,7 @@ from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.spellings import commonest_spellings
 
 NOT_LABELLED = "n/a"
+EXCEL_NA = "#n/a"  # what a look-up gives for a row that nobody coded
 _TRUE = ("true", "1", "1.0", "yes", "y", "x", "t")
 _FALSE = ("false", "0", "0.0", "no", "n", "f")
 
@@ -103,7 +104,7 @@ def _mapped(parts: list[str] | None, label_map: dict[str, str], layout: Layout) 
     if parts is None:
         return [] if layout.empty_labels == "none" else None
     found = [label_map.get(name_key(part), " ".join(part.split())) for part in parts]
-    labels = [label for label in found if fold(label) != NOT_LABELLED]
+    labels = [label for label in found if fold(label) not in (NOT_LABELLED, EXCEL_NA)]
     return labels if labels or not found else None
 
 

@@ -26,6 +26,8 @@ ADJUSTABLE = (
     *("label_separator", "label_map", "empty_labels"),
     *("columns", "delimiter", "encoding"),
 )
+# Marks of direction and of line breaking, which come along with pasted text.
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 WHOLE_NUMBER = r"^(-?\d+)\.0+$"  # as pandas writes a column of numbers that has a gap
 
 
@@ -36,7 +38,7 @@ def fold(text: str) -> str:
 
 def name_key(name: str) -> str:
     """Like `fold`, but Unicode forms don't matter either, and `1.0` and `[1]` are `1`."""
-    key = fold(unicodedata.normalize("NFKC", name))
+    key = fold(_INVISIBLE.sub("", unicodedata.normalize("NFKC", name)))
     if len(key) > 2 and key[0] + key[-1] == "[]":
         key = key[1:-1]
     return re.sub(WHOLE_NUMBER, r"\1", key) if key.endswith("0") else key

@@ -176,3 +176,14 @@ def test_a_label_that_only_the_hold_out_has_is_named(capsys):
     frame.loc[39, "labels"] = "farewell"
     prepare(frame, None, Layout(), 0)
     assert "Only the held-out rows have 'farewell'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("cell", ["#N/A", "character(0)"])
+def test_excels_and_rs_empty_cells_are_no_labels(cell):
+    assert read(with_cells("ask", cell)).labels["labels"].tolist() == [("ask",), None]
+
+
+def test_invisible_marks_make_no_new_label_or_speaker():
+    corpus = read(with_cells("ask", "ask", "ask\u200b").assign(speaker=["Bo", "Bo", "\u200eBo"]))
+    assert set(corpus.labels["labels"]) == {("ask",)}
+    assert set(corpus.speaker) == {"Bo"}
