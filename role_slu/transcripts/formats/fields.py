@@ -14,9 +14,9 @@ Record = dict[str, Any]
 # As `header_key` gives them, the likeliest first.
 SPEAKERS = (
     *("speaker", "role", "from", "author", "speakername", "speakerlabel", "speakerid"),
-    *("participantrole", "participant", "participantid", "sender"),
+    *("participantrole", "participant", "participantid", "sender", "sendername"),
 )
-TEXTS = ("text", "content", "value", "utterance", "transcript", "message", "sentence")
+TEXTS = ("text", "content", "value", "utterance", "transcript", "message", "sentence", "parts")
 WORDS = ("punctuatedword", "word")
 MESSAGE_LISTS = (
     *("messages", "conversation", "conversations", "turns", "utterances", "dialogue"),

@@ -78,7 +78,7 @@ def speaker_cell(value: Any, place: str) -> Any:
 
 def text_cell(value: Any, place: str) -> Any:
     """A message may be an object, or parts of several types, of which some are text."""
-    value = _inner(value, (*TEXTS, "parts"), "--text", place)
+    value = _inner(value, TEXTS, "--text", place)
     if not isinstance(value, list):
         return value
     texts = (part.get("text") if isinstance(part, dict) else part for part in value)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from role_slu.errors import InputError
+from role_slu.transcripts.formats.fields import fields_of
 from role_slu.transcripts.formats.part import BATCH, Column, Note, Part, column_of
 from role_slu.transcripts.formats.records import Records
 from role_slu.transcripts.formats.typed import typed
@@ -19,7 +20,7 @@ def read_parquet(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
             # pandas saves a filtered table's index under such a name.
             names = file.schema_arrow.names
             kept = [i for i, name in enumerate(names) if "__index_level_" not in name]
-            if any(_holds_objects(field.type) for field in file.schema_arrow):
+            if _holds_conversations(file.schema_arrow, layout):
                 rows = (
                     x for batch in file.iter_batches(100) for x in batch.select(kept).to_pylist()
                 )
@@ -34,6 +35,12 @@ def read_parquet(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
         raise InputError(
             f"{path} is not a readable Parquet file ({error}). Export it again."
         ) from error
+
+
+def _holds_conversations(schema: pa.Schema, layout: Layout) -> bool:
+    """As objects, or as a list of speakers beside a list of texts."""
+    speaker = fields_of(dict.fromkeys(schema.names), layout).speaker
+    return any(_holds_objects(x.type) or (x.name == speaker and x.type.num_fields) for x in schema)
 
 
 def _holds_objects(kind: pa.DataType) -> bool:

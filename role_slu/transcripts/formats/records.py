@@ -92,7 +92,8 @@ class Records:
         """None for a record that is one utterance."""
         if isinstance(record, dict):
             fields = fields_of(record, self.layout)
-            if fields.speaker and fields.text and not fields.lists:
+            spoken = fields.speaker and fields.text and not fields.lists
+            if spoken and not isinstance(record[fields.speaker or ""], dict | list):
                 return []
             talks = talks_inside(record, self.layout)
             if not best_rank(talks) and not fields.text and "messages" in record:

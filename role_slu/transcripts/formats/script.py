@@ -45,9 +45,12 @@ _FRONT_MATTER = frozenset(
     "attendees created date duration file language location meeting participants present "  # noqa: SIM905
     "recorded session source speakers subject time title topic transcriber transcript".split()
 )
-_TOOLS_OWN = re.compile(r"Transcribed by https?://\S+|.{1,60} (started|stopped) transcription")
-# A terminal's colours, and Markdown's bold around a name.
-_STYLING = re.compile(r"\x1b\[[\d;]*m|^\s*\*\*([^*]{1,80})\*\*")
+_TOOLS_OWN = re.compile(
+    r"Transcribed by https?://\S+|.{1,60} (started|stopped) transcription"
+    rf"|(Meeting|Transcription) ended after {TIME}\W*"
+)
+# A terminal's colours, a leading mark of direction, and Markdown's bold around a name.
+_STYLING = re.compile(r"\x1b\[[\d;]*m|^[\u200e\u200f]+|^\s*\*\*([^*]{1,80})\*\*")
 _FRONT = 20  # filled lines
 
 Line = tuple[int, str]
@@ -86,12 +89,14 @@ def find_turns(place: str, numbered: Iterable[Line]) -> tuple[list[Turn], list[i
     texts = [text for _, text in lines]
     openings = _openings(texts)
     counts = Counter(fold(opening.name) for opening in openings.values())
+    is_log = any(opening.date for opening in openings.values())
     turns: list[Turn] = []
     skipped, times = [], None
     for index, (number, text) in enumerate(lines):
         name, said, when, date = openings.get(index, Opening("", text))
         about = index < _FRONT and fold(name) in _FRONT_MATTER and counts[fold(name)] == 1
-        if about or _TOOLS_OWN.fullmatch(text):
+        event = is_log and not name and re.match(_DATED, text)  # such as "Ann left"
+        if about or event or _TOOLS_OWN.fullmatch(text):
             skipped.append(number)
             continue
         alone = None if name else _TIME_ALONE.fullmatch(text)

@@ -47,8 +47,27 @@ def rank_of(record: Record, layout: Layout) -> Rank:
     return Rank.WORDS if fields.speaker and first_of(record, WORDS) else Rank.OBJECTS
 
 
+def by_rows(record: Record, layout: Layout) -> Record:
+    """An object with a list for each column, as pandas and Arrow save a table, with messages."""
+    fields = fields_of(record, layout)
+    speakers = _entries(record.get(fields.speaker or ""))
+    if not speakers or len(_entries(record.get(fields.text or ""))) != len(speakers):
+        return record
+    columns = {k: x for k, value in record.items() if len(x := _entries(value)) == len(speakers)}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return {k: value for k, value in record.items() if k not in columns} | {"messages": rows}
+
+
+def _entries(value: Any) -> list[Any]:
+    """Of a list, or of an object whose keys are row numbers."""
+    if isinstance(value, dict) and all(str(key).isdigit() for key in value):
+        return list(value.values())
+    return value if isinstance(value, list) else []
+
+
 def talks_inside(record: Record, layout: Layout) -> list[Talk]:
     """The conversations that an object holds. None if it is itself an utterance."""
+    record = by_rows(record, layout)
     own = rank_of(record, layout)
     names = fields_of(record, layout).lists if own is Rank.SPOKEN else record
     found = {

@@ -16,6 +16,8 @@ from role_slu.transcripts.layout import Layout, fold
 NAME = r"""[^\s:\uff1a\[\]()<>?!"|;][^:\uff1a\[\]<>?!"\t]{0,59}?"""
 # Not the colon of `10:30` or `https://`.
 COLON = r"\s?(?:\uff1a|:(?!//)(?!(?<=\d:)\d))\s*"
+# Words that open a sentence with a colon, and are a name only if they come often.
+_SIGNPOSTS = ("note", "nb", "ps", "example", "first", "second", "third", "next", "finally")
 
 
 class NoSpeakersError(InputError):
@@ -46,6 +48,8 @@ def speakers_among(names: Iterable[str]) -> set[str]:
 
 def _looks_like_name(name: str) -> bool:
     first, *others = re.sub(r"\(.*\)", "", name).split() or [""]
+    if first.lower() in _SIGNPOSTS and not others:
+        return False
     if first.islower():
         return all(len(word) == 1 or word.isdigit() for word in others)
     return not others or (len(others) < 6 and not others[-1].islower())

@@ -32,6 +32,7 @@ _NUMBERED = re.compile(r"speaker[ _]?\d+", re.IGNORECASE)
 _NAMED_CUE = re.compile(r'\d+ "([^"<>]+)"(?: \(\d+\))?')  # Webex
 _UNDERLINE = re.compile("</?u>")
 _ENTITY = re.compile(r"&#?\w+;")
+_MANY = 10  # if so many cues all open with a name, each is one, however it is written
 
 Line = tuple[int, str]
 Piece = tuple[str, str, str]  # of a cue: a name, the text after it, and the text if that is no name
@@ -51,6 +52,8 @@ def read_subtitles(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
     said = [list(style(cue.pieces)) for cue in cues]
     names = [name for pieces in said for name, _, _ in pieces if name]
     speakers = speakers_among(names) if style is _by_colon else set(names)
+    if len(cues) >= _MANY and all(pieces[0][0] for pieces in said if pieces):
+        speakers |= {pieces[0][0] for pieces in said if pieces}
     turns: list[Turn] = []
     for number, (cue, pieces) in enumerate(zip(cues, said, strict=True), 1):
         for index, (name, text, whole) in enumerate(pieces):
