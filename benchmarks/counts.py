@@ -3,7 +3,7 @@
     python benchmarks/counts.py DATA [CORPUS ...] [--models FOLDER] [--split valid]
 
 DATA has a folder of train, valid and test tables for each corpus. A model is trained on 1,000
-rows of each, unless FOLDER has it already as CORPUS-1000.
+rows of each and validated on 250, unless FOLDER has it already as CORPUS-1000.
 """
 
 import argparse
@@ -80,7 +80,7 @@ def main() -> None:
         train, valid, test, _ = read_splits(args.data / name)
         model, table = args.models / f"{name}-1000", test if args.split == "test" else valid
         if not model.exists():
-            Tagger().fit(subset(train, 1000), quiet=True).save(model)
+            Tagger().fit(subset(train, 1000), subset(valid, 250), quiet=True).save(model)
         for setting, figures in results(Tagger.load(model), table).items():
             found[setting, name] = figures
     print(pd.DataFrame(found).T.sort_index(level=0, sort_remaining=False).round(1).to_string())
