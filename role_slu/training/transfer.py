@@ -8,6 +8,7 @@ import keras
 import numpy as np
 
 from role_slu.config import Config
+from role_slu.layers import TimeDecayAttention
 from role_slu.model.network import Network, label_names, model_inputs
 from role_slu.model.wiring import Names, Wiring
 from role_slu.saving.manifest import Manifest
@@ -54,7 +55,7 @@ def transfer_weights(old: Source, new: Source) -> dict[str, list[keras.Variable]
         shared = re.sub("^(history|time_decay)_.*", r"\1_shared", layer.name)
         earlier = old_layers.get(layer.name) or old_layers.get(shared)
         other_task = layer.name == "ngrams" and not old.has_the_task_of(new)
-        if type(earlier) is not type(layer) or layer.name in REFITTED or other_task:
+        if not _alike(earlier, layer) or layer.name in REFITTED or other_task:
             continue
         for weight, source in zip(layer.weights, earlier.weights, strict=False):
             ours = _names(weight, layer.name, new_axes)
@@ -62,6 +63,13 @@ def transfer_weights(old: Source, new: Source) -> dict[str, list[keras.Variable]
             if weight.name == source.name and (share := _copy(source, theirs, weight, ours)):
                 kept.setdefault(layer.name, []).extend([weight] * (share > 0.5))
     return kept
+
+
+def _alike(old: keras.Layer | None, new: keras.Layer) -> bool:
+    """A curve's parameters mean nothing to another, and a fixed one keeps its published values."""
+    if type(old) is not type(new):
+        return False
+    return not isinstance(new, TimeDecayAttention) or (new.learned and new.curve == old.curve)
 
 
 def _names(weight: keras.Variable, layer: str, axes: dict[str, tuple[Names, Names]]) -> list[Names]:

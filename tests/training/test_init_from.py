@@ -103,3 +103,14 @@ def test_a_frozen_layer_stays_as_it_was(tmp_path):
         new = Tagger(Config(epochs=1)).fit(transcript(), init_from=old, quiet=True)
     for layer, frozen in (("sentence_encoder", True), ("history_guide", False)):
         assert np.array_equal(weights(new, layer)[0], weights(old, layer)[0]) == frozen
+
+
+@pytest.mark.parametrize(
+    ("settings", "published"),
+    [
+        ({"learn_decay": False}, [1, 1 / 2, 1 / 3, 1 / 4]),
+        ({"decay": "linear"}, [7 / 8, 6 / 8, 5 / 8, 4 / 8]),
+    ],
+)
+def test_a_fixed_curve_and_another_curve_start_at_their_published_values(settings, published):
+    assert_same(untrained(init_from=zoo.model("text"), **settings).decay["guide"], published)
