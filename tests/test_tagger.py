@@ -1,8 +1,9 @@
 """The Python API as people use it in a notebook."""
 
+import numpy as np
 import pytest
 import zoo
-from tiny_models import TINY, assert_same, eagerly, transcript
+from tiny_models import TINY, assert_same, briefly_trained, eagerly, transcript
 
 from role_slu import Config, InputError, Tagger, cross_validate, read_transcripts
 from role_slu.transcripts import check_output, write_table
@@ -67,3 +68,18 @@ def test_scores_without_punctuation_are_those_of_a_table_without_it():
     found = tagger.evaluate(frame, without_punctuation=True).to_dict()["understanding"]
     assert found["bare"]["f1"] == pytest.approx(tagger.evaluate(bare).f1())
     assert found["bare"]["f1"] != found["f1"]
+
+
+def test_a_review_workbook_is_enough_to_train_on():
+    frame = transcript()
+    asked = np.arange(len(frame)) % 3 == 0
+    sheet = frame.assign(
+        labels=frame["labels"].where(asked, ""),
+        review_run=frame["dialogue_id"].factorize()[0] + 1,
+        review_place=frame.groupby("dialogue_id").cumcount() + 1,
+        review_status=np.where(asked, "picked", "seen"),
+    )
+    tagger = briefly_trained(sheet, cross_validate=True)
+    assert tagger.validation["only_picked_rows"]
+    assert tagger.validation["understanding"]["rows"] == asked.sum()
+    assert tagger.model.get_layer("decoder").intercept.numpy().any()

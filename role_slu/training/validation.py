@@ -49,14 +49,14 @@ def choose_folds(
                 note(message)
             return train, [Fold(valid, nothing)]
     chosen: list[Fold] = []
-    count = min(FOLDS, int(_scored(train).sum()))
-    for hidden in folds(train, count, config.seed, cut=True):
+    parts = folds(train, FOLDS, config.seed, cut=True)
+    for hidden in parts:
         if not _enough([fold.valid for fold in chosen], ENOUGH_HELD_OUT):
             chosen.append(Fold(train.take(hidden), hidden))
     rows = sum(len(fold.hidden) for fold in chosen)
     tell(
         f"There are few rows to validate on, so {rows:,} training rows are cross-validated, in "
-        f"{len(chosen)} of {count} folds. The final model is trained on all {len(train):,}."
+        f"{len(chosen)} of {len(parts)} folds. The final model is trained on all {len(train):,}."
     )
     if valid is not None:
         chosen[0] = replace(chosen[0], valid=end_to_end([chosen[0].valid, valid]))
@@ -92,8 +92,8 @@ class Validator:
     ) -> None:
         self.network, self.config, self.schema = network, config, schema
         self.dialogues, self.key = Dialogues.of(valid, schema), AnswerKey(valid, schema)
-        # Rows that were picked for their doubt are not typical.
-        typical = ~valid.picked[self.dialogues.order, None]
+        # Rows that were picked for their doubt are not typical, so they count only if all are.
+        typical = self.key.with_picked | ~valid.picked[self.dialogues.order, None]
         self.dialogues = replace(self.dialogues, known=self.dialogues.known & typical)
         self.rows = int(_scored(valid).sum())
 
