@@ -110,7 +110,8 @@ class Tagger:
             network, contents = self._built(config, corpus, schema, init_from)
         fitted = Fitting(network, corpus, folds, config, schema).run(quiet=quiet, **options)
         network = on_one_device(network, config, schema)
-        return self._adopt(network, with_validation(contents, network.model, fitted))
+        inherited = init_from.manifest.trained_on if init_from else ()
+        return self._adopt(network, with_validation(contents, network.model, fitted, inherited))
 
     def build(
         self,

@@ -50,7 +50,10 @@ def _base_splitter(config: Config) -> dict[str, np.ndarray]:
     return Turns.load(BASE, Manifest.read(BASE)).splitter() if config.embeddings == "auto" else {}
 
 
-def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> Contents:
+def with_validation(
+    contents: Contents, model: keras.Model, fitted: Fitted, inherited: tuple[str, ...] = ()
+) -> Contents:
+    """`inherited` is the earlier model's `trained_on`, which no fold can hide."""
     before, train, held = contents.manifest, contents.train, fitted.held
     config, schema, crossed = before.config, before.schema, len(fitted.folds[0].hidden) > 0
     training = before.training | {"valid_utterances": len(held), "cross_validated": crossed}
@@ -77,7 +80,7 @@ def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> C
             fitted.predictions,
             baselines,
             uses_labels=config.reads_labels,
-            trained_on=() if crossed else manifest.trained_on,
+            trained_on=inherited if crossed else manifest.trained_on,
         ).to_dict()
 
     turns = contents.turns

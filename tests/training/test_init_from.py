@@ -114,3 +114,9 @@ def test_a_frozen_layer_stays_as_it_was(tmp_path):
 )
 def test_a_fixed_curve_and_another_curve_start_at_their_published_values(settings, published):
     assert_same(untrained(init_from=zoo.model("text"), **settings).decay["guide"], published)
+
+
+def test_cross_validated_dialogues_that_the_earlier_model_learned_are_named():
+    new = briefly_trained(transcript(4), init_from=untrained(transcript(2)), cross_validate=True)
+    assert new.manifest.training["cross_validated"]
+    assert "was trained on 2 of these 4" in new.validation["notes"][0]
