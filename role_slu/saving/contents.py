@@ -13,6 +13,7 @@ from role_slu.saving.card import model_card
 from role_slu.saving.manifest import Manifest
 from role_slu.saving.model_file import save_model
 from role_slu.scoring import Baselines
+from role_slu.scoring.report.notes import without_dialogue_names
 from role_slu.transcripts import Corpus
 from role_slu.turns.learned import Turns
 
@@ -28,7 +29,11 @@ class Contents:
     turns: Turns = field(default_factory=Turns)
 
     def whole_manifest(self) -> Manifest:
-        training = self.manifest.training | {"validation": self.validation()}
+        """As it is written to files."""
+        scores = self.validation()
+        training = self.manifest.training | {
+            "validation": scores and without_dialogue_names(scores)
+        }
         return replace(self.manifest, training=training)
 
 

@@ -49,6 +49,17 @@ def write_notes(results: dict[str, Any]) -> list[str]:
     return notes + interval_notes(results["dialogues"])
 
 
+def without_dialogue_names(results: dict[str, Any]) -> dict[str, Any]:
+    """For a model's files. A dialogue's id is often a client's name or number."""
+    seen = results["dialogues_seen_in_training"]
+    return results | {
+        "dialogues_seen_in_training": ["(hidden)"] * len(seen),
+        "notes": [
+            note.replace(f" dialogues ({_some(seen)})", " dialogues") for note in results["notes"]
+        ],
+    }
+
+
 def interval_notes(dialogues: int) -> list[str]:
     if dialogues == 1:
         return ["Intervals are drawn over dialogues, so a single dialogue has none."]
