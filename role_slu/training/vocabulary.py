@@ -115,7 +115,7 @@ def set_familiarity(
     table = model.get_layer("familiarity").table
     known, sizes = np.full(table.shape[0], 0.4), np.ones(table.shape[0])
     if words:
-        lengths = [min(len(word.encode()), 5) if word[0].isalnum() else 0.5 for word in words]
+        lengths = [min(len(word.encode()), 5) if word[:1].isalnum() else 0.5 for word in words]
         sizes[FIRST_WORD:] = np.array(lengths) / 5
     sizes[: len(earlier)] = earlier.sum(axis=1)
     known[: len(earlier)] = earlier[:, 0] / np.maximum(earlier.sum(axis=1), 1e-6)

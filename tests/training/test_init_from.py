@@ -7,6 +7,11 @@ import zoo
 from tiny_models import GROUPS, TINY, assert_same, briefly_trained, eagerly, transcript, untrained
 
 from role_slu import Config, InputError, Tagger
+from role_slu.layers import Tokenizer
+from role_slu.model.network import build_model
+from role_slu.training.start import new_model
+from role_slu.training.transfer import Source
+from role_slu.transcripts import parse
 
 
 def weights(tagger, layer):
@@ -120,3 +125,13 @@ def test_cross_validated_dialogues_that_the_earlier_model_learned_are_named():
     new = briefly_trained(transcript(4), init_from=untrained(transcript(2)), cross_validate=True)
     assert new.manifest.training["cross_validated"]
     assert "was trained on 2 of these 4" in new.validation["notes"][0]
+
+
+def test_an_earlier_word_that_normalises_to_nothing_is_harmless():
+    """Format 1 took the mark after a red heart for a word."""
+    old = untrained()
+    config, schema, words = old.config, old.manifest.schema, ["thanks", "\u2764", "\ufe0f"]
+    model = build_model(config, schema, [Tokenizer(words, name="tokenizer")])
+    train = parse(transcript(), config, need_labels=True)
+    new = new_model(config, schema, train, Source(model, config, schema), set())
+    assert_same(*(x.get_layer("words").table[2:5] for x in (new, model)))
