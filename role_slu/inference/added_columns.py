@@ -16,13 +16,6 @@ DECIMALS = 4
 REVIEW = "needs_review"
 
 
-def tagged_table(
-    tagged: Tagged, scores: bool = False, review_below: float | None = None
-) -> pd.DataFrame:
-    """The chunk's rows and cells, in the file's order, and the model's columns after them."""
-    return with_columns(tagged.frame, added_columns(tagged, scores, review_below))
-
-
 def added_columns(
     tagged: Tagged, scores: bool = False, review_below: float | None = None
 ) -> dict[str, np.ndarray]:

@@ -12,7 +12,6 @@ from role_slu.inference.added_columns import (
     added_columns,
     check_review_below,
     prediction_columns,
-    tagged_table,
     with_columns,
 )
 from role_slu.inference.carried import Carried
@@ -36,7 +35,6 @@ __all__ = [
     "parse_for_tagging",
     "prediction_columns",
     "tag_stream",
-    "tagged_table",
     "tagged_tables",
     "with_columns",
 ]
@@ -162,7 +160,7 @@ def _parsed(
 def tagged_tables(
     stream: Iterable[Tagged], scores: bool = False, review_below: float | None = None
 ) -> Iterator[pd.DataFrame]:
-    """`tagged_table` for each chunk, and a note of the columns that were replaced."""
+    """Each chunk's rows and cells, in the file's order, and the model's columns after them."""
     check_review_below(review_below)
     replaced = []
     for tagged in stream:

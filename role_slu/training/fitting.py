@@ -23,6 +23,7 @@ from role_slu.scoring import Predictions
 from role_slu.training.backup import Backup
 from role_slu.training.calibration import noise
 from role_slu.training.callbacks import Anneal, KeepBest, ShowProgress
+from role_slu.training.cross_validation import merged
 from role_slu.training.dataset import Examples, Schedule
 from role_slu.training.identity import run_id
 from role_slu.training.start import compile_model
@@ -146,10 +147,7 @@ class Fitting:
             {name: np.average([x[name] for x in scores], weights=sizes) for name in scores[0]}
             for scores in zip(*histories, strict=True)
         ]
-        return curves, [
-            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-            for parts in zip(*logits, strict=True)
-        ]
+        return curves, [merged(list(parts)) for parts in zip(*logits, strict=True)]
 
     def _fit(self, dialogues: Dialogues, callbacks: list[Callback], done: int = 0) -> None:
         examples = Examples(self.model, self.model.loss, dialogues, self.config, self.schema)
