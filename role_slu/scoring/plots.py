@@ -115,14 +115,17 @@ def plot_data_curve(points: pd.DataFrame, uses_labels: bool = False) -> Plot:
 
 
 def plot_learning_curves(history: Mapping[str, Sequence[float]]) -> Plot:
-    """From Keras's `history.history`: the losses on the left, and the F1 scores on the right."""
-    figure = Plot(9, 3.4)
-    for axes, ending in zip(figure.subplots(1, 2), ("loss", "f1"), strict=True):
-        for name, values in history.items():
-            if name.endswith(ending):
-                epochs = np.arange(len(values)) + 1
-                axes.plot(epochs, values, "o-", ms=4, label=_CURVE_NAMES.get(name, name))
-        axes.set(xlabel="epoch", title="Loss" if ending == "loss" else "Validation F1")
+    """From Keras's `history.history`: the total losses, and any F1 scores beside them."""
+    panels = {"Loss": [name for name in ("loss", "val_loss") if name in history]}
+    if scores := [name for name in history if name.endswith("f1")]:
+        panels["Validation F1"] = scores
+    figure = Plot(4.5 * len(panels), 3.4)
+    (row,) = figure.subplots(1, len(panels), squeeze=False)
+    for axes, (title, names) in zip(row, panels.items(), strict=True):
+        for name in names:
+            epochs = np.arange(len(history[name])) + 1
+            axes.plot(epochs, history[name], "o-", ms=4, label=_CURVE_NAMES.get(name, name))
+        axes.set(xlabel="epoch", title=title)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         if axes.lines:
             axes.legend(frameon=False)
