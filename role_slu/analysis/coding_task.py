@@ -12,6 +12,7 @@ from role_slu.analysis.dialogue_names import id_headers, id_table
 from role_slu.analysis.shortlist import CODE, Shortlist
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
+from role_slu.plumbing.paths import user_path
 from role_slu.transcripts import Layout, Schema
 from role_slu.transcripts.review_layout import (
     CHECK,
@@ -60,7 +61,7 @@ class Review:
 def check_workbook_path(path: str | Path, overwrite: bool) -> None:
     if Path(path).suffix.lower() != ".xlsx":
         raise InputError(f"A review is a workbook, so end {path} with .xlsx.")
-    if Path(path).expanduser().exists() and not overwrite:
+    if user_path(path).exists() and not overwrite:
         raise InputError(
             f"{path} exists, and may hold a coder's work. Choose another name, or use --overwrite."
         )

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_adjustable_options, layout_options
 from role_slu.errors import InputError
+from role_slu.plumbing.atomic import check_writable
 from role_slu.plumbing.console import progress_bar
+from role_slu.plumbing.paths import user_path
 from role_slu.saving.folder import READY_MADE, locate_model
 
 if TYPE_CHECKING:
@@ -67,6 +69,7 @@ def check_report(args: argparse.Namespace) -> None:
         check_not_input(args.report, args.files)
         if Path(args.report).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The report is a web page, so end {args.report} with .html.")
+        check_writable(user_path(args.report))
 
 
 def one_ahead(chunks: Iterator[T]) -> Iterator[T]:

@@ -151,3 +151,8 @@ def test_single_answers_do_not_make_a_dialogues_empty_cells_mean_no_label(tmp_pa
     analysis = model.analyse(read_transcripts(calls, path))
     assert analysis.totals.loc[0, ["rows", "coded_rows"]].tolist() == [40, 3]
     assert analysis.agreement.loc[0, ["rows", "coders"]].tolist() == [3, 2]
+
+
+def test_a_workbooks_name_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert MODEL.review(simulated(2).drop(columns="labels"), 3).save("~draft.xlsx").exists()
