@@ -1,6 +1,5 @@
 """Dialogues' keys, as the columns that the user knows them by."""
 
-import re
 from collections.abc import Iterable
 
 import pandas as pd
@@ -11,6 +10,7 @@ from role_slu.transcripts.cells import FILE_COLUMN
 from role_slu.transcripts.columns import find_column
 from role_slu.transcripts.corpus import KEY_SEPARATOR
 from role_slu.transcripts.dialogue_ids import id_columns
+from role_slu.transcripts.review_answers import OWN_RUN
 
 
 def id_headers(tagged: Tagged) -> list[str]:
@@ -33,12 +33,12 @@ def require_no_stray_runs(keys: Iterable[str]) -> None:
     """A review workbook's run that stands alone beside its own dialogue would count twice."""
     runs: set[str] = set()
     wholes: set[str] = set()
-    for file, _, name in (key.partition(KEY_SEPARATOR) for key in keys):
-        (runs if re.search(r"\(from \d+\)$", file) else wholes).add(name)
+    for key in keys:
+        name = key.partition(KEY_SEPARATOR)[2].replace(KEY_SEPARATOR, ": ") or "(no id)"
+        (runs if OWN_RUN.search(key) else wholes).add(name)
     if twice := runs & wholes:
         raise InputError(
             f"The review workbook's rows of the dialogue {min(twice)!r} don't match the "
             "transcript's, so they would be counted twice. Give the table that the workbook was "
-            "made from, unchanged. For whole turns, make and use it with the table that "
-            "`predict --split` writes."
+            "made from, unchanged. If it was made with --split, give that too, and the same model."
         )

@@ -68,7 +68,9 @@ def read_chunks(
     plan, kept, slim = _first_pass(parts(), layout, note)
     if any(plan.has(name) for name in (layout.utterance_id, PLACE, RUN) if name):
         del slim
-        yield from _whole_dialogues(plan.table(kept or list(parts())), layout, rows)
+        yield from _whole_dialogues(
+            plan.table(kept or list(parts())), layout, rows, whole_dialogues
+        )
         return
     outline = Outline.of(_unlabelled(plan.table(slim), layout), whole_dialogues)
     del slim
@@ -84,12 +86,16 @@ def _unlabelled(frame: pd.DataFrame, layout: Layout) -> Corpus:
     return parse(frame, layout, need_labels=False, read_labels=False)
 
 
-def _whole_dialogues(frame: pd.DataFrame, layout: Layout, rows: int) -> Iterator[Chunk]:
+def _whole_dialogues(
+    frame: pd.DataFrame, layout: Layout, rows: int, to_split: bool
+) -> Iterator[Chunk]:
     """Each chunk has whole dialogues, and the rows of review workbooks that belong to them."""
     corpus, order = _unlabelled(frame, layout), np.arange(len(frame))
     if review := Review.of(frame, layout):
         beside = np.where(review.rows, corpus.per_row(corpus.row, -1), order)
         order = np.argsort(beside, kind="stable")
+        if to_split and review.unplaced(corpus).any():  # they may be pieces of any turn
+            rows = len(frame)
     outline = Outline.of(replace(corpus, utterance_of_row=corpus.utterance_of_row[order]), True)
     whole = Chunk(frame, np.zeros(len(frame), bool), len(frame), corpus.utterance_of_row)
     del corpus

@@ -1,5 +1,6 @@
 """Read the answers in review workbooks, and fold them into the dialogues that they came from."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,9 @@ from role_slu.transcripts.origin import locate
 from role_slu.transcripts.review_layout import CHECK, NO_LABEL, PICKED, PLACE, RUN, SEEN, STATUS
 from role_slu.transcripts.review_runs import Run, find_runs, sources, stretches
 from role_slu.transcripts.speakers import with_roles
+
+# In the key of a run that is a dialogue of its own.
+OWN_RUN = re.compile(rf" ?\(from \d+\)(?={KEY_SEPARATOR})")
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ class Review:
             filled = answered(answers := _spelled_as(shown.labels[group], corpus.labels[group]))
             labels[group][target[filled]] = answers[filled]  # the last workbook has the last word
         chosen = (self.status != SEEN) & ~((self.status == CHECK) & had[target])
-        picked, reviewed = np.zeros((2, len(merged)), bool)
+        picked, reviewed = merged.picked & own, merged.reviewed & own
         picked[target[chosen & shown.labelled]] = True
         reviewed[target] = True
 
@@ -81,12 +85,29 @@ class Review:
             merged,
             labels=labels,
             picked=picked,
-            reviewed=reviewed & ~had,
+            reviewed=reviewed & (~had | merged.reviewed),
             utterance_of_row=of_row,
             locate=corpus.locate,
             notes=(*corpus.notes, *notes),
             utter_index=np.concatenate([corpus.utter_index, alone.utter_index]),
         )
+
+    def unplaced(self, corpus: Corpus) -> np.ndarray:
+        """Whether each utterance is one that only a workbook has, if there are others at all."""
+        alone = self.rows[corpus.row]
+        return alone & ~alone.all()
+
+    def refolded(self, corpus: Corpus, layout: Layout) -> Corpus:
+        """Looks for those again, once the other files' turns are cut into the same pieces."""
+        if not (alone := self.unplaced(corpus)).any():
+            return corpus
+        shown = corpus.take(alone)
+        shown = replace(shown, key=objects(OWN_RUN.sub("", key) for key in shown.key))
+        own = (np.cumsum(self.rows) - 1)[shown.row]
+        again = replace(self, places=self.places[own], status=self.status[own])
+        merged = again.folded(corpus.select(~alone), shown, layout)
+        of_row = corpus.per_row(merged.utterance_of_row[corpus.row], -1)
+        return replace(merged, utterance_of_row=of_row)
 
 
 def _alone(runs: list[Run], shown: Corpus, target: np.ndarray, start: int) -> Corpus:

@@ -8,6 +8,7 @@ from role_slu.transcripts.formats.subtitles import CUE
 from role_slu.transcripts.formats.times import END, START
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.parsed import Parsed
+from role_slu.transcripts.review_answers import Review
 
 LONGEST_PAUSE = 2.0  # seconds; after more, a speaker has begun again
 _ENDS_SENTENCE = "(?s).*(?:[!?\u3002\uff01\uff0e\uff1f\u061f\u06d4\u0964]|[^.]\\.)[\\pP\\pZ]*|\\s*"
@@ -17,7 +18,9 @@ _TITLE = r"(?s)(?:.*\PL)?(?:Mr|Mrs|Ms|Dr|Prof)\.\s*"
 def continuing(chunk: Parsed) -> np.ndarray:
     """Whether each utterance goes on with the sentence of the one before."""
     corpus, joins = chunk.corpus, np.zeros(len(chunk.corpus), bool)
-    one_row_each = (corpus.utterance_of_row >= 0).sum() == len(corpus)
+    review = Review.of(chunk.frame, chunk.layout)
+    own = ~review.rows if review else np.ones(len(chunk.frame), bool)
+    one_row_each = (corpus.utterance_of_row[own] >= 0).sum() == own[corpus.row].sum()
     if len(corpus) < 2 or not one_row_each or not has_column(chunk.frame, CUE):
         return joins
     text = pd.Series(corpus.text, dtype="string[pyarrow]")

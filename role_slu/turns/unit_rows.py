@@ -13,6 +13,7 @@ from role_slu.transcripts.columns import find_column, read_column
 from role_slu.transcripts.formats.times import END
 from role_slu.transcripts.origin import made_from
 from role_slu.transcripts.parsed import Parsed
+from role_slu.transcripts.review_answers import Review
 from role_slu.turns.cues import continuing
 from role_slu.turns.cutting import Cut
 
@@ -23,15 +24,21 @@ def in_units(chunks: Iterable[Parsed], cut: Cut) -> Iterator[Parsed]:
     """A unit has the cells of the row where it starts, and the `end` of the one where it ends."""
     rows_before = 0
     for chunk in chunks:
-        text, first, last = _units(chunk.corpus.text, continuing(chunk), cut)
+        said, review = chunk.corpus.text, Review.of(chunk.frame, chunk.layout)
+        # A review workbook's rows that match no whole turn may be pieces, and are not cut again.
+        pieces = review.unplaced(chunk.corpus) if review else np.zeros(len(said), bool)
+        text, first, last = _units(np.where(pieces, "", said), continuing(chunk) & ~pieces, cut)
+        text[pieces[first]] = said[pieces]
         corpus, source = _corpus(chunk.corpus, text, first, last)
         frame = _frame(chunk, corpus, source, last)
         name = SOURCE_ROW if SOURCE_ROW not in frame else f"role_slu_{SOURCE_ROW}"
         frame[name] = source + rows_before + 1
         rows_before += len(chunk.frame)
-        yield Parsed(
-            made_from(frame, chunk.frame, source), corpus, chunk.going_on[first], chunk.layout
-        )
+        going_on = corpus.per_row(chunk.going_on[first], False)
+        if pieces.any() and (review := Review.of(frame, chunk.layout)):
+            corpus = review.refolded(corpus, chunk.layout)
+        frame = made_from(frame, chunk.frame, source)
+        yield Parsed(frame, corpus, going_on[corpus.row], chunk.layout)
 
 
 def _units(said: np.ndarray, joins: np.ndarray, cut: Cut) -> tuple[np.ndarray, ...]:
