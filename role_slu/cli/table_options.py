@@ -111,11 +111,6 @@ def add_adjustable_options(parser: argparse.ArgumentParser) -> None:
     _add(parser, "the table, where it differs from training's", options)
 
 
-def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    """The options that may be needed to open a file, whatever the model remembers."""
-    _add(parser, "files", OPTIONS["files"])
-
-
 def _add(parser: argparse.ArgumentParser, heading: str, options: dict[str, dict[str, Any]]) -> None:
     group = parser.add_argument_group(heading)
     for name, option in options.items():
