@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.config import Config
-from role_slu.saving.folder import FORMAT_VERSION, SETTINGS_FILE, read_settings, reading
+from role_slu.saving.folder import BASE, FORMAT_VERSION, SETTINGS_FILE, read_settings, reading
 from role_slu.transcripts import Schema
 from role_slu.transcripts.layout import hide_names
 
@@ -40,6 +40,8 @@ class Manifest:
         with reading(folder / SETTINGS_FILE):
             saved = read_settings(folder / SETTINGS_FILE)
             settings = saved["config"] | (FORMAT_1 if saved["format_version"] == 1 else {})
+            if folder == BASE:  # its vectors are the ones that `auto` stands for
+                settings["embeddings"] = "auto"
             config, schema = Config(**settings), Schema.from_dict(saved["schema"])
             trained_on, errors = tuple(saved["trained_on"]), saved.get("errors")
             return cls(config, schema, saved["decay"], saved["training"], trained_on, errors)

@@ -75,6 +75,11 @@ def test_english_starts_from_it_and_trains_without_a_download(base):
     assert_same(vectors(tagger, "battery"), vectors(base, "battery"))
 
 
+def test_naming_it_as_the_start_needs_no_download_either(base):
+    tagger = Tagger().build(transcript(), init_from="conversation")
+    assert_same(vectors(tagger, "battery"), vectors(base, "battery"))
+
+
 def test_another_language_gets_multilingual_vectors_among_the_english_ones(
     base, tmp_path, monkeypatch
 ):
