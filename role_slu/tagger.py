@@ -318,7 +318,10 @@ class Tagger:
         **turn_options: bool,
     ) -> Iterator[Tagged]:
         manifest = self.manifest
-        prepare = partial(self._contents.turns.prepare, manifest=manifest, **turn_options)
+
+        def prepare(parsed: Iterator[Parsed]) -> Iterator[Parsed]:
+            return self._contents.turns.prepare(parsed, manifest, **turn_options)
+
         return tag_stream(chunks, self.predict_corpus, self.config, manifest, read_labels, prepare)
 
     def predict_corpus(self, corpus: Corpus) -> Predictions:

@@ -55,7 +55,7 @@ def transfer_weights(old: Source, new: Source) -> dict[str, list[keras.Variable]
         shared = re.sub("^(history|time_decay)_.*", r"\1_shared", layer.name)
         earlier = old_layers.get(layer.name) or old_layers.get(shared)
         other_task = layer.name == "ngrams" and not old.has_the_task_of(new)
-        if not _alike(earlier, layer) or layer.name in REFITTED or other_task:
+        if earlier is None or not _alike(earlier, layer) or layer.name in REFITTED or other_task:
             continue
         for weight, source in zip(layer.weights, earlier.weights, strict=False):
             ours = _names(weight, layer.name, new_axes)
@@ -65,7 +65,7 @@ def transfer_weights(old: Source, new: Source) -> dict[str, list[keras.Variable]
     return kept
 
 
-def _alike(old: keras.Layer | None, new: keras.Layer) -> bool:
+def _alike(old: keras.Layer, new: keras.Layer) -> bool:
     """A curve's parameters mean nothing to another, and a fixed one keeps its published values."""
     if type(old) is not type(new):
         return False
