@@ -162,7 +162,7 @@ class Tagger:
         from role_slu.training.cross_validation import cross_validate
 
         config, corpus, held, schema = self._checked(frame, valid, None)
-        train = partial(_predictor, config, held, schema, quiet)
+        train = partial(_predictor, replace(config, cross_validate=False), held, schema, quiet)
         return cross_validate(frame, corpus, config, schema, folds, train, quiet)
 
     def learning_curve(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
@@ -54,11 +55,7 @@ def word_vectors(
 
 def _projection(sample: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
     """The sample's mean, and its `dim` principal axes scaled to a mean variance of 1."""
-    mean = sample.mean(axis=0)
-    centred = sample - mean
-    variances, axes = np.linalg.eigh((centred.T @ centred).astype("float64") / len(sample))
-    variances, axes = variances[::-1][:dim], axes[:, ::-1][:, :dim]
-    # An eigenvector's sign is arbitrary, and differs between builds of LAPACK.
-    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    axes = axes * signs / (np.sqrt(variances.sum() / dim) or 1.0)
-    return mean, np.pad(axes, [(0, 0), (0, dim - axes.shape[1])]).astype("float32")
+    pca = PCA(min(dim, *sample.shape), svd_solver="covariance_eigh").fit(sample.astype("float64"))
+    spread = np.sqrt(np.var(pca.transform(sample), axis=0).sum() / dim)
+    axes = np.pad(pca.components_.T / (spread or 1.0), [(0, 0), (0, dim - pca.n_components_)])
+    return pca.mean_.astype("float32"), axes.astype("float32")

@@ -99,7 +99,7 @@ class Fitting:
         validator = Validator(self.network, held, config, self.schema)
         curves, logits = self._cross_validate(quiet) if len(self.folds[0].hidden) else ([], [])
         best = KeepBest(
-            lambda epoch: curves[epoch] if curves else validator.scores(),
+            lambda epoch: curves[epoch] if curves else validator.scores(validator.outputs()),
             margin=0.0 if config.epochs else noise(validator.rows),
         )
         own: list[Callback] = [best]
@@ -116,11 +116,11 @@ class Fitting:
             )
         self.model.set_weights(best.weights)
         self.model.optimizer.learning_rate.assign(self.peak)
-        predictions = validator.calibrate(logits or validator.logits())
+        predictions = validator.calibrate(logits[best.epoch - 1] if logits else validator.logits())
         return Fitted(self.folds, held, predictions, best.history, best.epoch)
 
-    def _cross_validate(self, quiet: bool) -> tuple[list[dict[str, float]], list[Outputs]]:
-        """Each epoch's mean scores, and the logits of the folds' rows. The model ends as it began.
+    def _cross_validate(self, quiet: bool) -> tuple[list[dict[str, float]], list[list[Outputs]]]:
+        """Each epoch's mean scores, and its logits of the folds' rows. The model ends as it began.
 
         One model is trained again and again, since tracing another costs more than training it.
         """
@@ -131,23 +131,25 @@ class Fitting:
             shown = ~np.isin(self.dialogues.order, fold.hidden)[:, None]
             labels, known = self.dialogues.labels * shown, self.dialogues.known & shown
             validator = Validator(self.network, fold.valid, self.config, self.schema)
-            scores: list[dict[str, float]] = []
+            epochs: list[list[Outputs]] = []
             record = keras.callbacks.LambdaCallback(
-                on_epoch_end=lambda *_, to=scores, of=validator: to.append(of.scores())
+                on_epoch_end=lambda *_, to=epochs, of=validator: to.append(of.logits())
             )
             self._fit(replace(self.dialogues, labels=labels, known=known), [record])
+            scores = [validator.scores(outputs[0]) for outputs in epochs]
             if not quiet:
                 note(f"Fold {number}/{len(self.folds)}: F1 {100 * scores[-1]['val_f1']:.1f}")
             histories.append(scores)
             sizes.append(max(validator.rows, 1))
-            logits.append(validator.logits())
+            logits.append(epochs)
             for variable, value in zip(state, start, strict=True):
                 variable.assign(value)
         curves = [
             {name: np.average([x[name] for x in scores], weights=sizes) for name in scores[0]}
             for scores in zip(*histories, strict=True)
         ]
-        return curves, [merged(list(parts)) for parts in zip(*logits, strict=True)]
+        by_epoch = (zip(*folds, strict=True) for folds in zip(*logits, strict=True))
+        return curves, [[merged(list(parts)) for parts in kinds] for kinds in by_epoch]
 
     def _fit(self, dialogues: Dialogues, callbacks: list[Callback], done: int = 0) -> None:
         examples = Examples(self.model, self.model.loss, dialogues, self.config, self.schema)

@@ -100,8 +100,8 @@ class Validator:
     def outputs(self) -> Outputs:
         return run(self.network.tag_rows, self.dialogues, self.config.reach)
 
-    def scores(self) -> dict[str, float]:
-        outputs, model = self.outputs(), self.network.model
+    def scores(self, outputs: Outputs) -> dict[str, float]:
+        model = self.network.model
         predictions = predictions_of(outputs, self.dialogues, self.schema)
         heads = losses(model, self.config, self.schema)
         examples = Examples(model, heads, self.dialogues, self.config, self.schema)

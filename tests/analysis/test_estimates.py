@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from stand_in import LABELS, SCHEMA, StandIn, simulated
+from made_up_model import LABELS, SCHEMA, StandIn, simulated
 
 from role_slu.analysis.findings import analyse
 from role_slu.analysis.record import record_errors

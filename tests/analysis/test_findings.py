@@ -7,8 +7,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from made_up_model import LABELS, SCHEMA, StandIn, interleaved, pieces, simulated, table
 from sklearn.metrics import cohen_kappa_score, f1_score
-from stand_in import LABELS, SCHEMA, StandIn, interleaved, pieces, simulated, table
 
 from role_slu import InputError
 from role_slu.analysis import findings, page

@@ -3,7 +3,7 @@ from dataclasses import replace
 import openpyxl
 import pandas as pd
 import pytest
-from stand_in import LABELS, SCHEMA, StandIn, interleaved, pieces, simulated, table
+from made_up_model import LABELS, SCHEMA, StandIn, interleaved, pieces, simulated, table
 
 from role_slu import InputError, read_transcripts
 from role_slu.scoring.overlap import recognise, remember
