@@ -33,18 +33,18 @@ class StretchModel(keras.Model):
 
     def fit(self, x: Any = None, *args: Any, shuffle: bool = False, **kwargs: Any) -> Any:
         """A dataset shuffles itself, and Keras's default would only warn of that."""
-        self._require_batches(x, kwargs.get("validation_data"))
+        self.require_batches(x, kwargs.get("validation_data"))
         return super().fit(x, *args, shuffle=shuffle, **kwargs)
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
-        self._require_batches(x)
+        self.require_batches(x)
         return super().evaluate(x, *args, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
-        self._require_batches(x)
+        self.require_batches(x)
         return super().predict(x, *args, **kwargs)
 
-    def _require_batches(self, *data: Any) -> None:
+    def require_batches(self, *data: Any) -> None:
         for part in data:
             arrays = isinstance(part, dict | list | tuple | np.ndarray | tf.Tensor)
             if arrays or hasattr(part, "iloc"):

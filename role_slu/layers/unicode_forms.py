@@ -23,10 +23,13 @@ def decomposed(text: tf.Tensor) -> tf.Tensor:
 
 
 def _decompose(text: tf.Tensor) -> tf.Tensor:
-    composed, starts, lengths, parts, marks, ranks = _tables()
+    # Each use of an array would be another copy of it in an export.
+    composed, sizes, parts, marks, ranks = map(tf.constant, _tables())
+    lengths = tf.cast(sizes, tf.int32)
+    starts = tf.cumsum(lengths, exclusive=True)
     rows, points = tf.raw_ops.UnicodeDecode(input=text, input_encoding="UTF-8", Tsplits=tf.int32)
     found, entry = _find(composed, points)
-    first = tf.where(found, tf.gather(starts, entry), len(parts) + tf.range(tf.size(points)))
+    first = tf.where(found, tf.gather(starts, entry), parts.shape[0] + tf.range(tf.size(points)))
     last = first + tf.where(found, tf.gather(lengths, entry), 1)
     spans = tf.ragged.range(first, last, row_splits_dtype=tf.int32)
     points = tf.gather(tf.concat([parts, points], 0), spans.values)
@@ -36,13 +39,13 @@ def _decompose(text: tf.Tensor) -> tf.Tensor:
     found, entry = _find(marks, points)
     row = tf.searchsorted(rows, tf.range(tf.size(points)), side="right")
     letter = tf.cast(tf.cumsum(tf.cast(~found, tf.int32)) + row, tf.float64)
-    rank = tf.where(found, tf.gather(ranks / 256, entry), 0.0)
+    rank = tf.where(found, tf.cast(tf.gather(ranks, entry), tf.float64) / 256, 0.0)
     points = tf.gather(points, tf.argsort(letter + rank, stable=True))
     return tf.raw_ops.UnicodeEncode(input_values=points, input_splits=rows, output_encoding="UTF-8")
 
 
-def _find(keys: np.ndarray, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    entry = tf.minimum(tf.searchsorted(keys, points), len(keys) - 1)
+def _find(keys: tf.Tensor, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    entry = tf.minimum(tf.searchsorted(keys, points), keys.shape[0] - 1)
     return tf.gather(keys, entry) == points, entry
 
 
@@ -52,14 +55,11 @@ def _tables() -> tuple[np.ndarray, ...]:
     forms = {x: form for x in characters if (form := unicodedata.normalize("NFKD", x)) != x}
     forms |= {"\u00b4": "'", "\ufe0e": "", "\ufe0f": ""}  # a typed apostrophe, and emoji styles
     forms = dict(sorted(forms.items()))
-    lengths = list(map(len, forms.values()))
     marks = list(filter(unicodedata.combining, characters))
-    tables = (
-        list(map(ord, forms)),
-        np.cumsum([0, *lengths[:-1]]),
-        lengths,
-        list(map(ord, "".join(forms.values()))),
-        list(map(ord, marks)),
-        list(map(unicodedata.combining, marks)),
+    return (
+        np.fromiter(map(ord, forms), np.int32),
+        np.fromiter(map(len, forms.values()), np.uint8),
+        np.fromiter(map(ord, "".join(forms.values())), np.int32),
+        np.fromiter(map(ord, marks), np.int32),
+        np.fromiter(map(unicodedata.combining, marks), np.uint8),
     )
-    return tuple(np.array(table, np.int32) for table in tables)

@@ -40,7 +40,9 @@ class WordVectors(keras.layers.Layer):
         self.table = self.add_weight((self.words, self.size), initializer, name="table")
         if self.subwords:
             shape = (self.subwords, self.size)
-            self.pieces = self.add_weight(shape, initializer, trainable=False, name="pieces")
+            self.pieces = self.add_weight(
+                shape, initializer, "float16", trainable=False, autocast=False, name="pieces"
+            )
 
     def call(
         self,
@@ -68,7 +70,9 @@ class WordVectors(keras.layers.Layer):
     def _spelled(self, ids: tf.Tensor, hashes: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
         wanted = tf.where(tf.gather(ids == UNKNOWN, owners))
         rows, words = tf.gather_nd(hashes, wanted) % self.subwords, tf.gather_nd(owners, wanted)
-        return tf.sparse.segment_sqrt_n(self.pieces.value, rows, words, num_segments=tf.size(ids))
+        pieces = tf.cast(tf.gather(self.pieces.value, rows), tf.float32)
+        every = tf.range(tf.size(rows))
+        return tf.sparse.segment_sqrt_n(pieces, every, words, num_segments=tf.size(ids))
 
     def compute_output_spec(
         self, ids: Any, *args: Any, distinct: bool = False, **kwargs: Any

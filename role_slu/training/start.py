@@ -100,16 +100,22 @@ class _FromWords:
         foreign = base is not None and _share(said, set(english)) < ENGLISH_SHARE
         self.inherited = _vocabulary(self.source) if earlier or not foreign else []
         self.familiar = _familiar(self.source if self.inherited else None)
+        trimmed = base and fits and not earlier and config.common_words < base.config.common_words
+        if trimmed:
+            self.inherited = self.inherited[: config.common_words]
+            self.familiar = self.familiar[: FIRST_WORD + config.common_words]
 
         # Sources of vectors spell their words with composed accents.
         wanted = [normalize("NFC", word) for word in said.counts]
         covered: list[str] = []
         self.vectors = np.zeros((0, config.word_size), np.float32)
-        if base and foreign:
-            anchors = base.model.get_layer("words").table.numpy()[FIRST_WORD:]
-            covered, self.vectors = multilingual_vectors(
-                wanted, config, dict(zip(english, anchors, strict=True))
-            )
+        if base and (foreign or trimmed):
+            table = base.model.get_layer("words").table.numpy()[FIRST_WORD:]
+            anchors = dict(zip(english, table, strict=True))
+            if foreign:
+                covered, self.vectors = multilingual_vectors(wanted, config, anchors)
+            elif covered := [word for word in said.counts if word in anchors]:
+                self.vectors = np.stack([anchors[word] for word in covered])
         elif config.embeddings.lower() != "none" and not fits:
             name = ENGLISH if base else config.embeddings
             covered, vectors = word_vectors(name, wanted, config.word_size, config.common_words)
@@ -136,7 +142,8 @@ class _FromWords:
             if self.covered and not self.inherited:
                 spread = self.vectors - table[UNKNOWN]
                 layer.pieces.assign(vocabulary.fit_pieces(self.covered, spread, layer.subwords))
-            spelled = vocabulary.spelling_matrix(added, layer.subwords) @ layer.pieces.numpy()
+            pieces = layer.pieces.numpy().astype(np.float32)
+            spelled = vocabulary.spelling_matrix(added, layer.subwords) @ pieces
             table[FIRST_WORD + first :] = spelled + table[UNKNOWN]
         ids = {word: number for number, word in enumerate(added, FIRST_WORD + first)}
         for word, vector in zip(self.covered, self.vectors, strict=True):

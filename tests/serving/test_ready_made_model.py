@@ -1,4 +1,4 @@
-"""The committed export has format version 1, and has to open in every release."""
+"""The committed export works from a clone."""
 
 from pathlib import Path
 
