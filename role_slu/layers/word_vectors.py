@@ -54,7 +54,7 @@ class WordVectors(keras.layers.Layer):
         training: bool = False,
     ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
         if owners is not None:
-            ids = tf.math.unsorted_segment_max(ids, kinds, owners[-1] + 1)
+            ids = tf.maximum(tf.math.unsorted_segment_max(ids, kinds, owners[-1] + 1), END)
         if training and self.word_dropout:
             draws = keras.random.uniform(tf.shape(ids), seed=self.seed_generator)
             ids = tf.where((draws < self.word_dropout) & (ids != END), UNKNOWN, ids)

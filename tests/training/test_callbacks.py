@@ -110,7 +110,7 @@ def test_without_one_the_rate_rises_and_falls_and_the_best_epoch_is_kept(monkeyp
     merits = iter([0.2, 0.9, 0.5, 0.4])
     monkeypatch.setattr(
         "role_slu.training.validation.Validator.scores",
-        lambda _: dict.fromkeys(("val_loss", "val_f1", "val_next_f1"), next(merits)),
+        lambda *_: dict.fromkeys(("val_loss", "val_f1", "val_next_f1"), next(merits)),
     )
     watch = Watch()
     tagger = trained("Tagger.fit", [watch], epochs=4)

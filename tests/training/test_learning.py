@@ -27,7 +27,7 @@ def single_labels(dialogues, seed, wrong=0.0):
 @pytest.fixture(scope="module")
 def tagger():
     """Its training labels are clean, so only calibration can tell it how noisy labels are."""
-    config = Config(**LEARNING, history="both")
+    config = Config(**LEARNING | {"epochs": 16}, history="both")
     return Tagger(config).fit(single_labels(80, 0), single_labels(60, 1, wrong=0.4), quiet=True)
 
 

@@ -27,7 +27,8 @@ def test_dense_steps_are_those_of_keras_adamw():
 
 
 @pytest.mark.parametrize("method", ["adam", "adagrad"])
-def test_a_table_moves_only_in_the_rows_that_were_used(method):
+def test_a_table_moves_only_in_the_rows_that_were_used(method, monkeypatch):
+    monkeypatch.setattr("role_slu.training.optimizer.ADAGRAD_EPSILON", 1e-7)  # Keras's
     gradients = [
         tf.IndexedSlices(tf.constant(x), tf.constant([2, 0, 2, 0]), [4, 3]) for x in GRADIENTS
     ]
