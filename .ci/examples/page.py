@@ -38,9 +38,11 @@ STEP = re.compile(
 )
 ADDRESS = re.compile(r"(?:127\.0\.0\.1|localhost):(850[01])")
 # .ci/run has installed and tested already, and `serve` takes Docker's place.
+# Training is cut short, to keep CI quick.
 SHELL = """set -euo pipefail
 pip() { :; }; pytest() { :; }; docker() { :; }
 curl() { command curl --fail-with-body --noproxy '*' "$@"; }
+role-slu() { if [[ $1 == train ]]; then set -- "$@" --epochs 3; fi; command role-slu "$@"; }
 """
 
 

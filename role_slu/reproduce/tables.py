@@ -62,9 +62,8 @@ def _scores(results: dict[str, list[Chosen]], scorer: Scorer) -> pd.DataFrame:
                 records.append((table, name, labels, title, *figures))
     if "pairs" in scorer.titles:
         figures = (np.nan, np.nan, 0, CHALLENGE_BEST)
-        records.append(
-            ("baselines", "best challenge entry", False, scorer.titles["pairs"], *figures)
-        )
+        name = "best challenge entry, on six other dialogues"
+        records.append(("baselines", name, False, scorer.titles["pairs"], *figures))
     columns = ["table", "row", "true_history_labels", "column", "mean", "spread", "seeds"]
     return pd.DataFrame(records, columns=[*columns, "published"])
 

@@ -99,7 +99,8 @@ class RuleOptimizer(keras.optimizers.Optimizer):
             _adagrad_rows(variable, gradient, rate, *slots)
         else:
             adam = _adam_rows if isinstance(gradient, tf.IndexedSlices) else _adam
-            adam(variable, gradient, rate, *slots, tf.cast(self.iterations + 1, tf.float32))
+            mean, square = slots
+            adam(variable, gradient, rate, mean, square, tf.cast(self.iterations + 1, tf.float32))
 
     def _rule(self, path: str) -> Rule:
         return Rule(*self.rules.get(path, ()))

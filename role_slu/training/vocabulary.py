@@ -97,7 +97,8 @@ def fit_pieces(words: Sequence[str], vectors: np.ndarray, rows: int) -> np.ndarr
 
 def set_rarity(model: keras.Model, text: np.ndarray) -> None:
     """Each n-gram's inverse frequency in the training text."""
-    ngrams, counts = model.get_layer("ngrams"), 0
+    ngrams = model.get_layer("ngrams")
+    counts = np.zeros(ngrams.buckets)
     for part in _slices(text):
         _, _, words, kinds = model.get_layer("tokenizer")(part, with_words=True)
         hashes, owners = (x.numpy() for x in model.get_layer("subwords")(words))
