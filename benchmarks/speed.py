@@ -90,14 +90,12 @@ def serve(data: Path, output: Path) -> dict:
 def bulk(data: Path, output: Path) -> dict:
     model, dstc4, table = output / "model", data / "dstc4", output / "bulk.csv"
     found = probe("arithmetic", model, dstc4)
-    for rows in (100, 1_000_000):
-        repeated(dstc4, rows).to_csv(table, index=False)
-        found[f"{rows:,} rows"] = command("predict", model, table, "-o", output / "tagged.csv")
-    repeated(dstc4, DOOR_ROWS).to_csv(table, index=False)
-    found["rows"] = command("predict", model, table, "-o", output / "tagged.csv")
-    peer = HERE / "peers/fasttext_files.py"
+    peer, tagged = HERE / "peers/fasttext_files.py", output / "tagged.csv"
     measure(peer, "train", output, dstc4 / "train.csv", "act", "attributes")
-    found["fastText"] = measure(peer, "predict", output, table, output / "tagged.csv")
+    for rows in (100, DOOR_ROWS, 1_000_000):
+        repeated(dstc4, rows).to_csv(table, index=False)
+        found[f"{rows:,} rows"] = command("predict", model, table, "-o", tagged)
+        found[f"{rows:,} rows, fastText"] = measure(peer, "predict", output, table, tagged)
     return found
 
 
@@ -157,7 +155,10 @@ RATIOS = {
     "1,500 labels / 18": ("shapes/1,500 labels/seconds", "shapes/2 roles, 18 labels/seconds"),
     "request / plain baseline's": ("serve/export/median ms", "serve/plain/median ms"),
     "hear, model / export": ("serve/hear, model/median ms", "serve/hear, export/median ms"),
-    "bulk rate / fastText's": ("bulk/fastText/seconds", "bulk/rows/seconds"),
+    "bulk rate / fastText's": (
+        "bulk/1,000,000 rows, fastText/seconds",
+        "bulk/1,000,000 rows/seconds",
+    ),
     "two-row dialogues / one": ("doors/two-row dialogues/seconds", "doors/one dialogue/seconds"),
     "XFD / none": ("others/check, with a cell in XFD/seconds", "others/check/seconds"),
     "MiniLM's training / ours": ("minilm/train_wall_seconds", "train/command/seconds"),
