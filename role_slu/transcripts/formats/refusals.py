@@ -1,6 +1,8 @@
 """Formats that can't be read, known by suffix or first bytes, and how to get a transcript out."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from role_slu.errors import InputError
@@ -88,3 +90,17 @@ def refusal_by_content(path: Path) -> InputError | None:
 
 def _refusal(path: Path, what: str, advice: str) -> InputError:
     return InputError(f"{path} is {what}, which can't be read. {advice}")
+
+
+@contextmanager
+def unpacking(path: Path, kind: str, suffixes: str) -> Iterator[None]:
+    """Reports an Office file that can't be opened, and the `suffixes` to save it under instead."""
+    try:
+        yield
+    except (OSError, InputError):
+        raise
+    except Exception as error:  # whatever the zip and XML parsers raise
+        raise InputError(
+            f"{path} is not a readable {kind} ({error}). Remove any password, and save it again "
+            f"as {suffixes}."
+        ) from error

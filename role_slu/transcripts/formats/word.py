@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from role_slu.errors import InputError
 from role_slu.transcripts.formats.grid import HEAD, find_header, grid_parts
 from role_slu.transcripts.formats.part import Note, Part
+from role_slu.transcripts.formats.refusals import unpacking
 from role_slu.transcripts.formats.script import script_parts
 from role_slu.transcripts.formats.sheet_xml import check_size
 from role_slu.transcripts.layout import Layout
@@ -47,7 +47,7 @@ def _load(path: Path) -> list[str | Table]:
     import docx  # slow to import, and most runs read no Word document
     from docx.table import Table as WordTable
 
-    try:
+    with unpacking(path, "Word document", ".docx or .txt"):
         with zipfile.ZipFile(path) as archive:
             check_size(path, archive)
         document = docx.Document(str(path))
@@ -57,13 +57,6 @@ def _load(path: Path) -> list[str | Table]:
             else _text(block)
             for block in document.element.body.xpath(_BLOCKS)
         ]
-    except (OSError, InputError):
-        raise
-    except Exception as error:  # whatever the zip and XML parsers raise
-        raise InputError(
-            f"{path} is not a readable Word document ({error}). Remove any password, and save it "
-            "again as .docx or .txt."
-        ) from error
 
 
 def _text(element: Any) -> str:

@@ -10,10 +10,10 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError
 
-from role_slu.errors import InputError
 from role_slu.transcripts.cells import header_key
 from role_slu.transcripts.formats.grid import HEAD, Header, Row, find_header, grid_parts, is_blank
 from role_slu.transcripts.formats.part import Note, Part
+from role_slu.transcripts.formats.refusals import unpacking
 from role_slu.transcripts.formats.sheet_xml import Packing, prepared
 from role_slu.transcripts.formats.typed import typed
 from role_slu.transcripts.layout import Layout
@@ -76,7 +76,7 @@ def _unmerged(sheet: Sheet, header: Header, layout: Layout) -> list[Row]:
 
 
 def _load(path: Path) -> dict[str, Sheet]:
-    try:
+    with unpacking(path, "workbook", ".xlsx or CSV"):
         copy, packings = prepared(path)
         with CalamineWorkbook.from_filelike(copy) as book:
             sheets = {
@@ -84,13 +84,6 @@ def _load(path: Path) -> dict[str, Sheet]:
                 for title in book.sheet_names
                 if (packing := packings.get(title))
             }
-    except (OSError, InputError):
-        raise
-    except Exception as error:  # whatever the zip and XML parsers raise
-        raise InputError(
-            f"{path} is not a readable workbook ({error}). Remove any password, and save it "
-            "again as .xlsx or CSV."
-        ) from error
     return {title: sheet for title, sheet in sheets.items() if sheet.rows}
 
 
