@@ -131,24 +131,5 @@ def spark(export: str, table: str) -> dict:
         return {"tagging seconds": _seconds(tag)}
 
 
-def arithmetic(model: str, folder: str) -> dict:
-    """Floating-point operations to tag an average utterance, if each word met each filter."""
-    import tensorflow as tf
-
-    from role_slu import Tagger, layers, read_transcripts
-
-    tagger = Tagger.load(model)
-    text = read_transcripts(Path(folder, "test.csv"))["text"].to_numpy(object)
-    tokens = np.mean(tagger.model.get_layer("tokenizer")(tf.constant(text))[1])
-    uses = {layers.CnnEncoder: tokens, layers.BidirectionalLSTM: tagger.config.history_size}
-    flops = sum(
-        2 * np.prod(weight.shape) * uses.get(type(layer), 1)
-        for layer in tagger.model.layers
-        for weight in layer.weights
-        if "kernel" in weight.name
-    )
-    return {"flops an utterance": float(flops)}
-
-
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

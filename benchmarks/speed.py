@@ -89,7 +89,7 @@ def serve(data: Path, output: Path) -> dict:
 
 def bulk(data: Path, output: Path) -> dict:
     model, dstc4, table = output / "model", data / "dstc4", output / "bulk.csv"
-    found = probe("arithmetic", model, dstc4)
+    found = {}
     peer, tagged = HERE / "peers/fasttext_files.py", output / "tagged.csv"
     measure(peer, "train", output, dstc4 / "train.csv", "act", "attributes")
     for rows in (100, DOOR_ROWS, 1_000_000):

@@ -45,10 +45,8 @@ def calibrated(network: KerasNetwork, valid: Corpus, manifest: Manifest) -> Fitt
     validator = Validator(network, valid, manifest.config, manifest.schema)
     logs = getattr(getattr(network.model, "history", None), "history", {})
     history = {name: list(map(float, values)) for name, values in logs.items()}
-    folds, predictions = (
-        [Fold(valid, np.zeros(0, np.int64))],
-        validator.calibrate(validator.logits()),
-    )
+    folds = [Fold(valid, np.zeros(0, np.int64))]
+    predictions = validator.calibrate(validator.logits())
     return Fitted(folds, valid, predictions, history, len(history.get("loss", ())))
 
 
