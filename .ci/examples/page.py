@@ -116,6 +116,7 @@ def main(files: Path, path: Path) -> int:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         shutil.copytree(files, folder, dirs_exist_ok=True)
         shutil.copytree(ROOT / "exported_models", folder / "exported_models")
+        shutil.copytree(ROOT / "docs", folder / "docs")
         stack.enter_context(chdir(folder))
         log = stack.enter_context(TemporaryFile("w+", 1, "utf-8", errors="replace"))
         page = Page(stack, log)
