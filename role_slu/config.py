@@ -8,8 +8,8 @@ from functools import wraps
 from typing import Any, TypeVar
 
 from role_slu.errors import InputError
+from role_slu.layout import Layout
 from role_slu.presets import preset_settings
-from role_slu.transcripts.layout import Layout
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 CHOICES = {

@@ -28,8 +28,8 @@ from role_slu.scoring import Evaluation, Explanation, LearningCurve, Predictions
 from role_slu.scoring.explanation import utterance_at
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, layout_of, parse
-from role_slu.transcripts.columns import has_column
-from role_slu.transcripts.parsed import Parsed
+from role_slu.transcripts.parsing.columns import has_column
+from role_slu.transcripts.parsing.parsed import Parsed
 
 if TYPE_CHECKING:
     from role_slu.analysis.coding_task import Review
@@ -190,7 +190,7 @@ class Tagger:
     def _checked(
         self, frame: pd.DataFrame, valid: pd.DataFrame | None, earlier: "Tagger | None"
     ) -> tuple[Config, Corpus, Corpus | None, Schema]:
-        from role_slu.transcripts.preparing import checked
+        from role_slu.transcripts.checks.preparing import checked
 
         # What an earlier `fit` took from its own table's options doesn't apply to this one.
         if self.config is not self._derived:

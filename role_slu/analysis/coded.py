@@ -3,8 +3,8 @@
 import numpy as np
 
 from role_slu.inference.tagged import Tagged
-from role_slu.transcripts.columns import read_column
-from role_slu.transcripts.review_layout import PLACE
+from role_slu.transcripts.parsing.columns import read_column
+from role_slu.transcripts.review.columns import PLACE
 
 
 def without_blank_dialogues(tagged: Tagged, truth: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts import Layout, Schema
-from role_slu.transcripts.review_layout import (
+from role_slu.transcripts.review.columns import (
     CHECK,
     CURRENT,
     PICKED,

@@ -6,11 +6,11 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
-from role_slu.transcripts.cells import FILE_COLUMN
-from role_slu.transcripts.columns import find_column
 from role_slu.transcripts.corpus import KEY_SEPARATOR
-from role_slu.transcripts.dialogue_ids import id_columns
-from role_slu.transcripts.review_answers import OWN_RUN
+from role_slu.transcripts.parsing.cells import FILE_COLUMN
+from role_slu.transcripts.parsing.columns import find_column
+from role_slu.transcripts.parsing.dialogue_ids import id_columns
+from role_slu.transcripts.review.answers import OWN_RUN
 
 
 def id_headers(tagged: Tagged) -> list[str]:

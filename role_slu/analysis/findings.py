@@ -20,9 +20,9 @@ from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
 from role_slu.saving.manifest import Manifest
 from role_slu.transcripts import write_table
-from role_slu.transcripts.cells import listing
-from role_slu.transcripts.writing_sheet import MAX_SHEET_ROWS
-from role_slu.transcripts.writing_workbook import write_sheets
+from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.write.sheet import MAX_SHEET_ROWS
+from role_slu.transcripts.write.workbook import write_sheets
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from role_slu.analysis.tally import Tally
-from role_slu.transcripts.review_layout import NO_LABEL
+from role_slu.transcripts.review.columns import NO_LABEL
 
 ALL = "(all)"
 

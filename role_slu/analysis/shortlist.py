@@ -6,12 +6,12 @@ import pandas as pd
 from role_slu.analysis.coded import coded_in_review, without_blank_dialogues
 from role_slu.analysis.picking import DISAGREES, doubt, most_worth, share_out
 from role_slu.inference.tagged import Tagged
+from role_slu.layout import fold
 from role_slu.scoring.mistakes import rank_mistakes
-from role_slu.transcripts.cells import distinct, objects
-from role_slu.transcripts.columns import has_column
-from role_slu.transcripts.layout import fold
-from role_slu.transcripts.review_layout import CHECK, CURRENT, NO_LABEL, SUGGESTED
-from role_slu.transcripts.writing_sheet import MAX_SHEET_CELL
+from role_slu.transcripts.parsing.cells import distinct, objects
+from role_slu.transcripts.parsing.columns import has_column
+from role_slu.transcripts.review.columns import CHECK, CURRENT, NO_LABEL, SUGGESTED
+from role_slu.transcripts.write.sheet import MAX_SHEET_CELL
 
 BEFORE, AFTER = 3, 1  # rows of context
 CODE = "code"

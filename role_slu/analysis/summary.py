@@ -9,7 +9,7 @@ from role_slu.analysis.naming import ALL
 from role_slu.analysis.tally import EVERYONE, Tally
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.report.render import Table, printable
-from role_slu.transcripts.cells import listing
+from role_slu.transcripts.parsing.cells import listing
 
 if TYPE_CHECKING:
     from role_slu.analysis.findings import Analysis

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from role_slu.inference.tagged import Tagged
-from role_slu.transcripts.columns import read_cells, read_column
-from role_slu.transcripts.moments import readings
+from role_slu.transcripts.parsing.columns import read_cells, read_column
+from role_slu.transcripts.parsing.moments import readings
 
 STARTS = ("start", "start_time", "begin", "begin_time", "onset")
 ENDS = ("end", "end_time", "stop", "stop_time", "offset")

@@ -11,8 +11,8 @@ from xlsxwriter.utility import xl_range_abs
 
 from role_slu.analysis.coding_task import Review
 from role_slu.transcripts import Group
-from role_slu.transcripts.review_layout import NO_LABEL, PLACE, RUN, STATUS, TASK
-from role_slu.transcripts.writing_workbook import new_workbook, write_cell
+from role_slu.transcripts.review.columns import NO_LABEL, PLACE, RUN, STATUS, TASK
+from role_slu.transcripts.write.workbook import new_workbook, write_cell
 
 TEXT_WIDTH, MOST_WIDTH = 62, 26
 LINE_HEIGHT, MOST_HEIGHT = 15, 409  # points

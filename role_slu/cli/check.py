@@ -9,8 +9,8 @@ from rich.table import Table
 
 from role_slu.cli.table_options import add_table_options, layout_options
 from role_slu.errors import InputError
+from role_slu.layout import KINDS, Layout
 from role_slu.plumbing.console import note
-from role_slu.transcripts.layout import KINDS, Layout
 
 MOST_LISTED = 50
 
@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Print the report. Problems that would stop training are then raised, as training does."""
-    from role_slu.transcripts.describing import describe_files
-    from role_slu.transcripts.drafts import draft_paths
+    from role_slu.transcripts.checks.describing import describe_files
+    from role_slu.transcripts.checks.drafts import draft_paths
 
     layout = Layout(**layout_options(args))
     inputs = [*args.files, *(args.valid or ())]

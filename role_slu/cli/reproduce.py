@@ -7,10 +7,10 @@ from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_table_options, layout_options
 from role_slu.config import ENGLISH, Config
 from role_slu.errors import InputError
+from role_slu.layout import Layout
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
 from role_slu.reproduce.rows import ROWS, TABLES
-from role_slu.transcripts.layout import Layout
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from role_slu.transcripts.layout import ADJUSTABLE, CHOICES, Layout
+from role_slu.layout import ADJUSTABLE, CHOICES, Layout
 
 
 def _names(text: str) -> list[str]:

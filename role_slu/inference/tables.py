@@ -16,19 +16,19 @@ from role_slu.inference.added_columns import (
 )
 from role_slu.inference.carried import Carried
 from role_slu.inference.tagged import Tagged
+from role_slu.layout import ANYONE, fold
 from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, parse
-from role_slu.transcripts.cells import listing
-from role_slu.transcripts.columns import has_column, require_named_columns
-from role_slu.transcripts.dialogue_ids import dialogue_notes
-from role_slu.transcripts.labels import lacking_label_columns
-from role_slu.transcripts.layout import ANYONE, fold
-from role_slu.transcripts.origin import name_of, options_of
-from role_slu.transcripts.parsed import Parsed
-from role_slu.transcripts.parsing import parse_chunk
-from role_slu.transcripts.speakers import anyone_notes, nobody_mapped
+from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.parsing.columns import has_column, require_named_columns
+from role_slu.transcripts.parsing.dialogue_ids import dialogue_notes
+from role_slu.transcripts.parsing.labels import lacking_label_columns
+from role_slu.transcripts.parsing.parsed import Parsed
+from role_slu.transcripts.parsing.speakers import anyone_notes, nobody_mapped
+from role_slu.transcripts.parsing.table import parse_chunk
+from role_slu.transcripts.read.origin import name_of, options_of
 
 __all__ = [
     "config_for",

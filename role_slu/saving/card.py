@@ -3,9 +3,9 @@
 from dataclasses import asdict
 
 from role_slu.config import Config
+from role_slu.layout import KINDS
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import as_markdown, escape_markdown
-from role_slu.transcripts.layout import KINDS
 
 HISTORY = {
     "text": "the text of earlier utterances",

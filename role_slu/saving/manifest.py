@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.config import Config
+from role_slu.layout import hide_names
 from role_slu.saving.folder import BASE, FORMAT_VERSION, SETTINGS_FILE, read_settings, reading
 from role_slu.transcripts import Schema
-from role_slu.transcripts.layout import hide_names
 
 # The settings that give format 1's network, which had none of them.
 FORMAT_1 = {"subwords": False, "label_features": 100_000, "most_branches": 100_000}

@@ -17,9 +17,9 @@ from role_slu.errors import InputError
 from role_slu.saving.folder import locate_model
 from role_slu.spark.arranging import in_spoken_order
 from role_slu.spark.worker import Job, packed
-from role_slu.transcripts.cells import FILE_COLUMN, listing
-from role_slu.transcripts.columns import find_column, find_fields, has_column, label_columns
-from role_slu.transcripts.dialogue_ids import id_columns
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
+from role_slu.transcripts.parsing.columns import find_column, find_fields, has_column, label_columns
+from role_slu.transcripts.parsing.dialogue_ids import id_columns
 
 if TYPE_CHECKING:  # executors import this module, and set TensorFlow up later
     from role_slu import Tagger

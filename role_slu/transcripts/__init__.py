@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING
 from role_slu.plumbing.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from role_slu.transcripts.chunk import Chunk
+    from role_slu.layout import Layout, fold
+    from role_slu.transcripts.checks.describing import describe
+    from role_slu.transcripts.checks.preparing import prepare
     from role_slu.transcripts.corpus import Corpus
-    from role_slu.transcripts.corpus_folder import read_splits
-    from role_slu.transcripts.describing import describe
     from role_slu.transcripts.group import Group
-    from role_slu.transcripts.layout import Layout, fold
     from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_LABELS, MAX_WORDS, count_cut
-    from role_slu.transcripts.maps import read_map
-    from role_slu.transcripts.origin import layout_of
-    from role_slu.transcripts.parsing import parse
+    from role_slu.transcripts.parsing.maps import read_map
+    from role_slu.transcripts.parsing.table import parse
     from role_slu.transcripts.partition import fingerprints, folds
-    from role_slu.transcripts.preparing import prepare
-    from role_slu.transcripts.reading import read_chunks, read_transcripts
+    from role_slu.transcripts.read.chunk import Chunk
+    from role_slu.transcripts.read.corpus_folder import read_splits
+    from role_slu.transcripts.read.origin import layout_of
+    from role_slu.transcripts.read.reading import read_chunks, read_transcripts
     from role_slu.transcripts.schema import Schema
-    from role_slu.transcripts.writing import check_not_input, check_output, write_table
+    from role_slu.transcripts.write.table import check_not_input, check_output, write_table
 
 __all__ = [
     "MAX_CHARACTERS",
@@ -48,30 +48,30 @@ __all__ = [
 ]
 
 __getattr__ = lazy_names(
-    __name__,
+    "role_slu",
     {
         "Layout": "layout",
         "fold": "layout",
-        "Chunk": "chunk",
-        "Corpus": "corpus",
-        "describe": "describing",
-        "Group": "group",
-        "MAX_CHARACTERS": "limits",
-        "MAX_LABELS": "limits",
-        "MAX_WORDS": "limits",
-        "count_cut": "limits",
-        "read_map": "maps",
-        "layout_of": "origin",
-        "parse": "parsing",
-        "prepare": "preparing",
-        "read_chunks": "reading",
-        "read_transcripts": "reading",
-        "Schema": "schema",
-        "read_splits": "corpus_folder",
-        "fingerprints": "partition",
-        "folds": "partition",
-        "check_not_input": "writing",
-        "check_output": "writing",
-        "write_table": "writing",
+        "Chunk": "transcripts.read.chunk",
+        "Corpus": "transcripts.corpus",
+        "describe": "transcripts.checks.describing",
+        "Group": "transcripts.group",
+        "MAX_CHARACTERS": "transcripts.limits",
+        "MAX_LABELS": "transcripts.limits",
+        "MAX_WORDS": "transcripts.limits",
+        "count_cut": "transcripts.limits",
+        "read_map": "transcripts.parsing.maps",
+        "layout_of": "transcripts.read.origin",
+        "parse": "transcripts.parsing.table",
+        "prepare": "transcripts.checks.preparing",
+        "read_chunks": "transcripts.read.reading",
+        "read_transcripts": "transcripts.read.reading",
+        "Schema": "transcripts.schema",
+        "read_splits": "transcripts.read.corpus_folder",
+        "fingerprints": "transcripts.partition",
+        "folds": "transcripts.partition",
+        "check_not_input": "transcripts.write.table",
+        "check_output": "transcripts.write.table",
+        "write_table": "transcripts.write.table",
     },
 )

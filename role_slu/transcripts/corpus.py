@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from role_slu.transcripts.cells import distinct
+from role_slu.transcripts.parsing.cells import distinct
 
 KEY_SEPARATOR = "\x1f"
 _ARRAYS = ("dialogue", "speaker", "text", "key", "row", "name", "picked", "reviewed")

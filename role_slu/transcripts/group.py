@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from role_slu.errors import InputError
+from role_slu.layout import Layout, fold
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.layout import Layout, fold
 
 
 @dataclass(frozen=True)

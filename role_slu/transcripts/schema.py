@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import distinct, listing, objects
+from role_slu.layout import Layout, fold
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group, count_labels, learn_groups
-from role_slu.transcripts.labels import distinct_rows
-from role_slu.transcripts.layout import Layout, fold
 from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
-from role_slu.transcripts.spellings import name_key
+from role_slu.transcripts.parsing.cells import distinct, listing, objects
+from role_slu.transcripts.parsing.labels import distinct_rows
+from role_slu.transcripts.parsing.spellings import name_key
 
 PEOPLE = ("same speaker", "someone else")
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from role_slu.transcripts.columns import has_column, read_column
 from role_slu.transcripts.formats.subtitles import CUE
 from role_slu.transcripts.formats.times import END, START
 from role_slu.transcripts.limits import MAX_CHARACTERS
-from role_slu.transcripts.parsed import Parsed
-from role_slu.transcripts.review_answers import Review
+from role_slu.transcripts.parsing.columns import has_column, read_column
+from role_slu.transcripts.parsing.parsed import Parsed
+from role_slu.transcripts.review.answers import Review
 
 LONGEST_PAUSE = 2.0  # seconds; after more, a speaker has begun again
 _ENDS_SENTENCE = "(?s).*(?:[!?\u3002\uff01\uff0e\uff1f\u061f\u06d4\u0964]|[^.]\\.)[\\pP\\pZ]*|\\s*"

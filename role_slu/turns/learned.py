@@ -16,7 +16,7 @@ from role_slu.plumbing.console import note
 from role_slu.saving.folder import TURNS_FILE, reading
 from role_slu.saving.manifest import Manifest
 from role_slu.transcripts import Corpus, Schema
-from role_slu.transcripts.parsed import Parsed
+from role_slu.transcripts.parsing.parsed import Parsed
 from role_slu.turns.cutting import Call, by_sentences, by_signature
 from role_slu.turns.guessing import with_guessed_roles
 from role_slu.turns.long_rows import ROW_LENGTH, noting_long_rows

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from role_slu.transcripts import Corpus
-from role_slu.transcripts.cells import objects
-from role_slu.transcripts.columns import find_column, read_column
 from role_slu.transcripts.formats.times import END
-from role_slu.transcripts.origin import made_from
-from role_slu.transcripts.parsed import Parsed
-from role_slu.transcripts.review_answers import Review
+from role_slu.transcripts.parsing.cells import objects
+from role_slu.transcripts.parsing.columns import find_column, read_column
+from role_slu.transcripts.parsing.parsed import Parsed
+from role_slu.transcripts.read.origin import made_from
+from role_slu.transcripts.review.answers import Review
 from role_slu.turns.cues import continuing
 from role_slu.turns.cutting import Cut
 

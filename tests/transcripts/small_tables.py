@@ -3,7 +3,7 @@
 import pandas as pd
 
 from role_slu.transcripts import Layout, layout_of, parse
-from role_slu.transcripts.preparing import checked
+from role_slu.transcripts.checks.preparing import checked
 
 
 def calls(count=8, length=10, word="words"):

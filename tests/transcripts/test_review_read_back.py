@@ -9,7 +9,7 @@ from small_tables import CLEAN, calls, dialogues, read, trained, turns
 
 from role_slu import InputError, read_transcripts
 from role_slu.transcripts import Layout, read_chunks
-from role_slu.transcripts.parsing import parse_chunk
+from role_slu.transcripts.parsing.table import parse_chunk
 
 
 def workbook(source, rows, answers, status="picked"):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from role_slu.scoring.answers import TASKS
-from role_slu.transcripts.checks import REPEATED_SHARE
+from role_slu.transcripts.checks.training import REPEATED_SHARE
 
 TASK_NAMES = {"understanding": "Understanding", "next_action": "Next action"}
 WARNING = "Warning:"

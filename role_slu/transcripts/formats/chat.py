@@ -7,10 +7,10 @@ from pathlib import Path
 import pylangacq
 
 from role_slu.errors import InputError
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.spoken import Turn, turn_parts
 from role_slu.transcripts.formats.text import find_encoding, read_lines
-from role_slu.transcripts.layout import Layout
 
 _TIER = re.compile(r"[*%][^\s:]+:|@|\s|$")  # or a header, a continued line or a blank one
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.json_files import line_values, load_values
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.records import Records
-from role_slu.transcripts.layout import Layout
 
 UTTERANCES = "utterances.jsonl"
 # The column that a file's metadata goes in, and the utterance's field that says whose it is.

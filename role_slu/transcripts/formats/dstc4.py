@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.errors import InputError
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.fields import id_column
 from role_slu.transcripts.formats.grid import Header, Row, grid_parts
 from role_slu.transcripts.formats.json_files import load_values
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.text import find_encoding, read_lines
 from role_slu.transcripts.formats.typed import typed
-from role_slu.transcripts.layout import Layout
 
 SPLITS = {
     "train": (1, 2, 3, 4, 6, 7, 8, 9, 10, 12, 13, 17, 19, 22),

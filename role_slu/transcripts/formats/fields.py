@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from role_slu.transcripts.cells import FILE_COLUMN, header_key
-from role_slu.transcripts.dialogue_ids import ALIASES
-from role_slu.transcripts.layout import Layout
+from role_slu.layout import Layout
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, header_key
+from role_slu.transcripts.parsing.dialogue_ids import ALIASES
 
 Record = dict[str, Any]
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import header_key, listing
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.part import Column, Note, Part, batches, column_of
-from role_slu.transcripts.layout import Layout
+from role_slu.transcripts.parsing.cells import header_key, listing
 
 HEAD = 50  # the header is among this many rows from the top, blank ones aside
 

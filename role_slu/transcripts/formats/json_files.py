@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.errors import InputError
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.records import Numbered, Records
 from role_slu.transcripts.formats.text import find_encoding, read_lines
-from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.limits import MAX_DOCUMENT
 
 # A tab or line break pasted into a string is accepted.

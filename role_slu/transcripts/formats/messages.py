@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import listing
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.fields import (
     SPEAKERS,
     TEXTS,
@@ -23,7 +23,7 @@ from role_slu.transcripts.formats.fields import (
 )
 from role_slu.transcripts.formats.searching import is_by_channel, main_text
 from role_slu.transcripts.formats.times import END, START, seconds
-from role_slu.transcripts.layout import Layout
+from role_slu.transcripts.parsing.cells import listing
 
 _TIME = re.compile(
     r"(start|begin|end)(?:time)?(?:offset)?(?:(ms|millis|milliseconds)|s|secs?|seconds)?"

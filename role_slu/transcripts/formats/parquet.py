@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from role_slu.errors import InputError
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.fields import fields_of
 from role_slu.transcripts.formats.part import BATCH, Column, Note, Part, column_of
 from role_slu.transcripts.formats.records import Records
 from role_slu.transcripts.formats.typed import typed
-from role_slu.transcripts.layout import Layout
 
 
 def read_parquet(path: Path, layout: Layout, note: Note) -> Iterator[Part]:

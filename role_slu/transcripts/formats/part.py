@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from role_slu.transcripts.cells import header_key, valid_text
-from role_slu.transcripts.columns import too_long
 from role_slu.transcripts.formats.typed import KINDS
 from role_slu.transcripts.limits import MAX_CHARACTERS
+from role_slu.transcripts.parsing.cells import header_key, valid_text
+from role_slu.transcripts.parsing.columns import too_long
 
 BATCH = 5_000
 

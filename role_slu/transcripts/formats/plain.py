@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.delimited import read_delimited, read_head, table_evidence
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.script import count_openings, script_parts
 from role_slu.transcripts.formats.subtitles import TIMING, read_subtitles
 from role_slu.transcripts.formats.text import find_encoding, read_lines
-from role_slu.transcripts.layout import Layout
 
 
 def read_plain(path: Path, layout: Layout, note: Note) -> Iterator[Part]:

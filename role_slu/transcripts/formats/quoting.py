@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from role_slu.errors import InputError
-from role_slu.transcripts.columns import too_long
 from role_slu.transcripts.formats.grid import Row, is_blank
 from role_slu.transcripts.limits import MAX_CHARACTERS
+from role_slu.transcripts.parsing.columns import too_long
 
 
 def keeps_quoting(lines: Iterable[str], delimiter: str, width: int) -> bool:

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.errors import InputError
-from role_slu.transcripts.cells import listing
-from role_slu.transcripts.columns import label_columns
-from role_slu.transcripts.dialogue_ids import ALIASES
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.fields import SPEAKERS, Record, fields_of, id_column, key_of
 from role_slu.transcripts.formats.grid import has_column
 from role_slu.transcripts.formats.messages import (
@@ -33,8 +31,10 @@ from role_slu.transcripts.formats.searching import (
 from role_slu.transcripts.formats.spoken import file_id
 from role_slu.transcripts.formats.times import START
 from role_slu.transcripts.formats.typed import typed
-from role_slu.transcripts.layout import Layout
 from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
+from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.parsing.columns import label_columns
+from role_slu.transcripts.parsing.dialogue_ids import ALIASES
 
 MAX_REPEATED = 5_000  # characters of a conversation's own field, which is repeated on each row
 MAX_NESTED = 32_767  # characters of an unused list or object; a workbook's cell holds no more

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from role_slu.layout import Layout, fold
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.spoken import (
     COLON,
@@ -15,7 +16,6 @@ from role_slu.transcripts.formats.spoken import (
     turn_parts,
 )
 from role_slu.transcripts.formats.times import TIME, span
-from role_slu.transcripts.layout import Layout, fold
 
 _TO = r"\s*(?:-?->|[-\u2013])\s*"
 _WHEN = rf"[\[(#]?(?P<start>{TIME})(?:{_TO}(?P<end>{TIME}))?(?!\d)[\])#]?"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.fields import (
     IDS,
     MESSAGE_LISTS,
@@ -17,7 +18,6 @@ from role_slu.transcripts.formats.fields import (
     is_objects,
     key_of,
 )
-from role_slu.transcripts.layout import Layout
 
 
 class Rank(IntEnum):

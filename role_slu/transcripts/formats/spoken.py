@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from role_slu.errors import InputError
+from role_slu.layout import Layout, fold
 from role_slu.transcripts.formats.part import Part, batches, column_of
 from role_slu.transcripts.formats.times import END, START
 from role_slu.transcripts.formats.typed import typed
-from role_slu.transcripts.layout import Layout, fold
 
 # As in `Ann`, `SPEAKER_00`, `Dr. Lee (she/her)` and `Lee, Ann`.
 NAME = r"""[^\s:\uff1a\[\]()<>?!"|;][^:\uff1a\[\]<>?!"\t]{0,59}?"""

@@ -11,11 +11,11 @@ from itertools import groupby
 from pathlib import Path
 
 from role_slu.errors import InputError
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.spoken import COLON, NAME, Turn, speakers_among, turn_parts
 from role_slu.transcripts.formats.text import find_encoding, read_lines
 from role_slu.transcripts.formats.times import span
-from role_slu.transcripts.layout import Layout
 
 CUE = "cue"  # the column that numbers the cues
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from role_slu.transcripts.cells import cell_text
+from role_slu.transcripts.parsing.cells import cell_text
 
 
 class Number(str):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.grid import HEAD, find_header, grid_parts
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.refusals import unpacking
 from role_slu.transcripts.formats.script import script_parts
 from role_slu.transcripts.formats.sheet_xml import check_size
-from role_slu.transcripts.layout import Layout
 
 Table = list[list[str]]
 

@@ -10,14 +10,14 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError
 
-from role_slu.transcripts.cells import header_key
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.grid import HEAD, Header, Row, find_header, grid_parts, is_blank
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.refusals import unpacking
 from role_slu.transcripts.formats.sheet_xml import Packing, prepared
 from role_slu.transcripts.formats.typed import typed
-from role_slu.transcripts.layout import Layout
-from role_slu.transcripts.review_layout import PLACE
+from role_slu.transcripts.parsing.cells import header_key
+from role_slu.transcripts.review.columns import PLACE
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import pytest
 
 from role_slu import InputError
 from role_slu.plumbing.atomic import replacing_file, replacing_folder
-from role_slu.transcripts import check_output, read_transcripts, write_table, writing_sheet
+from role_slu.transcripts import check_output, read_transcripts, write_table
+from role_slu.transcripts.write import sheet as writing_sheet
 
 FRAME = pd.DataFrame({"=text": ["=1+1", "#N/A", "007"], "confidence": [0.5, None, 1.0]})
 

@@ -8,7 +8,7 @@ import pytest
 
 from role_slu.transcripts import Layout, parse, read_transcripts, write_table
 from role_slu.transcripts.formats.sheet_xml import prepared
-from role_slu.transcripts.writing_workbook import new_workbook, write_cell, write_sheets
+from role_slu.transcripts.write.workbook import new_workbook, write_cell, write_sheets
 
 HEADER = ["dialogue_id", "speaker", "text", "labels"]
 

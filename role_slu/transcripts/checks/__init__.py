@@ -1,0 +1,1 @@
+"""Every reason for which a table is stopped."""

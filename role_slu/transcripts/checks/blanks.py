@@ -1,0 +1,97 @@
+"""Tell rows that nobody coded from rows that may say "no label applies"."""
+
+import numpy as np
+
+from role_slu.layout import Layout
+from role_slu.transcripts.corpus import Corpus, answered
+from role_slu.transcripts.group import Group
+from role_slu.transcripts.schema import Schema
+
+LONG_GAP = 10  # rows without a label, between coded stretches
+EDGE_GAP = 3  # the same, at a dialogue's start or end
+CODED_RUN = 4  # a typical coded stretch has at least this many rows
+FEW_SLIPS = 3
+SLIP_SHARE = 0.02
+
+
+def scattered_blanks(corpus: Corpus, schema: Schema, layout: Layout) -> str | None:
+    """Why training stops to ask what an empty cell means, if it does."""
+    if layout.empty_labels != "auto":
+        return None
+    role = np.zeros(len(corpus), np.int64) if schema.people else schema.speaker_ids(corpus)
+    known, uses = _known(corpus, schema), schema.uses(corpus)
+    for number, group in enumerate(schema.groups):
+        codable = uses[:, number] & (corpus.text != "") & ~corpus.reviewed & (role >= 0)
+        coded = codable & known[number]
+        blank = codable & ~coded
+        # With a single label, a model that never sees a row without it could only be constant.
+        if len(group.labels) > 1 or group.optional or group.kind == "any":
+            blank &= ~_uncoded(corpus, codable, coded)
+        for own in np.intersect1d(role[blank], role[coded]).tolist():
+            rows = role == own
+            if (
+                np.median(np.unique(corpus.dialogue[coded & rows], return_counts=True)[1])
+                >= CODED_RUN
+            ):
+                # One role may have been coded in fewer dialogues than the others.
+                blank &= ~rows | np.isin(corpus.dialogue, corpus.dialogue[coded & rows])
+            if (blank & rows).sum() > _slips(int((coded & rows).sum()), group):
+                whose = "" if schema.people else f" of {schema.roles[own]!r}"
+                return (
+                    f"{(codable & ~coded & rows).sum():,} of the {(codable & rows).sum():,} rows"
+                    f"{whose} have no label in {group.name!r}, among rows that do (such as "
+                    f"{corpus.where(int((blank & rows).argmax()))}). Say what an empty cell means: "
+                    "--empty-labels unlabelled if nobody labelled the row, or --empty-labels none "
+                    "if no label applies to it."
+                )
+    return None
+
+
+def blank_notes(corpus: Corpus, schema: Schema, layout: Layout) -> list[str]:
+    """What follows from the meaning that was given to empty cells, where it may not be wanted."""
+    notes = [
+        f"Every labelled row has {group.labels[0]!r} in {group.name!r}, so the model will give it "
+        "to every row. If an empty cell means that no label applies, use --empty-labels none."
+        for group in schema.groups
+        if len(group.labels) == 1 and group.kind == "one" and not group.optional
+    ]
+    bare = corpus.labelled & ~corpus.reviewed
+    bare &= ~np.isin(corpus.dialogue, corpus.dialogue[corpus.has_label])
+    if layout.empty_labels == "none" and bare.any():
+        notes.append(
+            f"{len(np.unique(corpus.dialogue[bare])):,} dialogue(s) have no label at all, such as "
+            f"{corpus.dialogue_name(int(bare.argmax()))!r}, and count as rows to which none "
+            "applies. If nobody coded them, write n/a in their cells."
+        )
+    return notes
+
+
+def _known(corpus: Corpus, schema: Schema) -> list[np.ndarray]:
+    """For each group, the rows that are coded. Of alternative columns, any one will do."""
+    known = [answered(corpus.labels[group.name]) for group in schema.groups]
+    pairs = list(zip(schema.groups, known, strict=True))
+    either = np.any([rows for group, rows in pairs if group.optional], axis=0)
+    return [either if group.optional else rows for group, rows in pairs]
+
+
+def _slips(coded: int, group: Group) -> float:
+    """How many blanks beside so many coded rows are put down to oversight."""
+    few = min(FEW_SLIPS, max(coded / 10, coded >= CODED_RUN and len(group.labels) > 1))
+    return max(few, SLIP_SHARE * coded)
+
+
+def _uncoded(corpus: Corpus, codable: np.ndarray, coded: np.ndarray) -> np.ndarray:
+    """The rows of dialogues and long stretches that no coder reached."""
+    uncoded = ~np.isin(corpus.dialogue, corpus.dialogue[coded])
+    rows = np.flatnonzero(codable & ~uncoded)
+    if not len(rows):
+        return uncoded
+    rows = rows[np.argsort(corpus.dialogue[rows], kind="stable")]
+    opens = np.diff(corpus.dialogue[rows], prepend=-1) != 0
+    starts = np.flatnonzero(opens | np.diff(coded[rows], prepend=False))
+    lengths, is_coded = np.diff(starts, append=len(rows)), coded[rows[starts]]
+    at_edge = opens[starts] | np.append(opens[starts[1:]], True)
+    # Where labels come singly, the gaps between them are long because the labels are rare.
+    if np.median(lengths[is_coded]) >= CODED_RUN:
+        uncoded[rows] = np.repeat(lengths >= np.where(at_edge, EDGE_GAP, LONG_GAP), lengths)
+    return uncoded

@@ -1,0 +1,167 @@
+"""What a table holds and what is wrong with it, as plain data."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout, fold
+from role_slu.transcripts.checks.doubt import Doubt
+from role_slu.transcripts.checks.drafts import likely_merges, write_drafts
+from role_slu.transcripts.checks.preparing import (
+    parse_for_training,
+    training_notes,
+    training_problems,
+)
+from role_slu.transcripts.checks.training import repeated_rows, shared_dialogues
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.group import Group, count_labels
+from role_slu.transcripts.limits import MAX_WORDS, count_cut, count_words
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
+from role_slu.transcripts.parsing.columns import read_column, require_columns
+from role_slu.transcripts.parsing.labels import lacking_label_columns, require_labels
+from role_slu.transcripts.partition import fingerprints
+from role_slu.transcripts.read.vetting import Collection
+from role_slu.transcripts.schema import Schema
+
+RARE = 10  # a label with fewer examples is hard to learn
+
+
+def describe_files(
+    paths: Iterable[str | Path],
+    valid_paths: Iterable[str | Path] | None,
+    layout: Layout,
+    drafts: tuple[Path, Path] | None = None,
+) -> dict[str, Any]:
+    """`describe`, for the files that can be read. `bad_files` says what is wrong with the others.
+
+    With `drafts`, a role map and a label map are written to those two files.
+    """
+    collections = [Collection(files, layout) for files in (paths, valid_paths) if files]
+
+    def described() -> tuple[pd.DataFrame, dict[str, Any]]:
+        frame, *valid = (collection.table() for collection in collections)
+        return frame, describe(frame, next(iter(valid), None), layout)
+
+    try:
+        frame, report = described()
+    except InputError as error:
+        if not sum(collection.parse_each() for collection in collections):
+            faults = (x for collection in collections for x in collection.faults.values())
+            raise InputError("\n".join(dict.fromkeys([*faults, *str(error).split("\n")]))) from None
+        frame, report = described()
+    faults_of = {str(x): why for files in collections for x, why in files.faults.items()}
+    if drafts:
+        write_drafts(_assuming(frame, replace(layout, label_map={}), [])[0], layout, drafts)
+    return report | {"bad_files": faults_of, "problems": [*faults_of.values(), *report["problems"]]}
+
+
+def describe(
+    frame: pd.DataFrame, valid_frame: pd.DataFrame | None, layout: Layout
+) -> dict[str, Any]:
+    """Everything that `role-slu check` reports. `problems` are what would stop training."""
+    problems: list[str] = []
+    given, (corpus, layout) = layout, _assuming(frame, layout, problems)
+    labelled = {name: cells for name, cells in corpus.labels.items() if any(cells)}
+    if layout.labels != Layout.labels or layout.indicators:  # then they were asked for by name
+        try:
+            require_columns(frame, lacking_label_columns(frame, layout))
+            require_labels(frame, corpus, layout)
+            Schema.learn(corpus, layout)
+        except InputError as error:
+            problems.append(str(error))
+    corpus = replace(corpus, labels=labelled)
+    schema = Schema.learn(corpus, layout)
+    valid = None
+    if valid_frame is not None:
+        valid = _assuming(valid_frame, given, problems)[0]
+        valid = replace(valid, labels={name: valid.labels[name] for name in labelled})
+    notes = training_notes(corpus, None, schema, layout)
+    if labelled:
+        try:
+            problems += training_problems(corpus, valid, schema, layout)
+            notes = training_notes(corpus, valid, schema, layout)
+        except InputError as error:  # a validation speaker who has no role
+            problems, valid = [*problems, str(error)], None
+    else:
+        notes.append(
+            "No row has a label, so this table can be tagged but not trained on. If it has "
+            f"labels, name their column with --labels: it has {listing(frame.columns, 30)}."
+        )
+    words = count_words(corpus.text)
+    report: dict[str, Any] = {
+        "rows": len(frame),
+        "utterances": len(corpus),
+        "dialogues": len(np.unique(corpus.dialogue)),
+        "speakers_are": "people" if schema.people else "roles",
+        "roles": list(schema.roles),
+        "speakers": dict(Counter(corpus.speaker).most_common()),
+        "groups": {group.name: _group(group, corpus, schema) for group in schema.groups},
+        "unlabelled_rows": int((~corpus.labelled).sum()),
+        "empty_rows": int((corpus.text == "").sum()),
+        "repeated_rows": int(repeated_rows(corpus).sum()),
+        "dialogue_length": _spread(np.unique(corpus.dialogue, return_counts=True)[1]),
+        "words": _spread(words) | {"limit": MAX_WORDS, "cut": count_cut(corpus)},
+        "overlap": _overlap(frame, corpus, layout),
+        "validation": None,
+        "notes": notes,
+        "problems": problems,
+    }
+    if valid is not None:
+        report["validation"] = {
+            "utterances": len(valid),
+            "dialogues": len(np.unique(valid.dialogue)),
+            "dialogues_in_training": len(shared_dialogues(corpus, valid)),
+            "unseen_labels": {name: dict(n) for name, n in schema.unseen(valid).items() if n},
+        }
+    return report
+
+
+def _assuming(frame: pd.DataFrame, layout: Layout, problems: list[str]) -> tuple[Corpus, Layout]:
+    """Parses past each doubt, which is added to `problems`, so that one run shows them all."""
+    while True:
+        try:
+            return parse_for_training(frame, layout, need_labels=False), layout
+        except Doubt as doubt:
+            problems.append(str(doubt))
+            layout = replace(layout, **doubt.assuming)
+
+
+def _group(group: Group, corpus: Corpus, schema: Schema) -> dict[str, Any]:
+    strays = schema.strays(corpus)[group.name]
+    cells = np.delete(corpus.labels[group.name], strays)
+    counts = dict(sorted(count_labels(cells).items(), key=lambda pair: (-pair[1], fold(pair[0]))))
+    return {
+        "kind": group.kind,
+        "roles": [role for role, used in zip(schema.roles, group.used_by, strict=True) if used],
+        "optional": group.optional,
+        "labelled_rows": sum(cell is not None for cell in cells),
+        "counts": counts,
+        "rare": [label for label, count in counts.items() if count < RARE],
+        "near_duplicates": [[new, old] for old, (new, _) in likely_merges(list(counts)).items()],
+        "stray_rows": list(map(corpus.where, strays)),
+    }
+
+
+def _spread(values: np.ndarray) -> dict[str, int]:
+    median, high = np.percentile(values, [50, 99], method="nearest").tolist()
+    return {"median": median, "99th_percentile": high, "longest": int(values.max())}
+
+
+def _overlap(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> list[dict[str, Any]]:
+    """How many dialogues each pair of files shares."""
+    files = read_column(frame, FILE_COLUMN, layout)
+    if files is None:
+        return []
+    _, first = np.unique(corpus.dialogue, return_index=True)
+    holders: dict[str, dict[str, None]] = {}
+    for content, file in zip(fingerprints(corpus).values(), files[corpus.row[first]], strict=True):
+        holders.setdefault(content, {})[file] = None
+    # Each copy is paired with the first, so that the list grows no faster than the files.
+    pairs = Counter((first, other) for first, *others in holders.values() for other in others)
+    return [{"files": list(pair), "dialogues": count} for pair, count in pairs.most_common()]

@@ -1,0 +1,106 @@
+"""Cells as text, and columns by name, whatever built the table."""
+
+import datetime
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from role_slu.layout import header_key as header_key
+
+# Added to a table that was read from several files or sheets, so that rows keep their file.
+FILE_COLUMN = "transcript_file"
+
+
+def cell_text(value: Any, separator: str = ";") -> str:
+    """What a person would see in the cell. A list of names is joined by the separator."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | np.ndarray):
+        items = value.tolist() if isinstance(value, np.ndarray) else list(value)
+        if all(isinstance(item, str) and separator not in item for item in items):
+            return separator.join(items)
+        return json.dumps(items, ensure_ascii=False, default=_plain)
+    if isinstance(value, set | frozenset):
+        return separator.join(sorted(map(cell_text, value)))
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, default=_plain)
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if (
+        isinstance(value, float | np.floating)
+        and float(value).is_integer()
+        and abs(float(value)) < 1e16
+    ):
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return str(value)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def valid_text(text: str) -> str:
+    """Chat systems cut text in the middle of an emoji, and JSON and Python can hold the half."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def column_text(column: pd.Series, separator: str = ";") -> np.ndarray:
+    """A column as an object array of `str`."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.to_numpy(dtype=object, na_value="", copy=True)
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        return objects(map(cell_text, values))[codes]
+    values = column.to_numpy(dtype=object)
+    return objects(valid_text(cell_text(value, separator)) for value in values)
+
+
+def column_cells(column: pd.Series, separator: str = ";") -> pa.Array:
+    """A column as Arrow text, which is worked on without a step of Python for each row."""
+    if column.dtype.kind in "iuM" and not isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype("string")
+    try:
+        if pd.api.types.infer_dtype(column, skipna=True) == "string":
+            cells = pa.array(column, from_pandas=True).cast(pa.large_string()).fill_null("")
+            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    except UnicodeError:
+        column = column.astype(object)
+    return pa.array(column_text(column, separator), pa.large_string())
+
+
+def coded(cells: pa.Array) -> tuple[np.ndarray, list[str]]:
+    """`distinct`, for Arrow text."""
+    encoded = cells.dictionary_encode()
+    return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()
+
+
+def flags(values: pa.Array) -> np.ndarray:
+    return values.to_numpy(zero_copy_only=False)
+
+
+def objects(values: Iterable[Any]) -> np.ndarray:
+    """A flat object array, also of tuples, which `np.array` would unpack."""
+    return np.fromiter(values, dtype=object)
+
+
+def distinct(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """Each value's number, and the distinct values in order of appearance. `None` is a value."""
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values)), list(numbers)
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """Quoted values for a message, cut short where they are long or many."""
+    texts = [str(value) for value in values]
+    shown = [repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most]]
+    return ", ".join(shown) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")

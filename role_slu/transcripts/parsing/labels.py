@@ -1,0 +1,146 @@
+"""Label cells and True/False columns, as tuples of labels with one spelling each."""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from role_slu.errors import InputError
+from role_slu.layout import INDICATOR_GROUP, Layout, fold, name_key
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.limits import MAX_LABELS
+from role_slu.transcripts.parsing.cells import coded, column_cells, listing, objects
+from role_slu.transcripts.parsing.columns import find_fields, has_column, label_columns, read_cells
+from role_slu.transcripts.parsing.label_cells import NotLabels, split_cells
+from role_slu.transcripts.parsing.nested import decoded, field_names
+from role_slu.transcripts.parsing.spellings import commonest_spellings
+from role_slu.transcripts.read.origin import locate, name_of
+
+NOT_LABELLED = "n/a"
+EXCEL_NA = "#n/a"  # what a look-up gives for a row that nobody coded
+_TRUE = ("true", "1", "1.0", "yes", "y", "x", "t")
+_FALSE = ("false", "0", "0.0", "no", "n", "f")
+
+
+def read_group(
+    frame: pd.DataFrame, group: str, layout: Layout, skip: np.ndarray | None = None
+) -> tuple[np.ndarray, list[str]]:
+    """Each row's labels, None where it is not labelled, and notes on merged spellings.
+
+    The rows that `skip` marks are read as empty.
+    """
+    if layout.indicators and group == INDICATOR_GROUP:
+        found = {name: read_cells(frame, name, layout) for name in layout.indicators}
+        if columns := {name: cells for name, cells in found.items() if cells is not None}:
+            return _read_indicators(frame, columns, layout), []
+    name = layout.column_of(group)
+    column = read_cells(frame, name, layout)
+    if column is None:
+        return np.full(len(frame), None), []
+    if skip is not None:
+        column = pc.if_else(skip, "", column)
+    codes, cells = coded(column)
+    values = set(map(fold, cells)) - {"", NOT_LABELLED}
+    if values and values <= {"true", "false"}:
+        return _read_indicators(frame, {group: column}, layout), []
+
+    try:
+        parts = split_cells(cells, name, layout.label_separator)
+    except NotLabels as error:
+        raise InputError(f"{locate(frame, int(np.argmax(codes == error.cell)))}: {error}") from None
+    label_map = _label_map(layout, group)
+    split = [_mapped(labels, label_map, layout) for labels in parts]
+    counts: Counter[str] = Counter()
+    for labels, count in zip(split, np.bincount(codes).tolist(), strict=True):
+        for label in labels or ():
+            counts[label] += count
+    spellings = commonest_spellings(counts)
+    if (n_labels := len(set(spellings.values()))) > MAX_LABELS:
+        raise InputError(
+            f"{name_of(frame)}: the column {group!r} has {n_labels:,} distinct labels, such "
+            f"as {listing(list(counts)[:3])}, and the limit is {MAX_LABELS:,}. Check that --labels "
+            "names the label column and that --label-separator is right."
+        )
+    tuples = objects(
+        None if labels is None else tuple(sorted({spellings[label] for label in labels}, key=fold))
+        for labels in split
+    )
+    merged = [f"{old} -> {new}" for old, new in spellings.items() if old != new]
+    notes = [f"Merged label spellings in {group!r}: {listing(merged)}."] if merged else []
+    return tuples[codes], notes
+
+
+def lacking_label_columns(frame: pd.DataFrame, layout: Layout) -> list[str]:
+    """A model trained on True/False columns also reads a column of label names."""
+    if all(has_column(frame, layout.column_of(group)) for group in layout.labels):
+        return []
+    return [name for name in label_columns(layout) if not has_column(frame, name)]
+
+
+def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
+    if any(any(cells) for cells in corpus.labels.values()):
+        return
+    columns, advice = (
+        label_columns(layout),
+        "Fill in labels, or name the label column with --labels.",
+    )
+    for position, path in (field for name in columns for field in find_fields(frame, name)):
+        cells = coded(column_cells(frame.iloc[:, position]))[1][:100] if path else []
+        if inner := field_names(list(map(decoded, cells))):
+            advice = f"The fields inside {frame.columns[position]!r} are {listing(inner)}."
+    raise InputError(
+        f"{name_of(frame)} has no labelled row: {', '.join(columns)} is empty throughout. {advice}"
+    )
+
+
+def _label_map(layout: Layout, group: str) -> dict[str, str]:
+    return {name_key(old): new for old, new in layout.label_map_of(group).items()}
+
+
+def _mapped(parts: list[str] | None, label_map: dict[str, str], layout: Layout) -> list[str] | None:
+    """The labels that a cell's parts stand for, or None if the cell is not labelled."""
+    if parts is None:
+        return [] if layout.empty_labels == "none" else None
+    found = [label_map.get(name_key(part), " ".join(part.split())) for part in parts]
+    labels = [label for label in found if fold(label) not in (NOT_LABELLED, EXCEL_NA)]
+    return labels if labels or not found else None
+
+
+def _read_indicators(
+    frame: pd.DataFrame, columns: dict[str, pa.Array], layout: Layout
+) -> np.ndarray:
+    """A row is labelled if any of its cells is filled, even with False."""
+    ticked = np.zeros((len(frame), len(columns)), bool)
+    labelled = np.zeros(len(frame), bool)
+    blank = (NOT_LABELLED,) if layout.empty_labels == "none" else (NOT_LABELLED, "")
+    for number, (name, column) in enumerate(columns.items()):
+        codes, cells = coded(column)
+        for code, cell in enumerate(cells):
+            if fold(cell) not in (*_TRUE, *_FALSE, "", NOT_LABELLED):
+                raise InputError(
+                    f"{locate(frame, int(np.argmax(codes == code)))}: the True/False column "
+                    f"{name!r} holds {listing([cell])}. Write True or False, 1 or 0, or yes or "
+                    "no; name a column of label names with --labels."
+                )
+        ticked[:, number] = np.array([fold(cell) in _TRUE for cell in cells], bool)[codes]
+        labelled |= np.array([fold(cell) not in blank for cell in cells], bool)[codes]
+    label_map = _label_map(layout, INDICATOR_GROUP)
+    labels = objects(label_map.get(name_key(name), " ".join(name.split())) for name in columns)
+    codes, patterns = distinct_rows(ticked)
+    tuples = objects(tuple(sorted(set(labels[pattern]), key=fold)) for pattern in patterns)[codes]
+    tuples[~labelled] = None
+    return tuples
+
+
+def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For a boolean matrix: each row's number, and the distinct rows."""
+    packed = np.ascontiguousarray(np.packbits(matrix, axis=1))
+    rows = pa.Array.from_buffers(
+        pa.binary(packed.shape[1]), len(packed), [None, pa.py_buffer(packed)]
+    )
+    codes = rows.dictionary_encode().indices.to_numpy()
+    example = np.empty(codes.max(initial=-1) + 1, np.int64)
+    example[codes] = np.arange(len(codes))
+    return codes, matrix[example]

@@ -1,0 +1,76 @@
+"""A folder that holds a corpus's train, valid and test data."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+from role_slu.plumbing.paths import user_path
+from role_slu.transcripts.formats import dstc4
+from role_slu.transcripts.formats.subtitles import CUE
+from role_slu.transcripts.formats.times import END, START
+from role_slu.transcripts.parsing.cells import header_key, listing
+from role_slu.transcripts.parsing.columns import find_column, other_columns
+from role_slu.transcripts.parsing.dialogue_ids import ALIASES
+from role_slu.transcripts.read.reading import read_transcripts
+from role_slu.transcripts.read.sources import reader_for
+
+NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
+NOT_LABELS = ("", START, END, CUE, dstc4.INDEX, "text", "asr_text")
+
+
+def read_splits(
+    data: str | Path, layout: Layout | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, Layout]:
+    """The three tables and their layout.
+
+    Unless the layout names them, the label columns are all but the ids, times and texts.
+    """
+    folder, layout = user_path(data), layout or Layout()
+    if not folder.is_dir():
+        raise InputError(
+            f"{folder} is not a folder. Give one that holds train, valid and test tables, or "
+            "DSTC4's numbered dialogue folders."
+        )
+    sessions = any(dstc4.is_session(child) for child in folder.iterdir() if child.name.isdigit())
+    paths = [_sessions(folder, split) if sessions else _table(folder, split) for split in NAMES]
+    train, valid, test = (read_transcripts(*split, layout=layout) for split in paths)
+    unnamed = layout.labels == Layout.labels and not layout.indicators
+    if unnamed and find_column(train, "labels") is None:
+        named = filter(None, (layout.utterance_id, layout.order))
+        taken = set(map(header_key, (*named, *ALIASES, *NOT_LABELS)))
+        others = train.columns[other_columns(train, layout)]
+        labels = tuple(name for name in others if header_key(name) not in taken)
+        layout = replace(layout, labels=labels or layout.labels)
+    if sessions and layout.empty_labels == "auto":  # an act may have no attributes
+        layout = replace(layout, empty_labels="none")
+    return train, valid, test, layout
+
+
+def _sessions(folder: Path, split: str) -> list[Path]:
+    paths = [folder / f"{number:03}" for number in dstc4.SPLITS[split]]
+    if missing := [path.name for path in paths if not path.is_dir()]:
+        raise InputError(
+            f"{folder} lacks the dialogues {listing(missing, 14)} of DSTC4's {split} split. "
+            "Put every dialogue's folder directly in it."
+        )
+    return paths
+
+
+def _table(folder: Path, split: str) -> list[Path]:
+    children = sorted(folder.iterdir())
+    found = [
+        child
+        for child in children
+        if child.name.lower().split(".")[0] in NAMES[split]
+        and (child.is_dir() or reader_for(child))
+    ]
+    if len(found) != 1:
+        names = listing(child.name for child in found or children) or "nothing"
+        raise InputError(
+            f"{folder} must have exactly one {split} table, such as {split}.csv or a folder "
+            f"named {split}, but it has {names}."
+        )
+    return found

@@ -1,0 +1,1 @@
+"""Coders' workbooks to labels."""
