@@ -1,6 +1,6 @@
 """The one public object. Training, exporting and analysis are imported when they are used."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from role_slu.analysis.coding_task import Review
     from role_slu.analysis.findings import Analysis
     from role_slu.training.cross_validation import CrossValidation
+    from role_slu.training.job import Job
 
 
 class Tagger:
@@ -96,22 +97,10 @@ class Tagger:
         schema: Schema,
         *,
         init_from: "Tagger | None" = None,
-        strategy: tf.distribute.Strategy | None = None,
-        quiet: bool = False,
         **options: Any,
     ) -> "Tagger":
         """`fit`, for tables that are parsed and checked already."""
-        from role_slu.training.fitting import Fitting, default_strategy, on_one_device
-        from role_slu.training.records import with_validation
-        from role_slu.training.validation import choose_folds
-
-        corpus, folds = choose_folds(corpus, valid, config, schema, quiet)
-        with (strategy or default_strategy()).scope():
-            network, contents = self._built(config, corpus, schema, init_from)
-        fitted = Fitting(network, corpus, folds, config, schema).run(quiet=quiet, **options)
-        network = on_one_device(network, config, schema)
-        inherited = init_from.manifest.trained_on if init_from else ()
-        return self._adopt(network, with_validation(contents, network.model, fitted, inherited))
+        return self._adopt(*self._job(config, corpus, valid, schema, init_from).fit(**options))
 
     def build(
         self,
@@ -122,8 +111,7 @@ class Tagger:
     ) -> "Tagger":
         """Checks the tables, and makes the vocabulary, the labels and a compiled `model`."""
         earlier = _opened(init_from)
-        config, corpus, _, schema = self._checked(frame, valid, earlier)
-        return self._adopt(*self._built(config, corpus, schema, earlier))
+        return self._adopt(*self._job(*self._checked(frame, valid, earlier), earlier).build())
 
     def dataset(self, frame: pd.DataFrame, training: bool = False) -> tf.data.Dataset:
         """Batches for `model`, with a row for each of the table's. With `training`, they are runs
@@ -142,13 +130,10 @@ class Tagger:
 
     def calibrate(self, valid: pd.DataFrame) -> "Tagger":
         """Fits the thresholds and the confidence, on labelled rows that were not trained on."""
-        from role_slu.training.fitting import calibrated
-        from role_slu.training.records import with_validation
+        from role_slu.training.job import calibrate
 
         corpus = parse(valid, self._config_for(valid), need_labels=True)
-        network = self._network.in_keras()
-        fitted = calibrated(network, corpus, self.manifest)
-        self._parts = network, with_validation(self._contents, network.model, fitted)
+        self._parts = calibrate(self._loaded(), corpus)
         return self
 
     def cross_validate(
@@ -159,11 +144,7 @@ class Tagger:
         quiet: bool = False,
     ) -> "CrossValidation":
         """Scores each dialogue with a model that wasn't trained on it. This tagger is unchanged."""
-        from role_slu.training.cross_validation import cross_validate
-
-        config, corpus, held, schema = self._checked(frame, valid, None)
-        train = partial(_predictor, replace(config, cross_validate=False), held, schema, quiet)
-        return cross_validate(frame, corpus, config, schema, folds, train, quiet)
+        return self._job(*self._checked(frame, valid, None)).cross_validate(frame, folds, quiet)
 
     def learning_curve(
         self,
@@ -175,17 +156,8 @@ class Tagger:
     ) -> LearningCurve:
         """Scores models that are trained on growing shares of `frame`, on `valid` or on dialogues
         that are held out in turn. This tagger is unchanged."""
-        from role_slu.training.shares import learning_curve
-
         earlier = _opened(init_from)
-        config, corpus, held, schema = self._checked(frame, valid, earlier)
-        quick = replace(config, cross_validate=False)
-
-        def train(share: Corpus, own_valid: Corpus) -> Callable[[Corpus], Predictions]:
-            return _predictor(quick, own_valid, schema, True, share, init_from=earlier)
-
-        trained_on = earlier.manifest.trained_on if earlier else ()
-        return learning_curve(corpus, held, config, schema, train, trained_on, quiet)
+        return self._job(*self._checked(frame, valid, earlier), earlier).learning_curve(quiet)
 
     def _checked(
         self, frame: pd.DataFrame, valid: pd.DataFrame | None, earlier: "Tagger | None"
@@ -201,24 +173,18 @@ class Tagger:
             config = earlier.manifest.config.continued(settings, partial(has_column, frame))
         return config, *checked(frame, valid, config)
 
-    def _built(
-        self, config: Config, corpus: Corpus, schema: Schema, earlier: "Tagger | None"
-    ) -> tuple[KerasNetwork, Contents]:
-        from role_slu.training.records import new_contents
-        from role_slu.training.start import new_model
-        from role_slu.training.transfer import Source
+    def _job(
+        self,
+        config: Config,
+        corpus: Corpus,
+        valid: Corpus | None,
+        schema: Schema,
+        earlier: "Tagger | None" = None,
+    ) -> "Job":
+        from role_slu.training.job import Job
 
-        source = Source.of(earlier.model, earlier.manifest) if earlier else None
-        # Layers that were frozen, in this tagger's model or in the earlier one, stay so.
-        frozen = {name for x in (self, earlier) if x and x._parts for name in x._network.frozen}
-        network = KerasNetwork(new_model(config, schema, corpus, source, frozen), config, schema)
-        for message in network.notes(corpus.text):
-            note(message)
-        trained_on = earlier.manifest.trained_on if earlier else ()
-        turns = earlier._contents.turns if earlier else None
-        return network, new_contents(
-            network.model, config, schema, corpus, source, trained_on, turns
-        )
+        frozen = self._network.frozen if self._parts else ()
+        return Job(config, corpus, valid, schema, earlier._loaded() if earlier else None, frozen)
 
     def _adopt(self, network: Network, contents: Contents) -> "Tagger":
         self._parts = network, contents
@@ -469,10 +435,3 @@ def cross_validate(
 
 def _opened(model: Tagger | str | Path | None) -> Tagger | None:
     return Tagger.load(model) if isinstance(model, str | Path) else model
-
-
-def _predictor(
-    config: Config, valid: Corpus | None, schema: Schema, quiet: bool, train: Corpus, **options: Any
-) -> Callable[[Corpus], Predictions]:
-    tagger = Tagger(config).fit_corpus(config, train, valid, schema, quiet=quiet, **options)
-    return tagger.predict_corpus

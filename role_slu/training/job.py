@@ -1,0 +1,111 @@
+"""What `Tagger` asks of training: a model that is built, fitted or calibrated, and its records."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+import tensorflow as tf
+
+from role_slu.config import Config
+from role_slu.inference.keras_network import KerasNetwork
+from role_slu.inference.running import Network, predict_corpus
+from role_slu.plumbing.console import note
+from role_slu.saving.contents import Contents
+from role_slu.scoring import LearningCurve, Predictions
+from role_slu.training.cross_validation import CrossValidation, cross_validate
+from role_slu.training.fitting import Fitting, calibrated, default_strategy, on_one_device
+from role_slu.training.learning_curve import learning_curve
+from role_slu.training.records import new_contents, with_validation
+from role_slu.training.start import new_model
+from role_slu.training.transfer import Source
+from role_slu.training.validation import choose_folds
+from role_slu.transcripts import Corpus, Schema
+
+Trained = tuple[Network, Contents]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Checked tables and settings, from which models are trained.
+
+    Attributes:
+        earlier: The model to start from.
+        frozen: Layers that are not trained, besides those that are frozen in `earlier`.
+    """
+
+    config: Config
+    train: Corpus
+    valid: Corpus | None
+    schema: Schema
+    earlier: Trained | None = None
+    frozen: tuple[str, ...] = ()
+
+    def build(self) -> tuple[KerasNetwork, Contents]:
+        """A compiled model with its vocabulary and starting weights."""
+        config, schema, frozen = self.config, self.schema, set(self.frozen)
+        source = turns = None
+        if self.earlier:
+            earlier, contents = self.earlier
+            source = Source.of(earlier.in_keras().model, contents.manifest)
+            turns = contents.turns
+            frozen |= set(earlier.frozen)
+        model = new_model(config, schema, self.train, source, frozen)
+        network = KerasNetwork(model, config, schema)
+        for message in network.notes(self.train.text):
+            note(message)
+        return network, new_contents(
+            model, config, schema, self.train, source, self._inherited, turns
+        )
+
+    def fit(
+        self, strategy: tf.distribute.Strategy | None = None, quiet: bool = False, **options: Any
+    ) -> Trained:
+        """A trained and calibrated model. `options` are those of `Fitting.run`."""
+        config, schema = self.config, self.schema
+        train, folds = choose_folds(self.train, self.valid, config, schema, quiet)
+        with (strategy or default_strategy()).scope():
+            network, contents = replace(self, train=train).build()
+        fitted = Fitting(network, train, folds, config, schema).run(quiet=quiet, **options)
+        network = on_one_device(network, config, schema)
+        return network, with_validation(contents, network.model, fitted, self._inherited)
+
+    def cross_validate(self, frame: pd.DataFrame, folds: int, quiet: bool) -> CrossValidation:
+        """Scores each dialogue of `frame`, the training table, with a model that never saw it."""
+
+        def train(rest: Corpus) -> Callable[[Corpus], Predictions]:
+            return self._predictor(rest, self.valid, quiet)
+
+        return cross_validate(frame, self.train, self.config, self.schema, folds, train, quiet)
+
+    def learning_curve(self, quiet: bool) -> LearningCurve:
+        """Scores models that are trained on growing shares of the labelled rows."""
+        return learning_curve(
+            self.train,
+            self.valid,
+            self.config,
+            self.schema,
+            self._predictor,
+            self._inherited,
+            quiet,
+        )
+
+    def _predictor(
+        self, train: Corpus, valid: Corpus | None, quiet: bool = True
+    ) -> Callable[[Corpus], Predictions]:
+        """A model of other rows, for scoring. It is validated on one hold-out, to save time."""
+        config = replace(self.config, cross_validate=False)
+        network, contents = replace(self, config=config, train=train, valid=valid).fit(quiet=quiet)
+        return lambda corpus: predict_corpus(network, corpus, contents.manifest)
+
+    @property
+    def _inherited(self) -> tuple[str, ...]:
+        """The earlier model's record of the dialogues that it was trained on."""
+        return self.earlier[1].manifest.trained_on if self.earlier else ()
+
+
+def calibrate(trained: Trained, valid: Corpus) -> Trained:
+    """Fits the decoders of a model that the user has trained, and records its scores on `valid`."""
+    network, contents = trained[0].in_keras(), trained[1]
+    fitted = calibrated(network, valid, contents.manifest)
+    return network, with_validation(contents, network.model, fitted)
