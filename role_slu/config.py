@@ -176,7 +176,7 @@ class Config(Layout):
         dropped = {field.name for field in fields(Layout)} | {"epochs", "seed"}
         dropped -= {"label_separator", "label_map", "role_map"}
         columns = {"dialogue": self.dialogue_columns, "labels": self.labels}
-        columns |= {"speaker": (self.speaker,), "text": (self.text,)}
+        columns |= {"speaker": (self.speaker,), "text": self.text_columns}
         dropped -= {name for name, wanted in columns.items() if all(map(has_column, wanted))}
         inherited = {name: x for name, x in asdict(self).items() if name not in dropped}
         return Config(**inherited | preset_settings(settings.get("preset")) | settings)

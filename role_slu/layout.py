@@ -1,14 +1,13 @@
 """How a user's table is laid out. A model remembers its layout."""
 
 import hashlib
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Self
 
 from role_slu.errors import InputError
+from role_slu.transcripts.names import caseless, header_key, name_key
 
 INDICATOR_GROUP = "labels"
 ANYONE = "*"  # in a role map, every name that it lacks
@@ -18,36 +17,16 @@ CHOICES = {
     "speakers": ("auto", "roles", "people", "alternate", "one"),
     "blank_speakers": ("auto", "same", "unknown"),
     "empty_labels": ("auto", "unlabelled", "none"),
+    "merge_rows": ("vote", "union"),
 }
 # What a later table may have otherwise than the one that a model was trained on.
 ADJUSTABLE = (
-    *("dialogue", "speaker", "text", "labels", "utterance_id", "order", "keep_order"),
+    *("dialogue", "speaker", "text", "labels", "order", "keep_order"),
+    *("utterance_id", "merge_rows", "coder"),
     *("speakers", "blank_speakers", "role_map", "allow_single_rows"),
     *("label_separator", "label_map", "empty_labels"),
-    *("columns", "delimiter", "encoding"),
+    *("columns", "delimiter", "encoding", "line", "records"),
 )
-# Marks of direction and of line breaking, which come along with pasted text.
-_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-WHOLE_NUMBER = r"^(-?\d+)\.0+$"  # as pandas writes a column of numbers that has a gap
-
-
-def fold(text: str) -> str:
-    """The form in which speakers and labels are compared: case and spacing don't matter."""
-    return " ".join(text.split()).lower()
-
-
-def name_key(name: str) -> str:
-    """Like `fold`, but Unicode forms don't matter either, and `1.0` and `[1]` are `1`."""
-    key = fold(_INVISIBLE.sub("", unicodedata.normalize("NFKC", name)))
-    if len(key) > 2 and key[0] + key[-1] == "[]":
-        key = key[1:-1]
-    return re.sub(WHOLE_NUMBER, r"\1", key) if key.endswith("0") else key
-
-
-@lru_cache(maxsize=4096, typed=True)
-def header_key(name: object) -> str:
-    """`Dialogue ID`, `dialogue-id` and `dialogue_id` are the same column."""
-    return re.sub(r"[\s_\-\ufeff]+", "", fold(unicodedata.normalize("NFKC", str(name))))
 
 
 def hide_names(role_map: Mapping[str, str], people: bool = False) -> dict[str, str]:
@@ -67,11 +46,13 @@ class Layout:
 
     dialogue: str | tuple[str, ...] = "dialogue_id"  # several columns make an id together
     speaker: str = "speaker"
-    text: str = "text"
+    text: str | tuple[str, ...] = "text"  # several columns are one for each speaker
     labels: tuple[str, ...] = ("labels",)  # one label group a column
     labels_from: tuple[str, ...] = ()  # a later table's names for those columns
     indicators: tuple[str, ...] = ()  # True/False columns, which make up the group "labels"
-    utterance_id: str | None = None  # rows of a dialogue that share it are merged by vote
+    utterance_id: str | None = None  # rows of a dialogue that share it are merged
+    merge_rows: str = "vote"  # those rows are coders, who "vote", or codes, which form a "union"
+    coder: str | None = None  # the column that says who coded each row
     order: str | None = None  # the column that orders a dialogue's rows
     keep_order: bool = False  # rows are in spoken order, whatever a column suggests
 
@@ -90,17 +71,20 @@ class Layout:
     columns: tuple[str, ...] = ()  # the column names of files that have no header
     delimiter: str | None = None
     encoding: str | None = None
+    line: str | None = None  # how a line opens a turn, such as "{time} - {speaker}: {text}"
+    records: tuple[str, ...] = ()  # where the utterances are in a JSON file, such as "a.b"
 
     def __post_init__(self) -> None:
-        for name in ("labels", "labels_from", "indicators", "columns"):
+        for name in ("labels", "labels_from", "indicators", "columns", "records"):
             object.__setattr__(self, name, _names(name, getattr(self, name)))
-        if isinstance(self.dialogue, list | tuple):
-            if not (ids := tuple(dict.fromkeys(_names("dialogue", self.dialogue)))):
-                raise InputError("dialogue is empty. Name the column that has the dialogue's id.")
-            object.__setattr__(self, "dialogue", ids if len(ids) > 1 else ids[0])
+        for name in ("dialogue", "text"):
+            if isinstance(value := getattr(self, name), list | tuple):
+                if not (columns := tuple(dict.fromkeys(_names(name, value)))):
+                    raise InputError(f"{name} is empty. Name at least one column.")
+                object.__setattr__(self, name, columns if len(columns) > 1 else columns[0])
         if self.order is not None and self.keep_order:
             raise InputError("--order sorts the rows and --keep-order doesn't. Give one of them.")
-        for name in ("order", "label_separator", "delimiter", "encoding"):
+        for name in ("order", "coder", "label_separator", "delimiter", "encoding", "line"):
             if not isinstance(value := getattr(self, name), str | None):
                 raise InputError(f"{name} is {value!r}. Give it as text.")
         labels = (*self.labels, INDICATOR_GROUP) if self.indicators else self.labels
@@ -129,10 +113,20 @@ class Layout:
         return self.dialogue if isinstance(self.dialogue, tuple) else (self.dialogue,)
 
     @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The one column of text, or a column for each speaker."""
+        return self.text if isinstance(self.text, tuple) else (self.text,)
+
+    @property
+    def text_column(self) -> str:
+        """The column of text, or the first of several."""
+        return self.text_columns[0]
+
+    @property
     def needed_columns(self) -> tuple[str, ...]:
         """The columns that no file can do without."""
-        nameless = self.speakers in ("alternate", "one")
-        return (self.text,) if nameless else (self.speaker, self.text)
+        nameless = self.speakers in ("alternate", "one") or len(self.text_columns) > 1
+        return self.text_columns if nameless else (self.speaker, self.text_column)
 
     def column_of(self, group: str) -> str:
         """The column that holds a label group."""
@@ -162,7 +156,7 @@ class Layout:
         own = {header_key(group), header_key(self.column_of(group))}
         entries = ((*old.partition(":")[::2], new) for old, new in self.label_map.items())
         return self.label_map | {
-            fold(old): new for column, old, new in entries if old and header_key(column) in own
+            caseless(old): new for column, old, new in entries if old and header_key(column) in own
         }
 
     def adjusted(self, **changes: Any) -> Self:
@@ -213,7 +207,7 @@ def _folded_map(name: str, pairs: dict[str, Any]) -> dict[str, str]:
     flat: dict[str, object] = {}
     for old, new in pairs.items():  # {"move": {"q": "ask"}} is a map for one column
         flat |= {f"{old}:{k}": v for k, v in new.items()} if isinstance(new, dict) else {old: new}
-    folded = {fold(str(old)): " ".join(str(new).split()) for old, new in flat.items()}
+    folded = {caseless(str(old)): " ".join(str(new).split()) for old, new in flat.items()}
     for old, new in folded.items():
         if not old or not new:
             raise InputError(f"{name} maps {old!r} to {new!r}. Fill in both, or remove the pair.")

@@ -89,7 +89,7 @@ def review(stream: Iterable[Tagged], rows: int, random: bool = False, seed: int 
         **id_table(shown["key"], id_headers(last)),
         PLACE: shown["place"],
         layout.speaker: shown["speaker"],
-        layout.text: shown["text"],
+        layout.text_column: shown["text"],
         TASK: task,
     }
     asked = {}

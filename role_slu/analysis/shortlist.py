@@ -6,8 +6,8 @@ import pandas as pd
 from role_slu.analysis.coded import coded_in_review, without_blank_dialogues
 from role_slu.analysis.picking import DISAGREES, doubt, most_worth, share_out
 from role_slu.inference.tagged import Tagged
-from role_slu.layout import fold
 from role_slu.scoring.mistakes import rank_mistakes
+from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.cells import distinct, objects
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.review.columns import CHECK, CURRENT, NO_LABEL, SUGGESTED
@@ -79,7 +79,7 @@ class Shortlist:
             "key": corpus.key,
             "speaker": corpus.speaker if guessed else corpus.name,
             "text": corpus.text,
-            "wording": pd.util.hash_array(objects(map(fold, corpus.text))),
+            "wording": pd.util.hash_array(objects(map(caseless, corpus.text))),
             "worth": np.where(open_.any(axis=1), worth, np.nan),
             "mistake": np.where(suspect, mistake, np.nan),
         }

@@ -19,9 +19,9 @@ from role_slu.analysis.sums import Outlook
 from role_slu.analysis.talk import durations, word_counts
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
-from role_slu.layout import name_key
 from role_slu.scoring.overlap import recognise
 from role_slu.transcripts import MAX_LABELS, Corpus, Group, Schema
+from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.cells import distinct, listing, objects
 
 EVERYONE, UNNAMED = "(everyone)", "(unnamed)"

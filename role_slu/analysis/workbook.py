@@ -73,7 +73,7 @@ def _write_rows(book: Any, sheet: Any, review: Review) -> None:
 
 
 def _width(review: Review, cells: pd.Series) -> int:
-    if cells.name == review.layout.text:
+    if cells.name == review.layout.text_column:
         return TEXT_WIDTH
     labels = [x for group in review.schema.groups for x in group.labels]
     longest = max(len(str(x)) for x in (labels if cells.name in review.asked else cells))

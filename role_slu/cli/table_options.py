@@ -29,7 +29,9 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
             repeated=True,
         ),
         "speaker": _column("the role or person (default: speaker)"),
-        "text": _column("what was said (default: text)"),
+        "text": _column(
+            "what was said; repeat if each speaker has a column (default: text)", repeated=True
+        ),
         "labels": _column(
             "a label column; repeat for each label group (default: labels)", repeated=True
         ),
@@ -43,7 +45,13 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
     "rows": {
         "order": _column("the numbers, clock times or dates that order a dialogue's rows"),
         "keep_order": _flag("the rows are in spoken order, whatever a column suggests"),
-        "utterance_id": _column("merge coders' rows that share this id, by vote"),
+        "utterance_id": _column("merge the rows of a dialogue that share this id"),
+        "merge_rows": {
+            "choices": CHOICES["merge_rows"],
+            "help": "with --utterance-id: the rows are coders, who vote, or codes, which are all "
+            "kept (default: vote)",
+        },
+        "coder": _column("who coded each row, where utterances have several coders"),
         "allow_single_rows": _flag("accept a table whose every row is a dialogue of its own"),
         "allow_repeats": _flag("accept many rows that repeat the row before"),
         "allow_overlap": _flag("accept the same dialogue in training and validation data"),
@@ -90,6 +98,16 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
             "help": "what separates cells, or 'tab' (default: found from the header)",
         },
         "encoding": {"metavar": "NAME", "help": "such as cp1250 (default: found from the content)"},
+        "line": {
+            "metavar": "TEMPLATE",
+            "help": "how a line opens a turn in a typed transcript, such as "
+            "'{time} - {speaker}: {text}'; {} skips something",
+        },
+        "records": {
+            "metavar": "A.B",
+            "action": "append",
+            "help": "where the utterances are in a JSON file; repeat to join several lists",
+        },
     },
 }
 
@@ -125,8 +143,9 @@ def layout_options(args: argparse.Namespace) -> dict[str, Any]:
         given[name] = {
             old: new for entry in given[name] for old, new in _pairs(entry, name).items()
         }
-    if isinstance(given.get("dialogue"), list) and len(given["dialogue"]) == 1:
-        (given["dialogue"],) = given["dialogue"]
+    for name in given.keys() & {"dialogue", "text"}:
+        if len(given[name]) == 1:
+            (given[name],) = given[name]
     return {name: tuple(v) if isinstance(v, list) else v for name, v in given.items()}
 
 

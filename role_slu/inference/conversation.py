@@ -11,7 +11,7 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.inference.requests import Request, Turn, build_request
-from role_slu.layout import fold
+from role_slu.transcripts.names import caseless
 from role_slu.turns.cutting import Cut, by_sentences
 
 Answer = Callable[[Request], Mapping[str, Any]]
@@ -80,7 +80,7 @@ class Conversation:
             )
         if self._about["people"] and not speaker.strip():
             speaker = f"(unnamed speaker {next(self._unnamed)})"
-        return _name(self._aliases.get(fold(speaker), speaker))
+        return _name(self._aliases.get(caseless(speaker), speaker))
 
     def _hear(self, name: str, text: str, labels: Cells) -> Reply:
         turn = Turn(name, text, [_encodable(cell) for cell in self._cells(labels)])

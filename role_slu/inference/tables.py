@@ -16,11 +16,12 @@ from role_slu.inference.added_columns import (
 )
 from role_slu.inference.carried import Carried
 from role_slu.inference.tagged import Tagged
-from role_slu.layout import ANYONE, fold
+from role_slu.layout import ANYONE
 from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, parse
+from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.columns import has_column, require_named_columns
 from role_slu.transcripts.parsing.dialogue_ids import dialogue_notes
@@ -71,7 +72,7 @@ def config_for(
         given = dict(getattr(config, name).items() - getattr(trained, name).items())
         changes[name] = getattr(config, name) | read.get(name, {}) | given
     if ANYONE in changes["role_map"] and schema and not schema.people:
-        changes["role_map"] = {fold(role): role for role in schema.roles} | changes["role_map"]
+        changes["role_map"] = {caseless(role): role for role in schema.roles} | changes["role_map"]
     config = replace(config, **changes)
     require_named_columns(frame, config, trained)
     for message in dialogue_notes(frame, config) if len(frame) > 1 else ():

@@ -10,7 +10,8 @@ from keras.layers import Concatenate, Flatten
 from role_slu import layers
 from role_slu.config import Config
 from role_slu.model.wiring import Names, Wiring
-from role_slu.transcripts import Schema, fold
+from role_slu.transcripts import Schema
+from role_slu.transcripts.names import caseless
 
 
 def branches(config: Config, schema: Schema) -> dict[str, tuple[str, int | str]]:
@@ -20,7 +21,7 @@ def branches(config: Config, schema: Schema) -> dict[str, tuple[str, int | str]]
     if _too_many(config, schema):
         return {"same_role": ("same role", "same"), "other_roles": ("other roles", "other")}
     selectors = ("same", "other") if schema.people else range(len(schema.roles))
-    names = [re.sub(r"[^a-z0-9]+", "_", fold(role)).strip("_") for role in schema.roles]
+    names = [re.sub(r"[^a-z0-9]+", "_", caseless(role)).strip("_") for role in schema.roles]
     if "" in names or len(set(names)) < len(names):
         names = [f"{name}_{number}".strip("_") for number, name in enumerate(names)]
     return dict(zip(names, zip(schema.roles, selectors, strict=True), strict=True))

@@ -15,7 +15,8 @@ from role_slu import layers
 from role_slu.config import Config
 from role_slu.model.history import read_history
 from role_slu.model.wiring import Names, Wiring
-from role_slu.transcripts import Schema, fold
+from role_slu.transcripts import Schema
+from role_slu.transcripts.names import caseless
 
 SUBWORDS = 2**14
 PATHS = ("understanding", "linear_path")  # the logits that the decoder blends
@@ -39,7 +40,9 @@ def label_groups(schema: Schema, softmax: bool = True) -> list[dict[str, Any]]:
 def label_names(schema: Schema) -> Names:
     """A lone group's labels are the same labels whatever the column is called."""
     lone = len(schema.groups) == 1
-    return [("" if lone else fold(g.name), fold(x)) for g in schema.groups for x in g.labels]
+    return [
+        ("" if lone else caseless(g.name), caseless(x)) for g in schema.groups for x in g.labels
+    ]
 
 
 def build_model(config: Config, schema: Schema, given: Iterable[Layer]) -> keras.Model:
@@ -63,8 +66,8 @@ class Network:
 
     def __init__(self, config: Config, schema: Schema, wiring: Wiring, inputs: Tensors) -> None:
         self.config, self.schema, self.wiring, self.inputs = config, schema, wiring, inputs
-        self.roles: Names = [("role", fold(role)) for role in schema.roles]
-        gates = [("gate", fold(group.name)) for group in schema.groups if group.optional]
+        self.roles: Names = [("role", caseless(role)) for role in schema.roles]
+        gates = [("gate", caseless(group.name)) for group in schema.groups if group.optional]
         self.logits = label_names(schema) + gates
         self.dense = config.context == "dense"
         self.outputs: Tensors = {}

@@ -9,7 +9,8 @@ import tensorflow as tf
 from role_slu.config import Config
 from role_slu.layers.unicode_forms import decomposed
 from role_slu.model.guards import Tensors, check_shapes, check_sizes, check_speakers
-from role_slu.transcripts import Schema, fold
+from role_slu.transcripts import Schema
+from role_slu.transcripts.names import caseless
 
 Pairs = Sequence[Sequence[int]]  # a name's hash, and its number
 
@@ -56,12 +57,12 @@ class RequestReader(keras.layers.Layer):
     @classmethod
     def of(cls, config: Config, schema: Schema, **kwargs: Any) -> "RequestReader":
         names = config.role_map.values() if schema.people else schema.roles
-        speakers = {fold(name): number for number, name in enumerate(names)}
-        speakers |= {old: speakers.get(fold(new), -1) for old, new in config.role_map.items()}
+        speakers = {caseless(name): number for number, name in enumerate(names)}
+        speakers |= {old: speakers.get(caseless(new), -1) for old, new in config.role_map.items()}
         labels: list[Pairs] = []
         for group, span in zip(schema.groups, schema.slices, strict=True):
-            own = {fold(label): number for number, label in enumerate(group.labels, span.start)}
-            own |= {x: own.get(fold(y), -1) for x, y in config.label_map_of(group.name).items()}
+            own = {caseless(label): number for number, label in enumerate(group.labels, span.start)}
+            own |= {x: own.get(caseless(y), -1) for x, y in config.label_map_of(group.name).items()}
             labels.append(_hashed(own) if config.reads_labels else [])
         roles, others = () if schema.people else schema.roles, speakers.pop("*", -1)
         settings = _hashed(speakers), others, labels, config.label_separator
@@ -122,7 +123,7 @@ def _joined(history: tf.Tensor, current: tf.Tensor) -> tf.Tensor:
 
 
 def _folded(names: tf.Tensor) -> tf.Tensor:
-    """`role_slu.transcripts.fold`, in the graph."""
+    """`role_slu.transcripts.names.caseless`, in the graph."""
     spaced = tf.strings.regex_replace(names, r"[\pZ\t-\r\x{1c}-\x{1f}\x{85}]+", " ")
     return tf.strings.lower(tf.strings.strip(spaced), encoding="utf-8")
 

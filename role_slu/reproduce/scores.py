@@ -6,7 +6,7 @@ from role_slu.errors import InputError
 from role_slu.reproduce.runs import Chosen, Splits
 from role_slu.scoring import AnswerKey, Baselines, commonest_labels, f1_of, pair_f1
 from role_slu.scoring.answers import row_roles
-from role_slu.transcripts import fold
+from role_slu.transcripts.names import caseless
 
 USER_ROLES = ("tourist", "user")
 NEXT = "next_action"
@@ -18,10 +18,10 @@ class Scorer:
     def __init__(self, splits: Splits, user_role: str | None) -> None:
         self.splits, schema = splits, splits.schema
         self.key = AnswerKey(splits.test, schema)
-        roles = {fold(role): role for role in schema.roles}
-        if user_role is not None and fold(user_role) not in roles:
+        roles = {caseless(role): role for role in schema.roles}
+        if user_role is not None and caseless(user_role) not in roles:
             raise InputError(f"There is no role {user_role!r}. Use: {', '.join(schema.roles)}.")
-        wanted = [fold(user_role)] if user_role else [*USER_ROLES, *roles]
+        wanted = [caseless(user_role)] if user_role else [*USER_ROLES, *roles]
         self.user = next(roles[name] for name in wanted if name in roles)
         sizes = np.bincount(row_roles(splits.train, schema), minlength=len(roles))
         by_size = [schema.roles[role] for role in np.argsort(-sizes)]

@@ -63,7 +63,7 @@ class Manifest:
             "columns": {
                 "dialogue": config.dialogue,
                 "speaker": config.speaker,
-                "text": config.text,
+                "text": config.text_column,
                 "labels": list(config.labels),
             },
             "label_separator": config.label_separator,

@@ -11,7 +11,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from role_slu.transcripts import Corpus, fingerprints, fold
+from role_slu.transcripts import Corpus, fingerprints
+from role_slu.transcripts.names import caseless
 
 PASSAGE_ROWS = 4
 TELLING_ROWS, TELLING_BYTES = 2, 60  # how much of a passage must be its dialogue's own
@@ -58,7 +59,7 @@ def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
 def _passages(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     """Each utterance's letters and digits as bytes, and the utterances of each passage."""
     codes, distinct = pd.factorize(corpus.text)
-    bare = ("".join(filter(str.isalnum, fold(text))).encode() for text in distinct)
+    bare = ("".join(filter(str.isalnum, caseless(text))).encode() for text in distinct)
     texts = np.fromiter(bare, object, len(distinct))[codes]
     order = np.argsort(corpus.dialogue, kind="stable")
     order = order[texts[order].astype(bool)]

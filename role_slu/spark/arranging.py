@@ -10,8 +10,8 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as sql
 from pyspark.sql.types import StringType
 
-from role_slu.layout import WHOLE_NUMBER
 from role_slu.spark.worker import KEY, PLACE
+from role_slu.transcripts.names import WHOLE_NUMBER
 from role_slu.transcripts.parsing.moments import DAY, kind_of, readings
 
 MARGINS = r"^[\s\p{Z}\x1c-\x1f\x85]+|[\s\p{Z}\x1c-\x1f\x85]+$"  # what `str.strip` removes

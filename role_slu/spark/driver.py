@@ -111,13 +111,13 @@ def _read_columns(header: pd.DataFrame, config: Config) -> list[int]:
             f"This model merges coders' rows that share {config.utterance_id!r}, which is not done "
             "on Spark. Keep one row for each utterance, and drop or rename that column."
         )
-    if not has_column(header, config.text):
-        raise _missing(header, config.text, 'Name yours with text="...".')
+    if not has_column(header, config.text_column):
+        raise _missing(header, config.text_column, 'Name yours with text="...".')
     if not has_column(header, config.speaker) and config.speakers not in ("alternate", "one"):
         advice = 'Name yours with speaker="...", or give speakers="alternate" or "one".'
         raise _missing(header, config.speaker, advice)
     groups = map(config.column_of, config.labels)
-    names = (config.speaker, config.text, *groups, *label_columns(config))
+    names = (config.speaker, config.text_column, *groups, *label_columns(config))
     return sorted({place for name in names for place, _ in find_fields(header, name)})
 
 
@@ -126,7 +126,10 @@ def _added_columns(
 ) -> pd.Series:
     """Their types by name. One row, tagged here, shows them and reports bad options at once."""
     config, cells = tagger.config, dict[Any, Any]()
-    for name, value in ((config.speaker, tagger.manifest.schema.roles[0]), (config.text, "")):
+    for name, value in (
+        (config.speaker, tagger.manifest.schema.roles[0]),
+        (config.text_column, ""),
+    ):
         for place, fields in find_fields(header, name)[:1]:
             *path, last = place, *fields
             reduce(lambda cell, key: cell.setdefault(key, {}), path, cells)[last] = value

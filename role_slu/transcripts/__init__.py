@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from role_slu.plumbing.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from role_slu.layout import Layout, fold
+    from role_slu.layout import Layout
     from role_slu.transcripts.checks.describing import describe
     from role_slu.transcripts.checks.preparing import prepare
     from role_slu.transcripts.corpus import Corpus
     from role_slu.transcripts.group import Group
-    from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_LABELS, MAX_WORDS, count_cut
+    from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_LABELS
     from role_slu.transcripts.parsing.maps import read_map
     from role_slu.transcripts.parsing.table import parse
     from role_slu.transcripts.partition import fingerprints, folds
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from role_slu.transcripts.read.origin import layout_of
     from role_slu.transcripts.read.reading import read_chunks, read_transcripts
     from role_slu.transcripts.schema import Schema
+    from role_slu.transcripts.words import MAX_WORDS, count_cut
     from role_slu.transcripts.write.table import check_not_input, check_output, write_table
 
 __all__ = [
@@ -35,7 +36,6 @@ __all__ = [
     "count_cut",
     "describe",
     "fingerprints",
-    "fold",
     "folds",
     "layout_of",
     "parse",
@@ -51,15 +51,14 @@ __getattr__ = lazy_names(
     "role_slu",
     {
         "Layout": "layout",
-        "fold": "layout",
         "Chunk": "transcripts.read.chunk",
         "Corpus": "transcripts.corpus",
         "describe": "transcripts.checks.describing",
         "Group": "transcripts.group",
         "MAX_CHARACTERS": "transcripts.limits",
         "MAX_LABELS": "transcripts.limits",
-        "MAX_WORDS": "transcripts.limits",
-        "count_cut": "transcripts.limits",
+        "MAX_WORDS": "transcripts.words",
+        "count_cut": "transcripts.words",
         "read_map": "transcripts.parsing.maps",
         "layout_of": "transcripts.read.origin",
         "parse": "transcripts.parsing.table",

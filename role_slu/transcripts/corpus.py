@@ -99,9 +99,19 @@ class Corpus:
         return ": ".join(filter(None, parts)) or "(no id)"
 
     @cached_property
+    def together(self) -> np.ndarray:
+        """The utterances, with each dialogue's together and in spoken order."""
+        return np.argsort(self.dialogue, kind="stable")
+
+    def by_dialogue(self) -> dict[int, np.ndarray]:
+        """For each dialogue's number, in rising order, its utterances in spoken order."""
+        numbers, starts = np.unique(self.dialogue[self.together], return_index=True)
+        return dict(zip(numbers.tolist(), np.split(self.together, starts[1:]), strict=False))
+
+    @cached_property
     def previous(self) -> np.ndarray:
         """For each utterance, the one before it in its dialogue, or -1 at the start."""
-        order = np.argsort(self.dialogue, kind="stable")
+        order = self.together
         continues = self.dialogue[order[1:]] == self.dialogue[order[:-1]]
         previous = np.full(len(self), -1)
         previous[order[1:][continues]] = order[:-1][continues]
@@ -109,11 +119,25 @@ class Corpus:
 
     @cached_property
     def labelled(self) -> np.ndarray:
-        """Whether each utterance has an answer in any label group."""
+        """Whether each utterance is coded: it has an answer in some label group."""
         labelled = np.zeros(len(self), bool)
         for cells in self.labels.values():
             labelled |= answered(cells)
         return labelled
+
+    @property
+    def has_text(self) -> np.ndarray:
+        return self.text != ""
+
+    @property
+    def learnable(self) -> np.ndarray:
+        """Whether each utterance is coded and has text, so that a model can learn from it."""
+        return self.labelled & self.has_text
+
+    @property
+    def scorable(self) -> np.ndarray:
+        """Like `learnable`, without the utterances picked for doubt, which are not typical."""
+        return self.learnable & ~self.picked
 
     @property
     def has_label(self) -> np.ndarray:

@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold
+from role_slu.layout import Layout
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.names import caseless
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def learn_groups(
         others = (filled[other] & used[other] for other in filled if other != name)
         group = Group(
             name=name,
-            labels=tuple(sorted({label for answer in answers for label in answer}, key=fold)),
+            labels=tuple(sorted({label for answer in answers for label in answer}, key=caseless)),
             kind="any" if 0 in sizes else "one" if sizes == {1} else "some",
             used_by=tuple(used_by[name].tolist()),
             optional=any(_alternatives(own, other, role, n_roles) for other in others),

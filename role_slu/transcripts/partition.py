@@ -5,8 +5,8 @@ import hashlib
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.layout import fold
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.cells import distinct, objects
 
 HELD_OUT = 0.125
@@ -19,7 +19,7 @@ def fingerprints(corpus: Corpus) -> dict[int, str]:
     numbers, starts = np.unique(corpus.dialogue[order], return_index=True)
     return {
         number: hashlib.blake2b(
-            fold(" \x00 ".join(texts)).encode(errors="replace"), digest_size=8
+            caseless(" \x00 ".join(texts)).encode(errors="replace"), digest_size=8
         ).hexdigest()
         for number, texts in zip(
             numbers.tolist(), np.split(corpus.text[order], starts[1:]), strict=False

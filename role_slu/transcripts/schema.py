@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold
+from role_slu.layout import Layout
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group, count_labels, learn_groups
 from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
+from role_slu.transcripts.names import caseless, name_key
 from role_slu.transcripts.parsing.cells import distinct, listing, objects
 from role_slu.transcripts.parsing.labels import distinct_rows
-from role_slu.transcripts.parsing.spellings import name_key
 
 PEOPLE = ("same speaker", "someone else")
 
@@ -29,7 +29,7 @@ class Schema:
 
     @classmethod
     def learn(cls, corpus: Corpus, layout: Layout) -> "Schema":
-        names = tuple(sorted(set(corpus.speaker) - {""}, key=fold))
+        names = tuple(sorted(set(corpus.speaker) - {""}, key=caseless))
         # Where nobody is named, there are no roles to learn.
         people = layout.speakers == "people" or not names
         people |= layout.speakers != "roles" and len(names) > MAX_ROLES

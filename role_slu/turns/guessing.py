@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from role_slu.layout import name_key
 from role_slu.transcripts import Corpus, Layout, Schema
+from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.cells import distinct, objects
 from role_slu.transcripts.parsing.parsed import Parsed
 from role_slu.turns.hashed_words import totals

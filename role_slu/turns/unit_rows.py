@@ -92,7 +92,7 @@ def _corpus(
 
 
 def _frame(chunk: Parsed, units: Corpus, source: np.ndarray, last: np.ndarray) -> pd.DataFrame:
-    frame, name = chunk.frame.take(source), chunk.layout.text
+    frame, name = chunk.frame.take(source), chunk.layout.text_column
     typed = read_column(chunk.frame, name, chunk.layout)
     assert typed is not None
     text = units.per_row(units.text, "")

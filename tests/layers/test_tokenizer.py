@@ -10,10 +10,9 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from role_slu import layers
+from role_slu import layers, transcripts
 from role_slu.layers.tokenizer import END, FIRST_WORD, MAX_WORDS, UNKNOWN, aliases, split_words
 from role_slu.layers.unicode_forms import decomposed
-from role_slu.transcripts import limits
 
 # We depart from Unicode for a typed apostrophe, and for the two styles of an emoji.
 OUR_OWN = str.maketrans({"\u00b4": "'", "\ufe0e": None, "\ufe0f": None})
@@ -116,8 +115,8 @@ def test_the_distinct_words_spell_out_the_tokens():
     ],
 )
 def test_the_note_about_cut_utterances_counts_words_as_the_tokenizer_does(phrase):
-    assert limits.MAX_WORDS == MAX_WORDS
+    assert transcripts.MAX_WORDS == MAX_WORDS
     full = f"{phrase} " * 3 + "a " * (MAX_WORDS - 3 * len(words_of(phrase))) + "   "
     assert len(words_of(full)) == len(words_of(full + "more")) == MAX_WORDS
-    cut = [limits.count_cut(Texts(text=np.array([x], object))) for x in (full, full + "more")]
+    cut = [transcripts.count_cut(Texts(text=np.array([x], object))) for x in (full, full + "more")]
     assert cut == [0, 1]

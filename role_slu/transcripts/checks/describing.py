@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold
+from role_slu.layout import Layout
 from role_slu.transcripts.checks.doubt import Doubt
 from role_slu.transcripts.checks.drafts import likely_merges, write_drafts
 from role_slu.transcripts.checks.preparing import (
@@ -21,13 +21,14 @@ from role_slu.transcripts.checks.preparing import (
 from role_slu.transcripts.checks.training import repeated_rows, shared_dialogues
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group, count_labels
-from role_slu.transcripts.limits import MAX_WORDS, count_cut, count_words
+from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
 from role_slu.transcripts.parsing.columns import read_column, require_columns
 from role_slu.transcripts.parsing.labels import lacking_label_columns, require_labels
 from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.read.vetting import Collection
 from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.words import MAX_WORDS, count_cut, count_words
 
 RARE = 10  # a label with fewer examples is hard to learn
 
@@ -135,7 +136,9 @@ def _assuming(frame: pd.DataFrame, layout: Layout, problems: list[str]) -> tuple
 def _group(group: Group, corpus: Corpus, schema: Schema) -> dict[str, Any]:
     strays = schema.strays(corpus)[group.name]
     cells = np.delete(corpus.labels[group.name], strays)
-    counts = dict(sorted(count_labels(cells).items(), key=lambda pair: (-pair[1], fold(pair[0]))))
+    counts = dict(
+        sorted(count_labels(cells).items(), key=lambda pair: (-pair[1], caseless(pair[0])))
+    )
     return {
         "kind": group.kind,
         "roles": [role for role, used in zip(schema.roles, group.used_by, strict=True) if used],

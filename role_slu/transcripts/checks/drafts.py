@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold, name_key
+from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.limits import MAX_ROLES
+from role_slu.transcripts.names import caseless, name_key
 from role_slu.transcripts.parsing.cells import distinct
 from role_slu.transcripts.parsing.spellings import near_duplicates
 from role_slu.transcripts.write.table import check_not_input, write_table
@@ -78,12 +79,12 @@ def _roles_by_column(table: pd.DataFrame, groups: list[str]) -> list[tuple[str, 
 def _roles_by_name(names: list[str]) -> list[tuple[str, str]]:
     """`Student 1` and `Student 2` are students, where there are too many names to be roles."""
     stems = [re.sub(r"[\W_]*\d+$", "", name) or name for name in names]
-    series = Counter(map(fold, stems))
+    series = Counter(map(caseless, stems))
     numbered = len(names) > MAX_ROLES and len(series) > 1
     slips = {slip: name for name, slip in near_duplicates(names)}
     return [
         (stem, "one of a numbered series")
-        if numbered and series[fold(stem)] > 1
+        if numbered and series[caseless(stem)] > 1
         else (slips.get(name, name), "spelled alike" if name in slips else "")
         for name, stem in zip(names, stems, strict=True)
     ]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from role_slu.layout import name_key
+from role_slu.transcripts.names import name_key
 
 SEPARATORS = (",", ";", "|")  # these seldom belong to a name
 IN_NAMES = ("_", "-", ".", ":", "^")  # these often do

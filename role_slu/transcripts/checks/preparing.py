@@ -5,13 +5,13 @@ from dataclasses import replace
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, header_key, name_key
+from role_slu.layout import Layout
 from role_slu.plumbing import console
 from role_slu.transcripts.checks.blanks import blank_notes
 from role_slu.transcripts.checks.training import overlap, problems
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
-from role_slu.transcripts.limits import MAX_WORDS, count_cut
+from role_slu.transcripts.names import header_key, name_key
 from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.columns import require_named_columns
 from role_slu.transcripts.parsing.dialogue_ids import dialogue_notes
@@ -20,6 +20,7 @@ from role_slu.transcripts.parsing.spellings import near_duplicates
 from role_slu.transcripts.parsing.table import parse
 from role_slu.transcripts.partition import hold_out
 from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.words import MAX_WORDS, count_cut
 
 NAMED = 3  # rows, in a note
 
@@ -86,7 +87,7 @@ def training_problems(
     for name, corpus in (("training", train), ("validation", valid)):
         if corpus is not None and not (corpus.labelled & (corpus.text != "")).any():
             found.append(
-                f"No labelled row of the {name} data has any text in {layout.text!r}. "
+                f"No labelled row of the {name} data has any text in {layout.text_column!r}. "
                 "Name the column that holds what was said with --text."
             )
     if valid is not None:

@@ -7,11 +7,11 @@ from role_slu.transcripts.checks.blanks import scattered_blanks
 from role_slu.transcripts.checks.joined import find_joined
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
-from role_slu.transcripts.limits import count_words
 from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.speakers import nobody_mapped
 from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.words import count_words
 
 REPEATED_SHARE = 0.05
 DISTINCTIVE_WORDS = 30  # shorter dialogues can be equal by chance

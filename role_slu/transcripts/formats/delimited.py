@@ -18,7 +18,7 @@ from role_slu.transcripts.formats.part import Column, Note, Part, text_array
 from role_slu.transcripts.formats.regular import regular_blocks
 from role_slu.transcripts.formats.text import find_encoding, read_lines, read_texts
 from role_slu.transcripts.limits import MAX_CHARACTERS
-from role_slu.transcripts.parsing.spellings import name_key
+from role_slu.transcripts.names import name_key
 
 DELIMITERS = "\t|,;"
 OFTEN_UNQUOTED = "\t|"  # scripts join cells with these, and leave quotation marks as they are
@@ -124,7 +124,7 @@ def _evidence(head: Head, delimiter: str, layout: Layout) -> tuple[int, int]:
 def _usual_columns(head: Head, layout: Layout, note: Note) -> Header | None:
     """`speaker|text|labels` without a header. Its first cell, unlike a header's, comes again."""
     rows = [line.split("|") for _, line in head]
-    names = [layout.speaker, layout.text, *layout.labels]
+    names = [layout.speaker, layout.text_column, *layout.labels]
     recurs = name_key(rows[0][0]) in {name_key(cells[0]) for cells in rows[1:]}
     if not recurs or len(rows[0]) not in (2, len(names)):
         return None

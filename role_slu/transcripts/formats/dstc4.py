@@ -50,7 +50,7 @@ def read_windowed(folder: Path, layout: Layout, note: Note) -> Iterator[Part]:
 
 
 def _columns(layout: Layout) -> list[str]:
-    return [id_column(layout), layout.speaker, layout.text, "act", "attributes"]
+    return [id_column(layout), layout.speaker, layout.text_column, "act", "attributes"]
 
 
 def _label_cells(act: str, attributes: Iterable[str], layout: Layout) -> list[str]:

@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from role_slu.layout import Layout
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, header_key
+from role_slu.transcripts.names import header_key
+from role_slu.transcripts.parsing.cells import FILE_COLUMN
 from role_slu.transcripts.parsing.dialogue_ids import ALIASES
 
 Record = dict[str, Any]
@@ -36,7 +37,7 @@ class Fields:
 
 
 def fields_of(record: Record, layout: Layout) -> Fields:
-    return _fields(tuple(record), layout.speaker, layout.text)
+    return _fields(tuple(record), layout.speaker, layout.text_column)
 
 
 @lru_cache(maxsize=1024)

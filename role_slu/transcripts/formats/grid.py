@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.formats.part import Column, Note, Part, batches, column_of
-from role_slu.transcripts.parsing.cells import header_key, listing
+from role_slu.transcripts.names import header_key
+from role_slu.transcripts.parsing.cells import listing
 
 HEAD = 50  # the header is among this many rows from the top, blank ones aside
 
@@ -35,7 +36,7 @@ def find_header(head: list[Row], layout: Layout) -> Header:
 
     `layout.columns` stands in for any but the first.
     """
-    with_text = [row for row in head if has_column(row[1], layout.text)]
+    with_text = [row for row in head if has_column(row[1], layout.text_column)]
     for line, cells in with_text:
         if has_column(cells, layout.speaker):
             return Header(line, cells, 2)
@@ -69,7 +70,7 @@ def _body(
     source: str, unit: str, rows: Iterable[Row], header: Header, layout: Layout, note: Note
 ) -> Iterator[Row]:
     names, width = header.names, len(header.names)
-    essential = set(map(header_key, (*layout.dialogue_columns, layout.speaker, layout.text)))
+    essential = set(map(header_key, (*layout.dialogue_columns, layout.speaker, layout.text_column)))
     needed = max(
         (i + 1 for i, name in enumerate(names) if header_key(name) in essential), default=0
     )
@@ -103,8 +104,8 @@ def _wrong_width(place: str, cells: list[str], header: Header, layout: Layout) -
     )
     if not header.matches and not layout.columns:
         advice += (
-            f" No row names the columns {layout.speaker!r} and {layout.text!r}: name yours with "
-            "--speaker and --text, or use --columns if the file has no header."
+            f" No row names the columns {layout.speaker!r} and {layout.text_column!r}: name yours "
+            "with --speaker and --text, or use --columns if the file has no header."
         )
     return InputError(
         f"{place} has {len(cells)} cell(s), {listing(cells, 6)}, but there are "

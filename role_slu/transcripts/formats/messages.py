@@ -47,7 +47,7 @@ def as_rows(records: list[Record], layout: Layout) -> list[Record | None]:
         speaker = "channel" if by_channel else implied or fields.speaker
         if speaker in record or text in record:
             renamed = _renaming(speaker, layout.speaker, Layout.speaker)
-            renamed |= _renaming(text if implied else fields.text, layout.text, Layout.text)
+            renamed |= _renaming(text if implied else fields.text, layout.text_column, Layout.text)
             dropped = fields.speaker if by_channel else None
             headers[names] = tuple(
                 f"{x}_in_channel" if x == dropped else renamed.get(x, x) for x in names
@@ -104,7 +104,7 @@ def turns_of(words: list[Record], layout: Layout) -> list[Record]:
         text = " ".join(
             str(word.get(first_of(word, (*WORDS, *TEXTS)) or "", "")).strip() for word in said
         )
-        turn = {layout.speaker: speaker, layout.text: " ".join(text.split())}
+        turn = {layout.speaker: speaker, layout.text_column: " ".join(text.split())}
         for column, word in ((START, said[0]), (END, said[-1])):
             turn |= {name: word[name] for to, name, _ in _time_fields(tuple(word)) if to == column}
         turns.append(turn)
@@ -124,8 +124,8 @@ def with_times(rows: list[Record], layout: Layout) -> list[Record]:
                 if key_of(name) == column != name:
                     del kept[name]
                 kept[column] = round(time / (1000 if in_ms else unit), 3)
-        if isinstance(text := kept.get(layout.text), str):
-            kept[layout.text] = text.strip()
+        if isinstance(text := kept.get(layout.text_column), str):
+            kept[layout.text_column] = text.strip()
         timed.append(kept)
     return timed
 
@@ -166,6 +166,6 @@ def _in_milliseconds(rows: list[Record], layout: Layout) -> bool:
         if len(times) == 2 and all(
             _seconds(x) is not None and not isinstance(x, str) for x in times
         ):
-            text = str(row.get(layout.text) or "")
+            text = str(row.get(layout.text_column) or "")
             paces.append((times[1] - times[0]) / max(len(text.split()), len(text) / 6, 1))
     return bool(paces) and median(paces) > _SLOWEST_WORD

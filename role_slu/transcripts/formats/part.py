@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from role_slu.transcripts.formats.typed import KINDS
 from role_slu.transcripts.limits import MAX_CHARACTERS
-from role_slu.transcripts.parsing.cells import header_key, valid_text
+from role_slu.transcripts.names import header_key
+from role_slu.transcripts.parsing.cells import valid_text
 from role_slu.transcripts.parsing.columns import too_long
 
 BATCH = 5_000

@@ -53,7 +53,12 @@ class Records:
 
     def __post_init__(self) -> None:
         layout = self.layout
-        names = (*layout.dialogue_columns, layout.speaker, layout.text, *label_columns(layout))
+        names = (
+            *layout.dialogue_columns,
+            layout.speaker,
+            layout.text_column,
+            *label_columns(layout),
+        )
         self.used = [*names, *filter(None, (layout.utterance_id, layout.order))]
         self.columns: set[str] = set()
         self.left_out: dict[str, None] = {}
@@ -127,7 +132,7 @@ class Records:
             if name != whole and (kept := self._within(name, value, MAX_REPEATED)) is not None:
                 shared.setdefault(name, kept)
         # A conversation's own labels, speaker or text are not its messages'.
-        taken = set(map(key_of, (*names, *layout.labels, layout.speaker, layout.text)))
+        taken = set(map(key_of, (*names, *layout.labels, layout.speaker, layout.text_column)))
         shared = {f"conversation_{k}" if key_of(k) in taken else k: v for k, v in shared.items()}
         return [shared | row for row in rows]
 
@@ -172,7 +177,7 @@ class Records:
         kinds = set(map(type, values))
         if kinds == {str} and max(map(len, values)) <= MAX_CHARACTERS:
             return text_array(values), None
-        unwrap = {self.layout.speaker: speaker_cell, self.layout.text: text_cell}.get(name)
+        unwrap = {self.layout.speaker: speaker_cell, self.layout.text_column: text_cell}.get(name)
         if unwrap and kinds & {dict, list}:
             values = [unwrap(x, self._place(line)) for x, line in zip(values, lines, strict=True)]
         cells = [typed(value, self.layout.label_separator) for value in values]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from role_slu.layout import Layout, fold
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.spoken import (
     COLON,
@@ -16,6 +16,7 @@ from role_slu.transcripts.formats.spoken import (
     turn_parts,
 )
 from role_slu.transcripts.formats.times import TIME, span
+from role_slu.transcripts.names import caseless
 
 _TO = r"\s*(?:-?->|[-\u2013])\s*"
 _WHEN = rf"[\[(#]?(?P<start>{TIME})(?:{_TO}(?P<end>{TIME}))?(?!\d)[\])#]?"
@@ -88,13 +89,13 @@ def find_turns(place: str, numbered: Iterable[Line]) -> tuple[list[Turn], list[i
     lines = [(n, text) for n, line in numbered if (text := _STYLING.sub(r"\1", line).strip())]
     texts = [text for _, text in lines]
     openings = _openings(texts)
-    counts = Counter(fold(opening.name) for opening in openings.values())
+    counts = Counter(caseless(opening.name) for opening in openings.values())
     is_log = any(opening.date for opening in openings.values())
     turns: list[Turn] = []
     skipped, times = [], None
     for index, (number, text) in enumerate(lines):
         name, said, when, date = openings.get(index, Opening("", text))
-        about = index < _FRONT and fold(name) in _FRONT_MATTER and counts[fold(name)] == 1
+        about = index < _FRONT and caseless(name) in _FRONT_MATTER and counts[caseless(name)] == 1
         event = is_log and not name and re.match(_DATED, text)  # such as "Ann left"
         if about or event or _TOOLS_OWN.fullmatch(text):
             skipped.append(number)

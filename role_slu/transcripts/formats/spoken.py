@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.part import Part, batches, column_of
 from role_slu.transcripts.formats.times import END, START
 from role_slu.transcripts.formats.typed import typed
+from role_slu.transcripts.names import caseless
 
 # As in `Ann`, `SPEAKER_00`, `Dr. Lee (she/her)` and `Lee, Ann`.
 NAME = r"""[^\s:\uff1a\[\]()<>?!"|;][^:\uff1a\[\]<>?!"\t]{0,59}?"""
@@ -40,8 +41,8 @@ def speakers_among(names: Iterable[str]) -> set[str]:
     The others, such as "The thing is", begin a sentence that has a colon.
     """
     names = list(names)
-    counts = Counter(map(fold, names))
-    often = {name for name in set(names) if counts[fold(name)] > max(1, len(names) / 50)}
+    counts = Counter(map(caseless, names))
+    often = {name for name in set(names) if counts[caseless(name)] > max(1, len(names) / 50)}
     stems = {name.rpartition(" ")[0] for name in often} - {""}  # `the nurse`, beside `the doctor`
     return often | {x for x in set(names) if _looks_like_name(x) or x.rpartition(" ")[0] in stems}
 
@@ -77,7 +78,9 @@ def turn_parts(
         columns = [(name, [stem] * len(batch)) for name, stem in file_id(path).items()]
         if named:
             columns.append((layout.speaker, [turn.speaker for turn in batch]))
-        columns.append((layout.text, [" ".join(filter(None, turn.pieces)) for turn in batch]))
+        columns.append(
+            (layout.text_column, [" ".join(filter(None, turn.pieces)) for turn in batch])
+        )
         columns += [(name, [typed(getattr(turn, name)) for turn in batch]) for name in times]
         columns += [(name, [typed(turn.others.get(name)) for turn in batch]) for name in others]
         headers, cells = zip(*columns, strict=True)

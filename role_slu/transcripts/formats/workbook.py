@@ -16,7 +16,7 @@ from role_slu.transcripts.formats.part import Note, Part
 from role_slu.transcripts.formats.refusals import unpacking
 from role_slu.transcripts.formats.sheet_xml import Packing, prepared
 from role_slu.transcripts.formats.typed import typed
-from role_slu.transcripts.parsing.cells import header_key
+from role_slu.transcripts.names import header_key
 from role_slu.transcripts.review.columns import PLACE
 
 
@@ -40,7 +40,7 @@ def read_workbook(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
         if title not in chosen:
             note(
                 f"Skipped the sheet {title!r} of {path}: it lacks the columns {layout.speaker!r} "
-                f"and {layout.text!r}."
+                f"and {layout.text_column!r}."
             )
             continue
         header = headers[title]
@@ -57,7 +57,7 @@ def _keys(header: Header) -> set[str]:
 def _unmerged(sheet: Sheet, header: Header, layout: Layout) -> list[Row]:
     """A merged cell holds for each of its rows, and rows beside one merged text are one row."""
     rows, lines = sheet.rows, [line for line, _ in sheet.rows]
-    is_text = [header_key(name) == header_key(layout.text) for name in header.names]
+    is_text = [header_key(name) == header_key(layout.text_column) for name in header.names]
     utterances = []
     for column, first, last in sheet.merged:
         span = rows[bisect_left(lines, first) : bisect_right(lines, last)]

@@ -2,14 +2,12 @@
 
 import datetime
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-
-from role_slu.layout import header_key as header_key
 
 # Added to a table that was read from several files or sheets, so that rows keep their file.
 FILE_COLUMN = "transcript_file"
@@ -40,6 +38,9 @@ def cell_text(value: Any, separator: str = ";") -> str:
         return str(int(value))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
+    if isinstance(value, datetime.timedelta) and value >= datetime.timedelta():
+        hours, rest = divmod(pd.Timedelta(value).to_pytimedelta(), datetime.timedelta(hours=1))
+        return f"{hours}{str(rest)[1:]}"
     return str(value)
 
 
@@ -76,6 +77,14 @@ def column_cells(column: pd.Series, separator: str = ";") -> pa.Array:
     except UnicodeError:
         column = column.astype(object)
     return pa.array(column_text(column, separator), pa.large_string())
+
+
+def text_array(texts: Sequence[str]) -> pa.Array:
+    """Arrow text, which is far smaller than Python's strings, and is what pandas stores."""
+    try:
+        return pa.array(texts, pa.large_string())
+    except UnicodeError:
+        return pa.array(map(valid_text, texts), pa.large_string())
 
 
 def coded(cells: pa.Array) -> tuple[np.ndarray, list[str]]:

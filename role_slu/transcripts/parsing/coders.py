@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.layout import fold, name_key
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.names import caseless, name_key
 from role_slu.transcripts.parsing.cells import distinct, listing, objects
 
 
@@ -44,13 +44,13 @@ def vote(cells: list[tuple[str, ...] | None]) -> tuple[str, ...] | None:
         return None
     counts = Counter(label for answer in answers for label in answer)
     majority = [label for label, count in counts.items() if 2 * count > len(answers)]
-    return tuple(sorted(majority, key=fold)) or Counter(answers).most_common(1)[0][0]
+    return tuple(sorted(majority, key=caseless)) or Counter(answers).most_common(1)[0][0]
 
 
 def _require_same_words(corpus: Corpus, first: np.ndarray, ids: np.ndarray) -> None:
     other_speaker = corpus.speaker != corpus.speaker[first]
     for row in np.flatnonzero(other_speaker | (corpus.text != corpus.text[first])).tolist():
-        if other_speaker[row] or fold(corpus.text[row]) != fold(corpus.text[first[row]]):
+        if other_speaker[row] or caseless(corpus.text[row]) != caseless(corpus.text[first[row]]):
             raise InputError(
                 f"{corpus.where(row)}: the utterance id {listing([ids[row]])} is also on "
                 f"{corpus.where(first[row])}, with another speaker or text. --utterance-id must "

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from role_slu.errors import InputError
 from role_slu.layout import INDICATOR_GROUP, Layout
 from role_slu.transcripts.limits import MAX_CHARACTERS
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, column_cells, header_key, listing
+from role_slu.transcripts.names import header_key
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, column_cells, listing
 from role_slu.transcripts.parsing.nested import inner_cells
 from role_slu.transcripts.read.origin import locate, name_of
 from role_slu.transcripts.review import columns as review_layout
@@ -58,7 +59,7 @@ def read_cells(frame: pd.DataFrame, name: str, layout: Layout) -> pa.Array | Non
         if (row := pc.index(pc.greater(pc.utf8_length(cells), MAX_CHARACTERS), True).as_py()) >= 0:
             raise too_long(locate(frame, row))
         if path:
-            separator = None if name == layout.text else layout.label_separator
+            separator = None if name == layout.text_column else layout.label_separator
             cells = inner_cells(cells, path, separator, name, partial(locate, frame))
         found = cells if found is None else pc.if_else(pc.equal(found, ""), cells, found)
     return found
@@ -78,7 +79,7 @@ def label_columns(layout: Layout) -> list[str]:
 
 def other_columns(frame: pd.DataFrame, layout: Layout) -> list[int]:
     """The positions of the user's columns that the layout doesn't name."""
-    named = [*layout.dialogue_columns, layout.speaker, layout.text, *label_columns(layout)]
+    named = [*layout.dialogue_columns, layout.speaker, layout.text_column, *label_columns(layout)]
     taken = set(map(header_key, [*named, FILE_COLUMN, *review_layout.COLUMNS]))
     return [
         position

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.layout import WHOLE_NUMBER, Layout, header_key
+from role_slu.layout import Layout
 from role_slu.transcripts.checks.doubt import Doubt
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
+from role_slu.transcripts.names import WHOLE_NUMBER, header_key
 from role_slu.transcripts.parsing.cells import (
     FILE_COLUMN,
     coded,

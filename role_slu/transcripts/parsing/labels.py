@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.layout import INDICATOR_GROUP, Layout, fold, name_key
+from role_slu.layout import INDICATOR_GROUP, Layout
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.limits import MAX_LABELS
+from role_slu.transcripts.names import caseless, name_key
 from role_slu.transcripts.parsing.cells import coded, column_cells, listing, objects
 from role_slu.transcripts.parsing.columns import find_fields, has_column, label_columns, read_cells
 from role_slu.transcripts.parsing.label_cells import NotLabels, split_cells
@@ -42,7 +43,7 @@ def read_group(
     if skip is not None:
         column = pc.if_else(skip, "", column)
     codes, cells = coded(column)
-    values = set(map(fold, cells)) - {"", NOT_LABELLED}
+    values = set(map(caseless, cells)) - {"", NOT_LABELLED}
     if values and values <= {"true", "false"}:
         return _read_indicators(frame, {group: column}, layout), []
 
@@ -64,7 +65,9 @@ def read_group(
             "names the label column and that --label-separator is right."
         )
     tuples = objects(
-        None if labels is None else tuple(sorted({spellings[label] for label in labels}, key=fold))
+        None
+        if labels is None
+        else tuple(sorted({spellings[label] for label in labels}, key=caseless))
         for labels in split
     )
     merged = [f"{old} -> {new}" for old, new in spellings.items() if old != new]
@@ -104,7 +107,7 @@ def _mapped(parts: list[str] | None, label_map: dict[str, str], layout: Layout) 
     if parts is None:
         return [] if layout.empty_labels == "none" else None
     found = [label_map.get(name_key(part), " ".join(part.split())) for part in parts]
-    labels = [label for label in found if fold(label) not in (NOT_LABELLED, EXCEL_NA)]
+    labels = [label for label in found if caseless(label) not in (NOT_LABELLED, EXCEL_NA)]
     return labels if labels or not found else None
 
 
@@ -118,18 +121,20 @@ def _read_indicators(
     for number, (name, column) in enumerate(columns.items()):
         codes, cells = coded(column)
         for code, cell in enumerate(cells):
-            if fold(cell) not in (*_TRUE, *_FALSE, "", NOT_LABELLED):
+            if caseless(cell) not in (*_TRUE, *_FALSE, "", NOT_LABELLED):
                 raise InputError(
                     f"{locate(frame, int(np.argmax(codes == code)))}: the True/False column "
                     f"{name!r} holds {listing([cell])}. Write True or False, 1 or 0, or yes or "
                     "no; name a column of label names with --labels."
                 )
-        ticked[:, number] = np.array([fold(cell) in _TRUE for cell in cells], bool)[codes]
-        labelled |= np.array([fold(cell) not in blank for cell in cells], bool)[codes]
+        ticked[:, number] = np.array([caseless(cell) in _TRUE for cell in cells], bool)[codes]
+        labelled |= np.array([caseless(cell) not in blank for cell in cells], bool)[codes]
     label_map = _label_map(layout, INDICATOR_GROUP)
     labels = objects(label_map.get(name_key(name), " ".join(name.split())) for name in columns)
     codes, patterns = distinct_rows(ticked)
-    tuples = objects(tuple(sorted(set(labels[pattern]), key=fold)) for pattern in patterns)[codes]
+    tuples = objects(tuple(sorted(set(labels[pattern]), key=caseless)) for pattern in patterns)[
+        codes
+    ]
     tuples[~labelled] = None
     return tuples
 

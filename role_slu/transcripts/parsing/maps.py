@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold, header_key
+from role_slu.layout import Layout
+from role_slu.transcripts.names import caseless, header_key
 from role_slu.transcripts.parsing.nested import decoded
 from role_slu.transcripts.read.origin import locate
 from role_slu.transcripts.read.reading import read_transcripts
@@ -45,13 +46,13 @@ def read_map(path: str | Path, by_column: bool = True) -> dict[str, str]:
     found: dict[str, str] = {}
     for number, row in enumerate(rows[first:], first):
         old, new, *others = (row[at] for at in fields)
-        if not fold(old) or not fold(new):
+        if not caseless(old) or not caseless(new):
             raise InputError(
                 f"{locate(frame, number)}: a cell is empty. Fill in both, or remove the row."
             )
-        column = fold(others[0]) if by_column and others else ""
-        key = f"{column}:{fold(old)}" if column and not column.isdigit() else fold(old)
-        if fold(found.setdefault(key, new)) != fold(new):
+        column = caseless(others[0]) if by_column and others else ""
+        key = f"{column}:{caseless(old)}" if column and not column.isdigit() else caseless(old)
+        if caseless(found.setdefault(key, new)) != caseless(new):
             raise InputError(
                 f"{locate(frame, number)}: {old!r} is mapped to both {found[key]!r} and {new!r}. "
                 "Keep one."

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import ANYONE, Layout, fold
+from role_slu.layout import ANYONE, Layout
 from role_slu.transcripts.checks.doubt import Doubt
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.limits import MAX_ROLES
+from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.cells import coded, distinct, listing, objects
 from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.spellings import commonest_spellings
@@ -49,7 +50,7 @@ def _one_spelling(codes: np.ndarray, names: list[str]) -> np.ndarray:
 
 def system_prompts(corpus: Corpus, layout: Layout, before: Before) -> np.ndarray:
     """Whether each row is a chat model's opening instruction. Mapping `system` makes it a turn."""
-    names = {fold(name): name for name in set(corpus.name)}
+    names = {caseless(name): name for name in set(corpus.name)}
     prompters = [names[name] for name in PROMPTERS if name in names.keys() - layout.role_map]
     if not (prompters and names.keys() & CHAT_MODELS and names.keys() & CHAT_USERS):
         return np.zeros(len(corpus), bool)
@@ -97,7 +98,7 @@ def with_roles(corpus: Corpus, layout: Layout, before: Before) -> Corpus:
     elif layout.speakers == "alternate":
         turn = pd.Series(corpus.dialogue).groupby(corpus.dialogue).cumcount().to_numpy()
         turn = turn + (_last_names(corpus, before) == ALTERNATING[0])
-        known = [name for name in set(names) if fold(name) in (*layout.role_map, *ALTERNATING)]
+        known = [name for name in set(names) if caseless(name) in (*layout.role_map, *ALTERNATING)]
         real = (names != "") & bool(known or _speaks_again(corpus).any())
         nameless = ~np.isin(corpus.dialogue, corpus.dialogue[real])
         names = np.where(nameless, objects(ALTERNATING)[turn % 2], names)

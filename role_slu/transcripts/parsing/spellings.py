@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import islice, zip_longest
 
-from role_slu.layout import name_key as name_key
+from role_slu.transcripts.names import name_key
 
 COMPARED = 200  # a misspelling is of one of the commonest names
 

@@ -69,7 +69,9 @@ def _require_table(frame: pd.DataFrame, layout: Layout, need_labels: bool) -> No
     options_of(frame)  # tables that were read in contradictory ways are refused
     needed = layout.needed_columns
     wanted = lacking_label_columns(frame, layout) if need_labels else []
-    if has_column(frame, layout.text) and not all(has_column(frame, name) for name in needed):
+    if has_column(frame, layout.text_column) and not all(
+        has_column(frame, name) for name in needed
+    ):
         error = missing_columns(name_of(frame), [layout.speaker], frame.columns, f" {NO_SPEAKERS}")
         raise Doubt(str(error), speakers="one")
     require_columns(frame, [*needed, *wanted])
@@ -118,7 +120,7 @@ def _rows(
 ) -> Corpus:
     """Every row as an utterance, with its labels in `source`."""
     groups = {group: read_group(source, group, layout, skip) for group in layout.labels}
-    text = read_cells(frame, layout.text, layout)
+    text = read_cells(frame, layout.text_column, layout)
     words = pc.if_else(pc.utf8_is_space(text), "", text).to_numpy(zero_copy_only=False)
     dialogue, key = read_dialogues(frame, layout)
     corpus = Corpus(

@@ -10,7 +10,8 @@ import pyarrow as pa
 from role_slu.layout import Layout
 from role_slu.transcripts.formats.part import ColumnId, Note, Part, text_array
 from role_slu.transcripts.formats.typed import KINDS
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, header_key, listing, objects
+from role_slu.transcripts.names import header_key
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing, objects
 from role_slu.transcripts.parsing.columns import label_columns, missing_columns
 from role_slu.transcripts.parsing.labels import NOT_LABELLED
 from role_slu.transcripts.read.origin import Run, remembered

@@ -11,7 +11,8 @@ from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.formats import dstc4
 from role_slu.transcripts.formats.subtitles import CUE
 from role_slu.transcripts.formats.times import END, START
-from role_slu.transcripts.parsing.cells import header_key, listing
+from role_slu.transcripts.names import header_key
+from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.columns import find_column, other_columns
 from role_slu.transcripts.parsing.dialogue_ids import ALIASES
 from role_slu.transcripts.read.reading import read_transcripts

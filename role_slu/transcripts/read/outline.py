@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from role_slu.layout import Layout
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.part import Part
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, header_key
+from role_slu.transcripts.names import header_key
+from role_slu.transcripts.parsing.cells import FILE_COLUMN
 from role_slu.transcripts.parsing.columns import is_added, label_columns
 
 SHORT = 48  # bytes in an average cell; ids, numbers and times have fewer
@@ -24,7 +25,7 @@ def without_text(part: Part, layout: Layout) -> Part:
 
     def short(header: str, cells: pa.Array) -> bool:
         size = pc.mean(pc.binary_length(cells)).as_py()
-        return header_key(header) != header_key(layout.text) and size <= SHORT
+        return header_key(header) != header_key(layout.text_column) and size <= SHORT
 
     cells = {
         column: cells

@@ -12,7 +12,7 @@ from role_slu.layout import Layout
 from role_slu.plumbing import console
 from role_slu.transcripts.checks.doubt import Doubt
 from role_slu.transcripts.formats.part import Note, Part
-from role_slu.transcripts.parsing.cells import header_key
+from role_slu.transcripts.names import header_key
 from role_slu.transcripts.parsing.columns import missing_columns
 from role_slu.transcripts.parsing.table import parse
 from role_slu.transcripts.read.reading import table_of

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, fold, name_key
+from role_slu.layout import Layout
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus, answered
 from role_slu.transcripts.group import count_labels
+from role_slu.transcripts.names import caseless, name_key
 from role_slu.transcripts.parsing.cells import distinct, listing, objects
 from role_slu.transcripts.parsing.columns import read_column
 from role_slu.transcripts.parsing.labels import read_group
@@ -55,7 +56,7 @@ class Review:
         label_map |= {new: new for new in label_map.values()}
         plain = replace(layout, indicators=(), empty_labels="unlabelled", label_map=label_map)
         codes, cells = distinct(read_group(frame, group, plain, skip=~self.rows)[0][self.rows])
-        return objects(x and tuple(y for y in x if fold(y) != NO_LABEL) for x in cells)[codes]
+        return objects(x and tuple(y for y in x if caseless(y) != NO_LABEL) for x in cells)[codes]
 
     def folded(self, corpus: Corpus, shown: Corpus, layout: Layout) -> Corpus:
         """`corpus` with the answers of the workbooks' rows, `shown`, and the runs that it lacks."""

@@ -9,9 +9,9 @@ from heapq import nlargest
 import numpy as np
 import pandas as pd
 
-from role_slu.layout import fold
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
-from role_slu.transcripts.limits import count_words
+from role_slu.transcripts.names import caseless
+from role_slu.transcripts.words import count_words
 
 ANCHORS = 3  # a run is looked up by its longest texts
 DISTINCTIVE_WORDS = 12  # fewer can be the same by chance
@@ -122,5 +122,5 @@ def _is_at(run: Run, spoken: Corpus, there: np.ndarray) -> bool:
 def _alike(one: str, other: str) -> bool:
     if one == other:
         return True
-    one, other = fold(one)[:1000], fold(other)[:1000]  # comparing takes quadratic time
+    one, other = caseless(one)[:1000], caseless(other)[:1000]  # comparing takes quadratic time
     return SequenceMatcher(None, one, other, autojunk=False).ratio() >= ALIKE

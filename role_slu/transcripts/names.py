@@ -1,0 +1,63 @@
+"""When two spellings are the same name: of a speaker, a label, an id or a column."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+WHOLE_NUMBER = r"^(-?\d+)\.0+$"  # as pandas writes a column of numbers that has a gap
+# Marks of direction and of line breaking, which come along with pasted text.
+_INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+
+# What other programs call each column, as `header_key` gives them, the likeliest first.
+SPEAKER_NAMES = (
+    *("speaker", "role", "from", "author", "speakername", "speakerlabel", "speakerid"),
+    *("participantrole", "participant", "participantid", "sender", "sendername"),
+)
+TEXT_NAMES = ("text", "content", "value", "utterance", "transcript", "message", "sentence", "parts")
+DIALOGUE_NAMES = tuple(
+    name + ending
+    for ending in ("id", "uuid", "no", "nr", "num", "number", "idx", "index", "")
+    for name in (
+        *("dialogue", "dialog", "conversation", "conv", "convo", "call", "chat", "thread"),
+        *("interview", "meeting", "session"),
+    )
+)
+
+
+def caseless(text: str) -> str:
+    """The text in lower case, with single spaces. Names are sorted and saved in this form."""
+    return " ".join(text.split()).lower()
+
+
+def name_key(name: str) -> str:
+    """Two speakers, labels or ids are the same if their keys are equal.
+
+    Case, spacing and Unicode forms don't matter, and `1.0` and `[1]` are `1`.
+    """
+    key = caseless(_INVISIBLE.sub("", unicodedata.normalize("NFKC", name)))
+    if len(key) > 2 and key[0] + key[-1] == "[]":
+        key = key[1:-1]
+    return re.sub(WHOLE_NUMBER, r"\1", key) if key.endswith("0") else key
+
+
+@lru_cache(maxsize=4096, typed=True)
+def header_key(name: object) -> str:
+    """Two columns are the same if their keys are equal, as `Dialogue ID` and `dialogue_id` are."""
+    return re.sub(r"[\s_\-\ufeff]+", "", caseless(unicodedata.normalize("NFKC", str(name))))
+
+
+def find_name(headers: Iterable[str], name: str, usual: Iterable[str] = ()) -> str | None:
+    """The header that `name` means, as it is spelled there, or failing that the first of `usual`.
+
+    A dotted name, such as `meta.acts`, may mean a field inside the column `meta`.
+    """
+    by_key = {header_key(header): header for header in reversed(list(headers))}
+    wanted = map(header_key, (*dotted_heads(name), *usual))
+    return next((by_key[key] for key in wanted if key in by_key), None)
+
+
+def dotted_heads(name: str) -> list[str]:
+    """The columns that may hold `a.b.c`, the most exact first: `a.b.c`, `a.b` and `a`."""
+    parts = str(name).split(".")
+    return [".".join(parts[:end]) for end in range(len(parts), 0, -1)]
