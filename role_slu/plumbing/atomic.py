@@ -1,39 +1,44 @@
 """Outputs that appear whole or not at all, whatever else is running and however a run ends.
 
-Each is written as a hidden `.partial-*` sibling, and renamed. Its writer holds a lock meanwhile,
-by which a later run tells a killed run's leftovers from a live run's work.
+Each is written in a hidden folder beside its place, and renamed. Its writer holds one lock
+meanwhile, so the next writer of the same output knows that what it finds there was left by a kill.
 """
 
 import errno
 import os
-import re
 import secrets
 import shutil
-import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from role_slu.errors import InputError
-from role_slu.plumbing.locks import held_here, try_lock
+from filelock import FileLock, Timeout
 
-PARTIAL = re.compile(r"(\.partial-[0-9a-f]{8})(-lock|\.[^.]*)?")
+from role_slu.errors import InputError
+
+NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP)  # as some network mounts answer
 
 
 def check_writable(path: str | Path) -> None:
     """Refuses, before any work, a place where the file or folder `path` can't be made."""
     with _explaining(path):
-        nearest = next(filter(os.path.lexists, Path(path).resolve().parents), Path(path))
+        target = Path(path).resolve()
+        nearest = next(filter(os.path.lexists, target.parents), target)
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file, so {path} can't be made. Choose another place.")
         # Only a real write is a sure test: `os.access` misjudges network drives and Windows.
-        tempfile.TemporaryFile(dir=nearest).close()
+        with _staging(nearest / "probe"):
+            pass
 
 
 @contextmanager
-def claimed(path: str | Path) -> Iterator[None]:
-    """Refuses any other run that would write the folder `path`. The holder may claim it again."""
+def claimed(path: str | Path, wait: bool = False) -> Iterator[None]:
+    """Keeps other runs from writing `path`. They are refused, unless they `wait` their turn.
+
+    The holder may claim it again.
+    """
     target = Path(path).resolve()
     check_writable(path)
     with ExitStack() as stack:
@@ -42,10 +47,9 @@ def claimed(path: str | Path) -> Iterator[None]:
                 if not folder.exists():
                     folder.mkdir(exist_ok=True)
                     stack.callback(_remove_if_empty, folder)
-            if not stack.enter_context(try_lock(target.parent / f".writing-{target.name}")):
-                raise InputError(
-                    f"Another run is writing {path}. Wait for it to end, or choose another folder."
-                )
+            if stack.enter_context(_locked(path, wait)):
+                for leftover in target.parent.glob(f".partial-{_tag(target)}-*"):
+                    shutil.rmtree(leftover, ignore_errors=True)
             _settle(target)
         yield
 
@@ -59,12 +63,12 @@ def recover(path: str | Path) -> None:
 
 @contextmanager
 def replacing_file(path: str | Path) -> Iterator[Path]:
-    """Yield a temporary sibling to write, with the same suffix. On success it becomes `path`."""
+    """Yield a temporary file of the same name to write. On success it becomes `path`."""
     target = Path(path).resolve()  # write through a symbolic link, and keep the link
-    with _explaining(path), _staging(target.parent, target.suffix) as temporary:
-        if target.exists() and not target.is_file():
-            raise InputError(f"{path} is a folder or a device. Give the name of a file to write.")
-        temporary.touch(exist_ok=False)
+    if target.exists() and not target.is_file():
+        raise InputError(f"{path} is a folder or a device. Give the name of a file to write.")
+    with claimed(path, wait=True), _explaining(path), _staging(target) as temporary:
+        temporary.touch()
         yield temporary
         _flush(temporary)
         if target.exists():
@@ -74,11 +78,11 @@ def replacing_file(path: str | Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing_folder(path: str | Path) -> Iterator[Path]:
-    """Yield an empty sibling folder to fill. On success it replaces `path` and its content."""
+    """Yield an empty temporary folder to fill. On success it replaces `path` and its content."""
     target = Path(path).resolve()
-    with claimed(path), _explaining(path), _staging(target.parent) as temporary:
-        if target.exists() and not target.is_dir():
-            raise InputError(f"{path} is a file. Give the name of a folder to write.")
+    if target.exists() and not target.is_dir():
+        raise InputError(f"{path} is a file. Give the name of a folder to write.")
+    with claimed(path), _explaining(path), _staging(target) as temporary:
         temporary.mkdir()
         yield temporary
         _flush(temporary)
@@ -100,20 +104,40 @@ class Numbered:
 @contextmanager
 def numbered_folder(base: str | Path) -> Iterator[Numbered]:
     """Yield an empty folder to fill. On success it takes the next free number in `base`."""
-    with _explaining(base), _staging(Path(base).resolve()) as temporary:
+    target = Path(base).resolve() / "next version"
+    with claimed(target, wait=True), _explaining(base), _staging(target) as temporary:
         temporary.mkdir()
         folder = Numbered(temporary)
         yield folder
         _flush(temporary)
-        while temporary.exists():
-            names = (child.name for child in temporary.parent.iterdir())
-            last = max((int(x) for x in names if x.isascii() and x.isdigit()), default=0)
-            folder.path = Path(base) / str(last + 1)
-            try:
-                temporary.rename(folder.path)  # fails, if another run has just taken the number
-            except OSError:
-                if not folder.path.exists():
-                    raise
+        names = (child.name for child in target.parent.iterdir())
+        last = max((int(name) for name in names if name.isascii() and name.isdigit()), default=0)
+        folder.path = temporary.rename(Path(base) / str(last + 1))
+
+
+@contextmanager
+def _locked(path: str | Path, wait: bool) -> Iterator[bool]:
+    """Holds the lock on `path`, where there are locks. Yields whether it was newly taken."""
+    target = Path(path).resolve()
+    file = target.parent / f".writing-{_tag(target)}"
+    lock = FileLock(file, is_singleton=True)
+    try:
+        lock.acquire(timeout=-1 if wait else 0)
+    except Timeout:
+        raise InputError(
+            f"Another run is writing {path}. Wait for it to end, or choose another folder."
+        ) from None
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+    try:
+        yield lock.lock_counter == 1
+    finally:
+        if lock.lock_counter <= 1:
+            # Removed while held: filelock starts again if the file that it locked has gone.
+            with suppress(OSError):  # Windows refuses, and there filelock removes it
+                file.unlink()
+        lock.release()
 
 
 @contextmanager
@@ -129,26 +153,20 @@ def _explaining(path: str | Path) -> Iterator[None]:
 
 
 @contextmanager
-def _staging(folder: Path, suffix: str = "") -> Iterator[Path]:
-    """An unused name in `folder`, which is removed afterwards if it is still there."""
-    folder.mkdir(parents=True, exist_ok=True)
-    _remove_leftovers(folder)
-    name = f".partial-{secrets.token_hex(4)}"
-    # Another run's sweep may hold the new lock for a moment.
-    with try_lock(folder / f"{name}-lock", wait=-1):
-        try:
-            yield folder / f"{name}{suffix}"
-        finally:
-            _remove(folder / f"{name}{suffix}")
+def _staging(target: Path) -> Iterator[Path]:
+    """The target's name in a new hidden folder beside it, which is removed afterwards."""
+    # On Windows, `tempfile` retries a denied folder for hours, and makes what it holds private.
+    folder = target.parent / f".partial-{_tag(target)}-{secrets.token_hex(4)}"
+    folder.mkdir()
+    try:
+        yield folder / target.name
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
-def _remove_leftovers(folder: Path) -> None:
-    for path in folder.glob(".partial-*"):
-        match = PARTIAL.fullmatch(path.name)
-        if match and not held_here(lock := folder / f"{match[1]}-lock"):
-            with suppress(OSError), try_lock(lock) as abandoned:
-                if abandoned and path != lock:
-                    _remove(path)
+def _tag(target: Path) -> str:
+    """Stands for the name in hidden files, since the name itself may be as long as any can be."""
+    return f"{zlib.crc32(os.fsencode(target.name.casefold())):08x}"
 
 
 def _earlier(target: Path) -> Path:
@@ -157,12 +175,10 @@ def _earlier(target: Path) -> Path:
 
 def _settle(target: Path) -> None:
     """Ends a swap: the earlier folder comes back, unless the new one is in its place."""
-    earlier = _earlier(target)
-    if earlier.exists() and not target.exists():
-        earlier.rename(target)
-    elif earlier.exists():
-        with _staging(target.parent) as rubbish:
-            earlier.rename(rubbish)  # so that a half-removed folder is never brought back
+    if not os.path.lexists(earlier := _earlier(target)):
+        return
+    with _staging(target) as rubbish:  # so that a half-removed folder is never brought back
+        earlier.rename(rubbish if target.exists() else target)
 
 
 def _flush(path: Path) -> None:
@@ -170,14 +186,6 @@ def _flush(path: Path) -> None:
     for file in filter(Path.is_file, [path, *path.rglob("*")]):
         with file.open("rb+") as stream:
             os.fsync(stream.fileno())
-
-
-def _remove(path: Path) -> None:
-    with suppress(OSError):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
 
 
 def _remove_if_empty(folder: Path) -> None:

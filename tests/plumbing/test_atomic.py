@@ -3,7 +3,7 @@
 import errno
 import subprocess
 import sys
-import tempfile
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,11 +62,11 @@ def test_a_place_below_a_file_is_refused(tmp_path):
 
 
 def test_a_read_only_place_is_refused_by_a_claim_too(tmp_path, monkeypatch):
-    def refuse(dir):  # permissions don't stop root, who may be running this
-        assert dir == tmp_path
+    def refuse(folder):  # permissions don't stop root, who may be running this
+        assert folder.parent == tmp_path
         raise OSError(errno.EROFS, "Read-only file system")
 
-    monkeypatch.setattr(tempfile, "TemporaryFile", refuse)
+    monkeypatch.setattr(Path, "mkdir", refuse)
     with pytest.raises(InputError, match="model: Read-only"), atomic.claimed(tmp_path / "model"):
         pytest.fail("the work began")
 
@@ -95,13 +95,10 @@ def test_a_killed_runs_leftovers_are_removed_and_a_live_runs_are_not(tmp_path):
     with paused_run(code, tmp_path / "live.csv") as live:
         with paused_run(code, tmp_path / "killed.csv") as killed:
             kill(killed)
-        with atomic.replacing_file(tmp_path / "outer.csv") as outer:
-            outer.write_text("ours")
-            write(tmp_path / "inner.csv")
+        write(tmp_path / "killed.csv")
         live.communicate("\n")
-    assert names(tmp_path) == [".partial-results.csv", "inner.csv", "live.csv", "outer.csv"]
+    assert names(tmp_path) == [".partial-results.csv", "killed.csv", "live.csv"]
     assert (tmp_path / "live.csv").read_text() == "theirs"
-    assert (tmp_path / "outer.csv").read_text() == "ours"
 
 
 @pytest.mark.parametrize(("renames", "kept"), [(1, "earlier"), (2, "later"), (3, "later")])
@@ -128,21 +125,28 @@ with replacing_folder(path) as folder: (folder / "weights").write_text("later")
 
 def test_two_exports_at_once_get_versions_1_and_2(tmp_path):
     code = "with numbered_folder(path) as new:\n (new.path / 'theirs').touch()\n pause()"
-    with paused_run(code, tmp_path) as run, atomic.numbered_folder(tmp_path) as ours:
-        (ours.path / "ours").touch()
+
+    def export():
+        with atomic.numbered_folder(tmp_path) as ours:
+            (ours.path / "ours").touch()
+
+    with paused_run(code, tmp_path) as run:
+        (second := threading.Thread(target=export)).start()
         run.communicate("\n")
-    assert ours.path == tmp_path / "2"
-    assert [names(tmp_path / x) for x in names(tmp_path)] == [["theirs"], ["ours"]]
+    second.join()
+    assert {x: names(tmp_path / x) for x in names(tmp_path)} == {"1": ["theirs"], "2": ["ours"]}
 
 
-def test_a_number_taken_at_the_last_moment_is_not_overwritten(tmp_path, monkeypatch):
-    rename = Path.rename
+def test_a_mount_without_locks_is_written_to(tmp_path, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOLCK, "No locks available")
 
-    def outrun(path, target):
-        (tmp_path / "1" / "theirs").mkdir(parents=True, exist_ok=True)
-        return rename(path, target)
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    write(tmp_path / "out.csv")
+    save(tmp_path / "model", "whole")
+    assert names(tmp_path) == ["model", "out.csv"]
 
-    monkeypatch.setattr(Path, "rename", outrun)
-    with atomic.numbered_folder(tmp_path) as ours:
-        (ours.path / "ours").touch()
-    assert (ours.path.name, names(ours.path), names(tmp_path / "1")) == ("2", ["ours"], ["theirs"])
+
+def test_a_name_as_long_as_any_can_be(tmp_path):
+    write(tmp_path / ("n" * 255))
+    assert names(tmp_path) == ["n" * 255]
