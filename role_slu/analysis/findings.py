@@ -21,8 +21,7 @@ from role_slu.inference.tagged import Tagged
 from role_slu.saving.manifest import Manifest
 from role_slu.transcripts import write_table
 from role_slu.transcripts.parsing.cells import listing
-from role_slu.transcripts.write.sheet import MAX_SHEET_ROWS
-from role_slu.transcripts.write.workbook import write_sheets
+from role_slu.transcripts.write.workbook import MAX_SHEET_ROWS, write_sheets
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

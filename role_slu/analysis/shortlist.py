@@ -11,7 +11,7 @@ from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.cells import distinct, objects
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.review.columns import CHECK, CURRENT, NO_LABEL, SUGGESTED
-from role_slu.transcripts.write.sheet import MAX_SHEET_CELL
+from role_slu.transcripts.write.workbook import MAX_SHEET_CELL
 
 BEFORE, AFTER = 3, 1  # rows of context
 CODE = "code"

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from role_slu.inference.tagged import Tagged
-from role_slu.transcripts.parsing.columns import read_cells, read_column
+from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.moments import readings
 
 STARTS = ("start", "start_time", "begin", "begin_time", "onset")
@@ -26,9 +26,9 @@ def durations(tagged: Tagged, words: np.ndarray) -> np.ndarray:
     if not spans:
         return np.full(len(words), np.nan, np.float32)
     span = min(spans, key=lambda found: (found < 0).sum())[tagged.corpus.row]
-    if (source := read_column(tagged.frame, "source_row", tagged.layout)) is not None:
+    if tagged.source_row is not None:
         # The pieces of a row repeat its times, so they share them by their words.
-        row = np.unique(source[tagged.corpus.row] + tagged.corpus.key, return_inverse=True)[1]
+        row = tagged.source_row[tagged.corpus.row]
         weight = np.maximum(words, 1)
         span = span * weight / np.bincount(row, weight)[row]
     return np.where(span >= 0, span, np.nan).astype(np.float32)

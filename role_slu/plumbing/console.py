@@ -1,14 +1,31 @@
 """Notes and progress. Both go to standard error, so that standard output holds only results."""
 
 import io
+import logging
 import sys
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 
+class _StandardError(logging.Handler):
+    """Looks standard error up for each note, since Jupyter and progress bars replace it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+# Notes say what was done with the user's data, so they are shown although logging isn't set up.
+logger = logging.getLogger("role_slu")
+if not logger.handlers:
+    logger.addHandler(_StandardError())
+    logger.setLevel(logger.level or logging.INFO)
+    logger.propagate = False
+
+
 def note(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    """Tells the user, through the logger `role_slu`."""
+    logger.info(message)
 
 
 def print_any_text() -> None:

@@ -1,16 +1,6 @@
 """The SavedModel and its clients. Importing this package doesn't import TensorFlow."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from role_slu.plumbing.lazy import lazy_names
-
-if TYPE_CHECKING:
-    from role_slu.serving.errors import ServerError
-    from role_slu.serving.grpc_client import GrpcClient
-    from role_slu.serving.rest_client import RestClient
-
-__all__ = ["GrpcClient", "RestClient", "ServerError"]
-
-__getattr__ = lazy_names(
-    __name__, {"ServerError": "errors", "GrpcClient": "grpc_client", "RestClient": "rest_client"}
-)
+# __init__.pyi lists the names. Each is imported on first use, so that commands start quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -38,7 +38,7 @@ def in_units(chunks: Iterable[Parsed], cut: Cut) -> Iterator[Parsed]:
         if pieces.any() and (review := Review.of(frame, chunk.layout)):
             corpus = review.refolded(corpus, chunk.layout)
         frame = made_from(frame, chunk.frame, source)
-        yield Parsed(frame, corpus, going_on[corpus.row], chunk.layout)
+        yield Parsed(frame, corpus, going_on[corpus.row], chunk.layout, source)
 
 
 def _units(said: np.ndarray, joins: np.ndarray, cut: Cut) -> tuple[np.ndarray, ...]:

@@ -48,3 +48,11 @@ def test_a_keras_that_already_runs_on_another_backend_is_explained(monkeypatch):
     monkeypatch.setattr("keras.backend.backend", lambda: "torch")
     with pytest.raises(ImportError, match=r"torch.*KERAS_BACKEND=tensorflow"):
         importlib.reload(role_slu.layers)
+
+
+def test_notes_are_shown_without_setting_logging_up_and_can_be_silenced():
+    code = (
+        "import logging; from role_slu.plumbing.console import note; note('100% shown'); "
+        "logging.getLogger('role_slu').setLevel('ERROR'); note('hidden')"
+    )
+    assert python("-c", code).stderr.splitlines() == [b"100% shown"]

@@ -12,13 +12,13 @@ from typing import Literal
 
 from role_slu.layout import Layout
 from role_slu.transcripts.formats import quoting
-from role_slu.transcripts.formats.formulas import unguarded
 from role_slu.transcripts.formats.grid import HEAD, Header, Row, find_header, grid_parts
 from role_slu.transcripts.formats.part import Column, Note, Part, text_array
 from role_slu.transcripts.formats.regular import regular_blocks
 from role_slu.transcripts.formats.text import find_encoding, read_lines, read_texts
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.names import name_key
+from role_slu.transcripts.write.formulas import unguarded
 
 DELIMITERS = "\t|,;"
 OFTEN_UNQUOTED = "\t|"  # scripts join cells with these, and leave quotation marks as they are

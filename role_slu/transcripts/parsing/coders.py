@@ -11,8 +11,12 @@ from role_slu.transcripts.names import caseless, name_key
 from role_slu.transcripts.parsing.cells import distinct, listing, objects
 
 
-def merge_coders(corpus: Corpus, ids: np.ndarray) -> Corpus:
-    """One utterance for each id within a dialogue. A row without an id stands alone."""
+def merge_coders(corpus: Corpus, ids: np.ndarray, how: str = "vote") -> Corpus:
+    """One utterance for each id within a dialogue. A row without an id stands alone.
+
+    Its labels are the "vote" of its rows, which are then coders, or their "union".
+    """
+    merge = vote if how == "vote" else union
     keys = objects(
         (dialogue, name_key(name) or row)
         for row, (dialogue, name) in enumerate(zip(corpus.dialogue.tolist(), ids, strict=True))
@@ -27,9 +31,11 @@ def merge_coders(corpus: Corpus, ids: np.ndarray) -> Corpus:
     for group, cells in corpus.labels.items():
         for utterance in repeated:
             rows = order[ends[utterance] - sizes[utterance] : ends[utterance]]
-            merged.labels[group][utterance] = vote(list(cells[rows]))
+            merged.labels[group][utterance] = merge(list(cells[rows]))
     notes = corpus.notes
-    if len(repeated):
+    if len(repeated) and how == "union":
+        notes += (f"Merged {sizes[repeated].sum():,} rows of codes into {len(repeated):,}.",)
+    elif len(repeated):
         notes += (
             f"Merged {sizes[repeated].sum():,} coders' rows into {len(repeated):,} utterances by "
             "vote. Ties went to the first coder.",
@@ -45,6 +51,12 @@ def vote(cells: list[tuple[str, ...] | None]) -> tuple[str, ...] | None:
     counts = Counter(label for answer in answers for label in answer)
     majority = [label for label, count in counts.items() if 2 * count > len(answers)]
     return tuple(sorted(majority, key=caseless)) or Counter(answers).most_common(1)[0][0]
+
+
+def union(cells: list[tuple[str, ...] | None]) -> tuple[str, ...] | None:
+    """Every label that any of the rows has."""
+    answers = [cell for cell in cells if cell is not None]
+    return tuple(sorted(set().union(*answers), key=caseless)) if answers else None
 
 
 def _require_same_words(corpus: Corpus, first: np.ndarray, ids: np.ndarray) -> None:

@@ -10,25 +10,22 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import check_writable, replacing_file
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.formats.formulas import guarded
-from role_slu.transcripts.formats.part import text_array
-from role_slu.transcripts.formats.typed import Number, Truth
-from role_slu.transcripts.write.cells import as_bytes, escaped, joined, rendered, slices
-from role_slu.transcripts.write.workbook import write_workbook
+from role_slu.transcripts.parsing.cells import cell_text, column_cells, text_array
+from role_slu.transcripts.write.formulas import guarded
+from role_slu.transcripts.write.workbook import rows_of, write_sheets
 
 Chunks = Iterable[pd.DataFrame]
-Put = Callable[[bytes], object]
+TEXT_FORMATS, BINARY_FORMATS = (".csv", ".tsv", ".jsonl"), (".xlsx", ".parquet")
 
 
 def write_table(
@@ -38,22 +35,34 @@ def write_table(
 
     In CSV and TSV, a cell that a spreadsheet would run gets a `'` before it, unless `verbatim`.
     """
-    chunks = slices([chunks] if isinstance(chunks, pd.DataFrame) else chunks)
+    chunks = [chunks] if isinstance(chunks, pd.DataFrame) else chunks
     if path is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
-        _write_delimited(chunks, lambda data: sys.stdout.write(data.decode()), ",", verbatim)
-        return
-    write = _writer(Path(path), verbatim)
-    with replacing_file(user_path(path)) as temporary:
-        write(chunks, temporary)
+        _write_delimited(chunks, sys.stdout, ",", verbatim)
+    elif (suffix := _format_of(path)) == ".xlsx":
+        write_sheets({"transcripts": chunks}, path)
+    elif suffix == ".parquet":
+        with replacing_file(user_path(path)) as temporary:
+            _write_parquet(chunks, temporary)
+    else:
+        packed = Path(path).suffix.lower() == ".gz"
+        opened: Callable[..., Any] = partial(gzip.open, compresslevel=6) if packed else open
+        with (
+            replacing_file(user_path(path)) as temporary,
+            opened(temporary, "wt", encoding="utf-8", newline="") as stream,
+        ):
+            if suffix == ".jsonl":
+                _write_json_lines(chunks, stream)
+            else:
+                _write_delimited(chunks, stream, "," if suffix == ".csv" else "\t", verbatim)
 
 
 def check_output(path: str | Path | None, inputs: Iterable[str | Path] = ()) -> None:
     """Refuse, before any work is done, a path that `write_table` can't or shouldn't write."""
     if path is not None:
         check_not_input(path, inputs)
-        _writer(Path(path))
+        _format_of(path)
         check_writable(user_path(path))
 
 
@@ -72,50 +81,38 @@ def check_not_input(path: str | Path, inputs: Iterable[str | Path]) -> None:
             )
 
 
-def _writer(path: Path, verbatim: bool = False) -> Callable[[Chunks, Path], None]:
-    text: dict[str, Callable[[Chunks, Put], None]] = {
-        ".csv": partial(_write_delimited, delimiter=",", verbatim=verbatim),
-        ".tsv": partial(_write_delimited, delimiter="\t", verbatim=verbatim),
-        ".jsonl": _write_json_lines,
-    }
-    binary = {".xlsx": write_workbook, ".parquet": _write_parquet}
-    name = path.name.lower()
-    if write_text := text.get(Path(name.removesuffix(".gz")).suffix):
-        return partial(_write_text, write=write_text)
-    if write := binary.get(Path(name).suffix):
-        return write
+def _format_of(path: str | Path) -> str:
+    name = Path(path).name.lower()
+    if (suffix := Path(name.removesuffix(".gz")).suffix) in TEXT_FORMATS:
+        return suffix
+    if (suffix := Path(name).suffix) in BINARY_FORMATS:
+        return suffix
     raise InputError(
         f"{path} doesn't say which format to write. End its name with one of "
-        f"{', '.join([*text, *binary])}."
+        f"{', '.join(TEXT_FORMATS + BINARY_FORMATS)}."
     )
 
 
-def _write_text(chunks: Chunks, path: Path, write: Callable[[Chunks, Put], None]) -> None:
-    packed = path.suffix.lower() == ".gz"
-    with gzip.open(path, "wb", compresslevel=6) if packed else path.open("wb") as stream:
-        write(chunks, stream.write)
-
-
-def _write_delimited(chunks: Chunks, put: Put, delimiter: str, verbatim: bool) -> None:
+def _write_delimited(chunks: Chunks, stream: IO[str], delimiter: str, verbatim: bool) -> None:
     count = 0
 
-    def written(cells: pa.Array) -> pa.Array:
+    def safe(cells: pa.Array) -> pd.Series:
         nonlocal count
         if not verbatim:
             cells, changed = guarded(cells)
             count += changed
-        special = pc.match_substring_regex(cells, f'["\r\n{delimiter}]')
-        if not pc.any(special).as_py():
-            return cells
-        return pc.if_else(special, joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
+        return cells.to_pandas()
 
     for number, chunk in enumerate(chunks):
-        if not number:
-            names = written(text_array(list(map(str, chunk.columns)))).to_pylist()
-            put(f"{delimiter.join(names)}\n".encode())
-        columns = [written(rendered(column, str, "")) for _, column in chunk.items()]
-        if columns:
-            put(as_bytes(joined(joined(*columns, between=delimiter), "\n")))
+        header = not number and safe(text_array(list(map(str, chunk.columns)))).tolist()
+        columns = [
+            cells.array if pd.api.types.is_numeric_dtype(cells) else safe(column_cells(cells))
+            for _, cells in chunk.items()
+        ]
+        # Where lines end in \n alone, Python's writer leaves a \r in a cell unquoted.
+        pd.DataFrame(dict(enumerate(columns))).to_csv(
+            stream, sep=delimiter, header=header, index=False, lineterminator="\r\n"
+        )
     if count:
         note(
             f"{count:,} cell(s) that a spreadsheet would run as formulas now start with '. They "
@@ -123,53 +120,40 @@ def _write_delimited(chunks: Chunks, put: Put, delimiter: str, verbatim: bool) -
         )
 
 
-def _write_json_lines(chunks: Chunks, put: Put) -> None:
+def _write_json_lines(chunks: Chunks, stream: IO[str]) -> None:
+    # `DataFrame.to_json` would round the user's own numbers.
+    encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
     for chunk in chunks:
-        members = [
-            joined(f"{_json(name)}: ", rendered(column, _json, "null", _json_strings))
-            for name, column in _named_columns(chunk).items()
-        ]
-        if members:
-            put(as_bytes(joined("{", joined(*members, between=", "), "}\n")))
-
-
-def _json(value: Any) -> str:
-    if isinstance(value, Number | Truth):
-        return value.lower()
-    if isinstance(value, float):
-        return repr(value) if math.isfinite(value) else "null"
-    return json.dumps(
-        value, ensure_ascii=False, default=lambda x: getattr(x, "tolist", x.__str__)()
-    )
-
-
-def _json_strings(cells: pa.Array) -> pa.Array:
-    return joined('"', escaped(cells, r'["\\\x00-\x1f]', lambda text: _json(text)[1:-1]), '"')
+        names = _distinct_names(chunk)
+        for row in rows_of(chunk):
+            cells = (None if isinstance(x, float) and math.isinf(x) else x for x in row)
+            stream.write(encode(dict(zip(names, cells, strict=True))) + "\n")
 
 
 def _write_parquet(chunks: Chunks, path: Path) -> None:
     tables = (
-        pa.table({name: pa.array(x, from_pandas=True) for name, x in _named_columns(chunk).items()})
+        pa.table([_typed_array(cells) for _, cells in chunk.items()], _distinct_names(chunk))
         for chunk in chunks
     )
     first = next(tables, pa.table({}))
-    schema = pa.schema(
-        field.with_type(pa.string()) if pa.types.is_null(field.type) else field
-        for field in first.schema
-    )
-    with path.open("wb") as stream, pq.ParquetWriter(stream, schema) as writer:
+    with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema) as writer:
         for table in chain([first], tables):
-            writer.write_table(table.cast(schema))
+            writer.write_table(table.cast(first.schema))
 
 
-def _named_columns(chunk: pd.DataFrame) -> dict[str, pd.Series]:
-    """These formats need distinct column names, so a second `note` becomes `note.1`."""
-    columns: dict[str, pd.Series] = {}
+def _typed_array(cells: pd.Series) -> pa.Array:
+    """A Parquet column has one type, so one that may mix several is written as text."""
+    return column_cells(cells) if cells.dtype == object else pa.array(cells, from_pandas=True)
+
+
+def _distinct_names(chunk: pd.DataFrame) -> list[str]:
+    """JSON and Parquet need distinct column names, so a second `note` becomes `note.1`."""
+    names: dict[str, None] = {}
     seen: Counter[str] = Counter()
-    for header, column in chunk.items():
-        name = str(header)
-        while name in columns or (name != str(header) and name in chunk.columns):
-            seen[str(header)] += 1
-            name = f"{header}.{seen[str(header)]}"
-        columns[name] = column
-    return columns
+    for header in map(str, chunk.columns):
+        name = header
+        while name in names or (name != header and name in chunk.columns):
+            seen[header] += 1
+            name = f"{header}.{seen[header]}"
+        names[name] = None
+    return list(names)

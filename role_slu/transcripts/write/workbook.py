@@ -1,118 +1,143 @@
-"""Tables to xlsx. Text stays text, and numbers, dates and truth values are written as such.
+"""Tables to xlsx. Text stays text, and numbers, dates and truth values are written as such."""
 
-XlsxWriter makes the workbook and its styles. It would take longer over the rows than
-tagging them does, so they are put into its sheet a column at a time.
-"""
-
+import datetime
 import io
-import re
-import shutil
-import tempfile
-import zipfile
+import math
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import xlsxwriter
-from xlsxwriter.utility import xl_range
 
+from role_slu.errors import InputError
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.formats.typed import Truth, typed
-from role_slu.transcripts.parsing.cells import valid_text
-from role_slu.transcripts.write.cells import slices
-from role_slu.transcripts.write.sheet import STYLES, check_length, check_size, is_number, rows_xml
+from role_slu.transcripts.parsing.cells import cell_text, valid_text
+
+MAX_SHEET_ROWS = 1_048_576
+MAX_SHEET_COLUMNS = 16_384
+MAX_SHEET_CELL = 32_767
+MAX_WHOLE_NUMBER = 10**15  # Excel rounds a longer id
+
+_FORMATS = {
+    "date": {"num_format": "yyyy-mm-dd"},
+    "moment": {"num_format": "yyyy-mm-dd hh:mm:ss"},
+    "time": {"num_format": "hh:mm:ss"},
+    "duration": {"num_format": "[h]:mm:ss"},
+    "signed": {"quote_prefix": True},  # so that editing the cell doesn't make it a formula
+}
 
 
-def write_sheets(sheets: Mapping[str, pd.DataFrame], path: str | Path) -> None:
-    """A sheet for each table, whole or not at all."""
-    with replacing_file(user_path(path)) as temporary:
-        _write({title: slices([table]) for title, table in sheets.items()}, temporary)
-
-
-def write_workbook(chunks: Iterable[pd.DataFrame], path: Path) -> None:
-    _write({"transcripts": iter(chunks)}, path)
+def write_sheets(
+    sheets: Mapping[str, pd.DataFrame | Iterable[pd.DataFrame]], path: str | Path
+) -> None:
+    """A sheet for each table, which may come in chunks. The file appears whole or not at all."""
+    with new_workbook(path, row_by_row=True) as book:
+        formats = {name: book.add_format(look) for name, look in _FORMATS.items()}
+        for title, table in sheets.items():
+            chunks = iter([table] if isinstance(table, pd.DataFrame) else table)
+            _write_sheet(book.add_worksheet(title), chunks, formats)
 
 
 @contextmanager
-def new_workbook(path: str | Path) -> Iterator[xlsxwriter.Workbook]:
-    """For a workbook that is laid out cell by cell. It appears whole or not at all."""
-    archive = io.BytesIO()
+def new_workbook(path: str | Path, row_by_row: bool = False) -> Iterator[xlsxwriter.Workbook]:
+    """A workbook to fill with `write_cell`, which appears whole or not at all.
+
+    With `row_by_row`, rows must be written from the top down, and are not held in memory.
+    """
     with replacing_file(user_path(path)) as temporary:
-        book = xlsxwriter.Workbook(archive, {"in_memory": True})
-        yield book
+        archive = io.BytesIO()  # XlsxWriter would hide a full disk behind an error of its own
+        options = {"constant_memory": row_by_row, "in_memory": not row_by_row, "use_zip64": True}
+        book = xlsxwriter.Workbook(archive, options | {"tmpdir": temporary.parent})
+        try:
+            yield book
+        except BaseException:
+            for sheet in book.worksheets() if row_by_row else ():
+                sheet.fh.close()
+            raise
         book.close()
         temporary.write_bytes(archive.getbuffer())
 
 
 def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
-    """For `new_workbook`. A date is written as text, for `style` decides how a number looks."""
-    text = typed(value)
-    check_size(row + 1, column + 1)
-    check_length(text, row + 1)
-    if isinstance(text, Truth):
-        sheet.write_boolean(row, column, text == "True", style)
-    elif is_number(text):
-        sheet.write_number(row, column, float(text), style)
-    elif text.startswith("<r>") and text.endswith("</r>"):  # which `write_string` takes for XML
-        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *filter(None, [style]))
-    elif text:
-        sheet.write_string(row, column, valid_text(text), style)
+    """Writes a number or a truth value as such, and anything else as text, never as a formula."""
+    if row >= MAX_SHEET_ROWS:
+        raise _too_large(f"The table has more than {MAX_SHEET_ROWS - 1:,} rows")
+    if column >= MAX_SHEET_COLUMNS:
+        raise _too_large(f"The table has more than {MAX_SHEET_COLUMNS:,} columns")
+    if isinstance(value, str):
+        _write_text(sheet, row, column, value, style)
+    elif isinstance(value, bool | np.bool_):
+        sheet.write_boolean(row, column, bool(value), style)
+    elif _is_exact_number(value):
+        sheet.write_number(row, column, float(value), style)
     else:
-        sheet.write_blank(row, column, None, style)
+        _write_text(sheet, row, column, cell_text(value), style)
 
 
-def _write(sheets: dict[str, Iterator[pd.DataFrame]], path: Path) -> None:
-    empty = io.BytesIO()
-    with ExitStack() as stack:
-        bodies = {}
-        with xlsxwriter.Workbook(empty, {"in_memory": True}) as book:
-            styles = [book.add_format(style) for style in STYLES.values()]
-            for number, (title, chunks) in enumerate(sheets.items(), 1):
-                body = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
-                sheet = book.add_worksheet(title)
-                for row, style in enumerate(styles):  # a style is numbered when it is first used
-                    sheet.write_blank(row, 0, None, style)
-                bodies[f"xl/worksheets/sheet{number}.xml"] = body, _fill(sheet, chunks, body)
-        _pack(path, empty, bodies)
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    if not text:
+        failed = sheet.write_blank(row, column, None, style)
+    elif text.startswith("<r>") and text.endswith("</r>"):  # which `write_string` takes for XML
+        pieces = text[:1], text[1:2], valid_text(text[2:])
+        failed = sheet.write_rich_string(row, column, *pieces, *filter(None, [style]))
+    else:
+        failed = sheet.write_string(row, column, valid_text(text), style)
+    if failed:
+        raise _too_large(f"Row {row + 1:,} has a cell of more than {MAX_SHEET_CELL:,} characters")
 
 
-def _fill(sheet: Any, chunks: Iterator[pd.DataFrame], body: IO[bytes]) -> str:
-    """Lays the sheet out, writes its rows to `body`, and returns their range."""
+def _is_exact_number(value: Any) -> bool:
+    if isinstance(value, float | np.floating | Decimal):
+        return math.isfinite(value)
+    return isinstance(value, int | np.integer) and abs(value) < MAX_WHOLE_NUMBER
+
+
+def _write_sheet(sheet: Any, chunks: Iterator[pd.DataFrame], formats: Mapping[str, Any]) -> None:
     first = next(chunks, pd.DataFrame())
-    count, last_column = 0, max(first.shape[1] - 1, 0)
-    for chunk in chain(
-        [pd.DataFrame([list(map(str, first.columns))], dtype=object), first], chunks
-    ):
-        check_size(count + len(chunk), chunk.shape[1])
-        body.write(rows_xml(chunk, count + 1))
-        count += len(chunk)
+    for number, (name, cells) in enumerate(first.iloc[:200].items()):
+        longest = max(len(str(cell)) for cell in (name, *cells))
+        sheet.set_column(number, number, min(max(longest + 3, 12), 70))
+    rows = chain.from_iterable(map(rows_of, chain([first], chunks)))
+    for row, values in enumerate(chain([map(str, first.columns)], rows)):
+        for column, value in enumerate(values):
+            look = _format_of(value)
+            if look in (None, "signed"):
+                write_cell(sheet, row, column, value, formats.get(look or ""))
+            else:
+                sheet.write_datetime(row, column, value, formats[look])
     sheet.freeze_panes(1, 0)
     if first.shape[1]:
-        sheet.autofilter(0, 0, count - 1, last_column)
-    for number, (name, column) in enumerate(first.iloc[:200].items()):
-        longest = max(len(str(cell)) for cell in (name, *column))
-        sheet.set_column(number, number, min(max(longest + 3, 12), 70))
-    return xl_range(0, 0, count - 1, last_column)
+        sheet.autofilter(0, 0, row, first.shape[1] - 1)
 
 
-def _pack(path: Path, empty: io.BytesIO, bodies: Mapping[str, tuple[IO[bytes], str]]) -> None:
-    with (
-        zipfile.ZipFile(empty) as source,
-        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as target,
-    ):
-        for name in source.namelist():
-            if name not in bodies:
-                target.writestr(name, source.read(name))
-                continue
-            body, cells = bodies[name]
-            top, _, bottom = re.split(rb"</?sheetData>", source.read(name))
-            with target.open(name, "w", force_zip64=body.tell() > zipfile.ZIP64_LIMIT / 2) as sheet:
-                sheet.write(re.sub(rb'(?<=<dimension ref=")[^"]*', cells.encode(), top))
-                sheet.write(b"<sheetData>")
-                body.seek(0)
-                shutil.copyfileobj(body, sheet, 1 << 20)
-                sheet.write(b"</sheetData>" + bottom)
+def rows_of(chunk: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    """The rows as Python's values, with None for a blank."""
+    columns = []
+    for _, cells in chunk.items():
+        if cells.dtype == np.float32:  # so that 0.1 is not 0.10000000149
+            cells = cells.astype(str).astype(float)
+        columns.append(np.where(cells.isna(), None, cells.astype(object)).tolist())
+    return zip(*columns, strict=True)
+
+
+def _format_of(value: Any) -> str | None:
+    """Its name in `_FORMATS`. Times that Excel can't hold have none, and are written as text."""
+    if isinstance(value, str):
+        return "signed" if value.startswith(("=", "+", "-", "@", "#")) else None
+    if getattr(value, "tzinfo", None):
+        return None
+    if isinstance(value, datetime.date) and value.year > 1900:
+        return "moment" if ":" in cell_text(value) else "date"
+    if isinstance(value, datetime.timedelta) and value >= datetime.timedelta():
+        return "duration"
+    return "time" if isinstance(value, datetime.time) else None
+
+
+def _too_large(what: str) -> InputError:
+    return InputError(f"{what}, which Excel can't hold. Write .csv, .parquet or .jsonl instead.")

@@ -11,10 +11,9 @@ _HARMLESS = rf"\s*([+\-]\.?\d[\d.,]*([eE][+\-]?\d+)?%?|[{_SIGN}]+)\s*$"  # numbe
 def guarded(cells: pa.Array) -> tuple[pa.Array, int]:
     """The cells, and how many were changed. `'=1` is guarded too, so that it reads back."""
     risky = _risky(cells, "^'*")
-    count = pc.sum(risky).as_py() or 0
-    return pc.if_else(
-        risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells
-    ) if count else cells, count
+    if not (count := pc.sum(risky).as_py()):
+        return cells, 0
+    return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells), count
 
 
 def unguarded(cells: pa.Array) -> pa.Array:
