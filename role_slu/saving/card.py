@@ -53,8 +53,7 @@ def model_card(manifest: Manifest) -> str:
         _bullets(facts(manifest)),
         "## Training",
         f"{training['utterances']:,} utterances in {training['dialogues']:,} dialogues.{kept} Its "
-        "vocabulary holds the training words that occur in three dialogues or more, and "
-        "hashes of the others.",
+        "vocabulary holds the training words that are said in three conversations or more.",
         "Settings that differ from the defaults:\n\n" + _bullets(changed) if changed else "",
         "## Validation scores",
     ]

@@ -2,15 +2,18 @@
 
 A passage is a few consecutive utterances. Only those that training heard in no other dialogue are
 remembered, because greetings, scripts and a bot's prompts recur in different conversations.
+Numbers, ids and email addresses are left out, since a hash can't hide one from trial and error.
 """
 
 import base64
 import hashlib
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from role_slu.privacy.identifiers import without_identifiers
 from role_slu.transcripts import Corpus, fingerprints
 from role_slu.transcripts.names import caseless
 
@@ -26,6 +29,7 @@ def remember(corpus: Corpus) -> tuple[str, ...]:
     # Picked rows are never scored, so the rest of their dialogues may be, once it is coded.
     coded = corpus.labelled & ~corpus.picked
     corpus = corpus.take(np.isin(corpus.dialogue, corpus.dialogue[coded]))
+    corpus = replace(corpus, text=without_identifiers(corpus.text))
     prints = fingerprints(corpus)
     texts, rows = _passages(corpus)
     # A dialogue's copy doesn't make its utterances common.
@@ -49,6 +53,15 @@ def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
             *(np.frombuffer(base64.b64decode(x), HASH) for x in packed),
         ]
     )
+    masked = replace(corpus, text=without_identifiers(corpus.text))
+    found = _has_any(masked, known)
+    if (masked.text != corpus.text).any():  # formats 1 and 2 hashed the text as it was
+        found |= _has_any(corpus, known)
+    return found
+
+
+def _has_any(corpus: Corpus, known: np.ndarray) -> np.ndarray:
+    """Whether each utterance's dialogue has one of these hashes, whole or in a passage."""
     prints = fingerprints(corpus)
     texts, rows = _passages(corpus)
     whole = np.array(list(prints))[np.isin(_shortened(prints.values()), known)]
@@ -61,8 +74,7 @@ def _passages(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     codes, distinct = pd.factorize(corpus.text)
     bare = ("".join(filter(str.isalnum, caseless(text))).encode() for text in distinct)
     texts = np.fromiter(bare, object, len(distinct))[codes]
-    order = np.argsort(corpus.dialogue, kind="stable")
-    order = order[texts[order].astype(bool)]
+    order = corpus.together[texts[corpus.together].astype(bool)]
     rows = order[np.arange(len(order) - PASSAGE_ROWS + 1)[:, None] + np.arange(PASSAGE_ROWS)]
     return texts, rows[corpus.dialogue[rows[:, 0]] == corpus.dialogue[rows[:, -1]]]
 

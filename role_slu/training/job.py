@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import tensorflow as tf
 
@@ -11,8 +12,9 @@ from role_slu.config import Config
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
 from role_slu.plumbing.console import note
+from role_slu.privacy.stand_ins import with_stand_ins
 from role_slu.saving.contents import Contents
-from role_slu.scoring import LearningCurve, Predictions
+from role_slu.scoring import LearningCurve, Predictions, remember
 from role_slu.training.cross_validation import CrossValidation, cross_validate
 from role_slu.training.fitting import Fitting, calibrated, default_strategy, on_one_device
 from role_slu.training.learning_curve import learning_curve
@@ -20,6 +22,7 @@ from role_slu.training.records import new_contents, with_validation
 from role_slu.training.start import new_model
 from role_slu.training.transfer import Source
 from role_slu.training.validation import choose_folds
+from role_slu.training.vocabulary import public_words
 from role_slu.transcripts import Corpus, Schema
 
 Trained = tuple[Network, Contents]
@@ -43,6 +46,16 @@ class Job:
 
     def build(self) -> tuple[KerasNetwork, Contents]:
         """A compiled model with its vocabulary and starting weights."""
+        return self._with_stand_ins()._build(self.train)
+
+    def _with_stand_ins(self) -> "Job":
+        """Without private numbers and words. Whatever ends up in a model must read only this."""
+        earlier = self.earlier[0].in_keras().model if self.earlier else None
+        train, valid = with_stand_ins(self.train, self.valid, public_words(earlier))
+        return replace(self, train=train, valid=valid)
+
+    def _build(self, as_said: Corpus) -> tuple[KerasNetwork, Contents]:
+        """`as_said` is `train` before its stand-ins, as it would be met again in a table."""
         config, schema, frozen = self.config, self.schema, set(self.frozen)
         source = turns = None
         if self.earlier:
@@ -54,18 +67,18 @@ class Job:
         network = KerasNetwork(model, config, schema)
         for message in network.notes(self.train.text):
             note(message)
-        return network, new_contents(
-            model, config, schema, self.train, source, self._inherited, turns
-        )
+        trained_on = tuple(dict.fromkeys([*self._inherited, *remember(as_said)]))
+        return network, new_contents(model, config, schema, self.train, source, trained_on, turns)
 
     def fit(
         self, strategy: tf.distribute.Strategy | None = None, quiet: bool = False, **options: Any
     ) -> Trained:
         """A trained and calibrated model. `options` are those of `Fitting.run`."""
-        config, schema = self.config, self.schema
-        train, folds = choose_folds(self.train, self.valid, config, schema, quiet)
+        config, schema, job = self.config, self.schema, self._with_stand_ins()
+        train, folds = choose_folds(job.train, job.valid, config, schema, quiet)
+        as_said = self.train.take(np.isin(self.train.row, train.row))
         with (strategy or default_strategy()).scope():
-            network, contents = replace(self, train=train).build()
+            network, contents = replace(job, train=train)._build(as_said)
         fitted = Fitting(network, train, folds, config, schema).run(quiet=quiet, **options)
         network = on_one_device(network, config, schema)
         return network, with_validation(contents, network.model, fitted, self._inherited)
@@ -107,5 +120,6 @@ class Job:
 def calibrate(trained: Trained, valid: Corpus) -> Trained:
     """Fits the decoders of a model that the user has trained, and records its scores on `valid`."""
     network, contents = trained[0].in_keras(), trained[1]
+    valid, _ = with_stand_ins(valid, None, public_words(network.model))
     fitted = calibrated(network, valid, contents.manifest)
     return network, with_validation(contents, network.model, fitted)

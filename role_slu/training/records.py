@@ -13,7 +13,7 @@ from role_slu.model.history import decay_curves
 from role_slu.saving.contents import Contents
 from role_slu.saving.folder import BASE
 from role_slu.saving.manifest import Manifest
-from role_slu.scoring import Baselines, evaluate, remember
+from role_slu.scoring import Baselines, evaluate
 from role_slu.training.cross_validation import OutOfFold, merged
 from role_slu.training.fitting import Fitted
 from role_slu.training.transfer import Source
@@ -38,8 +38,7 @@ def new_contents(
         ROW_LENGTH: row_length(train),
         "history": {},
     }
-    seen = tuple(dict.fromkeys([*trained_on, *remember(train)]))
-    manifest = Manifest(config, schema, decay_curves(model, config, schema), training, seen)
+    manifest = Manifest(config, schema, decay_curves(model, config, schema), training, trained_on)
     start = earlier_turns.splitter if earlier_turns else partial(_base_splitter, config)
     turns = Turns.fit(train, schema, model, start, config.seed)
     baselines = cache(lambda: Baselines.fit(train, schema))

@@ -106,7 +106,8 @@ class _FromWords:
             self.familiar = self.familiar[: FIRST_WORD + config.common_words]
 
         # Sources of vectors spell their words with composed accents.
-        wanted = [normalize("NFC", word) for word in said.counts]
+        learned = said.worth_a_vector()
+        wanted = [normalize("NFC", word) for word in learned]
         covered: list[str] = []
         self.vectors = np.zeros((0, config.word_size), np.float32)
         if base and (foreign or trimmed):
@@ -114,7 +115,7 @@ class _FromWords:
             anchors = dict(zip(english, table, strict=True))
             if foreign:
                 covered, self.vectors = multilingual_vectors(wanted, config, anchors)
-            elif covered := [word for word in said.counts if word in anchors]:
+            elif covered := [word for word in learned if word in anchors]:
                 self.vectors = np.stack([anchors[word] for word in covered])
         elif config.embeddings.lower() != "none" and not fits:
             name = ENGLISH if base else config.embeddings
@@ -126,7 +127,7 @@ class _FromWords:
         if earlier and earlier.model.get_layer("tokenizer").normalise:
             public |= set(self.inherited)  # it has hidden its own private words
         taken = set(self.inherited)
-        candidates = list(dict.fromkeys([*self.covered, *said.counts]))
+        candidates = list(dict.fromkeys([*self.covered, *learned]))
         pairs = zip(candidates, vocabulary.aliases_of(candidates), strict=True)
         added = [word for word, alias in pairs if word not in taken and alias not in taken]
         self.words = [*self.inherited, *added]

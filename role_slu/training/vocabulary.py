@@ -1,8 +1,11 @@
 """The words of the training text, and the tables that are set from them rather than trained."""
 
-from collections import Counter
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import compress
+from zipfile import ZipFile
 
 import keras
 import numpy as np
@@ -12,37 +15,56 @@ from scipy import sparse
 from role_slu import layers
 from role_slu.layers.tokenizer import FIRST_WORD, UNKNOWN, aliases, split_words
 from role_slu.layers.unicode_forms import decomposed
+from role_slu.privacy.conversations import FEWEST_CONVERSATIONS, conversations, spread
+from role_slu.privacy.stand_ins import MOST_REPLACED, IsPublic
+from role_slu.saving.folder import BASE, MODEL_FILE
 from role_slu.transcripts import Corpus
 
 MAX_VOCABULARY = 100_000
-FEWEST_DIALOGUES = 3  # a word of fewer may be a name or an account number
 SLICE = 20_000
 RIDGE, RIDGE_STEPS = 1.0, 12
 
 
 @dataclass(frozen=True)
 class Words:
-    counts: Counter[str]
-    widespread: set[str]  # in enough dialogues to be stored as they are
+    """The words of a text that has its stand-ins already.
+
+    Attributes:
+        counts: The commonest first, and then by spelling: spoken order would put names together.
+        widespread: Those of enough conversations to be stored as they are.
+    """
+
+    counts: dict[str, int]
+    widespread: set[str]
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Words":
         numbers: dict[bytes, int] = {}
-        counts: Counter[int] = Counter()
-        pairs = []
+        running, rows = [], []
         for start in range(0, len(corpus), SLICE):
             words, owners = split_words(corpus.text[start : start + SLICE])
-            distinct, kinds, times = (x.numpy() for x in tf.unique_with_counts(words))
+            distinct, places = (x.numpy() for x in tf.unique(words))
             own = np.array([numbers.setdefault(word, len(numbers)) for word in distinct], np.int64)
-            counts.update(dict(zip(own.tolist(), times.tolist(), strict=True)))
-            pairs.append(np.unique(own[kinds] << 32 | corpus.dialogue[start + owners.numpy()]))
-        spread = np.bincount(np.unique(np.concatenate(pairs)) >> 32, minlength=len(numbers))
-        names = [word.decode() for word in numbers]
-        kept = counts.most_common(MAX_VOCABULARY)
-        return cls(
-            Counter({names[number]: times for number, times in kept}),
-            {names[number] for number, _ in kept if spread[number] >= FEWEST_DIALOGUES},
-        )
+            running.append(own[places])
+            rows.append(start + owners.numpy())
+        word, row = np.concatenate(running), np.concatenate(rows)
+        conversation = conversations(corpus)[row]
+        names = [name.decode() for name in numbers]
+        counts = sorted(zip(names, np.bincount(word).tolist(), strict=True))
+        counts.sort(key=lambda entry: -entry[1])
+        widespread = compress(names, spread(word, conversation) >= FEWEST_CONVERSATIONS)
+        return cls(dict(counts[:MAX_VOCABULARY]), set(widespread))
+
+    def worth_a_vector(self) -> list[str]:
+        """All but the stand-ins, which must be as unknown to the model as a new name will be.
+
+        Where rare words were too many to be replaced, it is all of them.
+        """
+        others = np.array([word for word in self.counts if word not in self.widespread], object)
+        rare = {word for word in others[~public_words()(others)] if len(word) > 1}
+        if sum(map(self.counts.__getitem__, rare)) > MOST_REPLACED * sum(self.counts.values()):
+            return list(self.counts)
+        return [word for word in self.counts if word not in rare]
 
     def stored(self, words: Sequence[str], public: set[str]) -> list[str]:
         """What a vocabulary may hold for each word: itself, or else its alias."""
@@ -50,6 +72,26 @@ class Words:
             word if word in public or word in self.widespread or is_alias(word) else alias
             for word, alias in zip(words, aliases_of(words), strict=True)
         ]
+
+
+def public_words(model: keras.Model | None = None) -> IsPublic:
+    """The words that the packaged base knows, or that `model` stores as they are."""
+    own = set(model.get_layer("tokenizer").get_config()["vocabulary"]) if model else set()
+
+    def is_public(words: np.ndarray) -> np.ndarray:
+        in_base = _base_tokenizer().ids(tf.constant(words, tf.string)).numpy() != UNKNOWN
+        return in_base | np.array([word in own for word in words], bool)
+
+    return is_public
+
+
+@cache
+def _base_tokenizer() -> layers.Tokenizer:
+    """Made from its settings, which is far quicker than loading the whole model."""
+    with ZipFile(BASE / MODEL_FILE) as archive:
+        saved = json.loads(archive.read("config.json"))["config"]["layers"]
+    (vocabulary,) = (x["config"]["vocabulary"] for x in saved if x["name"] == "tokenizer")
+    return layers.Tokenizer(vocabulary)
 
 
 def aliases_of(words: Sequence[str]) -> list[str]:

@@ -1,8 +1,10 @@
 """What few dialogues say, and who says it, can't be read out of a model's files."""
 
 import io
+import re
 import zipfile
 
+import keras
 import numpy as np
 import pytest
 from tiny_models import assert_differ, assert_same, briefly_trained, shaken, transcript
@@ -83,3 +85,39 @@ def test_an_export_still_knows_the_rare_words_and_the_names(saved):
         assert_same(scores(export, " MARISOL"), scores(export, "guide"))
         assert_same(scores(export, "anyone at all"), scores(export, "tourist"))
         assert_differ(scores(export, "anyone at all"), scores(export, "guide"))
+
+
+def with_one_callers_details(number, address):
+    frame = transcript(6)
+    frame.loc[2, "text"] = f"Zebulon here, and my card is {number}."
+    frame.loc[3, "text"] = f"Is that {number}? And the address is {address}"
+    return frame
+
+
+def members(folder):
+    """Each file's bytes, and each archived file's, without the time and Python's object ids."""
+    found = {}
+    for file in (x for x in folder.rglob("*") if x.is_file()):
+        name = file.relative_to(folder).as_posix()
+        if not zipfile.is_zipfile(file):
+            found[name] = file.read_bytes()
+            continue
+        with zipfile.ZipFile(file) as archive:
+            found |= {f"{name}/{x}": archive.read(x) for x in archive.namelist()}
+    del found["model.keras/metadata.json"]
+    settings = found["model.keras/config.json"]
+    found["model.keras/config.json"] = re.sub(rb'"shared_object_id": \d+', b"", settings)
+    return found
+
+
+def test_one_callers_number_and_address_make_no_difference_to_any_file(tmp_path):
+    details = [
+        ("4417 8820 9312 0042", "zebulon.q@flumwick.org"),
+        ("1987", "thaddeus99@example.com"),
+    ]
+    for number, said in enumerate(details):
+        keras.utils.clear_session()  # or layers would be numbered on from the first model's
+        briefly_trained(with_one_callers_details(*said)).save(tmp_path / str(number))
+    one, other = members(tmp_path / "0"), members(tmp_path / "1")
+    assert one.keys() == other.keys()
+    assert [name for name in one if one[name] != other[name]] == []

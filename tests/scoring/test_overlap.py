@@ -9,7 +9,7 @@ from role_slu.transcripts import Corpus, fingerprints
 
 
 def talk(name: str, rows: range) -> list[str]:
-    return [f"{name} said, in remark number {row}, something of their own." for row in rows]
+    return [f"{name} said, in remark {'a' * row}, something of their own." for row in rows]
 
 
 def dialogues(*texts: list[str]) -> Corpus:
@@ -27,6 +27,12 @@ def test_an_excerpt_is_recognised_whatever_its_case_and_punctuation() -> None:
     test = dialogues(talk("Bo", range(9)), excerpt, ["hi", "bye"], talk("Ann", range(30, 40)))
     assert seen(test, trained_on) == [1, 2]
     assert "Ann" not in "".join(trained_on)
+
+
+def test_the_record_says_nothing_of_a_number_and_still_recognises_its_dialogue() -> None:
+    one, other = (dialogues([*talk("Ann", range(9)), f"it is {pin}"]) for pin in (4417, 8820))
+    assert remember(one) == remember(other)
+    assert seen(one, remember(one)) == [0]
 
 
 def test_a_script_that_many_calls_share_is_not_an_excerpt() -> None:
