@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from difflib import get_close_matches
 from functools import wraps
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ from role_slu.layout import Layout
 from role_slu.presets import preset_settings
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 CHOICES = {
     "history": ("text", "labels", "both", "none"),
     "role_summaries": ("own_first", "sum"),
@@ -57,7 +58,7 @@ T = TypeVar("T")
 def _starting_from_preset(cls: type[T]) -> type[T]:
     """Makes `preset` supply the defaults, so that any setting given beside it still wins."""
     assign = cls.__init__
-    names = [field.name for field in fields(cls)]  # type: ignore[arg-type]
+    names = [x.name for x in fields(cls)]  # type: ignore[arg-type]
 
     @wraps(assign)
     def initialise(self: T, **settings: Any) -> None:
@@ -117,6 +118,8 @@ class Config(Layout):
     softmax: bool = True
     favour_rare_labels: bool = True
 
+    teacher: str = "auto"
+    label_weights: dict[str, float] = field(default_factory=dict)
     guidance: float = 0.5
     next_action_weight: float = 0.5
     dropout: float = 0.3
@@ -146,10 +149,15 @@ class Config(Layout):
                 self._require(
                     name, number and math.isfinite(value) and low <= value <= high, wanted
                 )
-        for field in fields(self):
-            if field.type is bool:
-                self._require(field.name, type(getattr(self, field.name)) is bool, "true or false")
-        for name in ("embeddings", "encoder"):
+        for name in (x.name for x in fields(self) if x.type is bool):
+            self._require(name, type(getattr(self, name)) is bool, "true or false")
+        weights = self.label_weights
+        weighted = isinstance(weights, dict) and all(
+            isinstance(label, str) and isinstance(x, int | float) and 0 <= x <= 1000
+            for label, x in weights.items()
+        )
+        self._require("label_weights", weighted, 'weights from 0 to 1,000, as {"question": 3}')
+        for name in ("embeddings", "encoder", "teacher"):
             value = getattr(self, name)
             self._require(name, isinstance(value, str) and value != "", "a name or a path, as text")
         self._require("history_size", self.history_size <= self.window, "no more than `window`")
@@ -173,7 +181,7 @@ class Config(Layout):
 
         It keeps the maps and column names, but not what settled doubts about the earlier files.
         """
-        dropped = {field.name for field in fields(Layout)} | {"epochs", "seed"}
+        dropped = {x.name for x in fields(Layout)} | {"epochs", "seed"}
         dropped -= {"label_separator", "label_map", "role_map"}
         columns = {"dialogue": self.dialogue_columns, "labels": self.labels}
         columns |= {"speaker": (self.speaker,), "text": self.text_columns}

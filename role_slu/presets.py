@@ -26,6 +26,7 @@ _PAPER: dict[str, Any] = {
     "hidden_size": 128,
     "softmax": False,
     "favour_rare_labels": False,
+    "teacher": "none",
     "guidance": 0.0,
     "next_action_weight": 1.0,
     "dropout": 0.2,

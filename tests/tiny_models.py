@@ -14,6 +14,7 @@ from role_slu.transcripts import parse
 WINDOW = 4
 TINY = {
     "embeddings": "none",
+    "teacher": "none",
     "word_size": 8,
     "filters": 8,
     "window": WINDOW,

@@ -82,6 +82,12 @@ class TransformerEncoder(keras.layers.Layer):
             layer.build((None, self.hidden))
 
     def call(self, ids: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return self.at_each_depth(ids, lengths, training)[-1]
+
+    def at_each_depth(
+        self, ids: tf.Tensor, lengths: tf.Tensor, training: bool = False
+    ) -> list[tf.Tensor]:
+        """The sentences' vectors after each block."""
         starts = tf.cumsum(lengths, exclusive=True)
         lengths = tf.minimum(lengths, self.max_tokens)
 
@@ -91,10 +97,11 @@ class TransformerEncoder(keras.layers.Layer):
         located = tf.one_hot(positions, self.max_tokens) @ self.positions
         tokens = tf.gather(self.words.value, words) + located
         tokens = self.drop(self.norm(tokens), training=training)
+        sizes, vectors = tf.cast(tf.maximum(lengths, 1), tokens.dtype)[:, None], []
         for block in self.blocks:
             tokens = block(tokens, masks, training=training)
-        totals = tf.math.unsorted_segment_sum(tokens, rows, tf.size(lengths))
-        return totals / tf.cast(tf.maximum(lengths, 1), totals.dtype)[:, None]
+            vectors.append(tf.math.unsorted_segment_sum(tokens, rows, tf.size(lengths)) / sizes)
+        return vectors
 
     def compute_output_shape(self, ids_shape: tuple, lengths_shape: tuple) -> tuple:
         return lengths_shape[0], self.hidden

@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-import huggingface_hub as hub
 import numpy as np
 
-from role_slu.config import Config
+from role_slu.config import MULTILINGUAL, Config
 from role_slu.plumbing.console import note
 from role_slu.pretrained.checkpoint import Checkpoint
 from role_slu.pretrained.vector_table import PieceTable
 
-SOURCE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ADVICE = (
     "The text is not English, so these multilingual word vectors are the default. To train "
     "without them, use `--embeddings none`."
@@ -28,9 +26,8 @@ def multilingual_vectors(
     The source's vectors for English words are regressed on the `english` ones. It has translations
     near one another, so what the base model learned of an English word partly holds for them.
     """
-    if not isinstance(hub.try_to_load_from_cache(SOURCE, "model.safetensors"), str):
-        note(f"The text is not English, so word vectors are downloaded, once: {SOURCE} (480 MB).")
-    table = PieceTable(Checkpoint(SOURCE, ADVICE))
+    note(f"The text is not English, so word vectors come from {MULTILINGUAL} (480 MB).")
+    table = PieceTable(Checkpoint(MULTILINGUAL, ADVICE))
     further = islice(_alike(table.pieces(), words), config.common_words)
     found = table.vectors([*words, *further])
     anchors = table.vectors([word for word in english if word.isalpha()][:ANCHORS])

@@ -42,6 +42,7 @@ MODULES = {
     "output_norm": ("output.LayerNorm", "output_layer_norm"),
 }
 STACKS = ("encoder.layer", "transformer.layer")
+WORDS = "embeddings.word_embeddings.weight"
 
 
 def load_transformer(
@@ -55,6 +56,14 @@ def load_transformer(
         normalise: As for `WordPiece`.
     """
     checkpoint = Checkpoint(str(source), ADVICE)
+    encoder = load_encoder(checkpoint, max_tokens)
+    return _word_piece(checkpoint, encoder, normalise), encoder
+
+
+def load_encoder(
+    checkpoint: Checkpoint, max_tokens: int, tokens: np.ndarray | None = None
+) -> TransformerEncoder:
+    """With `tokens`, it has only those rows of the embedding table, and ids are places in them."""
     config = checkpoint.settings("config.json")
     if not config:
         raise checkpoint.error("found no config.json")
@@ -63,17 +72,18 @@ def load_transformer(
     column = ARCHITECTURES.index(kind)
     settings = _settings(checkpoint, config, column)
     settings["max_tokens"] = min(max_tokens, settings["max_tokens"])
-    tokenizer = _word_piece(checkpoint, settings, normalise)
     tensors = {_plain_name(name): tensor for name, tensor in checkpoint.tensors().items()}
     try:
+        if tokens is not None:
+            tensors[WORDS], settings["vocabulary_size"] = tensors[WORDS][tokens], len(tokens)
         encoder = TransformerEncoder(**settings, name="sentence_encoder")
         encoder.build((None, None))
         _assign(encoder, tensors, column)
     except KeyError as error:
         raise checkpoint.error(f"its weights lack {error}") from error
-    except ValueError as error:
+    except (ValueError, IndexError) as error:
         raise checkpoint.error(f"its weights don't fit its config.json ({error})") from error
-    return tokenizer, encoder
+    return encoder
 
 
 def _settings(checkpoint: Checkpoint, config: dict[str, Any], column: int) -> dict[str, Any]:
@@ -89,12 +99,12 @@ def _settings(checkpoint: Checkpoint, config: dict[str, Any], column: int) -> di
     return settings
 
 
-def _word_piece(checkpoint: Checkpoint, settings: dict[str, Any], normalise: bool) -> WordPiece:
-    description = checkpoint.tokenizer()
+def _word_piece(checkpoint: Checkpoint, encoder: TransformerEncoder, normalise: bool) -> WordPiece:
+    description = checkpoint.tokenizer_settings
     model, normalizer = description.get("model") or {}, description.get("normalizer") or {}
     if model.get("continuing_subword_prefix") != "##" or normalizer.get("type") != "BertNormalizer":
         raise checkpoint.error("its tokeniser is not BERT's WordPiece")
-    vocabulary = [""] * settings["vocabulary_size"]
+    vocabulary = [""] * encoder.vocabulary_size
     for token, index in model["vocab"].items():
         if index >= len(vocabulary):
             raise checkpoint.error("its tokeniser has more tokens than its embedding table")
@@ -105,7 +115,7 @@ def _word_piece(checkpoint: Checkpoint, settings: dict[str, Any], normalise: boo
     try:
         return WordPiece(
             vocabulary,
-            settings["max_tokens"],
+            encoder.max_tokens,
             lowercase,
             strip_accents=lowercase if strip_accents is None else strip_accents,
             split_cjk=normalizer.get("handle_chinese_chars", True),
@@ -132,7 +142,7 @@ def _assign(encoder: TransformerEncoder, tensors: dict[str, np.ndarray], column:
     positions = tensors["embeddings.position_embeddings.weight"][: encoder.max_tokens]
     if ARCHITECTURES[column] == "bert":  # Every token is of the first segment.
         positions = positions + tensors["embeddings.token_type_embeddings.weight"][0]
-    encoder.words.assign(tensors["embeddings.word_embeddings.weight"])
+    encoder.words.assign(tensors[WORDS])
     encoder.positions.assign(positions)
     encoder.norm.set_weights(weights(["embeddings.LayerNorm"]))
     for index, block in enumerate(encoder.blocks):

@@ -1,7 +1,5 @@
 """Word vectors from a GloVe or word2vec text file, read one line at a time."""
 
-import codecs
-import contextlib
 import gzip
 import zlib
 from collections.abc import Iterator, Sequence
@@ -12,7 +10,6 @@ import numpy as np
 from role_slu.errors import InputError
 
 FORMAT = "Expected a GloVe or word2vec text file: a word and its numbers on each line."
-_LARGEST = float(np.finfo("float32").max)
 
 
 def read_vector_file(
@@ -41,48 +38,35 @@ def is_word(token: str) -> bool:
     return token.replace("'", "").isalnum() and token == token.lower().strip("'")
 
 
-def _entries(path: Path) -> Iterator[tuple[int, str, list[bytes]]]:
+def _entries(path: Path) -> Iterator[tuple[int, str, list[str]]]:
     """Each line's number, word and unparsed numbers."""
     width = 0
     for number, line in enumerate(_lines(path), start=1):
-        fields = line.split()
-        if not fields:
-            continue
-        if not width and len(fields) == 2 and all(map(bytes.isdigit, fields)):
+        fields = line.replace("\t", " ").rstrip(" \n").split(" ")
+        if not width and len(fields) == 2 and all(map(str.isdecimal, fields)):
             width = int(fields[1])  # The word2vec header: the count of words, and their width.
-            continue
-        width = width or len(fields) - 1
-        # A few of GloVe's words hold spaces, as ". . ." does.
-        word, numbers = fields[:-width], fields[-width:]
-        if not word or (len(word) > 1 and _is_number(word[-1])):
-            raise InputError(
-                f"{path}, line {number}: found {len(fields) - 1} values after the word, "
-                f"instead of {width or 'a vector'}. {FORMAT}"
-            )
-        yield number, b" ".join(word).decode(errors="replace"), numbers
+        elif line.strip():
+            width = width or len(fields) - 1
+            if not 0 < width < len(fields):
+                raise InputError(
+                    f"{path}, line {number}: found {len(fields) - 1} values after the word, "
+                    f"instead of {width or 'a vector'}. {FORMAT}"
+                )
+            # A few of GloVe's words hold spaces, as ". . ." does.
+            yield number, " ".join(fields[:-width]), fields[-width:]
 
 
-def _lines(path: Path) -> Iterator[bytes]:
+def _lines(path: Path) -> Iterator[str]:
+    opener = gzip.open if path.suffix == ".gz" else open
     try:
-        with path.open("rb") as file:
-            lines = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            yield lines.readline().removeprefix(codecs.BOM_UTF8)
-            yield from lines
+        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+            yield from file
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} can't be read ({error}). {FORMAT}") from error
 
 
-def _is_number(field: bytes) -> bool:
+def _parse(numbers: list[str], path: Path, line: int) -> np.ndarray:
     try:
-        return abs(float(field)) <= _LARGEST
-    except ValueError:
-        return False
-
-
-def _parse(numbers: list[bytes], path: Path, line: int) -> np.ndarray:
-    with contextlib.suppress(ValueError):
-        vector = np.array(list(map(float, numbers)))
-        if (np.abs(vector) <= _LARGEST).all():
-            return vector.astype("float32")
-    found = next(field for field in numbers if not _is_number(field))[:20].decode(errors="replace")
-    raise InputError(f"{path}, line {line}: {found!r} is not a finite number. {FORMAT}")
+        return np.asarray_chkfinite(numbers, np.float32)
+    except ValueError as error:
+        raise InputError(f"{path}, line {line}: {error}. {FORMAT}") from error

@@ -1,12 +1,10 @@
 """Word vectors from the embedding table of a Hugging Face model."""
 
-import json
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from role_slu.pretrained.checkpoint import Checkpoint
 from role_slu.pretrained.vector_file import is_word
@@ -37,7 +35,8 @@ class PieceTable:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint = checkpoint
-        self.tokenizer, self.unknown = _tokenizer(checkpoint)
+        self.tokenizer, model = checkpoint.tokenizer(), checkpoint.tokenizer_settings["model"]
+        self.unknown = model.get("unk_id", self.tokenizer.token_to_id(model.get("unk_token") or ""))
         self.rows = _table(checkpoint)
 
     def pieces(self) -> list[str]:
@@ -66,20 +65,6 @@ def _table(checkpoint: Checkpoint) -> np.ndarray:
     if not tables:
         raise checkpoint.error("found no table of word embeddings among its weights")
     return max(tables, key=len)
-
-
-def _tokenizer(checkpoint: Checkpoint) -> tuple[Any, int | None]:
-    """The model's tokeniser without padding, and the id that it gives to unknown text."""
-    description = checkpoint.tokenizer()
-    description.update(padding=None, truncation=None)
-    try:
-        tokenizer: Any = Tokenizer.from_str(json.dumps(description))
-        if hasattr(tokenizer, "compile"):  # From tokenizers 1.0, only a compiled one encodes.
-            tokenizer = tokenizer.compile()
-    except Exception as error:  # The library raises no narrower type.
-        raise checkpoint.error(f"its tokeniser can't be read ({error})") from error
-    model = description["model"]
-    return tokenizer, model.get("unk_id", tokenizer.token_to_id(model.get("unk_token") or ""))
 
 
 def _pieces(tokenizer: Any, word: str) -> list[int]:

@@ -127,7 +127,7 @@ def test_a_task_model_with_old_weight_names_loads(tmp_path, layers, tokens):
         ({"hidden_size": None}, "lacks hidden_size"),
         ({"num_hidden_layers": 3}, "weights lack 'encoder.layer.2"),
         ({"intermediate_size": 8}, "weights don't fit"),
-        ({"vocab_size": 8}, "more tokens than"),
+        ({"vocab_size": 8}, "don't fit its config"),
     ],
 )
 def test_an_unsupported_config_is_explained(tmp_path, change, message):

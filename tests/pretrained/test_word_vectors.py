@@ -32,13 +32,17 @@ def python(script, **variables):
 
 
 @pytest.mark.parametrize(
-    "content",
-    [GLOVE.encode(), f"7 2\n{GLOVE}".encode("utf-8-sig"), gzip.compress(GLOVE.encode())],
+    ("name", "content"),
+    [
+        ("glove.txt", GLOVE.encode()),
+        ("word2vec", f"7 2\r\n{GLOVE}".encode("utf-8-sig")),
+        ("glove.txt.gz", gzip.compress(GLOVE.encode())),
+    ],
     ids=["glove", "word2vec", "gzip"],
 )
-def test_a_text_file_gives_the_numbers_worked_out_on_paper(tmp_path, content):
-    (tmp_path / "vectors").write_bytes(content)
-    words, matrix = word_vectors(str(tmp_path / "vectors"), ["yes", "zzz", "paris", ","], 2, 1)
+def test_a_text_file_gives_the_numbers_worked_out_on_paper(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    words, matrix = word_vectors(str(tmp_path / name), ["yes", "zzz", "paris", ","], 2, 1)
     assert words == ["yes", "paris", ",", "the"]
     expected = np.array([[0, -1], [0, 1], [8, 8], [3, 0]]) / np.sqrt(2.5)
     np.testing.assert_allclose(matrix, expected, atol=1e-6)
@@ -77,8 +81,8 @@ def test_a_vector_does_not_depend_on_the_other_words(bert):
     [
         ("", "found no word vectors"),
         ("yes 1 2\nno 1\n", "line 2: found 1 values after the word, instead of 2"),
-        ("yes 1 2\nno 1 nan\n", "line 2: 'nan' is not a finite number"),
-        ("some plain prose\n", "line 1: 'plain' is not a finite number"),
+        ("yes 1 2\nno 1 nan\n", "line 2: .*NaN"),
+        ("some plain prose\n", "line 1: .*'plain'"),
     ],
 )
 def test_a_bad_file_is_explained(tmp_path, content, message):
@@ -104,10 +108,7 @@ def test_a_failed_download_names_the_way_out(tmp_path):
 def test_a_cached_model_needs_neither_network_nor_tensorflow(tmp_path):
     model, commit = tmp_path / "models--some--bert", "0" * 40
     tiny_bert(model / "snapshots" / commit)
-    for folder in (model / "refs", model / ".no_exist" / commit):
-        folder.mkdir(parents=True)
+    (model / "refs").mkdir()
     (model / "refs" / "main").write_text(commit)
-    for name in ("tokenizer.json", "tokenizer_config.json"):
-        (model / ".no_exist" / commit / name).touch()
-    result = python(CACHED, HF_HUB_CACHE=str(tmp_path))
+    result = python(CACHED, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
     assert result.stdout == "['hotel'] False\n", result.stderr

@@ -1,0 +1,38 @@
+"""A frozen transformer's vectors for whole utterances."""
+
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from role_slu.pretrained.checkpoint import Checkpoint
+from role_slu.pretrained.transformer import load_encoder
+
+MAX_TOKENS = 64
+BATCH = 128
+
+
+def sentence_vectors(
+    checkpoint: Checkpoint, texts: np.ndarray, advance: Callable[[int], None] = lambda rows: None
+) -> np.ndarray:
+    """Each text's mean token vector after each block, `[texts, blocks, width]`.
+
+    `advance` is told how many more texts are done.
+    """
+    distinct, places, times = np.unique(texts, return_inverse=True, return_counts=True)
+    tokenizer = checkpoint.tokenizer()
+    pieces = [np.array(tokenizer.encode(text).ids[:MAX_TOKENS], np.int32) for text in distinct]
+    tokens = np.unique(np.concatenate(pieces))
+    encoder = load_encoder(checkpoint, MAX_TOKENS, tokens)
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)] * 2, autograph=False)
+    def encode(ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        return tf.stack(encoder.at_each_depth(ids, lengths), axis=1)
+
+    lengths = np.array([len(ids) for ids in pieces], np.int32)
+    vectors = np.zeros((len(distinct), encoder.depth, encoder.hidden), np.float32)
+    for rows in np.array_split(np.argsort(lengths), len(distinct) // BATCH + 1):
+        ids = np.searchsorted(tokens, np.concatenate([pieces[row] for row in rows]))
+        vectors[rows] = encode(ids.astype(np.int32), lengths[rows])
+        advance(int(times[rows].sum()))
+    return vectors[places]
