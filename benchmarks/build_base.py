@@ -17,12 +17,14 @@ import h5py
 import keras
 import numpy as np
 import pandas as pd
+import tensorflow as tf
 from sklearn.decomposition import PCA
 from teacher import sentence_vectors
 
 from role_slu import Config, Tagger
 from role_slu.config import ENGLISH
 from role_slu.layers import SelectRows, StretchModel
+from role_slu.layers.groups import UNKNOWN
 from role_slu.model.dialogues import Dialogues
 from role_slu.saving.folder import CARD_FILE, MODEL_FILE
 from role_slu.training.callbacks import Anneal
@@ -71,13 +73,19 @@ class PartlyRecognised(Examples):
         return replace(dialogues, text=np.where(chosen, self.recognised, dialogues.text))
 
 
+def unlikeness(vectors: tf.Tensor, guesses: tf.Tensor) -> tf.Tensor:
+    """The negative cosine, but for the blank rows that fill a batch up."""
+    blank = tf.reduce_all(vectors == UNKNOWN, axis=1)
+    return tf.where(blank, 0.0, keras.losses.cosine_similarity(vectors, guesses))
+
+
 def train(tagger: Tagger, table: pd.DataFrame, cache: Path) -> None:
     """Fits the tagger's layers under one more head, which is then thrown away."""
     model, config, schema = tagger.model, tagger.manifest.config, tagger.manifest.schema
     encoded = model.get_layer("sentence_encoder").output
     guess = keras.layers.Dense(TEACHER_SIZE)(SelectRows()(encoded, model.input["rows"]))
     student = StretchModel(model.input, model.output | {"teacher": guess})
-    heads = tagger.loss | {"teacher": keras.losses.CosineSimilarity()}
+    heads = tagger.loss | {"teacher": unlikeness}
     weights = dict.fromkeys(heads, 1.0) | {"teacher": TEACHER_WEIGHT}
     student.compile(make_optimizer(student, config, {}), heads, weights)
 
@@ -87,7 +95,7 @@ def train(tagger: Tagger, table: pd.DataFrame, cache: Path) -> None:
     examples.recognised = table["asr_text"].to_numpy(object)[corpus.row][dialogues.order]
     vectors = sentence_vectors(list(table["text"]), cache)[corpus.row][dialogues.order]
     examples.targets["teacher"] = PCA(TEACHER_SIZE, random_state=0).fit_transform(vectors)
-    examples.useful[:] = True
+    examples.coded = np.arange(len(dialogues))
     schedule = Schedule.of(config, len(corpus))
     student.fit(
         examples.shuffled(schedule),

@@ -57,14 +57,15 @@ def run(
     dialogues: Dialogues,
     window: int,
     names: Collection[str] = (),
+    rows: np.ndarray | None = None,
 ) -> Outputs:
-    """The named outputs, or all, for every utterance. Batches run side by side."""
+    """The named outputs, or all, for these `rows`, or all. Batches run side by side."""
 
     def tag(rows: np.ndarray) -> Outputs:
         outputs = tag_rows(dialogues.stretch(rows, window))
         return {name: x for name, x in outputs.items() if name in names or not names}
 
-    first, *others = dialogues.in_batches(np.arange(len(dialogues)))
+    first, *others = dialogues.in_batches(np.arange(len(dialogues)) if rows is None else rows)
     results = [tag(first)]  # alone, because it may trace the graph
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
     try:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+UNKNOWN = -1  # as a target, it leaves that logit out of losses and metrics
+
 
 class Span(NamedTuple):
     """One group. Its labels' logits come in order; gates follow the last group's labels."""

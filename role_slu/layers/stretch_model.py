@@ -6,11 +6,20 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from role_slu.layers.groups import UNKNOWN
+
 ADVICE = (
     "This model reads stretches of transcript, which can't be cut into other pieces. Give it "
     "tagger.dataset(table) as it is. Or use tagger.serving_model, where each example carries its "
     "own history."
 )
+# Each key of `metrics`: the target that it is given as the truth, and the output that it measures.
+MEASURED = {
+    "understanding": ("understanding", "scores"),
+    "scores": ("understanding", "scores"),
+    "chosen": ("understanding", "chosen"),
+    "next_action": ("next_action", "next_scores"),
+}
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
@@ -30,6 +39,36 @@ class StretchModel(keras.Model):
             with tf.control_dependencies([tf.raw_ops.Assert(condition=inside, data=[ADVICE])]):
                 inputs = inputs | {"rows": tf.identity(inputs["rows"])}
         return super().call(inputs, training=training, mask=mask)
+
+    def compile(self, *args: Any, metrics: Any = None, **kwargs: Any) -> None:
+        """`metrics` is a list, which measures understanding, or a dict with keys of `MEASURED`.
+        The default is the pooled F1 of the chosen labels."""
+        if metrics is None:
+            metrics = {"chosen": [keras.metrics.F1Score("micro", threshold=0.5, name="f1")]}
+        if not isinstance(metrics, dict):
+            metrics = {"understanding": metrics}
+        if stray := metrics.keys() - MEASURED.keys():
+            raise ValueError(f"`metrics` has {min(stray)!r}. Its keys are: {', '.join(MEASURED)}.")
+        super().compile(*args, metrics=metrics, **kwargs)
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        """As Keras's own, which declines for a model that overrides `compile`."""
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.optimizer.build(self.trainable_variables)
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        """Metrics get `[rows, labels]` of truth and of answers, for the rows that have a target."""
+        truths, answers = {}, {}
+        for name, (target, output) in MEASURED.items():
+            if target in y:
+                labels = y_pred[output].shape[-1]
+                truth = tf.reshape(y[target][..., :labels], [-1, labels])
+                answer = tf.reshape(tf.cast(y_pred[output], truth.dtype), [-1, labels])
+                known = truth != UNKNOWN
+                rows = tf.where(tf.reduce_any(known, axis=1))[:, 0]
+                truths[name] = tf.gather(tf.nn.relu(truth), rows)
+                answers[name] = tf.gather(tf.where(known, answer, 0.0), rows)
+        return super().compute_metrics(x, truths, answers)
 
     def fit(self, x: Any = None, *args: Any, shuffle: bool = False, **kwargs: Any) -> Any:
         """A dataset shuffles itself, and Keras's default would only warn of that."""

@@ -1,7 +1,7 @@
 """A corpus as the arrays that the network reads."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Dialogues:
 
     @classmethod
     def of(cls, corpus: Corpus, schema: Schema, with_labels: bool = True) -> "Dialogues":
-        order = np.argsort(corpus.dialogue, kind="stable")
+        order = corpus.together
         dialogue = corpus.dialogue[order]
         turn = (np.arange(len(order)) - np.searchsorted(dialogue, dialogue)).astype(np.int32)
         speaker = schema.speaker_ids(corpus)[order].astype(np.int32)
@@ -39,6 +39,23 @@ class Dialogues:
 
     def __len__(self) -> int:
         return len(self.order)
+
+    def around(self, wanted: np.ndarray, window: int) -> "Dialogues":
+        """Only the `wanted` utterances (bool), and the `window` before each in its dialogue.
+
+        Where earlier utterances are left out, what remains starts as a dialogue would.
+        """
+        rows = np.flatnonzero(wanted)
+        kept = np.unique(rows[:, None] - np.minimum(np.arange(window + 1), self.turn[rows, None]))
+        arrays = {field.name: getattr(self, field.name)[kept] for field in fields(self)}
+        places = np.arange(len(kept))
+        starts = (np.diff(kept, prepend=-2) > 1) | (arrays["turn"] == 0)
+        arrays["turn"] = (places - np.maximum.accumulate(places * starts)).astype(np.int32)
+        return Dialogues(**arrays)
+
+    def with_previous(self, rows: np.ndarray) -> np.ndarray:
+        """These utterances and the one before each, which forecasts it, in order."""
+        return np.union1d(rows, rows[self.turn[rows] > 0] - 1)
 
     def stretch(self, tagged: np.ndarray, window: int) -> Batch:
         """The network's inputs for tagging these utterances: they, and all that they read."""

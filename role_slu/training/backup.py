@@ -43,7 +43,7 @@ class Backup(keras.callbacks.Callback):
         shapes = [array.shape for array in arrays[: len(self.state)]]
         if facts["run"] != self.run or shapes != [tuple(x.shape) for x in self.state]:
             raise InputError(
-                f"The backup {self.path} is of a run with other data or settings. "
+                f"The backup {self.path} is of a run with other data, settings or --init-from. "
                 f"Repeat that command to resume it. {advice}"
             )
         for variable, array in zip(self.state, arrays, strict=False):

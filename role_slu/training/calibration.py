@@ -6,9 +6,8 @@ from scipy.special import expit, log_softmax, logit
 
 from role_slu.layers import Decoder
 from role_slu.layers.decoder import first_shares
-from role_slu.layers.groups import spans
+from role_slu.layers.groups import UNKNOWN, spans
 from role_slu.scoring.metrics import macro_f1, pooled_f1
-from role_slu.training.loss import UNKNOWN
 
 # How many rows' worth of evidence it takes to move a fitted value from where it starts.
 PRIOR_ROWS = 5.0
@@ -60,7 +59,8 @@ def calibrate(
     decoder.intercept.assign(np.zeros(decoder.intercept.shape))
     _fit_scales(decoder, np.stack(paths), targets)
     if favour_rare_labels:
-        rarity, shares = np.zeros(targets.shape[1]), decode()["scores"].mean(axis=0) + 1e-4
+        rarity = np.zeros(targets.shape[1])
+        shares = decode()["scores"][scored.any(axis=1)].mean(axis=0) + 1e-4
         for span in layout:
             rarity[span.labels] = np.log(shares[span.labels].max() / shares[span.labels])
         choose([power * rarity for power in RARITY_POWERS], MACRO_WEIGHT)

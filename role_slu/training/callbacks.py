@@ -1,7 +1,7 @@
 """What `Tagger.fit` adds to `model.fit`: a falling rate, the choice of an epoch, and progress."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 import keras
 import numpy as np
@@ -28,11 +28,17 @@ class Anneal(keras.callbacks.Callback):
         self.model.optimizer.learning_rate.assign(self.peak * share)
 
 
-class KeepBest(keras.callbacks.Callback):
-    """Adds each epoch's validation `scores` to its logs, and remembers the best epoch's weights.
+def best_epoch(history: Mapping[str, Sequence[float]], margin: float) -> int:
+    """The last epoch, counted from 1, whose score is within `margin` of the highest.
 
-    An epoch within `margin` of the highest score counts as equal to it, and the later one is kept.
+    Understanding counts twice as much as next action.
     """
+    merit = (2 * np.array(history["val_f1"]) + np.array(history["val_next_f1"])) / 3
+    return 1 + int(np.flatnonzero(merit >= merit.max() - margin)[-1])
+
+
+class KeepBest(keras.callbacks.Callback):
+    """Adds each epoch's validation `scores` to its logs, and remembers the best epoch's weights."""
 
     def __init__(self, scores: Callable[[int], dict[str, float]], margin: float) -> None:
         super().__init__()
@@ -42,9 +48,8 @@ class KeepBest(keras.callbacks.Callback):
 
     @property
     def epoch(self) -> int:
-        """The best so far, counted from 1. Understanding counts twice as much as next action."""
-        merit = (2 * np.array(self.history["val_f1"]) + np.array(self.history["val_next_f1"])) / 3
-        return 1 + int(np.flatnonzero(merit >= merit.max() - self.margin)[-1])
+        """The best so far, counted from 1."""
+        return best_epoch(self.history, self.margin)
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         logs.update(self.scores(epoch))

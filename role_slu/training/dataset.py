@@ -9,15 +9,17 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.config import Config
+from role_slu.layers.groups import UNKNOWN
 from role_slu.model.dialogues import Batch, Dialogues
 from role_slu.saving.manifest import Manifest
-from role_slu.training.loss import UNKNOWN, losses
+from role_slu.training.loss import losses
 from role_slu.training.variation import varied
 from role_slu.transcripts import Corpus, Schema
 
 TYPICAL_ROWS = 16_000
 SMALL_BATCH = 64
 FEWEST_RUNS = 4
+TAUGHT_SHARE = 2  # how many taught rows a pass has for each coded one, at most
 # A `both` model sees some runs with no known labels, and some with only a share of them.
 NO_LABELS, SOME_LABELS = 0.15, 0.15
 
@@ -27,12 +29,12 @@ class Schedule:
     """How long to train, and in what batches."""
 
     epochs: int
-    runs: int  # of consecutive utterances, in a batch
+    runs: int  # of successive labelled utterances, in a batch
     run_length: int
 
     @classmethod
     def of(cls, config: Config, rows: int, replicas: int = 1) -> "Schedule":
-        """A small corpus needs more steps, so it gets smaller batches and more passes."""
+        """For so many labelled `rows`. Few need more steps: smaller batches, and more passes."""
         fitting = (
             0 if config.pretrained_encoder else 2 ** round(math.log2(10 * max(rows, 1) ** (1 / 3)))
         )
@@ -62,12 +64,20 @@ def targets_of(dialogues: Dialogues, schema: Schema) -> tuple[np.ndarray, np.nda
     )
 
 
+@dataclass(frozen=True)
+class Taught:
+    """A teacher's targets for some utterances, which are `UNKNOWN` wherever a coder gave one."""
+
+    rows: np.ndarray
+    targets: np.ndarray
+
+
 class Examples:
     """Dialogues with a target for each of the model's `heads`.
 
     Attributes:
-        targets: For each head, a row for each utterance.
-        useful: Which utterances are worth training on.
+        targets: For each head, a row for each utterance. `next_action` has what was to be forecast.
+        coded, taught: The utterances that have a coder's targets, and a teacher's.
         passes: How many training passes have begun. With the seed, it decides the next one.
     """
 
@@ -78,13 +88,20 @@ class Examples:
         dialogues: Dialogues,
         config: Config,
         schema: Schema,
+        taught: Taught | None = None,
     ) -> None:
         self.dialogues, self.config, self.schema = dialogues, config, schema
         self.specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in model.input.items()}
+        self.coded, self.taught = np.flatnonzero(dialogues.known.any(axis=1)), np.zeros(0, np.int64)
         spoken, forecast = targets_of(dialogues, schema)
-        upcoming = np.roll(forecast, -1, 0)
-        self.targets = {head: upcoming if head == "next_action" else spoken for head in heads}
-        self.useful, self.passes = np.asarray(dialogues.known.any(axis=1)), 0
+        if taught:
+            self.taught, given = taught.rows, taught.targets != UNKNOWN
+            spoken, forecast = spoken.astype(np.float32), forecast.astype(np.float32)
+            spoken[taught.rows] = np.where(given, taught.targets, spoken[taught.rows])
+            given &= (dialogues.turn > 0)[taught.rows, None]
+            forecast[taught.rows] = np.where(given, taught.targets, forecast[taught.rows])
+        self.targets = {head: forecast if head == "next_action" else spoken for head in heads}
+        self.passes = 0
 
     def in_order(self, utterances: np.ndarray) -> tf.data.Dataset:
         """A row for each of these utterances, by their places in the corpus."""
@@ -98,35 +115,53 @@ class Examples:
         return self._dataset(batches, len(parts))
 
     def shuffled(self, schedule: Schedule, replicas: int = 1) -> tf.data.Dataset:
-        """Runs of consecutive utterances, cut, varied and ordered afresh at each pass."""
-        length, size = schedule.run_length, len(self.dialogues)
+        """Runs of labelled utterances, cut, varied and ordered afresh at each pass.
 
-        def runs_from(first: int) -> np.ndarray:
-            runs = (np.arange(first, first + size, length)[:, None] + np.arange(length)) % size
-            return runs[self.useful[runs].any(axis=1)]
-
-        steps = replicas * math.ceil(len(runs_from(0)) / schedule.runs / replicas)
-        # Keras traces its step again for each new shape, so blank utterances fill every batch up.
-        room = schedule.runs * (length + self.config.reach)
+        A run skips the utterances without a label, so a batch has as many labels however they are
+        spread. A pass has every coded utterance, and a new draw of the taught ones.
+        """
+        length = schedule.run_length
+        drawn = math.ceil(min(len(self.taught), TAUGHT_SHARE * len(self.coded)) / length)
+        count = math.ceil(len(self.coded) / length) + drawn
+        steps = replicas * math.ceil(count / schedule.runs / replicas)
 
         def batches() -> Iterator[tuple[Batch, Batch]]:
             random = np.random.default_rng([self.config.seed, self.passes])
             self.passes += 1
             dialogues = self.varied(random, length)
-            runs = random.permutation(runs_from(int(random.integers(length))))
-            for tagged in np.resize(runs, (steps, schedule.runs * length)):
-                inputs = self._inputs(dialogues, tagged)
-                padded = {name: _padded(x, room) for name, x in inputs.items() if name != "rows"}
-                yield inputs | padded, self.targets_for(tagged)
+            runs = [_runs(self.coded, length, random), _runs(self.taught, length, random)[:drawn]]
+            order = random.permutation(np.concatenate(runs))
+            for labelled in np.resize(order, (steps, schedule.runs * length)):
+                yield self._training_batch(dialogues, labelled, schedule)
 
         return self._dataset(batches, steps)
 
-    def targets_for(self, tagged: np.ndarray) -> Batch:
-        targets = {head: values[tagged].astype(np.float32) for head, values in self.targets.items()}
-        if "next_action" in targets:  # only the role that did speak next has one
-            next_role = self.dialogues.role[(tagged + 1) % len(self.dialogues)]
-            speaks = next_role[:, None, None] == np.arange(len(self.schema.roles))[:, None]
-            targets["next_action"] = np.where(speaks, targets["next_action"][:, None], UNKNOWN)
+    def _training_batch(
+        self, dialogues: Dialogues, labelled: np.ndarray, schedule: Schedule
+    ) -> tuple[Batch, Batch]:
+        """Keras traces its step again for a new shape, so blanks fill it up to the usual one."""
+        tagged = dialogues.with_previous(labelled)
+        rows = schedule.runs * (schedule.run_length + 1)
+        room = rows + schedule.runs * self.config.reach
+        inputs = self._inputs(dialogues, tagged)
+        fillers = {"text": (room, ""), "rows": (rows, inputs["rows"][0])}
+        inputs = {name: _padded(x, *fillers.get(name, (room, 0))) for name, x in inputs.items()}
+        targets = self.targets_for(tagged, only=labelled)
+        return inputs, {head: _padded(x, rows, UNKNOWN) for head, x in targets.items()}
+
+    def targets_for(self, tagged: np.ndarray, only: np.ndarray | None = None) -> Batch:
+        """Each head's targets for tagging these utterances, from the labels of `only`, or all."""
+        targets = {}
+        for head, values in self.targets.items():
+            source = (tagged + 1) % len(values) if head == "next_action" else tagged
+            own = values[source].astype(np.float32)
+            if only is not None:
+                own[~np.isin(source, only)] = UNKNOWN
+            if head == "next_action":  # only the role that did speak next has one
+                roles = np.arange(len(self.schema.roles))[:, None]
+                speaks = self.dialogues.role[source, None, None] == roles
+                own = np.where(speaks, own[:, None], UNKNOWN)
+            targets[head] = own
         return targets
 
     def _inputs(self, dialogues: Dialogues, tagged: np.ndarray) -> Batch:
@@ -160,14 +195,21 @@ def table_dataset(
     model: keras.Model, corpus: Corpus, manifest: Manifest, training: bool
 ) -> tf.data.Dataset:
     config, schema = manifest.config, manifest.schema
-    heads = losses(model, config, schema)
-    examples = Examples(model, heads, Dialogues.of(corpus, schema), config, schema)
-    if training:
-        return examples.shuffled(Schedule.of(config, int(corpus.labelled.sum())))
-    return examples.in_order(corpus.utterance_of_row[corpus.utterance_of_row >= 0])
+    heads, dialogues = losses(model, config, schema), Dialogues.of(corpus, schema)
+    if not training:
+        rows = corpus.utterance_of_row[corpus.utterance_of_row >= 0]
+        return Examples(model, heads, dialogues, config, schema).in_order(rows)
+    dialogues = dialogues.around(dialogues.known.any(axis=1), config.reach + 1)
+    examples = Examples(model, heads, dialogues, config, schema)
+    return examples.shuffled(Schedule.of(config, len(examples.coded)))
 
 
-def _padded(values: np.ndarray, size: int) -> np.ndarray:
-    padded = np.full((size, *values.shape[1:]), "" if values.dtype == object else 0, values.dtype)
-    padded[: len(values)] = values
-    return padded
+def _runs(rows: np.ndarray, length: int, random: np.random.Generator) -> np.ndarray:
+    """The rows in shuffled runs, cut from a random place. The last is filled up from the first."""
+    shape = math.ceil(len(rows) / length), length
+    return random.permutation(np.resize(np.roll(rows, random.integers(length)), shape))
+
+
+def _padded(values: np.ndarray, size: int, blank: object) -> np.ndarray:
+    blanks = np.full((max(size - len(values), 0), *values.shape[1:]), blank, values.dtype)
+    return np.concatenate([values, blanks])

@@ -10,7 +10,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import tensorflow as tf
-from keras.callbacks import Callback, LearningRateScheduler, ReduceLROnPlateau
+from keras.callbacks import Callback, LambdaCallback, LearningRateScheduler, ReduceLROnPlateau
 
 from role_slu.config import Config
 from role_slu.errors import InputError
@@ -22,20 +22,23 @@ from role_slu.saving.manifest import Manifest
 from role_slu.scoring import Predictions
 from role_slu.training.backup import Backup
 from role_slu.training.calibration import noise
-from role_slu.training.callbacks import Anneal, KeepBest, ShowProgress
+from role_slu.training.callbacks import Anneal, KeepBest, ShowProgress, best_epoch
 from role_slu.training.cross_validation import merged
 from role_slu.training.dataset import Examples, Schedule
 from role_slu.training.identity import run_id
 from role_slu.training.start import compile_model
-from role_slu.training.validation import Fold, Validator, end_to_end
+from role_slu.training.validation import Fold, Validator, end_to_end, enough
 from role_slu.transcripts import Corpus, Schema
+
+# Folds may stop early from so many labelled rows, in so many dialogues.
+ENOUGH_TO_STOP = ((400, 5),)
 
 
 @dataclass(frozen=True)
 class Fitted:
     folds: list[Fold]
     held: Corpus  # their rows, end to end
-    predictions: Predictions
+    predictions: Predictions  # of the coded rows; those of the others mean nothing
     history: dict[str, list[float]]  # a value for each epoch
     best_epoch: int
 
@@ -66,6 +69,24 @@ def default_strategy() -> tf.distribute.Strategy:
     return tf.distribute.get_strategy()
 
 
+@dataclass(frozen=True)
+class Trial:
+    """One fold's model, after each epoch."""
+
+    fold: Fold
+    scores: list[dict[str, float]]
+    logits: list[list[Outputs]]  # as `Validator.logits` gives them
+
+
+def _mean_scores(trials: list[Trial]) -> dict[str, np.ndarray]:
+    """Each score at each epoch, over the rows of all the folds."""
+    rows = [max(trial.fold.valid.scorable.sum(), 1) for trial in trials]
+    return {
+        name: np.average([[x[name] for x in trial.scores] for trial in trials], 0, rows)
+        for name in trials[0].scores[0]
+    }
+
+
 class Fitting:
     """Trains a built and compiled model, keeps its best epoch, and calibrates it."""
 
@@ -79,12 +100,15 @@ class Fitting:
     ) -> None:
         self.network, self.model, self.train, self.folds = network, network.model, train, folds
         self.config, self.schema = config, schema
-        self.dialogues = Dialogues.of(train, schema)
+        dialogues = Dialogues.of(train, schema)
+        self.dialogues = dialogues.around(dialogues.known.any(axis=1), config.reach + 1)
         self.replicas = self.model.distribute_strategy.num_replicas_in_sync
         self.schedule = Schedule.of(config, int(train.labelled.sum()), self.replicas)
         self.peak = float(self.model.optimizer.learning_rate.numpy())
         with self.model.distribute_strategy.scope():
             self.model.optimizer.build(self.model.trainable_weights)
+        self.state = [*self.model.variables, *self.model.optimizer.variables]
+        self.start = [variable.numpy() for variable in self.state]
 
     def run(
         self,
@@ -93,17 +117,22 @@ class Fitting:
         resume: bool = False,
         quiet: bool = False,
     ) -> Fitted:
-        config, held = self.config, end_to_end([fold.valid for fold in self.folds])
+        trials = self._cross_validate(quiet) if len(self.folds[0].hidden) else []
+        config, folds = self.config, [trial.fold for trial in trials] or self.folds
+        held = end_to_end([fold.valid for fold in folds])
         validator = Validator(self.network, held, config, self.schema)
-        curves, logits = self._cross_validate(quiet) if len(self.folds[0].hidden) else ([], [])
-        best = KeepBest(
-            lambda epoch: curves[epoch] if curves else validator.scores(validator.outputs()),
-            margin=0.0 if config.epochs else noise(validator.rows),
-        )
+
+        def scores(epoch: int) -> dict[str, float]:
+            if trials:
+                return {name: values[epoch] for name, values in _mean_scores(trials).items()}
+            return validator.scores(validator.outputs())
+
+        best = KeepBest(scores, self._margin(folds))
         own: list[Callback] = [best]
         done = 0
         if backup:
-            keeper = Backup(backup, run_id(config, self.train, held), self.model, best)
+            run = run_id(config, self.train, held, weights=self.start)
+            keeper = Backup(backup, run, self.model, best)
             own.append(keeper)
             done = keeper.restore() if resume else 0
         with closing(ShowProgress(config.reads_labels)) as progress:
@@ -114,40 +143,46 @@ class Fitting:
             )
         self.model.set_weights(best.weights)
         self.model.optimizer.learning_rate.assign(self.peak)
-        predictions = validator.calibrate(logits[best.epoch - 1] if logits else validator.logits())
-        return Fitted(self.folds, held, predictions, best.history, best.epoch)
+        kept = zip(*(trial.logits[best.epoch - 1] for trial in trials), strict=True)
+        logits = [merged(list(parts)) for parts in kept] or validator.logits()
+        return Fitted(folds, held, validator.calibrate(logits), best.history, best.epoch)
 
-    def _cross_validate(self, quiet: bool) -> tuple[list[dict[str, float]], list[list[Outputs]]]:
-        """Each epoch's mean scores, and its logits of the folds' rows. The model ends as it began.
+    def _margin(self, folds: list[Fold]) -> float:
+        """How far under the best score a later epoch may be, and still be kept."""
+        return 0.0 if self.config.epochs else noise(sum(x.valid.scorable.sum() for x in folds))
+
+    def _cross_validate(self, quiet: bool) -> list[Trial]:
+        """Tries the folds in turn, until one more leaves the choice of epoch as it was."""
+        trials: list[Trial] = []
+        choice = None
+        for number, fold in enumerate(self.folds, 1):
+            trials.append(self._try(fold))
+            if not quiet:
+                f1 = trials[-1].scores[-1]["val_f1"]
+                note(f"Fold {number}/{len(self.folds)}: F1 {100 * f1:.1f}")
+            tried = self.folds[:number]
+            earlier, choice = choice, best_epoch(_mean_scores(trials), self._margin(tried))
+            if choice == earlier and enough([x.valid for x in tried], ENOUGH_TO_STOP):
+                break
+        return trials
+
+    def _try(self, fold: Fold) -> Trial:
+        """Trains without the fold's labels, and leaves the model as it began.
 
         One model is trained again and again, since tracing another costs more than training it.
         """
-        state = [*self.model.variables, *self.model.optimizer.variables]
-        start = [variable.numpy() for variable in state]
-        histories, sizes, logits = [], [], []
-        for number, fold in enumerate(self.folds, 1):
-            shown = ~np.isin(self.dialogues.order, fold.hidden)[:, None]
-            labels, known = self.dialogues.labels * shown, self.dialogues.known & shown
-            validator = Validator(self.network, fold.valid, self.config, self.schema)
-            epochs: list[list[Outputs]] = []
-            record = keras.callbacks.LambdaCallback(
-                on_epoch_end=lambda *_, to=epochs, of=validator: to.append(of.logits())
-            )
-            self._fit(replace(self.dialogues, labels=labels, known=known), [record])
-            scores = [validator.scores(outputs[0]) for outputs in epochs]
-            if not quiet:
-                note(f"Fold {number}/{len(self.folds)}: F1 {100 * scores[-1]['val_f1']:.1f}")
-            histories.append(scores)
-            sizes.append(max(validator.rows, 1))
-            logits.append(epochs)
-            for variable, value in zip(state, start, strict=True):
-                variable.assign(value)
-        curves = [
-            {name: np.average([x[name] for x in scores], weights=sizes) for name in scores[0]}
-            for scores in zip(*histories, strict=True)
-        ]
-        by_epoch = (zip(*folds, strict=True) for folds in zip(*logits, strict=True))
-        return curves, [[merged(list(parts)) for parts in kinds] for kinds in by_epoch]
+        shown = ~np.isin(self.dialogues.order, fold.hidden)[:, None]
+        labels, known = self.dialogues.labels * shown, self.dialogues.known & shown
+        validator = Validator(self.network, fold.valid, self.config, self.schema)
+        logits: list[list[Outputs]] = []
+        record = LambdaCallback(on_epoch_end=lambda *_: logits.append(validator.logits()))
+        self._fit(replace(self.dialogues, labels=labels, known=known), [record])
+        self._restart()
+        return Trial(fold, [validator.scores(outputs[0]) for outputs in logits], logits)
+
+    def _restart(self) -> None:
+        for variable, value in zip(self.state, self.start, strict=True):
+            variable.assign(value)
 
     def _fit(self, dialogues: Dialogues, callbacks: list[Callback], done: int = 0) -> None:
         examples = Examples(self.model, self.model.loss, dialogues, self.config, self.schema)
@@ -164,13 +199,14 @@ class Fitting:
             "callbacks": callbacks,
         }
         if self.replicas == 1:
+            _make_metrics(self.model, examples)
             self.model.fit(dataset.repeat(), **options)
             return
         # A batch can't be split between replicas, so they take whole ones in turn.
-        strategy, (inputs, targets) = self.model.distribute_strategy, next(iter(dataset))
+        strategy = self.model.distribute_strategy
         batches = strategy.distribute_datasets_from_function(lambda _: dataset.repeat())
         with strategy.scope():
-            self._unscoped.compute_loss(inputs, targets, self.model(inputs))  # makes its metrics
+            _make_metrics(self._unscoped, examples)
             self._unscoped.fit(batches, **options)
 
     @cached_property
@@ -181,5 +217,13 @@ class Fitting:
         """
         with ThreadPoolExecutor(1) as outside:
             model = outside.submit(type(self.model), self.model.input, self.model.output).result()
-        model.compile(self.model.optimizer, self.model.loss)
+        model.compile(self.model.optimizer, self.model.loss, metrics=[])
         return model
+
+
+def _make_metrics(model: keras.Model, examples: Examples) -> None:
+    """Keras would make their variables in the first step, which is then traced twice."""
+    targets = {name: tf.constant(x) for name, x in examples.targets_for(np.arange(1)).items()}
+    outputs = {name: tf.zeros((1, *x.shape[1:]), x.dtype) for name, x in model.output.items()}
+    model.compute_loss(None, targets, outputs)
+    model.compute_metrics(None, targets, outputs)

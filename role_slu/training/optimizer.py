@@ -30,7 +30,7 @@ def make_optimizer(
     unit = config.learning_rate or 1.0
     own_rules = {
         "words": Rule(config.word_learning_rate / unit),
-        # Adagrad takes one operation, and is as accurate as Adam for n-grams.
+        # Adagrad keeps one moment, and is as accurate as Adam for n-grams.
         "ngrams": Rule(config.ngram_learning_rate / unit, method="adagrad"),
     }
     if config.pretrained_encoder:
@@ -85,6 +85,12 @@ class RuleOptimizer(keras.optimizers.Optimizer):
             for x in variables
         ]
 
+    def apply(self, grads: Sequence, trainable_variables: Sequence | None = None) -> None:
+        """Keras's own clipping and accumulation can't take a table's gradient row by row."""
+        if self.global_clipnorm or self.clipvalue or self.gradient_accumulation_steps:
+            grads = [x if x is None else tf.convert_to_tensor(x) for x in grads]
+        super().apply(grads, trainable_variables)
+
     def update_step(self, gradient: Any, variable: tf.Variable, learning_rate: Any) -> None:
         place, path = self.paths[
             id(tf.distribute.get_strategy().extended.value_container(variable))
@@ -96,11 +102,10 @@ class RuleOptimizer(keras.optimizers.Optimizer):
         if rule.method == "muon":
             _muon(variable, gradient, rate, *slots)
         elif rule.method == "adagrad":
-            _adagrad_rows(variable, gradient, rate, *slots)
+            _adagrad(variable, gradient, rate, *slots)
         else:
-            adam = _adam_rows if isinstance(gradient, tf.IndexedSlices) else _adam
-            mean, square = slots
-            adam(variable, gradient, rate, mean, square, tf.cast(self.iterations + 1, tf.float32))
+            step = tf.cast(self.iterations + 1, tf.float32)
+            _adam(variable, gradient, rate * tf.sqrt(1 - BETA_2**step) / (1 - BETA_1**step), *slots)
 
     def _rule(self, path: str) -> Rule:
         return Rule(*self.rules.get(path, ()))
@@ -132,59 +137,38 @@ def _orthogonal(wide: tf.Tensor) -> tf.Tensor:
 
 
 def _adam(
-    weight: tf.Variable,
-    gradient: tf.Tensor,
-    rate: tf.Tensor,
-    mean: tf.Variable,
-    square: tf.Variable,
-    step: tf.Tensor,
+    weight: tf.Variable, gradient: Any, rate: tf.Tensor, mean: tf.Variable, square: tf.Variable
 ) -> None:
-    tf.raw_ops.ResourceApplyAdam(
-        var=weight.handle,
-        m=mean.handle,
-        v=square.handle,
-        beta1_power=BETA_1**step,
-        beta2_power=BETA_2**step,
-        lr=rate,
-        beta1=BETA_1,
-        beta2=BETA_2,
-        epsilon=EPSILON,
-        grad=gradient,
-    )
+    """`rate` includes the correction for the moments' start at zero."""
+    rows, gradient = _used_rows(gradient)
+    new_mean = BETA_1 * _read(mean, rows) + (1 - BETA_1) * gradient
+    new_square = BETA_2 * _read(square, rows) + (1 - BETA_2) * tf.square(gradient)
+    _write(mean, rows, new_mean)
+    _write(square, rows, new_square)
+    _write(weight, rows, _read(weight, rows) - rate * new_mean / (tf.sqrt(new_square) + EPSILON))
 
 
-def _adam_rows(
-    table: tf.Variable,
-    slices: tf.IndexedSlices,
-    rate: tf.Tensor,
-    mean: tf.Variable,
-    square: tf.Variable,
-    step: tf.Tensor,
-) -> None:
-    rows, gradient = _by_row(slices)
-    new_mean = BETA_1 * tf.gather(mean, rows) + (1 - BETA_1) * gradient
-    new_square = BETA_2 * tf.gather(square, rows) + (1 - BETA_2) * tf.square(gradient)
-    rate *= tf.sqrt(1 - BETA_2**step) / (1 - BETA_1**step)
-    mean.scatter_update(tf.IndexedSlices(new_mean, rows))
-    square.scatter_update(tf.IndexedSlices(new_square, rows))
-    table.scatter_sub(tf.IndexedSlices(rate * new_mean / (tf.sqrt(new_square) + EPSILON), rows))
+def _adagrad(weight: tf.Variable, gradient: Any, rate: tf.Tensor, square: tf.Variable) -> None:
+    rows, gradient = _used_rows(gradient)
+    total = _read(square, rows) + tf.square(gradient)
+    _write(square, rows, total)
+    _write(weight, rows, _read(weight, rows) - rate * gradient / (tf.sqrt(total) + ADAGRAD_EPSILON))
 
 
-def _adagrad_rows(
-    table: tf.Variable, slices: tf.IndexedSlices, rate: tf.Tensor, square: tf.Variable
-) -> None:
-    rows, gradient = _by_row(slices)
-    tf.raw_ops.ResourceSparseApplyAdagradV2(
-        var=table.handle,
-        accum=square.handle,
-        lr=rate,
-        epsilon=ADAGRAD_EPSILON,
-        grad=gradient,
-        indices=rows,
-    )
+def _used_rows(gradient: Any) -> tuple[tf.Tensor | None, tf.Tensor]:
+    """The distinct rows of a table's gradient, and the total of each. None stands for every row."""
+    if not isinstance(gradient, tf.IndexedSlices):
+        return None, gradient
+    rows, places = tf.unique(gradient.indices)
+    return rows, tf.math.unsorted_segment_sum(gradient.values, places, tf.size(rows))
 
 
-def _by_row(slices: tf.IndexedSlices) -> tuple[tf.Tensor, tf.Tensor]:
-    """The distinct rows, and the total gradient of each."""
-    rows, places = tf.unique(slices.indices)
-    return rows, tf.math.unsorted_segment_sum(slices.values, places, tf.size(rows))
+def _read(variable: tf.Variable, rows: tf.Tensor | None) -> tf.Tensor:
+    return variable if rows is None else tf.gather(variable, rows)
+
+
+def _write(variable: tf.Variable, rows: tf.Tensor | None, values: tf.Tensor) -> None:
+    if rows is None:
+        variable.assign(values)
+    else:
+        variable.scatter_update(tf.IndexedSlices(values, rows))

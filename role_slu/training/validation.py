@@ -38,11 +38,11 @@ def choose_folds(
 ) -> tuple[Corpus, list[Fold]]:
     """What the final model is trained on, and the folds that validate it."""
     nothing, tell = np.zeros(0, np.int64), (lambda _: None) if quiet else note
-    if valid is not None and (not config.cross_validate or _enough([valid], ENOUGH_GIVEN)):
+    if valid is not None and (not config.cross_validate or enough([valid], ENOUGH_GIVEN)):
         return train, [Fold(valid, nothing)]
     if valid is None:
         held, description = hold_out(train, config.seed)
-        if not config.cross_validate or _enough([train.take(held)], ENOUGH_HELD_OUT):
+        if not config.cross_validate or enough([train.take(held)], ENOUGH_HELD_OUT):
             tell(f"Validating on {held.sum():,} of {len(train):,} rows: {description}.")
             train, valid = train.take(~held), train.take(held)
             for message in hold_out_notes(train, valid, schema):
@@ -50,13 +50,13 @@ def choose_folds(
             return train, [Fold(valid, nothing)]
     chosen: list[Fold] = []
     parts = folds(train, FOLDS, config.seed, cut=True)
-    for hidden in parts:
-        if not _enough([fold.valid for fold in chosen], ENOUGH_HELD_OUT):
+    coded = np.isin(train.dialogue, train.dialogue[train.labelled])
+    for hidden in (part[coded[part]] for part in parts):
+        if not enough([fold.valid for fold in chosen], ENOUGH_HELD_OUT):
             chosen.append(Fold(train.take(hidden), hidden))
-    rows = sum(len(fold.hidden) for fold in chosen)
     tell(
-        f"There are few rows to validate on, so {rows:,} training rows are cross-validated, in "
-        f"{len(chosen)} of {len(parts)} folds. The final model is trained on all {len(train):,}."
+        "There are few rows to validate on, so the training rows are cross-validated, in up to "
+        f"{len(chosen)} of {len(parts)} folds. The final model is trained on all of them."
     )
     if valid is not None:
         chosen[0] = replace(chosen[0], valid=end_to_end([chosen[0].valid, valid]))
@@ -74,31 +74,38 @@ def end_to_end(corpora: list[Corpus]) -> Corpus:
     return replace(Corpus.joined(corpora), dialogue=dialogue)
 
 
-def _scored(corpus: Corpus) -> np.ndarray:
-    return corpus.labelled & ~corpus.picked & (corpus.text != "")
-
-
-def _enough(corpora: list[Corpus], sizes: tuple[tuple[int, int], ...]) -> bool:
-    rows = sum(_scored(corpus).sum() for corpus in corpora)
-    dialogues = len({key for corpus in corpora for key in corpus.key[_scored(corpus)]})
+def enough(corpora: list[Corpus], sizes: tuple[tuple[int, int], ...]) -> bool:
+    """Whether they have the scorable rows and the dialogues of any pair in `sizes`."""
+    rows = sum(corpus.scorable.sum() for corpus in corpora)
+    dialogues = len({key for corpus in corpora for key in corpus.key[corpus.scorable]})
     return any(rows >= fewest and dialogues >= several for fewest, several in sizes)
 
 
 class Validator:
-    """Runs the whole model, as `predict` does, on rows that it was not trained on."""
+    """Runs the whole model, as `predict` does, on coded rows that it was not trained on.
+
+    Uncoded rows are only read as history. Their outputs are zeros.
+    """
 
     def __init__(
         self, network: KerasNetwork, valid: Corpus, config: Config, schema: Schema
     ) -> None:
         self.network, self.config, self.schema = network, config, schema
         self.dialogues, self.key = Dialogues.of(valid, schema), AnswerKey(valid, schema)
+        self.tagged = self.dialogues.with_previous(np.flatnonzero(self.dialogues.known.any(axis=1)))
         # Rows that were picked for their doubt are not typical, so they count only if all are.
         typical = self.key.with_picked | ~valid.picked[self.dialogues.order, None]
         self.dialogues = replace(self.dialogues, known=self.dialogues.known & typical)
-        self.rows = int(_scored(valid).sum())
+        self.rows = int(valid.scorable.sum())
 
-    def outputs(self) -> Outputs:
-        return run(self.network.tag_rows, self.dialogues, self.config.reach)
+    def outputs(self, text: np.ndarray | None = None) -> Outputs:
+        """Of the rows as they are, or with another `text`."""
+        dialogues = self.dialogues if text is None else replace(self.dialogues, text=text)
+        outputs = run(self.network.tag_rows, dialogues, self.config.reach, rows=self.tagged)
+        for name, values in outputs.items():
+            outputs[name] = np.zeros((len(dialogues), *values.shape[1:]), values.dtype)
+            outputs[name][self.tagged] = values
+        return outputs
 
     def scores(self, outputs: Outputs) -> dict[str, float]:
         model = self.network.model
@@ -120,8 +127,7 @@ class Validator:
         if self.config.recogniser_share:
             random = np.random.default_rng(self.config.seed)
             text = varied(self.dialogues.text, 1.0, random, self.dialogues.speaker)
-            dialogues = replace(self.dialogues, text=text)
-            found.append(run(self.network.tag_rows, dialogues, self.config.reach))
+            found.append(self.outputs(text))
         return found
 
     def calibrate(self, logits: list[Outputs]) -> Predictions:

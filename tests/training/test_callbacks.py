@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 from keras import callbacks
-from tiny_models import TINY, eagerly, same_weights, transcript, untrained
+from tiny_models import LEARNING, TINY, eagerly, same_weights, transcript, untrained
 
 from role_slu import Config, InputError, Tagger
 
@@ -106,18 +106,25 @@ def test_a_scheduler_sets_the_rate_of_every_weight(way):
     assert all(map(np.array_equal, *watch.weights))
 
 
-def test_without_one_the_rate_rises_and_falls_and_the_best_epoch_is_kept(monkeypatch):
-    merits = iter([0.2, 0.9, 0.5, 0.4])
-    monkeypatch.setattr(
-        "role_slu.training.validation.Validator.scores",
-        lambda *_: dict.fromkeys(("val_loss", "val_f1", "val_next_f1"), next(merits)),
-    )
+def test_without_one_the_rate_rises_and_falls():
     watch = Watch()
-    tagger = trained("Tagger.fit", [watch], epochs=4)
+    trained("Tagger.fit", [watch], epochs=4)
     assert watch.rates[0] < watch.rates[1] > watch.rates[2] > watch.rates[3]
-    assert tagger.manifest.training["best_epoch"] == 2
+
+
+def test_the_best_epoch_is_kept():
+    def spoil(epoch, logs):
+        for weight in watch.model.trainable_weights if epoch == 5 else ():
+            weight.assign(-weight)
+
+    watch = Watch()
+    given = [watch, callbacks.LambdaCallback(on_epoch_end=spoil)]
+    config = Config(**LEARNING | {"epochs": 7, "history": "none"})
+    tagger = Tagger(config).fit(transcript(20), VALID, callbacks=given, quiet=True)
+    best, f1 = tagger.manifest.training["best_epoch"], tagger.history["val_f1"]
+    assert best < 7 and f1[best - 1] > f1[-1]
     kept = {id(x) for x in tagger.model.trainable_weights}
-    pairs = zip(tagger.model.weights, watch.weights[1], strict=True)
+    pairs = zip(tagger.model.weights, watch.weights[best - 1], strict=True)
     assert all(np.array_equal(weight, value) for weight, value in pairs if id(weight) in kept)
 
 
@@ -137,6 +144,18 @@ def test_a_cross_validated_run_resumes_to_the_same_model(tmp_path):
         resumed, whole = fit(backup=backup, resume=True, callbacks=[watch]), fit()
     assert len(watch.rates) == 1
     assert resumed.history == whole.history and same_weights(resumed, whole)
+
+
+def test_a_backup_from_another_starting_model_is_refused(tmp_path):
+    def fit(seed, **options):
+        earlier, tagger = untrained(history="none", seed=seed), Tagger(Config(**TINY))
+        tagger.fit(TRAIN, VALID, init_from=earlier, backup=tmp_path / "b", quiet=True, **options)
+
+    with eagerly():
+        fit(1)
+        fit(1, resume=True)
+        with pytest.raises(InputError, match="other data, settings or --init-from"):
+            fit(2, resume=True)
 
 
 def test_resuming_needs_a_backup():

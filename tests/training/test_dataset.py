@@ -6,7 +6,9 @@ import pytest
 import zoo
 from tiny_models import assert_same, scores, transcript, untrained
 
-from role_slu.training.loss import UNKNOWN, GroupLoss
+from role_slu import InputError
+from role_slu.layers.groups import UNKNOWN
+from role_slu.training.loss import GroupLoss
 
 NO = [UNKNOWN] * 2
 
@@ -60,5 +62,28 @@ def test_the_loss_is_cross_entropy_over_what_is_known():
     groups = [{"size": 2, "kind": x, "optional": False, "used_by": [True]} for x in ("one", "any")]
     logits = np.log(np.float32([[1, 3, 4, 1]] * 3))  # chances of 1/4, 3/4; 4/5; and 1/2
     targets = np.float32([[0, 1, 0, 1], [1, 0, *NO], NO + NO])
-    rows = -np.log([3 / 4 * 1 / 5 * 1 / 2, 1 / 4, 1])
+    rows = -np.log([3 / 4 * 1 / 5 * 1 / 2, 1 / 4])  # the third has no target
     assert float(GroupLoss(groups, 0.5)(targets, logits)) == pytest.approx(0.5 * rows.mean())
+    weighted = -np.log([(3 / 4) ** 2 * 1 / 5 * (1 / 2) ** 5, (1 / 4) ** 3])
+    loss = GroupLoss(groups, label_weights=[3, 2, 7, 5])
+    assert float(loss(targets, logits)) == pytest.approx(weighted.mean())
+
+
+def test_labels_are_weighted_by_name():
+    loss = untrained(labels=["length"], label_weights={"Short": 3}).loss["understanding"]
+    assert float(loss(np.float32([[0, 1]]), np.zeros((1, 2), "f"))) == pytest.approx(3 * np.log(2))
+    with pytest.raises(InputError, match=r"'shrot', which is not a label\. Use: long, short"):
+        untrained(labels=["length"], label_weights={"shrot": 3})
+
+
+def test_a_pass_has_the_same_steps_and_labels_however_they_are_spread():
+    frame = transcript(200)
+    tagger = untrained(frame, labels=["length"])
+
+    def labels_in_each_batch(coded):
+        table = frame.assign(length=frame["length"].where(coded, ""))
+        batches = tagger.dataset(table, training=True).as_numpy_iterator()
+        return [(targets["understanding"] == 1).sum() for _, targets in batches]
+
+    scattered = labels_in_each_batch((frame.index % 8 == 0) & (frame.index < 8 * 256))
+    assert scattered == labels_in_each_batch(frame.index < 256) == [64] * 4

@@ -27,10 +27,9 @@ def test_dense_steps_are_those_of_keras_adamw():
 
 
 @pytest.mark.parametrize("method", ["adam", "adagrad"])
-def test_a_table_moves_only_in_the_rows_that_were_used(method, monkeypatch):
-    monkeypatch.setattr("role_slu.training.optimizer.ADAGRAD_EPSILON", 1e-7)  # Keras's
-    gradients = [
-        tf.IndexedSlices(tf.constant(x), tf.constant([2, 0, 2, 0]), [4, 3]) for x in GRADIENTS
+def test_a_table_moves_only_in_the_rows_that_were_used(method):
+    gradients = [  # so large that the two epsilons don't matter
+        tf.IndexedSlices(tf.constant(1e4 * x), tf.constant([2, 0, 2, 0]), [4, 3]) for x in GRADIENTS
     ]
     found = after(RuleOptimizer(1.0, {"w": Rule(0.05, method=method)}), gradients)
     stock = {"adam": keras.optimizers.Adam(0.05), "adagrad": keras.optimizers.Adagrad(0.05, 0.0)}
@@ -52,3 +51,16 @@ def test_muon_steps_about_as_far_in_weak_directions_as_in_strong_ones(turn):
 def test_without_a_gradient_muon_only_decays_the_weight():
     found = after(RuleOptimizer(1.0, {"w": Rule(0.1, 0.5, "muon")}), [tf.zeros((4, 3))])
     np.testing.assert_allclose(found, 0.95 * START, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["adam", "adagrad"])
+@pytest.mark.parametrize(
+    "option", [{"global_clipnorm": 1.0}, {"clipvalue": 0.1}, {"gradient_accumulation_steps": 2}]
+)
+def test_keras_s_options_treat_a_table_s_rows_as_they_do_a_whole_gradient(method, option):
+    rows = [tf.IndexedSlices(tf.constant(x), tf.constant([2, 0, 2, 0]), [4, 3]) for x in GRADIENTS]
+    rules = {"w": Rule(0.05, method=method)}
+    found = after(RuleOptimizer(1.0, rules, **option), rows)
+    whole = after(RuleOptimizer(1.0, rules, **option), map(tf.convert_to_tensor, rows))
+    np.testing.assert_allclose(found, whole, atol=1e-6)
+    assert np.abs(found - after(RuleOptimizer(1.0, rules), rows)).max() > 1e-3

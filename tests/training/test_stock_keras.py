@@ -54,11 +54,26 @@ def test_evaluate_gives_the_validation_loss(by_hand):
     assert logs["loss"] == pytest.approx(tagger.history["val_loss"][-1], rel=1e-5)
 
 
-def test_predict_has_a_row_for_each_of_the_table_s(by_hand, monkeypatch):
-    tagger, frame = by_hand[0], interleaved(TEST).drop(columns="labels")
+def test_the_default_metric_is_the_f1_that_evaluate_gives(by_hand):
+    tagger, partly = by_hand[0], TEST.assign(labels=TEST["labels"].where(TEST.index % 3 > 0, ""))
+    logs = tagger.model.evaluate(tagger.dataset(partly), return_dict=True)
+    assert logs["chosen_f1"] == pytest.approx(tagger.evaluate(partly).f1(), abs=1e-5)
+
+
+@pytest.mark.parametrize("metrics", [["accuracy"], {"understanding": ["accuracy"]}])
+def test_keras_s_metrics_measure_the_scores_of_the_coded_rows(metrics):
+    tagger = untrained(labels=["length"])
+    frame = TEST.assign(length=TEST["length"].where(TEST.index % 3 > 0, ""))
+    tagger.model.compile("adam", tagger.loss, metrics=metrics)
+    with eagerly():
+        logs = tagger.model.evaluate(tagger.dataset(frame), return_dict=True)
+        assert logs["understanding_accuracy"] == pytest.approx(tagger.evaluate(frame).f1())
+
+
+def test_predict_has_a_row_for_each_of_the_table_s(by_hand):
+    tagger, frame = by_hand[0], interleaved(transcript(100, seed=2)).drop(columns="labels")
     expected = scores(tagger, frame)[0]
-    monkeypatch.setattr("role_slu.model.dialogues.BATCH_ROWS", 50)
-    assert len(tagger.dataset(frame)) == 3
+    assert len(tagger.dataset(frame)) > 2
     assert_same(tagger.model.predict(tagger.dataset(frame))["scores"], expected)
 
 
