@@ -11,9 +11,7 @@ from role_slu.analysis.naming import label_columns
 from role_slu.analysis.plots import plot_rates, plot_transitions
 from role_slu.analysis.tally import Tally
 from role_slu.analysis.timelines import COLOURS, OTHER, Timelines
-from role_slu.plumbing.atomic import replacing_file
-from role_slu.plumbing.paths import user_path
-from role_slu.scoring.report.render import render
+from role_slu.pages import html
 
 if TYPE_CHECKING:
     from role_slu.analysis.findings import Analysis
@@ -23,10 +21,7 @@ MOST_SPEAKERS, MOST_ROLES, MOST_LABELS = 8, 8, 4
 
 
 def write_page(analysis: "Analysis", path: str | Path) -> Path:
-    page = as_html(analysis, whole_page=True)
-    with replacing_file(user_path(path)) as draft:
-        draft.write_text(page, "utf-8", errors="replace")
-    return Path(path)
+    return html.write_page(path, "What happened in the dialogues", as_html(analysis, True))
 
 
 def as_html(analysis: "Analysis", whole_page: bool) -> str:
@@ -34,8 +29,8 @@ def as_html(analysis: "Analysis", whole_page: bool) -> str:
     timelines = Timelines.of(tally)
     coloured = pd.DataFrame(label_columns(tally, timelines.coloured))
     roles = list(totals["role"].unique())
-    return render(
-        "analysis/page.html.jinja" if whole_page else "analysis/findings.html.jinja",
+    return html.render(
+        "analysis/findings.html.jinja",
         headline=summary.headline(tally),
         method=summary.METHOD,
         notes=analysis.notes,

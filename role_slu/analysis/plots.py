@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator
 from role_slu.analysis.naming import ALL
 from role_slu.analysis.summary import label_names
 from role_slu.analysis.tally import EVERYONE, Tally
-from role_slu.scoring.report.figure import Plot
-from role_slu.scoring.report.render import shorten
+from role_slu.pages.plot import Plot
+from role_slu.pages.text import shorten
 
 MOST_LABELS, MOST_GROUPS, MOST_STATES = 14, 6, 14
 # Okabe and Ito's colours, which the colour-blind can tell apart. Shapes do it in print.

@@ -7,8 +7,9 @@ import pandas as pd
 
 from role_slu.analysis.naming import ALL
 from role_slu.analysis.tally import EVERYONE, Tally
+from role_slu.pages.table import Table
+from role_slu.pages.text import printable
 from role_slu.saving.manifest import Manifest
-from role_slu.scoring.report.render import Table, printable
 from role_slu.transcripts.parsing.cells import listing
 
 if TYPE_CHECKING:

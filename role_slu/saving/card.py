@@ -4,8 +4,9 @@ from dataclasses import asdict
 
 from role_slu.config import Config
 from role_slu.layout import KINDS
+from role_slu.pages.text import escape_markdown
 from role_slu.saving.manifest import Manifest
-from role_slu.scoring import as_markdown, escape_markdown
+from role_slu.scoring import as_markdown
 
 HISTORY = {
     "text": "the text of earlier utterances",

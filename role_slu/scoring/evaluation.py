@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from role_slu.errors import InputError
-from role_slu.plumbing.atomic import replacing_file
-from role_slu.plumbing.paths import user_path
+from role_slu.pages.html import write_page
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import Rivals, describe
 from role_slu.scoring.confusion import confusion
@@ -28,7 +27,7 @@ from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.checks.training import repeated_rows
 
 if TYPE_CHECKING:
-    from role_slu.scoring.report.figure import Plot
+    from role_slu.pages.plot import Plot
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,9 +60,9 @@ class Evaluation:
         """Write one self-contained HTML page. It quotes the utterances that were got most wrong."""
         from role_slu.scoring.plots import plot_decay
 
-        path, results = user_path(path), self._results
+        results = self._results
         task = "understanding" if results["understanding"] else "next_action"
-        page = tables.as_html(
+        body = tables.as_html(
             "report.html.jinja",
             results,
             scored=results[task]["rows"],
@@ -75,9 +74,7 @@ class Evaluation:
             errors=self._errors(),
             legend=LEGEND,
         )
-        with replacing_file(path) as draft:
-            draft.write_text(page, "utf-8", errors="replace")
-        return path
+        return write_page(path, "How good is this model?", body)
 
     def plot_confusion(self, group: str | None = None, task: str = "understanding") -> "Plot":
         """The confusion matrix of a label group, by default the first."""

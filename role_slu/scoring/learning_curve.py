@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.plumbing.atomic import replacing_file
-from role_slu.plumbing.paths import user_path
+from role_slu.pages.html import render, write_page
 from role_slu.scoring.answers import AnswerKey
 from role_slu.scoring.intervals import Interval
 from role_slu.scoring.metrics import f1_of
@@ -20,7 +19,7 @@ from role_slu.scoring.scores import Drawn
 from role_slu.transcripts import Corpus, Schema
 
 if TYPE_CHECKING:
-    from role_slu.scoring.report.figure import Plot
+    from role_slu.pages.plot import Plot
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -67,22 +66,17 @@ class LearningCurve:
 
     def report(self, path: str | Path) -> Path:
         """Write the plot and the tables as one self-contained HTML page."""
-        path = user_path(path)
-        with replacing_file(path) as draft:
-            draft.write_text(self._html("curve_page"), "utf-8", errors="replace")
-        return path
+        return write_page(path, "Is this enough labelled data?", self._repr_html_())
 
     def _shown(self) -> curve.Shown:
         return curve.shown(self.table, self.labels, self.gain, self.held_out, self.uses_labels)
-
-    def _html(self, template: str) -> str:
-        return self._shown().as_html(template, self.plot().data_url())
 
     def __repr__(self) -> str:
         return self._shown().as_text()
 
     def _repr_html_(self) -> str:
-        return self._html("curve")
+        plot = self.plot().data_url()
+        return render("scoring/report/curve.html.jinja", shown=self._shown(), plot=plot)
 
 
 def _point(key: AnswerKey, train: Corpus, said: Predictions, drawn: Drawn) -> dict[str, float]:

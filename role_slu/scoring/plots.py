@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from role_slu.errors import InputError
+from role_slu.pages.plot import Plot
+from role_slu.pages.text import shorten
 from role_slu.scoring.report.curve import SCORES
-from role_slu.scoring.report.figure import Plot
-from role_slu.scoring.report.render import shorten
 
 MOST_UTTERANCES = 200
 _SHADING: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "aspect": "auto", "interpolation": "none"}

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from role_slu.pages.table import Table
+from role_slu.pages.text import percent, span
 from role_slu.scoring.intervals import Interval
 from role_slu.scoring.report.notes import interval_notes
-from role_slu.scoring.report.render import Table, percent, render, span
 from role_slu.scoring.report.tables import FOOTNOTE, GOOD
 
 MOST_LABELS = 10
@@ -24,9 +25,6 @@ class Shown:
         return "\n\n".join(
             [*map(Table.as_text, self.tables), "\n".join([self.verdict, *self.notes])]
         )
-
-    def as_html(self, template: str, plot: str) -> str:
-        return render(f"scoring/report/{template}.html.jinja", shown=self, plot=plot)
 
 
 def shown(
@@ -50,10 +48,12 @@ def shown(
 
 
 def _verdict(gain: Interval, before: int, last: int, mark: str) -> str:
-    step = f"From {before:,} to {last:,} labelled rows, F1 changed by {100 * gain.value:+.1f}{mark}"
+    step = (
+        f"From {before:,} to {last:,} labelled rows, F1 changed by {percent(gain.value, '+')}{mark}"
+    )
     if gain.low is None or gain.high is None:
         return f"{step}."
-    step += f" (interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
+    step += f" (interval {span(gain.low, gain.high, '+')})"
     if gain.high < WORTHWHILE:
         return f"{step}. The curve is nearly flat: more rows like these will add little."
     if gain.low > 0:
@@ -69,8 +69,7 @@ def _scores(points: pd.DataFrame, mark: str) -> Table:
     for point in points.to_dict("records"):
         row = [f"{point['share']:.0%}", f"{point['dialogues']:,}", f"{point['rows']:,}"]
         for name in names:
-            bounds = [point[f"{name}_low"], point[f"{name}_high"]]
-            row += [percent(point[name]), span(None if pd.isna(bounds[0]) else bounds)]
+            row += [percent(point[name]), span(point[f"{name}_low"], point[f"{name}_high"])]
         rows.append(row)
     return Table(f"Learning curve{mark}", header, [rows])
 

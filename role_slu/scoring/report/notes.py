@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from role_slu.pages.text import percent, span
 from role_slu.scoring.answers import TASKS
 from role_slu.transcripts.checks.training import REPEATED_SHARE
 
@@ -79,7 +80,7 @@ def _verdicts(scope: str, scores: dict[str, Any], doubts: bool) -> list[str]:
             figures = f"F1 {100 * scores['f1']:.1f}{mark} against {100 * baseline['f1']:.1f}"
             notes.append(f"{scope}: the model does not beat {rival} ({figures}).")
         elif doubts and low is not None and low <= 0:
-            figures = f"{100 * lead:+.1f}{mark} F1, interval {100 * low:+.1f} to {100 * high:+.1f}"
+            figures = f"{percent(lead, '+')}{mark} F1, interval {span(low, high, '+')}"
             notes.append(f"{scope}: the model is not clearly ahead of {rival} ({figures}).")
     return notes
 

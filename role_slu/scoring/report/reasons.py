@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from role_slu.scoring.report.render import Table, printable, render, shorten
+from role_slu.pages.html import render
+from role_slu.pages.table import Table
+from role_slu.pages.text import printable, shorten
 
 NOTICEABLE = 0.005  # a smaller effect rounds to nothing
 TELLING = 0.03

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from role_slu.pages.text import percent, span
 from role_slu.scoring.answers import TASKS
 from role_slu.scoring.report.notes import TASK_NAMES, baseline_name
-from role_slu.scoring.report.render import percent, span
 
 MEANINGS = {
     "understanding": "Labelling what was said",
@@ -42,7 +42,7 @@ def _headline(task: str, scores: dict[str, Any]) -> Headline:
         lines.append(f"Without punctuation or case, F1 is {percent(bare['f1'])}{mark}.")
     for name, found in sorted(scores["baselines"].items(), key=lambda item: -item[1]["f1"]):
         bars.append((baseline_name(name, found) + "*" * found["uses_labels"], found["f1"], False))
-    interval = span(scores["f1_interval"])
+    interval = span(*scores["f1_interval"] or ())
     return Headline(
         TASK_NAMES[task],
         MEANINGS[task],

@@ -2,16 +2,11 @@
 
 from typing import Any
 
+from role_slu.pages.html import render
+from role_slu.pages.table import Table
+from role_slu.pages.text import escape_markdown, percent, printable, span
 from role_slu.scoring.answers import TASKS
 from role_slu.scoring.report.notes import TASK_NAMES, WARNING, baseline_name
-from role_slu.scoring.report.render import (
-    Table,
-    escape_markdown,
-    percent,
-    printable,
-    render,
-    span,
-)
 from role_slu.scoring.report.summary import headlines
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
@@ -146,5 +141,5 @@ def _figure(column: str, value: Any) -> str:
     if value is None:
         return ""
     if column.endswith("_interval"):
-        return span(value)
+        return span(*value)
     return f"{value:.3f}" if column in ("kappa", "calibration_error") else percent(value)

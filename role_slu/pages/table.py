@@ -3,17 +3,13 @@
 import io
 import re
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any
 
 from rich import box
-from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
+from role_slu.pages.text import escape_markdown, printable
 
 _RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
@@ -50,44 +46,3 @@ class Table:
     @property
     def aligned_left(self) -> list[bool]:
         return [True, *[False] * (len(self.header) - 1 - self.words), *[True] * self.words]
-
-
-def render(template: str, **values: Any) -> str:
-    """HTML from a template, which is named by its path within the package."""
-    return _environment().get_template(template).render(**values)
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.1f}"
-
-
-def span(bounds: list[float] | None) -> str:
-    return "-".join(map(percent, bounds or ()))
-
-
-def shorten(text: object, width: int = 24) -> str:
-    """One printable line, at most `width` Latin letters wide."""
-    line = "".join(c if c.isprintable() else " " for c in str(text)[: 4 * width])
-    return line if cell_len(line) <= width else set_cell_size(line, width - 1).rstrip() + "…"
-
-
-def escape_markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", re.sub(r"[\r\n]+", " ", text))
-
-
-def printable(text: str) -> str:
-    """One line, with nothing that a terminal would take for a command."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
-
-
-@cache
-def _environment() -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    return Environment(
-        loader=PackageLoader("role_slu", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )

@@ -1,0 +1,1 @@
+"""What every report shares: figures as text, tables, plots, and the HTML page around them."""

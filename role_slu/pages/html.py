@@ -1,0 +1,38 @@
+"""HTML from Jinja templates, which are named by their paths within the package."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from role_slu.plumbing.atomic import replacing_file
+from role_slu.plumbing.paths import user_path
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def render(template: str, **values: Any) -> str:
+    """A piece of HTML, for a page's body or a notebook's cell. Every value is escaped."""
+    return _environment().get_template(template).render(**values)
+
+
+def write_page(path: str | Path, title: str, body: str) -> Path:
+    """Writes a self-contained page, whole or not at all. `body` is what `render` gave."""
+    path = user_path(path)
+    page = render("pages/page.html.jinja", title=title, body=body)
+    with replacing_file(path) as draft:
+        draft.write_text(page, "utf-8", errors="replace")
+    return path
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    return Environment(
+        loader=PackageLoader("role_slu", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

@@ -1,0 +1,34 @@
+"""Figures and users' names as strings that are safe to show."""
+
+import math
+import re
+
+from rich.cells import cell_len, set_cell_size
+
+
+def percent(share: float | None, sign: str = "") -> str:
+    """To one decimal, without the % sign, or "" for no figure. `sign="+"` marks a difference."""
+    return "" if share is None or math.isnan(share) else f"{100 * share:{sign}z.1f}"
+
+
+def span(low: float | None = None, high: float | None = None, sign: str = "") -> str:
+    """An interval in percent: "61.0-64.5" or, with signs, "-0.4 to +2.1". "" without bounds."""
+    first, last = percent(low, sign), percent(high, sign)
+    if not first:
+        return ""
+    return f"{first} to {last}" if first[0] in "+-" else f"{first}-{last}"
+
+
+def shorten(text: object, width: int = 24) -> str:
+    """One printable line, at most `width` Latin letters wide."""
+    line = "".join(c if c.isprintable() else " " for c in str(text)[: 4 * width])
+    return line if cell_len(line) <= width else set_cell_size(line, width - 1).rstrip() + "…"
+
+
+def escape_markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", re.sub(r"[\r\n]+", " ", text))
+
+
+def printable(text: str) -> str:
+    """One line, with nothing that a terminal would take for a command."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
