@@ -57,7 +57,7 @@ def measured(found: Analysis, true: Analysis) -> dict[str, float]:
 
 def results(tagger: Tagger, table: pd.DataFrame) -> dict[str, pd.Series]:
     manifest, rng = tagger.manifest, np.random.default_rng(0)
-    (tagged,) = tag_stream([table], tagger.predict_corpus, tagger.config, manifest, True)
+    (tagged,) = tag_stream([table], tagger.predict_corpus, {}, manifest, True)
     true = analyse([tagged], manifest)
 
     def drawn(share: float) -> dict[str, float]:

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
-from difflib import get_close_matches
-from functools import wraps
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
+from role_slu.layout import Layout, Options, merged, noting_given
 from role_slu.presets import preset_settings
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
@@ -52,29 +50,9 @@ RANGES: dict[str, tuple[float, float]] = {
     "weight_decay": (0.0, 10.0),
 }
 
-T = TypeVar("T")
 
-
-def _starting_from_preset(cls: type[T]) -> type[T]:
-    """Makes `preset` supply the defaults, so that any setting given beside it still wins."""
-    assign = cls.__init__
-    names = [x.name for x in fields(cls)]  # type: ignore[arg-type]
-
-    @wraps(assign)
-    def initialise(self: T, **settings: Any) -> None:
-        for name in settings.keys() - names:
-            close = get_close_matches(name, names, n=1)
-            advice = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(names)}."
-            raise InputError(f"There is no setting {name!r}. {advice}")
-        assign(self, **preset_settings(settings.get("preset")) | settings)
-        object.__setattr__(self, "given", frozenset(settings))
-
-    cls.__init__ = initialise  # type: ignore[method-assign, assignment]
-    return cls
-
-
-@_starting_from_preset
-@dataclass(frozen=True, kw_only=True)
+@noting_given
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Config(Layout):
     """The table's layout, the network and its training. docs/model.md describes each setting.
 
@@ -137,8 +115,8 @@ class Config(Layout):
     transformer_learning_rate: float = 0.0001
     weight_decay: float = 1.0
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def __post_init__(self, _given: Options | None) -> None:
+        super().__post_init__(_given)
         for name, choices in CHOICES.items():
             self._require(name, getattr(self, name) in choices, f"one of {', '.join(choices)}")
         for name, (low, high) in RANGES.items():
@@ -169,25 +147,26 @@ class Config(Layout):
                 f"the encoder {self.encoder!r}. Leave out the preset, or use cnn or blstm."
             )
 
-    def stated(self, read: "Config") -> dict[str, Any]:
-        """The settings that were given to this one, and those that a table was `read` with."""
-        given = vars(self)["given"]
-        return {k: x for k, x in asdict(read).items() if k in given or x != getattr(self, k)}
+    @classmethod
+    def defaults(cls, given: Options) -> dict[str, Any]:
+        return preset_settings(given.get("preset"))
 
-    def continued(
-        self, settings: dict[str, Any], has_column: Callable[[str], bool] = lambda name: True
+    def remembered(self) -> "Config":
+        """The same settings as a model keeps them: only those unlike their defaults are given."""
+        plain = Config(preset=self.preset)
+        given = {k: x for k, x in self.given.items() if x != getattr(plain, k)}
+        return Config(**given | ({"preset": self.preset} if self.preset else {}))
+
+    def for_training(
+        self, table: Options, earlier: "Config | None", has_column: Callable[[str], bool]
     ) -> "Config":
-        """For a model that starts from the one with these settings: they, under the new ones.
-
-        It keeps the maps and column names, but not what settled doubts about the earlier files.
-        """
-        dropped = {x.name for x in fields(Layout)} | {"epochs", "seed"}
-        dropped -= {"label_separator", "label_map", "role_map"}
-        columns = {"dialogue": self.dialogue_columns, "labels": self.labels}
-        columns |= {"speaker": (self.speaker,), "text": self.text_columns}
-        dropped -= {name for name, wanted in columns.items() if all(map(has_column, wanted))}
-        inherited = {name: x for name, x in asdict(self).items() if name not in dropped}
-        return Config(**inherited | preset_settings(settings.get("preset")) | settings)
+        """These settings, over those that the `table` was read with, over an `earlier` model's."""
+        if earlier is None:
+            return merged(Config(), table, self.given)
+        own = {*earlier.table_options, "epochs", "seed", *self.defaults(self.given)}
+        network = {name: value for name, value in earlier.given.items() if name not in own}
+        inherited = earlier.passed_on(has_column, {**table, **self.given})
+        return merged(Config(), network, inherited, table, self.given)
 
     def _require(self, name: str, holds: bool, wanted: str) -> None:
         if not holds:

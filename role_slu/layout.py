@@ -1,10 +1,14 @@
-"""How a user's table is laid out. A model remembers its layout."""
+"""A table's options, and the one rule that merges them.
+
+What a model remembers gives way to what a table was read with, and that to what a caller gives.
+"""
 
 import hashlib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import InitVar, dataclass, field, fields
+from difflib import get_close_matches
+from functools import cached_property, wraps
+from typing import Any, Self, TypeVar
 
 from role_slu.errors import InputError
 from role_slu.transcripts.names import caseless, header_key, name_key
@@ -19,14 +23,53 @@ CHOICES = {
     "empty_labels": ("auto", "unlabelled", "none"),
     "merge_rows": ("vote", "union"),
 }
+MAPS = ("role_map", "label_map")
+OPENING = ("columns", "delimiter", "encoding", "line", "records")  # spent once a file is read
+COLUMNS = ("dialogue", "speaker", "text", "labels", "indicators", "utterance_id", "coder", "order")
 # What a later table may have otherwise than the one that a model was trained on.
 ADJUSTABLE = (
-    *("dialogue", "speaker", "text", "labels", "order", "keep_order"),
-    *("utterance_id", "merge_rows", "coder"),
-    *("speakers", "blank_speakers", "role_map", "allow_single_rows"),
-    *("label_separator", "label_map", "empty_labels"),
-    *("columns", "delimiter", "encoding", "line", "records"),
+    *(name for name in COLUMNS if name != "indicators"),
+    *("keep_order", "merge_rows", "speakers", "blank_speakers", "allow_single_rows"),
+    *("label_separator", "empty_labels", *MAPS, *OPENING),
 )
+
+Options = Mapping[str, Any]
+AnyLayout = TypeVar("AnyLayout", bound="Layout")
+
+
+def merged(layout: AnyLayout, *options: Options) -> AnyLayout:
+    """The layout, under each of the options in turn. An option wins even if it equals its default.
+
+    Maps add up, pair by pair. `order` and `keep_order` each cancel an earlier one of the other.
+    """
+    settings = layout.given
+    for later in map(dict, options):
+        if later.get("order") or later.get("keep_order"):
+            settings = {k: x for k, x in settings.items() if k not in ("order", "keep_order")}
+        for name in later.keys() & settings.keys() & set(MAPS):
+            later[name] = settings[name] | _flat_map(name, later[name])
+        settings = settings | later
+    return type(layout)(**settings)
+
+
+def noting_given(cls: type[AnyLayout]) -> type[AnyLayout]:
+    """Makes a dataclass of settings remember which were given, also through `replace`."""
+    assign, names = cls.__init__, [field.name for field in fields(cls)]
+
+    @wraps(assign)
+    def initialise(self: AnyLayout, *, _given: Options | None = None, **settings: Any) -> None:
+        for name in settings.keys() - names:
+            close = get_close_matches(name, names, n=1)
+            advice = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(names)}."
+            raise InputError(f"There is no setting {name!r}. {advice}")
+        if _given is not None:  # `replace` passes every setting, and the original's `_given`
+            original = vars(cls(**_given))
+            settings = {**_given, **{k: x for k, x in settings.items() if x != original[k]}}
+        assign(self, **cls.defaults(settings) | settings)
+        vars(self)["_given"] = {name: getattr(self, name) for name in settings}
+
+    cls.__init__ = initialise  # type: ignore[method-assign, assignment]
+    return cls
 
 
 def hide_names(role_map: Mapping[str, str], people: bool = False) -> dict[str, str]:
@@ -40,9 +83,14 @@ def hide_names(role_map: Mapping[str, str], people: bool = False) -> dict[str, s
     return {name if name == ANYONE else _hashed(name): role for name, role in role_map.items()}
 
 
-@dataclass(frozen=True, kw_only=True)
+@noting_given
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Layout:
-    """Column names, what the cells mean, and how to open the file."""
+    """Column names, what the cells mean, and how to open the file.
+
+    A setting that is given wins over a model's, even if it equals its default. So two layouts are
+    equal if the same settings were given to them.
+    """
 
     dialogue: str | tuple[str, ...] = "dialogue_id"  # several columns make an id together
     speaker: str = "speaker"
@@ -58,7 +106,7 @@ class Layout:
 
     label_separator: str = ";"
     label_map: dict[str, str] = field(default_factory=dict)  # "spelling" or "column:spelling"
-    role_map: dict[str, str] = field(default_factory=dict)  # folded name -> role
+    role_map: dict[str, str] = field(default_factory=dict)  # caseless name -> role
     speakers: str = "auto"  # "roles" or "people"; without a speaker column, "alternate" or "one"
     blank_speakers: str = "auto"  # a blank is the "same" speaker as above, or an "unknown" one
     empty_labels: str = "auto"  # an empty cell is "unlabelled", or says that "none" applies
@@ -74,7 +122,9 @@ class Layout:
     line: str | None = None  # how a line opens a turn, such as "{time} - {speaker}: {text}"
     records: tuple[str, ...] = ()  # where the utterances are in a JSON file, such as "a.b"
 
-    def __post_init__(self) -> None:
+    _given: InitVar[Options | None] = None
+
+    def __post_init__(self, _given: Options | None) -> None:
         for name in ("labels", "labels_from", "indicators", "columns", "records"):
             object.__setattr__(self, name, _names(name, getattr(self, name)))
         for name in ("dialogue", "text"):
@@ -89,8 +139,8 @@ class Layout:
                 raise InputError(f"{name} is {value!r}. Give it as text.")
         labels = (*self.labels, INDICATOR_GROUP) if self.indicators else self.labels
         object.__setattr__(self, "labels", tuple(dict.fromkeys(labels)))
-        for name in ("label_map", "role_map"):
-            object.__setattr__(self, name, _folded_map(name, getattr(self, name)))
+        for name in MAPS:
+            object.__setattr__(self, name, _flat_map(name, getattr(self, name)))
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"{name} is {value!r}. Choose one of {', '.join(choices)}.")
@@ -106,6 +156,25 @@ class Layout:
             raise InputError(
                 f"The encoding {self.encoding!r} is unknown. Give a name like utf-8 or cp1252."
             ) from None
+
+    @classmethod
+    def defaults(cls, given: Options) -> dict[str, Any]:
+        """The defaults that depend on other settings."""
+        return {}
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The settings that were given, by name."""
+        return dict(vars(self)["_given"])
+
+    @property
+    def table_options(self) -> dict[str, Any]:
+        """Those of the given settings that are about a table."""
+        names = [field.name for field in fields(Layout)]
+        return {name: value for name, value in self.given.items() if name in names}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and type(other) is type(self) and other.given == self.given
 
     @property
     def dialogue_columns(self) -> tuple[str, ...]:
@@ -127,6 +196,19 @@ class Layout:
         """The columns that no file can do without."""
         nameless = self.speakers in ("alternate", "one") or len(self.text_columns) > 1
         return self.text_columns if nameless else (self.speaker, self.text_column)
+
+    @property
+    def label_columns(self) -> list[str]:
+        """The columns that hold labels."""
+        groups = [name for name in self.labels if not self.indicators or name != INDICATOR_GROUP]
+        return [*map(self.column_of, groups), *self.indicators]
+
+    def columns_named_by(self, option: str) -> tuple[str, ...]:
+        """The columns that one of `COLUMNS` names."""
+        if option in ("labels", "indicators"):
+            return tuple(self.label_columns)
+        value = getattr(self, option)
+        return value if isinstance(value, tuple) else () if value is None else (value,)
 
     def column_of(self, group: str) -> str:
         """The column that holds a label group."""
@@ -159,22 +241,36 @@ class Layout:
             caseless(old): new for column, old, new in entries if old and header_key(column) in own
         }
 
-    def adjusted(self, **changes: Any) -> Self:
-        """A trained model's layout for later tables, with the settings that differ in them.
+    def adjusted(self, table: Options | None = None, /, **given: Any) -> Self:
+        """A model's layout for a later table, which was read with the options `table`.
 
-        That training's rows were in spoken order says nothing of a later table's, so `keep_order`
-        is not inherited. Maps are added to the remembered ones.
+        The label groups stay the model's: `labels` only says which columns hold them.
         """
-        if fixed := sorted(changes.keys() - set(ADJUSTABLE)):
+        if fixed := sorted(given.keys() - set(ADJUSTABLE)):
             raise InputError(f"{fixed[0]} is fixed by training. Change: {', '.join(ADJUSTABLE)}.")
-        changes.setdefault("keep_order", False)
-        if changes["keep_order"]:
-            changes.setdefault("order", None)
-        for name in changes.keys() & {"label_map", "role_map"}:
-            changes[name] = getattr(self, name) | _folded_map(name, changes[name])
-        if "labels" in changes:
-            changes["labels_from"] = self._matched(_names("labels", changes.pop("labels")))
-        return replace(self, **changes)
+        indicators = ("indicators",) if INDICATOR_GROUP in self.labels else ()
+        own = {k: x for k, x in (table or {}).items() if k in (*ADJUSTABLE, *indicators)}
+        if len(own.get("labels", ())) != len(self.labels):  # then they are not this model's groups
+            own.pop("labels", None)
+        for options in (own, given):
+            if "labels" in options:
+                options["labels_from"] = self._matched(_names("labels", options.pop("labels")))
+        return merged(self, own, given)
+
+    def passed_on(self, has_column: Callable[[str], bool], later: Options) -> dict[str, Any]:
+        """The table options that training inherits from a model with this layout.
+
+        They are the columns that the new table has too, the label separator, and the maps that
+        the `later` options don't replace. What settled a doubt about the earlier files is left.
+        """
+        names = [x for x in COLUMNS if all(map(has_column, self.columns_named_by(x)))]
+        names += ["label_separator", "merge_rows", *MAPS]
+        if self.speakers in ("alternate", "one") and not has_column(self.speaker):
+            names.append("speakers")
+        replaced = set(later)
+        if replaced & {"labels", "indicators"}:
+            replaced |= {"labels", "indicators"}
+        return {k: x for k, x in self.given.items() if k in names and k not in replaced}
 
     def _matched(self, columns: tuple[str, ...]) -> tuple[str, ...]:
         """A column for each group: the one of the same name, or else the next of the others."""
@@ -201,7 +297,7 @@ def _names(name: str, value: Iterable[str]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(map(str, value))
 
 
-def _folded_map(name: str, pairs: dict[str, Any]) -> dict[str, str]:
+def _flat_map(name: str, pairs: dict[str, Any]) -> dict[str, str]:
     if not isinstance(pairs, dict):
         raise InputError(f"{name} is {pairs!r}. Give a dictionary, such as {{'old': 'new'}}.")
     flat: dict[str, object] = {}

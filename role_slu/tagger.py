@@ -16,8 +16,15 @@ from role_slu.errors import InputError
 from role_slu.inference.conversation import Conversation
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
-from role_slu.inference.tables import config_for, parse_for_tagging, tag_stream, tagged_tables
+from role_slu.inference.tables import (
+    adjusted_config,
+    config_for,
+    parse_for_tagging,
+    tag_stream,
+    tagged_tables,
+)
 from role_slu.inference.tagged import Tagged
+from role_slu.layout import Options
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
 from role_slu.saving.contents import Contents, load_contents, save_contents
@@ -27,9 +34,11 @@ from role_slu.saving.model_file import load_model
 from role_slu.scoring import Evaluation, Explanation, LearningCurve, Predictions, evaluate, explain
 from role_slu.scoring.explanation import utterance_at
 from role_slu.serving.exported import Exported
-from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, layout_of, parse
+from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.parsing.parsed import Parsed
+from role_slu.transcripts.read.origin import options_of
+from role_slu.transcripts.words import cut_note
 
 if TYPE_CHECKING:
     from role_slu.analysis.coding_task import Review
@@ -48,7 +57,8 @@ class Tagger:
     def __init__(self, config: Config | None = None) -> None:
         if not isinstance(config, Config | None):
             raise InputError(f"Expected a Config, not {config!r}. Open a model with Tagger.load.")
-        self.config = self._given = self._derived = config or Config()
+        self._config = config or Config()  # for training
+        self._table_options: Options = {}  # for the tables that the model is applied to
         self._parts: tuple[Network, Contents] | None = None
 
     # Training
@@ -164,13 +174,9 @@ class Tagger:
     ) -> tuple[Config, Corpus, Corpus | None, Schema]:
         from role_slu.transcripts.checks.preparing import checked
 
-        # What an earlier `fit` took from its own table's options doesn't apply to this one.
-        if self.config is not self._derived:
-            self._given = self.config
-        config = layout_of(frame, self._given)
-        if earlier and isinstance(frame, pd.DataFrame):
-            settings = self._given.stated(config)
-            config = earlier.manifest.config.continued(settings, partial(has_column, frame))
+        has = partial(has_column, frame) if isinstance(frame, pd.DataFrame) else bool
+        inherited = earlier.manifest.config if earlier else None
+        config = self._config.for_training(options_of(frame), inherited, has)
         return config, *checked(frame, valid, config)
 
     def _job(
@@ -188,8 +194,7 @@ class Tagger:
 
     def _adopt(self, network: Network, contents: Contents) -> "Tagger":
         self._parts = network, contents
-        config = contents.manifest.config
-        self.config = self._derived = config.adjusted(keep_order=self._given.keep_order)
+        self._table_options = {"keep_order": True} if self._config.keep_order else {}
         return self
 
     # What it holds
@@ -206,6 +211,13 @@ class Tagger:
     @property
     def _contents(self) -> Contents:
         return self._loaded()[1]
+
+    @property
+    def config(self) -> Config:
+        """The settings: once there is a model, its own, under the options given to `load`."""
+        if self._parts is None:
+            return self._config
+        return adjusted_config(self.manifest, self._table_options).remembered()
 
     @property
     def model(self) -> keras.Model:
@@ -288,7 +300,9 @@ class Tagger:
         def prepare(parsed: Iterator[Parsed]) -> Iterator[Parsed]:
             return self._contents.turns.prepare(parsed, manifest, **turn_options)
 
-        return tag_stream(chunks, self.predict_corpus, self.config, manifest, read_labels, prepare)
+        return tag_stream(
+            chunks, self.predict_corpus, self._table_options, manifest, read_labels, prepare
+        )
 
     def predict_corpus(self, corpus: Corpus) -> Predictions:
         """Both tasks' scores and choices as arrays, for a table that is parsed already."""
@@ -332,7 +346,7 @@ class Tagger:
             self._contents.turns.with_roles([whole], manifest, guess_roles, trust_roles)
         ).corpus
         if cut := count_cut(corpus):
-            note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
+            note(cut_note(cut))
         unpunctuated = replace(corpus, text=bare(corpus.text)) if without_punctuation else None
         return evaluate(
             corpus,
@@ -379,13 +393,19 @@ class Tagger:
         return review(self._stream(chunks, True, **turn_options), rows, random, self.config.seed)
 
     def _config_for(self, frame: pd.DataFrame) -> Config:
-        return config_for(frame, self.config, self.manifest.config, self.manifest.schema)
+        return config_for(frame, self.manifest, self._table_options)
 
     def conversation(self) -> Conversation:
         """A new live conversation: call its `hear` with each utterance."""
-        added = dict(self.config.role_map.items() - self.manifest.config.role_map.items())
+        given, trained = self.config, self.manifest.config
+
+        def rename(name: str) -> str:
+            """The model itself applies the role map that it was trained with."""
+            role = given.role_of(name)
+            return name if role == trained.role_of(name) else role
+
         return Conversation(
-            self.manifest.for_callers(), self._network.answer, added, self._contents.turns.cut
+            self.manifest.for_callers(), self._network.answer, rename, self._contents.turns.cut
         )
 
     # Files
@@ -410,7 +430,8 @@ class Tagger:
         folder, is_export = locate_model(folder)
         contents = load_contents(folder, is_export)
         config, schema = contents.manifest.config, contents.manifest.schema
-        tagger = cls(config.adjusted(**layout))
+        tagger = cls(adjusted_config(contents.manifest, layout))
+        tagger._table_options = layout
         if is_export:
             exported = Exported(folder)
             tagger._parts = exported, replace(contents, turns=contents.turns.on(exported.split))

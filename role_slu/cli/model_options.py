@@ -11,7 +11,6 @@ from role_slu.config import CHOICES, Config
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
 from role_slu.presets import PRESETS
-from role_slu.saving.folder import locate_model
 
 OPTIONS = (
     *("preset", "history", "embeddings", "encoder", "seed", "epochs"),
@@ -43,20 +42,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def config_of(args: argparse.Namespace) -> Config:
-    """Options, over the --config file, over a preset, over the settings of --init-from's model."""
+    """The settings that were given: options, over the --config file."""
     settings = _read(user_path(args.config)) if args.config else {}
     settings |= layout_options(args)
     settings |= {name: getattr(args, name) for name in OPTIONS if getattr(args, name) is not None}
-    if not args.init_from:
-        return Config(**settings)
-    from role_slu.saving.manifest import Manifest
-
-    folder, is_export = locate_model(args.init_from)
-    if is_export:
-        raise InputError(
-            f"{args.init_from} is an export. Give --init-from the folder that `train` wrote."
-        )
-    return Manifest.read(folder).config.continued(settings)
+    return Config(**settings)
 
 
 def _read(path: Path) -> dict[str, Any]:

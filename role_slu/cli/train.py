@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from role_slu.cli.inheriting import training_table
 from role_slu.cli.model_options import add_model_options, config_of
 from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_table_options
@@ -67,7 +68,7 @@ def _train(
     from role_slu.transcripts import read_transcripts, write_table
     from role_slu.transcripts.checks.preparing import checked
 
-    frame = read_transcripts(*args.files, layout=config)
+    config, frame = training_table(args, config)
     valid = read_transcripts(*args.valid, layout=config) if args.valid else None
     tables = checked(frame, valid, config)  # so that bad ones are refused before TensorFlow starts
     if backup.exists() and not args.resume:

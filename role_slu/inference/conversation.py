@@ -11,7 +11,6 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.inference.requests import Request, Turn, build_request
-from role_slu.transcripts.names import caseless
 from role_slu.turns.cutting import Cut, by_sentences
 
 Answer = Callable[[Request], Mapping[str, Any]]
@@ -38,7 +37,7 @@ class Conversation:
         description: The content of an export's labels.json.
         answer: Answers a `serving_default` request that has one row, padded on the left to
             `window`. If it raises, the utterance is not remembered.
-        aliases: Roles for folded names, besides those that the model was trained with.
+        rename: Gives the name under which the model knows a speaker.
         cut: Finds the units of turns, for `hear_turn`.
     """
 
@@ -46,10 +45,10 @@ class Conversation:
         self,
         description: dict[str, Any],
         answer: Answer,
-        aliases: Mapping[str, str] | None = None,
+        rename: Callable[[str], str] = str,
         cut: Cut = by_sentences,
     ) -> None:
-        self._about, self._answer, self._aliases = description, answer, aliases or {}
+        self._about, self._answer, self._rename = description, answer, rename
         self._history: deque[Turn] = deque(maxlen=description["window"])
         self._unnamed, self._cut = count(1), cut
 
@@ -80,7 +79,7 @@ class Conversation:
             )
         if self._about["people"] and not speaker.strip():
             speaker = f"(unnamed speaker {next(self._unnamed)})"
-        return _name(self._aliases.get(caseless(speaker), speaker))
+        return _name(self._rename(speaker))
 
     def _hear(self, name: str, text: str, labels: Cells) -> Reply:
         turn = Turn(name, text, [_encodable(cell) for cell in self._cells(labels)])

@@ -1,7 +1,6 @@
 """Runs a model over a user's table, a chunk at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,16 +10,15 @@ from role_slu.errors import InputError
 from role_slu.inference.added_columns import (
     added_columns,
     check_review_below,
-    prediction_columns,
     with_columns,
 )
 from role_slu.inference.carried import Carried
 from role_slu.inference.tagged import Tagged
-from role_slu.layout import ANYONE
+from role_slu.layout import ANYONE, Options, merged
 from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
-from role_slu.transcripts import MAX_WORDS, Chunk, Corpus, Schema, count_cut, parse
+from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.columns import has_column, require_named_columns
@@ -30,53 +28,35 @@ from role_slu.transcripts.parsing.parsed import Parsed
 from role_slu.transcripts.parsing.speakers import anyone_notes, nobody_mapped
 from role_slu.transcripts.parsing.table import parse_chunk
 from role_slu.transcripts.read.origin import name_of, options_of
-
-__all__ = [
-    "config_for",
-    "parse_for_tagging",
-    "prediction_columns",
-    "tag_stream",
-    "tagged_tables",
-    "with_columns",
-]
+from role_slu.transcripts.words import cut_note
 
 Predict = Callable[[Corpus], Predictions]
 MUCH_UNKNOWN = 0.1  # of a table's utterances
-# Settings that say how one table's cells are meant, and so go with the table.
-OF_THE_TABLE = (
-    *("dialogue", "utterance_id", "order", "keep_order"),
-    *("speakers", "blank_speakers", "allow_single_rows", "label_separator", "empty_labels"),
-)
 
 
-def config_for(
-    frame: pd.DataFrame, config: Config, trained: Config, schema: Schema | None = None
-) -> Config:
-    """`config`, with the options that the table was read with wherever it has training's."""
-    if not isinstance(frame, pd.DataFrame):
-        return config  # `parse` explains
-    read = options_of(frame)
-    changes = {
-        name: read[name]
-        for name in read.keys() & OF_THE_TABLE
-        if getattr(config, name) == getattr(trained, name) or not getattr(config, name)
-    }
-    if changes.get("order") or changes.get("keep_order"):
-        changes = {"order": None, "keep_order": False} | changes
-    for name in read.keys() & {"speaker", "text"}:
-        if not has_column(frame, getattr(config, name)):
-            changes[name] = read[name]
-    if len(read.get("labels", ())) == len(config.labels) and lacking_label_columns(frame, config):
-        changes["labels_from"] = config.adjusted(labels=read["labels"]).labels_from
-    for name in ("role_map", "label_map"):
-        given = dict(getattr(config, name).items() - getattr(trained, name).items())
-        changes[name] = getattr(config, name) | read.get(name, {}) | given
-    if ANYONE in changes["role_map"] and schema and not schema.people:
-        changes["role_map"] = {caseless(role): role for role in schema.roles} | changes["role_map"]
-    config = replace(config, **changes)
-    require_named_columns(frame, config, trained)
-    for message in dialogue_notes(frame, config) if len(frame) > 1 else ():
-        note(message)
+def adjusted_config(manifest: Manifest, given: Options, table: Options | None = None) -> Config:
+    """The model's settings, under those that a `table` was read with and those that are `given`.
+
+    That training's rows were in spoken order says nothing of a later table's, so `keep_order` is
+    not inherited.
+    """
+    config = manifest.config
+    if config.keep_order:
+        config = merged(config, {"keep_order": False})
+    config = config.adjusted(table, **given)
+    if ANYONE in config.role_map and not manifest.schema.people:  # `*` leaves the roles alone
+        roles = {caseless(role): role for role in manifest.schema.roles}
+        config = merged(config, {"role_map": roles | config.role_map})
+    return config
+
+
+def config_for(frame: pd.DataFrame, manifest: Manifest, given: Options) -> Config:
+    """`adjusted_config` for a table, which must have the columns that are newly named."""
+    config = adjusted_config(manifest, given, options_of(frame))
+    if isinstance(frame, pd.DataFrame):  # of anything else, `parse` explains
+        require_named_columns(frame, config, manifest.config)
+        for message in dialogue_notes(frame, config) if len(frame) > 1 else ():
+            note(message)
     return config
 
 
@@ -90,7 +70,7 @@ def parse_for_tagging(frame: pd.DataFrame, config: Config) -> Corpus:
 def tag_stream(
     chunks: Iterable[Chunk | pd.DataFrame],
     predict: Predict,
-    config: Config,
+    given: Options,
     manifest: Manifest,
     read_labels: bool = False,
     prepare: Callable[[Iterator[Parsed]], Iterator[Parsed]] = iter,
@@ -100,13 +80,15 @@ def tag_stream(
     A `Chunk` says which dialogues have ended. Of a bare DataFrame, every dialogue's end is kept.
 
     Args:
+        given: The table options that the model was loaded with.
         read_labels: Whether to parse the label columns even if the model doesn't read them.
         prepare: Changes the chunks' rows or roles before their speakers are looked up.
     """
+    config = manifest.config
     # A forecast comes from the utterance before, which reads a whole window of its own.
     carried, schema = Carried(config.reach + 1), manifest.schema
     rows, unknown, cut, labelled, previous = 0, 0, 0, False, None
-    for chunk in prepare(_parsed(chunks, config, manifest, read_labels)):
+    for chunk in prepare(_parsed(chunks, given, manifest, read_labels)):
         corpus = chunk.corpus
         if previous:  # only now, so that the last chunk costs nothing
             carried.keep(*previous)
@@ -126,7 +108,7 @@ def tag_stream(
             "their confidence is low. Check that the model suits this language and kind of talk."
         )
     if cut:
-        note(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
+        note(cut_note(cut))
     if config.history == "labels" and not labelled:
         note(
             "No row has a label, and this model's history is the true labels of earlier rows, so "
@@ -135,13 +117,13 @@ def tag_stream(
 
 
 def _parsed(
-    chunks: Iterable[Chunk | pd.DataFrame], config: Config, manifest: Manifest, read_labels: bool
+    chunks: Iterable[Chunk | pd.DataFrame], given: Options, manifest: Manifest, read_labels: bool
 ) -> Iterator[Parsed]:
     last_names: dict[str, str] = {}  # of the dialogues that may go on, by their keys
     for number, chunk in enumerate(chunks):
         frame = chunk.frame if isinstance(chunk, Chunk) else chunk
         if not number:
-            config = config_for(frame, config, manifest.config, manifest.schema)
+            config = config_for(frame, manifest, given)
         corpus = parse_chunk(chunk, config, read_labels or config.reads_labels, last_names)
         _require_history_labels(frame, config)
         several_roles = len(manifest.schema.roles) > 1

@@ -23,6 +23,9 @@ class Manifest:
     trained_on: tuple[str, ...] = ()  # hashes, by which training text is recognised
     errors: dict[str, Any] | None = None  # what `analyse` corrects its counts by
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "config", self.config.remembered())
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "format_version": FORMAT_VERSION,

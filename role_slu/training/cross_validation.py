@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from role_slu.config import Config
-from role_slu.inference.tables import prediction_columns, with_columns
+from role_slu.inference.added_columns import prediction_columns, with_columns
 from role_slu.plumbing.console import note
 from role_slu.scoring import Baselines, Decisions, Evaluation, Predictions, evaluate, rank_mistakes
 from role_slu.transcripts import Corpus, Schema, folds

@@ -10,7 +10,6 @@ from .partition import fingerprints as fingerprints
 from .partition import folds as folds
 from .read.chunk import Chunk as Chunk
 from .read.corpus_folder import read_splits as read_splits
-from .read.origin import layout_of as layout_of
 from .read.reading import read_chunks as read_chunks
 from .read.reading import read_transcripts as read_transcripts
 from .schema import Layout as Layout

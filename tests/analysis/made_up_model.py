@@ -50,7 +50,7 @@ class StandIn:
 
     def stream(self, table):
         chunks = [table] if isinstance(table, pd.DataFrame) else table
-        return tag_stream(chunks, self.predict, self.manifest.config, self.manifest, True)
+        return tag_stream(chunks, self.predict, {}, self.manifest, True)
 
     def analyse(self, table, by=None):
         return analyse(self.stream(table), self.manifest, by)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from role_slu import Config, InputError, read_transcripts
 from role_slu.inference.carried import Carried
-from role_slu.inference.tables import tag_stream, tagged_tables
+from role_slu.inference.tables import adjusted_config, tag_stream, tagged_tables
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Chunk, Group, Layout, Schema, parse, read_chunks
@@ -44,7 +44,7 @@ def predict(corpus):
 
 def model(trained=None, **given):
     manifest = Manifest(Config(window=WINDOW, **trained or {}), SCHEMA, {})
-    return predict, manifest.config.adjusted(**given), manifest
+    return predict, given, manifest
 
 
 def tag(frame, trained=None, review_below=None, **given):
@@ -54,9 +54,9 @@ def tag(frame, trained=None, review_below=None, **given):
 
 def streamed(frame, path, rows, trained=None, **given):
     frame.to_csv(path, index=False)
-    _, config, manifest = model(trained, **given)
-    chunks = read_chunks(path, layout=config, rows=rows)
-    return pd.concat(tag_chunks(chunks, predict, config, manifest))
+    _, _, manifest = model(trained)
+    chunks = read_chunks(path, layout=adjusted_config(manifest, given), rows=rows)
+    return pd.concat(tag_chunks(chunks, predict, given, manifest))
 
 
 def answers(tagged):

@@ -2,8 +2,10 @@
 
 import pandas as pd
 
-from role_slu.transcripts import Layout, layout_of, parse
+from role_slu.layout import Layout, merged
+from role_slu.transcripts import parse
 from role_slu.transcripts.checks.preparing import checked
+from role_slu.transcripts.read.origin import options_of
 
 
 def calls(count=8, length=10, word="words"):
@@ -24,13 +26,17 @@ def turns(frame):
     return frame.groupby("dialogue_id").cumcount() + 1
 
 
+def layout_of(frame, **options):
+    return merged(Layout(), options_of(frame), options)
+
+
 def read(frame, **options):
-    return parse(frame, layout_of(frame, Layout(**options)), need_labels=False)
+    return parse(frame, layout_of(frame, **options), need_labels=False)
 
 
 def trained(frame, **options):
     """The corpus and schema, if nothing stops training."""
-    corpus, _, schema = checked(frame, None, layout_of(frame, Layout(**options)))
+    corpus, _, schema = checked(frame, None, layout_of(frame, **options))
     return corpus, schema
 
 

@@ -2,10 +2,10 @@
 
 import pandas as pd
 import pytest
-from small_tables import CLEAN, calls, dialogues, read, turns
+from small_tables import CLEAN, calls, dialogues, layout_of, read, turns
 
 from role_slu import Config, InputError, read_transcripts
-from role_slu.transcripts import Layout, layout_of
+from role_slu.transcripts import Layout
 
 NUMBER = calls().index // 10
 
@@ -115,9 +115,9 @@ def test_concat_of_tables_whose_maps_disagree(halves, tmp_path):
 )
 def test_each_option_is_a_setting_and_an_argument(tmp_path, option):
     calls().to_csv(tmp_path / "a.csv", index=False)
-    config = layout_of(read_transcripts(tmp_path, **option), Config())
-    assert config == Config(**option) != Config()
-    assert layout_of(calls(), Layout()) == Layout()
+    layout = layout_of(read_transcripts(tmp_path, **option))
+    assert layout.given == Config(**option).given != {}
+    assert layout_of(calls()) == Layout()
 
 
 @pytest.mark.parametrize("ignore_index", [False, True])

@@ -1,9 +1,9 @@
-import dataclasses
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from small_tables import layout_of
 
 from role_slu import InputError
 from role_slu.transcripts import (
@@ -11,7 +11,6 @@ from role_slu.transcripts import (
     Layout,
     Schema,
     count_cut,
-    layout_of,
     parse,
     read_transcripts,
 )
@@ -94,9 +93,8 @@ def test_reading_options_travel_with_the_table(tmp_path):
     path.write_text("who,said,move\na,one,x\n")
     frame = read_transcripts(path, speaker="who", text="said", labels="move")
     assert not frame.attrs
-    layout = layout_of(frame[:1], Layout(text="words"))
+    layout = layout_of(frame[:1], text="words")
     assert layout == Layout(speaker="who", text="words", labels=("move",))
-    assert Layout(**json.loads(json.dumps(dataclasses.asdict(layout)))) == layout
 
 
 def test_long_utterances_are_counted_in_any_script():

@@ -19,6 +19,7 @@ from role_slu.transcripts.parsing.speakers import anyone_notes
 from role_slu.transcripts.parsing.spellings import near_duplicates
 from role_slu.transcripts.parsing.table import parse
 from role_slu.transcripts.partition import hold_out
+from role_slu.transcripts.read.origin import options_of
 from role_slu.transcripts.schema import Schema
 from role_slu.transcripts.words import MAX_WORDS, count_cut
 
@@ -76,6 +77,7 @@ def parse_for_training(frame: pd.DataFrame, layout: Layout, need_labels: bool = 
 def parse_for_validation(frame: pd.DataFrame | None, layout: Layout) -> Corpus | None:
     if frame is None:
         return None
+    layout = layout.adjusted(options_of(frame))
     corpus = parse(frame, layout, need_labels=True)
     return replace(corpus, notes=(*dialogue_notes(frame, layout), *corpus.notes))
 

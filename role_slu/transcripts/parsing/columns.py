@@ -49,6 +49,10 @@ def has_column(frame: pd.DataFrame, name: str) -> bool:
     return bool(find_fields(frame, name))
 
 
+def has_text(frame: pd.DataFrame, layout: Layout) -> bool:
+    return has_column(frame, layout.text_column)
+
+
 def read_cells(frame: pd.DataFrame, name: str, layout: Layout) -> pa.Array | None:
     """A column's cells as Arrow text, or None where the table has no such column."""
     found = None

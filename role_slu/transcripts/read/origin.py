@@ -2,10 +2,10 @@
 
 import zlib
 from bisect import bisect_right
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,15 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.layout import ANYONE, Layout
+from role_slu.layout import ANYONE, MAPS, OPENING, Layout
 from role_slu.transcripts.parsing.cells import FILE_COLUMN, column_cells, column_text
-
-AnyLayout = TypeVar("AnyLayout", bound=Layout)
 
 # From this row on, the line rises by the step with each row: (row, "calls.csv, line", line, step).
 Run = tuple[int, str, int, int]
-MAPS = ("role_map", "label_map")
-SPENT = ("columns", "delimiter", "encoding")  # they did their work when the file was opened
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +73,8 @@ def remembered(
     frame: pd.DataFrame, layout: Layout, files: list[str], runs: list[Run]
 ) -> pd.DataFrame:
     """A table that has just been read, with its origin."""
-    default = Layout()
-    settings = {field.name: getattr(layout, field.name) for field in fields(Layout)}
-    given = {name: value for name, value in settings.items() if value != getattr(default, name)}
-    return with_origin(frame, Origin(given, files, Lines(runs, frame.shape[1], _checksum(frame))))
+    lines = Lines(runs, frame.shape[1], _checksum(frame))
+    return with_origin(frame, Origin(layout.table_options, files, lines))
 
 
 def made_from(frame: pd.DataFrame, source: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
@@ -93,7 +87,7 @@ def made_from(frame: pd.DataFrame, source: pd.DataFrame, rows: np.ndarray) -> pd
     return with_origin(frame, replace(origin, lines=lines))
 
 
-def options_of(frame: pd.DataFrame) -> dict[str, Any]:
+def options_of(frame: object) -> dict[str, Any]:
     """The options that were given to `read_transcripts`."""
     if (origin := origin_of(frame)) is None:
         return {}
@@ -104,19 +98,6 @@ def options_of(frame: pd.DataFrame) -> dict[str, Any]:
             "make their columns and cells agree first."
         )
     return origin.options
-
-
-def layout_of(frame: pd.DataFrame, layout: AnyLayout) -> AnyLayout:
-    """`layout`, with the options given to `read_transcripts` wherever it has the default."""
-    default, given = Layout(), options_of(frame)
-    unset = {
-        name: value
-        for name, value in given.items()
-        if getattr(layout, name) == getattr(default, name)
-    }
-    if layout.order or layout.keep_order:
-        unset |= {"order": layout.order, "keep_order": layout.keep_order}
-    return replace(layout, **unset)
 
 
 def name_of(frame: pd.DataFrame) -> str:
@@ -193,6 +174,6 @@ def _common_options(origins: list[Origin]) -> tuple[dict[str, Any], str | None]:
             same &= len({ANYONE in pairs for pairs in values}) == 1
         else:
             options[name] = values[0]
-            same = name in SPENT or all(value == values[0] for value in values)
+            same = name in OPENING or all(value == values[0] for value in values)
         conflicts.append(None if same else name)
     return options, next(filter(None, conflicts), None)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
+from role_slu.layout import Layout, merged
 from role_slu.plumbing import console
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.part import Note, Part
@@ -40,7 +40,7 @@ def read_transcripts(
     known = [field.name for field in fields(Layout)]
     if unknown := [name for name in options if name not in known]:
         raise InputError(f"Unknown option {listing(unknown)}. Choose from {', '.join(known)}.")
-    layout = replace(layout or Layout(), **options)
+    layout = merged(layout or Layout(), options)
     note = cache(console.note)
     flat = chain.from_iterable([p] if isinstance(p, str | Path) else p for p in paths)
     return table_of(find_sources(flat, note), layout, note)
