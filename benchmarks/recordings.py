@@ -18,10 +18,10 @@ from role_slu import InputError, Tagger
 from role_slu.training.variation import bare
 from role_slu.transcripts import Corpus, Layout, Schema, parse, read_splits
 from role_slu.transcripts.parsing.parsed import Parsed
-from role_slu.turns.cutting import by_sentences
-from role_slu.turns.guessing import ROLE_CONFIDENCE, with_guessed_roles
-from role_slu.turns.role_model import RoleModel
-from role_slu.turns.swapped_names import check_names
+from role_slu.turns.roles.guessing import ROLE_CONFIDENCE, with_guessed_roles
+from role_slu.turns.roles.model import RoleModel
+from role_slu.turns.roles.swapped_names import check_names
+from role_slu.turns.units.cutting import by_sentences
 
 CORPORA = ("dstc4", "maptask", "sgd", "persuasion", "ami", "dihana", "swda", "vm2")
 SPLITS = ("train", "valid", "test")

@@ -97,6 +97,7 @@ class Config(Layout):
     favour_rare_labels: bool = True
 
     teacher: str = "auto"
+    keep_labels: bool = True
     label_weights: dict[str, float] = field(default_factory=dict)
     guidance: float = 0.5
     next_action_weight: float = 0.5
@@ -163,7 +164,7 @@ class Config(Layout):
         """These settings, over those that the `table` was read with, over an `earlier` model's."""
         if earlier is None:
             return merged(Config(), table, self.given)
-        own = {*earlier.table_options, "epochs", "seed", *self.defaults(self.given)}
+        own = {*earlier.table_options, "epochs", "seed", "keep_labels", *self.defaults(self.given)}
         network = {name: value for name, value in earlier.given.items() if name not in own}
         inherited = earlier.passed_on(has_column, {**table, **self.given})
         return merged(Config(), network, inherited, table, self.given)

@@ -27,11 +27,20 @@ from role_slu.inference.tagged import Tagged
 from role_slu.layout import Options
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
-from role_slu.saving.contents import Contents, load_contents, save_contents
+from role_slu.saving.contents import Contents, load_extras, load_folder, save_folder
 from role_slu.saving.folder import locate_model
 from role_slu.saving.manifest import Manifest
-from role_slu.saving.model_file import load_model
-from role_slu.scoring import Evaluation, Explanation, LearningCurve, Predictions, evaluate, explain
+from role_slu.scoring import (
+    AboutModel,
+    Answers,
+    Evaluation,
+    Explanation,
+    LearningCurve,
+    Predictions,
+    evaluate,
+    explain,
+)
+from role_slu.scoring.baselines import describe
 from role_slu.scoring.explanation import utterance_at
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
@@ -39,6 +48,9 @@ from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.parsing.parsed import Parsed
 from role_slu.transcripts.read.origin import options_of
 from role_slu.transcripts.words import cut_note
+from role_slu.turns.roles.guessing import with_roles
+from role_slu.turns.units.long_rows import noting_long_rows
+from role_slu.turns.units.rows import in_units
 
 if TYPE_CHECKING:
     from role_slu.analysis.coding_task import Review
@@ -188,7 +200,10 @@ class Tagger:
         earlier: "Tagger | None" = None,
     ) -> "Job":
         from role_slu.training.job import Job
+        from role_slu.training.kept_names import with_earlier_names
 
+        if earlier and config.keep_labels:
+            schema = with_earlier_names(schema, earlier.manifest.schema, config)
         frozen = self._network.frozen if self._parts else ()
         return Job(config, corpus, valid, schema, earlier._loaded() if earlier else None, frozen)
 
@@ -247,7 +262,7 @@ class Tagger:
     @property
     def validation(self) -> dict[str, Any] | None:
         """The scores on the rows that the model was calibrated on, as `Evaluation.to_dict`."""
-        return self._contents.validation()
+        return self.manifest.training["validation"]
 
     @property
     def decay(self) -> dict[str, list[float]]:
@@ -271,8 +286,9 @@ class Tagger:
         `scores` adds each label's probability. `review_below` adds `needs_review`, which is true
         where any confidence is lower.
 
-        `split` gives a row for each unit of a row, and adds `source_row`. `guess_roles` adds
-        `predicted_role` and `role_confidence`. `trust_roles` goes on where names look swapped.
+        `split` gives a row for each unit of a row, and adds `source_row` and `role_slu_piece`.
+        `guess_roles` adds `predicted_role` and `role_confidence`. `trust_roles` goes on where names
+        look swapped.
         """
         turns = {"split": split, "guess_roles": guess_roles, "trust_roles": trust_roles}
         (tagged,) = self.predict_chunks([frame], scores=scores, review_below=review_below, **turns)
@@ -293,16 +309,24 @@ class Tagger:
         self,
         chunks: Iterable[Chunk | pd.DataFrame],
         read_labels: bool = False,
-        **turn_options: bool,
+        split: bool = False,
+        **role_options: bool,
     ) -> Iterator[Tagged]:
         manifest = self.manifest
 
         def prepare(parsed: Iterator[Parsed]) -> Iterator[Parsed]:
-            return self._contents.turns.prepare(parsed, manifest, **turn_options)
+            parsed = self._with_roles(parsed, **role_options)
+            if split:
+                return in_units(parsed, self._contents.splitter.cut, keep_coded=read_labels)
+            return noting_long_rows(parsed, manifest.training)
 
         return tag_stream(
             chunks, self.predict_corpus, self._table_options, manifest, read_labels, prepare
         )
+
+    def _with_roles(self, chunks: Iterable[Parsed], **options: bool) -> Iterator[Parsed]:
+        roles, manifest = self._contents.roles, self.manifest
+        return with_roles(chunks, roles, manifest.schema, manifest.config, **options)
 
     def predict_corpus(self, corpus: Corpus) -> Predictions:
         """Both tasks' scores and choices as arrays, for a table that is parsed already."""
@@ -343,23 +367,26 @@ class Tagger:
         corpus = parse(frame, config, need_labels=True)
         whole = Parsed(frame, corpus, np.zeros(len(corpus), bool), config)
         corpus = next(
-            self._contents.turns.with_roles([whole], manifest, guess_roles, trust_roles)
+            self._with_roles([whole], guess_roles=guess_roles, trust_roles=trust_roles)
         ).corpus
         if cut := count_cut(corpus):
             note(cut_note(cut))
-        unpunctuated = replace(corpus, text=bare(corpus.text)) if without_punctuation else None
-        return evaluate(
-            corpus,
-            manifest.schema,
-            self.predict_corpus(corpus),
-            self._contents.baselines(),
+        baselines = self._contents.baselines
+        answers = Answers(
+            self.predict_corpus(corpus), baselines.predict(corpus), describe(baselines.linear)
+        )
+        if without_punctuation:
+            answers = replace(
+                answers, bare=self.predict_corpus(replace(corpus, text=bare(corpus.text)))
+            )
+        about = AboutModel(
             uses_labels=manifest.config.reads_labels,
             trained_on=manifest.trained_on,
-            decay={role: np.array(curve) for role, curve in manifest.decay.items()} or None,
-            bare=self.predict_corpus(unpunctuated) if unpunctuated else None,
+            decay=manifest.decay,
             predict=partial(predict_corpus, self._network, manifest=manifest),
             window=manifest.config.reach,
         )
+        return evaluate(corpus, manifest.schema, answers, about)
 
     def analyse(
         self, table: pd.DataFrame | Iterator[Chunk], *, by: str | None = None, **turn_options: bool
@@ -405,14 +432,14 @@ class Tagger:
             return name if role == trained.role_of(name) else role
 
         return Conversation(
-            self.manifest.for_callers(), self._network.answer, rename, self._contents.turns.cut
+            self.manifest.for_callers(), self._network.answer, rename, self._contents.splitter.cut
         )
 
     # Files
 
     def save(self, folder: str | Path) -> Path:
         """Writes the model folder, whole or not at all."""
-        return save_contents(self.model, self._contents, user_path(folder))
+        return save_folder(self.model, self._contents, user_path(folder))
 
     def export(self, base: str | Path) -> Path:
         """Writes the next numbered SavedModel under `base`, and returns its folder."""
@@ -428,18 +455,16 @@ class Tagger:
         `layout` changes how tables are read, such as `speaker="who"` or `role_map={...}`.
         """
         folder, is_export = locate_model(folder)
-        contents = load_contents(folder, is_export)
-        config, schema = contents.manifest.config, contents.manifest.schema
-        tagger = cls(adjusted_config(contents.manifest, layout))
-        tagger._table_options = layout
+        network: Network
         if is_export:
-            exported = Exported(folder)
-            tagger._parts = exported, replace(contents, turns=contents.turns.on(exported.split))
+            network = exported = Exported(folder)
+            contents = load_extras(folder, exported.split)
         else:
-            network = KerasNetwork(
-                load_model(folder, contents.manifest), config, schema, fixed=True
-            )
-            tagger._parts = network, replace(contents, turns=contents.turns.on(network.model))
+            model, contents = load_folder(folder)
+            config, schema = contents.manifest.config, contents.manifest.schema
+            network = KerasNetwork(model, config, schema, fixed=True)
+        tagger = cls(adjusted_config(contents.manifest, layout))
+        tagger._parts, tagger._table_options = (network, contents), layout
         return tagger
 
 

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from role_slu.inference.tagged import Tagged
 from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.moments import readings
+from role_slu.transcripts.pieces import whole_rows
 
 STARTS = ("start", "start_time", "begin", "begin_time", "onset")
 ENDS = ("end", "end_time", "stop", "stop_time", "offset")
@@ -26,11 +27,9 @@ def durations(tagged: Tagged, words: np.ndarray) -> np.ndarray:
     if not spans:
         return np.full(len(words), np.nan, np.float32)
     span = min(spans, key=lambda found: (found < 0).sum())[tagged.corpus.row]
-    if tagged.source_row is not None:
-        # The pieces of a row repeat its times, so they share them by their words.
-        row = tagged.source_row[tagged.corpus.row]
-        weight = np.maximum(words, 1)
-        span = span * weight / np.bincount(row, weight)[row]
+    # The pieces of a row repeat its times, so they share them by their words.
+    row, weight = whole_rows(tagged.frame, tagged.corpus, tagged.layout), np.maximum(words, 1)
+    span = span * weight / np.bincount(row, weight)[row]
     return np.where(span >= 0, span, np.nan).astype(np.float32)
 
 

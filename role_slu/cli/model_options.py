@@ -14,7 +14,7 @@ from role_slu.presets import PRESETS
 
 OPTIONS = (
     *("preset", "history", "embeddings", "encoder", "seed", "epochs"),
-    *("attention", "attention_level", "decay"),
+    *("attention", "attention_level", "decay", "keep_labels"),
 )
 
 
@@ -38,6 +38,13 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--decay", choices=CHOICES["decay"], help="time attention's curve (default: convex)")
     add("--epochs", type=int, metavar="N", help="run N passes and keep the best (default: by size)")
     add("--seed", type=int, metavar="N", help="default: 0")
+    add(
+        "--drop-labels",
+        action="store_const",
+        const=False,
+        dest="keep_labels",
+        help="with --init-from: forget its labels and roles that these files lack",
+    )
     add("--config", metavar="FILE", help="any settings, as JSON or TOML; options override them")
 
 

@@ -1,7 +1,6 @@
 """A Keras model behind the interface that an export has too."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +11,8 @@ from role_slu.config import Config
 from role_slu.inference.running import Outputs
 from role_slu.layers import WordPiece
 from role_slu.model.dialogues import Batch
+from role_slu.model.guards import refusals_as_input_errors
 from role_slu.model.serving_view import serving_view
-from role_slu.serving.errors import refusal_in
 from role_slu.transcripts import Schema
 
 MAX_FOLDED_WEIGHTS = 120_000
@@ -28,7 +27,7 @@ class KerasNetwork:
     def __init__(
         self, model: keras.Model, config: Config, schema: Schema, fixed: bool = False
     ) -> None:
-        self.model, self._config, self._schema, self._fixed = model, config, schema, fixed
+        self.model, self.config, self.schema, self._fixed = model, config, schema, fixed
         self._tag_rows = _Traced(model)
 
     def tag_rows(self, batch: Batch) -> Outputs:
@@ -36,7 +35,7 @@ class KerasNetwork:
 
     @cached_property
     def serving_model(self) -> keras.Model:
-        return serving_view(self.model, self._config, self._schema)
+        return serving_view(self.model, self.config, self.schema)
 
     @cached_property
     def _answer(self) -> "_Traced":
@@ -66,17 +65,6 @@ class KerasNetwork:
         cut = int((tokenizer(long)[1].numpy() >= limit).sum())
         message = f"{cut:,} utterance(s) are read only as far as the encoder's {limit} word pieces."
         return [message] * bool(cut)
-
-
-@contextmanager
-def refusals_as_input_errors() -> Iterator[None]:
-    """The graph checks each request. Its message comes wrapped in a stack trace."""
-    try:
-        yield
-    except tf.errors.InvalidArgumentError as error:
-        if refusal := refusal_in(error.message):
-            raise refusal from None
-        raise
 
 
 def folded(model: keras.Model) -> Callable[[Any], Any]:

@@ -99,9 +99,7 @@ def tag_stream(
         labelled = labelled or (config.history == "labels" and bool(corpus.labelled.any()))
         own = _last(predict(joined), len(corpus)) if len(corpus) else _nothing(schema)
         rows, unknown = rows + len(corpus), unknown + int((own.known < 0.5).sum())
-        yield Tagged(
-            chunk.frame, corpus, own, chunk.going_on, chunk.layout, schema, chunk.source_row
-        )
+        yield Tagged(chunk.frame, corpus, own, chunk.going_on, chunk.layout, schema)
     if unknown > MUCH_UNKNOWN * rows:
         note(
             f"{unknown:,} of {rows:,} utterance(s) are empty or mostly unknown to the model, so "

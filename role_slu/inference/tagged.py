@@ -20,4 +20,3 @@ class Tagged:
     going_on: np.ndarray  # bool an utterance: whether a later chunk may have its dialogue
     layout: Layout  # how the frame was read
     schema: Schema
-    source_row: np.ndarray | None = None  # if rows were split: for each, the row it is a piece of

@@ -1,7 +1,11 @@
 """What the graph refuses. The server checks nothing, not even shapes against the signature."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import tensorflow as tf
 
+from role_slu.model.refusals import refusal_in
 from role_slu.transcripts import MAX_CHARACTERS
 
 MAX_HISTORY = 10_000  # H
@@ -95,3 +99,14 @@ def check_asks(rows: tf.Tensor) -> tf.Operation:
 def require(condition: tf.Tensor, *message: str | tf.Tensor) -> tf.Operation:
     """`tf.Assert` would wrap the op in a conditional, which costs more than the check."""
     return tf.raw_ops.Assert(condition=condition, data=list(message), summarize=5)
+
+
+@contextmanager
+def refusals_as_input_errors() -> Iterator[None]:
+    """For calls of a guarded graph, whose messages come wrapped in a stack trace."""
+    try:
+        yield
+    except tf.errors.InvalidArgumentError as error:
+        if refusal := refusal_in(error.message):
+            raise refusal from None
+        raise

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from role_slu.privacy.identifiers import without_identifiers
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
-from role_slu.transcripts.parsing.cells import text_array
 from role_slu.transcripts.words import UNSPACED
 
 FEWEST_CONVERSATIONS = 3  # what is said in fewer may be a name or an account number
@@ -30,7 +30,7 @@ class RunningWords:
 
     @classmethod
     def of(cls, texts: np.ndarray) -> "RunningWords":
-        plain = pc.utf8_lower(pc.utf8_normalize(text_array(texts), "NFKD"))
+        plain = pc.utf8_lower(pc.utf8_normalize(pa.array(texts, pa.large_string()), "NFKD"))
         plain = pc.replace_substring_regex(plain, r"[^\pL\pM ]+", " ")
         plain = pc.replace_substring_regex(plain, rf"[{UNSPACED}]", r" \0 ")
         lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(plain))

@@ -1,9 +1,9 @@
 """What counts as a number, an id or an email address. The patterns are RE2's."""
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from role_slu.transcripts.parsing.cells import text_array
 from role_slu.transcripts.words import UNSPACED
 
 DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -24,5 +24,5 @@ IDENTIFIER = f"{_WRITTEN}|{_SPELLED}|{_CHINESE}"
 
 def without_identifiers(texts: np.ndarray) -> np.ndarray:
     """Each text with `0` in place of each identifier, so that its hash says nothing of them."""
-    masked = pc.replace_substring_regex(text_array(texts), IDENTIFIER, "0")
+    masked = pc.replace_substring_regex(pa.array(texts, pa.large_string()), IDENTIFIER, "0")
     return masked.to_numpy(zero_copy_only=False)

@@ -13,6 +13,7 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from role_slu.privacy.conversations import FEWEST_CONVERSATIONS, RunningWords, conversations, spread
@@ -23,7 +24,6 @@ from role_slu.privacy.identifiers import (
     LETTER,
 )
 from role_slu.transcripts import Corpus
-from role_slu.transcripts.parsing.cells import text_array
 
 # With few dialogues in another language, rare words can't be told from ordinary ones. They are
 # replaced only if they make up no more than this share of the text.
@@ -55,8 +55,8 @@ def with_stand_ins(
 def _without_rare_identifiers(
     texts: np.ndarray, conversation: np.ndarray, random_for: Callable[[int], Random]
 ) -> np.ndarray:
-    rows = np.flatnonzero(pc.match_substring_regex(text_array(texts), IDENTIFIER))
-    parts = dict(zip(rows, _cut_around(IDENTIFIER, texts[rows]), strict=True))
+    rows = np.flatnonzero(pc.match_substring_regex(pa.array(texts, pa.large_string()), IDENTIFIER))
+    parts = dict(zip(rows.tolist(), _cut_around(IDENTIFIER, texts[rows]), strict=True))
     said = {(x.lower(), conversation[row]) for row, own in parts.items() for x in own[1::2]}
     counts = Counter(identifier for identifier, _ in said)
     result = texts.copy()
@@ -95,7 +95,7 @@ def _without_rare_words(
 
 def _cut_around(pattern: str, texts: np.ndarray) -> list[list[str]]:
     """Each text in parts, of which the second, fourth and so on are the pattern's matches."""
-    plain = pc.replace_substring(text_array(texts), _MARK, "")
+    plain = pc.replace_substring(pa.array(texts, pa.large_string()), _MARK, "")
     marked = pc.replace_substring_regex(plain, pattern, rf"{_MARK}\0{_MARK}")
     return pc.split_pattern(marked, _MARK).to_pylist()
 

@@ -61,7 +61,7 @@ def model_card(manifest: Manifest) -> str:
     if training["validation"] is None:
         parts.append("It has not been calibrated, so its confidences are not to be trusted.")
     else:
-        how = ", each scored by a model that had not seen it" * training.get("cross_validated", 0)
+        how = ", each scored by a model that had not seen it" * training["cross_validated"]
         parts.append(
             "The epoch, thresholds and calibration were chosen on these "
             f"{training['valid_utterances']:,} utterances{how}. That flatters the model a little: "

@@ -1,64 +1,80 @@
-"""Everything that goes with a model's weights, and its way to and from the folder."""
+"""A model's network and everything that goes with it, and their way to and from the folder."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import keras
 
+from role_slu.layers import StretchModel
 from role_slu.plumbing.atomic import replacing_folder
 from role_slu.saving import folder as files
+from role_slu.saving import format_1, side_models
 from role_slu.saving.card import model_card
 from role_slu.saving.manifest import Manifest
-from role_slu.saving.model_file import save_model
 from role_slu.scoring import Baselines
 from role_slu.scoring.report.notes import without_dialogue_names
 from role_slu.transcripts import Corpus
-from role_slu.turns.learned import Turns
+from role_slu.turns.roles.model import RoleModel
+from role_slu.turns.units.cutting import Call
+from role_slu.turns.units.splitter import Splitter
 
 
 @dataclass(frozen=True)
 class Contents:
-    """The slow parts are functions, so that a new model fits them only if they are used."""
+    """Everything of a model but its network."""
 
     manifest: Manifest
-    baselines: Callable[[], Baselines]
-    validation: Callable[[], dict[str, Any] | None]
-    train: Corpus | None = None  # never saved
-    turns: Turns = field(default_factory=Turns)
+    baselines: Baselines
+    roles: RoleModel | None  # none where speakers are people, and in format 1
+    splitter: Splitter
+    train: Corpus | None = None  # for `calibrate`; never saved
 
-    def whole_manifest(self) -> Manifest:
-        """As it is written to files."""
-        scores = self.validation()
-        training = self.manifest.training | {
-            "validation": scores and without_dialogue_names(scores)
-        }
-        return replace(self.manifest, training=training)
+    def manifest_to_write(self) -> Manifest:
+        """Its validation scores don't name dialogues, since an id is often a client's number."""
+        training = self.manifest.training
+        scores = training["validation"] and without_dialogue_names(training["validation"])
+        return replace(self.manifest, training=training | {"validation": scores})
 
 
-def load_contents(folder: Path, is_export: bool) -> Contents:
-    folder = folder / files.EXTRAS if is_export else folder
+def load_folder(folder: Path) -> tuple[keras.Model, Contents]:
     manifest = Manifest.read(folder)
-    if is_export:
-        with files.reading(folder / files.LABELS_FILE):
-            commonest = files.read_settings(folder / files.LABELS_FILE)["commonest"]
+    baselines = side_models.read_baselines(folder, manifest.schema)
+    roles, splitter = side_models.read_turns(folder, manifest.schema)
+    model = load_model(folder, manifest)
+    return model, Contents(manifest, baselines, roles, Splitter(splitter, model))
+
+
+def load_extras(export: Path, split: Call) -> Contents:
+    """What an export holds beside its graph. `split` calls the graph's signature of that name."""
+    folder = export / files.EXTRAS
+    manifest = Manifest.read(folder)
+    with files.reading(folder / files.LABELS_FILE):
+        commonest = files.read_settings(folder / files.LABELS_FILE)["commonest"]
         baselines = Baselines(manifest.schema, commonest)
-    else:
-        baselines = Baselines.load(folder, manifest.schema)
-    turns = Turns.load(folder, manifest)
-    return Contents(
-        manifest, lambda: baselines, lambda: manifest.training["validation"], None, turns
-    )
+    roles, splitter = side_models.read_turns(folder, manifest.schema)
+    return Contents(manifest, baselines, roles, Splitter(splitter, split))
 
 
-def save_contents(model: keras.Model, contents: Contents, folder: Path) -> Path:
+def load_model(folder: Path, manifest: Manifest) -> keras.Model:
+    with files.reading(folder / files.MODEL_FILE):
+        # An absolute path, because Keras takes some relative ones for addresses to download.
+        model = keras.saving.load_model((folder / files.MODEL_FILE).resolve(), compile=False)
+        found = tuple(model.output["next_scores"].shape[1:])
+        if found != (len(manifest.schema.roles), manifest.schema.n_labels):
+            raise ValueError(f"its roles and labels are not those of {files.SETTINGS_FILE}")
+        if isinstance(model, StretchModel):
+            return model
+        return format_1.trainable(model, manifest.config, manifest.schema)
+
+
+def save_folder(model: keras.Model, contents: Contents, folder: Path) -> Path:
     files.check_destination(folder)
+    manifest = contents.manifest_to_write()
     with replacing_folder(folder) as staging:
-        manifest = contents.whole_manifest()
-        save_model(model, staging)
-        contents.baselines().save(staging)
-        contents.turns.save(staging)
+        # Without its optimiser, which would triple the size and need more than the layers to open.
+        StretchModel(model.input, model.output, name=model.name).save(staging / files.MODEL_FILE)
+        side_models.write_baselines(contents.baselines, staging)
+        side_models.write_turns(contents.roles, contents.splitter.weights, staging)
         files.write_json(staging / files.SETTINGS_FILE, manifest.to_dict())
         (staging / files.CARD_FILE).write_text(model_card(manifest), "utf-8")
     return folder

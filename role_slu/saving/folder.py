@@ -11,14 +11,14 @@ from role_slu.errors import InputError
 from role_slu.plumbing.atomic import recover
 from role_slu.plumbing.paths import user_path
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 READY_MADE = "conversation"
 # Every default model starts from it.
 BASE = Path(__file__).parent.parent / "pretrained" / READY_MADE
 EXTRAS, LABELS_FILE = "assets.extra", "labels.json"  # in an export
 MODEL_FILE, SETTINGS_FILE, CARD_FILE = "model.keras", "role_slu.json", "README.md"
-TURNS_FILE = "turns.npz"
-OWN_FILES = {MODEL_FILE, SETTINGS_FILE, CARD_FILE, TURNS_FILE, "commonest.json", "tfidf.npz"}
+TURNS_FILE, COMMONEST_FILE, LINEAR_FILE = "turns.npz", "commonest.json", "tfidf.npz"
+OWN_FILES = {MODEL_FILE, SETTINGS_FILE, CARD_FILE, TURNS_FILE, COMMONEST_FILE, LINEAR_FILE}
 
 
 def check_destination(folder: str | Path, inputs: Iterable[str | Path] = ()) -> None:

@@ -7,11 +7,9 @@ from typing import Any
 
 from role_slu.config import Config
 from role_slu.layout import hide_names
+from role_slu.saving import format_1, format_2
 from role_slu.saving.folder import BASE, FORMAT_VERSION, SETTINGS_FILE, read_settings, reading
 from role_slu.transcripts import Schema
-
-# The settings that give format 1's network, which had none of them.
-FORMAT_1 = {"subwords": False, "label_features": 100_000, "most_branches": 100_000}
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,11 @@ class Manifest:
     def read(cls, folder: Path) -> "Manifest":
         with reading(folder / SETTINGS_FILE):
             saved = read_settings(folder / SETTINGS_FILE)
-            settings = saved["config"] | (FORMAT_1 if saved["format_version"] == 1 else {})
+            if saved["format_version"] == 1:
+                saved = format_1.upgraded(saved)
+            elif saved["format_version"] == 2:
+                saved = format_2.upgraded(saved)
+            settings = saved["config"]
             if folder == BASE:  # its vectors are the ones that `auto` stands for
                 settings["embeddings"] = "auto"
             config, schema = Config(**settings), Schema.from_dict(saved["schema"])

@@ -4,6 +4,8 @@ from .answers import dialogue_counts as dialogue_counts
 from .baselines import Baselines as Baselines
 from .baselines import commonest_labels as commonest_labels
 from .baselines.linear import Linear as Linear
+from .evaluation import AboutModel as AboutModel
+from .evaluation import Answers as Answers
 from .evaluation import Evaluation as Evaluation
 from .evaluation import evaluate as evaluate
 from .explanation import Explanation as Explanation

@@ -1,9 +1,8 @@
 """Score a model's predictions against a labelled corpus, beside the baselines."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from role_slu.errors import InputError
 from role_slu.pages.html import write_page
 from role_slu.scoring.answers import TASKS, AnswerKey
-from role_slu.scoring.baselines import Rivals, describe
+from role_slu.scoring.baselines import describe
 from role_slu.scoring.confusion import confusion
 from role_slu.scoring.explanation import Predict
 from role_slu.scoring.metrics import f1_of, reliability
@@ -36,9 +35,8 @@ class Evaluation:
 
     key: AnswerKey
     predictions: Predictions
-    decay: Mapping[str, np.ndarray] | None
+    _model: "AboutModel"
     _results: dict[str, Any]
-    _errors: Callable[[], list[dict[str, Any]]]
 
     @property
     def notes(self) -> list[str]:
@@ -60,7 +58,7 @@ class Evaluation:
         """Write one self-contained HTML page. It quotes the utterances that were got most wrong."""
         from role_slu.scoring.plots import plot_decay
 
-        results = self._results
+        results, model = self._results, self._model
         task = "understanding" if results["understanding"] else "next_action"
         body = tables.as_html(
             "report.html.jinja",
@@ -70,8 +68,10 @@ class Evaluation:
                 x: self.plot_confusion(x, task).data_url() for x in results[task]["groups"]
             },
             calibration=self.plot_calibration(task).data_url(),
-            decay=plot_decay(self.decay).data_url() if self.decay else None,
-            errors=self._errors(),
+            decay=plot_decay(model.decay).data_url() if model.decay else None,
+            errors=confident_errors(
+                self.key, self.predictions.understanding, model.predict, model.window
+            ),
             legend=LEGEND,
         )
         return write_page(path, "How good is this model?", body)
@@ -107,53 +107,55 @@ class Evaluation:
         return tables.as_html("scores.html.jinja", self._results)
 
 
-def evaluate(
-    corpus: Corpus,
-    schema: Schema,
-    predictions: Predictions,
-    baselines: Rivals,
-    *,
-    uses_labels: bool = False,
-    trained_on: Collection[str] = (),
-    decay: Mapping[str, np.ndarray] | None = None,
-    bare: Predictions | None = None,
-    predict: Predict | None = None,
-    window: int = 0,
-) -> Evaluation:
-    """Score both tasks.
+@dataclass(frozen=True)
+class Answers:
+    """What is scored: a model's answers for a corpus, and its baselines' for the same rows."""
 
-    uses_labels: the model read the true labels of earlier utterances, so its scores are marked.
-    trained_on: what `remember` kept of the training dialogues, to warn if any is scored here.
-    decay: each role's weights for distances 1, 2, ..., for the report.
-    bare: the predictions for the same rows without punctuation or case, to score beside the others.
-    predict, window: the model, and how many earlier utterances it reads, for the report's reasons.
-    """
+    model: Predictions
+    baselines: dict[str, dict[str, np.ndarray]]  # as `Baselines.predict` gives them
+    about_baselines: dict[str, dict[str, Any]] = field(default_factory=describe)
+    bare: Predictions | None = None  # the model's, without punctuation or case
+
+
+@dataclass(frozen=True)
+class AboutModel:
+    """What the notes and the report need to know of the model that is scored."""
+
+    uses_labels: bool = False  # whether it read the true labels of earlier utterances
+    trained_on: Collection[str] = ()  # what `remember` kept of its training dialogues
+    decay: Mapping[str, Sequence[float]] | None = None  # each role's weights at distances 1, 2, ...
+    predict: Predict | None = None  # the model itself, to give reasons for its errors
+    window: int = 0  # how many earlier utterances it reads
+
+
+def evaluate(corpus: Corpus, schema: Schema, answers: Answers, model: AboutModel) -> Evaluation:
+    """Scores both tasks."""
+    predictions, bare = answers.model, answers.bare
     key = AnswerKey(corpus, schema)
     if not any(key.cells(task).any() for task in TASKS):
         raise InputError(
             f"There is nothing to score: no utterance has labels in {', '.join(key.groups)}. "
             "Give a labelled table, or use `predict` to label this one."
         )
-    simple, about = baselines.predict(corpus), describe(baselines)
     picked = int((corpus.picked & corpus.labelled).sum())
     scored = np.any([key.cells(task).any(axis=1) for task in TASKS], axis=0)
     results = {
         "utterances": len(corpus),
         "dialogues": len(np.unique(corpus.dialogue[scored])),
-        "uses_labels": uses_labels,
-        **_seen_in_training(key, predictions, recognise(corpus, trained_on) & scored),
+        "uses_labels": model.uses_labels,
+        **_seen_in_training(key, predictions, recognise(corpus, model.trained_on) & scored),
         "picked_rows_left_out": 0 if key.with_picked else picked,
         "only_picked_rows": key.with_picked,
         "repeated_rows": int(repeated_rows(corpus).sum()),
         "unseen_labels": _unseen_labels(key),
     }
     for task in TASKS:
-        rivals = {name: chosen[task] for name, chosen in simple.items()}
+        rivals = {name: chosen[task] for name, chosen in answers.baselines.items()}
         said, unpunctuated = predictions.of(task), bare.of(task) if bare else None
-        scorer = TaskScorer(key, task, said, unpunctuated, rivals, about, uses_labels)
+        about = answers.about_baselines
+        scorer = TaskScorer(key, task, said, unpunctuated, rivals, about, model.uses_labels)
         results[task] = scorer.scores()
-    errors = partial(confident_errors, key, predictions.understanding, predict, window)
-    return Evaluation(key, predictions, decay, results | {"notes": write_notes(results)}, errors)
+    return Evaluation(key, predictions, model, results | {"notes": write_notes(results)})
 
 
 def _seen_in_training(key: AnswerKey, predictions: Predictions, seen: np.ndarray) -> dict[str, Any]:

@@ -7,7 +7,7 @@ Numbers, ids and email addresses are left out, since a hash can't hide one from 
 
 import base64
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,7 @@ PASSAGE_ROWS = 4
 TELLING_ROWS, TELLING_BYTES = 2, 60  # how much of a passage must be its dialogue's own
 MOST_PASSAGES = 25_000
 HASH = np.dtype("S6")
-PACKED = "hashes:"  # an entry without it is one fingerprint, as format 1 lists them
+PACKED = "hashes:"  # how each entry of `trained_on` begins
 
 
 def remember(corpus: Corpus) -> tuple[str, ...]:
@@ -38,34 +38,34 @@ def remember(corpus: Corpus) -> tuple[str, ...]:
     sizes = (own * np.fromiter(map(len, texts), int, len(texts)))[rows]
     telling = ((sizes > 0).sum(axis=1) >= TELLING_ROWS) & (sizes.sum(axis=1) >= TELLING_BYTES)
     spaced = rows[telling][:: -(-int(telling.sum()) // MOST_PASSAGES) or 1]
-    hashes = np.unique(np.concatenate([_shortened(prints.values()), _hashes(texts, spaced)]))
-    return (PACKED + base64.b64encode(hashes.tobytes()).decode(),)
+    return (packed([*map(bytes.fromhex, prints.values()), *_hashes(texts, spaced)]),)
+
+
+def packed(hashes: Iterable[bytes]) -> str:
+    """An entry of `trained_on`. The hashes are sorted, so their order says nothing."""
+    return PACKED + base64.b64encode(np.unique(np.array(list(hashes), HASH)).tobytes()).decode()
 
 
 def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
     """Whether each utterance's dialogue was trained on, or shares a passage with one that was."""
     if not trained_on:
         return np.zeros(len(corpus), bool)
-    packed = [x.removeprefix(PACKED) for x in trained_on if x.startswith(PACKED)]
-    known = np.concatenate(
-        [
-            _shortened([x for x in trained_on if not x.startswith(PACKED)]),
-            *(np.frombuffer(base64.b64decode(x), HASH) for x in packed),
-        ]
-    )
+    entries = (base64.b64decode(entry.removeprefix(PACKED)) for entry in trained_on)
+    stored = np.frombuffer(b"".join(entries), HASH)
     masked = replace(corpus, text=without_identifiers(corpus.text))
-    found = _has_any(masked, known)
+    found = _has_any(masked, stored)
     if (masked.text != corpus.text).any():  # formats 1 and 2 hashed the text as it was
-        found |= _has_any(corpus, known)
+        found |= _has_any(corpus, stored)
     return found
 
 
-def _has_any(corpus: Corpus, known: np.ndarray) -> np.ndarray:
+def _has_any(corpus: Corpus, stored: np.ndarray) -> np.ndarray:
     """Whether each utterance's dialogue has one of these hashes, whole or in a passage."""
     prints = fingerprints(corpus)
     texts, rows = _passages(corpus)
-    whole = np.array(list(prints))[np.isin(_shortened(prints.values()), known)]
-    in_part = corpus.dialogue[rows[np.isin(_hashes(texts, rows), known), 0]]
+    hashes = np.array([bytes.fromhex(fingerprint) for fingerprint in prints.values()], HASH)
+    whole = np.array(list(prints))[np.isin(hashes, stored)]
+    in_part = corpus.dialogue[rows[np.isin(_hashes(texts, rows), stored), 0]]
     return np.isin(corpus.dialogue, [*whole, *in_part])
 
 
@@ -82,7 +82,3 @@ def _passages(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
 def _hashes(texts: np.ndarray, rows: np.ndarray) -> np.ndarray:
     digests = (hashlib.blake2b(b" ".join(x), digest_size=HASH.itemsize) for x in texts[rows])
     return np.array([digest.digest() for digest in digests], HASH)
-
-
-def _shortened(prints: Collection[str]) -> np.ndarray:
-    return np.array([bytes.fromhex(fingerprint) for fingerprint in prints], HASH)

@@ -59,7 +59,7 @@ def plot_calibration(bins: Mapping[str, np.ndarray], title: str = "") -> Plot:
     return figure.finish()
 
 
-def plot_decay(curves: Mapping[str, np.ndarray]) -> Plot:
+def plot_decay(curves: Mapping[str, Sequence[float]]) -> Plot:
     """For each role, the weights at distances 1, 2, ..."""
     figure = Plot(5.4, 3.8)
     axes = figure.subplots()

@@ -1,8 +1,6 @@
 """How a request fails: the graph refuses it, or the server can't answer."""
 
-import re
-
-from role_slu.errors import InputError
+from role_slu.model.refusals import refusal_in
 
 
 class ServerError(RuntimeError):
@@ -22,9 +20,3 @@ def failure(source: str, message: str, not_found: bool) -> Exception:
         )
     kind = NotServedError if not_found else ServerError
     return refusal_in(message) or kind(f"{source}: {message}")
-
-
-def refusal_in(message: str) -> InputError | None:
-    """The graph's reason for refusing a request, out of TensorFlow's escapes and stack trace."""
-    found = re.search(r"assertion failed: \[(.*?Found:)\] (.*)", message)
-    return InputError(re.sub(r"\\(['\"\\])", r"\1", f"{found[1]} {found[2]}")) if found else None

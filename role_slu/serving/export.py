@@ -16,12 +16,13 @@ from role_slu.plumbing.atomic import numbered_folder
 from role_slu.saving.contents import Contents
 from role_slu.saving.folder import EXTRAS, LABELS_FILE, SETTINGS_FILE, write_json
 from role_slu.saving.manifest import Manifest
+from role_slu.saving.side_models import write_turns
 from role_slu.serving.deployment import write_configs, write_request
 from role_slu.serving.exported import only_warnings
 from role_slu.serving.messages import predict_request, write_warmup
 from role_slu.serving.probe import Probe
-from role_slu.turns.learned import Turns
-from role_slu.turns.signature import SPECS as SPLIT_SPECS
+from role_slu.turns.units.splitter import SPECS as SPLIT_SPECS
+from role_slu.turns.units.splitter import Splitter
 
 Endpoints = dict[Callable[[Tensors], Tensors], dict[str, tf.TensorSpec]]
 
@@ -31,15 +32,15 @@ def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
         raise InputError(f"{base} is one version of an export. Give the folder above it.")
     if (base / SETTINGS_FILE).exists():
         raise InputError(f"{base} is a model folder. Give another folder for the export.")
-    manifest = contents.whole_manifest()
-    description = manifest.for_callers() | {"commonest": contents.baselines().commonest}
-    description["split"] = "units" if contents.turns.splitter() else "sentences"
+    manifest = contents.manifest_to_write()
+    description = manifest.for_callers() | {"commonest": contents.baselines.commonest}
+    description["split"] = "units" if contents.splitter.weights else "sentences"
     probe = Probe.of(manifest)
     with numbered_folder(base) as version:
         try:
-            _write_saved_model(network, contents.turns, description, version.path)
+            _write_saved_model(network, contents.splitter, description, version.path)
             _write_extras(manifest, description, probe, version.path / EXTRAS)
-            contents.turns.save(version.path / EXTRAS)
+            write_turns(contents.roles, contents.splitter.weights, version.path / EXTRAS)
         except tf.errors.OpError as error:  # TensorFlow's file errors have a type for each cause
             raise OSError(error.message.splitlines()[0]) from error
         if wrong := probe.differences(network, version.path):
@@ -64,7 +65,7 @@ def _write_extras(
 
 
 def _write_saved_model(
-    network: KerasNetwork, turns: Turns, description: dict[str, Any], folder: Path
+    network: KerasNetwork, splitter: Splitter, description: dict[str, Any], folder: Path
 ) -> None:
     model, served = network.model, network.serving_model
     answer = folded(served)
@@ -90,16 +91,15 @@ def _write_saved_model(
             return {"labels_json": tf.fill([rows], json.dumps(description))}
 
     row_specs = {name: spec for name, spec in input_specs(model).items() if name != "rows"}
-    splitter, split = turns.export()
     endpoints: Endpoints = {
         serving_default: input_specs(served),
         tag_rows: row_specs | {"first_row": tf.TensorSpec([], tf.int32, "first_row")},
-        split: SPLIT_SPECS,
+        splitter.split: SPLIT_SPECS,
         describe: {"ask": tf.TensorSpec([None], tf.string, "ask")},
     }
     archive = keras.export.ExportArchive()
     archive.track(served)
-    archive.track(splitter)
+    archive.track(splitter.layer)
     for function, specs in endpoints.items():
         archive.add_endpoint(function.__name__, function, input_signature=[specs])
     with only_warnings():

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.errors import InputError
-from role_slu.inference.keras_network import refusals_as_input_errors
+from role_slu.model.guards import refusals_as_input_errors
 from role_slu.saving.folder import reading
 
 # Only this loader loads as the server does. Its wrapper would tell users to switch to another.

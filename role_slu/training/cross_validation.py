@@ -10,7 +10,16 @@ import pandas as pd
 from role_slu.config import Config
 from role_slu.inference.added_columns import prediction_columns, with_columns
 from role_slu.plumbing.console import note
-from role_slu.scoring import Baselines, Decisions, Evaluation, Predictions, evaluate, rank_mistakes
+from role_slu.scoring import (
+    AboutModel,
+    Answers,
+    Baselines,
+    Decisions,
+    Evaluation,
+    Predictions,
+    evaluate,
+    rank_mistakes,
+)
 from role_slu.transcripts import Corpus, Schema, folds
 
 Train = Callable[[Corpus], Callable[[Corpus], Predictions]]
@@ -20,16 +29,6 @@ Train = Callable[[Corpus], Callable[[Corpus], Predictions]]
 class CrossValidation:
     evaluation: Evaluation
     table: pd.DataFrame  # the rows with their predictions, `fold`, `doubt` and `mistake_rank`
-
-
-@dataclass(frozen=True)
-class OutOfFold:
-    """Stands in for `Baselines`, with answers that are out of fold too."""
-
-    chosen: dict[str, dict[str, np.ndarray]]
-
-    def predict(self, corpus: Corpus) -> dict[str, dict[str, np.ndarray]]:
-        return self.chosen
 
 
 def merged(parts: list, places: np.ndarray | slice = slice(None)) -> Any:
@@ -73,6 +72,6 @@ def cross_validate(
     # The user's own columns are never replaced.
     for name in {"fold", "doubt", "mistake_rank"} & set(frame.columns):
         columns[f"role_slu_{name}"] = columns.pop(name)
-    baselines: Any = OutOfFold(merged(simple, places))
-    evaluation = evaluate(corpus, schema, together, baselines, uses_labels=config.reads_labels)
+    answers = Answers(together, merged(simple, places))
+    evaluation = evaluate(corpus, schema, answers, AboutModel(config.reads_labels))
     return CrossValidation(evaluation, with_columns(frame, columns))

@@ -14,9 +14,10 @@ from role_slu.inference.running import Network, predict_corpus
 from role_slu.plumbing.console import note
 from role_slu.privacy.stand_ins import with_stand_ins
 from role_slu.saving.contents import Contents
-from role_slu.scoring import LearningCurve, Predictions, remember
+from role_slu.saving.manifest import Manifest
+from role_slu.scoring import LearningCurve, Predictions
 from role_slu.training.cross_validation import CrossValidation, cross_validate
-from role_slu.training.fitting import Fitting, calibrated, default_strategy, on_one_device
+from role_slu.training.fitting import Fitted, Fitting, calibrated, default_strategy, on_one_device
 from role_slu.training.learning_curve import learning_curve
 from role_slu.training.records import new_contents, with_validation
 from role_slu.training.start import new_model
@@ -46,7 +47,16 @@ class Job:
 
     def build(self) -> tuple[KerasNetwork, Contents]:
         """A compiled model with its vocabulary and starting weights."""
-        return self._with_stand_ins()._build(self.train)
+        job = self._with_stand_ins()
+        network = job._network()
+        return network, new_contents(network, job.train, self.train, self._earlier_contents)
+
+    def fit(self, **options: Any) -> Trained:
+        """A trained and calibrated model. `options` are those of `_fit_network`."""
+        network, train, fitted = self._with_stand_ins()._fit_network(**options)
+        as_said = self.train.take(np.isin(self.train.row, train.row))
+        contents = new_contents(network, train, as_said, self._earlier_contents)
+        return network, with_validation(contents, network.model, fitted, self._inherited)
 
     def _with_stand_ins(self) -> "Job":
         """Without private numbers and words. Whatever ends up in a model must read only this."""
@@ -54,34 +64,32 @@ class Job:
         train, valid = with_stand_ins(self.train, self.valid, public_words(earlier))
         return replace(self, train=train, valid=valid)
 
-    def _build(self, as_said: Corpus) -> tuple[KerasNetwork, Contents]:
-        """`as_said` is `train` before its stand-ins, as it would be met again in a table."""
-        config, schema, frozen = self.config, self.schema, set(self.frozen)
-        source = turns = None
+    def _network(self) -> KerasNetwork:
+        config, schema, frozen, source = self.config, self.schema, set(self.frozen), None
         if self.earlier:
             earlier, contents = self.earlier
             source = Source.of(earlier.in_keras().model, contents.manifest)
-            turns = contents.turns
             frozen |= set(earlier.frozen)
-        model = new_model(config, schema, self.train, source, frozen)
-        network = KerasNetwork(model, config, schema)
+        network = KerasNetwork(
+            new_model(config, schema, self.train, source, frozen), config, schema
+        )
         for message in network.notes(self.train.text):
             note(message)
-        trained_on = tuple(dict.fromkeys([*self._inherited, *remember(as_said)]))
-        return network, new_contents(model, config, schema, self.train, source, trained_on, turns)
+        return network
 
-    def fit(
+    def _fit_network(
         self, strategy: tf.distribute.Strategy | None = None, quiet: bool = False, **options: Any
-    ) -> Trained:
-        """A trained and calibrated model. `options` are those of `Fitting.run`."""
-        config, schema, job = self.config, self.schema, self._with_stand_ins()
-        train, folds = choose_folds(job.train, job.valid, config, schema, quiet)
-        as_said = self.train.take(np.isin(self.train.row, train.row))
+    ) -> tuple[KerasNetwork, Corpus, Fitted]:
+        """The network, the rows that were not held out, and how it did on those that were.
+
+        `options` are those of `Fitting.run`.
+        """
+        config, schema = self.config, self.schema
+        train, folds = choose_folds(self.train, self.valid, config, schema, quiet)
         with (strategy or default_strategy()).scope():
-            network, contents = replace(job, train=train)._build(as_said)
+            network = replace(self, train=train)._network()
         fitted = Fitting(network, train, folds, config, schema).run(quiet=quiet, **options)
-        network = on_one_device(network, config, schema)
-        return network, with_validation(contents, network.model, fitted, self._inherited)
+        return on_one_device(network, config, schema), train, fitted
 
     def cross_validate(self, frame: pd.DataFrame, folds: int, quiet: bool) -> CrossValidation:
         """Scores each dialogue of `frame`, the training table, with a model that never saw it."""
@@ -108,8 +116,13 @@ class Job:
     ) -> Callable[[Corpus], Predictions]:
         """A model of other rows, for scoring. It is validated on one hold-out, to save time."""
         config = replace(self.config, cross_validate=False)
-        network, contents = replace(self, config=config, train=train, valid=valid).fit(quiet=quiet)
-        return lambda corpus: predict_corpus(network, corpus, contents.manifest)
+        job = replace(self, config=config, train=train, valid=valid)
+        network, _, _ = job._with_stand_ins()._fit_network(quiet=quiet)
+        return lambda corpus: predict_corpus(network, corpus, Manifest(config, self.schema, {}))
+
+    @property
+    def _earlier_contents(self) -> Contents | None:
+        return self.earlier[1] if self.earlier else None
 
     @property
     def _inherited(self) -> tuple[str, ...]:

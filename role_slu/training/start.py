@@ -14,9 +14,9 @@ from role_slu.model.network import build_model
 from role_slu.plumbing.console import note
 from role_slu.pretrained import word_vectors
 from role_slu.pretrained.multilingual import multilingual_vectors
+from role_slu.saving.contents import load_model
 from role_slu.saving.folder import BASE
 from role_slu.saving.manifest import Manifest
-from role_slu.saving.model_file import load_model
 from role_slu.training import vocabulary
 from role_slu.training.loss import losses
 from role_slu.training.optimizer import make_optimizer

@@ -26,9 +26,7 @@ class Source:
 
     @classmethod
     def of(cls, model: keras.Model, manifest: Manifest) -> "Source":
-        training = manifest.training
-        rows = training.get("labelled", training["utterances"])
-        return cls(model, manifest.config, manifest.schema, rows)
+        return cls(model, manifest.config, manifest.schema, manifest.training["labelled"])
 
     def axes(self) -> dict[str, tuple[Names, Names]]:
         wiring = Wiring(self.model.layers)

@@ -3,7 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from role_slu.scoring import Baselines, Decisions, Evaluation, Predictions, commonest_labels
+from role_slu.scoring import (
+    AboutModel,
+    Answers,
+    Baselines,
+    Decisions,
+    Evaluation,
+    Predictions,
+    commonest_labels,
+)
 from role_slu.scoring import evaluate as evaluate_corpus
 from role_slu.transcripts import Corpus, Layout, Schema, parse
 
@@ -56,4 +64,5 @@ def evaluate(
         np.zeros((len(corpus), 0)),
     )
     baselines = Baselines(schema, commonest_labels(train, schema))
-    return evaluate_corpus(corpus, schema, predictions, baselines, **options)
+    answers = Answers(predictions, baselines.predict(corpus), bare=options.pop("bare", None))
+    return evaluate_corpus(corpus, schema, answers, AboutModel(**options))

@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 
 from role_slu.errors import InputError
 from role_slu.sample import sample_transcripts
+from role_slu.saving.side_models import read_baselines, write_baselines
 from role_slu.scoring import TASKS, AnswerKey, Baselines, Linear
 from role_slu.scoring.baselines import describe, linear, svm
 from role_slu.scoring.words import TOKEN
@@ -104,7 +105,7 @@ def test_characters_carry_over_to_new_inflections_and_unicode_forms() -> None:
 
 def test_the_file_holds_no_training_text(tmp_path: Path) -> None:
     corpus = corpus_of([*"xy"], text=["this is zorblax", "account 99887766"])
-    Baselines.fit(corpus, schema_of(corpus)).save(tmp_path)
+    write_baselines(Baselines.fit(corpus, schema_of(corpus)), tmp_path)
     with np.load(tmp_path / "tfidf.npz") as saved:
         assert {array.dtype.kind for array in saved.values()} <= set("iuf")
         assert not re.search(b"zorb|9988", b"".join(array.tobytes() for array in saved.values()))
@@ -143,27 +144,28 @@ def test_format_1_gives_its_own_answers_and_can_be_saved_again(tmp_path: Path) -
         ["ask", "greet", "tell", "thank"] + ["ask"] * 2, speaker=[*"ab"] * 3, text=texts
     )
     schema = schema_of(corpus)
-    Baselines.load(FORMAT_1, schema).save(tmp_path)
+    write_baselines(read_baselines(FORMAT_1, schema), tmp_path)
     for folder in (FORMAT_1, tmp_path):
-        loaded = Baselines.load(folder, schema)
+        loaded = read_baselines(folder, schema)
         found = {task: cells(schema, x) for task, x in loaded.predict(corpus)["tfidf"].items()}
         assert found == {
             "understanding": ["thank", "greet", "ask", "tell", "thank", "ask"],
             "next_action": ["tell", "tell", "ask", "ask", "thank", "greet"],
         }
-        assert describe(loaded)["tfidf"]["name"] == "word TF-IDF"
+        assert describe(loaded.linear)["tfidf"]["name"] == "word TF-IDF"
 
 
 @pytest.mark.parametrize("other", [[*"xyz"], [*"xq"], None], ids=["more", "as many", "format 1"])
 def test_another_models_file_is_one_clear_error(tmp_path: Path, other: list[str] | None) -> None:
     corpus = corpus_of([*"xy"])
-    Baselines.fit(corpus, schema_of(corpus)).save(tmp_path)
+    write_baselines(Baselines.fit(corpus, schema_of(corpus)), tmp_path)
     if other:
-        Linear.fit(corpus_of(other), schema_of(corpus_of(other))).save(tmp_path / "tfidf.npz")
+        linear = Linear.fit(corpus_of(other), schema_of(corpus_of(other)))
+        np.savez(tmp_path / "tfidf.npz", **linear.to_arrays())
     else:
         shutil.copy(FORMAT_1 / "tfidf.npz", tmp_path)
-    with pytest.raises(InputError, match=r"tfidf\.npz is another model's"):
-        Baselines.load(tmp_path, schema_of(corpus))
+    with pytest.raises(InputError, match=r"tfidf\.npz is damaged .* another model's"):
+        read_baselines(tmp_path, schema_of(corpus))
 
 
 @pytest.mark.parametrize(
@@ -186,8 +188,8 @@ def test_a_column_that_does_not_apply_stays_empty(speakers: list[str]) -> None:
 
 
 def test_saved_baselines_give_the_same_answers(tmp_path: Path) -> None:
-    Baselines.fit(TRAIN, SCHEMA).save(tmp_path)
-    loaded, refitted = Baselines.load(tmp_path, SCHEMA), Baselines.fit(TRAIN, SCHEMA)
+    write_baselines(Baselines.fit(TRAIN, SCHEMA), tmp_path)
+    loaded, refitted = read_baselines(tmp_path, SCHEMA), Baselines.fit(TRAIN, SCHEMA)
     np.testing.assert_equal(loaded.predict(TEST), refitted.predict(TEST))
     assert loaded.linear
 
@@ -195,7 +197,7 @@ def test_saved_baselines_give_the_same_answers(tmp_path: Path) -> None:
 @pytest.mark.parametrize("name", ["commonest.json", "tfidf.npz"])
 @pytest.mark.parametrize("kept", [0, 40])
 def test_a_damaged_file_is_one_clear_error(tmp_path: Path, name: str, kept: int) -> None:
-    Baselines.fit(TEST, SCHEMA).save(tmp_path)
+    write_baselines(Baselines.fit(TEST, SCHEMA), tmp_path)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:kept])
-    with pytest.raises(InputError, match="are damaged"):
-        Baselines.load(tmp_path, SCHEMA)
+    with pytest.raises(InputError, match=f"{name} is damaged"):
+        read_baselines(tmp_path, SCHEMA)

@@ -5,7 +5,7 @@ import pytest
 from scoring_cases import corpus_of, evaluate
 
 from role_slu.scoring import overlap, remember
-from role_slu.transcripts import Corpus, fingerprints
+from role_slu.transcripts import Corpus
 
 
 def talk(name: str, rows: range) -> list[str]:
@@ -53,9 +53,8 @@ def test_the_record_is_bounded(monkeypatch: pytest.MonkeyPatch) -> None:
     assert seen(dialogues(talk("Ann", range(101, 115))), trained_on) == [0]
 
 
-@pytest.mark.parametrize("record", [remember, lambda x: tuple(fingerprints(x).values())])
-def test_the_warning_gives_the_score_of_the_new_dialogues(record) -> None:
+def test_the_warning_gives_the_score_of_the_new_dialogues() -> None:
     test = dialogues(["new", "words"], ["one", "two"])
-    evaluation = evaluate(test, ["x", "", "x", "x"], trained_on=record(dialogues(["one", "two"])))
+    evaluation = evaluate(test, ["x", "", "x", "x"], trained_on=remember(dialogues(["one", "two"])))
     assert "trained on 1 of these 2 dialogues (1)" in evaluation.notes[0]
     assert "On the others, understanding has an F1 of 66.7" in evaluation.notes[0]

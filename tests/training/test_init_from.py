@@ -135,3 +135,27 @@ def test_an_earlier_word_that_normalises_to_nothing_is_harmless():
     train = parse(transcript(), config, need_labels=True)
     new = new_model(config, schema, train, Source(model, config, schema), set())
     assert_same(*(x.get_layer("words").table[2:5] for x in (new, model)))
+
+
+def labels_of(tagger):
+    return set(tagger.manifest.schema.groups[-1].labels)
+
+
+def test_labels_and_roles_that_a_few_rows_lack_are_kept_and_named(capsys):
+    old, few = zoo.model("text"), transcript()[:6].query("speaker == 'guide'")
+    few = few.assign(labels=few["labels"].str.split(";").str[0])
+    new = untrained(few, init_from=old, labels=GROUPS, allow_single_rows=True)
+    assert new.manifest.schema == old.manifest.schema
+    notes = capsys.readouterr().err
+    assert "roles that these rows lack: 'tourist'" in notes
+    assert "labels in 'labels' that these rows lack: 'accept'" in notes
+
+
+def test_labels_are_forgotten_when_told_when_mapped_away_and_in_another_task():
+    old, few = zoo.model("text"), transcript()[:12]
+    used = {label for cell in few["labels"] for label in cell.split(";")}
+    assert labels_of(untrained(few, old, labels=GROUPS, keep_labels=False)) == used < labels_of(old)
+    mapped = untrained(few, old, labels=GROUPS, label_map={"thank": "greet"})
+    assert labels_of(mapped) == labels_of(old) - {"thank"}
+    other_task = few.assign(labels=["calm", "cross", "greet"] * 4)
+    assert labels_of(untrained(other_task, old, labels=GROUPS)) == {"calm", "cross", "greet"}

@@ -16,13 +16,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from recorded import anonymous, calls, swapped, unpunctuated, whole_turns
 from servers import serving
-from tiny_models import LEARNING, TINY, assert_same_table, shaken
+from tiny_models import LEARNING, assert_same_table, eagerly, shaken, untrained
 
 from role_slu import Config, InputError, Tagger
 from role_slu.layers.unit_splitter import UnitSplitter
 from role_slu.serving.exported import Exported
-from role_slu.transcripts import Schema, parse
-from role_slu.turns.learned import Turns
+from role_slu.transcripts import parse
+from role_slu.turns.units.learning import fit_splitter
+from role_slu.turns.units.splitter import Splitter
 
 UNITS = calls(6, seed=1)
 TURNS = whole_turns(UNITS)
@@ -45,8 +46,13 @@ def exported(tagger, saved):
     return tagger.export(saved.parent / "export")
 
 
-def built(frame, **settings):
-    return Tagger(Config(**TINY | settings)).build(frame)
+@pytest.fixture(scope="module")
+def splitter(tagger):
+    return learned(calls(), tagger.model)
+
+
+def learned(frame, model):
+    return Splitter(fit_splitter(parse(frame, Config(), need_labels=True), model, {}, 0), model)
 
 
 @pytest.mark.parametrize("style", [pd.DataFrame.copy, unpunctuated])
@@ -65,40 +71,56 @@ def test_whole_turns_are_tagged_as_their_units_are(tagger, style):
     )
 )
 @example(["", " ", "okay right " * 600, "... Okay. ( Right. ) ", "Okay.\u2028Right."])
-def test_units_hold_all_the_text_whatever_else_is_cut_with_it(tagger, texts):
-    cut = tagger._contents.turns.cut
+def test_units_hold_all_the_text_whatever_else_is_cut_with_it(splitter, texts):
+    cut = splitter.cut
     for text, units in zip(texts, cut(texts), strict=True):
         assert "".join("".join(units).split()) == "".join(text.split())
         assert all(units) or units == [""]
         assert cut([text]) == [units]
 
 
-def test_the_splitter_reads_the_models_own_words_and_leaves_them_alone():
-    tagger = built(calls())
+def test_the_splitter_reads_the_models_own_words_and_leaves_them_alone(tagger):
     before = tagger.model.get_weights()
-    splitter, _ = tagger._contents.turns.export()
-    assert splitter.words is tagger.model.get_layer("words")
+    layer = learned(calls(5), tagger.model).layer
+    assert layer.words is tagger.model.get_layer("words")
     assert all(map(np.array_equal, before, tagger.model.get_weights()))
-    copy = UnitSplitter.from_config(splitter.get_config())
-    assert copy.tokenizer.vocabulary == splitter.tokenizer.vocabulary
+    copy = UnitSplitter.from_config(layer.get_config())
+    assert copy.tokenizer.vocabulary == layer.tokenizer.vocabulary
 
 
-def test_units_follow_the_tables_own_scheme():
+@pytest.mark.parametrize("style", [pd.DataFrame.copy, unpunctuated])
+def test_turns_are_cut_as_often_as_the_coders_cut_them(style):
+    """These coders cut between two sentences half of the time, by no rule."""
+
+    def coded(count, seed):
+        units = calls(count, seed)
+        starts = np.random.default_rng(seed).random(len(units)) < 0.5
+        starts |= units["speaker"] != units["speaker"].shift()
+        return units.groupby(starts.cumsum()).agg(dict.fromkeys(units, "last") | {"text": " ".join})
+
+    test = coded(100, 1)
+    units = learned(coded(300, 0), keras.Sequential()).cut(
+        style(whole_turns(test))["text"].tolist()
+    )
+    assert sum(map(len, units)) == pytest.approx(len(test), rel=0.06)
+
+
+def test_units_follow_the_tables_own_scheme(tagger):
     """These coders leave an acknowledgement with what follows it."""
     units = calls(60)
     goes_on = (units["labels"].shift() == "acknowledge") & (units["speaker"] == "agent")
     joined = dict.fromkeys(units, "last") | {"text": " ".join}
-    turns = built(units.groupby((~goes_on).cumsum()).agg(joined))._contents.turns
+    turns = learned(units.groupby((~goes_on).cumsum()).agg(joined), tagger.model)
     assert turns.cut(["When did you get the lamp? Okay. We will refund the lamp for you."]) == [
         ["When did you get the lamp?", "Okay. We will refund the lamp for you."]
     ]
 
 
 def test_a_table_of_whole_turns_gives_sentence_ends_in_the_graph_too():
-    turns = built(whole_turns(calls()).assign(labels=["ask", "tell"] * 150))._contents.turns
+    turns = learned(whole_turns(calls()).assign(labels="tell"), keras.Sequential())
     texts = ["Ask Dr. Lee. Is it 3.5? Yes", "okay we can"]
     assert turns.cut(texts) == [["Ask Dr. Lee.", "Is it 3.5?", "Yes"], ["okay we can"]]
-    units = turns.export()[1]({"text": tf.constant(texts)})["units"].numpy().tolist()
+    units = turns.split({"text": tf.constant(texts)})["units"].numpy().tolist()
     assert units == [[b"Ask Dr. Lee.", b"Is it 3.5?", b"Yes"], [b"okay we can", b"", b""]]
 
 
@@ -184,9 +206,23 @@ def test_a_damaged_file_is_named(saved, tmp_path):
         Tagger.load(folder)
 
 
-def test_people_have_no_roles_to_guess():
-    with pytest.raises(InputError, match="Leave out --guess-roles"):
-        built(calls(), speakers="people").predict(TURNS, guess_roles=True)
+def test_people_have_no_roles_to_guess_and_are_tagged_all_the_same(capsys):
+    people = untrained(calls(3), speakers="people")
+    with eagerly():
+        assert "predicted_role" not in people.predict(anonymous(TURNS), guess_roles=True)
+    assert "guesses no roles" in capsys.readouterr().err
+
+
+def test_a_few_new_rows_leave_what_the_earlier_model_knew_of_roles(tagger):
+    new = untrained(calls(1, seed=5)[:8], init_from=tagger)
+    with eagerly(), pytest.raises(InputError, match="look swapped"):
+        new.predict(swapped(UNITS))
+
+
+def test_roles_are_learned_afresh_where_the_new_rows_contradict_the_earlier_model(tagger):
+    new = untrained(swapped(calls(12, seed=5)), init_from=tagger)
+    with eagerly(), pytest.raises(InputError, match="look swapped"):
+        new.predict(UNITS)
 
 
 def test_a_loaded_models_conversation_follows_a_change_of_its_weights(saved):
@@ -194,9 +230,3 @@ def test_a_loaded_models_conversation_follows_a_change_of_its_weights(saved):
     before = loaded.conversation().hear("agent", "Okay.")
     shaken(loaded)
     assert loaded.conversation().hear("agent", "Okay.").scores != before.scores
-
-
-def test_a_model_without_word_vectors_such_as_a_transformer_learns_units_too():
-    model, train = keras.Sequential(), parse(calls(), Config(), need_labels=True)
-    turns = Turns.fit(train, Schema.learn(train, Config()), model)
-    assert turns.cut(["yes thanks a lot"]) == [["yes", "thanks a lot"]]

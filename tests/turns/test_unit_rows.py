@@ -9,16 +9,17 @@ import pytest
 from role_slu import read_transcripts
 from role_slu.transcripts import MAX_CHARACTERS, Layout, parse
 from role_slu.transcripts.parsing.parsed import Parsed
-from role_slu.turns.cutting import by_sentences
-from role_slu.turns.unit_rows import in_units
+from role_slu.transcripts.pieces import whole_rows
+from role_slu.turns.units.cutting import by_sentences
+from role_slu.turns.units.rows import in_units
 
 
-def split(*frames, cut=by_sentences, **options):
+def split(*frames, keep_coded=False, **options):
     layout = Layout(**options)
     corpora = [parse(frame, layout, need_labels=False) for frame in frames]
     pairs = zip(frames, corpora, strict=True)
     chunks = (Parsed(frame, corpus, np.zeros(len(corpus), bool), layout) for frame, corpus in pairs)
-    found = list(in_units(chunks, cut))
+    found = list(in_units(chunks, by_sentences, keep_coded))
     return found if len(frames) > 1 else found[0]
 
 
@@ -52,12 +53,30 @@ def test_units_keep_their_rows_cells_and_only_whole_rows_their_labels():
     assert pd.isna(found.frame["text"].iloc[3])
     assert found.frame["source_row"].tolist() == [1, 1, 2, 3]
     pd.testing.assert_frame_equal(
-        found.frame.drop(columns=["text", "source_row"]),
+        found.frame.drop(columns=["text", "source_row", "role_slu_piece"]),
         frame.drop(columns="text").loc[[7, 7, 8, 9]],
     )
     assert found.corpus.labels["labels"].tolist() == [None, None, ("affirm",), ("other",)]
     assert found.corpus.where(2) == "the row with index 8"
     assert frame["text"][7] == "Hello. Is it far?"
+
+
+def test_a_coded_row_can_stay_as_its_coder_cut_it():
+    said = {"text": ["Hi. Is it far", "from here?", "Yes. It is."], "labels": ["ask", "", ""]}
+    found = split(pd.DataFrame({"speaker": "a", "cue": [1, 2, 3]} | said), keep_coded=True)
+    assert found.corpus.text.tolist() == ["Hi. Is it far", "from here?", "Yes.", "It is."]
+    assert found.corpus.labels["labels"].tolist() == [("ask",), None, None, None]
+
+
+def test_the_pieces_of_a_row_are_recognised_when_saved_and_when_cut_again(tmp_path):
+    def numbers(frame):
+        return whole_rows(frame, parse(frame, Layout(), need_labels=False), Layout()).tolist()
+
+    frame = pd.DataFrame({"speaker": list("aab"), "text": ["Hi. Well?", "No.", "So. Yes. Go."]})
+    assert numbers(frame.assign(source_row=1)) == [0, 1, 2]
+    split(frame).frame.to_csv(tmp_path / "pieces.csv", index=False)
+    pieces = read_transcripts(tmp_path / "pieces.csv")
+    assert numbers(pieces) == numbers(split(pieces).frame) == [0, 0, 1, 2, 2, 2]
 
 
 def test_source_rows_count_on_across_chunks_and_spare_the_users_own():

@@ -1,41 +1,18 @@
 """The simple answers that a model has to beat."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
-from zipfile import BadZipFile
-from zlib import error as ZlibError
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from role_slu.errors import InputError
 from role_slu.scoring.answers import TASKS, AnswerKey, row_roles
 from role_slu.transcripts import Corpus, Schema
 
 if TYPE_CHECKING:
     from role_slu.scoring.baselines.linear import Linear
 
-COMMONEST_FILE = "commonest.json"
-LINEAR_FILE = "tfidf.npz"
 UNNAMED = ""  # in place of a role
-_DAMAGE = (
-    OSError,
-    ValueError,
-    LookupError,
-    TypeError,
-    EOFError,
-    RuntimeError,
-    BadZipFile,
-    ZlibError,
-)
-
-
-class Rivals(Protocol):
-    """Baselines, or something that has their answers, such as those of several folds."""
-
-    def predict(self, corpus: Corpus) -> dict[str, dict[str, np.ndarray]]: ...
 
 
 @dataclass(frozen=True)
@@ -45,6 +22,9 @@ class Baselines:
     schema: Schema
     commonest: dict[str, dict[str, list[str]]]  # role -> label group -> labels
     linear: "Linear | None" = None
+
+    def __post_init__(self) -> None:
+        self._commonest_by_role()  # fails if they are for other roles or label groups
 
     @classmethod
     def fit(cls, train: Corpus, schema: Schema) -> "Baselines":
@@ -68,29 +48,6 @@ class Baselines:
         }
         return chosen | ({"tfidf": self.linear.predict(corpus)} if self.linear else {})
 
-    def save(self, folder: str | Path) -> None:
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / COMMONEST_FILE).write_text(json.dumps(self.commonest, indent=2), "utf-8")
-        if self.linear:
-            self.linear.save(folder / LINEAR_FILE)
-
-    @classmethod
-    def load(cls, folder: str | Path, schema: Schema) -> "Baselines":
-        from role_slu.scoring.baselines.linear import Linear
-
-        folder = Path(folder)
-        try:
-            commonest = json.loads((folder / COMMONEST_FILE).read_text("utf-8"))
-            baselines = cls(schema, commonest, Linear.load(folder / LINEAR_FILE, schema))
-            baselines._commonest_by_role()
-        except _DAMAGE as error:
-            raise InputError(
-                f"The baselines in {folder} are damaged ({error}). "
-                "Restore the folder from a copy, or train the model again."
-            ) from error
-        return baselines
-
     def _commonest_by_role(self) -> np.ndarray:
         """bool [R + 1, C]. The last row is for an unnamed speaker, whose role is -1."""
         roles = self.schema.roles
@@ -103,7 +60,7 @@ class Baselines:
         )
 
 
-def describe(baselines: Rivals) -> dict[str, dict[str, Any]]:
+def describe(linear: "Linear | None" = None) -> dict[str, dict[str, Any]]:
     """For each baseline: its name, whether it reads true labels, and whether it was capped."""
     plain: dict[str, Any] = {"uses_labels": False, "sampled": False}
     about: dict[str, dict[str, Any]] = {
@@ -111,8 +68,8 @@ def describe(baselines: Rivals) -> dict[str, dict[str, Any]]:
         "previous": plain | {"name": "previous label", "uses_labels": True},
         "tfidf": plain | {"name": "character SVM"},
     }
-    if isinstance(baselines, Baselines) and baselines.linear:
-        about["tfidf"] |= {"name": baselines.linear.name, "sampled": baselines.linear.sampled}
+    if linear:
+        about["tfidf"] |= {"name": linear.name, "sampled": linear.sampled}
     return about
 
 

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,7 +71,7 @@ class Linear:
             chosen[task] = _choose(np.hstack(margins), self.schema, roles)
         return chosen
 
-    def save(self, path: Path) -> None:
+    def to_arrays(self) -> dict[str, Any]:
         settings = {"features": asdict(self.features), "sampled": self.sampled}
         settings["for"] = _names(self.schema)
         arrays: dict[str, Any] = {}
@@ -81,17 +80,13 @@ class Linear:
             (settings if isinstance(tfidf.terms, list) else arrays)[f"{prefix}terms"] = tfidf.terms
         for task, weights in self.weights.items():
             settings[task] = weights.shape
-            arrays[f"{task}_values"] = weights.data.astype(np.float16)
-            arrays[f"{task}_steps"] = np.diff(weights.indices, prepend=0).astype(np.int32)
-            arrays[f"{task}_starts"] = weights.indptr
-        arrays["settings"] = np.frombuffer(json.dumps(settings).encode(), np.uint8)
-        np.savez_compressed(path, **arrays)
+            arrays |= weight_arrays(task, weights)
+        return arrays | {"settings": np.frombuffer(json.dumps(settings).encode(), np.uint8)}
 
     @classmethod
-    def load(cls, path: Path, schema: Schema) -> "Linear":
-        """Raises ValueError, among others, unless the file is whole and is for this schema."""
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            saved = json.loads(arrays["settings"].tobytes()) | dict(arrays)
+    def from_arrays(cls, arrays: dict[str, np.ndarray], schema: Schema) -> "Linear":
+        """Raises ValueError, among others, unless they are whole and are for this schema."""
+        saved = json.loads(arrays["settings"].tobytes()) | arrays
         features = Features(**saved["features"])
         tfidfs = [
             Tfidf(bool(prefix), saved[f"{prefix}terms"], saved[f"{prefix}idf"])
@@ -106,7 +101,7 @@ class Linear:
             != (features.matrix(nothing, schema, vectors, task).shape[1], schema.n_labels)
             for task, found in weights.items()
         ):
-            raise ValueError(f"{path.name} is another model's: its roles or labels differ")
+            raise ValueError("it is another model's: its roles or labels differ")
         return cls(schema, features, tfidfs, weights, saved.get("sampled", False))
 
 
@@ -121,11 +116,19 @@ def _names(schema: Schema) -> list[list[str]]:
     return [list(schema.roles), *(list(group.labels) for group in schema.groups)]
 
 
+def weight_arrays(task: str, weights: sparse.csc_matrix) -> dict[str, np.ndarray]:
+    """The steps between the rows that have a weight compress better than the rows' numbers."""
+    return {
+        f"{task}_values": weights.data.astype(np.float16),
+        f"{task}_steps": np.diff(weights.indices, prepend=0).astype(np.int32),
+        f"{task}_starts": weights.indptr,
+    }
+
+
 def _weights(saved: dict[str, Any], task: str) -> sparse.csc_matrix:
-    if f"{task}_values" not in saved:  # format 1 stores every weight
-        return sparse.csc_matrix(saved[task].astype(np.float32))
     values, steps, starts = (saved[f"{task}_{part}"] for part in ("values", "steps", "starts"))
-    weights = sparse.csc_matrix((values.astype(np.float32), np.cumsum(steps), starts), saved[task])
+    shape = tuple(saved[task])
+    weights = sparse.csc_matrix((values.astype(np.float32), np.cumsum(steps), starts), shape)
     weights.check_format()
     return weights
 

@@ -43,10 +43,10 @@ def write_notes(results: dict[str, Any]) -> list[str]:
         if results[task] is None:
             notes.append(f"{TASK_NAMES[task]}: no row could be scored.")
             continue
-        notes += _verdicts(TASK_NAMES[task], results[task], doubts=True)
+        notes += _verdicts(TASK_NAMES[task], results[task], close=True)
         if len(results[task]["roles"]) > 1:
             for role, scores in results[task]["roles"].items():
-                notes += _verdicts(f"{TASK_NAMES[task]}, {role} rows", scores, doubts=False)
+                notes += _verdicts(f"{TASK_NAMES[task]}, {role} rows", scores, close=False)
     return notes + interval_notes(results["dialogues"])
 
 
@@ -68,31 +68,21 @@ def interval_notes(dialogues: int) -> list[str]:
     return [f"With only {dialogues} dialogues, the intervals are rough."] if few else []
 
 
-def _verdicts(scope: str, scores: dict[str, Any], doubts: bool) -> list[str]:
-    """Each baseline that the model doesn't beat; with `doubts`, also those that it barely beats."""
+def _verdicts(scope: str, scores: dict[str, Any], close: bool) -> list[str]:
+    """Each baseline that the model doesn't beat; with `close`, also those that it barely beats."""
     notes, mark = [], "*" if scores["uses_labels"] else ""
-    for name, baseline in scores["baselines"].items():
-        rival = f"the {baseline_name(name, baseline)} baseline"
+    for baseline in scores["baselines"].values():
+        rival = f"the {baseline['name']} baseline"
         if baseline["uses_labels"]:
             rival += ", which reads true labels"
         lead, low, high = baseline["model_lead"].values()
         if lead <= 0:
             figures = f"F1 {100 * scores['f1']:.1f}{mark} against {100 * baseline['f1']:.1f}"
             notes.append(f"{scope}: the model does not beat {rival} ({figures}).")
-        elif doubts and low is not None and low <= 0:
+        elif close and low is not None and low <= 0:
             figures = f"{percent(lead, '+')}{mark} F1, interval {span(low, high, '+')}"
             notes.append(f"{scope}: the model is not clearly ahead of {rival} ({figures}).")
     return notes
-
-
-def baseline_name(key: str, scores: dict[str, Any]) -> str:
-    """The scores kept in a model of format 1 don't name their baselines."""
-    earlier = {
-        "commonest": "commonest labels",
-        "previous": "previous label",
-        "tfidf": "word TF-IDF",
-    }
-    return scores.get("name", earlier[key])
 
 
 def _some(names: list[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from role_slu.pages.text import percent, span
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.report.notes import TASK_NAMES, baseline_name
+from role_slu.scoring.report.notes import TASK_NAMES
 
 MEANINGS = {
     "understanding": "Labelling what was said",
@@ -40,8 +40,8 @@ def _headline(task: str, scores: dict[str, Any]) -> Headline:
     if bare := scores.get("bare"):
         bars.append((f"without punctuation{mark}", bare["f1"], True))
         lines.append(f"Without punctuation or case, F1 is {percent(bare['f1'])}{mark}.")
-    for name, found in sorted(scores["baselines"].items(), key=lambda item: -item[1]["f1"]):
-        bars.append((baseline_name(name, found) + "*" * found["uses_labels"], found["f1"], False))
+    for found in sorted(scores["baselines"].values(), key=lambda found: -found["f1"]):
+        bars.append((found["name"] + "*" * found["uses_labels"], found["f1"], False))
     interval = span(*scores["f1_interval"] or ())
     return Headline(
         TASK_NAMES[task],
@@ -55,14 +55,14 @@ def _headline(task: str, scores: dict[str, Any]) -> Headline:
 
 def _against_best(scores: dict[str, Any]) -> str:
     """Against the strongest baseline that reads no more than the model does."""
-    fair = [x for x in scores["baselines"].items() if scores["uses_labels"] >= x[1]["uses_labels"]]
+    fair = [x for x in scores["baselines"].values() if scores["uses_labels"] >= x["uses_labels"]]
     if not fair:
         return ""
-    name, best = max(fair, key=lambda item: item[1]["f1"])
-    lead, rival = best["model_lead"], f"the {baseline_name(name, best)} baseline"
+    best = max(fair, key=lambda found: found["f1"])
+    lead, rival = best["model_lead"], f"the {best['name']} baseline"
     side = "ahead of" if lead["value"] > 0 else "behind"
     if not lead["value"]:
         return f"That is level with {rival}."
     chance = lead["low"] is not None and lead["low"] <= 0 <= lead["high"]
-    doubt = ", which may be chance" if chance else ""
-    return f"That is {percent(abs(lead['value']))} points {side} {rival}{doubt}."
+    caveat = ", which may be chance" if chance else ""
+    return f"That is {percent(abs(lead['value']))} points {side} {rival}{caveat}."

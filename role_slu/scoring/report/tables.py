@@ -6,7 +6,7 @@ from role_slu.pages.html import render
 from role_slu.pages.table import Table
 from role_slu.pages.text import escape_markdown, percent, printable, span
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.report.notes import TASK_NAMES, WARNING, baseline_name
+from role_slu.scoring.report.notes import TASK_NAMES, WARNING
 from role_slu.scoring.report.summary import headlines
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
@@ -127,10 +127,7 @@ def _score_table(task: str, overall: dict[str, Any]) -> Table:
         [
             row(f"{scope} ({scores['rows']:,}): model", scores),
             *([row("  without punctuation", scores["bare"])] if "bare" in scores else []),
-            *(
-                row(f"  {baseline_name(n, found)}", found)
-                for n, found in scores["baselines"].items()
-            ),
+            *(row(f"  {found['name']}", found) for found in scores["baselines"].values()),
         ]
         for scope, scores in scopes
     ]

@@ -17,4 +17,3 @@ class Parsed:
     corpus: Corpus  # `corpus.per_row` lays its utterances out as the frame's rows
     going_on: np.ndarray  # bool an utterance: whether a later chunk may have its dialogue
     layout: Layout  # how the frame was read
-    source_row: np.ndarray | None = None  # if rows were split: for each, the row it is a piece of

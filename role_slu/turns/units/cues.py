@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from role_slu.transcripts.formats.subtitles import CUE
-from role_slu.transcripts.formats.times import END, START
+from role_slu.transcripts.clock import CUE, END, START
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.parsing.columns import has_column, read_column
 from role_slu.transcripts.parsing.parsed import Parsed

@@ -1,4 +1,4 @@
-"""Tells a speaker's role from their words. It needs no TensorFlow, and stores no word."""
+"""Tells a speaker's role from their words. It needs no TensorFlow."""
 
 from dataclasses import astuple, dataclass
 from typing import Self
@@ -9,9 +9,11 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from role_slu.transcripts import Corpus, Schema
-from role_slu.turns.assignment import assign, sharing_of
-from role_slu.turns.contrast import Pair, Said, distinct_pairs
-from role_slu.turns.hashed_words import BUCKETS, hashed_words, totals
+from role_slu.transcripts.names import name_key
+from role_slu.transcripts.parsing.cells import distinct, objects
+from role_slu.turns.roles.assignment import assign, sharing_of
+from role_slu.turns.roles.contrast import Pair, Said, distinct_pairs
+from role_slu.turns.roles.hashed_words import BUCKETS, hashed_words, totals
 
 FOLDS = 10
 SMOOTHING = 4.0  # uses of each word, shared out among the roles as all words are
@@ -64,17 +66,31 @@ class RoleModel:
         words = hashed_words(text)
         return np.column_stack([words @ self.weights, words.sum(axis=1)]).astype(float)
 
-    def guess(
-        self, evidence: np.ndarray, dialogue: np.ndarray, given: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each speaker's role, and its chance. `given` is a role that is known, or -1."""
-        logits = _features(evidence, dialogue) @ self.calibration
-        known, roles = given >= 0, logits.shape[1]
-        logits[known] = 1e3 * np.eye(roles)[given[known]]
+    def guess(self, corpus: Corpus, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The role of each utterance's speaker, and its chance. `given` is their role, or -1."""
+        codes, names = distinct(corpus.name)
+        person = distinct(objects(map(name_key, names)))[0][codes]
+        speaker, pairs = pd.factorize(corpus.dialogue * len(names) + person)
+        dialogue, evidence = pairs // len(names), self.evidence(corpus.text)
+        logits = _features(totals(speaker, len(pairs)) @ evidence, dialogue) @ self.calibration
+        fixed, roles = given >= 0, logits.shape[1]
+        logits[speaker[fixed]] = 1e3 * np.eye(roles)[given[fixed]]
         best, chances, _ = assign(logits, dialogue, self.sharing)
-        doubt = 1 / (self.dialogues + 2)  # a few dialogues that went right are no certainty
-        chance = (1 - doubt) * chances[np.arange(len(best)), best] + doubt / roles
-        return best, np.where(known, 1, chance)
+        unseen = 1 / (self.dialogues + 2)  # a few dialogues that went right are no certainty
+        chance = (1 - unseen) * chances[np.arange(len(best)), best] + unseen / roles
+        return best[speaker], np.where(fixed, 1, chance[speaker])
+
+    def serves_better(self, other: Self, train: Corpus, schema: Schema) -> bool:
+        """Whether to keep this model, rather than the `other`, which was fitted on `train`.
+
+        It is kept if it has learned from more dialogues, unless it does clearly worse on these.
+        """
+        train = train.take((train.speaker != "") & (train.name != ""))
+        if self.dialogues <= other.dialogues or not len(train):
+            return False
+        guessed, _ = self.guess(train, np.full(len(train), -1))
+        right = np.mean(guessed == schema.speaker_ids(train))
+        return bool(right >= other.accuracy - 1 / np.sqrt(4 * other.dialogues))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {

@@ -4,17 +4,53 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
+from role_slu.errors import InputError
+from role_slu.plumbing.console import note
 from role_slu.transcripts import Corpus, Layout, Schema
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.cells import distinct, objects
 from role_slu.transcripts.parsing.parsed import Parsed
-from role_slu.turns.hashed_words import totals
-from role_slu.turns.role_model import RoleModel
-from role_slu.turns.swapped_names import check_names
+from role_slu.turns.roles.model import RoleModel
+from role_slu.turns.roles.swapped_names import check_names
 
 ROLE, ROLE_CONFIDENCE = "predicted_role", "role_confidence"
+UNSURE = 0.9  # below this share of right roles in training, guessing says so
+
+
+def with_roles(
+    chunks: Iterable[Parsed],
+    model: RoleModel | None,
+    schema: Schema,
+    trained: Layout,
+    guess_roles: bool = False,
+    trust_roles: bool = False,
+) -> Iterator[Parsed]:
+    """Guesses the roles, or else stops where their names look swapped."""
+    if guess_roles and schema.people:
+        note("This model takes speakers for people, whatever their names, so it guesses no roles.")
+    elif guess_roles:
+        yield from with_guessed_roles(chunks, _guesser(model), schema, trained, not trust_roles)
+        return
+    for chunk in chunks:
+        if model and not trust_roles:
+            check_names(chunk.corpus, schema, model)
+        yield chunk
+
+
+def _guesser(model: RoleModel | None) -> RoleModel:
+    """The same model, once it is known to exist and its user is told if it often errs."""
+    if model is None:
+        raise InputError(
+            "This model was trained by an earlier release, which didn't learn to guess roles. "
+            "Train it again, or give each name its role with --role-map NAME=ROLE."
+        )
+    if model.accuracy < UNSURE:
+        note(
+            f"This model's roles are hard to tell apart: in training, {model.accuracy:.0%} of "
+            "the rows were given the right one. See role_confidence, or use --role-map."
+        )
+    return model
 
 
 def with_guessed_roles(
@@ -24,8 +60,9 @@ def with_guessed_roles(
     for group in _whole_dialogues(chunks):
         corpus = Corpus.joined([chunk.corpus for chunk in group])
         mapped = [_mapped(chunk, schema, trained) for chunk in group]
-        for chunk, role in zip(group, mapped, strict=True) if check else ():
-            check_names(chunk.corpus.take(role >= 0), schema, model)
+        if check:
+            for chunk, role in zip(group, mapped, strict=True):
+                check_names(chunk.corpus.take(role >= 0), schema, model)
         role, confidence = _guess(corpus, np.concatenate(mapped), model)
         ends = np.cumsum([len(chunk.corpus) for chunk in group])[:-1]
         roles = np.split(objects([*schema.roles, ""])[role], ends)
@@ -71,12 +108,5 @@ def _guess(corpus: Corpus, given: np.ndarray, model: RoleModel) -> tuple[np.ndar
     """Each utterance's role and its chance. A speaker without a name may be anyone, and gets -1."""
     role, confidence = np.full(len(corpus), -1), np.full(len(corpus), np.nan)
     if (named := corpus.name != "").any():
-        codes, names = distinct(corpus.name[named])
-        person = distinct(objects(map(name_key, names)))[0][codes]
-        speaker, pairs = pd.factorize(corpus.dialogue[named] * len(names) + person)
-        known = np.zeros(len(pairs), np.int64)
-        known[speaker] = given[named]
-        evidence = totals(speaker, len(pairs)) @ model.evidence(corpus.text[named])
-        roles, chances = model.guess(evidence, pairs // len(names), known)
-        role[named], confidence[named] = roles[speaker], chances[speaker]
+        role[named], confidence[named] = model.guess(corpus.take(named), given[named])
     return role, confidence

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import keras
 import numpy as np
+import pandas as pd
 import tensorflow as tf
 
 from role_slu.layers.unit_splitter import SHAPES, UnitSplitter, fits, pieces_of
@@ -16,15 +18,18 @@ BATCH = 2048  # pieces
 PIECES_PER_ROW, FEWEST_STEPS, MOST_STEPS = 20, 60, 1000  # so it is a small share of training
 LEARNING_RATE = 0.006
 WORD_NOISE = 0.05  # the share of words that a pass replaces, as a recogniser's mistakes would
-STRETCH, HELD_OUT, MOST_HELD_OUT = 5, 6, 40_000  # of every 6 runs of 5 turns, one; in pieces
-MOST_SHREDDED = 0.1  # the share of held-out units that may be cut again
-RECALL = 2.0  # the beta of an F-score: a missed cut hides a label, and a spare one only repeats it
+# Turns are taken in blocks of 5, and one block in 6 is held out to set the thresholds.
+BLOCK, HELD_OUT = 5, 6
+MOST_HELD_OUT = 40_000  # pieces
+FIRST_CUT = 0.5  # how much higher the logit of a turn's first cut must be, so that units stay whole
 STOP, SURE_STOP = 3.0, 30.0  # the logits that a sentence's end adds
 
 
 @dataclass(frozen=True)
 class Pieces:
-    kind: np.ndarray  # which spelling each is
+    """Words with their punctuation, end to end."""
+
+    spelling: np.ndarray  # which of the distinct pieces each is
     shapes: np.ndarray
     ends_unit: np.ndarray
     ends_turn: np.ndarray
@@ -36,7 +41,10 @@ class Pieces:
 def fit_splitter(
     train: Corpus, model: keras.Model, start: dict[str, np.ndarray], seed: int
 ) -> dict[str, np.ndarray]:
-    """The weights of a `UnitSplitter.on` the model. None, if the table has too few runs."""
+    """The weights of a `UnitSplitter` for the model's words, trained on from those of `start`.
+
+    It gives no weights if a speaker seldom has two rows running.
+    """
     units, ends_turn = _runs(train)
     if (~ends_turn).sum() < max(FEWEST_JOINS, len(units) / 100):
         return {}
@@ -49,18 +57,21 @@ def fit_splitter(
     splitter.parts["stop"].assign(STOP)
 
     text, unit = pieces_of(tf.constant(units, tf.string))
-    spellings, kind = tf.unique(text)
+    spellings, spelling = tf.unique(text)
     vectors, rows, shapes = splitter.read(spellings)
-    kind, unit = kind.numpy(), unit.numpy()
+    spelling, unit = spelling.numpy(), unit.numpy()
     ends_unit = np.append(np.diff(unit) > 0, True)
-    pieces = Pieces(kind, shapes.numpy()[kind], ends_unit, ends_unit & ends_turn[unit])
-    every = max(HELD_OUT, len(kind) // MOST_HELD_OUT)
-    held_out = _numbered(ends_turn)[unit] // STRETCH % every == 1
+    pieces = Pieces(spelling, shapes.numpy()[spelling], ends_unit, ends_unit & ends_turn[unit])
+    every = max(HELD_OUT, len(spelling) // MOST_HELD_OUT)
+    held_out = _numbered(ends_turn)[unit] // BLOCK % every == 1
     steps = int(np.clip(len(units) * PIECES_PER_ROW // BATCH, FEWEST_STEPS, MOST_STEPS))
     _train(splitter, vectors, rows, pieces.take(~held_out), steps, rng)
 
+    if (held_out & ends_unit & ~pieces.ends_turn).sum() < FEWEST_JOINS:
+        held_out[:] = True
     values, held = splitter.embed(vectors, rows).numpy(), pieces.take(held_out)
-    splitter.parts["thresholds"].assign([_thresholds(splitter, values, held, x) for x in (0, 1)])
+    thresholds = [_thresholds(splitter, values, held, punctuated) for punctuated in (False, True)]
+    splitter.parts["thresholds"].assign(thresholds)
     if pieces.shapes[ends_unit, 0].mean() < 0.05:  # it can't have learned what a full stop means
         splitter.parts["stop"].assign(SURE_STOP)
     return {name: weight.numpy().astype(np.float16) for name, weight in splitter.parts.items()}
@@ -71,7 +82,7 @@ def _runs(train: Corpus) -> tuple[np.ndarray, np.ndarray]:
 
     Dialogues without labels are left out, since nobody may have cut them into units yet.
     """
-    coded = np.isin(train.dialogue, train.dialogue[train.labelled]) & (train.text != "")
+    coded = np.isin(train.dialogue, train.dialogue[train.labelled]) & train.has_text
     rows = np.flatnonzero(coded)[np.argsort(train.dialogue[coded], kind="stable")]
     dialogue, name = train.dialogue[rows], train.name[rows]
     goes_on = (dialogue[1:] == dialogue[:-1]) & (name[1:] == name[:-1]) & (name[1:] != "")
@@ -107,35 +118,28 @@ def _train(
     steps: int,
     rng: np.random.Generator,
 ) -> None:
-    weights = [x.value for x in splitter.parts.values() if x.trainable]
-    moments = [[tf.Variable(tf.zeros_like(x)) for _ in range(2)] for x in weights]
-    specs = [([None], "int32"), ([None, SHAPES], "float32"), ([None], "int32")]
-    specs += [([None], "bool"), ([None], "bool"), ([], "float32")]
+    weights = [part for part in splitter.parts.values() if part.trainable]  # not the model's words
+    optimizer = keras.optimizers.Adam(LEARNING_RATE, beta_2=0.99, epsilon=1e-4)
+    optimizer.build(weights)
 
-    @tf.function(input_signature=[tf.TensorSpec(*spec) for spec in specs], autograph=False)
-    def step(*batch: tf.Tensor) -> None:
-        kind, shapes, turn, cut, given, number = batch
+    def step(spelling: Any, shapes: Any, turn: Any, ends_unit: Any, ends_turn: Any) -> None:
         with tf.GradientTape() as tape:
-            values = splitter.embed(tf.gather(vectors, kind), tf.gather(rows, kind))
+            values = splitter.embed(tf.gather(vectors, spelling), tf.gather(rows, spelling))
             logits, _ = splitter.score(values, shapes, turn)
-            losses = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(cut, "float32"), logits)
-            loss = tf.reduce_mean(tf.where(given, 0.0, losses))
-        slopes = tape.gradient(loss, weights)
-        settings = {"lr": LEARNING_RATE * tf.minimum(1.0, 2 * (1 - number / steps))}
-        settings |= {"beta1": 0.9, "beta1_power": 0.9 ** (number + 1), "epsilon": 1e-4}
-        settings |= {"beta2": 0.99, "beta2_power": 0.99 ** (number + 1)}
-        # The fused op, since Keras's optimiser takes longer to trace than a small table to learn.
-        for weight, (mean, square), slope in zip(weights, moments, slopes, strict=True):
-            tf.raw_ops.ResourceApplyAdam(
-                var=weight.handle, m=mean.handle, v=square.handle, grad=slope, **settings
-            )
+            losses = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(ends_unit, "float32"), logits)
+            loss = tf.reduce_mean(tf.where(ends_turn, 0.0, losses))
+        optimizer.apply(list(map(tf.convert_to_tensor, tape.gradient(loss, weights))), weights)
 
-    for number, batch in zip(range(steps), _batches(pieces, len(rows), rng), strict=False):
-        step(*batch, np.float32(number))
+    batches = _batches(pieces, len(rows), rng)
+    specs = [tf.TensorSpec((None, *values.shape[1:]), values.dtype) for values in next(batches)]
+    traced = tf.function(step, autograph=False).get_concrete_function(*specs)
+    for number, batch in zip(range(steps), batches, strict=False):
+        optimizer.learning_rate.assign(LEARNING_RATE * min(1, 2 * (1 - number / steps)))
+        traced(*batch)
 
 
 def _batches(
-    pieces: Pieces, kinds: int, rng: np.random.Generator
+    pieces: Pieces, spellings: int, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Endless passes over the turns, most of which lose their punctuation, capitals or both."""
     turn = _numbered(pieces.ends_turn)
@@ -147,31 +151,24 @@ def _batches(
             style = rng.random(own[-1] + 1)[own]
             kept = np.stack([style > 0.6] * (SHAPES - 1) + [(style > 0.63) | (style < 0.07)], 1)
             noise = rng.random(len(own)) < WORD_NOISE
-            batch.kind[noise] = rng.integers(kinds, size=noise.sum())
-            yield batch.kind, batch.shapes * kept, own, batch.ends_unit, batch.ends_turn
+            batch.spelling[noise] = rng.integers(spellings, size=noise.sum())
+            yield batch.spelling, batch.shapes * kept, own, batch.ends_unit, batch.ends_turn
 
 
 def _thresholds(
-    splitter: UnitSplitter, values: np.ndarray, pieces: Pieces, punctuated: int
+    splitter: UnitSplitter, values: np.ndarray, pieces: Pieces, punctuated: bool
 ) -> tuple[float, float]:
-    """For a first cut, the best that leaves most units whole. For further ones, the best."""
-    joins = pieces.ends_unit & ~pieces.ends_turn
-    if joins.sum() < 10:
-        return 0.0, 0.0
+    """For a turn's first cut and for further ones. They cut these turns as often as the coders did,
+    so that a count of units is unbiased."""
+    turn, cuts = _numbered(pieces.ends_turn), (pieces.ends_unit & ~pieces.ends_turn).sum()
+    logits, _ = splitter.score(values[pieces.spelling], pieces.shapes * punctuated, turn)
+    gaps = pd.Series(logits, turn)[~pieces.ends_turn]
 
-    def logits(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of each gap, and of the best gap in each run."""
-        found, _ = splitter.score(values[pieces.kind], pieces.shapes * punctuated, _numbered(ends))
-        gaps = np.where(ends, -np.inf, found)
-        return gaps, np.maximum.reduceat(gaps, np.flatnonzero(np.append(True, ends[:-1])))
+    def passed_by_as_many(found: pd.Series) -> float:
+        return float(np.quantile(found, max(1 - cuts / len(found), 0)))
 
-    def best(gaps: np.ndarray, beta: float, candidates: np.ndarray) -> float:
-        cuts = gaps > candidates[:, None]
-        score = (cuts & joins).sum(axis=1) / (cuts.sum(axis=1) + beta**2 * joins.sum())
-        return float(min(candidates[score == score.max()], key=abs))
-
-    gaps, in_turns = logits(pieces.ends_turn)
-    in_units = np.maximum(logits(pieces.ends_unit)[1], -2)
-    first = best(gaps, 1, np.quantile(in_units, 1 - MOST_SHREDDED) + np.linspace(0, 2, 21))
-    gaps[in_turns[_numbered(pieces.ends_turn)] <= first] = -np.inf
-    return first, best(gaps, RECALL, first - np.linspace(0, 1.5, 16))
+    first = passed_by_as_many(gaps) + FIRST_CUT
+    in_cut_turns = gaps[gaps.groupby(level=0).transform("max") > first]
+    if len(in_cut_turns) < cuts:  # nearly every gap is a cut, or the logits are all alike
+        return first - FIRST_CUT, first - FIRST_CUT
+    return first, passed_by_as_many(in_cut_turns)

@@ -5,8 +5,8 @@ import numpy as np
 from role_slu.errors import InputError
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.parsing.cells import listing
-from role_slu.turns.contrast import Said
-from role_slu.turns.role_model import RoleModel
+from role_slu.turns.roles.contrast import Said
+from role_slu.turns.roles.model import RoleModel
 
 LEVEL = 1e-3  # a right table may be stopped this often, at most
 

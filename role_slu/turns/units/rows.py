@@ -8,37 +8,49 @@ import numpy as np
 import pandas as pd
 
 from role_slu.transcripts import Corpus
-from role_slu.transcripts.formats.times import END
+from role_slu.transcripts.clock import END
 from role_slu.transcripts.parsing.cells import objects
 from role_slu.transcripts.parsing.columns import find_column, read_column
 from role_slu.transcripts.parsing.parsed import Parsed
+from role_slu.transcripts.pieces import PIECE, later_pieces
 from role_slu.transcripts.read.origin import made_from
 from role_slu.transcripts.review.answers import Review
-from role_slu.turns.cues import continuing
-from role_slu.turns.cutting import Cut
+from role_slu.turns.units.cues import continuing
+from role_slu.turns.units.cutting import Cut
 
 SOURCE_ROW = "source_row"
 
 
-def in_units(chunks: Iterable[Parsed], cut: Cut) -> Iterator[Parsed]:
-    """A unit has the cells of the row where it starts, and the `end` of the one where it ends."""
+def in_units(chunks: Iterable[Parsed], cut: Cut, keep_coded: bool = False) -> Iterator[Parsed]:
+    """A unit has the cells of the row where it starts, and the `end` of the one where it ends.
+
+    With `keep_coded`, a row that has labels stays as its coder cut it.
+    """
     rows_before = 0
     for chunk in chunks:
         said, review = chunk.corpus.text, Review.of(chunk.frame, chunk.layout)
         # A review workbook's rows that match no whole turn may be pieces, and are not cut again.
-        pieces = review.unplaced(chunk.corpus) if review else np.zeros(len(said), bool)
-        text, first, last = _units(np.where(pieces, "", said), continuing(chunk) & ~pieces, cut)
-        text[pieces[first]] = said[pieces]
+        unplaced = review.unplaced(chunk.corpus) if review else np.zeros(len(said), bool)
+        kept = unplaced | (chunk.corpus.labelled & keep_coded)
+        joins = continuing(chunk) & ~kept & ~np.roll(kept, 1)
+        text, first, last = _units(np.where(kept, "", said), joins, cut)
+        text[kept[first]] = said[kept]
         corpus, source = _corpus(chunk.corpus, text, first, last)
         frame = _frame(chunk, corpus, source, last)
         name = SOURCE_ROW if SOURCE_ROW not in frame else f"role_slu_{SOURCE_ROW}"
-        frame[name] = source + rows_before + 1
+        frame[name], frame[PIECE] = source + rows_before + 1, _piece_numbers(chunk, source)
         rows_before += len(chunk.frame)
         going_on = corpus.per_row(chunk.going_on[first], False)
-        if pieces.any() and (review := Review.of(frame, chunk.layout)):
+        if unplaced.any() and (review := Review.of(frame, chunk.layout)):
             corpus = review.refolded(corpus, chunk.layout)
         frame = made_from(frame, chunk.frame, source)
-        yield Parsed(frame, corpus, going_on[corpus.row], chunk.layout, source)
+        yield Parsed(frame, corpus, going_on[corpus.row], chunk.layout)
+
+
+def _piece_numbers(chunk: Parsed, source: np.ndarray) -> np.ndarray:
+    """From 1 within each row. Pieces of what was a later piece already go on counting."""
+    whole_row = np.cumsum(~later_pieces(chunk.frame, chunk.layout))[source]
+    return pd.Series(whole_row).groupby(whole_row).cumcount().to_numpy() + 1 + (whole_row == 0)
 
 
 def _units(said: np.ndarray, joins: np.ndarray, cut: Cut) -> tuple[np.ndarray, ...]:
@@ -92,6 +104,7 @@ def _corpus(
 
 
 def _frame(chunk: Parsed, units: Corpus, source: np.ndarray, last: np.ndarray) -> pd.DataFrame:
+    """A copy of each `source` row, with its unit's text and the `end` of its `last` utterance."""
     frame, name = chunk.frame.take(source), chunk.layout.text_column
     typed = read_column(chunk.frame, name, chunk.layout)
     assert typed is not None

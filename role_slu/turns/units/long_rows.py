@@ -19,6 +19,7 @@ def row_length(train: Corpus) -> float:
 
 
 def noting_long_rows(chunks: Iterable[Parsed], training: Mapping[str, Any]) -> Iterator[Parsed]:
+    """The same chunks. After the last, it suggests `--split` if their rows were long."""
     sizes = np.zeros(2)
     for chunk in chunks:
         sizes += _sizes(chunk.corpus)
@@ -33,4 +34,5 @@ def noting_long_rows(chunks: Iterable[Parsed], training: Mapping[str, Any]) -> I
 
 
 def _sizes(corpus: Corpus) -> tuple[int, int]:
-    return sum(map(len, corpus.text)), int((corpus.text != "").sum())
+    """Its number of characters, and of rows that have any."""
+    return sum(map(len, corpus.text)), int(corpus.has_text.sum())

@@ -7,18 +7,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-BUCKETS = 2**16
+from role_slu.transcripts.words import UNSPACED
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+BUCKETS = 2**16
 
 
 def hashed_words(texts: np.ndarray) -> sparse.csr_array:
-    """`[texts, BUCKETS]`: 1 where a text has a word or pair. No word can be read back from it."""
+    """`[texts, BUCKETS]`: 1 where a text has a word or pair."""
     runs = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))
     spellings = pc.dictionary_encode(runs.flatten())  # so each is cleaned and hashed only once
     clean = pc.utf8_lower(pc.utf8_normalize(spellings.dictionary, "NFKC"))
     clean = pc.replace_substring_regex(clean, r"[^\pL\pN\pM]+", " ")
-    clean = pc.replace_substring_regex(clean, _UNSPACED, r" \0 ").cast(pa.large_binary())
+    clean = pc.replace_substring_regex(clean, f"[{UNSPACED}]", r" \0 ").cast(pa.large_binary())
     hashes = [[crc32(word) for word in run.split()] for run in clean.to_pylist()]
     by_run = pa.array(hashes, pa.large_list(pa.uint64())).take(spellings.indices)
     words = by_run.flatten().to_numpy()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from role_slu.transcripts.limits import MAX_ROLES
-from role_slu.turns.hashed_words import totals
+from role_slu.turns.roles.hashed_words import totals
 
 MOST_STATES = 2**20  # held at once
 MOST_SPEAKERS = 200  # in a crowd, one speaker's role says next to nothing about another's
@@ -17,7 +17,7 @@ def assign(
     evidence: np.ndarray, dialogue: np.ndarray, sharing: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Each speaker's role; their chance of each, given everyone in the dialogue; and the log
-    normaliser. Speakers choose in turn, so that two who are in doubt don't take the same role.
+    normaliser. Speakers choose in turn, so that two who sound alike don't take the same role.
 
     A way to share out roles has the log weight: the sum of each speaker's `evidence`
     `[speakers, roles]`, plus `sharing[0, r]` for the first speaker with the role r and

@@ -1,4 +1,4 @@
-"""Models saved by release 0.1.0 open whole, and give the answers that it recorded."""
+"""Models saved by releases 0.1.0 and 0.2.0 open whole, and give the answers that those recorded."""
 
 import json
 import subprocess
@@ -14,8 +14,8 @@ from tiny_models import assert_same_table, eagerly
 
 from role_slu import InputError, Tagger
 
-MODELS = ("default", "people", "preset", "transformer")
-EXPORTED = MODELS[:2]
+MODELS = ("default", "people", "preset", "transformer", "format_2")  # the others are of format 1
+EXPORTED = ("default", "people", "format_2")
 FIGURES = ("rows", "f1", "precision", "recall", "exact_match")
 
 KERAS_ALONE = """
@@ -35,9 +35,10 @@ assert "role_slu.tagger" not in sys.modules
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("format_1")
-    with tarfile.open(Path(__file__).with_name("format_1.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
+    folder = tmp_path_factory.mktemp("old")
+    for name in ("format_1.tar.xz", "format_2.tar.xz"):
+        with tarfile.open(Path(__file__).with_name(name)) as archive:
+            archive.extractall(folder, filter="data")
     return folder
 
 
@@ -60,8 +61,8 @@ def assert_close(found, expected):
 
 def assert_as_recorded(tagger, folder, baselines):
     test, answers = table(folder / "test.csv"), recorded(folder)
-    tagged = tagger.predict(test, scores=True).drop(columns="mapped_role", errors="ignore")  # new
-    assert_same_table(tagged, pd.DataFrame(answers["predictions"]))
+    tagged = tagger.predict(test, scores=True)
+    assert_same_table(tagged[list(answers["predictions"])], pd.DataFrame(answers["predictions"]))
 
     call, groups = tagger.conversation(), tagger.config.labels
     for row, expected in zip(test.to_dict("records"), answers["replies"], strict=False):
@@ -87,9 +88,10 @@ def test_a_folder_opens(saved, name):
     assert_whole(Tagger.load(saved / name / "model"), saved / name)
 
 
-def test_a_folder_can_be_saved_again(saved, tmp_path):
-    tagger = Tagger.load(saved / "people/model")
-    assert_whole(Tagger.load(tagger.save(tmp_path / "again")), saved / "people")
+@pytest.mark.parametrize("name", ["people", "format_2"])
+def test_a_folder_can_be_saved_again(saved, tmp_path, name):
+    tagger = Tagger.load(saved / name / "model")
+    assert_whole(Tagger.load(tagger.save(tmp_path / "again")), saved / name)
 
 
 @pytest.mark.parametrize("name", EXPORTED)
@@ -133,7 +135,7 @@ def test_training_can_start_from_one(saved):
 
 
 @pytest.mark.parametrize("form", ["model", "export"])
-def test_it_splits_at_sentence_ends_and_cannot_guess_roles(saved, form):
+def test_format_1_splits_at_sentence_ends_and_cannot_guess_roles(saved, form):
     tagger = Tagger.load(saved / "default" / form)
     said = {tagger.config.speaker: tagger.manifest.schema.roles[0], "text": ["Hi. Is it far?"]}
     with eagerly():
@@ -141,3 +143,14 @@ def test_it_splits_at_sentence_ends_and_cannot_guess_roles(saved, form):
     assert tagged["text"].tolist() == ["Hi.", "Is it far?"]
     with pytest.raises(InputError, match=r"earlier release.*--role-map"):
         tagger.predict(pd.DataFrame(said), guess_roles=True)
+
+
+@pytest.mark.parametrize("form", ["model", "export"])
+def test_format_2_cuts_guesses_and_recognises_dialogues_as_it_did(saved, form):
+    folder = saved / "format_2"
+    tagger, answers = Tagger.load(folder / form), recorded(folder)
+    tagged = tagger.predict(table(folder / "turns.csv"), split=True, guess_roles=True)
+    expected = pd.DataFrame(answers["turns"])
+    assert_same_table(tagged[expected.columns].reset_index(drop=True), expected)
+    scores = tagger.evaluate(table(folder / "train.csv")).to_dict()
+    assert scores["dialogues_seen_in_training"] == answers["seen"]

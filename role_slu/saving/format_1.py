@@ -1,0 +1,78 @@
+"""Opens a model of release 0.1, by giving its files the form of the next format.
+
+Its own layers stay in `layers/`, where Keras looks for them.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from role_slu.config import Config
+from role_slu.saving.folder import SETTINGS_FILE, read_settings
+from role_slu.transcripts import Schema
+
+if TYPE_CHECKING:
+    import keras
+
+# The settings that give its network, which had none of them.
+NETWORK = {"subwords": False, "label_features": 100_000, "most_branches": 100_000}
+BASELINES = {"commonest": "commonest labels", "previous": "previous label", "tfidf": "word TF-IDF"}
+
+
+def upgraded(saved: dict[str, Any]) -> dict[str, Any]:
+    """The content of its `role_slu.json`."""
+    return completed(saved | {"config": saved["config"] | NETWORK})
+
+
+def completed(saved: dict[str, Any]) -> dict[str, Any]:
+    """With the records that it lacks. Release 0.2 saved such a model again without adding them."""
+    from role_slu.scoring.overlap import PACKED, packed
+
+    training = saved["training"]
+    training = {"labelled": training["utterances"], "cross_validated": False} | training
+    _name_baselines(training["validation"])
+    trained_on = [entry for entry in saved["trained_on"] if entry.startswith(PACKED)]
+    if fingerprints := set(saved["trained_on"]) - set(trained_on):
+        trained_on.append(packed(map(bytes.fromhex, fingerprints)))
+    return saved | {"training": training, "trained_on": trained_on}
+
+
+def _name_baselines(scores: Any) -> None:
+    if isinstance(scores, dict):
+        for key, name in BASELINES.items():
+            if "model_lead" in scores.get("baselines", {}).get(key, ()):
+                scores["baselines"][key].setdefault("name", name)
+        for part in scores.values():
+            _name_baselines(part)
+
+
+def lacks_turns(folder: Path) -> bool:
+    """It learned neither units nor roles, and so has no file for them."""
+    return read_settings(folder / SETTINGS_FILE)["format_version"] == 1
+
+
+def with_sparse_weights(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Its linear baseline stores every weight, under the name of the task."""
+    from scipy import sparse
+
+    from role_slu.scoring.baselines.linear import weight_arrays
+
+    for task in arrays.keys() & {"understanding", "next_action"}:
+        weights = sparse.csc_matrix(arrays[task].astype(np.float32))
+        arrays = arrays | weight_arrays(task, weights) | {task: np.array(weights.shape)}
+    return arrays
+
+
+def trainable(model: "keras.Model", config: Config, schema: Schema) -> "keras.Model":
+    """Its layers wired afresh, because its graph has no outputs to train on."""
+    from role_slu.layers import WordVectors
+    from role_slu.model.network import build_model
+
+    # Its words had one output, and Keras takes every call of a layer to have as many.
+    layers = [layer for layer in model.layers if not isinstance(layer, WordVectors)]
+    for words in (layer for layer in model.layers if isinstance(layer, WordVectors)):
+        layers.append(WordVectors.from_config(words.get_config()))
+        layers[-1].build((None,))
+        layers[-1].set_weights(words.get_weights())
+    return build_model(config, schema, layers)

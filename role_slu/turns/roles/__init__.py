@@ -1,0 +1,1 @@
+"""Tells speakers' roles from their words, for `--guess-roles` and the stop on swapped names."""

@@ -1,0 +1,1 @@
+"""Cuts whole turns into the units that coders label, for `--split`."""
