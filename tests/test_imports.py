@@ -1,4 +1,7 @@
-"""Imports point one way, and reach nothing that Keras keeps private."""
+"""What a run loads, and that nothing private to Keras is used.
+
+The order of the folders is checked by `lint-imports`, from pyproject.toml.
+"""
 
 import ast
 import subprocess
@@ -16,12 +19,10 @@ ROOT = Path(role_slu.__file__).parent
 TREES = {path.relative_to(ROOT): ast.parse(path.read_bytes()) for path in ROOT.rglob("*.py")}
 
 
-def imports(*places):
-    """Everything that these files and folders import, even inside a function."""
-    trees = [tree for path, tree in TREES.items() if any(map(path.is_relative_to, places))]
-    assert trees
+def imports():
+    """Everything that the package imports, even inside a function."""
     names = set()
-    for node in (node for tree in trees for node in ast.walk(tree)):
+    for node in (node for tree in TREES.values() for node in ast.walk(tree)):
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
@@ -48,15 +49,6 @@ def modules_after(program):
     return result.stdout.split()
 
 
-def test_the_layers_import_nothing_else_of_ours():
-    assert {x.split(".")[1] for x in imports("layers") if x.startswith("role_slu.")} == {"layers"}
-
-
-def test_only_the_front_of_the_package_imports_training():
-    behind = "model", "inference", "saving", "serving", "scoring", "analysis", "transcripts"
-    assert not [name for name in imports(*behind) if name.startswith("role_slu.training")]
-
-
 def test_predicting_does_not_load_training(tmp_path):
     folder = zoo.model("none").save(tmp_path / "model")
     loaded = modules_after(
@@ -67,16 +59,16 @@ def test_predicting_does_not_load_training(tmp_path):
     assert not [name for name in loaded if name.startswith("role_slu.training")]
 
 
-def test_tables_scores_and_analysis_do_without_tensorflow():
-    paths = [x for x in TREES if x.parts[0] in ("transcripts", "scoring", "analysis")]
-    names = [".".join(x.with_suffix("").parts).removesuffix(".__init__") for x in paths]
-    loaded = modules_after("\n".join(f"import role_slu.{name}" for name in names))
-    assert "role_slu.scoring.evaluation" in loaded
+def test_analysis_does_without_tensorflow():
+    """It reads `saving/` and `inference/`, whose other files do import it."""
+    paths = [x.with_suffix("") for x in TREES if x.parts[0] == "analysis" and x.stem != "__init__"]
+    loaded = modules_after("\n".join(f"import role_slu.{'.'.join(x.parts)}" for x in paths))
+    assert "role_slu.saving.manifest" in loaded
     assert not {"tensorflow", "keras"} & set(loaded)
 
 
 def test_no_private_part_of_keras_or_tensorflow_is_imported():
-    assert not [x for x in imports("") if x.startswith(("keras.src", "tensorflow.python"))]
+    assert not [x for x in imports() if x.startswith(("keras.src", "tensorflow.python"))]
 
 
 @pytest.mark.parametrize(

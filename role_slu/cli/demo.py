@@ -2,7 +2,7 @@
 
 import argparse
 
-from role_slu.cli.quiet import import_tensorflow
+from role_slu.cli.tensorflow_import import import_tensorflow
 from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.plumbing.console import note

@@ -2,7 +2,7 @@
 
 import argparse
 
-from role_slu.cli.quiet import import_tensorflow
+from role_slu.cli.tensorflow_import import import_tensorflow
 from role_slu.saving.folder import locate_model
 from role_slu.serving.deployment import curl_command, docker_command
 

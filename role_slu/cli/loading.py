@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_adjustable_options, layout_options
+from role_slu.cli.tensorflow_import import import_tensorflow
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import check_writable
 from role_slu.plumbing.console import progress_bar

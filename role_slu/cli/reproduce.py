@@ -3,8 +3,8 @@
 import argparse
 from dataclasses import asdict
 
-from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_table_options, layout_options
+from role_slu.cli.tensorflow_import import import_tensorflow
 from role_slu.config import ENGLISH, Config
 from role_slu.errors import InputError
 from role_slu.layout import Layout

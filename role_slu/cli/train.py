@@ -5,8 +5,8 @@ from pathlib import Path
 
 from role_slu.cli.inheriting import training_table
 from role_slu.cli.model_options import add_model_options, config_of
-from role_slu.cli.quiet import import_tensorflow
 from role_slu.cli.table_options import add_table_options
+from role_slu.cli.tensorflow_import import import_tensorflow
 from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import claimed

@@ -8,7 +8,6 @@ import keras
 import tensorflow as tf
 
 from role_slu.config import Config
-from role_slu.inference.running import Outputs
 from role_slu.layers import WordPiece
 from role_slu.model.dialogues import Batch
 from role_slu.model.guards import refusals_as_input_errors
@@ -30,7 +29,7 @@ class KerasNetwork:
         self.model, self.config, self.schema, self._fixed = model, config, schema, fixed
         self._tag_rows = _Traced(model)
 
-    def tag_rows(self, batch: Batch) -> Outputs:
+    def tag_rows(self, batch: Batch) -> Batch:
         return self._tag_rows(batch)
 
     @cached_property
@@ -41,7 +40,7 @@ class KerasNetwork:
     def _answer(self) -> "_Traced":
         return _Traced(self.serving_model, self._fixed)
 
-    def answer(self, request: Batch) -> Outputs:
+    def answer(self, request: Batch) -> Batch:
         with refusals_as_input_errors():
             return self._answer(request)
 
@@ -95,6 +94,6 @@ class _Traced:
 
         return tf.function(call, autograph=False).get_concrete_function(*self.specs.values())
 
-    def __call__(self, batch: Batch) -> Outputs:
+    def __call__(self, batch: Batch) -> Batch:
         values = (tf.constant(batch[name], spec.dtype) for name, spec in self.specs.items())
         return {name: output.numpy() for name, output in self.function(*values).items()}

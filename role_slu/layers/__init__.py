@@ -31,29 +31,3 @@ if keras.backend.backend() != "tensorflow":
         f"Keras is running on {keras.backend.backend()}, and role-slu needs TensorFlow. Start "
         "Python again, with KERAS_BACKEND=tensorflow set before Keras is imported."
     )
-
-__all__ = [
-    "AttentionMap",
-    "BidirectionalLSTM",
-    "BlstmEncoder",
-    "CharacterNgrams",
-    "CnnEncoder",
-    "ContentAttention",
-    "Decoder",
-    "Familiarity",
-    "HashedNgrams",
-    "HistorySummary",
-    "LabelProbabilities",
-    "RoleStack",
-    "RoleWindow",
-    "SelectRows",
-    "SpeakerRole",
-    "StretchModel",
-    "TimeDecayAttention",
-    "Tokenizer",
-    "TransformerEncoder",
-    "UtteranceLength",
-    "WeightedNgrams",
-    "WordPiece",
-    "WordVectors",
-]

@@ -11,9 +11,11 @@ import tensorflow as tf
 from role_slu.config import Config
 from role_slu.layers.groups import UNKNOWN
 from role_slu.model.dialogues import Batch, Dialogues
+from role_slu.privacy.stand_ins import with_stand_ins
 from role_slu.saving.manifest import Manifest
 from role_slu.training.loss import losses
 from role_slu.training.variation import varied
+from role_slu.training.vocabulary import public_words
 from role_slu.transcripts import Corpus, Schema
 
 TYPICAL_ROWS = 16_000
@@ -195,6 +197,8 @@ def table_dataset(
     model: keras.Model, corpus: Corpus, manifest: Manifest, training: bool
 ) -> tf.data.Dataset:
     config, schema = manifest.config, manifest.schema
+    if training:
+        corpus, _ = with_stand_ins(corpus, None, public_words(model))
     heads, dialogues = losses(model, config, schema), Dialogues.of(corpus, schema)
     if not training:
         rows = corpus.utterance_of_row[corpus.utterance_of_row >= 0]

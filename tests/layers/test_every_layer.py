@@ -67,7 +67,8 @@ CASES = {
 
 
 def test_the_harness_has_every_layer():
-    assert {kind.__name__ for kind, *_ in CASES.values()} == set(layers.__all__) - {"StretchModel"}
+    offered = {name for name, value in vars(layers).items() if isinstance(value, type)}
+    assert {kind.__name__ for kind, *_ in CASES.values()} == offered - {"StretchModel"}
 
 
 @pytest.mark.parametrize("case", CASES)

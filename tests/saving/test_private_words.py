@@ -7,7 +7,7 @@ import zipfile
 import keras
 import numpy as np
 import pytest
-from tiny_models import assert_differ, assert_same, briefly_trained, shaken, transcript
+from tiny_models import assert_differ, assert_same, briefly_trained, shaken, transcript, untrained
 
 from role_slu import Tagger
 
@@ -121,3 +121,11 @@ def test_one_callers_number_and_address_make_no_difference_to_any_file(tmp_path)
     one, other = members(tmp_path / "0"), members(tmp_path / "1")
     assert one.keys() == other.keys()
     assert [name for name in one if one[name] != other[name]] == []
+
+
+def test_the_batches_for_your_own_fit_have_stand_ins_too():
+    frame = with_one_callers_details("4417 8820", "zebulon.q@flumwick.org")
+    batches = untrained(frame, recogniser_share=0.0).dataset(frame, training=True)
+    text = b" ".join(row for inputs, _ in batches for row in inputs["text"].numpy())
+    assert b"and my card is" in text
+    assert not re.search(b"4417|ebulon", text)
