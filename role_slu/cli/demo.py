@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     check_destination(folder / "model")
     # An earlier demo is known by its tables. Anything else under these names is the user's own.
     texts = {path: table.to_csv(index=False, lineterminator="\n") for path, table in tables.items()}
-    earlier = all(x.is_file() and x.read_bytes() == text.encode() for x, text in texts.items())
+    earlier = all(x.is_file() and x.read_text("utf-8", "replace") == texts[x] for x in texts)
     if not earlier and any(x.exists() for x in (*tables, folder / "model", folder / "export")):
         raise InputError(f"{folder} holds files that the demo would replace. Give another folder.")
     note("The sample is synthetic and model-labelled: its scores say nothing about real speech.")
@@ -38,13 +38,13 @@ def run(args: argparse.Namespace) -> None:
         write_table(table, path)
 
     import_tensorflow(small_operations=True)
-    from role_slu.scoring import as_text
+    from role_slu.scoring import in_brief
     from role_slu.tagger import Tagger
 
     train, test = tables.values()
     tagger = Tagger(Config(embeddings="none")).fit(train)
     tagger.save(folder / "model")
-    print(as_text(tagger.evaluate(test).to_dict(), by_label=False))
+    print(in_brief(tagger.evaluate(test).to_dict()))
     version = tagger.export(folder / "export")
 
     print(f"\nA conversation, tagged by the SavedModel in {version}:\n")

@@ -15,6 +15,7 @@ from role_slu.plumbing.console import note
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_and_files(parser)
+    parser.add_argument("--details", action="store_true", help="print every table of scores")
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
     parser.add_argument("--report", metavar="FILE.html", help="also write a page with plots")
     parser.add_argument(
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from role_slu.scoring import in_brief
     from role_slu.transcripts import read_transcripts
 
     check_report(args)
@@ -36,4 +38,10 @@ def run(args: argparse.Namespace) -> None:
     )
     if args.report:
         note(f"Wrote {evaluation.report(args.report)}.")
-    print(json.dumps(evaluation.to_dict(), indent=1) if args.json else evaluation)
+    if args.json:
+        print(json.dumps(evaluation.to_dict(), indent=1))
+    elif args.details:
+        print(evaluation)
+    else:
+        print(in_brief(evaluation.to_dict()))
+        note("For each label's and each role's scores, add --details or --report FILE.html.")

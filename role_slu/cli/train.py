@@ -12,7 +12,7 @@ from role_slu.errors import InputError
 from role_slu.plumbing.atomic import claimed
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
-from role_slu.saving.folder import check_destination
+from role_slu.saving.folder import CARD_FILE, check_destination
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,7 +75,7 @@ def _train(
         note(f"Starting again. To go on from {backup.name} instead, stop now and add --resume.")
 
     import_tensorflow(small_operations=not config.pretrained_encoder)
-    from role_slu.scoring import as_text
+    from role_slu.scoring import in_brief
     from role_slu.tagger import Tagger
 
     tagger = Tagger(config)
@@ -83,7 +83,8 @@ def _train(
     if args.folds is not None and not (args.resume and backup.exists() and out_of_fold.exists()):
         result = tagger.cross_validate(frame, args.folds, valid)
         write_table(result.table, out_of_fold)
-        print(f"Cross-validation over {args.folds} folds\n\n{result.evaluation}\n")
+        brief = in_brief(result.evaluation.to_dict())
+        print(f"Cross-validation over {args.folds} folds\n\n{brief}\n")
         note(f"Wrote {out_of_fold}. Sort it by mistake_rank to review the labels.")
     earlier = Tagger.load(args.init_from) if args.init_from else None
     if args.learning_curve and not (args.resume and backup.exists() and curve_page.exists()):
@@ -94,5 +95,6 @@ def _train(
     tagger.fit_corpus(config, *tables, init_from=earlier, backup=backup, resume=args.resume)
     tagger.save(folder)
     backup.unlink(missing_ok=True)
-    print("Validation scores\n\n" + as_text(tagger.validation or {}, by_label=False))
+    print("Validation scores\n\n" + in_brief(tagger.validation or {}) + "\n")
     note(f"Kept epoch {tagger.manifest.training['best_epoch']}, and saved the model in {folder}.")
+    note(f"Every score is in {folder / CARD_FILE}.")

@@ -10,11 +10,11 @@ from role_slu.layers.packing import token_owners
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class Familiarity(keras.layers.Layer):
-    """The known share of each utterance, from 0 to 1. One without words has 0.
+    """The share of each utterance that the model can read, from 0 to 1. One without words has 0.
 
-        known = sum(credit[id]) / sum(credit[id] + doubt[id])
+        familiarity = sum(credit[id]) / sum(credit[id] + debit[id])
 
-    Each id's credit and doubt are set from the training text, not by gradient descent.
+    Each id's credit and debit are set from the training text, not by gradient descent.
 
     Args:
         words: The number of ids.
@@ -32,8 +32,8 @@ class Familiarity(keras.layers.Layer):
 
     def call(self, ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         totals = tf.sparse.segment_sum(self.table.value, ids, token_owners(lengths)[0])
-        credit, doubt = tf.unstack(totals, axis=1)
-        return tf.math.divide_no_nan(credit, credit + doubt)
+        credit, debit = tf.unstack(totals, axis=1)
+        return tf.math.divide_no_nan(credit, credit + debit)
 
     def compute_output_shape(self, ids_shape: tuple, lengths_shape: tuple) -> tuple:
         return lengths_shape

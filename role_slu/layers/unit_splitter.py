@@ -110,10 +110,10 @@ class UnitSplitter(keras.layers.Layer):
 
     def cut(self, pieces: tf.Tensor, turn: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """`call`, for what `pieces_of` gives."""
-        spellings, kinds = tf.unique(pieces)
+        spellings, spelling = tf.unique(pieces)
         vectors, rows, shapes = self.read(spellings)
-        values = tf.gather(self.embed(vectors, rows), kinds)
-        logits, punctuated = self.score(values, tf.gather(shapes, kinds), turn)
+        values = tf.gather(self.embed(vectors, rows), spelling)
+        logits, punctuated = self.score(values, tf.gather(shapes, spelling), turn)
         first, further = tf.unstack(tf.gather(self.parts["thresholds"].value, punctuated), axis=1)
         last = turn != tf.concat([turn, [-1]], 0)[1:]
         best = tf.gather(tf.math.segment_max(tf.where(last, first, logits), turn), turn)

@@ -1,19 +1,25 @@
 """HTML from Jinja templates, which are named by their paths within the package."""
 
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.paths import user_path
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
+_TEMPLATES = Environment(
+    loader=PackageLoader("role_slu", "."),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 def render(template: str, **values: Any) -> str:
     """A piece of HTML, for a page's body or a notebook's cell. Every value is escaped."""
-    return _environment().get_template(template).render(**values)
+    return _TEMPLATES.get_template(template).render(**values)
 
 
 def write_page(path: str | Path, title: str, body: str) -> Path:
@@ -23,16 +29,3 @@ def write_page(path: str | Path, title: str, body: str) -> Path:
     with replacing_file(path) as draft:
         draft.write_text(page, "utf-8", errors="replace")
     return path
-
-
-@cache
-def _environment() -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    return Environment(
-        loader=PackageLoader("role_slu", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )

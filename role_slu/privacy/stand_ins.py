@@ -24,11 +24,11 @@ from role_slu.privacy.identifiers import (
     LETTER,
 )
 from role_slu.transcripts import Corpus
+from role_slu.transcripts.words import cut_around
 
 # With few dialogues in another language, rare words can't be told from ordinary ones. They are
 # replaced only if they make up no more than this share of the text.
 MOST_REPLACED = 0.1
-_MARK = "\uffff"  # Unicode keeps it free for such uses
 
 # For words in lower case and NFKD, whether each is no secret however seldom it is said.
 IsPublic = Callable[[np.ndarray], np.ndarray]
@@ -56,7 +56,7 @@ def _without_rare_identifiers(
     texts: np.ndarray, conversation: np.ndarray, random_for: Callable[[int], Random]
 ) -> np.ndarray:
     rows = np.flatnonzero(pc.match_substring_regex(pa.array(texts, pa.large_string()), IDENTIFIER))
-    parts = dict(zip(rows.tolist(), _cut_around(IDENTIFIER, texts[rows]), strict=True))
+    parts = dict(zip(rows.tolist(), cut_around(IDENTIFIER, texts[rows]), strict=True))
     said = {(x.lower(), conversation[row]) for row, own in parts.items() for x in own[1::2]}
     counts = Counter(identifier for identifier, _ in said)
     result = texts.copy()
@@ -83,7 +83,7 @@ def _without_rare_words(
         return texts
     private, result = set(words.spellings[rare]), texts.copy()
     rows = np.unique(words.text[rare[words.word]])
-    for row, own in zip(rows, _cut_around(f"{LETTER}+", texts[rows]), strict=True):
+    for row, own in zip(rows, cut_around(f"{LETTER}+", texts[rows]), strict=True):
         random = random_for(row)
         for at in range(1, len(own), 2):
             if normalize("NFKD", own[at]).lower() in private:
@@ -91,13 +91,6 @@ def _without_rare_words(
                 own[at] = word.title() if own[at][0].isupper() else word
         result[row] = "".join(own)
     return result
-
-
-def _cut_around(pattern: str, texts: np.ndarray) -> list[list[str]]:
-    """Each text in parts, of which the second, fourth and so on are the pattern's matches."""
-    plain = pc.replace_substring(pa.array(texts, pa.large_string()), _MARK, "")
-    marked = pc.replace_substring_regex(plain, pattern, rf"{_MARK}\0{_MARK}")
-    return pc.split_pattern(marked, _MARK).to_pylist()
 
 
 def _made_up_identifier(said: str, random: Random) -> str:

@@ -86,12 +86,9 @@ def find_export(path: Path) -> Path | None:
     """`path` if it is a SavedModel, else its highest numbered version, if it has one."""
     if (path / "saved_model.pb").is_file():
         return path
-    return max(versions(path), key=lambda version: int(version.name), default=None)
-
-
-def versions(base: Path) -> list[Path]:
-    children = base.iterdir() if base.is_dir() else ()
-    return [x for x in children if x.name.isascii() and x.name.isdigit() and x.is_dir()]
+    children = path.iterdir() if path.is_dir() else ()
+    versions = [x for x in children if x.name.isascii() and x.name.isdigit() and x.is_dir()]
+    return max(versions, key=lambda version: int(version.name), default=None)
 
 
 def locate_model(path: str | Path) -> tuple[Path, bool]:

@@ -11,7 +11,6 @@ from .evaluation import evaluate as evaluate
 from .explanation import Explanation as Explanation
 from .explanation import explain as explain
 from .intervals import Interval as Interval
-from .intervals import f1_interval as f1_interval
 from .intervals import paired_interval as paired_interval
 from .learning_curve import LearningCurve as LearningCurve
 from .metrics import calibration_error as calibration_error
@@ -27,4 +26,4 @@ from .pairs import pair_f1 as pair_f1
 from .predictions import Decisions as Decisions
 from .predictions import Predictions as Predictions
 from .report.tables import as_markdown as as_markdown
-from .report.tables import as_text as as_text
+from .report.tables import in_brief as in_brief

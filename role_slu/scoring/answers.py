@@ -1,15 +1,11 @@
 """The right answers of a corpus, and which of them each task is scored on."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+from scipy import sparse
 
 from role_slu.errors import InputError
 from role_slu.scoring.metrics import count, f1_of
 from role_slu.transcripts import Corpus, Schema
-
-if TYPE_CHECKING:
-    from scipy import sparse
 
 TASKS = ("understanding", "next_action")
 
@@ -28,14 +24,14 @@ def row_roles(corpus: Corpus, schema: Schema) -> np.ndarray:
 def task_rows(corpus: Corpus, task: str) -> np.ndarray:
     """Understanding needs words to read; a next action needs an utterance before it."""
     check_name("task", task, TASKS)
-    return corpus.text != "" if task == "understanding" else corpus.previous >= 0
+    return corpus.has_text if task == "understanding" else corpus.previous >= 0
 
 
-def check_name(kind: str, name: str, known: tuple[str, ...]) -> int:
-    """The place of `name` in `known`."""
-    if name not in known:
-        raise InputError(f"There is no {kind} {name!r}. Choose from: {', '.join(known)}.")
-    return known.index(name)
+def check_name(what: str, name: str, choices: tuple[str, ...]) -> int:
+    """The place of `name` among the `choices`."""
+    if name not in choices:
+        raise InputError(f"There is no {what} {name!r}. Choose from: {', '.join(choices)}.")
+    return choices.index(name)
 
 
 class AnswerKey:
@@ -44,7 +40,7 @@ class AnswerKey:
     Its columns are the schema's labels, then those that training never saw. No prediction has the
     latter, so they count as misses.
 
-    Rows that `review` picked for their doubt are harder than the rest, so they are scored only
+    Rows that `review` picked as unsure are harder than the rest, so they are scored only
     `with_picked`, or if no other row is labelled.
     """
 
@@ -96,19 +92,16 @@ class AnswerKey:
         )
 
     def dialogue_counts(self, chosen: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        totals = np.zeros((self.dialogue.max(initial=-1) + 1, 3), int)
-        by_row = count(*self.compare(chosen, cells), axis=1)
-        np.add.at(totals, self.dialogue[cells.any(axis=1)], by_row)
-        return totals
+        """Hits, false alarms and misses: [dialogues, 3]."""
+        over_labels = np.tile(np.eye(3), (len(self.labels), 1))
+        return (self.label_counts(chosen, cells) @ over_labels).astype(int)
 
-    def label_counts(self, chosen: np.ndarray, cells: np.ndarray) -> "sparse.csr_matrix":
+    def label_counts(self, chosen: np.ndarray, cells: np.ndarray) -> sparse.csr_matrix:
         """Each label's hits, false alarms and misses, side by side: [dialogues, 3C]."""
-        from scipy import sparse
-
         truth, said = self.compare(chosen, cells)
         rows, columns = np.nonzero(truth | said)
-        kinds = ~truth[rows, columns] + 2 * ~said[rows, columns]
-        places = self.dialogue[cells.any(axis=1)][rows], 3 * columns + kinds
+        outcome = ~truth[rows, columns] + 2 * ~said[rows, columns]
+        places = self.dialogue[cells.any(axis=1)][rows], 3 * columns + outcome
         shape = self.dialogue.max(initial=-1) + 1, 3 * len(self.labels)
         return sparse.csr_matrix((np.ones(len(rows)), places), shape)
 

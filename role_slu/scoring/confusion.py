@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from role_slu.scoring.answers import AnswerKey
 
@@ -39,8 +40,6 @@ def confusion(key: AnswerKey, chosen: np.ndarray, task: str, group: str) -> pd.D
 
 def taken_for(key: AnswerKey, chosen: np.ndarray, task: str, group: str) -> dict[int, str]:
     """For each column of the key that is missed, the label that is most often given instead."""
-    from scipy import sparse
-
     truth, said = key.compare(chosen, key.cells(task, group=group))
     missed, extra = (sparse.csr_matrix(x, dtype=np.int32) for x in (truth & ~said, said & ~truth))
     swaps = sparse.csr_matrix(missed.T @ extra)

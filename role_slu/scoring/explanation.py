@@ -1,9 +1,8 @@
 """The reason for a label: how its probability changes when a word or an utterance is left out."""
 
-import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -11,8 +10,11 @@ import pandas as pd
 from role_slu.errors import InputError
 from role_slu.scoring.predictions import Predictions
 from role_slu.scoring.report.reasons import Reason, reasons_as_html, reasons_as_text
-from role_slu.scoring.words import TOKEN, UNSPACED
 from role_slu.transcripts import MAX_WORDS, Corpus, Schema
+from role_slu.transcripts.words import UNSPACED, cut_around
+
+_PLAIN = rf"[^\s\pZ\pP\pS{UNSPACED}]+"
+TOKEN = rf"{_PLAIN}(?:['\x{{2019}}]{_PLAIN})*|[^\s\pZ]\pM*"  # a word, or one mark
 
 Predict = Callable[[Corpus], Predictions]
 Variant = tuple[list[int], str]  # a short dialogue's utterances, and the text of its last
@@ -121,8 +123,9 @@ class _Case:
     @classmethod
     def of(cls, corpus: Corpus, utterance: int, window: int) -> "_Case":
         rows = [*earlier(corpus, utterance, window + 1), utterance]
-        words = islice(re.finditer(TOKEN, corpus.text[utterance]), MAX_WORDS)
-        return cls(corpus, rows, rows[-window - 1 : -1], [word.span() for word in words])
+        edges = list(accumulate(map(len, cut_around(TOKEN, [corpus.text[utterance]])[0])))
+        spans = list(zip(edges[::2], edges[1::2], strict=False))
+        return cls(corpus, rows, rows[-window - 1 : -1], spans[:MAX_WORDS])
 
     def variants(self) -> list[Variant]:
         """As it is, then without each word, then without each earlier utterance."""
@@ -154,7 +157,7 @@ class _Case:
 
 
 def _without(text: str, start: int, end: int) -> str:
-    gap = "" if re.match(f"[{UNSPACED}]", text[start]) else " "
+    gap = "" if len(cut_around(f"[{UNSPACED}]", [text[start]])[0]) > 1 else " "
     return " ".join(f"{text[:start]}{gap}{text[end:]}".split())
 
 

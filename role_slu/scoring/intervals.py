@@ -5,14 +5,13 @@ The draws' own percentiles are too narrow where dialogues are few, so an interva
 their spread.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.special import stdtrit
 
 from role_slu.scoring.metrics import f1_of
-
-if TYPE_CHECKING:
-    from scipy import sparse
 
 SAMPLES, AT_ONCE = 1000, 100
 FEWEST_DIALOGUES = 2
@@ -28,8 +27,6 @@ class Interval(NamedTuple):
     @classmethod
     def of(cls, scores: np.ndarray, dialogues: int, least: float = 0.0) -> "Interval":
         """From the score of the dialogues as they are, followed by that of each draw."""
-        from scipy.special import stdtrit
-
         value = float(scores[0])
         if dialogues < FEWEST_DIALOGUES:
             return cls(value, None, None)
@@ -40,12 +37,6 @@ class Interval(NamedTuple):
     @property
     def bounds(self) -> list[float] | None:
         return None if self.low is None or self.high is None else [self.low, self.high]
-
-
-def f1_interval(counts: np.ndarray, seed: int = 0) -> Interval:
-    """Pooled F1 of counts [dialogues, 3], or its mean over seeds of [seeds, dialogues, 3]."""
-    value, low, high = paired_interval(counts, np.zeros_like(counts), seed)
-    return Interval(value, low and max(low, 0.0), high)
 
 
 def paired_interval(counts_a: np.ndarray, counts_b: np.ndarray, seed: int = 0) -> Interval:
@@ -63,7 +54,7 @@ def paired_interval(counts_a: np.ndarray, counts_b: np.ndarray, seed: int = 0) -
     return Interval.of(leads, int(counts.any(axis=1).sum()), least=-1)
 
 
-def drawn_totals(counts: "np.ndarray | sparse.csr_matrix", seed: int = 0) -> np.ndarray:
+def drawn_totals(counts: np.ndarray | sparse.csr_matrix, seed: int = 0) -> np.ndarray:
     """Sums K triples of counts [dialogues, 3K] over dialogues, as [1 + samples, K, 3].
 
     The first sum is of the dialogues as they are. Each of the others draws them with replacement.

@@ -68,15 +68,13 @@ class LearningCurve:
         """Write the plot and the tables as one self-contained HTML page."""
         return write_page(path, "Is this enough labelled data?", self._repr_html_())
 
-    def _shown(self) -> curve.Shown:
-        return curve.shown(self.table, self.labels, self.gain, self.held_out, self.uses_labels)
-
     def __repr__(self) -> str:
-        return self._shown().as_text()
+        verdict, tables, notes = curve.shown(**vars(self))
+        return "\n\n".join([*(table.as_text() for table in tables), "\n".join([verdict, *notes])])
 
     def _repr_html_(self) -> str:
-        plot = self.plot().data_url()
-        return render("scoring/report/curve.html.jinja", shown=self._shown(), plot=plot)
+        shown = curve.shown(**vars(self))
+        return render("scoring/report/curve.html.jinja", shown=shown, plot=self.plot().data_url())
 
 
 def _point(key: AnswerKey, train: Corpus, said: Predictions, drawn: Drawn) -> dict[str, float]:

@@ -67,12 +67,12 @@ def kappa(truth: np.ndarray, chosen: np.ndarray) -> float | None:
     if not truth.size:
         return None
     packed = np.ascontiguousarray(np.packbits(np.concatenate([truth, chosen]), axis=1))
-    kinds, category = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)
-    if len(kinds) == 1:
+    distinct, category = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)
+    if len(distinct) == 1:
         return None
     # scikit-learn's builds a square matrix of the categories: gigabytes, with many label sets.
     first, second = np.split(category, 2)
-    shares = [np.bincount(side, minlength=len(kinds)) / len(side) for side in (first, second)]
+    shares = [np.bincount(side, minlength=len(distinct)) / len(side) for side in (first, second)]
     chance = shares[0] @ shares[1]
     return float((np.mean(first == second) - chance) / (1 - chance))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from role_slu.scoring import metrics
 from role_slu.scoring.answers import AnswerKey
@@ -26,8 +27,6 @@ class Drawn:
         chosen: np.ndarray,
         rivals: Sequence[np.ndarray] = (),
     ) -> None:
-        from scipy import sparse
-
         blocks = [key.label_counts(chosen, cells), *(key.dialogue_counts(x, cells) for x in rivals)]
         counts = sparse.hstack(list(map(sparse.csr_matrix, blocks)), "csr")
         self.by_label, self.rivals = np.split(drawn_totals(counts), [len(key.labels)], axis=1)

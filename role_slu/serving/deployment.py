@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from role_slu.inference.requests import Turn, build_request
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.console import note
 from role_slu.saving.folder import EXTRAS
@@ -104,15 +105,10 @@ def docker_command(base: Path) -> str:
 
 def write_request(folder: Path, description: dict[str, Any]) -> None:
     """A conversation's first request, padded so that it suits a batching server too."""
-    window, blank = description["window"], [""] * len(description["groups"])
-    instance = {
-        "utterance": "Hello, how can I help you?",
-        "speaker": "Alex" if description["people"] else description["roles"][0],
-        "history_utterances": [""] * window,
-        "history_speakers": [""] * window,
-    }
-    if description["history"] in ("labels", "both"):
-        instance |= {"history_labels": [blank] * window, "known_labels": blank}
+    speaker = "Alex" if description["people"] else description["roles"][0]
+    turn = Turn(speaker, "Hello, how can I help you?", [""] * len(description["groups"]))
+    request = build_request(description, [[turn]])
+    instance = {name: values.tolist()[0] for name, values in request.items()}
     (folder / REQUEST_FILE).write_text(json.dumps({"instances": [instance]}) + "\n", "utf-8")
 
 

@@ -18,5 +18,5 @@ def failure(source: str, message: str, not_found: bool) -> Exception:
             "requests with histories of different lengths met in one batch. Have every caller pad "
             'its history to the model\'s window, with "" as the speaker, or turn batching off.'
         )
-    kind = NotServedError if not_found else ServerError
-    return refusal_in(message) or kind(f"{source}: {message}")
+    error = NotServedError if not_found else ServerError
+    return refusal_in(message) or error(f"{source}: {message}")

@@ -1,12 +1,14 @@
 """Writes a model as the next numbered SavedModel version."""
 
 import json
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork, folded, input_specs
@@ -18,11 +20,13 @@ from role_slu.saving.folder import EXTRAS, LABELS_FILE, SETTINGS_FILE, write_jso
 from role_slu.saving.manifest import Manifest
 from role_slu.saving.side_models import write_turns
 from role_slu.serving.deployment import write_configs, write_request
-from role_slu.serving.exported import only_warnings
-from role_slu.serving.messages import predict_request, write_warmup
+from role_slu.serving.exported import only_warnings, plain_path
+from role_slu.serving.grpc_client import predict_request
 from role_slu.serving.probe import Probe
 from role_slu.turns.units.splitter import SPECS as SPLIT_SPECS
 from role_slu.turns.units.splitter import Splitter
+
+WARMUP_FILE = "tf_serving_warmup_requests"
 
 Endpoints = dict[Callable[[Tensors], Tensors], dict[str, tf.TensorSpec]]
 
@@ -36,18 +40,19 @@ def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
     description = manifest.for_callers() | {"commonest": contents.baselines.commonest}
     description["split"] = "units" if contents.splitter.weights else "sentences"
     probe = Probe.of(manifest)
-    with numbered_folder(base) as version:
+    with numbered_folder(base) as version, plain_path() as draft:
         try:
-            _write_saved_model(network, contents.splitter, description, version.path)
-            _write_extras(manifest, description, probe, version.path / EXTRAS)
-            write_turns(contents.roles, contents.splitter.weights, version.path / EXTRAS)
+            _write_saved_model(network, contents.splitter, description, draft)
+            _write_extras(manifest, description, probe, draft / EXTRAS)
+            write_turns(contents.roles, contents.splitter.weights, draft / EXTRAS)
         except tf.errors.OpError as error:  # TensorFlow's file errors have a type for each cause
             raise OSError(error.message.splitlines()[0]) from error
-        if wrong := probe.differences(network, version.path):
+        if wrong := probe.differences(network, draft):
             raise InputError(
                 f"The export's answers are not the model's ({', '.join(wrong)}), so it was not "
                 "written. Check that `predict` works with this model, or train it again."
             )
+        shutil.copytree(draft, version.path, dirs_exist_ok=True)
     write_configs(base)
     return version.path
 
@@ -61,7 +66,9 @@ def _write_extras(
     write_request(folder, description)
     # One row each, so that they fit any `max_batch_size`: no history, and a full window.
     requests = [predict_request("serving_default", probe.request([row])) for row in (0, -1)]
-    write_warmup(folder, [*requests, predict_request("describe", {"ask": [""]})])
+    with tf.io.TFRecordWriter(str(folder / WARMUP_FILE)) as writer:
+        for request in [*requests, predict_request("describe", {"ask": [""]})]:
+            writer.write(PredictionLog(predict_log={"request": request}).SerializeToString())
 
 
 def _write_saved_model(

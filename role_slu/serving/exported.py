@@ -2,10 +2,12 @@
 
 import inspect
 import logging
+import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any, NoReturn
 
 import numpy as np
@@ -28,13 +30,13 @@ class Exported:
         devices = {"GPU": 0} if cpu_only else {}
         config = tf.compat.v1.ConfigProto(device_count=devices, allow_soft_placement=True)
         self.session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
-        graph = self.session.graph
-        with (
-            reading(folder / "saved_model.pb"),
-            _literal(folder) as path,
-            graph.as_default(),
-            only_warnings(),
-        ):
+        with ExitStack() as stack:
+            stack.enter_context(reading(folder / "saved_model.pb"))
+            path = folder
+            if not _is_plain(folder):
+                path = shutil.copytree(folder, stack.enter_context(plain_path()))
+            stack.enter_context(self.session.graph.as_default())
+            stack.enter_context(only_warnings())
             self.signatures = _load(self.session, ["serve"], str(path)).signature_def
 
     def call(self, signature: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
@@ -78,12 +80,17 @@ def only_warnings() -> Iterator[None]:
 
 
 @contextmanager
-def _literal(folder: Path) -> Iterator[Path]:
-    """TensorFlow takes a checkpoint's path for a pattern, so `calls [2024]` needs another name."""
-    if set(folder.as_posix()).isdisjoint("[]*?\\"):
-        yield folder
-        return
-    with TemporaryDirectory() as elsewhere:
-        link = Path(elsewhere, "export")
-        link.symlink_to(folder.resolve(), target_is_directory=True)
-        yield link
+def plain_path() -> Iterator[Path]:
+    """A temporary name for a folder, which TensorFlow can read and write.
+
+    On Windows, the usual place for such files has the user's name in it.
+    """
+    places = gettempdir(), os.environ.get("PUBLIC"), os.environ.get("PROGRAMDATA")
+    with TemporaryDirectory(dir=next((x for x in places if x and _is_plain(Path(x))), None)) as own:
+        yield Path(own, "export")
+
+
+def _is_plain(folder: Path) -> bool:
+    """TensorFlow takes `calls [2024]` for a pattern, and on Windows can't open `José`."""
+    path = folder.resolve().as_posix()
+    return path.isascii() and set(path).isdisjoint("[]*?\\")

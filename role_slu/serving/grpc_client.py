@@ -8,11 +8,11 @@ import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest
 from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceStub
+from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
 from role_slu.serving.client import Client
 from role_slu.serving.errors import failure
-from role_slu.serving.messages import predict_request
 
 # Like the REST client, it takes answers of any size and goes straight to the address.
 OPTIONS = (("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0))
@@ -73,6 +73,12 @@ class GrpcClient(Client):
             code, text = error.code(), error.details() or ""
             not_found = code == grpc.StatusCode.NOT_FOUND
             raise failure(f"{self.address}: {code.name}", text, not_found) from None
+
+
+def predict_request(signature: str, inputs: Mapping[str, Any]) -> PredictRequest:
+    """Every input is an array or nested list of strings."""
+    tensors = {name: tf.make_tensor_proto(np.array(x, object)) for name, x in inputs.items()}
+    return PredictRequest(model_spec={"signature_name": signature}, inputs=tensors)
 
 
 def _as_text(values: np.ndarray) -> np.ndarray:

@@ -142,10 +142,11 @@ def set_rarity(model: keras.Model, text: np.ndarray) -> None:
     ngrams = model.get_layer("ngrams")
     counts = np.zeros(ngrams.buckets)
     for part in _slices(text):
-        _, _, words, kinds = model.get_layer("tokenizer")(part, with_words=True)
+        _, _, words, word_of_token = model.get_layer("tokenizer")(part, with_words=True)
         hashes, owners = (x.numpy() for x in model.get_layer("subwords")(words))
-        counts += np.bincount(hashes % ngrams.buckets, np.bincount(kinds)[owners], ngrams.buckets)
-        counts += np.bincount(ngrams.phrases(words, kinds).numpy().ravel(), None, ngrams.buckets)
+        uses, phrases = np.bincount(word_of_token), ngrams.phrases(words, word_of_token)
+        counts += np.bincount(hashes % ngrams.buckets, uses[owners], ngrams.buckets)
+        counts += np.bincount(phrases.numpy().ravel(), None, ngrams.buckets)
     ngrams.rarity.assign(1 + np.log((1 + len(text)) / (1 + np.minimum(counts, len(text)))))
 
 
@@ -156,17 +157,19 @@ def set_familiarity(
     pretrained vector are partly known. Short words count less, since languages share many."""
     tokenizer = model.get_layer("tokenizer")
     table = model.get_layer("familiarity").table
-    known, sizes = np.full(table.shape[0], 0.4), np.ones(table.shape[0])
+    familiar, sizes = np.full(table.shape[0], 0.4), np.ones(table.shape[0])
     if words:
         lengths = [min(len(word.encode()), 5) if word[:1].isalnum() else 0.5 for word in words]
         sizes[FIRST_WORD:] = np.array(lengths) / 5
     sizes[: len(earlier)] = earlier.sum(axis=1)
-    known[: len(earlier)] = earlier[:, 0] / np.maximum(earlier.sum(axis=1), 1e-6)
+    familiar[: len(earlier)] = earlier[:, 0] / np.maximum(earlier.sum(axis=1), 1e-6)
     for part in _slices(text):
-        known[np.unique(tokenizer(part)[0])] = 1
-    known[UNKNOWN if words else tokenizer(tf.constant(["\U0010fffd\ufffd\U0001f9ff"]))[0]] = 0
-    sizes[UNKNOWN], sizes[tokenizer(tf.constant([""]))[0]] = 0.8, 0
-    table.assign(np.column_stack([known * sizes, (1 - known) * sizes]))
+        familiar[np.unique(tokenizer(part)[0])] = 1
+    # A transformer's ids for what is unknown, and for an utterance's ends, are found by trying.
+    unknown = UNKNOWN if words else tokenizer(tf.constant(["\U0010fffd\ufffd\U0001f9ff"]))[0]
+    ends = tokenizer(tf.constant([""]))[0]
+    familiar[unknown], sizes[UNKNOWN], sizes[ends] = 0, 0.8, 0
+    table.assign(np.column_stack([familiar * sizes, (1 - familiar) * sizes]))
 
 
 def _slices(text: np.ndarray) -> Iterator[tf.Tensor]:

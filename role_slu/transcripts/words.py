@@ -5,6 +5,8 @@ written without spaces, each character is a word. The model reads tokens: it als
 punctuation mark for one, and cuts words there.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,6 +20,14 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 WORD = rf"[{UNSPACED}]\pM*|[\pL\pN][^\s\pZ{UNSPACED}]*"
 _BETWEEN_TOKENS = "\\pZ\\pC'\u2018\u2019"
 _TOKEN = rf"[\pP\pS{UNSPACED}]\pM*|[^ \pP\pS{UNSPACED}]+"
+_MARK = "\uffff"  # Unicode keeps it free for a program's own use
+
+
+def cut_around(pattern: str, texts: Sequence[str] | np.ndarray) -> list[list[str]]:
+    """Each text in parts, of which the second, fourth and so on are the pattern's matches."""
+    plain = pc.replace_substring(pa.array(texts, pa.large_string()), _MARK, "\ufffd")
+    marked = pc.replace_substring_regex(plain, pattern, rf"{_MARK}\0{_MARK}")
+    return pc.split_pattern(marked, _MARK).to_pylist()
 
 
 def count_words(texts: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def test_an_interrupted_run_keeps_the_earlier_model_and_resumes_to_the_same_weig
         patch.setattr(Backup, "on_epoch_end", save_then_stop)
         assert run(*command).code == 130
     assert contents(earlier) == before
-    assert "other data or settings" in refusal(*command, "--resume", "--seed", 1)
+    assert "other data, settings" in refusal(*command, "--resume", "--seed", 1)
 
     notes = succeeds(*command, "--resume").err
     assert "Resuming after epoch 2" in notes and "Epoch 3/" in notes and "Epoch 2/" not in notes

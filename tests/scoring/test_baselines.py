@@ -16,7 +16,7 @@ from role_slu.sample import sample_transcripts
 from role_slu.saving.side_models import read_baselines, write_baselines
 from role_slu.scoring import TASKS, AnswerKey, Baselines, Linear
 from role_slu.scoring.baselines import describe, linear, svm
-from role_slu.scoring.words import TOKEN
+from role_slu.scoring.baselines.tfidf import TOKEN
 from role_slu.transcripts import Corpus, Layout, Schema, parse
 
 TRAIN = parse(sample_transcripts(80, seed=1), Layout(), True)

@@ -4,6 +4,12 @@ from pytest import approx
 from sklearn import metrics as reference
 
 from role_slu import scoring
+from role_slu.scoring.intervals import drawn_totals
+
+
+def f1_interval(counts: np.ndarray) -> scoring.Interval:
+    scores = scoring.f1_of(drawn_totals(counts))[:, 0]
+    return scoring.Interval.of(scores, int(counts.any(axis=1).sum()))
 
 
 def test_rows_with_no_one_and_three_labels() -> None:
@@ -52,18 +58,18 @@ def test_calibration_error_weights_bins_by_their_rows() -> None:
 
 def test_an_interval_draws_whole_dialogues() -> None:
     all_right_and_all_wrong = np.array([[1000, 0, 0], [0, 1000, 1000]])
-    assert scoring.f1_interval(all_right_and_all_wrong) == (0.5, 0, 1)
+    assert f1_interval(all_right_and_all_wrong) == (0.5, 0, 1)
 
 
 def test_an_interval_has_the_width_that_theory_gives() -> None:
     one_row_dialogues = np.array([[1, 0, 0], [0, 1, 1]] * 200)
-    _, low, high = scoring.f1_interval(one_row_dialogues)
+    _, low, high = f1_interval(one_row_dialogues)
     assert high - low == approx(2 * 1.96 * np.sqrt(0.25 / 400), rel=0.1)
 
 
 def test_intervals_from_three_dialogues_cover_the_truth() -> None:
     hits = np.random.default_rng(0).normal(600, 50, (200, 3)).round()
-    found = [scoring.f1_interval(np.column_stack([h, 1000 - h, 1000 - h])) for h in hits]
+    found = [f1_interval(np.column_stack([h, 1000 - h, 1000 - h])) for h in hits]
     assert 0.9 < np.mean([low < 0.6 < high for _, low, high in found]) < 0.99
 
 
@@ -76,4 +82,4 @@ def test_pairing_removes_what_the_dialogues_share() -> None:
 
 
 def test_one_scored_dialogue_has_no_interval() -> None:
-    assert scoring.f1_interval(np.array([[1, 1, 1], [0, 0, 0]])) == (0.5, None, None)
+    assert f1_interval(np.array([[1, 1, 1], [0, 0, 0]])) == (0.5, None, None)

@@ -9,7 +9,7 @@ from scoring_cases import corpus_of, evaluate
 from sklearn.metrics import confusion_matrix
 
 from role_slu.errors import InputError
-from role_slu.scoring import Evaluation, plots
+from role_slu.scoring import Evaluation, in_brief, plots
 from role_slu.scoring.confusion import MOST_LABELS, confusion
 from role_slu.scoring.mistakes import confident_errors
 
@@ -98,3 +98,14 @@ def test_calibration_and_learning_curves_plot_their_numbers() -> None:
     loss, f1 = plots.plot_learning_curves(history).axes
     assert loss.lines[0].get_xydata().tolist() == [[1, 2], [2, 1]]
     assert [line.get_label() for line in f1.lines] == ["understanding", "next action"]
+
+
+def test_the_brief_says_how_good_which_labels_to_trust_and_what_next() -> None:
+    true, said = [*"x" * 30, *"y" * 30, "z"], [*"x" * 30, *"z" * 31]
+    corpus = corpus_of(true, speaker=["a"] * 30 + ["b"] * 31, dialogue_id=[*"12" * 30, "1"])
+    lines = in_brief(evaluate(corpus, said).to_dict()).splitlines()
+    assert lines[0].startswith("Understanding: F1 50.8")
+    assert [line.startswith("Next action") for line in lines].count(True) == 1
+    assert "It does not beat the best baseline on the rows of: a, b." in lines
+    assert lines[-5:-2] == ["  good: x 100", "  poor: y 0", "  too few: z"]
+    assert "role-slu review" in lines[-1]

@@ -7,10 +7,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Barrier
 
+import keras
 import pytest
 import tensorflow as tf
 import yaml
@@ -20,7 +22,7 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from role_slu import InputError, Tagger
 from role_slu.cli import main
-from role_slu.serving import deployment, export
+from role_slu.serving import deployment
 from role_slu.serving.deployment import curl_command, docker_command, model_name, write_configs
 
 BARE_SESSION = """
@@ -38,8 +40,7 @@ with tf.compat.v1.Session(graph=tf.Graph()) as session:
 def copying(source):
     """Stands in for the slow writing of a SavedModel."""
 
-    def write(*arguments):
-        folder = arguments[-1]
+    def write(archive, folder, **options):
         skipped = shutil.ignore_patterns("assets.extra")
         shutil.copytree(source.base / "1", folder, ignore=skipped, dirs_exist_ok=True)
 
@@ -76,7 +77,7 @@ def test_the_command_adds_a_version_and_prints_lines_that_keep_names_as_text(
     served = roles_model()
     base = shutil.copytree(served.base, tmp_path / served.base.name)
     (base / "compose.yaml").write_text("mine")
-    monkeypatch.setattr(export, "_write_saved_model", copying(served))
+    monkeypatch.setattr(type(keras.export.ExportArchive()), "write_out", copying(served))
     assert main(["export", str(served.tagger.save(tmp_path / "model")), str(base)]) == 0
     out, err = capsys.readouterr()
     assert out.splitlines()[0] == str(base / "2")
@@ -115,14 +116,14 @@ def test_the_lines_use_only_quoting_that_cmd_and_powershell_share(tmp_path, monk
 def test_two_exports_at_once_become_versions_1_and_2(tmp_path, monkeypatch):
     served, both = roles_model(), Barrier(2, timeout=60)
 
-    def in_step(*arguments):
-        copying(served)(*arguments)
+    def export(base):
         both.wait()
+        return served.tagger.export(base)
 
     served.tagger.predict(dialogues(1))  # traced before the threads start
-    monkeypatch.setattr(export, "_write_saved_model", in_step)
+    monkeypatch.setattr(type(keras.export.ExportArchive()), "write_out", copying(served))
     with ThreadPoolExecutor(2) as pool:
-        versions = sorted(pool.map(served.tagger.export, [tmp_path] * 2))
+        versions = sorted(pool.map(export, [tmp_path] * 2))
     assert versions == [tmp_path / "1", tmp_path / "2"]
     assert all((x / "assets.extra/labels.json").is_file() for x in versions)
     assert not list(tmp_path.glob(".*"))
@@ -131,11 +132,11 @@ def test_two_exports_at_once_become_versions_1_and_2(tmp_path, monkeypatch):
 def test_an_export_that_answers_wrongly_is_never_visible(tmp_path, monkeypatch):
     served, seen = roles_model(), []
 
-    def stale(*arguments):
+    def stale(*arguments, **options):
         copying(served)(*arguments)
         seen.extend(x.name for x in tmp_path.iterdir())
 
-    monkeypatch.setattr(export, "_write_saved_model", stale)
+    monkeypatch.setattr(type(keras.export.ExportArchive()), "write_out", stale)
     bias = served.tagger.model.get_layer("next_of_every_role").bias
     before = bias.numpy()
     bias.assign(before + 3)
@@ -148,17 +149,31 @@ def test_an_export_that_answers_wrongly_is_never_visible(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_path_that_looks_like_a_pattern_is_taken_literally(tmp_path):
-    version = roles_model().tagger.export(tmp_path / "calls [2024]*")
+def test_tensorflow_is_given_no_path_that_it_would_misread(tmp_path, monkeypatch):
+    """It takes brackets for a pattern, and on Windows it fails outside ASCII."""
+    served, paths = roles_model(), []
+    for name in ("José", "Public"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "José"))
+    monkeypatch.setenv("PUBLIC", str(tmp_path / "Public"))
+
+    def write(archive, folder, **options):
+        paths.append(Path(folder))
+        copying(served)(archive, folder)
+
+    monkeypatch.setattr(type(keras.export.ExportArchive()), "write_out", write)
+    version = served.tagger.export(tmp_path / "José/calls [2024]*")
     assert Tagger.load(version).conversation().hear(GUIDE, "hello").labels
+    assert [path.is_relative_to(tmp_path / "Public") for path in paths] == [True]
+    assert not list((tmp_path / "Public").iterdir())
 
 
 @pytest.mark.parametrize("error", [tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError])
 def test_a_full_disk_leaves_nothing_behind(tmp_path, monkeypatch, error):
-    def full(*_):
+    def full(*_, **__):
         raise error(None, None, "variables; No space left on device")
 
-    monkeypatch.setattr(export, "_write_saved_model", full)
+    monkeypatch.setattr(type(keras.export.ExportArchive()), "write_out", full)
     with pytest.raises(InputError, match=r"Could not write .*No space left"):
         roles_model().tagger.export(tmp_path)
     assert not list(tmp_path.iterdir())

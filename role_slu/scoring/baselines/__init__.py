@@ -2,15 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from role_slu.scoring.answers import TASKS, AnswerKey, row_roles
+from role_slu.scoring.baselines.linear import Linear
 from role_slu.transcripts import Corpus, Schema
-
-if TYPE_CHECKING:
-    from role_slu.scoring.baselines.linear import Linear
 
 UNNAMED = ""  # in place of a role
 
@@ -21,15 +19,13 @@ class Baselines:
 
     schema: Schema
     commonest: dict[str, dict[str, list[str]]]  # role -> label group -> labels
-    linear: "Linear | None" = None
+    linear: Linear | None = None
 
     def __post_init__(self) -> None:
         self._commonest_by_role()  # fails if they are for other roles or label groups
 
     @classmethod
     def fit(cls, train: Corpus, schema: Schema) -> "Baselines":
-        from role_slu.scoring.baselines.linear import Linear  # SciPy is slow to import
-
         return cls(
             schema, commonest_labels(train, schema), Linear.fit(train, schema, characters=True)
         )
@@ -60,7 +56,7 @@ class Baselines:
         )
 
 
-def describe(linear: "Linear | None" = None) -> dict[str, dict[str, Any]]:
+def describe(linear: Linear | None = None) -> dict[str, dict[str, Any]]:
     """For each baseline: its name, whether it reads true labels, and whether it was capped."""
     plain: dict[str, Any] = {"uses_labels": False, "sampled": False}
     about: dict[str, dict[str, Any]] = {

@@ -41,7 +41,9 @@ class Linear:
         if capped:
             rows = _sample(train, labelled, MOST_TEXT * (1 if features.characters else 5))
         texts = np.where(features.rows_read(train, rows), train.text, "")
-        fitted = [Tfidf.fit(texts, kind) for kind in (False, True)[: 1 + features.characters]]
+        fitted = [Tfidf.fit(texts, characters=False)]
+        if features.characters:
+            fitted.append(Tfidf.fit(texts, characters=True))
         weights, sampled = {}, len(rows) < len(labelled)
         for task, penalty in (CHARACTER_PENALTY if features.characters else PENALTY).items():
             inputs = features.matrix(train, schema, [vectors for _, vectors in fitted], task)
@@ -77,7 +79,8 @@ class Linear:
         arrays: dict[str, Any] = {}
         for tfidf, prefix in zip(self.tfidfs, ("", "character_"), strict=False):
             arrays[f"{prefix}idf"] = tfidf.idf
-            (settings if isinstance(tfidf.terms, list) else arrays)[f"{prefix}terms"] = tfidf.terms
+            place = settings if isinstance(tfidf.terms, list) else arrays  # words go in as JSON
+            place[f"{prefix}terms"] = tfidf.terms
         for task, weights in self.weights.items():
             settings[task] = weights.shape
             arrays |= weight_arrays(task, weights)
@@ -93,14 +96,8 @@ class Linear:
             for prefix in ("", "character_")[: 1 + features.characters]
         ]
         weights = {task: _weights(saved, task) for task in TASKS}
-        labels = {group.name: np.zeros(0, object) for group in schema.groups}
-        nothing = Corpus(np.zeros(0, int), np.zeros(0, object), np.zeros(0, object), labels)
-        vectors = [sparse.csr_matrix((0, len(tfidf.idf))) for tfidf in tfidfs]
-        if saved.get("for", _names(schema)) != _names(schema) or any(
-            found.shape
-            != (features.matrix(nothing, schema, vectors, task).shape[1], schema.n_labels)
-            for task, found in weights.items()
-        ):
+        names, widths = saved.get("for", _names(schema)), {x.shape[1] for x in weights.values()}
+        if names != _names(schema) or widths != {schema.n_labels}:
             raise ValueError("it is another model's: its roles or labels differ")
         return cls(schema, features, tfidfs, weights, saved.get("sampled", False))
 

@@ -1,4 +1,4 @@
-"""Sublinear TF-IDF of hashed terms, so that a saved baseline holds no training text."""
+"""Sublinear TF-IDF of hashed terms. scikit-learn is slow to import, and `predict` needs none."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from role_slu.scoring.words import TOKEN
-
+# Saved baselines pin how their text was cut, and scikit-learn takes only Python's patterns.
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han: written without spaces, so read by character.
+_UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_PUNCTUATION = r"!-&(-/:-@\[-`{-~\xa1\xbf\u060c\u061f\u0964\u2010-\u205e\uff01-\uff0f\uff1a-\uff1f"
+# A word or one mark. Not `\w`, which would cut Indic words at every vowel sign.
+TOKEN = rf"[^\s{_UNSPACED}{_PUNCTUATION}]+|\S"
 BUCKETS = 2**20
 _WORDS: dict[str, Any] = {"token_pattern": TOKEN, "ngram_range": (1, 2), "dtype": np.float32}
 

@@ -1,7 +1,5 @@
 """A learning curve's verdict and tables."""
 
-from dataclasses import dataclass
-
 import pandas as pd
 
 from role_slu.pages.table import Table
@@ -15,28 +13,17 @@ WORTHWHILE = 0.02  # the gain in F1 that is worth as much labelling again
 SCORES = {"f1": "F1", "macro_f1": "macro F1", "next_f1": "next action F1"}
 
 
-@dataclass(frozen=True)
-class Shown:
-    verdict: str
-    tables: list[Table]
-    notes: list[str]
-
-    def as_text(self) -> str:
-        return "\n\n".join(
-            [*map(Table.as_text, self.tables), "\n".join([self.verdict, *self.notes])]
-        )
-
-
 def shown(
-    points: pd.DataFrame,
+    table: pd.DataFrame,
     labels: pd.DataFrame,
     gain: Interval,
     held_out: tuple[int, int],
     uses_labels: bool,
-) -> Shown:
+) -> tuple[str, list[Table], list[str]]:
+    """The verdict, tables and notes for the fields of a `LearningCurve`."""
     mark, (rows, dialogues) = "*" * uses_labels, held_out
-    before, last = points["rows"].iloc[-2:]
-    tables = [_scores(points, mark)]
+    before, last = table["rows"].iloc[-2:]
+    tables = [_scores(table, mark)]
     if len(weak := labels[labels["f1"] < GOOD].head(MOST_LABELS)):
         tables.append(_needs(weak, labels["group"].nunique() > 1, before, mark))
     notes = [
@@ -44,7 +31,7 @@ def shown(
         *interval_notes(dialogues),
         *[FOOTNOTE] * uses_labels,
     ]
-    return Shown(_verdict(gain, before, last, mark), tables, notes)
+    return _verdict(gain, before, last, mark), tables, notes
 
 
 def _verdict(gain: Interval, before: int, last: int, mark: str) -> str:

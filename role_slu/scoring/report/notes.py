@@ -13,32 +13,8 @@ FEW_DIALOGUES = 10
 
 
 def write_notes(results: dict[str, Any]) -> list[str]:
-    notes = []
-    if seen := results["dialogues_seen_in_training"]:
-        advice = "Score other dialogues."
-        if (new := results["f1_on_new_dialogues"]) is not None:
-            mark = "*" * results["uses_labels"]
-            advice = f"On the others, understanding has an F1 of {100 * new:.1f}{mark}."
-        notes.append(
-            f"{WARNING} the model was trained on {len(seen):,} of these {results['dialogues']:,} "
-            f"dialogues ({_some(seen)}), whole or in part, so the scores are too high. {advice}"
-        )
-    if left_out := results["picked_rows_left_out"]:
-        notes.append(f"{left_out:,} row(s) that `review` picked for their doubt are not scored.")
-    if results["only_picked_rows"]:
-        notes.append(
-            f"{WARNING} `review` picked every labelled row for its doubt, so the scores are too "
-            "low. Score whole dialogues, or rows picked at random."
-        )
-    if results["repeated_rows"] > REPEATED_SHARE * results["utterances"]:
-        notes.append(
-            f"{WARNING} {results['repeated_rows']:,} rows repeat the speaker and text of the row "
-            "before. If each coder has a row, the history holds the answer, and the scores are too "
-            "high. Keep one row for each utterance."
-        )
-    for group, labels in results["unseen_labels"].items():
-        named = _some([f"{label} ({rows:,})" for label, rows in labels.items()])
-        notes.append(f"Labels in {group!r} that training never saw count as misses: {named}.")
+    """The caveats, and then each baseline that the model doesn't beat, overall or for a role."""
+    notes = caveats(results)
     for task in TASKS:
         if results[task] is None:
             notes.append(f"{TASK_NAMES[task]}: no row could be scored.")
@@ -50,13 +26,44 @@ def write_notes(results: dict[str, Any]) -> list[str]:
     return notes + interval_notes(results["dialogues"])
 
 
+def caveats(results: dict[str, Any]) -> list[str]:
+    """What makes the scores too high or too low."""
+    notes = []
+    if seen := results["dialogues_seen_in_training"]:
+        advice = "Score other dialogues."
+        if (new := results["f1_on_new_dialogues"]) is not None:
+            mark = "*" * results["uses_labels"]
+            advice = f"On the others, understanding has an F1 of {100 * new:.1f}{mark}."
+        notes.append(
+            f"{WARNING} the model was trained on {len(seen):,} of these {results['dialogues']:,} "
+            f"dialogues ({some_of(seen)}), whole or in part, so the scores are too high. {advice}"
+        )
+    if left_out := results["picked_rows_left_out"]:
+        notes.append(f"{left_out:,} row(s) that `review` picked as unsure are not scored.")
+    if results["only_picked_rows"]:
+        notes.append(
+            f"{WARNING} `review` picked every labelled row as unsure, so the scores are too "
+            "low. Score whole dialogues, or rows picked at random."
+        )
+    if results["repeated_rows"] > REPEATED_SHARE * results["utterances"]:
+        notes.append(
+            f"{WARNING} {results['repeated_rows']:,} rows repeat the speaker and text of the row "
+            "before. If each coder has a row, the history holds the answer, and the scores are too "
+            "high. Keep one row for each utterance."
+        )
+    for group, labels in results["unseen_labels"].items():
+        named = some_of([f"{label} ({rows:,})" for label, rows in labels.items()])
+        notes.append(f"Labels in {group!r} that training never saw count as misses: {named}.")
+    return notes
+
+
 def without_dialogue_names(results: dict[str, Any]) -> dict[str, Any]:
     """For a model's files. A dialogue's id is often a client's name or number."""
     seen = results["dialogues_seen_in_training"]
     return results | {
         "dialogues_seen_in_training": ["(hidden)"] * len(seen),
         "notes": [
-            note.replace(f" dialogues ({_some(seen)})", " dialogues") for note in results["notes"]
+            note.replace(f" dialogues ({some_of(seen)})", " dialogues") for note in results["notes"]
         ],
     }
 
@@ -85,6 +92,6 @@ def _verdicts(scope: str, scores: dict[str, Any], close: bool) -> list[str]:
     return notes
 
 
-def _some(names: list[str]) -> str:
+def some_of(names: list[str]) -> str:
     rest = len(names) - MOST_NAMED
     return ", ".join(names[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -48,17 +48,19 @@ def _headline(task: str, scores: dict[str, Any]) -> Headline:
         MEANINGS[task],
         percent(scores["f1"]) + mark,
         interval and f"95% interval {interval}",
-        list(filter(None, lines)),
+        lines,
         bars,
     )
 
 
-def _against_best(scores: dict[str, Any]) -> str:
-    """Against the strongest baseline that reads no more than the model does."""
+def best_baseline(scores: dict[str, Any]) -> dict[str, Any]:
+    """The strongest of those that read no more true labels than the model does."""
     fair = [x for x in scores["baselines"].values() if scores["uses_labels"] >= x["uses_labels"]]
-    if not fair:
-        return ""
-    best = max(fair, key=lambda found: found["f1"])
+    return max(fair, key=lambda found: found["f1"])
+
+
+def _against_best(scores: dict[str, Any]) -> str:
+    best = best_baseline(scores)
     lead, rival = best["model_lead"], f"the {best['name']} baseline"
     side = "ahead of" if lead["value"] > 0 else "behind"
     if not lead["value"]:

@@ -6,8 +6,8 @@ from role_slu.pages.html import render
 from role_slu.pages.table import Table
 from role_slu.pages.text import escape_markdown, percent, printable, span
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.report.notes import TASK_NAMES, WARNING
-from role_slu.scoring.report.summary import headlines
+from role_slu.scoring.report.notes import TASK_NAMES, WARNING, caveats, interval_notes, some_of
+from role_slu.scoring.report.summary import best_baseline, headlines
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
 GOOD, FAIR, FEWEST_ROWS = 0.8, 0.6, 20
@@ -16,6 +16,10 @@ VERDICT_RULE = (
     f"A label is good from an F1 of {100 * GOOD:.0f}, and fair from {100 * FAIR:.0f}. With fewer "
     f"than {FEWEST_ROWS} rows, there are too few to tell. Precision is how often it is right when "
     "given, and recall how many of its rows are found."
+)
+ADVICE = (
+    "To improve a label, code more rows (`role-slu review`), or merge it with the one that it is "
+    "taken for (--label-map)."
 )
 _COLUMNS = {
     "f1": "F1",
@@ -30,11 +34,33 @@ _COLUMNS = {
 }
 
 
-def as_text(results: dict[str, Any], by_label: bool = True) -> str:
+def as_text(results: dict[str, Any]) -> str:
     """The summary comes last, where a terminal leaves it in view."""
-    tables = label_tables(results) * by_label + score_tables(results)
+    tables = label_tables(results) + score_tables(results)
     lines = [*(headline.as_text() for headline in headlines(results)), *results["notes"]]
     return "\n\n".join([*map(Table.as_text, tables), FOOTNOTE, "\n".join(map(printable, lines))])
+
+
+def in_brief(results: dict[str, Any]) -> str:
+    """How good the model is, which labels to trust, and what to do next."""
+    lines = [headline.as_text() for headline in headlines(results)]
+    lines += [FOOTNOTE] * results["uses_labels"]
+    roles = results["understanding"]["roles"] if results["understanding"] else {}
+    leads = {role: best_baseline(scores)["model_lead"]["value"] for role, scores in roles.items()}
+    if len(roles) > 1 and (behind := [role for role in roles if leads[role] <= 0]):
+        lines.append(f"It does not beat the best baseline on the rows of: {some_of(behind)}.")
+    lines += caveats(results) + interval_notes(results["dialogues"])
+
+    trusted = True
+    for group, scores in _groups(results, "understanding").items():
+        lines += ["", f"Which labels of {group!r} to trust, with their F1:"]
+        for verdict, names in _by_verdict(scores["labels"]).items():
+            found = [f"{name} {100 * scores['labels'][name]['f1']:.0f}" for name in names]
+            lines.append(f"  {verdict}: {some_of(names if verdict == VERDICTS[-1] else found)}")
+            trusted &= verdict == VERDICTS[0]
+    if not trusted:
+        lines += ["", ADVICE]
+    return "\n".join(map(printable, lines))
 
 
 def as_markdown(results: dict[str, Any]) -> str:
@@ -118,6 +144,8 @@ def _scopes(overall: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
 def _score_table(task: str, overall: dict[str, Any]) -> Table:
     scopes = _scopes(overall)
     shown = [c for c in _COLUMNS if any(scores.get(c) is not None for _, scores in scopes)]
+    if overall["accuracy"] is not None and len(overall["groups"]) == 1:  # then they equal F1
+        shown = [column for column in shown if column not in ("utterance_f1", "accuracy")]
 
     def row(name: str, scores: dict[str, Any]) -> list[str]:
         name += "*" if scores["uses_labels"] else ""
