@@ -10,8 +10,8 @@ from .partition import fingerprints as fingerprints
 from .partition import folds as folds
 from .read.chunk import Chunk as Chunk
 from .read.corpus_folder import read_splits as read_splits
-from .read.reading import read_chunks as read_chunks
 from .read.reading import read_transcripts as read_transcripts
+from .read.streaming import read_chunks as read_chunks
 from .schema import Layout as Layout
 from .schema import Schema as Schema
 from .words import MAX_WORDS as MAX_WORDS

@@ -120,12 +120,12 @@ def test_cues_that_break_a_sentence_are_joined_again(tmp_path):
     )
     found = split(frame)
     assert found.frame[["text", "start", "end", "source_row"]].to_numpy().tolist() == [
-        ["Right.", "0", "2", 1],
-        ["I spoke to Dr. Lee, who said it was fine.", "0", "6", 1],
-        ["Is it?", "4", "6", 3],
-        ["Tell me", "6", "7", 4],
-        ["it is", "7", "8", 5],
-        ["anyway", "20", "21", 6],
+        ["Right.", 0, 2, 1],
+        ["I spoke to Dr. Lee, who said it was fine.", 0, 6, 1],
+        ["Is it?", 4, 6, 3],
+        ["Tell me", 6, 7, 4],
+        ["it is", 7, 8, 5],
+        ["anyway", 20, 21, 6],
     ]
     assert found.corpus.where(2).endswith("call.vtt, line 9")
     assert len(split(frame.drop(columns="cue")).frame) == 8

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.layout import Layout
-from role_slu.transcripts.formats.json_files import line_values, load_values
-from role_slu.transcripts.formats.part import Note, Part
-from role_slu.transcripts.formats.records import Records
+from role_slu.transcripts.formats.json.files import line_values, load
+from role_slu.transcripts.formats.json.rows import Records
+from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.read.part import Part
+from role_slu.transcripts.read.text import TextFile
 
 UTTERANCES = "utterances.jsonl"
 # The column that a file's metadata goes in, and the utterance's field that says whose it is.
@@ -23,16 +25,15 @@ def is_corpus(folder: Path) -> bool:
     return (folder / UTTERANCES).is_file() and any((folder / name).is_file() for name in METADATA)
 
 
-def read_corpus(folder: Path, layout: Layout, note: Note) -> Iterator[Part]:
+def read_corpus(folder: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
     """Metadata is repeated on the rows only if the layout reaches into it."""
-    records = Records(folder / UTTERANCES, "line", layout, note)
+    records = Records(folder / UTTERANCES, "line", layout, notes)
     tables = {
-        names: values[0][1]
+        names: table
         for file, names in METADATA.items()
         if records.uses(names[0])
         and (folder / file).is_file()
-        and (values := load_values(folder / file, layout, note))
-        and isinstance(values[0][1], dict)
+        and isinstance(table := load(TextFile(folder / file, layout.encoding, notes)), dict)
     }
 
     def row(utterance: Any) -> Any:
@@ -44,4 +45,5 @@ def read_corpus(folder: Path, layout: Layout, note: Note) -> Iterator[Part]:
             fields[column] = entry.get("meta", entry) if isinstance(entry, dict) else None
         return fields
 
-    return records.parts((line, row(x)) for line, x in line_values(records.path, layout, note))
+    utterances = line_values(TextFile(records.path, layout.encoding, notes))
+    return records.parts((line, row(utterance)) for line, utterance in utterances)

@@ -8,12 +8,12 @@ from typing import Any
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.formats.fields import id_column
-from role_slu.transcripts.formats.grid import Header, Row, grid_parts
-from role_slu.transcripts.formats.json_files import load_values
-from role_slu.transcripts.formats.part import Note, Part
-from role_slu.transcripts.formats.text import find_encoding, read_lines
-from role_slu.transcripts.formats.typed import typed
+from role_slu.transcripts.formats.json.conversations import id_column
+from role_slu.transcripts.formats.json.files import load
+from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.read.grid import Header, Row, grid_parts
+from role_slu.transcripts.read.part import Part
+from role_slu.transcripts.read.text import TextFile
 
 SPLITS = {
     "train": (1, 2, 3, 4, 6, 7, 8, 9, 10, 12, 13, 17, 19, 22),
@@ -36,17 +36,17 @@ def is_windowed(folder: Path) -> bool:
     return (folder / WINDOWED_FILES[0]).is_file()
 
 
-def read_session(folder: Path, layout: Layout, note: Note) -> Iterator[Part]:
+def read_session(folder: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
     """One dialogue's folder. A row is a sub-utterance."""
-    rows = _session_rows(folder, layout, note)
+    rows = _session_rows(folder, layout, notes)
     header = Header(-1, [*_columns(layout), INDEX], 2)
-    return grid_parts(str(folder / "label.json"), INDEX, rows, header, layout, note)
+    return grid_parts(str(folder / "label.json"), INDEX, rows, header, layout, notes)
 
 
-def read_windowed(folder: Path, layout: Layout, note: Note) -> Iterator[Part]:
+def read_windowed(folder: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
     """One split's folder. Each line has each role's latest utterances, then the current one."""
-    rows, header = _windowed_rows(folder, layout, note), Header(-1, _columns(layout), 2)
-    return grid_parts(str(folder / "seq.in"), "line", rows, header, layout, note)
+    rows, header = _windowed_rows(folder, layout, notes), Header(-1, _columns(layout), 2)
+    return grid_parts(str(folder / "seq.in"), "line", rows, header, layout, notes)
 
 
 def _columns(layout: Layout) -> list[str]:
@@ -63,8 +63,8 @@ def _label(name: str, blank: str) -> str:
     return blank if name.strip().lower() in ("", "none") else name.strip()
 
 
-def _session_rows(folder: Path, layout: Layout, note: Note) -> Iterator[Row]:
-    log, label = (_utterances(folder / name, layout, note) for name in SESSION_FILES)
+def _session_rows(folder: Path, layout: Layout, notes: Notes) -> Iterator[Row]:
+    log, label = (_utterances(folder / name, layout, notes) for name in SESSION_FILES)
     if unmatched := log.keys() ^ label.keys():
         raise InputError(
             f"{folder}: utter_index {min(unmatched)} is in only one of log.json and label.json. "
@@ -77,7 +77,7 @@ def _session_rows(folder: Path, layout: Layout, note: Note) -> Iterator[Row]:
             for tagged, act in pairs:
                 text = " ".join(re.sub(r"</?[A-Za-z][^<>]*>|%(?=[A-Za-z])", "", tagged).split())
                 labels = _label_cells(act["act"] or "", act["attributes"] or (), layout)
-                yield index, [folder.resolve().name, speaker, text, *labels, typed(index)]
+                yield index, [folder.resolve().name, speaker, text, *labels, index]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(
                 f"{folder}, utter_index {index}: expected a speaker in log.json, and in label.json "
@@ -86,10 +86,10 @@ def _session_rows(folder: Path, layout: Layout, note: Note) -> Iterator[Row]:
             ) from error
 
 
-def _utterances(path: Path, layout: Layout, note: Note) -> dict[int, Any]:
-    values = load_values(path, layout, note)
+def _utterances(path: Path, layout: Layout, notes: Notes) -> dict[int, Any]:
+    document = load(TextFile(path, layout.encoding, notes))
     try:
-        utterances = values[0][1]["utterances"]
+        utterances = document["utterances"]
         indexed = {int(utterance["utter_index"]): utterance for utterance in utterances}
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(
@@ -101,9 +101,9 @@ def _utterances(path: Path, layout: Layout, note: Note) -> dict[int, Any]:
     return indexed
 
 
-def _windowed_rows(folder: Path, layout: Layout, note: Note) -> Iterator[Row]:
+def _windowed_rows(folder: Path, layout: Layout, notes: Notes) -> Iterator[Row]:
     paths = [folder / name for name in WINDOWED_FILES]
-    files = [read_lines(path, find_encoding(path, layout.encoding, note)) for path in paths]
+    files = [TextFile(path, layout.encoding, notes).lines() for path in paths]
     dialogue = 0
     for number, lines in enumerate(zip_longest(*files, fillvalue=""), 1):
         if not "".join(lines).strip():

@@ -6,131 +6,158 @@ are cut here.
 
 import html
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from itertools import groupby, pairwise
 
-from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.formats.part import Note, Part
-from role_slu.transcripts.formats.spoken import COLON, NAME, Turn, speakers_among, turn_parts
-from role_slu.transcripts.formats.text import find_encoding, read_lines
-from role_slu.transcripts.formats.times import span
-
-CUE = "cue"  # the column that numbers the cues
+from role_slu.transcripts.clock import CUE, END, START, TIME
+from role_slu.transcripts.read.accounting import Notes, Passage
+from role_slu.transcripts.read.part import Part
+from role_slu.transcripts.read.text import TextFile
+from role_slu.transcripts.read.turns import (
+    NAME,
+    NAMED,
+    NOT_A_NAME,
+    Transcript,
+    Turn,
+    speakers_among,
+    with_padded_times,
+)
 
 # Loose, so that broken times are seen and refused. Settings, such as `align:start`, may follow.
 TIMING = re.compile(
-    r"(\S*\d\S{0,20})\s*-->\s*(\S*)(?:\s+\S+:\S+)*|(-?\d+:\S+)\s+[-\u2013\u2014>]+\s+(\d+:\S+[.,]\d+)"
+    r"(?P<start>(?=\S{0,9}[:.])\S{1,24}?)\s*(?:-->|[-\u2013\u2014>]{1,3}(?=\s*\d+:\S+[.,]\d+$))\s*"
+    r"(?P<end>.*?)(?:\s[A-Za-z]\w*:.*)?"
 )
 _ASIDE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
-_VOICE = re.compile(r"<v(?:\.[^\s>]*)?(?:\s+([^<>]*))?>")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?(?:\s([^<>]*))?>")
 _TAG = re.compile(r"</?(?:[bciuv]|font|lang|ruby|rt)(?:[.\s][^<>]*)?>|<[\d:.]{7,}>|\{\\[^{}]*\}")
-_NAMED = re.compile(rf"(?:>>|-)?\s*(?:\[({NAME})\]|({NAME})){COLON}(.*)")
 _BRACKETED = re.compile(rf"[\[(]({NAME})[\])]\s*([^\s:].*)")
-_NUMBERED = re.compile(r"speaker[ _]?\d+", re.IGNORECASE)
 _NAMED_CUE = re.compile(r'\d+ "([^"<>]+)"(?: \(\d+\))?')  # Webex
-_UNDERLINE = re.compile("</?u>")
-_ENTITY = re.compile(r"&#?\w+;")
-_MANY = 10  # if so many cues all open with a name, each is one, however it is written
+_SOUND = re.compile(r"[\[(][^\[\]()]*[\])]")
 
-Line = tuple[int, str]
-Piece = tuple[str, str, str]  # of a cue: a name, the text after it, and the text if that is no name
+# Of a cue: a name, or "" for an unnamed speaker, or None for the one who was speaking; and a text.
+Piece = tuple[str | None, str]
+Style = Callable[[list[str]], Iterator[Piece]]
 
 
-def read_subtitles(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
-    lines = read_lines(path, find_encoding(path, layout.encoding, note))
-    cues = list(_cues(path, enumerate(map(str.strip, lines), 1)))
-    if not cues:
-        raise InputError(
-            f"{path}, line 1: no cue follows. A cue is a line of times, such as "
-            "00:00:01.000 --> 00:00:03.500, and then its text. Export the transcript again."
-        )
-    if any("<u>" in line for cue in cues for line in cue.pieces):
-        cues = _without_highlights(cues)
+def read_subtitles(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
+    found = Transcript(file.path, "line", notes)
+    lines = with_padded_times([Passage(n, line.strip()) for n, line in enumerate(file.lines(), 1)])
+    cues = _without_repeats(list(_cues(lines, found)), found)
     style = _style(cues)
     said = [list(style(cue.pieces)) for cue in cues]
-    names = [name for pieces in said for name, _, _ in pieces if name]
-    speakers = speakers_among(names) if style is _by_colon else set(names)
-    if len(cues) >= _MANY and all(pieces[0][0] for pieces in said if pieces):
-        speakers |= {pieces[0][0] for pieces in said if pieces}
-    turns: list[Turn] = []
+    has_names = any(name for pieces in said for name, _ in pieces)
     for number, (cue, pieces) in enumerate(zip(cues, said, strict=True), 1):
-        for index, (name, text, whole) in enumerate(pieces):
-            speaker = name if name in speakers else ""
-            if not index or (speaker and speaker != turns[-1].speaker):
-                turns.append(Turn(cue.line, speaker, [], cue.start, cue.end, {CUE: number}))
-            turns[-1].pieces.append(text if speaker else whole)
-    return turn_parts(path, "line", turns, layout, "'<v Ann>Hello' or 'Ann: Hello'")
+        turns: list[Turn] = []
+        for name, text in pieces:
+            if style is not _by_voice:
+                found.skip(cue.line, name or "")
+            marker = re.fullmatch(rf"\W*({re.escape(name or '')}:|\[{TIME}\])", text)
+            if marker or (has_names and not name and not turns and _SOUND.fullmatch(text)):
+                found.skip(cue.line, text, "a cue that has only a name, a time or a sound")
+                continue
+            if not turns or name == "" or name not in (None, turns[-1].speaker):
+                turns.append(Turn(cue.line, name or "", [], cue.columns | {CUE: number}))
+            elif has_names and NAMED.fullmatch(text):
+                notes.add(found.place(cue.line), NOT_A_NAME)
+            turns[-1].pieces.append(text)
+        found.turns += turns
+    plain = [line._replace(text=_plain(line.text)) for line in lines]
+    advice = "It is in no cue. Put a line of times above it, as in 00:00:01.000 --> 00:00:03.500."
+    return found.parts(plain, layout, advice)
 
 
-def _cues(path: Path, lines: Iterable[Line]) -> Iterator[Turn]:
+def _cues(lines: list[Passage], found: Transcript) -> Iterator[Turn]:
     """Each cue, with its lines as they are written."""
     cue = None
-    for filled, group in groupby(lines, key=lambda line: bool(line[1])):
+    for filled, group in groupby(lines, key=lambda line: bool(line.text)):
         block = list(group)
-        timings = [TIMING.fullmatch(text) for _, text in block]
-        if not filled or (_ASIDE.match(block[0][1]) and not any(timings)):
-            continue
-        for index, ((number, text), timing) in enumerate(zip(block, timings, strict=True)):
-            if timing:
-                times = [time for time in timing.groups() if time is not None]
-                cue = Turn(number, "", [], *span(times[0], times[1], f"{path}, line {number}"))
-                if index and (named := _NAMED_CUE.fullmatch(block[index - 1][1])):
+        timings = [TIMING.fullmatch(line.text) if ":" in line.text else None for line in block]
+        is_aside = _ASIDE.match(block[0].text) and not any(timings)
+        # A blank line may part a cue's text. A number opens a cue, even one that lost its times.
+        is_text = any(timings) or not re.match(r"\d+($|:\d)", block[0].text)
+        in_header = cue is None and block[0].text.startswith("WEBVTT")
+        for index, (number, text, _) in enumerate(block if filled else []):
+            timing, is_next = timings[index], any(timings[index + 1 : index + 2])
+            if timing and re.search(r"\d", timing["start"]):
+                cue = Turn(int(number), "", [], found.times(number, *timing.groups()))
+                if index and (named := _NAMED_CUE.fullmatch(block[index - 1].text)):
                     cue.pieces.append(f"<v {named[1]}>")
+                found.skip(number, text)
                 yield cue
-            elif any(timings[index + 1 : index + 2]) and (not index or text.isdigit()):
-                continue  # the next cue's name or number
-            elif cue and (any(timings) or not cue.pieces):
+            elif is_aside or (in_header and not cue) or (is_next and (not index or text.isdigit())):
+                found.skip(number, _plain(text))
+            elif cue and (is_text or not cue.pieces):
                 cue.pieces.append(text)
-            elif not any(timings) and not (len(block) == 1 and text.isdigit()):
-                raise InputError(
-                    f"{path}, line {number}: this is no cue, for it has no line of times such as "
-                    "00:00:01.000 --> 00:00:03.500. Correct the times, or remove the blank line "
-                    "above."
-                )
+            elif len(block) == 1 and text.isdigit():
+                found.skip(number, text)
 
 
-def _without_highlights(cues: list[Turn]) -> list[Turn]:
-    """Whisper can repeat a cue for each of its words, with that word underlined."""
+def _without_repeats(cues: list[Turn], found: Transcript) -> list[Turn]:
+    """The cues, with each line once.
+
+    YouTube's captions roll: a cue opens with the last lines of the one before. Whisper can repeat
+    a cue for each of its words, with that word underlined.
+    """
+    shown = [list(map(_plain, cue.pieces)) for cue in cues]
+    repeated = [
+        max((count for count in (1, 2, 3) if before[-count:] == lines[:count]), default=0)
+        for before, lines in pairwise([[], *shown])
+    ]
+    rolled = sum(0 < count < len(lines) for count, lines in zip(repeated, shown, strict=True))
+    is_rolling = 4 * rolled >= len(cues)
+    is_underlined = any("<u>" in line for cue in cues for line in cue.pieces)
     kept = cues[:1]
-    for cue in cues[1:]:
-        same = [_UNDERLINE.sub("", " ".join(x.pieces)) for x in (kept[-1], cue)]
-        if same[0] == same[1] and cue.start == kept[-1].end:
-            kept[-1].end = cue.end
-        else:
+    for index, cue in enumerate(cues[1:], 1):
+        same = shown[index] == shown[index - 1] and cue.columns[START] == kept[-1].columns.get(END)
+        if is_underlined and same:
+            found.skip(cue.line, " ".join(shown[index]))
+            kept[-1].columns[END] = cue.columns.get(END)
+            continue
+        if is_rolling:
+            found.skip(cue.line, " ".join(shown[index][: repeated[index]]))
+            del cue.pieces[: repeated[index]]
+        if cue.pieces:
             kept.append(cue)
     return kept
 
 
-def _style(cues: list[Turn]) -> Callable[[list[str]], Iterator[Piece]]:
+def _style(cues: list[Turn]) -> Style:
     """How the file names speakers. Brackets on only a few cues hold sounds, such as `[music]`."""
     if any(_VOICE.search(line) for cue in cues for line in cue.pieces):
         return _by_voice
-    names = [name for cue in cues for name, _, _ in _by_bracket(cue.pieces) if name]
-    colons = sum(any(name for name, _, _ in _by_colon(cue.pieces)) for cue in cues) if names else 0
-    usual = len(names) > 0.8 * len(cues) or all(map(_NUMBERED.fullmatch, names))
-    return _by_bracket if usual and len(names) > colons else _by_colon
+    lines = (NAMED.fullmatch(_plain(line)) for cue in cues for line in cue.pieces)
+    colons = [match["name"] for match in lines if match]
+    brackets = [name for cue in cues for name, _ in _by_bracket(cue.pieces) if name]
+    numbered = all(re.fullmatch(r"(?i)speaker[ _]?\d+", name) for name in brackets)
+    if len(brackets) > len(colons) and (numbered or len(brackets) > 0.8 * len(cues)):
+        return _by_bracket
+    speakers = speakers_among(colons, len(cues))
+
+    def by_colon(lines: list[str]) -> Iterator[Piece]:
+        for line in filter(None, map(_plain, lines)):
+            if (named := NAMED.fullmatch(line)) and named["name"] in speakers:
+                yield named["name"], named["text"]
+            else:  # a dash or `>>` marks a change of speaker
+                yield "" if line.startswith(("- ", ">>")) else None, line
+
+    return by_colon
 
 
 def _by_bracket(lines: list[str]) -> Iterator[Piece]:
     if text := _plain(" ".join(lines)):
         named = _BRACKETED.fullmatch(text)
-        yield (named[1], named[2], text) if named else ("", text, text)
+        yield (named[1], named[2]) if named else (None, text)
 
 
 def _by_voice(lines: list[str]) -> Iterator[Piece]:
     pieces = ["", *_VOICE.split(" ".join(lines))]
     for name, marked in zip(pieces[::2], pieces[1::2], strict=True):
         if text := _plain(marked):
-            yield _plain(name or ""), text, text
-
-
-def _by_colon(lines: list[str]) -> Iterator[Piece]:
-    for line in filter(None, map(_plain, lines)):
-        named = _NAMED.fullmatch(line)
-        yield (named[1] or named[2], named[3], line) if named else ("", line, line)
+            yield _plain(name or ""), text
 
 
 def _plain(text: str) -> str:
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub("", text)).strip()
+    """The text without its tags and entities."""
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), _TAG.sub("", text)).strip()

@@ -1,62 +1,125 @@
-"""Word documents: a script in paragraphs, or tables with a header."""
+"""Word documents: tables with a header, or a typed transcript."""
 
-import zipfile
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from role_slu.layout import Layout
-from role_slu.transcripts.formats.grid import HEAD, find_header, grid_parts
-from role_slu.transcripts.formats.part import Note, Part
-from role_slu.transcripts.formats.refusals import unpacking
-from role_slu.transcripts.formats.script import script_parts
-from role_slu.transcripts.formats.sheet_xml import check_size
+from role_slu.transcripts.formats.typed import read_lines
+from role_slu.transcripts.names import name_key
+from role_slu.transcripts.read.accounting import Notes, Passage, account
+from role_slu.transcripts.read.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
+from role_slu.transcripts.read.office import unpacked
+from role_slu.transcripts.read.part import Part
+from role_slu.transcripts.read.turns import NAMED, is_about_file
 
-Table = list[list[str]]
+Block = str | list[Row]  # a paragraph or a table
 
-# Unlike `Paragraph.text`, these include tracked insertions and content controls.
-_KEPT = "not(ancestor::w:moveFrom or ancestor::w:txbxContent)"
-_BLOCKS = f".//*[self::w:p or self::w:tbl][not(ancestor::w:tbl) and {_KEPT}]"
-
-
-def read_word(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
-    blocks = _load(path)
-    tables = [list(enumerate(block, 1)) for block in blocks if isinstance(block, list) and block]
-    headers = [find_header(rows[:HEAD], layout) for rows in tables]
-    chosen = [number for number, header in enumerate(headers) if header.matches]
-    for number in chosen:
-        source = f"{path} [table {number + 1}]" if len(chosen) > 1 else str(path)
-        yield from grid_parts(source, "row", tables[number], headers[number], layout, note)
-    if not chosen:
-        texts = (text for block in blocks for text in _paragraphs(block))
-        lines = ((n, line) for n, text in enumerate(texts, 1) for line in text.split("\n"))
-        yield from script_parts(path, "paragraph", lines, layout, note)
+# Tracked insertions and drop-downs are read, but not the prompt of an unchosen one.
+_KEPT = (
+    "not(ancestor::w:moveFrom or ancestor::w:txbxContent"
+    " or ancestor::w:sdt[1]/w:sdtPr/w:showingPlcHdr)"
+)
+_SENTENCE = re.compile(r"[.?!\u3002\uff01\uff1f]\W*$")
 
 
-def _paragraphs(block: str | Table) -> list[str]:
-    """A table without a header is a script. Its last cell is the text, after time and name."""
+def read_word(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
+    blocks = _load(path, notes)
+    tables: list[tuple[Header, list[Row]]] = []
+    outside: list[Passage] = []
+    adjoining = False  # no text stands between the last table and this block
+    for number, block in enumerate(blocks, 1):
+        header = find_header(block, layout) if isinstance(block, list) else None
+        if not isinstance(block, list) or header is None:
+            if lines := _lines(block):
+                outside += [Passage(number, line) for line in lines]
+                adjoining = False
+        elif tables and _is_same_table(header, block, tables[-1], adjoining, layout):
+            rows = tables[-1][1]
+            rows += enumerate((cells for _, cells in block), rows[-1][0] + 1)
+        elif header.matches or layout.columns or _is_unfamiliar(block, blocks):
+            tables.append((header, block))
+            adjoining = True
+        else:
+            outside += [Passage(number, line) for line in _lines(block)]
+    if not tables:
+        yield from read_lines(path, "paragraph", outside, layout, notes)
+        return
+    first = next(number for number, block in enumerate(blocks, 1) if block is tables[0][1])
+    skipped = [x._replace(reason="text outside the table") for x in outside if _is_aside(x, first)]
+    advice = "It is outside the table. Move it into the table, or remove it."
+    account(f"{path}, paragraph", outside, (), skipped, notes, advice)
+    for number, (header, rows) in enumerate(tables, 1):
+        source = f"{path} [table {number}]" if len(tables) > 1 else str(path)
+        yield from grid_parts(source, "row", rows, header, layout, notes)
+
+
+def _is_same_table(
+    header: Header, rows: list[Row], last: tuple[Header, list[Row]], adjoining: bool, layout: Layout
+) -> bool:
+    """A page break parts a table. With a title and the header again, another conversation opens."""
+    if header.matches:
+        return adjoining and header.names == last[0].names
+    return goes_on(rows, last[0], last[1][-100:], layout)
+
+
+def _is_unfamiliar(rows: list[Row], blocks: list[Block]) -> bool:
+    """Whether a document's first long table is more than a name and a text on each row.
+
+    Its header or its last columns then have names that only the user can give.
+    """
+    if len(rows) < 4 or rows is not max(blocks, key=_size) or len(rows[0][1]) < 2:
+        return False
+    columns = list(zip(*(cells for _, cells in rows), strict=False))
+    top, *names = map(name_key, columns[-2]) if len(columns) > 1 else [""]
+    is_talk = top in names or len(set(names)) == len(names)
+    return not is_talk or max(columns, key=lambda cells: len("".join(cells))) is not columns[-1]
+
+
+def _size(block: Block) -> int:
+    return sum(map(len, _lines(block)))
+
+
+def _is_aside(passage: Passage, first_table: int) -> bool:
+    """A title or a heading is no speech. `Ann: Hello` is, and so is a sentence after the table."""
+    if named := NAMED.fullmatch(passage.text):
+        return is_about_file(named["name"])
+    return int(passage.place) < first_table or not _SENTENCE.search(passage.text)
+
+
+def _lines(block: Block) -> list[str]:
+    """In a table without a header, a row's last cell is the text, after its time and name."""
     if isinstance(block, str):
-        return [block]
-    rows = ([cell.strip() for cell in row if cell.strip()] for row in block)
-    return [
-        f"{' '.join(row[:-1]).rstrip(':')}: {row[-1]}" if row[1:] else "".join(row) for row in rows
-    ]
+        return block.strip().split("\n") if block.strip() else []
+    rows = ([cell.strip() for cell in cells if cell.strip()] for _, cells in block)
+    texts = (f"{' '.join(x[:-1]).rstrip(':')}: {x[-1]}" if x[1:] else x[0] for x in rows)
+    return [line for text in texts for line in text.split("\n")]
 
 
-def _load(path: Path) -> list[str | Table]:
+def _load(path: Path, notes: Notes) -> list[Block]:
     import docx  # slow to import, and most runs read no Word document
-    from docx.table import Table as WordTable
 
-    with unpacking(path, "Word document", ".docx or .txt"):
-        with zipfile.ZipFile(path) as archive:
-            check_size(path, archive)
-        document = docx.Document(str(path))
-        return [
-            [[_text(cell._tc) for cell in row.cells] for row in WordTable(block, document).rows]
-            if block.tag.endswith("}tbl")
-            else _text(block)
-            for block in document.element.body.xpath(_BLOCKS)
-        ]
+    with unpacked(path, "Word document"):
+        body = docx.Document(str(path)).element.body
+        if body.xpath(".//w:commentReference"):
+            notes.add(path, "comments are not read. If they are labels, put them in a column.")
+        if body.xpath(".//w:txbxContent//w:t"):
+            notes.add(path, "text boxes are not read.")
+        blocks = body.xpath(f".//*[self::w:p or self::w:tbl][not(ancestor::w:tbl) and {_KEPT}]")
+        return [(_rows(x) or "") if x.tag.endswith("}tbl") else _text(x) for x in blocks]
+
+
+def _rows(table: Any) -> list[Row]:
+    """The filled rows. A merged cell holds for each of its rows."""
+    rows: list[list[str]] = []
+    for row in table.xpath("w:tr | w:sdt/w:sdtContent/w:tr"):
+        cells = [""] * row.grid_before
+        for cell in row.xpath("w:tc | w:sdt/w:sdtContent/w:tc"):
+            above = rows[-1][len(cells) :][:1] if rows and cell.vMerge == "continue" else []
+            cells += [*(above or [_text(cell)]), *[""] * (min(cell.grid_span, 64) - 1)]
+        rows.append(cells)
+    return [(number, cells) for number, cells in enumerate(rows, 1) if not is_blank(cells)]
 
 
 def _text(element: Any) -> str:

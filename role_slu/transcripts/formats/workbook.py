@@ -1,23 +1,40 @@
-"""Excel workbooks. Each sheet that has the named columns is read like a file."""
+"""Excel workbooks. Each sheet that has the named columns is read like a file.
 
+The cells come from calamine, which is fast but has three blind spots, so a sheet's XML is prepared
+first. It reads a formula without a saved result as empty or 0, and pandas saves the text `=)` as
+one. It reads the number 7 shown as `007` as 7. And it holds a sheet as one dense block, so that a
+stray cell in column XFD takes half a megabyte for each row.
+"""
+
+import io
+import re
+import zipfile
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
+from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.formats.grid import HEAD, Header, Row, find_header, grid_parts, is_blank
-from role_slu.transcripts.formats.part import Note, Part
-from role_slu.transcripts.formats.refusals import unpacking
-from role_slu.transcripts.formats.sheet_xml import Packing, prepared
-from role_slu.transcripts.formats.typed import typed
-from role_slu.transcripts.names import header_key
-from role_slu.transcripts.review.columns import PLACE
+from role_slu.transcripts.names import TEXT_NAMES, find_name, header_key
+from role_slu.transcripts.parsing.cells import cell_text
+from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.read.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
+from role_slu.transcripts.read.office import unpacked
+from role_slu.transcripts.read.part import Part
+from role_slu.transcripts.review.columns import PLACE, RUN, TASK
+
+_SPARE_ROWS = 10_000  # empty rows that a sheet may hold before they are left out
+_CELL = rb'<c (?:\w+="\w*" )*?r="'  # up to the cell's address
+_FILLED = rb'(?=\d+"[^>]*(?<!/)>)'  # from its row number on
+
+# Where a sheet's rows and columns were, counting from 0, before its gaps were closed.
+Packing = tuple[Sequence[int], Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -26,58 +43,48 @@ class Sheet:
     merged: list[tuple[int, int, int]]  # a cell's position in its row, and its first and last row
 
 
-def read_workbook(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
-    sheets = _load(path)
-    headers = {title: find_header(sheet.rows[:HEAD], layout) for title, sheet in sheets.items()}
-    best = max((header.matches for header in headers.values()), default=0)
-    chosen = [title for title, header in headers.items() if header.matches == best]
-    if sheets and not best:  # the columns may be named later, so go by the longest sheet
-        longest = max(sheets, key=lambda title: len(sheets[title].rows))
-        chosen = [title for title in sheets if _keys(headers[title]) == _keys(headers[longest])]
-    if any(header_key(PLACE) in _keys(headers[title]) for title in chosen):  # a review workbook
-        sheets = {title: sheets[title] for title in chosen}
+def read_workbook(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
+    sheets = load_sheets(path)
+    headers = {title: find_header(sheet.rows, layout) for title, sheet in sheets.items()}
+    if to_code := [title for title in sheets if is_review(headers[title].names)]:
+        sheets = {title: sheets[title] for title in to_code}  # the others are ours, for coders
+    if not sheets:
+        return
+    # Where no header has the columns, they may be named later, so the longest sheet sets them.
+    main = max(sheets, key=lambda title: (headers[title].matches, len(sheets[title].rows)))
+    best = headers[main]
+    chosen = [
+        title
+        for title in sheets
+        if headers[title].matches == best.matches
+        and (best.matches or _keys(headers[title]) == _keys(best))
+    ]
     for title, sheet in sheets.items():
-        if title not in chosen:
-            note(
-                f"Skipped the sheet {title!r} of {path}: it lacks the columns {layout.speaker!r} "
-                f"and {layout.text_column!r}."
+        source = str(path) if chosen == [title] else f"{path} [{title}]"
+        if title in chosen:
+            header = headers[title]
+            spare = [""] * (len(sheet.rows[0][1]) - len(header.names))
+            header = replace(header, names=header.names + spare)
+            rows = _unmerged(sheet, header, layout)
+            yield from grid_parts(source, "row", rows, header, layout, notes)
+        elif goes_on(sheet.rows, best, sheets[main].rows, layout):
+            raise InputError(
+                f"{source} has the speakers of the sheet {main!r} but not its header, so it would "
+                "not be read. Give it that header, or remove the sheet."
             )
-            continue
-        header = headers[title]
-        spare = [""] * (len(sheet.rows[0][1]) - len(header.names))
-        header = replace(header, names=header.names + spare)
-        source = f"{path} [{title}]" if len(chosen) > 1 else str(path)
-        yield from grid_parts(source, "row", _unmerged(sheet, header, layout), header, layout, note)
+        else:
+            notes.add(source, "skipped a sheet without the speaker and text columns.")
 
 
-def _keys(header: Header) -> set[str]:
-    return set(map(header_key, header.names)) - {""}
+def is_review(headers: Sequence[str]) -> bool:
+    """Whether these are the columns of a sheet that role-slu wrote for a coder."""
+    return any(find_name(headers, name) for name in (PLACE, TASK, RUN))
 
 
-def _unmerged(sheet: Sheet, header: Header, layout: Layout) -> list[Row]:
-    """A merged cell holds for each of its rows, and rows beside one merged text are one row."""
-    rows, lines = sheet.rows, [line for line, _ in sheet.rows]
-    is_text = [header_key(name) == header_key(layout.text_column) for name in header.names]
-    utterances = []
-    for column, first, last in sheet.merged:
-        span = rows[bisect_left(lines, first) : bisect_right(lines, last)]
-        if first > header.line and span and span[0][0] == first:
-            for _, cells in span[1:]:
-                cells[column] = span[0][1][column]
-            if is_text[column] and not layout.utterance_id:  # coders' rows are left to the vote
-                utterances.append([cells for _, cells in span])
-    for top, *others in utterances:
-        for column, stacked in enumerate(zip(top, *others, strict=True)):
-            values = [cell for cell in dict.fromkeys(stacked) if cell.strip()]
-            top[column] = values[0] if len(values) == 1 else layout.label_separator.join(values)
-        for cells in others:
-            cells.clear()
-    return rows
-
-
-def _load(path: Path) -> dict[str, Sheet]:
-    with unpacking(path, "workbook", ".xlsx or CSV"):
-        copy, packings = prepared(path)
+def load_sheets(path: Path) -> dict[str, Sheet]:
+    """The sheets that aren't empty, by title."""
+    with unpacked(path, "workbook") as archive:
+        copy, packings = _prepared(archive)
         with CalamineWorkbook.from_filelike(copy) as book:
             sheets = {
                 title: _sheet(book.get_sheet_by_name(title, load_merged_cells=True), packing)
@@ -87,26 +94,141 @@ def _load(path: Path) -> dict[str, Sheet]:
     return {title: sheet for title, sheet in sheets.items() if sheet.rows}
 
 
+def _keys(header: Header) -> set[str]:
+    return set(map(header_key, header.names)) - {""}
+
+
+def _unmerged(sheet: Sheet, header: Header, layout: Layout) -> list[Row]:
+    """A merged cell holds for each of its rows, and rows beside one merged text are one row."""
+    rows, lines = sheet.rows, [line for line, _ in sheet.rows]
+    text = find_name(header.names, layout.text_column, TEXT_NAMES)
+    utterances = []
+    for column, first, last in sheet.merged:
+        span = rows[bisect_left(lines, first) : bisect_right(lines, last)]
+        if first > header.line and span and span[0][0] == first:
+            for _, cells in span[1:]:
+                cells[column] = span[0][1][column]
+            if header.names[column] == text and not layout.utterance_id:  # or they are coders'
+                utterances.append([cells for _, cells in span])
+    for top, *others in utterances:
+        for column, stacked in enumerate(zip(top, *others, strict=True)):
+            values = [cell for cell in dict.fromkeys(stacked) if not is_blank([cell])]
+            joined = layout.label_separator.join(map(cell_text, values))
+            top[column] = values[0] if len(values) == 1 else joined
+        for cells in others:
+            cells.clear()
+    return rows
+
+
 def _sheet(sheet: CalamineSheet, packing: Packing) -> Sheet:
     values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    kept = packing.columns[: len(values[0])] if values else ()
-    for column in range(len(kept)):
-        if set(map(type, map(itemgetter(column), values))) != {str}:
-            for row in values:
-                if type(row[column]) is not str:
-                    row[column] = _text(row[column])
-    numbered = zip(packing.rows, values, strict=False)
-    rows = [(index + 1, cells) for index, cells in numbered if not is_blank(cells)]
+    lines, columns = packing[0], packing[1][: len(values[0]) if values else 0]
+    rows = [
+        (index + 1, [x if type(x) is str else _value(x) for x in cells])
+        for index, cells in zip(lines, values, strict=False)
+        if not is_blank(cells)
+    ]
     merged = [
-        (kept.index(left), top + 1, bottom + 1)
+        (columns.index(left), top + 1, bottom + 1)
         for (top, left), (bottom, _) in sheet.merged_cell_ranges
-        if bottom > top and left in kept
+        if bottom > top and left in columns
     ]
     return Sheet(rows, merged)
 
 
-def _text(value: Any) -> str:
-    return value.value if isinstance(value, CellError) else _typed(value)
+def _value(cell: Any) -> Any:
+    """A workbook holds every number as a float. An error, such as `#N/A`, is its text."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return int(cell)
+    return cell.value if isinstance(cell, CellError) else cell
 
 
-_typed = lru_cache(maxsize=4096, typed=True)(typed)
+def _prepared(archive: zipfile.ZipFile) -> tuple[io.BytesIO, dict[str, Packing]]:
+    """A copy of the workbook for calamine, and the packing of each sheet by its title."""
+    copy, packings = io.BytesIO(), {}
+    names = [name for name in archive.namelist() if name.lower().endswith((".xml", ".rels"))]
+    titles = _titles(archive)
+    padded = _padded_styles(archive.read("xl/styles.xml")) if "xl/styles.xml" in names else {}
+    # Libraries that work out no formula ask Excel to, and some save 0 as each one's result.
+    zero = b"0?" if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") else b""
+    with zipfile.ZipFile(copy, "w") as target:
+        for name in names:
+            xml = archive.read(name)
+            if (title := titles.get(Path(name).name)) and "/worksheets/" in name:
+                if prefix := re.search(rb"<(\w+:)worksheet", xml[:2_000]):
+                    xml = xml.replace(b"<" + prefix[1], b"<").replace(b"</" + prefix[1], b"</")
+                xml, packings[title] = _packed(_with_zeros(_with_formulas(xml, zero), padded))
+            target.writestr(name, xml)
+    copy.seek(0)
+    return copy, packings
+
+
+def _titles(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Each worksheet's title, by the name of its file."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    files = {link.get("Id"): link.get("Target", "") for link in links}
+    return {
+        Path(files[link]).name: sheet.attrib["name"]
+        for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id") and "worksheets/" in files[link]
+    }
+
+
+def _padded_styles(xml: bytes) -> dict[bytes, int]:
+    """The numbers of the styles with a format such as `000`, and its count of digits."""
+    styles = ElementTree.fromstring(xml)
+    codes = {x.get("numFmtId"): x.get("formatCode", "") for x in styles.iterfind("{*}numFmts/*")}
+    used = (codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/*"))
+    return {b"%d" % i: len(code) for i, code in enumerate(used) if re.fullmatch("00+", code)}
+
+
+def _as_text(attributes: bytes, text: bytes) -> bytes:
+    return b'<c%b t="str"><v>%b</v></c>' % (re.sub(rb' t="\w+"', b"", attributes), text)
+
+
+def _with_formulas(xml: bytes, zero: bytes) -> bytes:
+    """A formula without a result becomes its text. `zero` is a pattern for a false result."""
+
+    def shown(match: re.Match[bytes]) -> bytes:
+        gave_empty_text = b' t="str"' in match[1] and match[3]
+        return match[0] if gave_empty_text else _as_text(match[1], b"=" + match[2])
+
+    pattern = rb"<c( [^>]*)><f\b[^>]*>([^<]*)</f>(<v ?/>|<v>%b</v>)?</c>" % zero
+    return re.sub(pattern, shown, xml) if b"</f>" in xml else xml
+
+
+def _with_zeros(xml: bytes, padded: dict[bytes, int]) -> bytes:
+    def shown(match: re.Match[bytes]) -> bytes:
+        is_number = b' t="' not in match[1].replace(b' t="n"', b"")
+        return _as_text(match[1], match[3].zfill(padded[match[2]])) if is_number else match[0]
+
+    pattern = rb'<c((?: [^>]*?)? s="(%b)"[^>]*)><v>(\d+)</v></c>' % b"|".join(padded)
+    return re.sub(pattern, shown, xml) if padded else xml
+
+
+def _packed(xml: bytes) -> tuple[bytes, Packing]:
+    """Closes wide gaps between columns and between rows. Merged ranges keep their addresses."""
+    rows: Sequence[int] = range(1 << 20)
+    columns: Sequence[int] = range(1 << 14)
+    far = set(re.findall(_CELL + rb"([A-Z]{2,})" + _FILLED, xml))
+    if far and max(map(_column, far)) > 26 + 2 * len(far):
+        names = sorted(set(re.findall(_CELL + rb"([A-Z]+)" + _FILLED, xml)), key=_column)
+        columns = list(map(_column, names))
+        moved = {old: xl_col_to_name(new).encode() for new, old in enumerate(names)}
+        shortest = min(len(old) for old, new in moved.items() if old != new)
+        pattern = rb"(%b)([A-Z]{%d,})%b" % (_CELL, shortest, _FILLED)
+        xml = re.sub(pattern, lambda match: match[1] + moved[match[2]], xml)
+    last = re.match(rb'<row [^>]*?r="(\d+)', xml[xml.rfind(b"<row ") :][:500])
+    if last and int(last[1]) > 2 * xml.count(b"<row ") + _SPARE_ROWS:
+        pieces = re.split(rb"(%b[A-Z]+)(\d+)" % _CELL, xml)
+        lines = sorted(set(pieces[2::3]), key=int)
+        rows = [int(line) - 1 for line in lines]
+        moved = {old: b"%d" % new for new, old in enumerate(lines, 1)}
+        pieces[2::3] = [moved[line] for line in pieces[2::3]]
+        xml = b"".join(pieces)
+    return xml, (rows, columns)
+
+
+def _column(name: bytes) -> int:
+    return xl_cell_to_rowcol(name.decode() + "1")[1]

@@ -1,95 +1,111 @@
 """Join the parts of several files into one table, matching columns by name."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.formats.part import ColumnId, Note, Part, text_array
-from role_slu.transcripts.formats.typed import KINDS
-from role_slu.transcripts.names import header_key
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing, objects
-from role_slu.transcripts.parsing.columns import label_columns, missing_columns
+from role_slu.transcripts.names import dotted_heads, header_key
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, objects, text_array
+from role_slu.transcripts.parsing.columns import missing_columns
 from role_slu.transcripts.parsing.labels import NOT_LABELLED
+from role_slu.transcripts.read.accounting import Notes
 from role_slu.transcripts.read.origin import Run, remembered
+from role_slu.transcripts.read.part import ColumnId, Part, as_text, is_text
 
 _FILE = (header_key(FILE_COLUMN), 0)
+# What pandas would otherwise turn into floats or objects.
+_DTYPES = {
+    pa.int64(): pd.Int64Dtype(),
+    pa.bool_(): pd.BooleanDtype(),
+    **{kind: pd.ArrowDtype(kind) for kind in (pa.date32(), pa.time64("us"))},
+}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan:
-    """The columns of all the files together."""
+    """The columns of all the files together, so that every chunk of the table has the same."""
 
     layout: Layout
-    headers: dict[ColumnId, str]  # as the first file that has the column spells it
-    sources: dict[str, dict[ColumnId, str]]  # each file's own headers
-    rows: int
-    typed: set[ColumnId]  # the columns in which some file has numbers, dates or truth values
+    headers: dict[ColumnId, str] = field(default_factory=dict)  # as the first file spells them
+    sources: dict[str, dict[ColumnId, str]] = field(default_factory=dict)  # each file's own
+    kinds: dict[ColumnId, set] = field(default_factory=dict)  # Arrow types, and `object` for a mix
+    rows: int = 0
 
     @classmethod
-    def survey(cls, parts: Iterable[Part], layout: Layout, note: Note) -> "Plan":
-        sources: dict[str, dict[ColumnId, str]] = {}
-        headers: dict[ColumnId, str] = {}
-        typed: set[ColumnId] = set()
-        rows = 0
+    def of(cls, parts: Iterable[Part], layout: Layout) -> "Plan":
+        plan = cls(layout)
         for part in parts:
-            sources.setdefault(part.source, {}).update(part.headers)
-            headers |= {key: name for key, name in part.headers.items() if key not in headers}
-            typed.update(part.kinds)
-            rows += len(part.lines)
-        if len(sources) > 1:
-            headers.setdefault(_FILE, FILE_COLUMN)
-        plan = cls(layout, headers, sources, rows, typed)
-        for name in layout.needed_columns:
-            for source in plan._lacking(name):
-                advice = " Other files have it: all must use the same names."
-                raise missing_columns(source, [name], sources[source].values(), advice)
-        for name in label_columns(layout):
-            if lacking := plan._lacking(name):
-                note(f"The label column {name!r} is missing from {listing(lacking, 5)}.")
+            plan.add(part)
         return plan
 
-    def has(self, name: str) -> bool:
-        return (header_key(name), 0) in self.headers
+    def add(self, part: Part) -> None:
+        self.sources.setdefault(part.source, {}).update(part.headers)
+        self.rows += len(part.lines)
+        for column, cells in part.cells.items():
+            self.headers.setdefault(column, part.headers[column])
+            kinds = self.kinds.setdefault(column, set())
+            if not is_text(cells) or pc.max(pc.binary_length(cells)).as_py():
+                kinds.add(getattr(cells, "type", object))
 
-    def _lacking(self, name: str) -> list[str]:
+    def lacking(self, name: str) -> list[str]:
         """The files without a column that other files have."""
-        columns = {(header_key(x), 0) for x in (name, str(name).partition(".")[0])}
+        columns = {(header_key(head), 0) for head in dotted_heads(name)}
         lacking = [source for source, own in self.sources.items() if not columns & own.keys()]
-        return lacking if self.has(name) else []
+        return lacking if len(lacking) < len(self.sources) else []
+
+    def faults(self) -> dict[str, InputError]:
+        """Each file that lacks a speaker or text column which other files have."""
+        advice = " Other files have it: all must use the same names."
+        return {
+            source: missing_columns(source, [name], self.sources[source].values(), advice)
+            for name in self.layout.needed_columns
+            for source in self.lacking(name)
+        }
+
+    def check(self, notes: Notes) -> None:
+        for fault in self.faults().values():
+            raise fault
+        for name in self.layout.label_columns:
+            for source in self.lacking(name):
+                notes.add(source, f"the label column {name!r} is missing.")
 
     def table(self, parts: list[Part], start: int = 0) -> pd.DataFrame:
-        frame = pd.DataFrame(dict(enumerate(self._column(parts, key) for key in self.headers)))
-        frame.columns = pd.Index(self.headers.values())
+        headers = dict(self.headers)
+        if len(self.sources) > 1:
+            headers.setdefault(_FILE, FILE_COLUMN)
+        frame = pd.DataFrame(dict(enumerate(self._column(parts, key) for key in headers)))
+        frame.columns = pd.Index(headers.values())
         frame.index = pd.RangeIndex(start, start + len(frame))
         return remembered(frame, self.layout, list(self.sources), _runs(parts))
 
     def _column(self, parts: list[Part], column: ColumnId) -> pd.Series:
-        cells = pa.chunked_array([self._cells(part, column) for part in parts])
-        if column not in self.typed:
-            return cells.to_pandas()
-        kinds = np.concatenate(
-            [x.kinds.get(column, np.zeros(len(x.lines), np.int8)) for x in parts]
-        )
-        coded = cells.combine_chunks().dictionary_encode()
-        texts = coded.dictionary.to_pylist()
-        codes, pairs = pd.factorize(coded.indices.to_numpy().astype(np.int64) * len(KINDS) + kinds)
-        values = objects(KINDS[x % len(KINDS)](texts[x // len(KINDS)]) for x in pairs.tolist())
-        return pd.Series(values[codes], dtype=object)
+        pieces, kinds = [self._cells(part, column) for part in parts], self.kinds.get(column, set())
+        if kinds <= {pa.large_string()} or column == _FILE:
+            return pa.chunked_array(map(as_text, pieces)).to_pandas()
+        kind, *others = {pa.float64()} if kinds == {pa.int64(), pa.float64()} else kinds
+        is_filled = (pc.max(pc.binary_length(x)).as_py() for x in pieces if is_text(x))
+        if others or kind is object or any(is_filled):
+            values = (None if x == "" else x for cells in pieces for x in cells.tolist())
+            return pd.Series(objects(values), dtype=object)
+        typed = (pa.nulls(len(x), kind) if is_text(x) else x.cast(kind, safe=False) for x in pieces)
+        return pa.chunked_array(typed).to_pandas(types_mapper=_DTYPES.get)
 
     def _cells(self, part: Part, column: ColumnId) -> pa.Array:
         if column == _FILE and len(self.sources) > 1:
             if column in part.cells:  # a table that was itself put together from several files
-                return text_array([f"{part.source}: {name}" for name in part.cells[column]])
+                return text_array([f"{part.source}: {x}" for x in part.cells[column].tolist()])
             return text_array([part.source] * len(part.lines))
         if column in part.cells:
             return part.cells[column]
         # A file that lacks a label column doesn't say that no label applies.
         unknown = self.layout.empty_labels == "none" and column not in self.sources[part.source]
-        is_label = unknown and column[0] in map(header_key, label_columns(self.layout))
+        is_label = unknown and column[0] in map(header_key, self.layout.label_columns)
         return text_array([NOT_LABELLED if is_label else ""] * len(part.lines))
 
 

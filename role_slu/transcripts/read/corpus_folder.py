@@ -8,15 +8,14 @@ import pandas as pd
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
+from role_slu.transcripts.clock import CUE, END, START
 from role_slu.transcripts.formats import dstc4
-from role_slu.transcripts.formats.subtitles import CUE
-from role_slu.transcripts.formats.times import END, START
 from role_slu.transcripts.names import header_key
 from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.columns import find_column, other_columns
 from role_slu.transcripts.parsing.dialogue_ids import ALIASES
 from role_slu.transcripts.read.reading import read_transcripts
-from role_slu.transcripts.read.sources import reader_for
+from role_slu.transcripts.read.sources import is_source
 
 NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
 NOT_LABELS = ("", START, END, CUE, dstc4.INDEX, "text", "asr_text")
@@ -65,8 +64,7 @@ def _table(folder: Path, split: str) -> list[Path]:
     found = [
         child
         for child in children
-        if child.name.lower().split(".")[0] in NAMES[split]
-        and (child.is_dir() or reader_for(child))
+        if child.name.lower().split(".")[0] in NAMES[split] and (child.is_dir() or is_source(child))
     ]
     if len(found) != 1:
         names = listing(child.name for child in found or children) or "nothing"

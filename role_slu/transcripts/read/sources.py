@@ -3,139 +3,172 @@
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.formats import convokit, dstc4
-from role_slu.transcripts.formats.chat import read_chat
-from role_slu.transcripts.formats.delimited import read_delimited
-from role_slu.transcripts.formats.json_files import read_json, read_json_lines
+from role_slu.transcripts.formats import convokit, delimited, dstc4, typed
+from role_slu.transcripts.formats.childes import read_childes
+from role_slu.transcripts.formats.json.files import read_json
 from role_slu.transcripts.formats.parquet import read_parquet
-from role_slu.transcripts.formats.part import Note, Part
-from role_slu.transcripts.formats.plain import read_plain
-from role_slu.transcripts.formats.refusals import refusal_by_content, refusal_by_name
-from role_slu.transcripts.formats.spoken import NoSpeakersError
-from role_slu.transcripts.formats.subtitles import read_subtitles
+from role_slu.transcripts.formats.subtitles import TIMING, read_subtitles
 from role_slu.transcripts.formats.word import read_word
 from role_slu.transcripts.formats.workbook import read_workbook
-from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.read.accounting import Notes, Passage
+from role_slu.transcripts.read.copies import without_copies
+from role_slu.transcripts.read.part import Part
+from role_slu.transcripts.read.text import TextFile
+from role_slu.transcripts.read.turns import NoSpeakersError
 
-Reader = Callable[[Path, Layout, Note], Iterator[Part]]
+Reader = Callable[[Path, Layout, Notes], Iterator[Part]]
 
-TEXT_READERS: dict[str, Reader] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), read_delimited),
-    **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
+
+def read_plain(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
+    """A `.txt` file, or one whose suffix says nothing: subtitles, a table or a typed transcript."""
+    head = delimited.read_head(file)
+    lines = [Passage(number, line.strip()) for number, line in head]
+    if lines and not layout.line:
+        first, second = [*(line.text for line in lines), ""][:2]
+        if first.startswith("WEBVTT") or (first == "1" and TIMING.fullmatch(second)):
+            return read_subtitles(file, layout, notes)
+        delimiter = delimited.find_delimiter(head, layout)
+        matches, agreeing = delimited.evidence(head, delimiter, layout)
+        # A table's cell may have a colon too, but then a delimiter stands before it.
+        openings = typed.find_openings(lines, layout)[1].values()
+        turns = sum(not re.search(r"[|;]|,\S", opening["name"]) for opening in openings)
+        is_grid = matches or layout.columns or layout.delimiter or agreeing >= 0.8 * len(lines)
+        if matches == 2 or (is_grid and 2 * turns < len(lines)):
+            return delimited.read_delimited(file, layout, notes)
+    lines = [Passage(number, line) for number, line in enumerate(file.lines(), 1)]
+    return typed.read_lines(file.path, "line", lines, layout, notes)
+
+
+TEXT_READERS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), delimited.read_delimited),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
     **dict.fromkeys((".vtt", ".srt"), read_subtitles),
-    ".json": read_json,
     ".txt": read_plain,
-    ".cha": read_chat,
+    ".cha": read_childes,
 }
 BINARY_READERS: dict[str, Reader] = {
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
     ".docx": read_word,
 }
-FORMATS = "CSV, TSV, .xlsx, .parquet, .json, .jsonl, .vtt, .srt, .txt, .docx or .cha"
-# Tools save one recording in several of these. A table, which has labels, comes before them all.
-_EXPORTS = (".json", ".vtt", ".srt", ".docx", ".txt", ".tsv")
+# The suffixes of files that can't be read, and how to get a transcript out of them.
+REFUSED = {
+    "eaf": "In ELAN, choose File > Export As > Tab-delimited Text, and name that table's columns "
+    "with --columns.",
+    "textgrid": "In Praat, choose Tabulate > Down to Table, save that as a tab-separated file, and "
+    "give --speaker tier.",
+    "pdf": "Export the transcript as .docx, .txt or .vtt, or copy its text into a .txt file.",
+    "wav mp3 m4a aac flac ogg opus wma aif aiff amr sph mp4 mov mkv webm avi wmv": "Transcribe it "
+    "with a recogniser that tells speakers apart, such as WhisperX, and give the .json or .vtt.",
+    "xls xlsb ods numbers": "Save it as CSV or .xlsx.",
+    "doc odt rtf pages": "Save it as .docx or .txt.",
+    "ass ssa sbv ttml dfxp": "Convert it to .vtt or .srt in a subtitle editor.",
+    "xml html htm trs exb": "Export a CSV table with a speaker and a text column.",
+    "zip 7z rar tar tgz bz2 xz": "Unpack it.",
+}
 
 
-def reader_for(path: Path) -> Reader | None:
+def is_source(path: Path) -> bool:
+    """Whether a reader is meant for this file, or for this folder as a whole."""
     if path.is_dir():
-        if dstc4.is_windowed(path):
-            return dstc4.read_windowed
-        if convokit.is_corpus(path):
-            return convokit.read_corpus
-        return dstc4.read_session if dstc4.is_session(path) else None
-    name = path.name.lower()
-    text_suffix = Path(name.removesuffix(".gz")).suffix
-    return BINARY_READERS.get(Path(name).suffix) or TEXT_READERS.get(text_suffix)
+        return _folder_reader(path) is not None
+    return _suffix(path) in TEXT_READERS or path.suffix.lower() in BINARY_READERS
 
 
-def find_sources(paths: Iterable[str | Path], note: Note) -> list[Path]:
+def find_sources(paths: Iterable[str | Path], layout: Layout, notes: Notes) -> list[Path]:
     """Files in the order given, and a folder's files in natural order, subfolders included."""
     sources: dict[Path, Path] = {}
     for path in map(user_path, paths):
-        for source in _expand(path, note):
-            if source.resolve() in sources:
+        with reporting(path):
+            if not path.exists():
+                raise InputError(f"{path} does not exist. Check the name and the current folder.")
+            if not path.is_dir() and not path.is_file():
+                raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
+            found = _in_folder(path, layout, notes) if path.is_dir() else [path]
+        for source in found:
+            if sources.setdefault(source.resolve(), source) is not source:
                 raise InputError(f"{source} is given twice. Name each file once.")
-            sources[source.resolve()] = source
     if not sources:
         raise InputError("No file was given. Name at least one file or folder of transcripts.")
     return list(sources.values())
 
 
-def read_parts(path: Path, layout: Layout, note: Note) -> Iterator[Part]:
-    reader = reader_for(path) or read_plain
+def read_parts(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
+    """A file's rows. Its speaker and text columns have the layout's keys, whatever their names."""
+    if refusal := _refusal(path):
+        raise InputError(refusal)
+    with reporting(path):
+        if reader := _folder_reader(path) or BINARY_READERS.get(path.suffix.lower()):
+            parts = reader(path, layout, notes)
+        else:
+            file = TextFile(path, layout.encoding, notes)
+            parts = TEXT_READERS.get(_suffix(path), read_plain)(file, layout, notes)
+        yield from (part.keyed(layout).by_speaker(layout) for part in parts)
+
+
+@contextmanager
+def reporting(path: Path) -> Iterator[None]:
+    """Turns a failure to read the file into a message that names it."""
     try:
-        is_text = reader in TEXT_READERS.values()
-        if refusal := refusal_by_name(path) or (is_text and refusal_by_content(path)):
-            raise refusal
-        yield from reader(path, layout, note)
+        yield
     except RecursionError as error:
-        raise InputError(
-            f"{path} is nested too deeply. Give rows, or lists of messages."
-        ) from error
+        raise InputError(f"{path} is nested too deeply. Give rows, or lists of them.") from error
     except (OSError, EOFError, zlib.error) as error:
-        raise _unreadable(path, error) from error
+        where, why = getattr(error, "filename", None), getattr(error, "strerror", None)
+        raise InputError(
+            f"Could not read {where or path}: {why or error}. Check that it is whole and readable."
+        ) from error
 
 
-def _expand(path: Path, note: Note) -> list[Path]:
-    try:
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Check the name and the current folder.")
-        if path.is_dir():
-            return _in_folder(path, note)
-    except OSError as error:
-        raise _unreadable(path, error) from error
-    if not path.is_file():
-        raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
-    return [path]
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _in_folder(folder: Path, note: Note) -> list[Path]:
+def _refusal(path: Path) -> str | None:
+    suffix = _suffix(path) if path.is_file() else ""
+    found = (advice for suffixes, advice in REFUSED.items() if suffix[1:] in suffixes.split())
+    return next((f"{path} is a {suffix} file, which can't be read. {x}" for x in found), None)
+
+
+def _folder_reader(path: Path) -> Reader | None:
+    if dstc4.is_windowed(path):
+        return dstc4.read_windowed
+    if convokit.is_corpus(path):
+        return convokit.read_corpus
+    return dstc4.read_session if dstc4.is_session(path) else None
+
+
+def _in_folder(folder: Path, layout: Layout, notes: Notes) -> list[Path]:
     found = list(_walk(folder))
-    sources = [path for path in found if reader_for(path)]
-    if any(reader_for(path) is not read_word for path in sources):
-        sources = [path for path in sources if not _is_prose(path)]
+    sources = [x for x in found if is_source(x) and x.stem.lower() not in ("readme", "license")]
+    if any(_suffix(path) != ".docx" for path in sources):
+        sources = [x for x in sources if _suffix(x) != ".docx" or not _is_prose(x, layout)]
     if not sources:
-        refusal = next(filter(None, map(refusal_by_name, found)), f"Give files of {FORMATS}.")
-        raise InputError(f"The folder {folder} holds no transcripts. {refusal}")
-    if skipped := sorted(set(found) - set(sources)):
-        note(f"Skipped files of other kinds in {folder}: {listing((x.name for x in skipped), 5)}.")
-    if copies := _copies(sources):
-        names = listing((path.name for path in sorted(copies)), 5)
-        note(f"Skipped files in {folder} whose names are there in another format too: {names}.")
-    return [path for path in sources if path not in copies]
+        kinds = f"Give files of {', '.join([*TEXT_READERS, *BINARY_READERS])}."
+        advice = next(filter(None, map(_refusal, found)), kinds)
+        raise InputError(f"The folder {folder} holds no transcripts. {advice}")
+    for path in sorted(set(found) - set(sources)):
+        notes.add(path, f"skipped, as a {_suffix(path) or 'nameless'} file that is no transcript.")
+    return without_copies(sources, layout, notes, read_parts)
 
 
-def _is_prose(path: Path) -> bool:
-    """A Word document beside transcripts may be their codebook."""
+def _is_prose(path: Path, layout: Layout) -> bool:
+    """A Word document without speakers may be the codebook of the transcripts beside it."""
     try:
-        if reader_for(path) is read_word:
-            next(read_parts(path, Layout(), lambda _: None), None)
+        next(read_parts(path, layout, Notes()), None)
     except InputError as error:
         return isinstance(error, NoSpeakersError)
     return False
 
 
-def _copies(sources: list[Path]) -> set[Path]:
-    """All but the fullest of each recording's files, such as `call.json` and `call.vtt`."""
-    namesakes: dict[Path, list[Path]] = {}
-    for path in sources:
-        namesakes.setdefault(path.with_suffix(""), []).append(path)
-    copies = set()
-    for paths in namesakes.values():
-        if any(reader_for(path) in (read_subtitles, read_word) for path in paths):
-            exports = [x for suffix in _EXPORTS for x in paths if x.suffix.lower() == suffix]
-            copies.update(exports[len(exports) == len(paths) :])
-    return copies
-
-
 def _walk(path: Path) -> Iterator[Path]:
-    if not path.is_dir() or reader_for(path):
+    if not path.is_dir() or is_source(path):
         yield path
         return
     for child in sorted(path.iterdir(), key=_natural_order):
@@ -146,9 +179,3 @@ def _walk(path: Path) -> Iterator[Path]:
 
 def _natural_order(path: Path) -> tuple[str, str]:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.lower()), path.name
-
-
-def _unreadable(path: Path, error: Exception) -> InputError:
-    where = getattr(error, "filename", None) or path
-    reason = getattr(error, "strerror", None) or error
-    return InputError(f"Could not read {where}: {reason}. Check that it is whole and readable.")

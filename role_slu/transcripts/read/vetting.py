@@ -1,21 +1,21 @@
-"""Read what can be read of a collection of files, and say what is wrong with each of the rest."""
+"""Read what can be read of a collection of files, and say what is wrong with the rest."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.plumbing import console
 from role_slu.transcripts.checks.doubt import Doubt
-from role_slu.transcripts.formats.part import Note, Part
-from role_slu.transcripts.names import header_key
-from role_slu.transcripts.parsing.columns import missing_columns
+from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.table import parse
-from role_slu.transcripts.read.reading import table_of
+from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.read.assembling import Plan
+from role_slu.transcripts.read.part import Part
+from role_slu.transcripts.read.reading import NO_ROWS, no_rows, table_of
 from role_slu.transcripts.read.sources import find_sources, read_parts
 
 
@@ -23,50 +23,56 @@ class Collection:
     """Files, each read once. `faults` says why each bad one is left out of the table."""
 
     def __init__(self, paths: Iterable[str | Path], layout: Layout) -> None:
-        self.layout, self._note = layout, cache(console.note)
+        self.layout, notes = layout, Notes()
         self.faults: dict[Path, str] = {}
         self._parts: dict[Path, list[Part]] = {}
-        self._sources = find_sources(paths, self._note)
+        self._sources = find_sources(paths, layout, notes)
         for source in self._sources:
             try:
-                self._parts[source] = list(read_parts(source, layout, self._note))
+                self._parts[source] = list(read_parts(source, layout, notes))
             except InputError as error:
                 self.faults[source] = str(error)
-        self._require_shared_columns()
+        lacking = Plan.of(self._good_parts(), layout).faults()
+        for source, parts in self._parts.items():
+            if not parts:
+                notes.add(source, NO_ROWS)
+            for part in (part for part in parts if part.source in lacking):
+                self.faults[source] = str(lacking[part.source])
+        Plan.of(self._good_parts(), layout).check(notes)
+        notes.show()
 
     def table(self) -> pd.DataFrame:
         """The good files as one table. If there are none, the faults are the error."""
-        good = [source for source in self._sources if source not in self.faults]
-        if not good:
-            raise InputError("\n".join(self.faults.values()))
-        return table_of(good, self.layout, self._note, self._read)
+        if parts := self._good_parts():
+            return table_of(parts, self.layout, Notes())
+        raise InputError("\n".join(by_cause(self.faults)) or no_rows(self._sources[0]))
 
     def parse_each(self) -> bool:
-        """Looks for the files that can't be parsed, even alone. Returns whether there are any."""
+        """Adds the files that can't be parsed even alone to `faults`. True if there are any."""
         count = len(self.faults)
         for source in [x for x, parts in self._parts.items() if parts and x not in self.faults]:
             try:
                 with suppress(Doubt):
-                    parse(
-                        table_of([source], self.layout, self._note, self._read), self.layout, False
-                    )
+                    parse(table_of(self._parts[source], self.layout, Notes()), self.layout, False)
             except InputError as error:
                 self.faults[source] = str(error)
         return len(self.faults) > count
 
-    def _read(self, source: Path, layout: Layout, note: Note) -> Iterable[Part]:
-        return self._parts[source] if layout is self.layout else read_parts(source, layout, note)
+    def _good_parts(self) -> list[Part]:
+        good = (parts for source, parts in self._parts.items() if source not in self.faults)
+        return [part for parts in good for part in parts]
 
-    def _require_shared_columns(self) -> None:
-        for name in self.layout.needed_columns:
-            keys = {(header_key(x), 0) for x in (name, name.partition(".")[0])}
-            lacking = {
-                source: part
-                for source, parts in self._parts.items()
-                for part in parts
-                if source not in self.faults and not keys & part.headers.keys()
-            }
-            if len(lacking) + len(self.faults) < len(self._sources):  # else `parse` says it, once
-                for source, part in lacking.items():
-                    error = missing_columns(part.source, [name], part.headers.values())
-                    self.faults[source] = str(error)
+
+def by_cause(faults: Mapping[Path, str] | Mapping[str, str]) -> list[str]:
+    """One message for the files whose messages differ only in their numbers and quoted values."""
+    causes: dict[str, list[tuple[str, str]]] = {}
+    for source, message in faults.items():
+        cause = re.sub(
+            r"""(\d+|(?<!\w)'.*?'(?!\w)|".*?"|[, ])+""", "", message.replace(str(source), "")
+        )
+        causes.setdefault(cause, []).append((Path(source).name, message))
+    return [
+        message
+        + (f" The same goes for {listing((name for name, _ in others), 3)}." if others else "")
+        for (_, message), *others in causes.values()
+    ]

@@ -86,10 +86,10 @@ RECOGNISERS = {
 def test_recognisers(tmp_path, name):
     frame = read(tmp_path, RECOGNISERS[name])
     assert frame[["speaker", "text"]].to_numpy().tolist() == TALK
-    assert frame[["start", "end"]].to_numpy().tolist() == [["0", "2"], ["3", "5"], ["6", "7"]]
+    assert frame[["start", "end"]].to_numpy().tolist() == [[0, 2], [3, 5], [6, 7]]
     assert frame["dialogue_id"].nunique() == 1
     assert "words" not in frame
-    assert frame.map(len).max(axis=None) < 200
+    assert frame.astype(str).map(len).max(axis=None) < 200
 
 
 def test_a_speaker_on_each_channel(tmp_path):
@@ -105,13 +105,13 @@ def test_a_segment_that_the_diariser_missed(tmp_path):
 def test_whisper_without_speakers_gives_its_segments(tmp_path):
     parts = [{"text": " Hi", "start": 0, "end": 1}, {"text": " there", "start": 1, "end": 2}]
     frame = read(tmp_path, {"text": "Hi there", "segments": parts})
-    assert frame.to_numpy().tolist() == [["call", "Hi", "0", "1"], ["call", "there", "1", "2"]]
+    assert frame.to_numpy().tolist() == [["call", "Hi", 0, 1], ["call", "there", 1, 2]]
 
 
 def test_broken_times_are_named(tmp_path, capsys):
     first, second, third = segments()
     read(tmp_path, {"segments": [first, second | {"end": 1}, third | {"start": "x:y"}]})
-    assert "call.json, utterance 2: the start or end is broken, as on 2" in capsys.readouterr().err
+    assert "utterance 2 and 1 more: the start or end is broken" in capsys.readouterr().err
 
 
 def test_a_bots_events(tmp_path):
@@ -137,7 +137,7 @@ PAIRS = {
     "keyed": ({"007": ONE, "7": ONE, "version": 2}, ["007", "7"]),
     "keyed objects": ({"x": {"log": ONE}, "y": {"log": ONE}}, ["x", "y"]),
     "lists": ([ONE, ONE], ["#1", "#2"]),
-    "any name": ([{"id": 4, "dialog": ONE}, {"id": 5, "dialog": ONE}], ["4", "5"]),
+    "any name": ([{"id": 4, "dialog": ONE}, {"id": 5, "dialog": ONE}], [4, 5]),
     "ids that restart": ({day: [{"id": 1, "log": ONE}] for day in "mt"}, ["m/1", "t/1"]),
     "own text": ([{"author": "x", "text": "Title", "messages": ONE}] * 2, ["#1", "#2"]),
     "an empty one": ([{"turns": ONE}, {"turns": []}, {"turns": ONE}], ["#1", "#3"]),
@@ -188,7 +188,7 @@ def test_unused_fields_break_no_limit(tmp_path, capsys):
     frame = read(tmp_path, [row], labels="meta.acts")
     assert frame.loc[0, ["audio", "meta"]].tolist() == ["", '{"acts": ["greet"]}']
     assert frame.shape == (1, 2_000)
-    assert "left out large or surplus fields" in capsys.readouterr().err
+    assert "left out a large or surplus field" in capsys.readouterr().err
 
 
 def test_convokit(tmp_path):

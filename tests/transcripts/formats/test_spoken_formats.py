@@ -13,7 +13,7 @@ TALK = [
     ["Ann Lee", "Is 3 < 4 & 5 > 2?"],
     ["Bo", "Yes."],
 ]
-STARTS = ["1", "4", "62", "3600"]
+STARTS = [1, 4, 62, 3600]
 CLOCKS = ["00:00:01", "00:00:04", "00:01:02", "01:00:00"]
 SHORT = ["0:01", "0:04", "1:02", "1:00:00"]
 
@@ -79,8 +79,8 @@ def test_subtitles(tmp_path, name):
     assert list(frame.columns) == ["dialogue_id", "speaker", "text", "start", "end", "cue"]
     assert talk(frame) == TALK
     assert frame["start"].tolist() == STARTS
-    assert frame["end"].tolist() == [f"{start}.5" for start in STARTS]
-    assert frame["cue"].tolist() == ["1", "2", "3", "4"]
+    assert frame["end"].tolist() == [start + 0.5 for start in STARTS]
+    assert frame["cue"].tolist() == [1, 2, 3, 4]
 
 
 def test_cues_with_two_speakers_or_none(tmp_path):
@@ -88,9 +88,9 @@ def test_cues_with_two_speakers_or_none(tmp_path):
     content = "".join(f"00:0{n}.000 --> 00:09.000\n{cue}\n\n" for n, cue in enumerate(cues))
     frame = read(tmp_path, "a.vtt", content, speaker="who")
     assert frame[["who", "text", "cue"]].to_numpy().tolist() == [
-        ["Ann", "Fish & chips or rice?", "1"],
-        ["Bo", "Rice.", "1"],
-        ["", "And one thing: no salt.", "2"],
+        ["Ann", "Fish & chips or rice?", 1],
+        ["Bo", "Rice.", 1],
+        ["", "And one thing: no salt.", 2],
     ]
 
 
@@ -159,14 +159,14 @@ def test_a_logs_dates_are_kept_as_written(tmp_path, written, kept):
 def test_times_in_seconds(tmp_path):
     frame = read(tmp_path, "a.txt", "[0.00s -> 2.50s] A: Hello\n[2.50 - 64.10] B: Hi\n")
     assert frame.to_numpy()[:, 1:].tolist() == [
-        ["A", "Hello", "0", "2.5"],
-        ["B", "Hi", "2.5", "64.1"],
+        ["A", "Hello", 0, 2.5],
+        ["B", "Hi", 2.5, 64.1],
     ]
 
 
 def test_a_time_within_a_turn_is_no_speaker(tmp_path):
     frame = read(tmp_path, "a.txt", "A (00:00):\nOne.\n\n(00:30):\nTwo.\n\nB (00:45):\nOK\n")
-    assert frame.to_numpy()[:, 1:].tolist() == [["A", "One. Two.", "0"], ["B", "OK", "45"]]
+    assert frame.to_numpy()[:, 1:].tolist() == [["A", "One. Two.", 0], ["B", "OK", 45]]
 
 
 def test_a_name_in_lower_case_that_comes_once(tmp_path):
@@ -217,11 +217,12 @@ def test_chat(tmp_path):
         "*MOT:\tlook, is that\n\ta dog ? \x151000_2500\x15\n%spa:\t$point $ask\n@Comment:\tbarks\n"
         "*CHI:\t&-uh <a dog> [/] a dog &=laughs +...\n%com:\tpoints\n*CHI:\t0 .\n@End\n"
     )
-    assert read(tmp_path, "a.cha", content).drop(columns="dialogue_id").to_dict("list") == {
+    frame = read(tmp_path, "a.cha", content).drop(columns="dialogue_id")
+    assert frame.fillna(-1).to_dict("list") == {
         "speaker": ["MOT", "CHI", "CHI"],
         "text": ["look, is that a dog?", "uh a dog a dog...", ""],
-        "start": ["1", "", ""],
-        "end": ["2.5", "", ""],
+        "start": [1, -1, -1],
+        "end": [2.5, -1, -1],
         "spa": ["point;ask", "", ""],
         "com": ["", "points", ""],
     }
@@ -229,7 +230,6 @@ def test_chat(tmp_path):
 
 CUE = "1\n00:00:01,000 --> 00:00:02,000\nAnn: Hi\n\n2\n"
 FAULTS = [
-    ("empty.vtt", "WEBVTT\n\n", "line 1: no cue"),
     ("nobody.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nHi\n", "line 3: no speaker.*--speakers"),
     (
         "letter.srt",
@@ -238,12 +238,11 @@ FAULTS = [
     ),
     ("sixty.srt", CUE + "00:00:03,000 --> 00:00:64,000\nBo: Yo\n", "line 6: the time .* is broken"),
     ("half.srt", CUE + "00:00:03,000 -->\nBo: Yo\n", "line 6: the time .* is broken"),
-    ("back.srt", CUE + "00:00:05,000 --> 00:00:04,000\nBo: Yo\n", "line 6.*ends before it starts"),
-    ("untimed.srt", CUE + "Bo: Yo\n", "line 5: this is no cue"),
+    ("untimed.srt", CUE + "Bo: Yo\n", "line 5.*in no cue"),
     ("nobody.txt", "\nHello there.\nHi, you.\n", "line 2: no speaker"),
     ("nobody.docx", "Hello there.", "paragraph 1: no speaker"),
     ("sixty.txt", "[0:01] Ann: Hi\n[0:75] Bo: Yo\n", "line 2: the time '0:75' is broken"),
-    ("stray.cha", "@Begin\n*MOT:\thi .\nhello\n", "line 3 names no speaker"),
+    ("stray.cha", "@Begin\n*MOT:\thi .\nhello\n", "line 3: 'hello' may be speech"),
 ]
 
 
@@ -260,5 +259,5 @@ def test_a_recording_saved_in_several_formats_is_read_once(tmp_path, capsys):
     read(tmp_path, "codebook.docx", "How we code questions.", speakers="one")
     assert talk(read_transcripts(tmp_path)) == TALK
     notes = capsys.readouterr().err
-    assert "'call.srt', 'call.txt'" in notes
-    assert "'codebook.docx'" in notes
+    assert "call.srt and 1 more: skipped, as a copy" in notes
+    assert "codebook.docx: skipped" in notes

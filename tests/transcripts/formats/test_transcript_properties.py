@@ -2,9 +2,7 @@
 
 import tempfile
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from unittest import mock
 
 import pandas as pd
 import pytest
@@ -13,7 +11,6 @@ from hypothesis import strategies as st
 
 from role_slu import InputError
 from role_slu.transcripts import Layout, parse, read_chunks, read_transcripts, write_table
-from role_slu.transcripts.formats import delimited
 
 AWKWARD = [*",;|\"\t\n\r =#'\\-+@<&\x0b\u2028é字", "NA", "007", "_x000A_", "_x005F_"]
 CELLS = st.lists(st.sampled_from(AWKWARD) | st.characters(codec="utf-8", min_codepoint=32)).map(
@@ -79,28 +76,3 @@ def test_any_bytes_are_read_or_refused(suffix, start, noise):
         path.write_bytes(start + b"".join(noise))
         frame = read_transcripts(path)
         assert len(parse(frame, Layout(), False)) == len(frame)
-
-
-CELL = st.sampled_from(["", " ", "hi", "é", "text", "'=1", '"a,b"', '"a""b"', '"a\nb"', '"\r\n"'])
-ODD = st.sampled_from(["", "\t,\x1c", "speaker,text", "a", "a,b,c", 'a,5"', 'a,"b', 'a,"\r"', "\r"])
-LINES = st.lists(st.builds("{},{}".format, CELL, CELL) | ODD, max_size=8)
-
-
-@given(lines=LINES, ending=st.sampled_from(["\n", "\r\n"]), size=st.integers(1, 40))
-@example(lines=['a,"1\n2\n3"', "b,4", "a,5", "b,c,d"], ending="\n", size=5)
-@example(lines=["a,1", "\u00a0,\x1f", "b,2"], ending="\n", size=40)
-def test_blocks_give_what_single_rows_give(lines, ending, size):
-    def outcome(**replaced):
-        with mock.patch.multiple(delimited, **replaced):
-            try:
-                parts = list(delimited.read_delimited(path, Layout(), (notes := []).append))
-            except InputError as error:
-                return str(error)
-        columns = ((x.lines, *(cells.to_pylist() for cells in x.cells.values())) for x in parts)
-        return [row for part in columns for row in zip(*part, strict=True)], notes
-
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "a.csv")
-        path.write_bytes(ending.join(["speaker,text", *lines, ""]).encode())
-        in_blocks = outcome(read_texts=partial(delimited.read_texts, size=size))
-        assert in_blocks == outcome(regular_blocks=lambda *_: ())

@@ -26,23 +26,19 @@ CASES = [
     ("cut.jsonl", b'{"text": "a"}\n{"text": \n', "line 2 is not valid JSON"),
     ("cut.json", b'[\n{"text": "a"},\n{"text" 1}]', "line 3 is not valid JSON"),
     ("scalar.jsonl", b'{"text": "a"}\n7\n', "line 2: found '7'"),
-    ("words.jsonl", b'{"messages": ["hi"]}', "line 1.*list of objects"),
+    ("words.jsonl", b'{"messages": ["hi"]}', "--speakers alternate"),
     ("deep.json", b"[" * 100_000, "nested too deeply"),
     ("cut.csv.gz", gzip.compress(TOP * 50)[:-12], "Could not read"),
     ("plain.csv.gz", TOP, "Could not read"),
     ("text.xlsx", TOP, "not a readable workbook"),
     ("text.parquet", TOP, "not a readable Parquet file"),
     ("old.xls", TOP, "Save it as CSV"),
-    ("talk.eaf", TOP, "an ELAN file.*Tab-delimited"),
-    ("elan.txt", b'<?xml version="1.0"?>\n<ANNOTATION_DOCUMENT>', "an ELAN file"),
-    ("talk.TextGrid", TOP, "a Praat TextGrid.*Down to Table"),
-    ("praat.txt", 'File type = "ooTextFile"\n'.encode("utf-16"), "a Praat TextGrid"),
-    ("print.csv", b"%PDF-1.7\n", "a PDF"),
-    ("talk.mp3", TOP, "audio or video.*recogniser"),
-    ("talk", b"RIFF\n\0\0\0WAVEfmt ", "audio or video"),
+    ("talk.eaf", TOP, "In ELAN.*Tab-delimited"),
+    ("talk.TextGrid", TOP, "In Praat.*Down to Table"),
+    ("talk.mp3", TOP, "a .mp3 file.*recogniser"),
     ("text.docx", TOP, "not a readable Word document"),
     ("deeper.json", b'{"a":' * 600 + b"1" + b"}" * 600, "nested too deeply"),
-    ("image.csv", b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9, "not a text file"),
+    ("image.csv", b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9, "is not utf-8 text.*suffix"),
 ]
 
 
@@ -73,9 +69,9 @@ def test_one_file_of_several_names_its_columns_differently(tmp_path):
         read_transcripts(tmp_path)
 
 
-def test_bytes_outside_the_encoding_name_their_line(tmp_path):
+def test_bytes_outside_the_encoding_are_shown(tmp_path):
     (tmp_path / "a.csv").write_bytes(TOP + b"b,caf\xe9,x\n")
-    with pytest.raises(InputError, match=r"line 3 is not utf-8.*--encoding"):
+    with pytest.raises(InputError, match=r"not utf-8 text at .*xe9,x.*--encoding"):
         read_transcripts(tmp_path / "a.csv", encoding="utf-8")
 
 

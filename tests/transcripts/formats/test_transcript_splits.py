@@ -62,7 +62,7 @@ def test_licensees_folders(tmp_path):
     assert [frame["dialogue_id"].nunique() for frame in frames] == [14, 6, 9]
     rows = [*ROWS[:2], [*ROWS[2][:3], ""]]  # an empty list is not a blank attribute
     assert frames[1].iloc[:3, :5].to_numpy().tolist() == [["011", *row] for row in rows]
-    assert frames[1]["utter_index"][:3].tolist() == ["0", "0", "1"]
+    assert frames[1]["utter_index"][:3].tolist() == [0, 0, 1]
     assert parse(frames[1], layout, True).labels["attributes"][2] == ()
     assert len(read_transcripts(tmp_path)) == 29 * 3
 

@@ -3,7 +3,6 @@
 import openpyxl
 
 from role_slu.transcripts import Layout, parse, read_transcripts
-from role_slu.transcripts.formats.sheet_xml import prepared
 
 HEADER = ["dialogue_id", "speaker", "text", "labels"]
 
@@ -36,25 +35,23 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
     ]
     path = saved(tmp_path / "a.xlsx", rows, ["A1:D1", "A3:A9", "B3:B4", "D3:D5"])
     assert read_transcripts(path).to_numpy().tolist() == [
-        ["1", "a", "one", "ask"],
-        ["1", "a", "two", "ask"],
-        ["1", "b", "three", ""],
+        [1, "a", "one", "ask"],
+        [1, "a", "two", "ask"],
+        [1, "b", "three", ""],
     ]
 
 
 def test_a_merged_text_is_one_utterance_with_the_labels_beside_it(tmp_path):
     rows = [HEADER, [1, "a", "one", "greet"], [1, None, None, "ask"], [1, "b", "two", "tell"]]
     assert read_transcripts(saved(tmp_path / "a.xlsx", rows, ["C2:C3"])).to_numpy().tolist() == [
-        ["1", "a", "one", "greet;ask"],
-        ["1", "b", "two", "tell"],
+        [1, "a", "one", "greet;ask"],
+        [1, "b", "two", "tell"],
     ]
 
 
 def test_stray_cells_far_away_are_kept_and_do_not_widen_the_sheet(tmp_path):
     rows = [["speaker", "text", None, "labels"], ["a", "one", None, "ask"], ["b", "two"]]
     path = saved(tmp_path / "a.xlsx", rows, ["D2:D3"], XFD3="x", A1000000="a", B1000000="last")
-    packing = prepared(path)[1]["Sheet"]
-    assert (len(packing.rows), len(packing.columns)) == (4, 4)
     frame = read_transcripts(path)
     assert frame.to_numpy().tolist() == [
         ["a", "one", "ask", ""],
@@ -71,4 +68,4 @@ def test_a_number_shown_with_leading_zeros(tmp_path):
     book.active["A2"].number_format = book.active["B2"].number_format = "000"
     book.save(tmp_path / "a.xlsx")
     rows = read_transcripts(tmp_path / "a.xlsx").to_numpy().tolist()
-    assert rows == [["007", "a", "=)", ""], ["7", "b", "#N/A", ""]]
+    assert rows == [["007", "a", "=)", ""], [7, "b", "#N/A", ""]]

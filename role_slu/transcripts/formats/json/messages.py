@@ -1,0 +1,141 @@
+"""A list of messages: which fields hold the speaker, the text and the times, and the rows."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import median
+from typing import Any, TypeGuard
+
+from role_slu.layout import Layout
+from role_slu.transcripts.clock import END, START, seconds
+from role_slu.transcripts.names import SPEAKER_NAMES, TEXT_NAMES, find_name, header_key
+
+Record = dict[str, Any]
+
+# As `header_key` gives them.
+MESSAGE_LISTS = (
+    *("messages", "conversation", "conversations", "turns", "utterances", "dialogue", "dialog"),
+    *("segments", "transcript", "history", "texts", "sentences"),
+)
+WORD_LISTS = ("words", "wordsegments", "tokens")
+_ROLES = frozenset(("user", "bot", "assistant", "system", "human", "ai", "agent", "customer"))
+_TIME = re.compile(
+    r"(start|begin|end)(?:time)?(?:offset)?(?:(ms|millis|milliseconds)|s|secs?|seconds)?"
+)
+_SLOWEST_WORD = 50  # seconds; a word that lasts longer was timed in milliseconds
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The names of an object's fields that matter."""
+
+    speaker: str | None
+    text: str | None
+    lists: tuple[str, ...]  # those named like a list of messages
+    times: dict[str, tuple[str, bool]]  # for a start and an end, and whether they say milliseconds
+
+
+def fields_of(record: Record, layout: Layout) -> Fields:
+    return _fields(tuple(record), layout.speaker, layout.text_column)
+
+
+@lru_cache(maxsize=1024)
+def _fields(names: tuple[str, ...], speaker: str, text: str) -> Fields:
+    longest_first = sorted(names, key=len, reverse=True)  # so that `start` wins over `start_ms`
+    times = ((name, _TIME.fullmatch(header_key(name))) for name in longest_first)
+    return Fields(
+        find_name(names, speaker, (*SPEAKER_NAMES, "speakers", "roles", "authors")),
+        find_name(names, text, TEXT_NAMES),
+        tuple(name for name in names if header_key(name) in MESSAGE_LISTS),
+        {END if x[1] == END else START: (name, bool(x[2])) for name, x in times if x},
+    )
+
+
+def role_field(messages: list[Record], layout: Layout) -> str | None:
+    """A field of any name whose values are roles, as in a Rasa tracker's `"event": "bot"`."""
+    shapes = {name: None for message in messages for name in message}
+    text = fields_of(shapes, layout).text or ""
+    spoken = [message for message in messages if message.get(text)]
+    names = (name for name in (spoken[0] if spoken else ()) if name != text)
+    return next((name for name in names if all(_is_role(x.get(name)) for x in spoken)), None)
+
+
+def _is_role(value: Any) -> bool:
+    return isinstance(value, str) and value.lower() in _ROLES
+
+
+def as_rows(messages: list[Record], layout: Layout) -> list[Record | None]:
+    """A row for each object, with the layout's names. None for no utterance, such as an action."""
+    shapes = {tuple(message): fields_of(message, layout) for message in messages}
+    if not any(fields.text for fields in shapes.values()) or len(layout.text_columns) > 1:
+        return list(messages)
+    role = None if any(x.speaker for x in shapes.values()) else role_field(messages, layout)
+    headers = {}
+    for names, fields in shapes.items():
+        renamed = _renaming(role or fields.speaker, layout.speaker, Layout.speaker)
+        renamed |= _renaming(fields.text, layout.text_column, str(Layout.text))
+        if fields.speaker or fields.text:
+            headers[names] = [renamed.get(name, name) for name in names]
+    return [
+        dict(zip(header, message.values(), strict=True))
+        if (header := headers.get(tuple(message))) and (not role or _is_role(message.get(role)))
+        else None
+        for message in messages
+    ]
+
+
+def _renaming(found: str | None, name: str, default: str) -> dict[str, str]:
+    """A usual name stands in for the layout's, but `text` doesn't for a mistyped `--text`."""
+    if found is None:
+        return {}
+    is_usual = header_key(found) != default and "." not in name
+    return {found: name} if is_usual or header_key(found) == header_key(name) else {}
+
+
+def text_of(value: Any, names: tuple[str, ...] = TEXT_NAMES) -> Any:
+    """The text in a message's object or list of parts, or with other `names`, the speaker's name.
+
+    An object that has none of the names is given back.
+    """
+    while isinstance(value, dict) and (name := find_name(value, names[0], names)):
+        value = value[name]
+    if isinstance(value, list):
+        texts = (part.get("text") if isinstance(part, dict) else part for part in value)
+        return "\n".join(str(text) for text in texts if text)
+    return None if value == {} else value
+
+
+def with_times(rows: list[Record], layout: Layout) -> list[Record]:
+    """The rows with `start` and `end` in seconds, and without their words' own times."""
+    fields = [fields_of(row, layout).times for row in rows]
+    if not any(fields):
+        return rows
+    paces = []
+    for row, times in zip(rows, fields, strict=True):
+        numbers = {column: row[name] for column, (name, _) in times.items()}
+        if len(numbers) == 2 and all(map(is_number, numbers.values())):
+            text = str(row.get(layout.text_column) or "")
+            paces.append((numbers[END] - numbers[START]) / max(len(text) / 6, 1))
+    unit = 1000 if paces and median(paces) > _SLOWEST_WORD else 1
+    timed = []
+    for row, times in zip(rows, fields, strict=True):
+        kept = {
+            k: x
+            for k, x in row.items()
+            if not (header_key(k) in (*WORD_LISTS, "items") and type(x) is list)
+        }
+        for column in sorted(times, reverse=True):
+            name, in_ms = times[column]
+            time = seconds(row[name]) if isinstance(row[name], str) else row[name]
+            if is_number(time):
+                if header_key(name) == column != name:
+                    del kept[name]
+                kept[column] = round(time / (1000 if in_ms else unit), 3)
+        if isinstance(said := kept.get(layout.text_column), str):
+            kept[layout.text_column] = said.strip()
+        timed.append(kept)
+    return timed
+
+
+def is_number(value: Any) -> TypeGuard[float]:
+    return type(value) in (int, float) and abs(value) < 1e15

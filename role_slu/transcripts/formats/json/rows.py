@@ -1,0 +1,298 @@
+"""JSON records to rows. A record is an utterance, or holds conversations."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+from role_slu.transcripts.clock import END, START
+from role_slu.transcripts.formats.json.conversations import (
+    Conversation,
+    Rank,
+    best_rank,
+    find,
+    find_named,
+    id_column,
+    identified,
+    is_message,
+)
+from role_slu.transcripts.formats.json.messages import (
+    Record,
+    as_rows,
+    fields_of,
+    is_number,
+    text_of,
+    with_times,
+)
+from role_slu.transcripts.formats.json.recognisers import by_channel
+from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
+from role_slu.transcripts.names import (
+    DIALOGUE_NAMES,
+    SPEAKER_NAMES,
+    TEXT_NAMES,
+    find_name,
+    header_key,
+)
+from role_slu.transcripts.parsing.cells import cell_text, listing
+from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.read.part import Column, Part, batches, column_of
+from role_slu.transcripts.read.turns import stem
+
+MAX_REPEATED = 5_000  # characters of a conversation's own field, which is repeated on each row
+MAX_NESTED = 32_767  # characters of an unused list or object; a workbook's cell holds no more
+
+Numbered = tuple[int, Any]
+
+
+def plain(value: Any, layout: Layout) -> Any:
+    """A value as a cell. A list of names is joined, and other lists and objects are JSON text."""
+    if isinstance(value, list | dict | bytes):
+        return cell_text(value, layout.label_separator)
+    return None if value != value else value  # NaN is a blank
+
+
+class Records:
+    """Reads one file's records."""
+
+    def __init__(self, path: Path, unit: str, layout: Layout, notes: Notes) -> None:
+        self.path, self.unit, self.layout, self.notes = path, unit, layout, notes
+        named = (*layout.dialogue_columns, layout.speaker, *layout.text_columns, layout.order)
+        self.used = [x for x in (*named, *layout.label_columns, layout.utterance_id) if x]
+        self._columns: set[str] = set()
+        self._ids: Counter[str] = Counter()
+
+    def uses(self, field: str) -> bool:
+        return any(find_name([field], name) for name in self.used)
+
+    def parts(self, records: Iterable[Numbered]) -> Iterator[Part]:
+        return self._parts(self._rows(records))
+
+    def document_parts(self, document: Any) -> Iterator[Part]:
+        """One value for the whole file. Its rows are counted, for it has no lines to count."""
+        found = self._conversations(document, str(self.path))
+        if found is None:
+            return self.parts([(1, document)])
+        if found and found[0].rank is Rank.OBJECTS and found[0].messages is document:
+            return self.parts(enumerate(document, 1))  # a table, whose columns may be named later
+        rows = (row for x in found for row in self._conversation_rows(x, str(self.path)))
+        return self._parts(enumerate(rows, 1))
+
+    def _rows(self, records: Iterable[Numbered]) -> Iterator[Numbered]:
+        for batch in batches(enumerate(records, 1)):
+            found = [
+                (n, line, x, self._conversations(x, self._place(line))) for n, (line, x) in batch
+            ]
+            for is_flat, run in groupby(found, lambda item: item[3] is None):
+                if is_flat:
+                    _, lines, messages, _ = zip(*run, strict=True)
+                    for line, row in zip(lines, as_rows(list(messages), self.layout), strict=True):
+                        if row is None:
+                            self.notes.add(self._place(line), _NO_UTTERANCE)
+                        else:
+                            yield line, row
+                    continue
+                for number, line, _, conversations in run:
+                    for conversation in identified(conversations or [], f"#{number}"):
+                        rows = self._conversation_rows(conversation, self._place(line))
+                        yield from ((line, row) for row in rows)
+
+    def _conversations(self, record: Any, place: str) -> list[Conversation] | None:
+        """None for a record that is one utterance."""
+        layout = self.layout
+        if not isinstance(record, dict | list):
+            raise _misshapen(record, place)
+        if not layout.records and is_message(record, layout):
+            return None
+        try:
+            if layout.records:
+                paths = [tuple(path.split(".")) for path in layout.records]
+                if named := find_named(record, paths, layout):
+                    return named
+            found = find(record, layout)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from error
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{place} is not laid out like its kind of file ({error!r})."
+            ) from error
+        if layout.records:
+            lists = listing(dict.fromkeys(".".join(x.path) for x in found if x.path)) or "none"
+            raise InputError(
+                f"{place} has no list at --records {listing(layout.records)}. Lists there that may "
+                f"be talk: {lists}."
+            )
+        if isinstance(record, dict) and best_rank(found) < Rank.TEXT:
+            fields = fields_of(record, layout)
+            if not found or fields.speaker or fields.text:
+                return None
+        for conversation in found:
+            _require_known(conversation, place)
+        return found
+
+    def _conversation_rows(self, conversation: Conversation, place: str) -> list[Record]:
+        layout, messages = self.layout, conversation.messages
+        for message in messages:
+            if not isinstance(message, dict):
+                raise _misshapen(message, place)
+        found = as_rows(messages, layout)
+        if None in found:
+            self.notes.add(place, _NO_UTTERANCE)
+        rows = with_times([row for row in found if row is not None], layout)
+        if not rows:
+            self.notes.add(place, "skipped a conversation without utterances.")
+        if layout.speaker == Layout.speaker and _is_stereo(rows):
+            rows = by_channel(rows)
+        self._note_oddities(rows, place)
+        names = dict.fromkeys(chain.from_iterable(rows))
+        shared: Record = {}
+        if conversation.id is not None:
+            shared[id_column(layout)] = self._unique(conversation.id, place)
+        elif not any(map(_may_name_dialogue, names)):
+            shared[Layout().dialogue_columns[0]] = stem(self.path)
+        # A recogniser gives the whole text again, in one piece.
+        whole = fields_of(conversation.shared, layout).text if START in names else None
+        for name, value in conversation.shared.items():
+            if name != whole and (kept := self._within(name, value, MAX_REPEATED)) is not None:
+                shared.setdefault(name, kept)
+        # A conversation's own labels, speaker or text are not its messages'.
+        taken = set(map(header_key, (*names, *layout.labels, layout.speaker, layout.text_column)))
+        shared = {
+            f"conversation_{k}" if header_key(k) in taken else k: x for k, x in shared.items()
+        }
+        return [shared | row for row in rows]
+
+    def _note_oddities(self, rows: list[Record], place: str) -> None:
+        is_timed = any(isinstance(row.get(START), float) for row in rows)
+        for number, row in enumerate(rows if is_timed else (), 1):
+            start, end = row.get(START), row.get(END)
+            if str in (type(start), type(end)) or (is_number(end) and end < (start or 0)):
+                what = "the start or end is broken, and is kept as it is."
+                self.notes.add(f"{place}, utterance {number}", what)
+        voices = {(str(x.get("channel")), x["voice"]) for x in rows if type(x.get("voice")) is str}
+        if len(voices) > len(dict(voices)) > 1 and self.layout.speaker == Layout.speaker:
+            what = "each channel is one speaker. To tell a channel's voices apart: --speaker voice."
+            self.notes.add(place, what)
+
+    def _unique(self, name: Any, place: str) -> Any:
+        """Two records with one id are two dialogues, unless the user named that field as the id."""
+        self._ids[str(name)] += 1
+        if self._ids[str(name)] == 1 or self.layout.dialogue != Layout.dialogue:
+            return name
+        self.notes.add(
+            f"{place} (id {listing([name])})",
+            "an earlier conversation has this id, and is kept apart. To join them, name the id's "
+            "field with --dialogue.",
+        )
+        return f"{name} ({self._ids[str(name)]})"
+
+    def _parts(self, rows: Iterable[Numbered]) -> Iterator[Part]:
+        for batch in batches(rows):
+            lines, records = zip(*batch, strict=True)
+            spellings: dict[str, list[str]] = {}
+            for name in filter(self._has_room, dict.fromkeys(chain.from_iterable(records))):
+                # `Text` in one record and `text` in the next are one column.
+                others = spellings.get(header_key(name), [])
+                together = others and any(name in x and others[0] in x for x in records)
+                spellings.setdefault(f" {name}" if together else header_key(name), []).append(name)
+            columns = ((x[0], self._column(x, lines, records)) for x in spellings.values())
+            yield Part.from_columns(str(self.path), self.unit, lines, columns)
+
+    def _has_room(self, name: str) -> bool:
+        if name in self._columns or len(self._columns) < MAX_COLUMNS or self.uses(name):
+            self._columns.add(name)
+            return True
+        self.notes.add(f"{self.path} ({listing([name])})", _LEFT_OUT)
+        return False
+
+    def _column(self, names: list[str], lines: Iterable[int], records: Iterable[Record]) -> Column:
+        name, layout = names[0], self.layout
+        values: list[Any] = [record.get(name) for record in records]
+        for other in names[1:]:
+            values = [x.get(other, value) for x, value in zip(records, values, strict=True)]
+        if set(map(type, values)) == {str} and max(map(len, values)) <= MAX_CHARACTERS:
+            return column_of(values)
+        if name in (layout.speaker, layout.text_column):
+            is_text = name == layout.text_column
+            inner = TEXT_NAMES if is_text else (*SPEAKER_NAMES, "name", "id")
+            values = [text_of(value, inner) for value in values]
+            for line, value in zip(lines, values, strict=True):
+                if isinstance(value, dict):
+                    raise InputError(
+                        f"{self._place(line)}: expected text, and found an object with the fields "
+                        f"{listing(value)}. Name one after a dot, as in "
+                        f"--{'text' if is_text else 'speaker'} FIELD.{next(iter(value))}."
+                    )
+        limits = (MAX_CHARACTERS if isinstance(x, str) else MAX_NESTED for x in values)
+        return column_of(list(map(self._within, [name] * len(values), values, limits)))
+
+    def _within(self, name: str, value: Any, limit: int) -> Any:
+        """The value as a cell, or as much as the layout uses if it is longer than `limit`."""
+        cell = plain(value, self.layout)
+        if not isinstance(cell, str) or len(cell) <= limit:
+            return cell
+        if header_key(name) in map(header_key, self.used):
+            return cell
+        self.notes.add(f"{self.path} ({listing([name])})", _LEFT_OUT)
+        inner = [path.partition(".")[2] for path in self.used if find_name([name], path)]
+        if not inner or not isinstance(value, dict):
+            return cell if inner else None
+        keys = filter(None, (find_name(value, path) for path in inner))
+        return plain({key: value[key] for key in keys}, self.layout)
+
+    def _place(self, line: int) -> str:
+        return f"{self.path}, {self.unit} {line}"
+
+
+_NO_UTTERANCE = "skipped objects that have no text and no speaker, such as a bot's actions."
+_LEFT_OUT = "left out a large or surplus field that no option names."
+
+
+def _require_known(conversation: Conversation, place: str) -> None:
+    """Stops at talk that would not be read, and at a list whose fields are unknown."""
+    path = ".".join(conversation.path)
+    if rivals := conversation.rivals:
+        before, after = (
+            [".".join(x) for x, first in rivals if first is it] for it in (True, False)
+        )
+        options = " ".join(f"--records {shlex.quote(x)}" for x in (*before, path, *after))
+        raise InputError(
+            f"{place} has talk in {listing(before + after)} as well as in {path!r}. To read them "
+            f"as one conversation, give {options}. Or name only the one to read."
+        )
+    if conversation.rank is Rank.OBJECTS and path:
+        objects = [x for x in conversation.messages[:200] if isinstance(x, dict)]
+        cells: dict[str, list[str]] = {}
+        for name, value in chain.from_iterable(x.items() for x in objects):
+            if isinstance(value, str):
+                cells.setdefault(name, []).append(value)
+        # The text has the most words, and the speaker has the fewest values beyond one.
+        text = max(cells, key=lambda name: " ".join(cells[name]).count(" "), default="FIELD")
+        others = [name for name in cells if name != text and len(set(cells[name])) > 1]
+        speaker = min(others, key=lambda name: len(set(cells[name])), default="FIELD")
+        options = shlex.join(("--records", path, "--speaker", speaker, "--text", text))
+        raise InputError(
+            f"{place} has no list of objects with a known field for the text. Those in {path!r} "
+            f"begin {listing(map(cell_text, objects[:2]))}. If they are the talk, give {options}."
+        )
+
+
+def _is_stereo(rows: list[Record]) -> bool:
+    """Whether channels are numbered, and speakers are only numbered within them."""
+    if not all(type(row.get("channel")) is int and "voice" not in row for row in rows):
+        return False
+    speakers = [row.get(Layout.speaker) for row in rows]
+    return all(type(x) is int for x in speakers) or len(set(map(str, speakers))) == 1
+
+
+def _may_name_dialogue(field: str) -> bool:
+    key = header_key(field)
+    return key in DIALOGUE_NAMES or (key.endswith("id") and key not in ("id", *SPEAKER_NAMES))
+
+
+def _misshapen(value: Any, place: str) -> InputError:
+    example = '{"role": "user", "content": "Hello"}'
+    return InputError(f"{place}: found {listing([value])}. Give an object like {example}.")

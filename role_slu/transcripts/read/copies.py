@@ -1,0 +1,92 @@
+"""A recording that a folder has in several formats, such as `call.json` and `call.vtt`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout, merged
+from role_slu.transcripts.formats.workbook import is_review
+from role_slu.transcripts.names import find_name, header_key
+from role_slu.transcripts.read.accounting import Notes, runs_of
+from role_slu.transcripts.read.part import Part, as_text
+from role_slu.transcripts.read.text import TextFile
+from role_slu.transcripts.read.turns import stem
+
+_SAMPLE = 20_000  # words from a file's beginning that are compared
+_FULLEST_FIRST = (".json", ".vtt", ".srt", ".docx", ".txt", ".tsv")  # after every other table
+Reader = Callable[[Path, Layout, Notes], Iterable[Part]]
+
+
+@dataclass
+class Content:
+    """What a file holds, as far as that tells a copy from another recording."""
+
+    path: Path
+    words: list[str] = field(default_factory=list)  # the first ones
+    size: int = 0  # words in all; 0 if the file can't be read as a transcript
+    has_speakers: bool = False
+    labels: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def worth(self) -> tuple[bool, bool, bool, int]:
+        suffix = self.path.suffix.lower()
+        place = _FULLEST_FIRST.index(suffix) if suffix in _FULLEST_FIRST else -1
+        return bool(self.labels), self.has_speakers, self.size > 0, -place
+
+    def overlaps(self, other: "Content") -> bool:
+        """Whether half of the shorter one's pairs of words are in the other."""
+        own, others = (set(pairwise(["", *x.words])) for x in (self, other))
+        return 2 * len(own & others) >= min(len(own), len(others)) > 0
+
+
+def without_copies(sources: list[Path], layout: Layout, notes: Notes, read: Reader) -> list[Path]:
+    """Of files with one name and the same words, the one with labels, or else with speakers."""
+    namesakes: dict[str, list[Path]] = {}
+    for path in filter(Path.is_file, sources):
+        namesakes.setdefault(re.sub(r"(?i)( -)? copy$", "", stem(path)), []).append(path)
+    copies = set()
+    for paths in namesakes.values():
+        if len({path.name for path in paths}) < 2:
+            continue
+        found = filter(None, (_content(path, layout, read) for path in paths))
+        kept: list[Content] = []
+        for one in sorted(found, key=lambda content: content.worth, reverse=True):
+            rivals = (x for x in kept if x.size and x.path.name != one.path.name)
+            if (better := next(filter(one.overlaps, rivals), None)) is None:
+                kept.append(one)
+            elif one.size > 1.25 * better.size or (one.labels and one.labels != better.labels):
+                raise InputError(
+                    f"{one.path} and {better.path} hold the same talk, but the first has words or "
+                    "labels that the second lacks. Name the files to read, and not their folder."
+                )
+            else:
+                copies.add(one.path)
+                notes.add(one.path, "skipped, as a copy of a file of the same name.")
+    return [path for path in sources if path not in copies]
+
+
+def _content(path: Path, layout: Layout, read: Reader) -> Content | None:
+    """None for a coder's workbook, which belongs beside its source."""
+    content = Content(path)
+    try:
+        for part in read(path, merged(layout, {"speakers": "one"}), Notes()):
+            if is_review(list(part.headers.values())):
+                return None
+            columns = {key: as_text(cells).to_pylist() for (key, _), cells in part.cells.items()}
+            words = runs_of(columns.get(header_key(layout.text_column), ()))
+            content.words += words[: _SAMPLE - len(content.words)]
+            content.size += len(words)
+            content.has_speakers |= any(columns.get(header_key(layout.speaker), ()))
+            for name in filter(None, (find_name(columns, x) for x in layout.label_columns)):
+                content.labels.update(filter(None, columns[name]))
+    except InputError:
+        content = Content(path)
+        with suppress(InputError, OSError):  # it may still be a copy that we can do without
+            lines = TextFile(path, layout.encoding, Notes()).lines()
+            content.words = runs_of(x for _, x in zip(range(_SAMPLE), lines, strict=False))
+    return content

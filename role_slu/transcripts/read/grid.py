@@ -1,0 +1,120 @@
+"""Rows of cells, as in delimited text, workbooks and Word: the header, and the rows below it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+from role_slu.transcripts.names import SPEAKER_NAMES, TEXT_NAMES, find_name, header_key, name_key
+from role_slu.transcripts.parsing.cells import cell_text, listing
+from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.read.part import Column, Part, batches, column_of
+
+HEAD = 50  # the header is among this many rows from the top, blank ones aside
+
+Row = tuple[int, list[Any]]  # a line number and its cells
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int  # 0 where the file has none
+    names: list[str]
+    matches: int = 0  # 2 with the speaker and text columns, 1 with the text column alone
+
+
+def is_blank(cells: Sequence[Any]) -> bool:
+    return all(isinstance(cell, str) and not cell.strip() for cell in cells)
+
+
+def find_header(rows: list[Row], layout: Layout) -> Header:
+    """The row that names the speaker and text, or else the text, or else the first full row.
+
+    `layout.columns` stands in for any but the first.
+    """
+    head = [(line, list(map(cell_text, cells))) for line, cells in rows[:HEAD]]
+    for speakers, texts in (((), ()), (SPEAKER_NAMES, TEXT_NAMES)):
+        for line, cells in head:
+            has_text = find_name(cells, layout.text_column, texts)
+            if has_text and find_name(cells, layout.speaker, speakers):
+                return Header(line, cells, 2)
+    if layout.columns:
+        named = list(map(header_key, head[0][1])) == list(map(header_key, layout.columns))
+        return Header(head[0][0] if named else 0, list(layout.columns))
+    filled = {line: sum(bool(cell.strip()) for cell in cells) for line, cells in head}
+    for line, cells in head:  # under a row as full as itself, "text" is only a cell
+        above = (count for number, count in filled.items() if number < line)
+        if find_name(cells, layout.text_column) and max(above, default=0) < max(filled[line], 2):
+            return Header(line, cells, 1)
+    return Header(*next(row for row in head if filled[row[0]] >= min(max(filled.values()), 3)))
+
+
+def goes_on(rows: list[Row], header: Header, above: list[Row], layout: Layout) -> bool:
+    """Whether rows without a header go on with a table: they have its width and its speakers."""
+    speaker = find_name(header.names, layout.speaker, SPEAKER_NAMES)
+    if speaker is None or len(rows[0][1]) != len(header.names):
+        return False
+    column = header.names.index(speaker)
+    here, there = ([name_key(cell_text(x[column])) for _, x in table] for table in (rows, above))
+    return 2 * sum(map(set(filter(None, there)).__contains__, here)) >= len(here)
+
+
+def grid_parts(
+    source: str,
+    unit: str,
+    rows: Iterable[Row],
+    header: Header,
+    layout: Layout,
+    notes: Notes,
+    column: Callable[[Sequence[Any]], Column] = column_of,
+) -> Iterator[Part]:
+    """The rows below the header. `column` makes a column of its cells."""
+    for batch in batches(_body(f"{source}, {unit}", rows, header, layout, notes)):
+        lines, cells = zip(*batch, strict=True)
+        columns = zip(header.names, map(column, zip(*cells, strict=True)), strict=True)
+        yield Part.from_columns(source, unit, lines, columns)
+
+
+def _body(
+    where: str, rows: Iterable[Row], header: Header, layout: Layout, notes: Notes
+) -> Iterator[Row]:
+    """Each row with the header's width. What is skipped or filled up is noted."""
+    names, width = header.names, len(header.names)
+    essential = [find_name(names, name) for name in (*layout.dialogue_columns, layout.text_column)]
+    essential += [find_name(names, layout.speaker, SPEAKER_NAMES)]
+    essential += [find_name(names, layout.text_column, TEXT_NAMES)]
+    needed = max((names.index(name) + 1 for name in essential if name), default=0)
+    for row in rows:
+        line, cells = row
+        is_whole = len(cells) == width and line > header.line and cells != names
+        if is_whole and (str(cells[0]).strip() or not is_blank(cells)):
+            yield row
+        elif is_blank(cells) or line == header.line:
+            continue
+        elif line < header.line:
+            if sum(not is_blank([cell]) for cell in cells) > 1:
+                notes.add(f"{where} {line}", "skipped cells above the header.")
+        elif cells == names:
+            notes.add(f"{where} {line}", "skipped a repeat of the header.")
+        elif len(cells) < needed or not is_blank(cells[width:]):
+            raise _wrong_width(f"{where} {line}", cells, header, layout)
+        else:
+            if not is_blank(names[len(cells) :]):
+                notes.add(f"{where} {line}", "the row ends early, so its last cells are empty.")
+            yield line, (cells + [""] * width)[:width]
+
+
+def _wrong_width(place: str, cells: list[Any], header: Header, layout: Layout) -> InputError:
+    advice = (
+        "Put quotation marks around a cell that holds the delimiter or a line break, and remove "
+        "rows that are not utterances."
+    )
+    if not header.matches and not layout.columns:
+        advice += (
+            f" No row names the columns {layout.speaker!r} and {layout.text_column!r}: name yours "
+            "with --speaker and --text, or use --columns if the file has no header."
+        )
+    return InputError(
+        f"{place} has {len(cells)} cell(s), {listing(cells, 6)}, but there are "
+        f"{len(header.names)} column(s), {listing(header.names)}. {advice}"
+    )

@@ -1,0 +1,28 @@
+"""A small table that is no transcript, such as a map or a codebook."""
+
+from pathlib import Path
+
+from role_slu.layout import Layout
+from role_slu.transcripts.formats import delimited
+from role_slu.transcripts.formats.workbook import load_sheets
+from role_slu.transcripts.parsing.cells import cell_text
+from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.read.grid import Header, is_blank
+from role_slu.transcripts.read.sources import reporting
+from role_slu.transcripts.read.text import TextFile
+
+
+def read_grid(path: Path) -> list[tuple[str, list[str]]]:
+    """The place and the cells of each filled row of delimited text, or of a first sheet."""
+    with reporting(path):
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            rows = [row for sheet in list(load_sheets(path).values())[:1] for row in sheet.rows]
+            return [(f"{path}, row {n}", list(map(cell_text, cells))) for n, cells in rows]
+        file = TextFile(path, None, notes := Notes())
+        if not (head := delimited.read_head(file)):
+            return []
+        notes.show()
+        rows = list(
+            delimited.read_rows(file, delimited.find_delimiter(head, Layout()), Header(0, []))
+        )
+    return [(f"{path}, line {n}", delimited.column(x).tolist()) for n, x in rows if not is_blank(x)]

@@ -1,0 +1,144 @@
+"""What subtitles, typed transcripts and CHAT share: a conversation a file, a turn at a time."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+from role_slu.transcripts.clock import END, START, seconds
+from role_slu.transcripts.names import name_key
+from role_slu.transcripts.read.accounting import Notes, Passage, account
+from role_slu.transcripts.read.part import Part, column_of
+
+# As in `Ann`, `SPEAKER_00`, `Dr. Lee (she/her)` and `Lee, Ann`.
+NAME = r"""[^\s:\uff1a\[\]()<>?!"|;][^:\uff1a\[\]<>?!"\t]{0,59}?"""
+WHO = rf"(?P<bracket>\[)?(?P<name>{NAME})(?(bracket)\])"
+COLON = r"\s?(?:\uff1a|:(?!//)(?!(?<=\d:)\d))\s*"  # but not that of `10:30` or `https://`
+NAMED = re.compile(rf"(?:>>\s*|-\s*)?{WHO}{COLON}(?P<text>.*)")
+NOT_A_NAME = "the words before the colon were taken for text, and not for a speaker's name."
+
+_SIGNPOSTS = re.compile(r"(?i)note|nb|ps|example|first|second|third|next|finally")
+_SENTENCE_WORDS = re.compile(
+    r"(?i)(?<!\S)(i|you|he|she|it|we|they|my|is|are|was|were|and|but|so|this|that|here|said|says"
+    r"|things?|question|example|ist|ich|est|je|es|que)(?![^\s,'\u2019])"
+)
+_ABOUT_FILE = re.compile(
+    r"(?i)\b(attendees|created|date|duration|episode|file|guests|id|language|length|links|location"
+    r"|meeting|notes|participants|place|present|recorded|session|source|speakers|subject|summary"
+    r"|time|title|topic|transcriber|transcript|transcription)\b"
+)
+_UNPADDED = re.compile(r"\b\d:\d:\d\d?\.\d\d?0\b")
+
+
+class NoSpeakersError(InputError):
+    """The file doesn't say who speaks."""
+
+
+@dataclass
+class Turn:
+    line: int
+    speaker: str
+    pieces: list[str]  # of its text
+    columns: dict[str, object] = field(default_factory=dict)  # its times, and any others
+
+
+@dataclass
+class Transcript:
+    """The turns that a reader has found in a file so far, and what it has skipped."""
+
+    path: Path
+    unit: str  # what the file's lines are called
+    notes: Notes
+    turns: list[Turn] = field(default_factory=list)
+    skipped: list[Passage] = field(default_factory=list)
+
+    def place(self, line: int | str) -> str:
+        return f"{self.path}, {self.unit} {line}"
+
+    def skip(self, line: int | str, text: str, reason: str = "") -> None:
+        self.skipped.append(Passage(line, text, reason))
+
+    def times(self, line: int | str, start: str | None, end: str | None) -> dict[str, object]:
+        """The columns for a start and an end as they are written."""
+        times = {}
+        for column, text in ((START, start), (END, end)):
+            if text is not None:
+                if (time := seconds(text)) is None:
+                    raise InputError(
+                        f"{self.place(line)}: the time {text[:30]!r} is broken. Write times like "
+                        "00:01:02.500."
+                    )
+                times[column] = round(time, 3)
+        if len(times) == 2 and times[END] < times[START]:
+            self.notes.add(self.place(line), "the time ends before it starts, so it has no end.")
+            del times[END]
+        return dict(times)
+
+    def parts(self, lines: list[Passage], layout: Layout, advice: str) -> Iterator[Part]:
+        """The turns as rows, once they and what was skipped account for the file's `lines`."""
+        turns = self.turns
+        texts = [" ".join(filter(None, turn.pieces)) for turn in turns]
+        account(f"{self.path}, {self.unit}", lines, texts, self.skipped, self.notes, advice)
+        if not turns:
+            return
+        columns: dict[str, list] = {Layout().dialogue_columns[0]: [stem(self.path)] * len(turns)}
+        if any(turn.speaker for turn in turns):
+            columns[layout.speaker] = [turn.speaker for turn in turns]
+        elif layout.speaker in layout.needed_columns:
+            raise NoSpeakersError(
+                f"{self.place(turns[0].line)}: no speaker is named, here or later, as in "
+                "'Ann: Hello'. Export the transcript with its speakers. Or give --speakers "
+                "alternate if two take turns, or --speakers one."
+            )
+        columns[layout.text_column] = texts
+        others = {name: None for turn in turns for name in turn.columns}
+        for name in sorted(others, key=lambda name: (name != START, name != END)):
+            columns[name] = [turn.columns.get(name) for turn in turns]
+        cells = ((name, column_of(values)) for name, values in columns.items())
+        yield Part.from_columns(str(self.path), self.unit, [turn.line for turn in turns], cells)
+
+
+def stem(path: Path) -> str:
+    """The file's name without its suffixes, which is the id of a file that is one conversation."""
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+def with_padded_times(lines: list[Passage]) -> list[Passage]:
+    """Older Teams pads no number of a time, so that its `0:0:3.50` is 3 seconds and 50 ms."""
+    if not any(_UNPADDED.search(line.text) for line in lines if "-->" in line.text):
+        return lines
+    fraction = re.compile(r"(?<=\d\.)\d\d?\b")
+    return [
+        x._replace(text=fraction.sub(lambda ms: ms[0].zfill(3), x.text)) if "-->" in x.text else x
+        for x in lines
+    ]
+
+
+def speakers_among(names: Iterable[str], lines: int) -> set[str]:
+    """Of the words found before a colon on some of these many lines, those that are names.
+
+    A sentence's opening, such as "The thing is", is none. Nor is a lone "Note", or, where lines
+    run on and names have capitals, a phrase in lower case that comes once.
+    """
+    names = list(names)
+    counts = Counter(map(name_key, names))
+    run_on = len(names) < 0.9 * lines and 2 * sum(x[0].islower() for x in names) < len(names)
+
+    def is_name(name: str) -> bool:
+        words = re.sub(r"\(.*\)", "", name).split()
+        is_phrase = len(words) > 1 and any(word.islower() for word in words)
+        if is_phrase and (len(words) > 6 or _SENTENCE_WORDS.search(" ".join(words))):
+            return False
+        if counts[name_key(name)] > max(1, len(names) / 50):
+            return True
+        return not _SIGNPOSTS.fullmatch(name) and not (run_on and name[0].islower())
+
+    return set(filter(is_name, set(names)))
+
+
+def is_about_file(name: str) -> bool:
+    """Whether the words before a colon head a fact about the recording, as `Date` does."""
+    return bool(_ABOUT_FILE.search(name))
