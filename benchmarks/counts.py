@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from role_slu.analysis.findings import Analysis, analyse
 from subsets import subset
 
 from role_slu import Tagger
-from role_slu.analysis.findings import Analysis, analyse
 from role_slu.inference.tables import tag_stream
 from role_slu.inference.tagged import Tagged
 from role_slu.transcripts import read_splits

@@ -16,7 +16,7 @@ from scipy.special import softmax
 from subsets import subset
 
 from role_slu import Config
-from role_slu.analysis.coding_task import review
+from role_slu.analysis.review.choosing import review
 from role_slu.inference.tagged import Tagged
 from role_slu.scoring.baselines.features import Features
 from role_slu.scoring.baselines.linear import CHARACTER_PENALTY
@@ -71,7 +71,10 @@ class RoleSlu:
 
 def asked(tagged: Tagged, random: bool, seed: int) -> np.ndarray:
     """Whether the workbook asks for each row. The rows that are coded already aren't offered."""
-    table, ids = review([tagged], ROWS, random, seed).table, tagged.frame["dialogue_id"]
+    table, ids = (
+        review([tagged], (), ROWS, random, seed=seed if random else None).table,
+        tagged.frame["dialogue_id"],
+    )
     wanted = table.loc[table[TASK] != "", ["dialogue_id", PLACE]]
     places = pd.MultiIndex.from_arrays([ids, ids.groupby(ids).cumcount() + 1])
     return places.isin(pd.MultiIndex.from_frame(wanted))

@@ -1,3 +1,4 @@
+from .analysis.review.sheet import sheet as sheet
 from .config import Config as Config
 from .errors import InputError as InputError
 from .tagger import Tagger as Tagger

@@ -60,6 +60,7 @@ class Config(Layout):
     >>> Config(preset="sem-role", attention="time")
     """
 
+    codebook: Any = ()  # a file or a table of definitions, which is kept as its codes
     preset: str | None = None
     history: str = "text"
     seed: int = 0
@@ -118,6 +119,7 @@ class Config(Layout):
 
     def __post_init__(self, _given: Options | None) -> None:
         super().__post_init__(_given)
+        object.__setattr__(self, "codebook", _codes(self.codebook))
         for name, choices in CHOICES.items():
             self._require(name, getattr(self, name) in choices, f"one of {', '.join(choices)}")
         for name, (low, high) in RANGES.items():
@@ -200,3 +202,11 @@ class Config(Layout):
     def reach(self) -> int:
         """How many earlier utterances can affect an answer."""
         return 0 if self.history == "none" else self.window
+
+
+def _codes(codebook: Any) -> tuple[dict[str, str], ...]:
+    if codebook is None or (isinstance(codebook, tuple | list) and not codebook):
+        return ()
+    from role_slu.transcripts.codebook import read_codebook  # only now, since it imports pandas
+
+    return read_codebook(codebook)

@@ -17,6 +17,7 @@ from role_slu.inference.conversation import Conversation
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
 from role_slu.inference.tables import (
+    Predict,
     adjusted_config,
     config_for,
     parse_for_tagging,
@@ -39,6 +40,7 @@ from role_slu.scoring import (
     Predictions,
     evaluate,
     explain,
+    remember,
 )
 from role_slu.scoring.baselines import describe
 from role_slu.scoring.explanation import utterance_at
@@ -53,8 +55,8 @@ from role_slu.turns.units.long_rows import noting_long_rows
 from role_slu.turns.units.rows import in_units
 
 if TYPE_CHECKING:
-    from role_slu.analysis.coding_task import Review
-    from role_slu.analysis.findings import Analysis
+    from role_slu.analysis.counts.analysis import Analysis
+    from role_slu.analysis.review.task import Review
     from role_slu.training.cross_validation import CrossValidation
     from role_slu.training.job import Job
 
@@ -141,6 +143,10 @@ class Tagger:
         from role_slu.training.dataset import table_dataset
 
         corpus = parse(frame, self._config_for(frame), need_labels=training)
+        if training:  # so that these rows are never taken for new ones
+            trained_on = tuple(dict.fromkeys([*self.manifest.trained_on, *remember(corpus)]))
+            manifest = replace(self.manifest, trained_on=trained_on)
+            self._parts = self._network, replace(self._contents, manifest=manifest)
         return table_dataset(self.model, corpus, self.manifest, training)
 
     @property
@@ -303,11 +309,13 @@ class Tagger:
         **turn_options: bool,
     ) -> Iterator[pd.DataFrame]:
         """`predict` for a table that comes in consecutive pieces, such as from `read_chunks`."""
-        return tagged_tables(self._stream(chunks, **turn_options), scores, review_below)
+        stream = self._stream(chunks, self.predict_corpus, **turn_options)
+        return tagged_tables(stream, scores, review_below)
 
     def _stream(
         self,
         chunks: Iterable[Chunk | pd.DataFrame],
+        predict: Predict,
         read_labels: bool = False,
         split: bool = False,
         **role_options: bool,
@@ -320,9 +328,7 @@ class Tagger:
                 return in_units(parsed, self._contents.splitter.cut, keep_coded=read_labels)
             return noting_long_rows(parsed, manifest.training)
 
-        return tag_stream(
-            chunks, self.predict_corpus, self._table_options, manifest, read_labels, prepare
-        )
+        return tag_stream(chunks, predict, self._table_options, manifest, read_labels, prepare)
 
     def _with_roles(self, chunks: Iterable[Parsed], **options: bool) -> Iterator[Parsed]:
         roles, manifest = self._contents.roles, self.manifest
@@ -389,18 +395,28 @@ class Tagger:
         return evaluate(corpus, manifest.schema, answers, about)
 
     def analyse(
-        self, table: pd.DataFrame | Iterator[Chunk], *, by: str | None = None, **turn_options: bool
+        self,
+        table: pd.DataFrame | Iterator[Chunk],
+        *,
+        by: str | None = None,
+        ratio: str | Sequence[str] = (),
+        coded_at_random: bool = False,
+        **turn_options: bool,
     ) -> "Analysis":
-        """Each label's count in each dialogue, corrected for the model's errors, with intervals.
+        """Counts of each label, with intervals wherever a random sample of coded rows backs them.
 
-        `table` is a DataFrame, or `read_chunks`. Where it has labels, they are used. `by` names a
-        column whose values group the dialogues. `turn_options` are `predict`'s `split`,
-        `guess_roles` and `trust_roles`.
+        Args:
+            table: A DataFrame, or `read_chunks`, with any workbooks of `review(random=True)`.
+            by: A column whose values group the dialogues.
+            ratio: Ratios of counts, such as "reflection/question" or "a+b/a+b+c".
+            coded_at_random: Whether the table's own coded rows or dialogues were drawn at random.
+            turn_options: `predict`'s `split`, `guess_roles` and `trust_roles`.
         """
-        from role_slu.analysis.findings import analyse
+        from role_slu.analysis.counts.analysis import Analysis
+        from role_slu.analysis.counts.tally import tally
 
-        chunks = table if isinstance(table, Iterator) else [table]
-        return analyse(self._stream(chunks, True, **turn_options), self.manifest, by)
+        counted = tally(self._blind_stream(table, **turn_options), self.manifest.trained_on, by)
+        return Analysis(counted, self.manifest, ratio, coded_at_random)
 
     def review(
         self,
@@ -408,16 +424,37 @@ class Tagger:
         rows: int = 200,
         *,
         random: bool = False,
+        by: str | None = None,
+        seed: int | None = None,
+        codebook: str | Path | pd.DataFrame | None = None,
         **turn_options: bool,
     ) -> "Review":
         """The rows most worth coding or checking, in context. Its `save` writes the workbook.
 
-        With `random` they are drawn at random, so that `analyse` can learn from their codes.
+        Args:
+            random: Whether to draw the sample that `analyse` needs instead, which is coded blind.
+            by: With `random`, the column whose groups of dialogues get equal shares of the rows.
+            seed: With `random`, another draws other rows.
+            codebook: The definitions to show, in place of those that the model remembers.
         """
-        from role_slu.analysis.coding_task import review
+        from role_slu.analysis.review.choosing import review
+
+        codes = (self.manifest.config if codebook is None else Config(codebook=codebook)).codebook
+        stream = self._blind_stream(table, **turn_options)
+        return review(stream, codes, rows, random, by, seed, turn_options.get("split", False))
+
+    def _blind_stream(
+        self, table: pd.DataFrame | Iterator[Chunk], **turn_options: bool
+    ) -> Iterator[Tagged]:
+        """The table's labels are read, but the model sees none, so that it errs on coded rows as it
+        does on the others."""
+
+        def predict(corpus: Corpus) -> Predictions:
+            blank = dict.fromkeys(corpus.labels, np.full(len(corpus), None))
+            return self.predict_corpus(replace(corpus, labels=blank))
 
         chunks = table if isinstance(table, Iterator) else [table]
-        return review(self._stream(chunks, True, **turn_options), rows, random, self.config.seed)
+        return self._stream(chunks, predict, read_labels=True, **turn_options)
 
     def _config_for(self, frame: pd.DataFrame) -> Config:
         return config_for(frame, self.manifest, self._table_options)

@@ -1,1 +1,1 @@
-"""Counts, transitions and review workbooks. Nothing here imports TensorFlow."""
+"""Counts, coders' workbooks and agreement. Nothing here imports TensorFlow."""

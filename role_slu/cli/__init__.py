@@ -14,11 +14,12 @@ from role_slu.plumbing.console import note, print_any_text
 COMMANDS = {
     "demo": "train, evaluate and export on the bundled sample, offline",
     "check": "describe transcripts and their problems before any training",
+    "sheet": "write the first workbook to code, from transcripts and a codebook",
     "train": "train a model on labelled transcripts",
     "predict": "add predicted labels and forecasts to a table",
     "evaluate": "score a model beside its baselines",
-    "analyse": "count each label in each dialogue, corrected for the model's errors",
-    "review": "write a workbook of the rows most worth coding",
+    "analyse": "count and compare labels, with intervals where a random sample is coded",
+    "review": "write a workbook of the rows most worth coding, or of a random sample",
     "export": "write a SavedModel for TF Serving",
     "summary": "show a model's layers, labels, roles and learned decay",
     "reproduce": "rebuild the papers' tables",
@@ -41,6 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     args = parser.parse_args(arguments)
+    args.typed = list(sys.argv[1:] if arguments is None else arguments)
 
     # A polite kill unwinds like Ctrl-C, so that half-written outputs are removed.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -14,7 +14,7 @@ from role_slu.presets import PRESETS
 
 OPTIONS = (
     *("preset", "history", "embeddings", "encoder", "seed", "epochs"),
-    *("attention", "attention_level", "decay", "keep_labels"),
+    *("attention", "attention_level", "decay", "keep_labels", "codebook"),
 )
 
 
@@ -45,6 +45,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         dest="keep_labels",
         help="with --init-from: forget its labels and roles that these files lack",
     )
+    add("--codebook", metavar="FILE", help="the labels' definitions, for workbooks and pages")
     add("--config", metavar="FILE", help="any settings, as JSON or TOML; options override them")
 
 

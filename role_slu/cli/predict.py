@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         help="a .csv, .tsv, .xlsx, .parquet or .jsonl file (default: CSV on standard output)",
     )
+    add("--overwrite", action="store_true", help="replace OUT even if it is a coder's workbook")
     add("--scores", action="store_true", help="add every label's probability")
     add("--review-below", type=float, metavar="P", help="flag rows with a lower confidence")
     add_turn_options(parser)
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from role_slu.transcripts import check_output, write_table
 
-    check_output(args.output, args.files)
+    check_output(args.output, args.files, args.overwrite)
     tagger = load_tagger(args)
     if tagger.config.reads_labels:
         note("This model reads the true labels of earlier rows, wherever the table has them.")

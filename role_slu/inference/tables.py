@@ -14,6 +14,7 @@ from role_slu.inference.added_columns import (
 )
 from role_slu.inference.carried import Carried
 from role_slu.inference.tagged import Tagged
+from role_slu.inference.workbooks import require_placed, with_answers, workbook_columns
 from role_slu.layout import ANYONE, Options, merged
 from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
@@ -28,6 +29,7 @@ from role_slu.transcripts.parsing.parsed import Parsed
 from role_slu.transcripts.parsing.speakers import anyone_notes, nobody_mapped
 from role_slu.transcripts.parsing.table import parse_chunk
 from role_slu.transcripts.read.origin import name_of, options_of
+from role_slu.transcripts.review.columns import PLACE
 from role_slu.transcripts.words import cut_note
 
 Predict = Callable[[Corpus], Predictions]
@@ -88,7 +90,7 @@ def tag_stream(
     # A forecast comes from the utterance before, which reads a whole window of its own.
     carried, schema = Carried(config.reach + 1), manifest.schema
     rows, unknown, cut, labelled, previous = 0, 0, 0, False, None
-    for chunk in prepare(_parsed(chunks, given, manifest, read_labels)):
+    for chunk in require_placed(prepare(_parsed(chunks, given, manifest, read_labels))):
         corpus = chunk.corpus
         if previous:  # only now, so that the last chunk costs nothing
             carried.keep(*previous)
@@ -122,7 +124,9 @@ def _parsed(
         frame = chunk.frame if isinstance(chunk, Chunk) else chunk
         if not number:
             config = config_for(frame, manifest, given)
-        corpus = parse_chunk(chunk, config, read_labels or config.reads_labels, last_names)
+            has_workbook = isinstance(frame, pd.DataFrame) and has_column(frame, PLACE)
+            read_labels |= config.reads_labels or has_workbook
+        corpus = parse_chunk(chunk, config, read_labels, last_names)
         _require_history_labels(frame, config)
         several_roles = len(manifest.schema.roles) > 1
         if not number and several_roles and (problem := nobody_mapped(corpus, config)):
@@ -145,11 +149,13 @@ def tagged_tables(
 ) -> Iterator[pd.DataFrame]:
     """Each chunk's rows and cells, in the file's order, and the model's columns after them."""
     check_review_below(review_below)
-    replaced = []
+    replaced, left_out = [], None
     for tagged in stream:
+        left_out = workbook_columns(tagged) if left_out is None else left_out
         added = added_columns(tagged, scores, review_below)
         replaced = [name for name in added if name in tagged.frame.columns]
-        yield with_columns(tagged.frame, added)
+        table = with_answers(with_columns(tagged.frame, added), tagged)
+        yield table.drop(columns=left_out, errors="ignore") if left_out else table
     if replaced:
         note(f"Replaced the earlier predictions in {listing(replaced)}.")
 

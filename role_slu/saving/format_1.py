@@ -35,7 +35,26 @@ def completed(saved: dict[str, Any]) -> dict[str, Any]:
     trained_on = [entry for entry in saved["trained_on"] if entry.startswith(PACKED)]
     if fingerprints := set(saved["trained_on"]) - set(trained_on):
         trained_on.append(packed(map(bytes.fromhex, fingerprints)))
-    return saved | {"training": training, "trained_on": trained_on}
+    agreement = _agreement(training["validation"])
+    return saved | {"training": training, "trained_on": trained_on, "agreement": agreement}
+
+
+def _agreement(validation: dict[str, Any] | None) -> list[dict[str, Any]]:
+    """Each label's agreement with the coders, as far as its stored precision and recall give it."""
+    record = []
+    for group, scores in ((validation or {}).get("understanding") or {}).get("groups", {}).items():
+        rows, own = scores["rows"], []
+        for label, found in scores["labels"].items():
+            coders, both = found["support"], round(found["support"] * found["recall"])
+            model = round(both / found["precision"]) if both else 0
+            by_chance = coders + model - 2 * coders * model / rows  # rows that would disagree
+            kappa = 1 - (coders + model - 2 * both) / by_chance if by_chance else None
+            counts = {"coders": coders, "model": model, "both": both}
+            own.append({"label": label, **counts, "f1": found["f1"], "kappa": kappa})
+        whole = {name: sum(x[name] for x in own) for name in ("coders", "model", "both")}
+        whole |= {"label": "(all)", "f1": scores["f1"], "kappa": scores.get("kappa")}
+        record += [{"group": group, "rows": rows, **x} for x in (whole, *own)]
+    return record
 
 
 def _name_baselines(scores: Any) -> None:

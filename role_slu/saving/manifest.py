@@ -19,7 +19,7 @@ class Manifest:
     decay: dict[str, list[float]]  # each role's weight at distances 1, 2, ...; empty without decay
     training: dict[str, Any] = field(default_factory=dict)  # sizes, history, validation scores
     trained_on: tuple[str, ...] = ()  # hashes, by which training text is recognised
-    errors: dict[str, Any] | None = None  # what `analyse` corrects its counts by
+    agreement: list[dict[str, Any]] = field(default_factory=list)  # with the validation's coders
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "config", self.config.remembered())
@@ -33,7 +33,7 @@ class Manifest:
             "decay": self.decay,
             "training": self.training,
             "trained_on": list(self.trained_on),
-            "errors": self.errors,
+            "agreement": self.agreement,
         }
 
     @classmethod
@@ -48,8 +48,8 @@ class Manifest:
             if folder == BASE:  # its vectors are the ones that `auto` stands for
                 settings["embeddings"] = "auto"
             config, schema = Config(**settings), Schema.from_dict(saved["schema"])
-            trained_on, errors = tuple(saved["trained_on"]), saved.get("errors")
-            return cls(config, schema, saved["decay"], saved["training"], trained_on, errors)
+            trained_on, agreement = tuple(saved["trained_on"]), saved["agreement"]
+            return cls(config, schema, saved["decay"], saved["training"], trained_on, agreement)
 
     def without_names(self) -> "Manifest":
         """For an export, which goes to other machines. Its role map works by hashes."""

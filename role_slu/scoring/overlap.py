@@ -16,6 +16,7 @@ import pandas as pd
 from role_slu.privacy.identifiers import without_identifiers
 from role_slu.transcripts import Corpus, fingerprints
 from role_slu.transcripts.names import caseless
+from role_slu.transcripts.review.shown import drawn_of
 
 PASSAGE_ROWS = 4
 TELLING_ROWS, TELLING_BYTES = 2, 60  # how much of a passage must be its dialogue's own
@@ -26,8 +27,11 @@ PACKED = "hashes:"  # how each entry of `trained_on` begins
 
 def remember(corpus: Corpus) -> tuple[str, ...]:
     """The labelled dialogues, as `evaluate` takes them for `trained_on`. Tuples may be joined."""
-    # Picked rows are never scored, so the rest of their dialogues may be, once it is coded.
-    coded = corpus.labelled & ~corpus.picked
+    # Picked rows are never scored, and a random draw is remembered by its name. So the rest of
+    # their dialogues may be scored, or sampled, once it is coded.
+    draws = _draw_hashes(corpus)
+    coded = corpus.labelled & ~corpus.picked & (draws == b"")
+    draws = draws[corpus.labelled & (draws != b"")]
     corpus = corpus.take(np.isin(corpus.dialogue, corpus.dialogue[coded]))
     corpus = replace(corpus, text=without_identifiers(corpus.text))
     prints = fingerprints(corpus)
@@ -38,7 +42,7 @@ def remember(corpus: Corpus) -> tuple[str, ...]:
     sizes = (own * np.fromiter(map(len, texts), int, len(texts)))[rows]
     telling = ((sizes > 0).sum(axis=1) >= TELLING_ROWS) & (sizes.sum(axis=1) >= TELLING_BYTES)
     spaced = rows[telling][:: -(-int(telling.sum()) // MOST_PASSAGES) or 1]
-    return (packed([*map(bytes.fromhex, prints.values()), *_hashes(texts, spaced)]),)
+    return (packed([*map(bytes.fromhex, prints.values()), *_hashes(texts, spaced), *draws]),)
 
 
 def packed(hashes: Iterable[bytes]) -> str:
@@ -47,7 +51,8 @@ def packed(hashes: Iterable[bytes]) -> str:
 
 
 def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
-    """Whether each utterance's dialogue was trained on, or shares a passage with one that was."""
+    """Whether each utterance's dialogue was trained on, or shares a passage with one that was, or
+    whether the random draw that asked for it was."""
     if not trained_on:
         return np.zeros(len(corpus), bool)
     entries = (base64.b64decode(entry.removeprefix(PACKED)) for entry in trained_on)
@@ -56,7 +61,16 @@ def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
     found = _has_any(masked, stored)
     if (masked.text != corpus.text).any():  # formats 1 and 2 hashed the text as it was
         found |= _has_any(corpus, stored)
-    return found
+    return found | np.isin(_draw_hashes(corpus), stored)
+
+
+def _draw_hashes(corpus: Corpus) -> np.ndarray:
+    """For each utterance, a hash of the name of the random draw that asked for it, if any did."""
+    hashes = np.zeros(len(corpus), HASH)
+    for number in np.flatnonzero(corpus.shown.astype(bool)):
+        if drawn := drawn_of(corpus.shown[number]):
+            hashes[number] = hashlib.blake2b(drawn.draw.encode()).digest()[: HASH.itemsize]
+    return hashes
 
 
 def _has_any(corpus: Corpus, stored: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 import tensorflow as tf
 
 from role_slu.config import Config
+from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
 from role_slu.plumbing.console import note
@@ -16,6 +17,7 @@ from role_slu.privacy.stand_ins import with_stand_ins
 from role_slu.saving.contents import Contents
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import LearningCurve, Predictions
+from role_slu.scoring.overlap import recognise
 from role_slu.training.cross_validation import CrossValidation, cross_validate
 from role_slu.training.fitting import Fitted, Fitting, calibrated, default_strategy, on_one_device
 from role_slu.training.learning_curve import learning_curve
@@ -133,6 +135,22 @@ class Job:
 def calibrate(trained: Trained, valid: Corpus) -> Trained:
     """Fits the decoders of a model that the user has trained, and records its scores on `valid`."""
     network, contents = trained[0].in_keras(), trained[1]
+    if not contents.manifest.config.allow_overlap:
+        valid = _without_training_rows(valid, contents.manifest.trained_on)
     valid, _ = with_stand_ins(valid, None, public_words(network.model))
     fitted = calibrated(network, valid, contents.manifest)
     return network, with_validation(contents, network.model, fitted)
+
+
+def _without_training_rows(valid: Corpus, trained_on: tuple[str, ...]) -> Corpus:
+    """On those the model is too sure, and its scores are too high."""
+    seen = recognise(valid, trained_on)
+    if not (valid.learnable & ~seen).any():
+        raise InputError(
+            "These rows were given to `build`, `fit` or `dataset(training=True)`, so calibrating "
+            "on them would overstate the model's confidence and scores. Keep some dialogues out of "
+            "training, and calibrate on those."
+        )
+    if seen.any():
+        note(f"Calibrating without the {seen.sum():,} row(s) that the model was trained on.")
+    return valid.take(~seen)

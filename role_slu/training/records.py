@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from role_slu.analysis.record import record_errors
+from role_slu.analysis.agreement.model import agreement_record
 from role_slu.config import Config
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.layers.unit_splitter import fits
@@ -73,9 +73,9 @@ def with_validation(
     training["cross_validated"] = crossed
     if fitted.history:
         training |= {"history": fitted.history, "best_epoch": fitted.best_epoch}
-    errors = record_errors(held if train is None else train, held, schema, fitted.predictions)
+    agreement = agreement_record(held, schema, fitted.predictions.understanding)
     decay = decay_curves(model, config, schema)
-    manifest = replace(before, decay=decay, training=training, errors=errors)
+    manifest = replace(before, decay=decay, training=training, agreement=agreement)
 
     weights = contents.splitter.weights
     if train is not None:

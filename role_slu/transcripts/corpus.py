@@ -10,7 +10,10 @@ import numpy as np
 from role_slu.transcripts.parsing.cells import distinct
 
 KEY_SEPARATOR = "\x1f"
-_ARRAYS = ("dialogue", "speaker", "text", "key", "row", "name", "picked", "reviewed")
+_ARRAYS = (
+    *("dialogue", "speaker", "text", "key", "row", "name"),
+    *("picked", "reviewed", "shown", "answers"),
+)
 
 
 def _unset() -> np.ndarray:
@@ -37,6 +40,8 @@ class Corpus:
     name: np.ndarray = field(default_factory=_unset)  # str, the speaker before the role map
     picked: np.ndarray = field(default_factory=_unset)  # bool, coded because a model doubted it
     reviewed: np.ndarray = field(default_factory=_unset)  # bool, uncoded until a review showed it
+    shown: np.ndarray = field(default_factory=_unset)  # its rows in workbooks, as `Shown`, or None
+    answers: np.ndarray = field(default_factory=_unset)  # of several coders: {coder: {group: cell}}
     utter_index: np.ndarray = field(default_factory=_unset)  # str, DSTC4's; empty without it
 
     def __post_init__(self) -> None:
@@ -47,6 +52,8 @@ class Corpus:
             "name": lambda: self.speaker,
             "picked": lambda: np.zeros(len(self), bool),
             "reviewed": lambda: np.zeros(len(self), bool),
+            "shown": lambda: np.full(len(self), None),
+            "answers": lambda: np.full(len(self), None),
         }
         for name, default in defaults.items():
             if not len(getattr(self, name)):

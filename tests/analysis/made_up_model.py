@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from role_slu import Config
-from role_slu.analysis.coding_task import review
-from role_slu.analysis.findings import analyse
-from role_slu.analysis.record import record_errors
+from role_slu.analysis.agreement.model import agreement_record
+from role_slu.analysis.counts.analysis import Analysis
+from role_slu.analysis.counts.tally import tally
+from role_slu.analysis.review.choosing import review
 from role_slu.inference.tables import tag_stream
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
@@ -32,7 +33,8 @@ class StandIn:
 
     def validated_on(self, frame):
         corpus, schema = self.parsed(frame), self.manifest.schema
-        return self.remembering(errors=record_errors(corpus, corpus, schema, self.predict(corpus)))
+        said = self.predict(corpus).understanding
+        return self.remembering(agreement=agreement_record(corpus, schema, said))
 
     def parsed(self, frame):
         return parse(frame, self.manifest.config, need_labels=True)
@@ -52,11 +54,12 @@ class StandIn:
         chunks = [table] if isinstance(table, pd.DataFrame) else table
         return tag_stream(chunks, self.predict, {}, self.manifest, True)
 
-    def analyse(self, table, by=None):
-        return analyse(self.stream(table), self.manifest, by)
+    def analyse(self, table, by=None, **options):
+        counted = tally(self.stream(table), self.manifest.trained_on, by)
+        return Analysis(counted, self.manifest, **options)
 
     def review(self, table, rows, **options):
-        return review(self.stream(table), rows, **options)
+        return review(self.stream(table), self.manifest.config.codebook, rows, **options)
 
 
 def table(*rows, columns=("dialogue_id", "speaker", "text", "labels")):
@@ -73,10 +76,14 @@ def simulated(dialogues, seed=0, shares=(0.6, 0.3, 0.1), believed=(0.6, 0.3, 0.1
         {
             "dialogue_id": [f"d{seed}-{row // length}" for row in range(rows)],
             "speaker": np.resize(["agent", "caller"], rows),
-            "text": ["{:.3f} {:.3f} {:.3f}".format(*row) for row in percents],
+            "text": ["{:.3f} {:.3f} {:.3f} {}".format(*row, word(rng)) for row in percents],
             "labels": np.array(LABELS)[truth],
         }
     )
+
+
+def word(rng):
+    return "".join(chr(97 + x) for x in rng.integers(26, size=5))
 
 
 def pieces(frame, size):

@@ -1,5 +1,4 @@
 import io
-import json
 
 import openpyxl
 import pytest
@@ -23,7 +22,8 @@ def test_analyse_counts_the_tags_that_predict_gives(project, calls):
     counts = table(io.StringIO(result.out)).astype({"tagged": int, "estimate": float})
     assert counts.groupby("label")["tagged"].sum()[tags.index].tolist() == tags.tolist()
     assert counts["estimate"].tolist() == tagger.analyse(table(calls)).counts["estimate"].tolist()
-    assert json.loads((project / "model/role_slu.json").read_text())["errors"]["held_rows"][0] > 50
+    assert "unchecked figures" in result.err
+    assert f"role-slu review {project / 'model'} {calls} --random" in result.err
     with pytest.raises(InputError, match="Expected a pandas DataFrame"):
         tagger.analyse(str(calls))
 

@@ -11,7 +11,8 @@ from made_up_model import LABELS, SCHEMA, StandIn, interleaved, pieces, simulate
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 from role_slu import InputError
-from role_slu.analysis import findings, page
+from role_slu.analysis.counts import analysis as findings
+from role_slu.analysis.counts import page
 from role_slu.scoring.overlap import remember
 from role_slu.transcripts import Group, Schema
 from role_slu.transcripts.schema import PEOPLE
@@ -33,9 +34,11 @@ def cells(frame, *columns):
 
 def test_coded_rows_are_counted_exactly_whatever_the_model_says():
     counts = MODEL.analyse(CALLS).counts
-    assert " ".join(counts) == "dialogue_id role group label tagged estimate low high share"
+    assert (
+        " ".join(counts) == "dialogue_id role group label tagged estimate low high share icc poor"
+    )
     assert len(counts) == 12
-    assert cells(counts[counts["high"] > 0], *counts) == [
+    assert cells(counts[counts["high"] > 0], *counts.columns[:-2]) == [
         ("007", "agent", "labels", "ask", 2, 2, 2, 2, 1),
         ("007", "caller", "labels", "tell", 2, 2, 2, 2, 1),
         ("7", "agent", "labels", "tell", 1, 1, 1, 1, 1),
@@ -51,7 +54,9 @@ def test_counts_are_the_same_in_pieces_and_in_a_file(name, tmp_path):
     )
     path = analysis.save(tmp_path / name)
     saved = pd.read_csv(path, dtype={0: str}) if path.suffix == ".csv" else pd.read_parquet(path)
-    assert cells(saved, *saved) == cells(analysis.counts, *saved)
+    assert cells(saved.astype(str).fillna(""), *saved) == cells(
+        analysis.counts.astype(str).fillna(""), *saved
+    )
 
 
 def test_uncoded_rows_are_tagged_by_the_model():
@@ -110,7 +115,10 @@ def test_chunks_and_interleaving_change_nothing():
     frame["team"] = np.where(frame.index < 80, "a", "b")
     frame.loc[frame.index % 3 > 0, "labels"] = ""
     frame.loc[177, "labels"] = "joke"
-    whole, chunked = (MODEL.analyse(x, "team") for x in (frame, pieces(interleaved(frame), 31)))
+    whole, chunked = (
+        MODEL.analyse(x, "team", ratios="ask/tell", coded_at_random=True)
+        for x in (frame, pieces(interleaved(frame), 31))
+    )
     for name in findings.SHEETS:
         pd.testing.assert_frame_equal(getattr(whole, name), getattr(chunked, name), atol=0.011)
 
@@ -120,11 +128,11 @@ def test_a_label_that_only_coders_use_is_counted_and_extended_to_uncoded_rows():
     frame["labels"] = np.select(
         [frame.index % 20 == 0, frame.index % 4 == 0], ["Joke", frame.labels], ""
     )
-    analysis = MODEL.analyse(frame)
+    analysis = MODEL.analyse(frame, coded_at_random=True)
     joke = analysis.totals.query("role == '(all)' and label == 'Joke'").iloc[0]
     assert joke["tagged"] == 50
     assert joke["low"] < 200 < joke["high"]
-    assert "'Joke'" in analysis.notes[1]
+    assert "doesn't know: 'Joke'" in repr(analysis)
 
 
 def test_each_role_has_only_its_own_columns_and_an_uncoded_dialogue_is_not_empty():
@@ -194,7 +202,9 @@ def test_ids_are_given_back_in_the_users_own_columns():
 def test_users_names_stay_text_in_the_page_and_the_workbook(tmp_path):
     attack = "=1+<script>$x^$</script>"
     frame = CALLS.replace({"007": attack, "thank": attack})
-    analysis = MODEL.analyse(frame.assign(**{attack: frame["dialogue_id"]}), by=attack)
+    analysis = MODEL.analyse(
+        frame.assign(**{attack: frame["dialogue_id"]}), by=attack, ratios=f"ask/{attack}"
+    )
     html = analysis.report(tmp_path / "page.html").read_text()
     assert "<script" not in html
     assert "=1+&lt;script&gt;" in html
@@ -234,6 +244,6 @@ def test_a_single_row_can_be_shown():
 
 
 def test_tensorflow_is_not_imported():
-    modules = "role_slu.analysis.findings, role_slu.analysis.page, role_slu.analysis.workbook"
+    modules = "role_slu.analysis.counts.page, role_slu.analysis.review.choosing"
     code = f"import sys, {modules}; sys.exit('tensorflow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -75,14 +75,6 @@ def test_chunks_and_interleaving_change_nothing():
     pd.testing.assert_frame_equal(whole, chunked)
 
 
-def test_random_rows_are_not_marked_as_picked():
-    frame = simulated(9).drop(columns="labels")
-    one, other = (MODEL.review(frame, 20, random=True, seed=seed).table for seed in (0, 1))
-    assert set(one["review_status"]) == {"seen"}
-    assert (one["review_task"] == "code").sum() == 20
-    assert not one.equals(other)
-
-
 @pytest.mark.parametrize("rows", [0, 2.5, 1_000_000])
 def test_a_wrong_number_of_rows_is_refused(rows):
     with pytest.raises(InputError, match="Give a whole number from 1 to 20,000"):
@@ -100,12 +92,12 @@ def test_the_workbook_is_laid_out_for_a_coder_and_keeps_text_as_text(tmp_path):
     review = model.review(talk(["55 0 0 x", "0 45 0 y"]).assign(dialogue_id="=1+1"), 2)
     book = openpyxl.load_workbook(review.save(tmp_path / "review.xlsx"))
     sheet = book["review"]
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:I3")
-    assert [x.value for x in sheet["G"]] == ["suggested_labels", "=A1", "(none)"]
-    assert [x.value for x in sheet["H"]] == ["labels", None, None]
-    assert sheet["E2"].alignment.wrap_text
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:J3")
+    assert [x.value for x in sheet["F"]] == ["suggested_labels", "=A1", "(none)"]
+    assert [x.value for x in sheet["G"]] == ["labels", None, None]
+    assert sheet["D2"].alignment.wrap_text
     (rule,) = sheet.data_validations.dataValidation
-    assert (str(rule.sqref), rule.formula1) == ("H2:H3", "labels!$A$1:$A$4")
+    assert (str(rule.sqref), rule.formula1) == ("G2 G3", "labels!$A$1:$A$4")
     assert [x.value for x in book["labels"]["A"]] == [*group.labels, "(none)"]
     assert not [x for page in book for row in page.rows for x in row if x.data_type == "f"]
 
@@ -138,7 +130,7 @@ def test_a_workbook_that_no_longer_fits_its_transcript_is_not_counted_twice(tmp_
     calls, frame = tmp_path / "calls.csv", simulated(2).drop(columns="labels")
     path = MODEL.review(frame, 3).save(tmp_path / "review.xlsx")
     frame.assign(text=frame["text"] + " edited").to_csv(calls, index=False)
-    with pytest.raises(InputError, match="would be counted twice"):
+    with pytest.raises(InputError, match="and the transcript doesn't"):
         MODEL.analyse(read_transcripts(calls, path))
 
 

@@ -5,11 +5,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from small_tables import CLEAN, calls, dialogues, read, trained, turns
+from small_tables import calls, dialogues, read, trained, turns
 
 from role_slu import InputError, read_transcripts
 from role_slu.transcripts import Layout, read_chunks
 from role_slu.transcripts.parsing.table import parse_chunk
+from role_slu.transcripts.review.shown import hash_of
 
 
 def workbook(source, rows, answers, status="picked"):
@@ -81,28 +82,50 @@ def test_alone_a_run_is_no_history_for_the_next():
 
 
 @pytest.mark.parametrize("sources", [[], [half_coded()]])
-def test_two_rounds_that_show_the_same_rows(together, sources):
+def test_two_workbooks_that_disagree_are_two_coders(together, sources, capsys):
     first = workbook(calls(), [51, 52, 53], {52: "ask", 53: "ask"})
     second = workbook(calls(), [53, 54], {53: "inform"})
     corpus = read(together(*sources, first, second))
     assert len(corpus) == (80 if sources else 4)
-    assert [*labelled(corpus).values()][-2:] == [("ask",), ("inform",)]
+    assert [*labelled(corpus).values()][-2:] == [("ask",), ("ask",)]
+    assert "disagree on 1 of the 1 row(s)" in capsys.readouterr().err
+    outvoted = read(together(*sources, first, second, second))
+    assert [*labelled(outvoted).values()][-1] == ("inform",)
 
 
-def test_the_same_id_on_other_words_is_another_dialogue(together):
+def test_the_same_id_on_other_words_stops(together):
     other = calls().assign(text=lambda f: f["text"].mask(f.index == 12, "I would like a refund"))
-    corpus = read(together(calls(), workbook(other, [11, 12, 13], {12: "demand"})))
-    assert len(corpus) == 83
-    assert dialogues(corpus.take(np.arange(80))) == CLEAN
-    assert "don't have 3 of those rows" in corpus.notes[-1]
+    with pytest.raises(InputError, match=r"'I would like a refund' as utterance 3 of .*'call 1'"):
+        read(together(calls(), workbook(other, [11, 12, 13], {12: "demand"})))
 
 
-def test_a_corrected_spelling_and_rows_added_to_the_source(together):
+def test_corrected_typing_is_found_by_the_hidden_hash(together):
     sheet = workbook(half_coded(), [55, 56, 57], {56: "thank"})
-    sheet.loc[56, "text"] = "Word of 5 turn 6"
-    corpus = read(together(half_coded().drop(index=51), sheet))
-    assert len(corpus) == 79
-    assert labelled(corpus)["words of 5 turn 6"] == ("thank",)
+    sheet["review_hash"] = sheet["text"].map(hash_of)
+    sheet.loc[56, "text"] = "quite other words"
+    assert labelled(read(together(half_coded(), sheet)))["words of 5 turn 6"] == ("thank",)
+
+
+def test_a_stale_table_stops(together):
+    """Its rows have moved up by one, so the answer's place now holds another "okay"."""
+    source = half_coded()
+    source.loc[[56, 57], "text"] = "okay"
+    sheet = workbook(source, [55, 56, 57], {56: "thank"})
+    with pytest.raises(InputError, match="and the transcript doesn't"):
+        read(together(source.drop(index=51), sheet))
+
+
+@pytest.mark.parametrize("status", ["picked", "sheet"])
+def test_an_id_that_a_spreadsheet_has_changed_stops(together, status):
+    source = calls(1).assign(dialogue_id="007", labels="")
+    sheet = workbook(source, source.index, dict.fromkeys(source.index, "ask"), status)
+    with pytest.raises(InputError, match=r"in the dialogue '7', .* in the dialogue '007'"):
+        read(together(source, sheet.assign(dialogue_id="7")))
+
+
+def test_copies_of_a_transcript_that_could_both_take_an_answer_stop(together):
+    with pytest.raises(InputError, match="could belong to any of"):
+        read(together(calls(), calls(), workbook(calls(), [11, 12], {12: "ask"})))
 
 
 def test_files_without_ids_are_told_apart_by_name(together, tmp_path):
@@ -153,9 +176,11 @@ def test_chunks_are_folded_too(together, tmp_path):
     assert sorted((x for part in parts for x in dialogues(part)), key=repr) == dialogues(whole)
 
 
-def test_a_lost_place_is_named():
-    with pytest.raises(InputError, match=r"index 1: .*'review_place'"):
-        read(workbook(calls(), [1, 2], {2: "ask"}).drop(columns="review_place"))
+@pytest.mark.parametrize("lost", [["review_place"], ["review_place", "review_status"]])
+def test_lost_hidden_columns_are_named(lost):
+    sheet = workbook(calls(), [1, 2], {2: "ask"}).assign(review_task="code")
+    with pytest.raises(InputError, match=r"index 1: .*'review_place' is missing"):
+        read(sheet.drop(columns=lost))
 
 
 def test_the_user_s_own_status_column_means_nothing():

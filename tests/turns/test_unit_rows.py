@@ -142,7 +142,7 @@ def test_a_review_of_pieces_is_folded_into_the_turns_that_they_came_from(tmp_pat
     cues = [(0, 2, "Ann: Good morning. How can"), (2, 4, "Ann: I help?"), (5, 6, "Bo: It broke.")]
     cues += [(n, n + 1, f"{who}: Line {n}.") for n, who in enumerate(["Ann", "Bo"] * 2, 7)]
     pieces = split(subtitles(tmp_path, *cues)).frame[["dialogue_id", "speaker", "text"]]
-    workbook = pieces.assign(review_place=range(1, 8), review_status="picked")
+    workbook = pieces.assign(review_split="yes", review_place=range(1, 8), review_status="picked")
     workbook = workbook.assign(labels=["", "ask", "", "", "", "", "close"]).iloc[[0, 1, 2, 5, 6]]
     workbook.to_csv(tmp_path / "review.csv", index=False)
 

@@ -1,22 +1,33 @@
 """Merge the rows that several coders wrote for one utterance."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.transcripts.corpus import Corpus
+from role_slu.layout import Layout
+from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.names import caseless, name_key
-from role_slu.transcripts.parsing.cells import distinct, listing, objects
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, distinct, listing, objects
+from role_slu.transcripts.parsing.columns import read_column
 
 
-def merge_coders(corpus: Corpus, ids: np.ndarray, how: str = "vote") -> Corpus:
+def merge_coders(corpus: Corpus, frame: pd.DataFrame, layout: Layout) -> Corpus:
     """One utterance for each id within a dialogue. A row without an id stands alone.
 
-    Its labels are the "vote" of its rows, which are then coders, or their "union".
+    Its labels are the "vote" of its rows, which are then coders, or their "union". With a coder's
+    column and no id, each coder's first row in a dialogue is one utterance, and so on.
     """
-    merge = vote if how == "vote" else union
+    ids, coders = (x and read_column(frame, x, layout) for x in (layout.utterance_id, layout.coder))
+    if ids is None and coders is None:
+        return corpus
+    if layout.coder == FILE_COLUMN:  # so the files hold the same dialogues
+        key = objects(KEY_SEPARATOR + key.partition(KEY_SEPARATOR)[2] for key in corpus.key)
+        corpus = replace(corpus, key=key, dialogue=distinct(key)[0])
+    coders = None if coders is None else objects(map(name_key, coders[corpus.row]))
+    ids = _numbered(corpus.dialogue, coders) if ids is None else ids[corpus.row]
     keys = objects(
         (dialogue, name_key(name) or row)
         for row, (dialogue, name) in enumerate(zip(corpus.dialogue.tolist(), ids, strict=True))
@@ -24,23 +35,39 @@ def merge_coders(corpus: Corpus, ids: np.ndarray, how: str = "vote") -> Corpus:
     utterance_of_row, _ = distinct(keys)
     _, first, sizes = np.unique(utterance_of_row, return_index=True, return_counts=True)
     _require_same_words(corpus, first[utterance_of_row], ids)
+    coders = _numbered(utterance_of_row) if coders is None else coders
 
-    merged = corpus.take(first)
+    merged, by_vote = corpus.take(first), layout.merge_rows == "vote"
     order, ends = np.argsort(utterance_of_row, kind="stable"), np.cumsum(sizes)
     repeated = np.flatnonzero(sizes > 1)
-    for group, cells in corpus.labels.items():
-        for utterance in repeated:
-            rows = order[ends[utterance] - sizes[utterance] : ends[utterance]]
-            merged.labels[group][utterance] = merge(list(cells[rows]))
+    for utterance in repeated:
+        rows = order[ends[utterance] - sizes[utterance] : ends[utterance]]
+        # One coder's several rows are that coder's codes.
+        by_coder = defaultdict(list)
+        for row in rows:
+            by_coder[coders[row] if by_vote or layout.coder else ""].append(row)
+        answers = {
+            coder: {group: union(list(cells[own])) for group, cells in corpus.labels.items()}
+            for coder, own in by_coder.items()
+        }
+        for group, cells in merged.labels.items():
+            cells[utterance] = vote([own[group] for own in answers.values()])
+        merged.answers[utterance] = answers if len(answers) > 1 else None
     notes = corpus.notes
-    if len(repeated) and how == "union":
-        notes += (f"Merged {sizes[repeated].sum():,} rows of codes into {len(repeated):,}.",)
-    elif len(repeated):
+    if merged.answers.astype(bool).any():
         notes += (
             f"Merged {sizes[repeated].sum():,} coders' rows into {len(repeated):,} utterances by "
             "vote. Ties went to the first coder.",
         )
+    elif len(repeated):
+        notes += (f"Merged {sizes[repeated].sum():,} rows of codes into {len(repeated):,}.",)
     return replace(merged, utterance_of_row=corpus.per_row(utterance_of_row, -1), notes=notes)
+
+
+def _numbered(*keys: np.ndarray | None) -> np.ndarray:
+    """Counts from "1" among the rows that have the same keys."""
+    rows = pd.Series(keys[0]).groupby(list(keys))
+    return (rows.cumcount() + 1).astype(str).to_numpy(object)
 
 
 def vote(cells: list[tuple[str, ...] | None]) -> tuple[str, ...] | None:
@@ -66,5 +93,6 @@ def _require_same_words(corpus: Corpus, first: np.ndarray, ids: np.ndarray) -> N
             raise InputError(
                 f"{corpus.where(row)}: the utterance id {listing([ids[row]])} is also on "
                 f"{corpus.where(first[row])}, with another speaker or text. --utterance-id must "
-                "name a column that is the same only on coders' rows for one utterance."
+                "name a column that is the same only on coders' rows for one utterance. Without "
+                "it, --coder takes each coder to have every row of a dialogue, in order."
             )

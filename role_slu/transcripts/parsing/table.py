@@ -99,9 +99,7 @@ def _dialogues(rows: Corpus, chunk: Chunk, layout: Layout, before: Before, check
     if not len(corpus):
         return corpus
     corpus = fill_blanks(corpus, layout, before)
-    ids = read_column(frame, layout.utterance_id, layout) if layout.utterance_id else None
-    if ids is not None:
-        corpus = merge_coders(corpus, ids[corpus.row], layout.merge_rows)
+    corpus = merge_coders(corpus, frame, layout)
     ordered = np.zeros(len(corpus), bool)
     if chunk.place is not None:
         if (np.diff(place := chunk.place[corpus.row]) < 0).any():

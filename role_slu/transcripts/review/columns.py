@@ -1,16 +1,31 @@
-"""The columns and cells of a review workbook, for the code that writes it and that reads it."""
+"""The columns and cells of a coder's workbook, for the code that writes it and that reads it."""
+
+SHEET_NAME = "review"
 
 RUN = "review_run"
-PLACE = "review_place"  # the utterance's number in its whole dialogue, from 1
 TASK = "review_task"
+# These are hidden from the coder.
+FILE = "review_file"  # the transcript's, if the workbook was made from several
+PLACE = "review_place"  # the utterance's number in its whole dialogue, from 1
+HASH = "review_hash"  # of its text, which the coder may correct
 STATUS = "review_status"
-COLUMNS = (RUN, PLACE, TASK, STATUS)
+SPLIT = "review_split"  # filled where the places count the pieces of `--split`
+DRAW = "review_draw"  # names a random draw
+CHANCE = "review_chance"  # with which the draw took the run
+DRAWN_FROM = "review_drawn_from"  # how many uncoded rows the table had
+HIDDEN = (FILE, PLACE, HASH, STATUS, SPLIT, DRAW, CHANCE, DRAWN_FROM)
+COLUMNS = (RUN, TASK, *HIDDEN)
 
 # Before a label group's name. These columns are for people, and are never read.
 CURRENT, SUGGESTED = "current_", "suggested_"
 
+# Why a row is there.
+SHEET = "sheet"  # its whole dialogue is to be coded
+RANDOM = "random"  # drawn at random
 PICKED = "picked"  # uncoded, and chosen for the model's doubt
 CHECK = "check"  # coded, and chosen as a likely mistake
-SEEN = "seen"  # context, or drawn at random
+SEEN = "seen"  # context
+STATUSES = (SHEET, RANDOM, PICKED, CHECK, SEEN)
 
+CODE = "code"  # the task of every row that is to be filled in, but for those to check
 NO_LABEL = "(none)"  # the coder's answer that no label applies

@@ -7,6 +7,7 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -15,12 +16,14 @@ from typing import IO, Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineWorkbook
 
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import check_writable, replacing_file
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.parsing.cells import cell_text, column_cells, text_array
+from role_slu.transcripts.review.columns import SHEET_NAME
 from role_slu.transcripts.write.formulas import guarded
 from role_slu.transcripts.write.workbook import rows_of, write_sheets
 
@@ -58,12 +61,27 @@ def write_table(
                 _write_delimited(chunks, stream, "," if suffix == ".csv" else "\t", verbatim)
 
 
-def check_output(path: str | Path | None, inputs: Iterable[str | Path] = ()) -> None:
+def check_output(
+    path: str | Path | None, inputs: Iterable[str | Path] = (), overwrite: bool = False
+) -> None:
     """Refuse, before any work is done, a path that `write_table` can't or shouldn't write."""
     if path is not None:
         check_not_input(path, inputs)
         _format_of(path)
         check_writable(user_path(path))
+        if not overwrite and _is_coders_workbook(user_path(path)):
+            raise InputError(
+                f"{path} is a coder's workbook, and may hold their work. Choose another name, or "
+                "use --overwrite."
+            )
+
+
+def _is_coders_workbook(path: Path) -> bool:
+    if path.suffix.lower() != ".xlsx" or not path.is_file():
+        return False
+    with suppress(CalamineError), CalamineWorkbook.from_path(path) as book:
+        return SHEET_NAME in book.sheet_names
+    return False
 
 
 def check_not_input(path: str | Path, inputs: Iterable[str | Path]) -> None:

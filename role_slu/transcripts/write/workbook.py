@@ -34,14 +34,18 @@ _FORMATS = {
 
 
 def write_sheets(
-    sheets: Mapping[str, pd.DataFrame | Iterable[pd.DataFrame]], path: str | Path
+    sheets: Mapping[str, pd.DataFrame | Iterable[pd.DataFrame]],
+    path: str | Path,
+    opens_at: str = "",
 ) -> None:
     """A sheet for each table, which may come in chunks. The file appears whole or not at all."""
     with new_workbook(path, row_by_row=True) as book:
         formats = {name: book.add_format(look) for name, look in _FORMATS.items()}
         for title, table in sheets.items():
             chunks = iter([table] if isinstance(table, pd.DataFrame) else table)
-            _write_sheet(book.add_worksheet(title), chunks, formats)
+            _write_sheet(sheet := book.add_worksheet(title), chunks, formats)
+            if title == opens_at:
+                sheet.activate()
 
 
 @contextmanager

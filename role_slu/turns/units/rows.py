@@ -24,14 +24,14 @@ SOURCE_ROW = "source_row"
 def in_units(chunks: Iterable[Parsed], cut: Cut, keep_coded: bool = False) -> Iterator[Parsed]:
     """A unit has the cells of the row where it starts, and the `end` of the one where it ends.
 
-    With `keep_coded`, a row that has labels stays as its coder cut it.
+    With `keep_coded`, or beside a coder's workbook, a row with labels stays as its coder cut it.
     """
     rows_before = 0
     for chunk in chunks:
         said, review = chunk.corpus.text, Review.of(chunk.frame, chunk.layout)
         # A review workbook's rows that match no whole turn may be pieces, and are not cut again.
         unplaced = review.unplaced(chunk.corpus) if review else np.zeros(len(said), bool)
-        kept = unplaced | (chunk.corpus.labelled & keep_coded)
+        kept = unplaced | (chunk.corpus.labelled & (keep_coded or review is not None))
         joins = continuing(chunk) & ~kept & ~np.roll(kept, 1)
         text, first, last = _units(np.where(kept, "", said), joins, cut)
         text[kept[first]] = said[kept]

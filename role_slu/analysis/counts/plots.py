@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from role_slu.analysis.naming import ALL
-from role_slu.analysis.summary import label_names
-from role_slu.analysis.tally import EVERYONE, Tally
+from role_slu.analysis.agreement.model import ALL
+from role_slu.analysis.counts.summary import label_names
+from role_slu.analysis.counts.tally import EVERYONE, Tally
 from role_slu.pages.plot import Plot
 from role_slu.pages.text import shorten
 
@@ -43,7 +43,8 @@ def plot_rates(table: pd.DataFrame, by: str | None, every: bool = False) -> Plot
     axes.set_yticks(range(len(names)), [shorten(name, 26) for name in names])
     whose = "" if len(roles) > 1 or roles[0] in (ALL, EVERYONE) else shorten(roles[0], 30)
     axes.set(title=whose, ylim=(len(names) - 0.5, -0.5), xlim=(0, None))
-    axes.set_xlabel("share of the role's rows" if whose or len(roles) > 1 else "share of rows")
+    measure = "share of the role's rows" if whose or len(roles) > 1 else "share of rows"
+    axes.set_xlabel(measure + " (unchecked)" * bool(table["share_low"].isna().all()))
     axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=_percent)
     axes.grid(axis="x", color="#e4e4e4")
     axes.set_axisbelow(True)

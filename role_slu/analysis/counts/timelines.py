@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageColor
 
-from role_slu.analysis.tally import Tally
+from role_slu.analysis.counts.tally import Tally
 
 COLOURS = (
     *("#4477aa", "#ee7733", "#228833", "#cc3311", "#66ccee"),
@@ -32,7 +32,7 @@ class Timelines:
         colour = np.full(len(tally.utterances), len(COLOURS), np.uint8)
         for number, label in enumerate(coloured):
             colour[tally.tags[:, [label]].nonzero()[0]] = number
-        starts = np.searchsorted(tally.utterances["dialogue"], np.arange(len(tally.dialogues) + 1))
+        starts = np.searchsorted(tally.dialogue, np.arange(len(tally.dialogues) + 1))
         return cls(coloured, colour, tally.utterances["speaker"].to_numpy(), starts)
 
     def image(self, dialogue: int, speakers: np.ndarray) -> str:

@@ -5,10 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from role_slu.analysis.tally import Tally
+from role_slu.analysis.counts.tally import Tally
 from role_slu.transcripts.review.columns import NO_LABEL
-
-ALL = "(all)"
 
 
 def named(names: Any, numbers: np.ndarray) -> pd.Categorical:
@@ -34,11 +32,6 @@ def beside(tally: Tally, dialogue: np.ndarray, table: dict[str, Any]) -> pd.Data
     return pd.DataFrame(table, copy=False)
 
 
-def free(name: str, taken: dict[str, Any]) -> str:
+def free(name: str, taken: Any) -> str:
     """A user's column may have the name of one of ours."""
     return f"dialogue_{name}" if name in taken else name
-
-
-def ratio(part: Any, whole: Any) -> np.ndarray:
-    """To the precision that tables show. NaN where the whole is nought."""
-    return (np.asarray(part, float) / np.where(whole > 0, whole, np.nan)).round(4)

@@ -1,44 +1,44 @@
 """An analysis as one self-contained page, or as a cell's output in Jupyter."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from role_slu.analysis import summary
-from role_slu.analysis.naming import label_columns
-from role_slu.analysis.plots import plot_rates, plot_transitions
-from role_slu.analysis.tally import Tally
-from role_slu.analysis.timelines import COLOURS, OTHER, Timelines
+from role_slu.analysis.counts import summary
+from role_slu.analysis.counts.findings import Findings
+from role_slu.analysis.counts.naming import label_columns
+from role_slu.analysis.counts.plots import plot_rates, plot_transitions
+from role_slu.analysis.counts.timelines import COLOURS, OTHER, Timelines
 from role_slu.pages import html
-
-if TYPE_CHECKING:
-    from role_slu.analysis.findings import Analysis
 
 MOST_DIALOGUES, NOTEBOOK_DIALOGUES, BATCH = 5_000, 6, 100
 MOST_SPEAKERS, MOST_ROLES, MOST_LABELS = 8, 8, 4
 
 
-def write_page(analysis: "Analysis", path: str | Path) -> Path:
+def write_page(analysis: Findings, path: str | Path) -> Path:
     return html.write_page(path, "What happened in the dialogues", as_html(analysis, True))
 
 
-def as_html(analysis: "Analysis", whole_page: bool) -> str:
+def as_html(analysis: Findings, whole_page: bool) -> str:
     tally, totals, comparison = analysis.tally, analysis.totals, analysis.comparison
     timelines = Timelines.of(tally)
     coloured = pd.DataFrame(label_columns(tally, timelines.coloured))
     roles = list(totals["role"].unique())
     return html.render(
-        "analysis/findings.html.jinja",
-        headline=summary.headline(tally),
+        "analysis/counts/findings.html.jinja",
+        headline=summary.headline(analysis),
         method=summary.METHOD,
-        notes=analysis.notes,
+        notes=summary.notes(analysis),
         rates=_rates(totals[totals["role"].isin(roles[1:] or roles)], None),
         totals=[summary.totals(totals, role) for role in (roles if len(roles) > 2 else roles[:1])],
         by=None if comparison is None else comparison.columns[0],
         compared=[] if comparison is None else _rates(comparison, comparison.columns[0]),
         differences=summary.differences(analysis),
+        ratios=summary.ratios(analysis),
+        odds_ratios=summary.transitions(analysis),
+        codebook=analysis.manifest.config.codebook,
         talk=summary.talk(analysis),
         transitions=plot_transitions(analysis.transitions).data_url(),
         agreement=summary.agreement(analysis, by_label=True),
@@ -56,7 +56,7 @@ def _rates(table: pd.DataFrame, by: str | None) -> list[tuple[str, str]]:
     return [(str(role), plot_rates(rows, by).data_url()) for role, rows in roles]
 
 
-def _dialogues(analysis: "Analysis", timelines: Timelines, most: int) -> list[dict[str, Any]]:
+def _dialogues(analysis: Findings, timelines: Timelines, most: int) -> list[dict[str, Any]]:
     tally, by = analysis.tally, analysis.tally.grouping
     speakers = tally.speakers[tally.speakers["dialogue"] < most]
     talk = analysis.talk.iloc[: len(speakers)]
@@ -76,7 +76,6 @@ def _dialogues(analysis: "Analysis", timelines: Timelines, most: int) -> list[di
                 "name": name,
                 "value": None if by is None else by.iloc[number],
                 "rows": timelines.starts[number + 1] - timelines.starts[number],
-                "agreement": _agreement(tally, own, number),
                 "image": timelines.image(number, shown),
                 "speakers": [(names[x], f"{shares[x]:.0%}", labels[x]) for x in shown],
                 "others": len(own) - len(shown),
@@ -85,10 +84,11 @@ def _dialogues(analysis: "Analysis", timelines: Timelines, most: int) -> list[di
     return dialogues
 
 
-def _commonest(analysis: "Analysis", speakers: int) -> list[str]:
+def _commonest(analysis: Findings, speakers: int) -> list[str]:
     """For each of the first speakers, a line of their commonest labels."""
     tally = analysis.tally
-    sizes = (tally.by_group["rows"][:speakers, tally.group_of] > 0).sum(axis=1)
+    firsts = np.unique(tally.utterances["speaker"], return_index=True)[1][:speakers]
+    sizes = tally.uses[firsts][:, tally.group_of].sum(axis=1)
     counts = next(analysis.counts_in_pieces(speakers)).assign(
         _who=np.repeat(range(speakers), sizes)
     )
@@ -97,14 +97,8 @@ def _commonest(analysis: "Analysis", speakers: int) -> list[str]:
     )
     top = counts.groupby("_who").head(MOST_LABELS)
     lines: list[list[str]] = [[] for _ in range(speakers)]
-    figures = (top[name] for name in ("_who", "estimate", "low", "high"))
-    for name, who, count, low, high in zip(summary.label_names(top), *figures, strict=True):
-        lines[who].append(f"{name} {count:.0f}" + f" ({low} to {high})" * (low < high))
+    for name, who, count in zip(
+        summary.label_names(top), top["_who"], top["estimate"], strict=True
+    ):
+        lines[who].append(f"{name} {count:.0f}")
     return [", ".join(line) for line in lines]
-
-
-def _agreement(tally: Tally, speakers: np.ndarray, dialogue: int) -> str:
-    judged, exact = (tally.by_group[name][speakers].sum() for name in ("judged", "exact"))
-    if tally.trained[dialogue]:
-        return "trained on"
-    return f"the model agrees with {exact:,.0f} of {judged:,.0f} codes" if judged else ""

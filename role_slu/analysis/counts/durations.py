@@ -1,8 +1,6 @@
-"""How much each utterance says, and for how long."""
+"""How long each utterance lasts."""
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from role_slu.inference.tagged import Tagged
 from role_slu.transcripts.parsing.columns import read_cells
@@ -11,13 +9,6 @@ from role_slu.transcripts.pieces import whole_rows
 
 STARTS = ("start", "start_time", "begin", "begin_time", "onset")
 ENDS = ("end", "end_time", "stop", "stop_time", "offset")
-# Chinese and Japanese have no spaces, so each character counts. Punctuation alone doesn't.
-_CHARACTERS = r"\p{Han}\p{Hiragana}\p{Katakana}"
-_WORD = rf"[{_CHARACTERS}]|[\pL\pN][^\s\pZ{_CHARACTERS}]*"
-
-
-def word_counts(text: np.ndarray) -> np.ndarray:
-    return pc.count_substring_regex(pa.array(text, pa.string()), _WORD).to_numpy()
 
 
 def durations(tagged: Tagged, words: np.ndarray) -> np.ndarray:

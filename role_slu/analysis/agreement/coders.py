@@ -1,0 +1,110 @@
+"""How far coders agree with each other, on the rows that several of them coded."""
+
+import numpy as np
+import pandas as pd
+
+from role_slu.analysis.agreement.model import ALL
+from role_slu.analysis.agreement.statistics import alpha, kappa, with_interval, yes_and_no
+from role_slu.analysis.labelling import ratio, sum_by
+from role_slu.pages.table import Table
+from role_slu.transcripts import Corpus
+from role_slu.transcripts.names import caseless
+from role_slu.transcripts.parsing.cells import distinct
+
+
+def coder_agreement(corpus: Corpus) -> pd.DataFrame:
+    """For each label column, a row for whole cells, and one for each label.
+
+    It has Krippendorff's `alpha` and, where there are two coders, Cohen's `kappa`, with intervals.
+    """
+    shared = np.flatnonzero(corpus.answers.astype(bool))
+    parts = []
+    for group in corpus.labels:
+        given = pd.DataFrame(
+            [
+                (utterance, coder, cells[group])
+                for utterance in shared
+                for coder, cells in corpus.answers[utterance].items()
+                if cells[group] is not None
+            ],
+            columns=["utterance", "coder", "cell"],
+        )
+        if len(given := given[given["utterance"].duplicated(keep=False)]):
+            parts.append(_of_group(given, corpus.dialogue).assign(group=group))
+    if not parts:
+        return pd.DataFrame()
+    table = pd.concat(parts, ignore_index=True).round(4)
+    return table[["group", *table.columns.drop("group")]]
+
+
+def as_table(agreement: pd.DataFrame, title: str, measures: list[str]) -> Table:
+    """Any table of agreement, ready to show. Measures that no row has are left out."""
+    measures = [name for name in measures if name in agreement and agreement[name].notna().any()]
+    sections = []
+    for group, rows in agreement.groupby("group", sort=False):
+        sections.append(
+            [
+                [
+                    str(group) if row["label"] == ALL else f"  {row['label']}",
+                    f"{row['rows']:,}",
+                    *(_figure(row[x], row[f"{x}_low"], row[f"{x}_high"]) for x in measures),
+                ]
+                for _, row in rows.iterrows()
+            ]
+        )
+    return Table(title, ["", "rows", *measures], sections)
+
+
+def _figure(value: float, low: float, high: float) -> str:
+    bounds = "" if np.isnan(low) else f" ({low:z.2f} to {high:z.2f})"
+    return "" if np.isnan(value) else f"{value:z.2f}{bounds}"
+
+
+def _of_group(given: pd.DataFrame, dialogue_of: np.ndarray) -> pd.DataFrame:
+    row, utterances = pd.factorize(given["utterance"])
+    dialogue, dialogues = pd.factorize(dialogue_of[utterances])
+    coder, coders = pd.factorize(given["coder"])
+    cell, cells = distinct(given["cell"].to_numpy())
+    labels = sorted({label for answer in cells for label in answer}, key=caseless)
+    has_label = np.array([[label in answer for label in labels] for answer in cells], float)
+    answers = np.bincount(row)[:, None]  # for each row
+
+    def by_dialogue(values: np.ndarray, owner: np.ndarray = dialogue) -> np.ndarray:
+        return sum_by(owner, values, len(dialogues))
+
+    def sums(owner: np.ndarray, size: int, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How often each whole cell, and each label, was given by `own` answers."""
+        counts = np.zeros((size, len(cells)))
+        np.add.at(counts, (owner[own], cell[own]), 1)
+        return counts, counts @ has_label
+
+    # Each figure's ordered pairs of answers that differ: the whole cell's, and then each label's.
+    same = given.groupby([row, cell])["coder"].transform("size").to_numpy()
+    with_label = sum_by(row, has_label[cell], len(answers))
+    differ = np.hstack(
+        [answers**2 - np.bincount(row, same)[:, None], 2 * with_label * (answers - with_label)]
+    )
+    disagreed = by_dialogue(differ / (answers - 1))
+    rows, total = by_dialogue(np.ones(answers.shape)), by_dialogue(answers)
+    agreed = by_dialogue(1 - differ / (answers * (answers - 1)))
+
+    by_coder = [sums(dialogue[row], len(dialogues), coder == n) for n in range(2)]
+    of_cells, of_labels = sums(dialogue[row], len(dialogues), coder >= 0)
+    tables = []
+    for names, own, uses, everyone, sides in (
+        ([ALL], slice(1), total, of_cells[:, None], [x[:, None] for x, _ in by_coder]),
+        (
+            labels,
+            slice(1, None),
+            of_labels,
+            yes_and_no(of_labels, total),
+            [yes_and_no(x, rows) for _, x in by_coder],
+        ),
+    ):
+        columns = {"label": names, "coders": len(coders), "rows": len(answers)}
+        columns |= with_interval("agreement", ratio, agreed[:, own], rows, uses=uses)
+        columns |= with_interval("alpha", alpha, disagreed[:, own], everyone, uses=uses)
+        if len(coders) == 2:
+            columns |= with_interval("kappa", kappa, rows, agreed[:, own], *sides, uses=uses)
+        tables.append(pd.DataFrame(columns))
+    return pd.concat(tables)

@@ -1,0 +1,83 @@
+"""Measures of agreement, as functions of sums, and their intervals over dialogues."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import stdtrit
+
+from role_slu.analysis.labelling import ratio
+
+FEWEST_DIALOGUES = 8  # for an interval
+FEWEST_USES = 20  # of a label, by all sides together
+
+
+def kappa(rows: np.ndarray, agreed: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Cohen's (1960). `one` and `other` count each side's answers, along their last axis."""
+    chance = ratio((one * other).sum(axis=-1), rows)
+    return ratio(agreed - chance, rows - chance)
+
+
+def alpha(disagreed: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Krippendorff's, for names without an order, and any number of coders.
+
+    Args:
+        disagreed: Over rows with m > 1 answers, the ordered pairs that differ, each over m - 1.
+        given: How often each answer was given on those rows, along the last axis.
+    """
+    answers = given.sum(axis=-1)
+    return 1 - ratio((answers - 1) * disagreed, answers**2 - (given**2).sum(axis=-1))
+
+
+def icc(
+    targets: np.ndarray, sums: np.ndarray, squares: np.ndarray, target_squares: np.ndarray
+) -> np.ndarray:
+    """The intraclass correlation for absolute agreement: Shrout and Fleiss's (1979) ICC(2,1).
+
+    Args:
+        targets: How many things were rated.
+        sums: Each rater's sum, along the last axis.
+        squares: The sum of the squares of all ratings.
+        target_squares: The sum, over targets, of the square of their ratings' sum.
+    """
+    raters, n = sums.shape[-1], np.where(targets > 1, targets, np.nan)
+    mean = sums.sum(axis=-1) ** 2 / (n * raters)
+    of_targets, of_raters = target_squares / raters - mean, (sums**2).sum(axis=-1) / n - mean
+    error = (squares - mean - of_targets - of_raters) / ((n - 1) * (raters - 1))
+    of_targets, of_raters = of_targets / (n - 1), of_raters / (raters - 1)
+    return ratio(
+        of_targets - error, of_targets + (raters - 1) * error + raters * (of_raters - error) / n
+    )
+
+
+def with_interval(
+    name: str,
+    statistic: Callable[..., np.ndarray],
+    *sums: np.ndarray,
+    uses: np.ndarray,
+) -> dict[str, np.ndarray]:
+    """The columns `name`, `name_low` and `name_high`, by the jackknife on Fisher's scale.
+
+    Args:
+        sums: The statistic's arguments for each dialogue, along the first axis.
+        uses: [dialogues, figures], the answers that bear on each figure.
+    """
+    least = 0 if statistic is ratio else -1  # the others are correlations
+
+    def stretched(values: np.ndarray) -> np.ndarray:
+        return np.arctanh((2 * (values - least) / (1 - least) - 1).clip(-0.999, 0.999))
+
+    value = statistic(*(x.sum(axis=0) for x in sums))
+    without_each = stretched(statistic(*(x.sum(axis=0) - x for x in sums)))
+    dialogues = np.count_nonzero(uses, axis=0)
+    error = np.sqrt((len(uses) - 1) * without_each.var(axis=0))
+    enough = (dialogues >= FEWEST_DIALOGUES) & (uses.sum(axis=0) >= FEWEST_USES) & (error > 1e-9)
+    margin = np.where(enough, stdtrit(dialogues - 1, 0.975) * error, np.nan)
+    low, high = (
+        least + (1 - least) * (np.tanh(stretched(value) + x) + 1) / 2 for x in (-margin, margin)
+    )
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
+
+
+def yes_and_no(count: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """One label's count as that of two answers, along a new last axis."""
+    return np.stack([count, rows - count], axis=-1)

@@ -1,0 +1,1 @@
+"""What `analyse` gives: counts, comparisons, ratios and transitions."""

@@ -1,0 +1,113 @@
+"""What `Tagger.analyse` returns."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from role_slu.analysis.agreement.model import ALL
+from role_slu.analysis.counts import summary
+from role_slu.analysis.counts.findings import Findings
+from role_slu.errors import InputError
+from role_slu.transcripts import check_output, write_table
+from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.write.workbook import MAX_SHEET_ROWS, write_sheets
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SHEETS = (
+    *("counts", "totals", "comparison", "ratios", "talk"),
+    *("transitions", "dialogue_transitions", "agreement", "dialogue_agreement"),
+)
+
+
+class Analysis(Findings):
+    """What happened in each dialogue, as DataFrames and plots. It shows itself in Jupyter.
+
+    Coded rows count as the coders had them. A figure has a 95% interval only where a random sample
+    of coded rows backs it. One without is the model's own, and unchecked.
+    """
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the figures must know."""
+        return summary.notes(self)
+
+    def save(self, path: str | Path, overwrite: bool = False) -> Path:
+        """Writes every table to an .xlsx workbook, or `counts` to any other kind of table.
+
+        Replacing a coder's workbook takes `overwrite`.
+        """
+        check_output(path, (), overwrite)
+        if Path(path).suffix.lower() != ".xlsx":
+            write_table(self.counts_in_pieces(), path)
+            return Path(path)
+        sheets, most = {}, MAX_SHEET_ROWS - 1
+        for name in SHEETS:
+            if (table := getattr(self, name)) is not None:
+                for start in range(0, len(table) or 1, most):
+                    title = f"{name} {start // most + 1}" if start else name
+                    sheets[title] = table.iloc[start : start + most]
+        if codebook := self.manifest.config.codebook:
+            sheets["codebook"] = pd.DataFrame(codebook)
+        notes = [summary.headline(self), *self.notes, summary.METHOD]
+        sheets["notes"] = pd.DataFrame({"note": notes})
+        write_sheets(sheets, path, opens_at="notes" if summary.is_unchecked(self) else "totals")
+        return Path(path)
+
+    def report(self, path: str | Path) -> Path:
+        """Writes one self-contained page, with plots. It holds no utterance's text."""
+        from role_slu.analysis.counts.page import write_page
+
+        return write_page(self, path)
+
+    def plot_rates(self, role: str | None = None, labels: Sequence[str] = ()) -> "Figure":
+        """Shares with intervals, for each group of dialogues if they were compared.
+
+        By default, the commonest labels of everyone or, in a comparison, of each role.
+        """
+        from role_slu.analysis.counts.plots import plot_rates
+
+        compared = self.comparison is not None
+        table = self.totals if self.comparison is None else self.comparison
+        if role is not None or not compared:
+            table = _having(table, "role", [role or ALL])
+        if labels:
+            table = _having(table, "label", [labels] if isinstance(labels, str) else labels)
+        return plot_rates(table, table.columns[0] if compared else None, every=bool(labels))
+
+    def plot_transitions(self) -> "Figure":
+        """What follows each of the commonest labels."""
+        from role_slu.analysis.counts.plots import plot_transitions
+
+        return plot_transitions(self.transitions)
+
+    def plot_timeline(self, dialogue: str | None = None) -> "Figure":
+        """One dialogue's labels in order; by default the first's. Name it as the page does."""
+        from role_slu.analysis.counts.plots import plot_timeline
+
+        names = summary.dialogue_names(self.tally)
+        name = names[0] if dialogue is None else str(dialogue)
+        if name not in names:
+            raise InputError(f"There is no dialogue {name!r}. There are {listing(names, 5)}.")
+        rows = np.flatnonzero(self.tally.dialogue == names.index(name))
+        return plot_timeline(self.tally, rows, name)
+
+    def __repr__(self) -> str:
+        return summary.as_text(self)
+
+    def _repr_html_(self) -> str:
+        from role_slu.analysis.counts.page import as_html
+
+        return as_html(self, whole_page=False)
+
+
+def _having(table: pd.DataFrame, column: str, values: Sequence[str]) -> pd.DataFrame:
+    if unknown := [value for value in values if value not in set(table[column])]:
+        raise InputError(
+            f"There is no {column} {listing(unknown)}. There are {listing(table[column].unique())}."
+        )
+    return table[table[column].isin(values)]

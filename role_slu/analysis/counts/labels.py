@@ -1,0 +1,141 @@
+"""Each label's count: in all, in each group of dialogues, and for each speaker of each dialogue."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from role_slu.analysis.agreement.model import ALL
+from role_slu.analysis.counts import estimator
+from role_slu.analysis.counts.estimator import Evidence, Interval
+from role_slu.analysis.counts.naming import beside, free, label_columns, named
+from role_slu.analysis.counts.sample import Sample
+from role_slu.analysis.counts.tally import Tally
+from role_slu.analysis.labelling import ratio, sum_by
+
+NAMES = dict.fromkeys(["role", "group", "label"], str)
+
+
+def totals_table(sample: Sample, quality: pd.DataFrame) -> pd.DataFrame:
+    """`quality` has a row for each label, from `label_quality`."""
+    tally, parts = sample.tally, []
+    role_of = tally.utterances["role"].to_numpy()
+    by_role = sum_by(role_of, tally.tags, len(tally.roles))
+    tagged = {None: by_role.sum(axis=0), **dict(enumerate(by_role))}
+    for role, labels, evidence in _by_role(sample, with_all=True):
+        found, rows = estimator.counts(evidence), evidence.rows.sum()
+        figures = {
+            "role": ALL if role is None else tally.roles[role],
+            **label_columns(tally, labels),
+            "rows": rows,
+            "coded_rows": rows - evidence.uncoded.sum(),
+            "sample_rows": len(evidence.drawn),
+            "tagged": tagged[role][labels].astype(int),
+            "estimate": found.value.round(2),
+            "low": found.low.round(2),
+            "high": found.high.round(2),
+            **_columns("share", found.per(rows)),
+            "worth": estimator.worth(evidence).round(2),
+            "poor": quality["poor"].to_numpy()[labels],
+        }
+        parts.append(pd.DataFrame(figures))
+    return pd.concat(parts, ignore_index=True).astype(NAMES)
+
+
+def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
+    """Each group's shares, and their differences from those of all the other dialogues."""
+    tally, parts = sample.tally, []
+    members = by.groupby(by.cat.codes).indices
+    cases = list(_by_role(sample, with_all=False))
+    # Two groups have one difference, twice over.
+    looked_at = sum(len(labels) for _, labels, _ in cases) * max(
+        len(members) * (len(members) > 2), 1
+    )
+    for role, labels, whole in cases:
+        rows, unchecked = whole.rows.sum(), whole.unchecked
+        for value, dialogues in members.items():
+            own = whole.of(dialogues)
+            if not own.rows.any():
+                continue
+            share = _share(own)
+            if np.isnan(share.low).all():  # so the others' bounds are not needed
+                others = ratio(unchecked - own.unchecked, rows - own.rows.sum())
+                gap = strict = Interval(share.value - others, share.low, share.high)
+            else:
+                rest = whole.of(np.delete(np.arange(len(by)), dialogues))
+                level = 1 - 0.05 / looked_at  # Bonferroni's
+                gap, strict = (
+                    share.minus(_share(rest)),
+                    _share(own, level).minus(_share(rest, level)),
+                )
+            figures = {
+                "role": tally.roles[role or 0],
+                **label_columns(tally, labels),
+                "dialogues": np.count_nonzero(own.rows),
+                "rows": own.rows.sum(),
+                "sample_rows": len(own.drawn),
+                "estimate": (share.value * own.rows.sum()).round(2),
+                **_columns("share", share),
+                **_columns("difference", gap),
+                "clear": (strict.low > 0) | (strict.high < 0),
+                "poor": quality["poor"].to_numpy()[labels],
+            }
+            parts.append(pd.DataFrame(figures, np.full(len(labels), value)))
+    table = pd.concat(parts).sort_index(kind="stable").astype(NAMES)
+    table.insert(0, free(str(by.name), table), by.cat.categories[table.index].astype(str))
+    return table.reset_index(drop=True)
+
+
+def counts_table(tally: Tally, quality: pd.DataFrame, speakers: range) -> pd.DataFrame:
+    """The model's own sums. No sample can check one dialogue's, unless it is all coded."""
+    size = len(speakers)
+    owner = tally.utterances["speaker"].to_numpy() - speakers.start
+    own = np.flatnonzero((owner >= 0) & (owner < size))
+    owner, uncoded = owner[own], (tally.uses & ~tally.coded)[own]
+    rows, open_rows = (sum_by(owner, x, size) for x in (tally.uses[own], uncoded))
+    estimate = sum_by(owner, tally.truth[own], size)
+    estimate += sum_by(owner, tally.scores[own] * uncoded[:, tally.group_of], size)
+
+    by_group = np.argsort(tally.group_of, kind="stable")
+    speaker, label = np.nonzero(rows[:, tally.group_of[by_group]])
+    label = by_group[label]
+    cells, estimate = (speaker, tally.group_of[label]), estimate[speaker, label]
+    exact = np.where(open_rows[cells] == 0, estimate, np.nan)
+    table = {
+        "role": named(tally.speakers["name"], speaker + speakers.start),
+        **label_columns(tally, label),
+        "tagged": sum_by(owner, tally.tags[own], size)[speaker, label].astype(np.int32),
+        "estimate": estimate.round(2),
+        "low": exact,
+        "high": exact,
+        "share": ratio(estimate, rows[cells]).round(4),
+        "icc": quality["icc"].to_numpy()[label],
+        "poor": quality["poor"].to_numpy()[label],
+    }
+    return beside(tally, tally.speakers["dialogue"].to_numpy()[speaker + speakers.start], table)
+
+
+def _by_role(sample: Sample, with_all: bool) -> Iterator[tuple[int | None, np.ndarray, Evidence]]:
+    """For each role, or None for everyone, and each of its label groups: the labels' evidence."""
+    tally = sample.tally
+    role_of = tally.utterances["role"].to_numpy()
+    roles: list[int | None] = [None] if with_all else []
+    if not (with_all and tally.schema.people):
+        roles += np.unique(role_of).tolist()
+    each_label = sparse.eye_array(len(tally.labels), format="csr")
+    for role in roles:
+        for group in range(len(tally.schema.groups)):
+            labels = tally.columns_of(group)
+            evidence = sample.evidence(each_label[:, labels], role is None or role_of == role)
+            if evidence.rows.any():
+                yield role, labels, evidence
+
+
+def _share(evidence: Evidence, level: float = 0.95) -> Interval:
+    return estimator.counts(evidence, across_dialogues=True, level=level).per(evidence.rows.sum())
+
+
+def _columns(name: str, found: Interval) -> dict[str, np.ndarray]:
+    bounds = {f"{name}_low": found.low.round(4), f"{name}_high": found.high.round(4)}
+    return {name: found.value.round(4), **bounds}

@@ -1,0 +1,107 @@
+"""Which coded rows are a random sample of the uncoded ones, and what they show of a count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from role_slu.analysis.counts.estimator import Evidence
+from role_slu.analysis.counts.tally import Tally
+from role_slu.analysis.labelling import sum_by
+
+MOST_SKIPPED = 0.1  # of a draw's rows, up to where the coder stopped
+COLUMNS = {"draw": int, "run": int, "chance": float, "skipped": float}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that were coded for any other reason count as themselves, and stand for no others."""
+
+    tally: Tally
+    # By utterance: its draw and run, its chance of being coded, and its draw's skipped share.
+    drawn: pd.DataFrame
+    notes: list[str]  # why a draw is no evidence
+
+    @classmethod
+    def of(cls, tally: Tally, coded_at_random: bool = False) -> "Sample":
+        draws, notes = [], []
+        for _, rows in tally.drawn.groupby("draw", sort=False):
+            found = _workbook_draw(tally, rows)
+            if isinstance(found, str):
+                notes.append(found)
+            else:
+                draws.append(found)
+        if coded_at_random:
+            draws.append(_own_rows(tally))
+        drawn = pd.concat(
+            [pd.DataFrame(columns=list(COLUMNS)), *(x.assign(draw=n) for n, x in enumerate(draws))]
+        ).astype(COLUMNS)
+        drawn["run"] = drawn.groupby(["draw", "run"]).ngroup()
+        return cls(tally, drawn.set_axis(drawn.index.astype(int)).sort_index(), notes)
+
+    def evidence(self, sums: sparse.csr_array, rows: np.ndarray | bool = True) -> Evidence:
+        """For K counts, over the `rows` that can have their labels.
+
+        Args:
+            sums: [labels, K], with a 1 where a count takes in a label.
+            rows: Whether to count each utterance.
+        """
+        tally, size = self.tally, len(self.tally.dialogues)
+        groups = np.unique(tally.group_of[sums.nonzero()[0]])
+        uses = tally.uses[:, groups]
+        counted = uses.any(axis=1) & rows
+        coded = counted & (tally.coded[:, groups] | ~uses).all(axis=1)
+        uncoded = np.flatnonzero(counted & ~coded)
+        drawn = self.drawn[coded[self.drawn.index]]
+        return Evidence(
+            rows=np.bincount(tally.dialogue[counted], minlength=size),
+            uncoded=np.bincount(tally.dialogue[uncoded], minlength=size),
+            coded=sum_by(tally.dialogue, tally.truth, size, np.flatnonzero(coded)) @ sums,
+            predicted=sum_by(tally.dialogue, tally.scores, size, uncoded) @ sums,
+            drawn=drawn.assign(dialogue=tally.dialogue[drawn.index]),
+            truth=(tally.truth[drawn.index.to_numpy()] @ sums).toarray(),
+            scores=tally.scores[drawn.index] @ sums,
+        )
+
+
+def _workbook_draw(tally: Tally, rows: pd.DataFrame) -> pd.DataFrame | str:
+    """The coded rows of one `review --random`, or else why they are no evidence."""
+    coded, asked = tally.coded[rows.index], tally.uses[rows.index]
+    done = coded.any(axis=1)
+    if not done.any():
+        return f"None of the {len(rows):,} rows of a random draw is coded yet."
+    name = f"The {done.sum():,} coded rows of a random draw are counted, but are no evidence"
+    if tally.utterances["trained"].to_numpy()[rows.index[done]].mean() > 0.5:
+        return f"{name}: the model was trained on them. Draw others, or use the earlier model."
+    uncoded = (tally.uses & ~tally.coded).any(axis=1)
+    if uncoded.sum() + (~uncoded[rows.index]).sum() > rows["uncoded_rows"].max():
+        return (
+            f"{name}: this table has uncoded rows that they were not drawn from. Give the files "
+            "that `review` was given, or draw again."
+        )
+    # Runs come in random order, so a coder may stop at any point, but may not pass over rows.
+    run = rows["run"].to_numpy()
+    reached = done | ((run > run[done].min()) & (run < run[done].max()))
+    begun = coded.any(axis=0)  # a label column that nobody filled simply has no sample
+    gaps = (asked & ~coded & begun)[reached]
+    if (gaps.sum(axis=0) > MOST_SKIPPED * asked[reached].sum(axis=0)).any():
+        return (
+            f"{name}: the coder passed over {gaps.any(axis=1).sum():,} others, which may be unlike "
+            "them. Give each of those its likeliest label."
+        )
+    found = rows.assign(chance=rows["chance"] * done.mean(), skipped=gaps.any(axis=1).mean())
+    return found.loc[done, ["run", "chance", "skipped"]]
+
+
+def _own_rows(tally: Tally) -> pd.DataFrame:
+    """The table's own coded rows. A run is consecutive ones, or a dialogue that is mostly coded."""
+    said, codable = tally.utterances, tally.uses.any(axis=1)
+    coded = tally.coded.any(axis=1)
+    own = coded & ~said["picked"].to_numpy() & ~said["trained"].to_numpy()
+    own[tally.drawn.index] = False
+    mostly = 2 * np.bincount(tally.dialogue, own) > np.bincount(tally.dialogue, codable)
+    breaks = (np.diff(tally.dialogue, prepend=-1) != 0) | (codable & ~own & ~mostly[tally.dialogue])
+    chance = own.sum() / max(own.sum() + (codable & ~coded).sum(), 1)
+    rows = {"run": np.cumsum(breaks)[own], "chance": chance, "skipped": 0.0}
+    return pd.DataFrame(rows, np.flatnonzero(own))

@@ -1,0 +1,239 @@
+"""An analysis in words and short tables, for the terminal and the page."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+
+from role_slu.analysis.agreement.coders import as_table
+from role_slu.analysis.agreement.model import ALL, POOR_KAPPA
+from role_slu.analysis.counts.findings import Findings
+from role_slu.analysis.counts.tally import EVERYONE, Tally
+from role_slu.pages.table import Table
+from role_slu.pages.text import percent, printable, span
+from role_slu.transcripts.parsing.cells import listing
+
+FEWEST_DIFFERENCES, MOST_TRANSITIONS = 8, 12  # that are listed
+POOR = " †"
+COMMON = 0.02  # a label's share of the rows, above which its interval says what the model is worth
+METHOD = (
+    "Coded rows count as the coders had them. For the others, “tagged” counts the model's choices, "
+    "and “estimate” sums its probabilities, corrected by the rows that were coded at random. An "
+    "interval says where the coders' count would lie, 95 times in 100. A figure without an "
+    "interval, such as a single dialogue's, is the model's own, and unchecked."
+)
+
+
+def headline(analysis: Findings) -> str:
+    tally, drawn = analysis.tally, len(analysis.sample.drawn)
+    return (
+        f"{len(tally.dialogue):,} rows in {len(tally.dialogues):,} dialogue(s); "
+        f"{tally.coded.any(axis=1).sum():,} of the rows are coded"
+        + (f", {drawn:,} of them at random." if drawn else ".")
+    )
+
+
+def is_unchecked(analysis: Findings) -> bool:
+    return bool(analysis.totals["low"].isna().all())
+
+
+def notes(analysis: Findings) -> list[str]:
+    tally, found = analysis.tally, _sample_notes(analysis)
+    if poor := list(tally.labels[analysis.quality["poor"]]):
+        found.append(
+            f"{POOR.strip()} The model is poor at {listing(poor)}: its kappa with the coders is "
+            f"under {POOR_KAPPA}, or unknown. Trust only their figures that have an interval."
+        )
+    if len(extras := tally.labels[tally.schema.n_labels :]):
+        found.append(
+            f"The coders used labels that the model doesn't know: {listing(extras)}. If they are "
+            "other spellings of its own, merge them with --label-map."
+        )
+    if tally.blank_dialogues:
+        found.append(f"{tally.blank_dialogues:,} dialogue(s) have no label, and count as uncoded.")
+    if (analysis.agreement["source"] == "training").any():
+        uses_labels = analysis.manifest.config.reads_labels
+        found.append(
+            "Agreement and ICC are from the rows that validated training"
+            + (", with the true labels of earlier rows" if uses_labels else "")
+            + ". They may be lower on other talk."
+        )
+    return found
+
+
+def _sample_notes(analysis: Findings) -> list[str]:
+    tally, sample, totals = analysis.tally, analysis.sample, analysis.totals
+    check = (
+        f"Run `{analysis.review_command}`, code the workbook, and give it to `analyse` beside "
+        "these files."
+    )
+    found, said = list(sample.notes), tally.utterances
+    if is_unchecked(analysis):
+        reason = (
+            "too few rows were coded at random" if len(sample.drawn) else "no sample backs them"
+        )
+        found.insert(
+            0,
+            f"These are the model's unchecked figures, and are not for publishing: {reason}, so "
+            f"there is no interval, and no difference is called clear. {check}",
+        )
+        own = tally.coded.any(axis=1) & ~said["picked"] & ~said["trained"]
+        if rows := own.drop([*tally.drawn.index, *sample.drawn.index]).sum():
+            found.append(
+                f"{rows:,} coded row(s) count only as themselves. If they, or their dialogues, "
+                "were chosen at random, add --coded-at-random."
+            )
+        return found
+    lacking = list(totals.loc[totals["low"].isna(), "role"].unique())
+    if (table := analysis.comparison) is not None:
+        thin = table[table["share_low"].isna()]
+        lacking += list((thin["role"] + " in " + thin.iloc[:, 0]).unique())
+    if lacking:
+        found.append(
+            f"There are too few sampled rows or dialogues for {listing(lacking, 6)}, whose figures "
+            f"are the model's unchecked ones. {check}"
+        )
+    return found + _worth_notes(totals[totals["role"] == ALL].dropna(subset="worth"))
+
+
+def _worth_notes(totals: pd.DataFrame) -> list[str]:
+    if (common := totals[totals["share"] >= COMMON]).empty:
+        return []
+    drawn, uncoded = common["sample_rows"].max(), (common["rows"] - common["coded_rows"]).max()
+    # The variance is in proportion to 1 / drawn - 1 / (drawn + uncoded). It must be quartered.
+    more = 4 / (1 / drawn + 3 / (drawn + uncoded)) - drawn
+    return [
+        f"With the model, the {drawn:,} random rows are worth about "
+        f"{_roughly(drawn * common['worth'].mean())} coded ones, as a mean over the common labels. "
+        f"About {_roughly(more)} more would halve the totals' intervals."
+    ]
+
+
+def _roughly(number: float) -> str:
+    return f"{float(f'{number:.2g}'):,.0f}"
+
+
+def as_text(analysis: Findings) -> str:
+    tables = [totals(analysis.totals, ALL), differences(analysis), ratios(analysis)]
+    texts = [table.as_text() for table in (*tables, agreement(analysis)) if table]
+    return "\n\n".join([headline(analysis), *texts, *map(printable, notes(analysis))])
+
+
+def dialogue_names(tally: Tally) -> list[str]:
+    return [": ".join(filter(None, cells)) for cells in tally.dialogues.to_numpy()]
+
+
+def label_names(table: pd.DataFrame, prefix: str = "", role: bool = False) -> pd.Series:
+    """Each row's label, with its group and role wherever they tell labels apart."""
+    who, group, label = (table.get(prefix + x, "") for x in ("role", "group", "label"))
+    names = label.astype(str)
+    if len(set(group) - {""}) > 1:
+        names = names.where(group == "", group.astype(str) + "=" + names)
+    if not prefix and "poor" in table:
+        names = names.mask(table["poor"], names + POOR)
+    return who.astype(str) + ": " + names if role and set(who) - {ALL, EVERYONE} else names
+
+
+def totals(table: pd.DataFrame, role: str) -> Table | None:
+    own = table[table["role"] == role].sort_values(["group", "estimate"], ascending=[True, False])
+    rows = [
+        [
+            *(name, f"{x.tagged:,}", f"{x.estimate:,.0f}", _bounds(x.low, x.high, ",.0f")),
+            *(percent(x.share), span(x.share_low, x.share_high)),
+        ]
+        for name, x in zip(label_names(own), own.itertuples(), strict=True)
+    ]
+    header = ["label", "tagged", "estimate", "interval", "% of rows", "interval"]
+    title = "All roles" if role == ALL else role
+    return _table(title + " (unchecked)" * bool(own["low"].isna().all()), header, rows)
+
+
+def talk(analysis: Findings) -> Table:
+    """Each role's share of the talk or, where there are no roles, that of those who said most."""
+    table = analysis.talk
+    amounts = [name for name in ("rows", "turns", "words", "time") if f"{name}_share" in table]
+    sums = table.groupby("role")[amounts].sum()
+    shares = (sums / sums.sum()).nlargest(12, "words")
+    rows = [[str(role), *map(percent, found)] for role, found in shares.iterrows()]
+    return Table("Share of the talk", ["% of all", *amounts], [rows])
+
+
+def differences(analysis: Findings) -> Table | None:
+    """Every clear difference and, if they are few, the largest of the others."""
+    if (table := analysis.comparison) is None:
+        return None
+    by = table.columns[0]
+    values = table[by].unique()
+    if len(values) == 2:  # the second's differences mirror the first's
+        table = table[table[by] == values[0]]
+    table = table.assign(size=table["difference"].abs()).dropna(subset="size")
+    clear = int(table["clear"].sum())
+    top = table.sort_values(["clear", "size"], ascending=False).head(max(clear, FEWEST_DIFFERENCES))
+    rows = [
+        [
+            *(f"{name}, in {value}", percent(x.difference, "+")),
+            *(span(x.difference_low, x.difference_high, "+"), "clear" if x.clear else ""),
+            *(percent(x.share), percent(x.share - x.difference), f"{x.dialogues:,}"),
+        ]
+        for value, name, x in zip(
+            top[by], label_names(top, role=True), top.iloc[:, 1:].itertuples(), strict=True
+        )
+    ]
+    header = ["", "points", "interval", "", "% of rows", "% in others", "dialogues"]
+    verdict = f"{clear:,} of {len(table):,} are clear, allowing for their number"
+    if table["difference_low"].isna().all():
+        verdict = f"the largest of {len(table):,} (unchecked)"
+    return _table(f"The differences by {by}: {verdict}", header, rows)
+
+
+def ratios(analysis: Findings) -> Table | None:
+    if (table := analysis.ratios) is None:
+        return None
+    by, rows = analysis.tally.grouping, []
+    groups = cycle([] if by is None else by.cat.categories)
+    for _, x in table[table["level"] != "dialogue"].iterrows():
+        name = f"  {next(groups)}" if x["level"] == "group" else x["ratio"] + POOR * x["poor"]
+        gap = x.reindex(["difference", "difference_low", "difference_high"]).astype(float)
+        figures = _bounds(x["estimate"]), _bounds(x["low"], x["high"])
+        rows.append(
+            [name, *figures, _bounds(gap.iloc[0], form="+z.2f"), _bounds(*gap[1:], "+z.2f")]
+        )
+    title = "Ratios" + " (unchecked)" * bool(table["low"].isna().all())
+    return _table(title, ["", "ratio", "interval", "less the others'", "interval"], rows)
+
+
+def transitions(analysis: Findings) -> Table | None:
+    """The checked odds ratios whose intervals lie furthest from 1."""
+    table = analysis.transitions.dropna(subset="low")
+    distance = np.maximum(table["low"], 1 / table["high"])
+    top = table.loc[distance.nlargest(MOST_TRANSITIONS).index]
+    names = label_names(top, "from_", True) + " → " + label_names(top, "to_", True)
+    rows = [
+        [
+            *(name + POOR * x.poor, f"{x.estimate:,.0f}", f"{x.expected:,.0f}"),
+            *(_bounds(x.odds_ratio), _bounds(x.low, x.high)),
+        ]
+        for name, x in zip(names, top.itertuples(), strict=True)
+    ]
+    header = ["", "estimate", "expected", "odds ratio", "interval"]
+    return _table(f"The strongest of {len(table):,} checked transitions", header, rows)
+
+
+def agreement(analysis: Findings, by_label: bool = False) -> Table | None:
+    table = analysis.agreement.sort_values(["group", "coders"], ascending=[True, False])
+    table = table if by_label else table[table["label"] == ALL]
+    table = table.assign(label=table["label"].mask(table["poor"], table["label"] + POOR))
+    measures = ["f1", "kappa", "icc"]
+    return as_table(table, "Agreement with the coders", measures) if len(table) else None
+
+
+def _bounds(low: float, high: float | None = None, form: str = ".2f") -> str:
+    """A figure, or an interval's two. Empty if there is none."""
+    return "" if np.isnan(low) else " to ".join(f"{x:{form}}" for x in (low, high) if x is not None)
+
+
+def _table(title: str, header: list[str], rows: list[list[str]]) -> Table | None:
+    """Without the columns that are empty."""
+    kept = [number for number in range(len(header)) if any(row[number] for row in rows)]
+    shown = [[row[number] for number in kept] for row in rows]
+    return Table(title, [header[number] for number in kept], [shown]) if rows else None

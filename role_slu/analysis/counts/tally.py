@@ -1,0 +1,189 @@
+"""One pass over a tagged table. It keeps each row's labels and probabilities, and no text.
+
+A speaker is one role in one dialogue or, for a model without roles, one person in it.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from role_slu.analysis.counts.durations import durations
+from role_slu.analysis.counts.pieces import with_coded_rows_whole
+from role_slu.analysis.dialogue_ids import id_headers, id_table, numbered
+from role_slu.analysis.grouping import Grouping
+from role_slu.analysis.labelling import Labelling, coded_cells, group_numbers
+from role_slu.errors import InputError
+from role_slu.inference.tagged import Tagged
+from role_slu.scoring.overlap import recognise
+from role_slu.transcripts import MAX_LABELS, Corpus, Group
+from role_slu.transcripts.names import name_key
+from role_slu.transcripts.parsing.cells import distinct, listing, objects
+from role_slu.transcripts.review.shown import Drawn, drawn_of
+from role_slu.transcripts.words import count_words
+
+EVERYONE, UNNAMED = "(everyone)", "(unnamed)"
+
+
+@dataclass(frozen=True)
+class Tally(Labelling):
+    """Each dialogue's utterances are together, and in spoken order."""
+
+    roles: list[str]  # the last is for unnamed speakers
+    dialogues: pd.DataFrame  # the id columns
+    grouping: pd.Series | None  # each dialogue's cell of the column to compare by
+    speakers: pd.DataFrame  # dialogue, role and name; in order of dialogue, then role
+    utterances: pd.DataFrame  # speaker, role, picked, trained (on), opens_turn, words, time
+    drawn: pd.DataFrame  # the fields of `Drawn`, for the utterances that a random draw asked for
+    blank_dialogues: int  # taken as uncoded, although an empty cell would mean "no label"
+
+    @cached_property
+    def tags(self) -> sparse.csr_array:
+        """Bool [utterances, labels]: the coders' labels, or else the model's."""
+        row, label = self.chosen.nonzero()
+        own = ~self.coded[row, self.group_of[label]]
+        return self.truth + sparse.csr_array((own[own], (row[own], label[own])), self.truth.shape)
+
+
+def tally(stream: Iterable[Tagged], trained_on: Collection[str], by: str | None) -> Tally:
+    counter = None
+    for tagged in stream:
+        if len(tagged.corpus):
+            counter = counter or _Counter(tagged, trained_on, by)
+            counter.add(with_coded_rows_whole(tagged))
+    if counter is None:
+        raise InputError("The table has no utterances. Give one utterance a row.")
+    return counter.finish()
+
+
+class _Counter:
+    def __init__(self, first: Tagged, trained_on: Collection[str], by: str | None) -> None:
+        self.schema, self.trained_on = first.schema, trained_on
+        self.headers = id_headers(first.frame, first.layout)
+        self.grouping = None if by is None else Grouping(first, by)
+        self.roles = [EVERYONE] if self.schema.people else list(self.schema.roles)
+        self.extras: dict[tuple[int, str], Group] = {}  # labels that only coders used
+        self.dialogues: dict[str, int] = {}
+        self.speakers: dict[tuple[int, int, str], int] = {}  # by dialogue, role and name
+        self.spellings: dict[str, str] = {}
+        self.blank: set[int] = set()
+        self.drawn: dict[int, dict] = {}
+        self.utterances: list[pd.DataFrame] = []
+        self.arrays: dict[str, list] = {
+            x: [] for x in ("uses", "coded", "truth", "chosen", "scores")
+        }
+
+    def add(self, tagged: Tagged) -> None:
+        corpus, said = tagged.corpus, tagged.predictions.understanding
+        dialogue = numbered(corpus.key, self.dialogues)
+        if self.grouping:
+            self.grouping.add(tagged, dialogue)
+        truth, coded = self._answers(tagged, dialogue)
+        uses = self.schema.uses(corpus)
+        used = uses[:, group_numbers(self.schema)]
+        chosen, scores = sparse.csr_array(said.chosen & used), said.scores * used
+        found = uses, coded, sparse.csr_array(truth), chosen, scores
+        for chunks, array in zip(self.arrays.values(), found, strict=True):
+            chunks.append(array)
+
+        before = sum(map(len, self.utterances))
+        for number in np.flatnonzero(corpus.shown.astype(bool)).tolist():
+            if drawn := drawn_of(corpus.shown[number]):
+                self.drawn[before + number] = asdict(drawn)
+        trained = np.isin(dialogue, dialogue[coded.any(axis=1)])
+        if trained.any():
+            trained[trained] = recognise(corpus.take(trained), self.trained_on)
+        role, speaker = self._speakers(corpus, dialogue)
+        words = count_words(corpus.text)
+        numbers = {"dialogue": dialogue, "speaker": speaker, "role": role, "words": words}
+        self.utterances.append(
+            pd.DataFrame(numbers, dtype=np.int32).assign(
+                picked=corpus.picked,
+                trained=trained & coded.any(axis=1),
+                name=pd.util.hash_array(corpus.name),
+                time=durations(tagged, words),
+            )
+        )
+
+    def _speakers(self, corpus: Corpus, dialogue: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each utterance's role and speaker."""
+        if self.schema.people:
+            role = np.zeros(len(corpus), np.int64)
+            code, typed = distinct(corpus.speaker)
+            names = [self.spellings.setdefault(name_key(x), x or UNNAMED) for x in typed]
+        else:
+            names = [*self.roles, UNNAMED]
+            code = role = self.schema.speaker_ids(corpus) % len(names)
+        _, first, local = np.unique(
+            dialogue * len(names) + code, return_index=True, return_inverse=True
+        )
+        name = objects(names)[code[first]]
+        keys = objects(zip(dialogue[first].tolist(), role[first].tolist(), name, strict=True))
+        return role, numbered(keys, self.speakers)[local]
+
+    def _answers(self, tagged: Tagged, dialogue: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The coders' labels, bool [N, labels], and which cells they coded, bool [N, groups]."""
+        corpus, schema = tagged.corpus, self.schema
+        for number, unseen in enumerate(schema.unseen(corpus).values()):
+            for label in unseen:
+                extra = replace(schema.groups[number], labels=(label,))
+                self.extras.setdefault((number, name_key(label)), extra)
+        if len(self.extras) > MAX_LABELS:
+            examples = listing((group.labels[0] for group in self.extras.values()), 3)
+            raise InputError(
+                f"The table has too many labels that the model doesn't know: {examples}. "
+                "Name the label column with --labels, or map its labels with --label-map."
+            )
+        wider = replace(schema, groups=(*schema.groups, *self.extras.values()))
+        truth, known = wider.encode(corpus)
+        known = known[:, : len(schema.groups)]
+        coded = coded_cells(tagged, truth, known)
+        self.blank.update(dialogue[(known != coded).any(axis=1)].tolist())
+        return truth > 0, coded
+
+    def finish(self) -> Tally:
+        groups = (*self.schema.groups, *self.extras.values())
+        group_of = np.array([*group_numbers(self.schema), *(group for group, _ in self.extras)])
+        speakers = pd.DataFrame(list(self.speakers), columns=["dialogue", "role", "name"])
+        speakers = speakers.sort_values(["dialogue", "role", "name"])
+        utterances = pd.concat(self.utterances, ignore_index=True)
+        self.utterances.clear()
+        utterances = utterances.sort_values("dialogue", kind="stable")
+        order = utterances.index.to_numpy()
+        place = np.argsort(order)
+        utterances["speaker"] = np.argsort(speakers.index)[utterances["speaker"]]
+        who = np.column_stack([utterances["speaker"], utterances.pop("name").astype(np.int64)])
+        utterances["opens_turn"] = np.append(True, (who[1:] != who[:-1]).any(axis=1))
+
+        scores, start = np.zeros((len(order), len(group_of)), np.float32), 0
+        while self.arrays["scores"]:  # a chunk at a time, so that they are never held twice
+            chunk = self.arrays["scores"].pop(0)
+            scores[place[start : start + len(chunk)], : chunk.shape[1]] = chunk
+            start += len(chunk)
+        for chunk in (*self.arrays["truth"], *self.arrays["chosen"]):
+            chunk.resize(chunk.shape[0], len(group_of))
+        dialogues = id_table(self.dialogues, self.headers)
+        if dialogues.empty:
+            dialogues = pd.DataFrame({next(iter(self.headers), "dialogue"): ["(no id)"]})
+        names = [field.name for field in fields(Drawn)]
+        return Tally(
+            schema=self.schema,
+            labels=objects(label for group in groups for label in group.labels),
+            group_of=group_of,
+            dialogue=utterances.pop("dialogue").to_numpy(),
+            uses=np.concatenate(self.arrays["uses"])[order],
+            coded=np.concatenate(self.arrays["coded"])[order],
+            truth=sparse.vstack(self.arrays["truth"], "csr")[order],
+            chosen=sparse.vstack(self.arrays["chosen"], "csr")[order],
+            scores=scores,
+            roles=[*self.roles, UNNAMED],
+            dialogues=dialogues,
+            grouping=self.grouping and self.grouping.finish(len(dialogues)),
+            speakers=speakers.reset_index(drop=True),
+            utterances=utterances.reset_index(drop=True),
+            drawn=pd.DataFrame(list(self.drawn.values()), place[list(self.drawn)], names),
+            blank_dialogues=len(self.blank),
+        )

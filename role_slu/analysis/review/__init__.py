@@ -1,0 +1,1 @@
+"""What `sheet` and `review` give: a workbook for a coder."""

@@ -1,0 +1,157 @@
+"""Chooses the rows of `review`, and sets them among their neighbours."""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from role_slu.analysis.dialogue_ids import id_headers, numbered
+from role_slu.analysis.grouping import Grouping
+from role_slu.analysis.labelling import coded_cells, coded_singly
+from role_slu.analysis.review.drawing import draw
+from role_slu.analysis.review.picking import closeness, pick
+from role_slu.analysis.review.task import Review, check_number, sheet_table
+from role_slu.errors import InputError
+from role_slu.inference.tagged import Tagged
+from role_slu.scoring.mistakes import rank_mistakes
+from role_slu.transcripts.codebook import Codebook
+from role_slu.transcripts.parsing.cells import distinct, objects
+from role_slu.transcripts.parsing.columns import has_column
+from role_slu.transcripts.review import columns
+from role_slu.transcripts.review.columns import CHECK, CODE, CURRENT, NO_LABEL, SUGGESTED
+
+MOST_ROWS = 20_000
+BEFORE, AFTER = 3, 1  # rows of context
+
+
+def check_options(rows: int, random: bool, by: str | None, seed: int | None) -> None:
+    check_number("--rows", rows, 1, MOST_ROWS)
+    check_number("--seed", seed or 0, 0, 2**31 - 1)
+    if not random and (by is not None or seed is not None):
+        raise InputError("--by and --seed are for a random draw. Add --random.")
+
+
+def review(
+    stream: Iterable[Tagged],
+    codebook: Codebook,
+    rows: int,
+    random: bool = False,
+    by: str | None = None,
+    seed: int | None = None,
+    split: bool = False,
+) -> Review:
+    """`split` says whether the stream's utterances are pieces of the table's rows."""
+    check_options(rows, random, by, seed)
+    parts, numbers, grouping, last = [], dict[str, int](), None, None
+    for last in (tagged for tagged in stream if len(tagged.corpus)):
+        dialogue = numbered(last.corpus.key, numbers)
+        if by is not None:
+            grouping = grouping or Grouping(last, by)
+            grouping.add(last, dialogue)
+        parts.append(_utterances(last, random).assign(dialogue=dialogue))
+    if last is None:
+        raise InputError("The table has no utterances. Give one utterance a row.")
+    said = pd.concat(parts).sort_values("dialogue", kind="stable", ignore_index=True)
+    said[columns.PLACE] = said.groupby("dialogue").cumcount() + 1
+    if grouping:
+        said["group"] = grouping.finish(len(numbers)).cat.codes.to_numpy()[said["dialogue"]]
+    shown = _drawn(said, rows, seed or 0) if random else _picked(said, rows)
+    shown["key"] = objects(numbers)[shown["dialogue"]]
+    if split:
+        shown[columns.SPLIT] = "yes"
+
+    cells, choices = dict[str, object](), {}
+    for group in last.schema.groups:
+        column = last.layout.column_of(group.name)
+        asked = shown[f"asks_{group.name}"] & (shown[columns.TASK] != "")
+        offered = (*group.labels, *[NO_LABEL] * (group.kind == "any"))
+        choices[column] = [offered if is_asked else () for is_asked in asked]
+        if not random:  # a sample is coded blind, or the answers would lean towards the model's
+            if (current := shown[CURRENT + group.name]).any():
+                cells[CURRENT + group.name] = current
+            cells[SUGGESTED + group.name] = shown[SUGGESTED + group.name].where(asked, "")
+        cells[column] = ""
+    table = sheet_table(shown, cells, id_headers(last.frame, last.layout), last.layout)
+    several = any(group.kind != "one" for group in last.schema.groups)
+    return Review(table, choices, codebook, last.layout, several)
+
+
+def _utterances(tagged: Tagged, random: bool) -> pd.DataFrame:
+    """What the choice of rows and their workbook need to know of each."""
+    corpus, schema, said = tagged.corpus, tagged.schema, tagged.predictions.understanding
+    truth, known = schema.encode(corpus)
+    coded, uses = coded_cells(tagged, truth, known), schema.uses(corpus)
+    uncoded = uses & ~coded
+    rows = {
+        "speaker": corpus.speaker if has_column(tagged.frame, "predicted_role") else corpus.name,
+        "text": corpus.text,
+        **{f"asks_{group.name}": uses[:, number] for number, group in enumerate(schema.groups)},
+    }
+    if random:
+        role = 0 if schema.people else schema.speaker_ids(corpus)
+        return pd.DataFrame(rows | {"role": role, "group": 0, "uncoded": uncoded.any(axis=1)})
+
+    uncoded &= corpus.has_text[:, None]
+    to_check = coded.any(axis=1) & ~uncoded.any(axis=1) & ~coded_singly(corpus)
+    mistake = rank_mistakes(corpus, schema, said) if to_check.any() else np.nan
+    rows["mistake"] = np.where(to_check, mistake, np.nan)
+    rows["closeness"] = np.where(
+        uncoded.any(axis=1), closeness(said.scores, schema, uncoded), np.nan
+    )
+    separator = tagged.layout.label_separator
+    for number, (group, cells) in enumerate(schema.cells(said.chosen, separator).items()):
+        codes, given = distinct(corpus.labels[group])
+        current = objects("" if x is None else separator.join(x) or NO_LABEL for x in given)
+        rows[CURRENT + group] = np.where(coded[:, number], current[codes], "")
+        rows[SUGGESTED + group] = np.where(cells == "", NO_LABEL, cells)
+    return pd.DataFrame(rows)
+
+
+def _picked(said: pd.DataFrame, rows: int) -> pd.DataFrame:
+    to_code, to_check = pick(said, rows)
+    if to_code.empty and to_check.empty:
+        raise InputError(
+            "There is nothing to review: no row with text is uncoded, and the model doubts none of "
+            "the codes."
+        )
+    shown = said.loc[np.unique(_around(said, to_code.union(to_check)).index)]
+    opens = (np.diff(shown.index, prepend=-2) != 1) | (shown[columns.PLACE] == 1)
+    reasons = [shown.index.isin(to_code), shown.index.isin(to_check)]
+    ours = {
+        columns.RUN: np.cumsum(opens),
+        columns.TASK: np.select(reasons, [CODE, CHECK], ""),
+        columns.STATUS: np.select(reasons, [columns.PICKED, CHECK], columns.SEEN),
+    }
+    return shown.assign(**ours)
+
+
+def _drawn(said: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
+    if not (uncoded := int(said["uncoded"].sum())):
+        raise InputError("There is nothing to review: no row is uncoded.")
+    # The same command gives the same rows, for a second coder. Any other draws independently.
+    random = np.random.default_rng([seed, rows, uncoded])
+    stratum = said.groupby(["group", "role"]).ngroup().to_numpy()
+    drawn = draw(said["dialogue"].to_numpy(), stratum, said["uncoded"].to_numpy(), rows, random)
+    around = _around(said, drawn.index)
+    pairs = pd.DataFrame({"run": drawn["run"][around].to_numpy(), "utterance": around.index})
+    pairs = pairs.drop_duplicates().sort_values(["run", "utterance"])
+    asked = drawn["run"].reindex(pairs["utterance"]).to_numpy() == pairs["run"].to_numpy()
+    name = hashlib.blake2b(drawn.reset_index().to_numpy().tobytes(), digest_size=6).hexdigest()
+    ours = {
+        columns.RUN: pairs["run"].to_numpy(),
+        columns.TASK: np.where(asked, CODE, ""),
+        columns.STATUS: np.where(asked, columns.RANDOM, columns.SEEN),
+        columns.DRAW: f"draw-{name}",
+        columns.CHANCE: pairs["run"].map(drawn.groupby("run")["chance"].first()).to_numpy(),
+        columns.DRAWN_FROM: uncoded,
+    }
+    return said.loc[pairs["utterance"]].reset_index(drop=True).assign(**ours)
+
+
+def _around(said: pd.DataFrame, utterances: pd.Index) -> pd.Series:
+    """Each of these utterances, indexed by itself and by each of its neighbours in its dialogue."""
+    own = np.repeat(utterances, BEFORE + 1 + AFTER)
+    near = (own + np.tile(np.arange(-BEFORE, AFTER + 1), len(utterances))).to_numpy()
+    near, dialogue = near.clip(0, len(said) - 1), said["dialogue"].to_numpy()
+    return pd.Series(own, near)[dialogue[near] == dialogue[own]]

@@ -1,0 +1,171 @@
+"""Lays rows out for a coder."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rich.cells import cell_len
+from xlsxwriter.utility import xl_range, xl_range_abs
+
+from role_slu.layout import Layout
+from role_slu.transcripts.codebook import Codebook
+from role_slu.transcripts.names import name_key
+from role_slu.transcripts.review.columns import HIDDEN, RUN, SHEET_NAME, SUGGESTED, TASK
+from role_slu.transcripts.write.workbook import MAX_SHEET_CELL, new_workbook, write_cell
+
+TEXT_WIDTH, MOST_WIDTH = 62, 26
+LINE_HEIGHT, MOST_HEIGHT = 15, 409  # points
+MOST_HINT = 255  # characters, in the hint that a cell shows when it is chosen
+MOST_RANGES = 500  # of cells, in one rule for a drop-down
+HEADER = {"bold": True, "bg_color": "#DDE5EE", "bottom": 1}
+INSTRUCTIONS = (
+    "Fill in the yellow cells of the sheet “review”. Each has a drop-down of the labels.",
+    "Grey rows are context. A line separates one run of talk from the next.",
+    "You may filter, sort, correct the typing, and add a column of notes. Don't add rows, and "
+    "leave the other cells and the hidden columns as they are.",
+    "Save it as .xlsx. Then give it to role-slu beside the transcripts that it was made from.",
+)
+WITH_SUGGESTIONS = (
+    "“code”: the row has no label yet. “check”: it has one, which the model doubts.",
+    "A suggestion is the model's guess. It counts only if you choose it yourself.",
+    "Leave a cell empty if you can't tell: the row then stays as it was.",
+)
+IN_ORDER = (
+    "Work from the top down. You may stop at any point, but pass over no row: where you can't "
+    "tell, give the likeliest label.",
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Task:
+    """What a coder's workbook holds."""
+
+    table: pd.DataFrame  # the workbook's sheet
+    # For each label column, each row's drop-down, which is empty if the cell is not to be filled.
+    choices: dict[str, list[tuple[str, ...]]]
+    codebook: Codebook
+    layout: Layout
+    several_labels: bool  # whether a cell may take more than one
+
+
+def write_review(task: Task, path: str | Path) -> None:
+    with new_workbook(path) as book:
+        sheet = book.add_worksheet(SHEET_NAME)
+        _write_rows(book, sheet, task)
+        if task.codebook:
+            _write_codebook(book, pd.DataFrame(task.codebook))
+        about = book.add_worksheet("about")
+        about.set_column(0, 0, 130)
+        suggests = task.table.columns.str.startswith(SUGGESTED).any()
+        for row, line in enumerate(INSTRUCTIONS + (WITH_SUGGESTIONS if suggests else IN_ORDER)):
+            write_cell(about, row, 0, line)
+        _add_drop_downs(sheet, book.add_worksheet("labels"), task)
+
+
+def _write_rows(book: Any, sheet: Any, task: Task) -> None:
+    table = task.table
+
+    @cache
+    def style(context: bool, opens: bool, asked: bool, number: bool) -> Any:
+        look: dict[str, Any] = {"text_wrap": True, "valign": "top", "align": "left", "top": opens}
+        look |= {} if number else {"num_format": "@"}  # or 1-2 is a date, and =x a formula
+        look |= {"font_color": "#666666"} if context else {}
+        return book.add_format(look | ({"bg_color": "#FFF2B3"} if asked else {}))
+
+    header = book.add_format(HEADER)
+    context, opens = (table[TASK] == "").tolist(), (table[RUN].diff() != 0).tolist()
+    lines = np.ones(len(table), int)
+    for column, (name, cells) in enumerate(table.items()):
+        write_cell(sheet, 0, column, name, header)
+        width = _width(task, cells)
+        if name not in HIDDEN:
+            lines = np.maximum(lines, [_lines(str(cell), width) for cell in cells])
+        sheet.set_column(column, column, width, None, {"hidden": name in HIDDEN})
+        asked = task.choices.get(str(name), [()] * len(table))
+        for row, cell in enumerate(cells.tolist()):
+            look = style(context[row], opens[row], bool(asked[row]), not isinstance(cell, str))
+            write_cell(sheet, row + 1, column, cell, look)
+    for row, count in enumerate(lines, 1):  # LibreOffice doesn't always fit rows to wrapped text
+        sheet.set_row(row, min(LINE_HEIGHT * count + 2, MOST_HEIGHT))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(table), table.shape[1] - 1)
+    sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    sheet.repeat_rows(0)
+
+
+def _width(task: Task, cells: pd.Series) -> int:
+    if cells.name == task.layout.text_column:
+        return TEXT_WIDTH
+    offered = {label for labels in set(task.choices.get(str(cells.name), ())) for label in labels}
+    longest = max(len(str(x)) for x in offered or cells)
+    return max(min(longest + 2, MOST_WIDTH), len(str(cells.name)) + 4)  # room for the filter
+
+
+def _lines(text: str, width: int) -> int:
+    """Words don't fill a line, so a wrapped one is taken to hold a little less."""
+    sizes = map(cell_len, text.split("\n"))
+    return sum(1 if size <= width else -(-size // (width - 4)) for size in sizes)
+
+
+def _write_codebook(book: Any, codes: pd.DataFrame) -> None:
+    sheet = book.add_worksheet("codebook")
+    header, wrapped = map(book.add_format, (HEADER, {"text_wrap": True, "valign": "top"}))
+    for column, (name, cells) in enumerate(codes.loc[:, (codes != "").any()].items()):
+        sheet.set_column(column, column, 100 if name == "definition" else MOST_WIDTH)
+        for row, cell in enumerate([name, *cells]):
+            write_cell(sheet, row, column, cell, wrapped if row else header)
+
+
+def _add_drop_downs(sheet: Any, lists: Any, task: Task) -> None:
+    """Each list is a range, since one that is written out can't be long or hold a comma."""
+    lists.hide()
+    ranges = defaultdict(list)
+    for name, choices in task.choices.items():
+        column = task.table.columns.get_loc(name)
+        for row, labels in enumerate(choices, 1):
+            if labels:
+                ranges[name, labels].append((row, column, row, column))
+        offered = dict.fromkeys(label for labels in dict.fromkeys(choices) for label in labels)
+        if text := _definitions(task, name, tuple(offered)):  # the header is always in view
+            height = 20 + 20 * _lines(text, 90)
+            sheet.write_comment(0, column, text[:MAX_SHEET_CELL], {"width": 600, "height": height})
+    for number, ((name, labels), cells) in enumerate(ranges.items()):
+        for row, label in enumerate(labels):
+            write_cell(lists, row, number, label)
+        rule = {
+            "validate": "list",
+            "source": f"=labels!{xl_range_abs(0, number, len(labels) - 1, number)}",
+            "error_type": "warning",
+            "error_message": "This is not one of the labels. Keep it as a new one?",
+            "show_error": not task.several_labels,
+            "input_message": _hint(task, name, labels),
+        }
+        for start in range(0, len(cells), MOST_RANGES):
+            some = cells[start : start + MOST_RANGES]
+            everywhere = " ".join(xl_range(*cell) for cell in some)
+            sheet.data_validation(*some[0], rule | {"multi_range": everywhere})
+
+
+def _definitions(task: Task, column: str, labels: tuple[str, ...]) -> str:
+    """A line for each of these labels that the codebook defines."""
+    wanted = set(map(name_key, labels))
+    codes = [x for x in task.codebook if name_key(x["label"]) in wanted and x["definition"]]
+    codes = [x for x in codes if name_key(x["column"]) in ("", name_key(column))] or codes
+    return "\n".join(dict.fromkeys(f"{code['label']}: {code['definition']}" for code in codes))
+
+
+def _hint(task: Task, column: str, labels: tuple[str, ...]) -> str:
+    lines = []
+    if task.several_labels:
+        lines.append(f"For several labels, type them with {task.layout.label_separator} between.")
+    if definitions := _definitions(task, column, labels):
+        fits = len("\n".join([definitions, *lines])) <= MOST_HINT
+        elsewhere = "For the definitions, point at the header, or see the sheet “codebook”."
+        lines.insert(0, definitions if fits else elsewhere)
+    return "\n".join(lines)[:MOST_HINT]
