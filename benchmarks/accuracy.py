@@ -30,7 +30,7 @@ from role_slu.scoring import (
 )
 from role_slu.training.variation import bare
 from role_slu.transcripts import parse, read_splits
-from role_slu.transcripts.checks.preparing import checked
+from role_slu.transcripts.preparing import checked
 
 OURS = {
     "role-slu": {},

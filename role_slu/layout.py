@@ -30,7 +30,7 @@ COLUMNS = ("dialogue", "speaker", "text", "labels", "indicators", "utterance_id"
 ADJUSTABLE = (
     *(name for name in COLUMNS if name != "indicators"),
     *("keep_order", "merge_rows", "speakers", "blank_speakers", "allow_single_rows"),
-    *("label_separator", "empty_labels", *MAPS, *OPENING),
+    *("allow_repeats", "label_separator", "empty_labels", *MAPS, *OPENING),
 )
 
 Options = Mapping[str, Any]

@@ -47,7 +47,7 @@ from role_slu.scoring.explanation import utterance_at
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
 from role_slu.transcripts.parsing.columns import has_column
-from role_slu.transcripts.parsing.parsed import Parsed
+from role_slu.transcripts.parsing.table import Parsed
 from role_slu.transcripts.read.origin import options_of
 from role_slu.transcripts.words import cut_note
 from role_slu.turns.roles.guessing import with_roles
@@ -190,7 +190,7 @@ class Tagger:
     def _checked(
         self, frame: pd.DataFrame, valid: pd.DataFrame | None, earlier: "Tagger | None"
     ) -> tuple[Config, Corpus, Corpus | None, Schema]:
-        from role_slu.transcripts.checks.preparing import checked
+        from role_slu.transcripts.preparing import checked
 
         has = partial(has_column, frame) if isinstance(frame, pd.DataFrame) else bool
         inherited = earlier.manifest.config if earlier else None

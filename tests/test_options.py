@@ -12,7 +12,7 @@ from role_slu.cli import train
 from role_slu.cli.inheriting import training_table
 from role_slu.cli.model_options import config_of
 from role_slu.layout import Layout, merged
-from role_slu.transcripts.checks.preparing import checked
+from role_slu.transcripts.preparing import checked
 
 RENAMED = {"speaker": "who", "text": "said", "labels": "move"}
 

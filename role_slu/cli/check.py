@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 from typing import Any
 
 from rich.console import Console
@@ -13,6 +14,7 @@ from role_slu.layout import KINDS, Layout
 from role_slu.plumbing.console import note
 
 MOST_LISTED = 50
+GLIMPSE = 100  # characters
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,8 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Print the report. Problems that would stop training are then raised, as training does."""
-    from role_slu.transcripts.checks.describing import describe_files
-    from role_slu.transcripts.checks.drafts import draft_paths
+    from role_slu.transcripts.describing import describe_files
+    from role_slu.transcripts.drafts import draft_paths
 
     layout = Layout(**layout_options(args))
     inputs = [*args.files, *(args.valid or ())]
@@ -52,6 +54,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _show(report: dict[str, Any]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
+    _show_rows(console, report["first_rows"])
     overview = Table.grid(padding=(0, 2))
     overview.add_column(style="bold", no_wrap=True)
     overview.add_column(overflow="fold")
@@ -67,6 +70,27 @@ def _show(report: dict[str, Any]) -> None:
         console.print("Nothing here would stop training.")
 
 
+def _show_rows(console: Console, rows: list[dict[str, Any]]) -> None:
+    """The first utterances as they were read, so that a misread is seen at a glance."""
+    if not rows:
+        return
+    console.print(f"The first rows, from {rows[0]['place']}", style="bold", soft_wrap=True)
+    table = Table(box=None, show_header=False)
+    for _ in range(2 + len(rows[0]["labels"])):
+        table.add_column(overflow="fold")
+    for row in rows:
+        labels = ("; ".join(cell or ()) for cell in row["labels"].values())
+        table.add_row(*map(_glimpse, (row["speaker"] or "(unnamed)", row["text"], *labels)))
+    console.print(table)
+    console.print()
+
+
+def _glimpse(cell: str) -> str:
+    """The start of a cell on one line, without the control characters that a terminal obeys."""
+    line = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", cell).split())
+    return line if len(line) <= GLIMPSE else f"{line[: GLIMPSE - 3]}..."
+
+
 def _overview(report: dict[str, Any]) -> list[tuple[str, str]]:
     words, length = report["words"], report["dialogue_length"]
     speakers = [f"{name or '(unnamed)'} ({count:,})" for name, count in report["speakers"].items()]
@@ -77,7 +101,7 @@ def _overview(report: dict[str, Any]) -> list[tuple[str, str]]:
         ("Unlabelled rows", f"{report['unlabelled_rows']:,}"),
         ("Rows without text", f"{report['empty_rows']:,}"),
         ("Rows a dialogue", f"median {length['median']:,}, longest {length['longest']:,}"),
-        ("Words a row", f"median {words['median']:,}, longest {words['longest']:,}"),
+        ("Words and marks", f"median {words['median']:,} a row, longest {words['longest']:,}"),
         (f"Cut to {words['limit']} words", f"{words['cut']:,}"),
     ]
     rows += [

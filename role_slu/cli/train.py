@@ -66,7 +66,7 @@ def _train(
     curve_page: Path,
 ) -> None:
     from role_slu.transcripts import read_transcripts, write_table
-    from role_slu.transcripts.checks.preparing import checked
+    from role_slu.transcripts.preparing import checked
 
     config, frame = training_table(args, config)
     valid = read_transcripts(*args.valid, layout=config) if args.valid else None

@@ -20,14 +20,12 @@ from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
+from role_slu.transcripts.checks.missing_columns import lacking_label_columns, require_named_columns
+from role_slu.transcripts.checks.unmapped_speakers import anyone_notes, nobody_mapped
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.cells import listing
-from role_slu.transcripts.parsing.columns import has_column, require_named_columns
-from role_slu.transcripts.parsing.dialogue_ids import dialogue_notes
-from role_slu.transcripts.parsing.labels import lacking_label_columns
-from role_slu.transcripts.parsing.parsed import Parsed
-from role_slu.transcripts.parsing.speakers import anyone_notes, nobody_mapped
-from role_slu.transcripts.parsing.table import parse_chunk
+from role_slu.transcripts.parsing.columns import has_column, with_usual_names
+from role_slu.transcripts.parsing.table import Parsed, parse_chunk, reading_notes
 from role_slu.transcripts.read.origin import name_of, options_of
 from role_slu.transcripts.review.columns import PLACE
 from role_slu.transcripts.words import cut_note
@@ -57,7 +55,7 @@ def config_for(frame: pd.DataFrame, manifest: Manifest, given: Options) -> Confi
     config = adjusted_config(manifest, given, options_of(frame))
     if isinstance(frame, pd.DataFrame):  # of anything else, `parse` explains
         require_named_columns(frame, config, manifest.config)
-        for message in dialogue_notes(frame, config) if len(frame) > 1 else ():
+        for message in reading_notes(frame, config) if len(frame) > 1 else ():
             note(message)
     return config
 
@@ -141,7 +139,7 @@ def _parsed(
         if isinstance(chunk, Chunk) and chunk.going_on is not None:
             going_on = chunk.going_on[corpus.row]
         last_names.update(zip(corpus.key[going_on], corpus.name[going_on], strict=True))
-        yield Parsed(frame, corpus, going_on, config)
+        yield Parsed(frame, corpus, going_on, with_usual_names(frame, config))
 
 
 def tagged_tables(

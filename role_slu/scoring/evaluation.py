@@ -23,7 +23,7 @@ from role_slu.scoring.report.notes import TASK_NAMES, write_notes
 from role_slu.scoring.report.reasons import LEGEND
 from role_slu.scoring.scores import TaskScorer
 from role_slu.transcripts import Corpus, Schema
-from role_slu.transcripts.checks.training import repeated_rows
+from role_slu.transcripts.checks.repeated_rows import repeated_rows
 
 if TYPE_CHECKING:
     from role_slu.pages.plot import Plot

@@ -18,8 +18,8 @@ from role_slu.saving.folder import locate_model
 from role_slu.spark.arranging import in_spoken_order
 from role_slu.spark.worker import Job, packed
 from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
-from role_slu.transcripts.parsing.columns import find_column, find_fields, has_column, label_columns
-from role_slu.transcripts.parsing.dialogue_ids import id_columns
+from role_slu.transcripts.parsing.columns import find_column, find_fields, has_column
+from role_slu.transcripts.parsing.ids import id_columns
 
 if TYPE_CHECKING:  # executors import this module, and set TensorFlow up later
     from role_slu import Tagger
@@ -117,7 +117,7 @@ def _read_columns(header: pd.DataFrame, config: Config) -> list[int]:
         advice = 'Name yours with speaker="...", or give speakers="alternate" or "one".'
         raise _missing(header, config.speaker, advice)
     groups = map(config.column_of, config.labels)
-    names = (config.speaker, config.text_column, *groups, *label_columns(config))
+    names = (config.speaker, config.text_column, *groups, *config.label_columns)
     return sorted({place for name in names for place, _ in find_fields(header, name)})
 
 

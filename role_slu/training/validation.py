@@ -16,8 +16,8 @@ from role_slu.training.dataset import Examples, targets_of
 from role_slu.training.loss import losses
 from role_slu.training.variation import varied
 from role_slu.transcripts import Corpus, Schema, folds
-from role_slu.transcripts.checks.preparing import hold_out_notes
 from role_slu.transcripts.partition import hold_out
+from role_slu.transcripts.preparing import hold_out_notes
 
 FOLDS = 4
 # Pairs of labelled rows and dialogues, any of which is enough. Held-out rows cost training data.

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from role_slu.transcripts.parsing.cells import distinct
 
@@ -123,6 +124,26 @@ class Corpus:
         previous = np.full(len(self), -1)
         previous[order[1:][continues]] = order[:-1][continues]
         return previous
+
+    def changes(self, values: np.ndarray) -> np.ndarray:
+        """Whether each utterance has another value than the one before it in its dialogue."""
+        return (values != values[self.previous]) & (self.previous >= 0)
+
+    def steps(self, values: np.ndarray) -> np.ndarray:
+        """How far each number is above the last in its dialogue. NaN at a start or at a blank."""
+        filled = pd.Series(values).groupby(self.dialogue).ffill().to_numpy()
+        return np.where(self.previous >= 0, values - filled[self.previous], np.nan)
+
+    def recurs(self, *columns: np.ndarray) -> np.ndarray:
+        """Whether an earlier utterance of the dialogue has the same value in every column."""
+        codes = [self.dialogue, *(pd.factorize(values)[0] for values in columns)]
+        return pd.DataFrame(dict(enumerate(codes))).duplicated().to_numpy()
+
+    @cached_property
+    def file(self) -> np.ndarray:
+        """For each utterance, a number for the file or sheet that it was read from."""
+        _, first, own = np.unique(self.dialogue, return_index=True, return_inverse=True)
+        return distinct([key.partition(KEY_SEPARATOR)[0] for key in self.key[first]])[0][own]
 
     @cached_property
     def labelled(self) -> np.ndarray:

@@ -15,16 +15,11 @@ FEW_DIALOGUES = 5
 
 def fingerprints(corpus: Corpus) -> dict[int, str]:
     """A short hash of each dialogue's words. Ids, speakers, labels and case don't change it."""
-    order = np.argsort(corpus.dialogue, kind="stable")
-    numbers, starts = np.unique(corpus.dialogue[order], return_index=True)
-    return {
-        number: hashlib.blake2b(
-            caseless(" \x00 ".join(texts)).encode(errors="replace"), digest_size=8
-        ).hexdigest()
-        for number, texts in zip(
-            numbers.tolist(), np.split(corpus.text[order], starts[1:]), strict=False
-        )
+    words = {
+        number: caseless(" \x00 ".join(corpus.text[rows])).encode(errors="replace")
+        for number, rows in corpus.by_dialogue().items()
     }
+    return {number: hashlib.blake2b(x, digest_size=8).hexdigest() for number, x in words.items()}
 
 
 def folds(corpus: Corpus, k: int, seed: int, cut: bool = False) -> list[np.ndarray]:
@@ -58,7 +53,7 @@ def folds(corpus: Corpus, k: int, seed: int, cut: bool = False) -> list[np.ndarr
 
 def _stretches(corpus: Corpus, usable: np.ndarray, k: int) -> np.ndarray:
     """Each utterance's fold, when the dialogues are laid end to end and cut in `k`."""
-    order = np.argsort(corpus.dialogue, kind="stable")
+    order = corpus.together
     before = np.cumsum(usable[order]) - usable[order]
     fold = np.empty(len(corpus), np.int64)
     fold[order] = np.minimum(before * k // usable.sum(), k - 1)
@@ -69,7 +64,7 @@ def _usable(corpus: Corpus) -> np.ndarray:
     """The utterances that a validation score can rest on."""
     # Where an empty cell says that no label applies, a role that has only those is not scored.
     speaker, _ = distinct(corpus.speaker)
-    usable = corpus.labelled & (corpus.text != "") & np.isin(speaker, speaker[corpus.has_label])
+    usable = corpus.learnable & np.isin(speaker, speaker[corpus.has_label])
     if usable.sum() < 2:
         raise InputError(
             f"Training needs at least two rows with both text and labels, and found "
@@ -95,7 +90,7 @@ def hold_out(corpus: Corpus, seed: int) -> tuple[np.ndarray, str]:
         held = np.isin(unit, shuffled[:count])
         dialogues = len(np.unique(corpus.dialogue[held]))
         return held, f"{dialogues:,} of {len(np.unique(corpus.dialogue)):,} dialogues"
-    order = np.argsort(corpus.dialogue, kind="stable")
+    order = corpus.together
     places = np.flatnonzero(usable[order])
     held = np.zeros(len(corpus), bool)
     held[order[places[-max(1, round(target))] :]] = True

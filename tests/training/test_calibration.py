@@ -8,7 +8,7 @@ from role_slu import Config, Tagger
 from role_slu.layers import Decoder
 from role_slu.training.calibration import calibrate
 from role_slu.training.validation import choose_folds
-from role_slu.transcripts.checks.preparing import checked
+from role_slu.transcripts.preparing import checked
 
 
 def calibrated(kind, logits, role, truth):

@@ -1,10 +1,14 @@
 """Tables for the tests of this folder, and ways to compare what is read of them."""
 
-import pandas as pd
+import re
 
+import pandas as pd
+import pytest
+
+from role_slu import InputError
 from role_slu.layout import Layout, merged
 from role_slu.transcripts import parse
-from role_slu.transcripts.checks.preparing import checked
+from role_slu.transcripts.preparing import checked
 from role_slu.transcripts.read.origin import options_of
 
 
@@ -38,6 +42,23 @@ def trained(frame, **options):
     """The corpus and schema, if nothing stops training."""
     corpus, _, schema = checked(frame, None, layout_of(frame, **options))
     return corpus, schema
+
+
+def first_advice(frame, **options):
+    """The first run of options that training's stop says to use, as arguments for Python."""
+    with pytest.raises(InputError) as stop:
+        trained(frame, **options)
+    option = r"--([a-z-]+)(?: '([^']*)'| (same|unknown|union|vote|one|alternate)\b)?"
+    advice = re.search(rf"(?:[Uu]se|Try) ((?:{option} ?)+)", str(stop.value))
+    found = {}
+    for name, quoted, bare in re.findall(option, advice[1]):
+        found.setdefault(name.replace("-", "_"), []).append(quoted or bare or True)
+    return options | {name: x if len(x) > 1 else x[0] for name, x in found.items()}
+
+
+def advised(frame, **options):
+    """What training reads when the first advice of its stop is followed."""
+    return dialogues(trained(frame, **first_advice(frame, **options))[0])
 
 
 def dialogues(corpus):

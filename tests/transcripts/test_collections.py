@@ -34,7 +34,7 @@ def test_a_file_without_labels_is_reported(tmp_path, capsys):
 def test_every_bad_file_is_listed_and_the_rest_reported(tmp_path, capsys):
     for name in "abcd":
         calls(word=name).to_csv(tmp_path / f"{name}.csv", index=False)
-    calls().rename(columns={"text": "Sentence"}).to_excel(tmp_path / "header.xlsx", index=False)
+    calls().rename(columns={"text": "Satz"}).to_excel(tmp_path / "header.xlsx", index=False)
     calls().assign(labels="[0, 1]").to_csv(tmp_path / "vectors.csv", index=False)
     (tmp_path / "torn.xlsx").write_bytes(b"PK\x03\x04 and no more")
     found = report(capsys, tmp_path, stops=r"(?s)torn\.xlsx.*header\.xlsx.*vectors\.csv")

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from small_tables import CLEAN, calls, dialogues, layout_of, read, turns
+from small_tables import CLEAN, advised, calls, dialogues, layout_of, read, turns
 
 from role_slu import Config, InputError, read_transcripts
 from role_slu.transcripts import Layout
@@ -30,9 +30,26 @@ def test_an_unknown_name_is_asked_about(name):
 )
 def test_ids_that_restart_each_day(calls_a_day, others):
     frame = calls().assign(day=NUMBER // calls_a_day, dialogue_id=NUMBER % calls_a_day, **others)
-    with pytest.raises(InputError, match="--dialogue"):
-        read(frame)
-    assert dialogues(read(frame, dialogue=["day", "dialogue_id"])) == CLEAN
+    assert advised(frame) == CLEAN
+
+
+def test_times_that_start_again_are_not_woven_together():
+    start = turns(calls()) * 2.5 + NUMBER / 10
+    assert advised(calls().assign(site=NUMBER % 2, dialogue_id=NUMBER // 2, start=start)) == CLEAN
+
+
+@pytest.mark.parametrize("usual", ["session", "session_id", "meeting"])
+@pytest.mark.parametrize("values", [1, 2])
+def test_a_column_of_few_values_does_not_beat_the_real_id(usual, values):
+    frame = calls().drop(columns="dialogue_id")
+    assert advised(frame.assign(client_id=NUMBER // values, **{usual: NUMBER % values})) == CLEAN
+
+
+def test_topics_within_two_conversations_are_not_taken_for_their_id():
+    frame = calls(2, 20).rename(columns={"dialogue_id": "conversation_id"})
+    assert (
+        len(dialogues(read(frame.assign(topic_id=frame.index // 5, mood=frame.index // 10)))) == 2
+    )
 
 
 def test_ordering_does_not_weave_two_dialogues_together():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from small_tables import calls, read, trained
+from small_tables import calls, first_advice, read, trained
 
 from role_slu import InputError
 from role_slu.transcripts import Layout, describe, prepare
@@ -65,13 +65,41 @@ def test_odd_names_stay_and_whole_numbers_are_one_label():
     assert [label for (label,) in cells] == [*odd, "1", "1", "1"]
 
 
-@pytest.mark.parametrize("joiner", ["#", "+", " & ", "||", "_", "-", ":", "\n", " and ", "、", "~"])
+@pytest.mark.parametrize(
+    "joiner",
+    [*"#+_-:\n、~", " & ", "||", " and ", "<br>", "<br />", "[SEP]", "\\n", "{next}", "__eou__"],
+)
 def test_any_joiner_stops(joiner):
     frame = calls()
     frame.loc[3, "labels"] = f"ask{joiner}inform"
     with pytest.raises(InputError, match=r"index 3: .*--label-separator"):
         trained(frame)
-    assert trained(frame, label_separator=joiner)[1].groups[0].labels == ("ask", "inform")
+    assert trained(frame, **first_advice(frame))[1].groups[0].labels == ("ask", "inform")
+
+
+def test_labels_of_several_words_on_lines_of_their_own():
+    frame = with_cells("open question", "give praise", "open question\ngive praise")
+    labels = trained(frame, **first_advice(frame))[1].groups[0].labels
+    assert labels == ("give praise", "open question")
+
+
+@pytest.mark.parametrize("cells", [["a;b", "a,b"], ["a b", "c", "a b c"]], ids=str)
+def test_no_separator_is_advised_that_would_spoil_other_cells(cells):
+    with pytest.raises(InputError, match="Write ';' between them"):
+        trained(with_cells(*cells))
+
+
+@pytest.mark.parametrize("mark", ".-_")
+def test_outline_codes_are_labels(mark):
+    codes = [code.replace(".", mark) for code in ("1", "1.1", "1.2", "2", "2.1", "2.2")]
+    assert trained(with_cells(*codes))[1].n_labels == 6
+
+
+def test_excel_s_error_in_a_true_false_column_is_uncoded():
+    frame = calls(1, 3).assign(ask=["TRUE", "#N/A", "FALSE"])
+    for options in ({"indicators": "ask"}, {"labels": "ask"}):
+        (cells,) = read(frame, **options).labels.values()
+        assert cells.tolist() == [("ask",), None, ()]
 
 
 def test_compound_names_are_labels():

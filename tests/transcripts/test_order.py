@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from small_tables import CLEAN, calls, dialogues, read, turns
+from small_tables import CLEAN, advised, calls, dialogues, read, turns
 
 from role_slu import InputError, read_transcripts
 
@@ -31,29 +31,62 @@ SORTED = {
 }
 
 
+PLAIN = ("seconds", "decimal commas")  # without a telling name, these are like any measurement
+
+
 @pytest.mark.parametrize("values", VALUES)
-@pytest.mark.parametrize("name", ["timestamp", "Zeitpunkt"])
+@pytest.mark.parametrize("name", ["timestamp", "kiedy"])
 def test_a_sorted_table_stops_whatever_the_column_is_called(values, name):
     frame = calls().assign(**{name: VALUES[values]})
     assert dialogues(read(frame)) == CLEAN
-    for sort in SORTED.values():
-        with pytest.raises(InputError, match=f"--order '{name}'.*--keep-order"):
-            read(sort(frame))
+    for how, sort in SORTED.items():
+        if how != "newest first" or name == "timestamp" or values not in PLAIN:
+            assert advised(sort(frame)) == CLEAN
     assert dialogues(read(frame.sample(frac=1, random_state=0), order=name)) == CLEAN
 
 
 @pytest.mark.parametrize("values", VALUES)
 def test_a_shuffled_table_stops(values):
-    # Without a telling name, shuffled seconds are like any other measurement.
-    for name in ["start"] if values in ("seconds", "decimal commas") else ["start", "Zeitpunkt"]:
-        with pytest.raises(InputError, match=f"--order '{name}'"):
-            read(calls(8, 10).assign(**{name: VALUES[values]}).sample(frac=1, random_state=0))
+    for name in ["start", "end_time"] if values in PLAIN else ["start", "kiedy"]:
+        frame = calls().assign(**{name: VALUES[values]})
+        assert advised(frame.sample(frac=1, random_state=0)) == CLEAN
 
 
-def test_a_sort_by_label_that_is_not_stable():
-    frame = calls().assign(labels=np.resize([*"adbec"], 80), x=VALUES["seconds"])
-    with pytest.raises(InputError, match="--order 'x'"):
-        read(frame.sample(frac=1, random_state=0).sort_values("labels"))
+@pytest.mark.parametrize("values", ["numbers as text", "seconds", "dates"])
+@pytest.mark.parametrize("moved", [1, 3])
+def test_the_last_rows_moved_first(values, moved):
+    frame = calls().assign(**{"turn" if "numbers" in values else "start": VALUES[values]})
+    assert advised(frame.iloc[np.r_[80 - moved : 80, : 80 - moved]]) == CLEAN
+
+
+def test_turns_with_gaps_that_were_sorted_as_text():
+    frame = calls().assign(turn=(TURN * 3).astype(str))
+    assert advised(frame.sort_values(["dialogue_id", "turn"])) == CLEAN
+
+
+def test_a_fresh_count_does_not_excuse_times_that_run_backwards():
+    frame = calls().assign(sent=WHEN)[::-1]
+    assert advised(frame.assign(turn=turns(frame))) == CLEAN
+
+
+@pytest.mark.parametrize("form", ["%I:%M", "%I:%M:%S"])
+@pytest.mark.parametrize("minutes", [1, 45])
+def test_a_clock_that_passes_noon(form, minutes):
+    when = pd.Timestamp("2026-01-31 13:00") + pd.to_timedelta((TURN - 5) * minutes, "min")
+    frame = calls().assign(time=when.dt.strftime(form))
+    assert dialogues(read(frame)) == dialogues(read(frame, order="time")) == CLEAN
+
+
+def test_turns_that_are_numbered_as_an_outline():
+    frame = calls().assign(turn="1." + (TURN + 4).astype(str))
+    assert dialogues(read(frame)) == advised(frame[::-1]) == CLEAN
+
+
+def test_each_speaker_s_rows_together_need_no_column_to_be_noticed():
+    frame = calls().sort_values(["dialogue_id", "speaker"], kind="stable")
+    with pytest.raises(InputError, match="sorted by speaker"):
+        read(frame)
+    assert len(read(frame, keep_order=True)) == len(read(frame.assign(turn=turns(frame)))) == 80
 
 
 def test_numbers_sorted_as_text_stop():
@@ -80,7 +113,15 @@ def test_keep_order_takes_the_rows_as_they_are():
         {"account": np.random.default_rng(0).integers(10**9, 2 * 10**9, 80)},
         {"date": "2026-01-31"},
         {"annotated_at": WHEN[::-1].to_numpy()},
-        {"turn": TURN, "turns_left": 10 - TURN},
+        {"turns_left": 10 - TURN},
+        {"budget": 500 - 7.5 * TURN},
+        {"page": (TURN + 3) // 4, "line": (TURN + 3) % 4 + 1},
+        {"turn": (TURN + 1) // 2, "sentence_number": (TURN + 1) % 2},
+        {"worked_on": (WHEN - pd.to_timedelta(TURN % 3, "D")).dt.date},
+        {"time": np.random.default_rng(0).uniform(0.5, 9, 80).round(2)},
+        {"timestamp": WHEN.mask(TURN.isin([5, 9, 10]), WHEN[0] + pd.Timedelta(seconds=1))},
+        {"day": (WHEN + pd.to_timedelta(TURN // 4, "D")).dt.date, "start": TURN % 4 * 600},
+        {"closed_on": ["9999-12-31", "2026-01-31"] * 40},
     ],
     ids=lambda columns: [*columns][-1],
 )

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from small_tables import CLEAN, calls, dialogues, read, trained
+from small_tables import CLEAN, calls, dialogues, first_advice, read, trained
 
 from role_slu import InputError
 
@@ -16,14 +16,24 @@ def test_a_speaker_who_is_given_only_on_a_change(people):
     sparing = frame.assign(speaker=frame["speaker"].mask(frame.index % 2 == 1, ""))
     with pytest.raises(InputError, match=r"index 1: .*--blank-speakers same"):
         read(sparing)
-    assert dialogues(read(sparing, blank_speakers="same")) == dialogues(read(frame))
+    assert dialogues(read(sparing, **first_advice(sparing))) == dialogues(read(frame))
 
 
 def test_no_speaker_goes_on_from_another_dialogue():
     frame = calls()
-    frame.loc[10, "speaker"] = ""
-    with pytest.raises(InputError, match=r"index 10: .*first row"):
-        read(frame, blank_speakers="same")
+    frame.loc[[10, 11, 13], "speaker"] = ""
+    assert read(frame, blank_speakers="same").name[9:14].tolist() == [
+        "caller",
+        "",
+        "",
+        *["agent"] * 2,
+    ]
+
+
+def test_a_gap_among_speakers_who_are_named_on_every_row_is_first_taken_as_unknown():
+    frame = calls().assign(speaker=["agent", "agent", "caller", "agent", "caller"] * 16)
+    frame.loc[3, "speaker"] = ""
+    assert first_advice(frame) == {"blank_speakers": "unknown"}
 
 
 def test_a_diariser_s_gap_is_context_and_no_role():

@@ -4,7 +4,7 @@ from typing import Any
 
 from role_slu.pages.text import percent, span
 from role_slu.scoring.answers import TASKS
-from role_slu.transcripts.checks.training import REPEATED_SHARE
+from role_slu.transcripts.checks.repeated_rows import REPEATED_SHARE
 
 TASK_NAMES = {"understanding": "Understanding", "next_action": "Next action"}
 WARNING = "Warning:"

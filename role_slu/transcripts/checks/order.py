@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from role_slu.errors import Doubt
 from role_slu.layout import Layout
-from role_slu.transcripts.checks.doubt import Doubt
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.parsing.cells import column_cells, distinct
-from role_slu.transcripts.parsing.columns import find_column, label_columns, other_columns
+from role_slu.transcripts.parsing.columns import find_column, other_columns
 from role_slu.transcripts.parsing.moments import DAY, kind_of
 from role_slu.transcripts.parsing.ordering import timelines, without_prefix
 
@@ -125,7 +125,7 @@ def check_order(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
 
 def _sort_keys(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> list[np.ndarray]:
     """What else a table is often sorted by: the speaker, and then each label column."""
-    positions = (find_column(frame, name) for name in label_columns(layout)[:4])
+    positions = (find_column(frame, name) for name in layout.label_columns[:4])
     labels = (column_cells(frame.iloc[:, at]) for at in positions if at is not None)
     ranks = (pc.rank(pc.utf8_lower(cells), tiebreaker="dense").to_numpy() for cells in labels)
     return [distinct(corpus.name)[0], *(rank.astype(np.int64)[corpus.row] for rank in ranks)]

@@ -1,13 +1,15 @@
-"""Cells as text, and columns by name, whatever built the table."""
+"""Cells as text, whatever built the table."""
 
 import datetime
 import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 # Added to a table that was read from several files or sheets, so that rows keep their file.
 FILE_COLUMN = "transcript_file"
@@ -26,17 +28,17 @@ def cell_text(value: Any, separator: str = ";") -> str:
         return separator.join(sorted(map(cell_text, value)))
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False, default=_plain)
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
+        return str(int(value))
     if pd.isna(value):
         return ""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if (
-        isinstance(value, float | np.floating)
-        and float(value).is_integer()
-        and abs(float(value)) < 1e16
+        isinstance(value, datetime.datetime)
+        and value.time() == datetime.time()
+        and not value.tzinfo
     ):
-        return str(int(value))
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
     if isinstance(value, datetime.timedelta) and value >= datetime.timedelta():
         hours, rest = divmod(pd.Timedelta(value).to_pytimedelta(), datetime.timedelta(hours=1))
@@ -55,28 +57,16 @@ def valid_text(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def column_text(column: pd.Series, separator: str = ";") -> np.ndarray:
-    """A column as an object array of `str`."""
-    if isinstance(column.dtype, pd.StringDtype):
-        return column.to_numpy(dtype=object, na_value="", copy=True)
-    if pd.api.types.is_numeric_dtype(column.dtype):
-        codes, values = pd.factorize(column, use_na_sentinel=False)
-        return objects(map(cell_text, values))[codes]
-    values = column.to_numpy(dtype=object)
-    return objects(valid_text(cell_text(value, separator)) for value in values)
-
-
 def column_cells(column: pd.Series, separator: str = ";") -> pa.Array:
     """A column as Arrow text, which is worked on without a step of Python for each row."""
-    if column.dtype.kind in "iuM" and not isinstance(column.dtype, pd.ArrowDtype):
-        column = column.astype("string")
-    try:
-        if pd.api.types.infer_dtype(column, skipna=True) == "string":
+    with suppress(UnicodeError):  # of half an emoji, which `text_array` replaces
+        if column.dtype.kind in "iu" or pd.api.types.infer_dtype(column) == "string":
             cells = pa.array(column, from_pandas=True).cast(pa.large_string()).fill_null("")
             return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-    except UnicodeError:
-        column = column.astype(object)
-    return pa.array(column_text(column, separator), pa.large_string())
+    if column.dtype.kind in "fbMm":
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        return text_array([cell_text(value) for value in values]).take(codes)
+    return text_array([cell_text(value, separator) for value in column.to_numpy(dtype=object)])
 
 
 def text_array(texts: Sequence[str]) -> pa.Array:
@@ -93,8 +83,9 @@ def coded(cells: pa.Array) -> tuple[np.ndarray, list[str]]:
     return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()
 
 
-def flags(values: pa.Array) -> np.ndarray:
-    return values.to_numpy(zero_copy_only=False)
+def matching(cells: pa.Array, pattern: str) -> np.ndarray:
+    """Whether the RE2 pattern is found in each cell."""
+    return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
 
 
 def objects(values: Iterable[Any]) -> np.ndarray:
@@ -102,7 +93,7 @@ def objects(values: Iterable[Any]) -> np.ndarray:
     return np.fromiter(values, dtype=object)
 
 
-def distinct(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+def distinct(values: np.ndarray | Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
     """Each value's number, and the distinct values in order of appearance. `None` is a value."""
     numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
     return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values)), list(numbers)

@@ -1,6 +1,5 @@
-"""Find the columns that a layout names, and say which option to use when one is missing."""
+"""Find the columns that a layout names, and read their cells."""
 
-from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -9,10 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.layout import INDICATOR_GROUP, Layout
+from role_slu.layout import AnyLayout, Layout, merged
 from role_slu.transcripts.limits import MAX_CHARACTERS
-from role_slu.transcripts.names import header_key
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, column_cells, listing
+from role_slu.transcripts.names import (
+    SPEAKER_NAMES,
+    TEXT_NAMES,
+    dotted_heads,
+    find_name,
+    header_key,
+)
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, column_cells
 from role_slu.transcripts.parsing.nested import inner_cells
 from role_slu.transcripts.read.origin import locate, name_of
 from role_slu.transcripts.review import columns as review_layout
@@ -36,12 +41,8 @@ def find_fields(frame: pd.DataFrame, name: str) -> list[tuple[int, list[str]]]:
 
     Of several files, one may have a column `a.b`, and another the field `b` in its column `a`.
     """
-    parts = str(name).split(".")
-    heads = {
-        name if end == len(parts) else ".".join(parts[:end]): parts[end:]
-        for end in range(len(parts), 0, -1)
-    }
-    found = ((find_column(frame, head), path) for head, path in heads.items())
+    paths = {head: str(name)[len(head) :].split(".")[1:] for head in dotted_heads(name)}
+    found = ((find_column(frame, head), path) for head, path in paths.items())
     return [(position, path) for position, path in found if position is not None]
 
 
@@ -49,8 +50,18 @@ def has_column(frame: pd.DataFrame, name: str) -> bool:
     return bool(find_fields(frame, name))
 
 
+def with_usual_names(frame: pd.DataFrame, layout: AnyLayout) -> AnyLayout:
+    """The layout, with a column such as `role` or `utterance` for a default one that is missing."""
+    free = [str(frame.columns[position]) for position in other_columns(frame, layout)]
+    for option, usual in (("speaker", SPEAKER_NAMES), ("text", TEXT_NAMES)):
+        default = getattr(layout, option) == option and option in layout.needed_columns
+        if default and not has_column(frame, option) and (name := find_name(free, option, usual)):
+            layout = merged(layout, {option: name})
+    return layout
+
+
 def has_text(frame: pd.DataFrame, layout: Layout) -> bool:
-    return has_column(frame, layout.text_column)
+    return has_column(frame, with_usual_names(frame, layout).text_column)
 
 
 def read_cells(frame: pd.DataFrame, name: str, layout: Layout) -> pa.Array | None:
@@ -63,7 +74,7 @@ def read_cells(frame: pd.DataFrame, name: str, layout: Layout) -> pa.Array | Non
         if (row := pc.index(pc.greater(pc.utf8_length(cells), MAX_CHARACTERS), True).as_py()) >= 0:
             raise too_long(locate(frame, row))
         if path:
-            separator = None if name == layout.text_column else layout.label_separator
+            separator = None if name in layout.text_columns else layout.label_separator
             cells = inner_cells(cells, path, separator, name, partial(locate, frame))
         found = cells if found is None else pc.if_else(pc.equal(found, ""), cells, found)
     return found
@@ -75,15 +86,9 @@ def read_column(frame: pd.DataFrame, name: str, layout: Layout) -> np.ndarray | 
     return None if cells is None else cells.to_numpy(zero_copy_only=False, writable=True)
 
 
-def label_columns(layout: Layout) -> list[str]:
-    """The columns that hold labels."""
-    groups = [name for name in layout.labels if not layout.indicators or name != INDICATOR_GROUP]
-    return [*map(layout.column_of, groups), *layout.indicators]
-
-
 def other_columns(frame: pd.DataFrame, layout: Layout) -> list[int]:
-    """The positions of the user's columns that the layout doesn't name."""
-    named = [*layout.dialogue_columns, layout.speaker, layout.text_column, *label_columns(layout)]
+    """The positions of the user's columns that hold no id, speaker, text or labels."""
+    named = [*layout.dialogue_columns, layout.speaker, *layout.text_columns, *layout.label_columns]
     taken = set(map(header_key, [*named, FILE_COLUMN, *review_layout.COLUMNS]))
     return [
         position
@@ -92,31 +97,17 @@ def other_columns(frame: pd.DataFrame, layout: Layout) -> list[int]:
     ]
 
 
+def other_cells(frame: pd.DataFrame, layout: Layout, rows: np.ndarray) -> dict[str, pa.Array]:
+    """The cells of `other_columns` on some rows, by their headers."""
+    return {
+        str(frame.columns[position]): column_cells(frame.iloc[:, position]).take(rows)
+        for position in other_columns(frame, layout)
+    }
+
+
 def is_added(header: object) -> bool:
     """Whether a column is one that `predict` or cross-validation wrote."""
     return str(header).startswith(ADDED)
-
-
-def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
-    if missing := [name for name in names if not has_column(frame, name)]:
-        raise missing_columns(name_of(frame), missing, frame.columns)
-
-
-def require_named_columns(frame: pd.DataFrame, layout: Layout, earlier: Layout) -> None:
-    """A table may lack the id and order columns of an `earlier` layout, but not new ones."""
-    named, known = ((*x.dialogue_columns, x.utterance_id, x.order) for x in (layout, earlier))
-    require_columns(frame, (name for name in named if name and name not in (*known, FILE_COLUMN)))
-
-
-def missing_columns(
-    source: str, missing: list[str], found: Iterable[object], advice: str = ""
-) -> InputError:
-    return InputError(
-        f"{source} has no column {listing(missing)}. Its columns are {listing(found, 30)}. "
-        "Name yours with --dialogue, --speaker, --text and --labels (once for each label "
-        f"column), or --indicators for True/False columns. For a file with no header, use "
-        f"--columns.{advice}"
-    )
 
 
 def too_long(place: str) -> InputError:

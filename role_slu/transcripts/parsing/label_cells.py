@@ -6,6 +6,7 @@ from typing import Any
 from role_slu.transcripts.parsing.cells import cell_text, listing
 from role_slu.transcripts.parsing.nested import decoded, field_names
 
+LINE_BREAK = r"\n"  # as a separator is typed
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 # As numpy, R and pandas print a list.
 _PRINTED_LIST = re.compile(rf"(?:\[|c\()\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)*[\])]|character\(0\)")
@@ -64,6 +65,8 @@ def _split(cell: str, column: str, separator: str, lists: bool) -> list[str] | N
             f"{listing([cell])} in {column!r} looks like JSON, but is cut short or damaged. "
             "Correct the cell."
         )
+    elif separator == LINE_BREAK:
+        parts = cell.replace(LINE_BREAK, "\n").splitlines()
     else:
         parts = cell.split(None if separator == " " else separator)
     return [part for part in parts if part.strip()] or None

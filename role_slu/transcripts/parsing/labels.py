@@ -9,18 +9,16 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import INDICATOR_GROUP, Layout
-from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.limits import MAX_LABELS
 from role_slu.transcripts.names import caseless, name_key
-from role_slu.transcripts.parsing.cells import coded, column_cells, listing, objects
-from role_slu.transcripts.parsing.columns import find_fields, has_column, label_columns, read_cells
+from role_slu.transcripts.parsing.cells import coded, listing, objects
+from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.label_cells import NotLabels, split_cells
-from role_slu.transcripts.parsing.nested import decoded, field_names
 from role_slu.transcripts.parsing.spellings import commonest_spellings
 from role_slu.transcripts.read.origin import locate, name_of
 
 NOT_LABELLED = "n/a"
-EXCEL_NA = "#n/a"  # what a look-up gives for a row that nobody coded
+_UNCODED = (NOT_LABELLED, "#n/a")  # the second is what Excel's look-ups give
 _TRUE = ("true", "1", "1.0", "yes", "y", "x", "t")
 _FALSE = ("false", "0", "0.0", "no", "n", "f")
 
@@ -43,7 +41,7 @@ def read_group(
     if skip is not None:
         column = pc.if_else(skip, "", column)
     codes, cells = coded(column)
-    values = set(map(caseless, cells)) - {"", NOT_LABELLED}
+    values = set(map(caseless, cells)) - {"", *_UNCODED}
     if values and values <= {"true", "false"}:
         return _read_indicators(frame, {group: column}, layout), []
 
@@ -75,29 +73,6 @@ def read_group(
     return tuples[codes], notes
 
 
-def lacking_label_columns(frame: pd.DataFrame, layout: Layout) -> list[str]:
-    """A model trained on True/False columns also reads a column of label names."""
-    if all(has_column(frame, layout.column_of(group)) for group in layout.labels):
-        return []
-    return [name for name in label_columns(layout) if not has_column(frame, name)]
-
-
-def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
-    if any(any(cells) for cells in corpus.labels.values()):
-        return
-    columns, advice = (
-        label_columns(layout),
-        "Fill in labels, or name the label column with --labels.",
-    )
-    for position, path in (field for name in columns for field in find_fields(frame, name)):
-        cells = coded(column_cells(frame.iloc[:, position]))[1][:100] if path else []
-        if inner := field_names(list(map(decoded, cells))):
-            advice = f"The fields inside {frame.columns[position]!r} are {listing(inner)}."
-    raise InputError(
-        f"{name_of(frame)} has no labelled row: {', '.join(columns)} is empty throughout. {advice}"
-    )
-
-
 def _label_map(layout: Layout, group: str) -> dict[str, str]:
     return {name_key(old): new for old, new in layout.label_map_of(group).items()}
 
@@ -107,7 +82,7 @@ def _mapped(parts: list[str] | None, label_map: dict[str, str], layout: Layout) 
     if parts is None:
         return [] if layout.empty_labels == "none" else None
     found = [label_map.get(name_key(part), " ".join(part.split())) for part in parts]
-    labels = [label for label in found if caseless(label) not in (NOT_LABELLED, EXCEL_NA)]
+    labels = [label for label in found if caseless(label) not in _UNCODED]
     return labels if labels or not found else None
 
 
@@ -117,11 +92,11 @@ def _read_indicators(
     """A row is labelled if any of its cells is filled, even with False."""
     ticked = np.zeros((len(frame), len(columns)), bool)
     labelled = np.zeros(len(frame), bool)
-    blank = (NOT_LABELLED,) if layout.empty_labels == "none" else (NOT_LABELLED, "")
+    blank = _UNCODED if layout.empty_labels == "none" else (*_UNCODED, "")
     for number, (name, column) in enumerate(columns.items()):
         codes, cells = coded(column)
         for code, cell in enumerate(cells):
-            if caseless(cell) not in (*_TRUE, *_FALSE, "", NOT_LABELLED):
+            if caseless(cell) not in (*_TRUE, *_FALSE, "", *_UNCODED):
                 raise InputError(
                     f"{locate(frame, int(np.argmax(codes == code)))}: the True/False column "
                     f"{name!r} holds {listing([cell])}. Write True or False, 1 or 0, or yes or "

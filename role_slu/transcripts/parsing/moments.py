@@ -1,45 +1,33 @@
-"""Cells that say when, or in what order: numbers, clock times and dates, as floats."""
+"""Columns that say when, or in what order: numbers, clock times and dates, as floats."""
 
 import re
 import warnings
-from collections.abc import Callable
+from statistics import mode
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
 
-from role_slu.transcripts.parsing.cells import coded, flags
+from role_slu.transcripts.clock import seconds
+from role_slu.transcripts.parsing.cells import matching
 
-SAMPLE = 50
-DAY = 86_400
-
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$"
-_CLOCK = (
-    r"(?:(?P<days>\d+) days?,? )?(?:(?P<a>\d+):)?(?P<b>\d+):(?P<c>\d\d?(?:[.,]\d+)?)"
-    r"\s*(?P<half>[ap]?)(?:\.?m\.?)?"
-)
-_DATE = r"^(?P<one>\d\d?)[./-](?P<two>\d\d?)[./-](?P<year>\d{4}|\d\d)(?:,? +(?P<clock>.*))?$"
-_SPAN = r"^(\d+:\d[\d:.,]*) ?(?:-|-->|\x{2013}) ?\d+:\d[\d:.,]*$"
+SAMPLE = 50  # cells, by which a column's kind is told
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_FORMS = {
-    "number": r"^[-+]?(\d[\d,. ]*|\.\d+)(e[-+]?\d+)?$",
-    "clock": f"^{_CLOCK}$",
-    "iso date": r"^\d{4}[-/]\d\d?[-/]\d\d?\b|^\d{4}-\d\d-\d\dt",
-    "short date": _DATE,
-    "written date": rf"^(\w+,? )?(\d\w* |\d+-)?({_MONTHS})\w*\.?[ -]\d[\w:,.+ -]{{0,40}}$",
-}
-_TRIED = ("short date", "iso date", "number", "clock", "written date")
+_DATE = re.compile(
+    rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d\d?|(\w+,? )?(\d\w* |\d+-)?({_MONTHS})\w*\.?[ -]\d).{{0,40}}",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[-+]?(\d[\d,. ]*|\.\d+)(e[-+]?\d+)?")
 
 
 def kind_of(cells: pa.Array) -> str | None:
-    """What most filled cells hold: "number", "clock", or one of the kinds of date."""
-    filled = cells.filter(pc.not_equal(cells, ""))
-    sample = _bare(
-        filled.take(np.linspace(0, len(filled) - 1, min(SAMPLE, len(filled)), dtype=int))
-    )
-    for kind in _TRIED:
-        if len(sample) and flags(pc.match_substring_regex(sample, _FORMS[kind])).mean() >= 0.75:
+    """What most filled cells hold: "date", "number" or "clock", or None if it is none of them."""
+    sample = _bare(_sample(cells)).to_pylist()
+    tests = {"date": _DATE.fullmatch, "number": _NUMBER.fullmatch, "clock": seconds}
+    for kind, test in tests.items():
+        if sample and np.mean([test(cell) is not None for cell in sample]) >= 0.75:
             return kind
     return None
 
@@ -50,89 +38,60 @@ def readings(cells: pa.Array) -> list[np.ndarray]:
     Times are in seconds. There are two readings where the cells allow both, as `01/02/2026` and
     `1,200` do, and none where they are not numbers, clock times or dates.
     """
-    kind = kind_of(cells)
-    if kind is None:
+    if (kind := kind_of(cells)) is None:
         return []
-    found = _READERS[kind](_bare(cells))
-    gaps = [int(np.isnan(values).sum()) for values in found]
-    return [values for values, count in zip(found, gaps, strict=True) if count == min(gaps)]
+    encoded = cells.dictionary_encode()
+    read = {"date": _dates, "number": _numbers, "clock": _clock_times}[kind]
+    return [values[encoded.indices.to_numpy()] for values in read(_bare(encoded.dictionary))]
+
+
+def _sample(cells: pa.Array) -> pa.Array:
+    filled = cells.filter(pc.not_equal(cells, ""))
+    return filled.take(np.linspace(0, len(filled) - 1, min(SAMPLE, len(filled)), dtype=int))
 
 
 def _bare(cells: pa.Array) -> pa.Array:
     """Of `1:05 - 1:09` the start is kept. A video's frames, as in `0:01:05:12`, are decimals."""
-    cells = pc.ascii_lower(pc.utf8_trim(cells, " \t\r\n\xa0[]()"))
-    cells = pc.replace_substring_regex(cells, _SPAN, r"\1")
+    cells = pc.utf8_trim(cells, " \t\r\n\xa0[]()")
+    span = r"^(\d+:\d[\d:.,]*) ?(?:-|-->|\x{2013}) ?\d+:\d[\d:.,]*$"
+    cells = pc.replace_substring_regex(cells, span, r"\1")
     return pc.replace_substring_regex(cells, r"^(\d+:\d\d:\d\d)[:;](\d\d)$", r"\1.\2")
 
 
-def _floats(cells: pa.Array) -> np.ndarray:
-    numbers = pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, None)
-    return numbers.cast(pa.float64()).to_numpy(zero_copy_only=False)
-
-
 def _numbers(cells: pa.Array) -> list[np.ndarray]:
-    cells = pc.replace_substring(cells, " ", "")
-    if not pc.any(pc.match_substring(cells, ",")).as_py():
-        return [_floats(cells)]
-    point = r"(\d)\.(\d{3})\b"
-    decimal = pc.replace_substring(pc.replace_substring_regex(cells, point, r"\1\2"), ",", ".")
-    thousands = pc.replace_substring_regex(cells, r",(\d{3})\b", r"\1")
-    return [_floats(decimal), _floats(thousands)]
-
-
-def _seconds(cells: pa.Array, hours_first: bool) -> np.ndarray:
-    """With `hours_first`, `10:30` is half past ten, and otherwise ten and a half minutes."""
-    parts = pc.extract_regex(cells, f"^{_CLOCK}$")
-    days, a, b, c = (
-        _floats(pc.replace_substring(pc.struct_field(parts, name), ",", "."))
-        for name in ("days", "a", "b", "c")
-    )
-    half = pc.struct_field(parts, "half").fill_null("")
-    twelve_hours = flags(pc.not_equal(half, ""))
-    seconds = np.nan_to_num(a) * 3600 + b * 60 + c
-    seconds[np.isnan(a) & (twelve_hours | hours_first)] *= 60
-    seconds[twelve_hours] %= DAY / 2
-    return seconds + flags(pc.equal(half, "p")) * DAY / 2 + np.nan_to_num(days) * DAY
+    spellings = [cells := pc.replace_substring(cells, " ", "")]
+    if matching(cells, ",").any():
+        without_points = pc.replace_substring_regex(cells, r"(\d)\.(\d{3})\b", r"\1\2")
+        without_commas = pc.replace_substring_regex(cells, r",(\d{3})\b", r"\1")
+        spellings = [pc.replace_substring(without_points, ",", "."), without_commas]
+    numbers = (pd.to_numeric(texts.to_pandas(), errors="coerce") for texts in spellings)
+    found = [values.to_numpy(float, na_value=np.nan) for values in numbers]
+    fewest = min(np.isnan(values).sum() for values in found)
+    return [values for values in found if np.isnan(values).sum() == fewest]
 
 
 def _clock_times(cells: pa.Array) -> list[np.ndarray]:
-    return [_seconds(cells, hours_first=False)]
+    return [np.array([seconds(cell) for cell in cells.to_pylist()], float)]
 
 
-def _epoch_seconds(dates: pd.Series) -> np.ndarray:
-    return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float, na_value=np.nan)
+def _dates(cells: pa.Array) -> list[np.ndarray]:
+    cells = pc.replace_substring_regex(cells, r" [A-Z]{3,4}$", "")  # a time zone's name
+    cells = pc.replace_substring_regex(cells, r"^(\d\d?[-/.]\d\d?[-/.])(\d\d\b)", r"\120\2")
+    texts, year_first = cells.to_pandas(), matching(cells, r"^\d{4}").any()
+    found = []
+    with warnings.catch_warnings(action="ignore"):  # pandas warns of each guess
+        for day_first in (False,) if year_first else (True, False):
+            guesses = (guess_datetime_format(x, day_first) for x in _sample(cells).to_pylist())
+            form = "ISO8601" if year_first else mode([*filter(None, guesses)] or ["mixed"])
+            values = _epoch_seconds(texts, form, day_first)
+            rest = np.isnan(values)  # these are parsed one by one, which is many times slower
+            found.append((rest.sum(), values))
+            values[rest] = _epoch_seconds(texts[rest], "mixed", day_first)
+    fewest = min(count for count, _ in found)
+    return [values for count, values in found if count == fewest]
 
 
-def _iso_dates(cells: pa.Array) -> list[np.ndarray]:
-    texts = pc.replace_substring_regex(pc.ascii_upper(cells), " ?(UTC|GMT)$", "").to_pandas()
-    values = _epoch_seconds(pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce"))
-    return _written_dates(cells) if np.isnan(values).all() else [values]
-
-
-def _short_dates(cells: pa.Array) -> list[np.ndarray]:
-    parts = pc.extract_regex(cells, _DATE)
-    one, two, year = (_floats(pc.struct_field(parts, name)) for name in ("one", "two", "year"))
-    clock = np.nan_to_num(_seconds(pc.struct_field(parts, "clock"), hours_first=True))
-    year = np.where(year < 100, year + 2000, year)
-    days = (
-        pd.to_datetime({"year": year, "month": month, "day": day}, utc=True, errors="coerce")
-        for day, month in ((one, two), (two, one))
-    )
-    return [_epoch_seconds(day) + clock for day in days]
-
-
-def _written_dates(cells: pa.Array) -> list[np.ndarray]:
-    codes, texts = coded(pc.ascii_upper(cells))
-    zoneless = pd.Series([re.sub(r" (?![AP]M)[A-Z]{3,4}$", "", text) for text in texts])
-    with warnings.catch_warnings(action="ignore"):
-        dates = pd.to_datetime(zoneless, format="mixed", utc=True, errors="coerce")
-    return [_epoch_seconds(dates)[codes]]
-
-
-_READERS: dict[str, Callable[[pa.Array], list[np.ndarray]]] = {
-    "number": _numbers,
-    "clock": _clock_times,
-    "iso date": _iso_dates,
-    "short date": _short_dates,
-    "written date": _written_dates,
-}
+def _epoch_seconds(texts: pd.Series, form: str, day_first: bool = False) -> np.ndarray:
+    dates = pd.to_datetime(texts, format=form, dayfirst=day_first, utc=True, errors="coerce")
+    moments = dates.dt.tz_localize(None).to_numpy("datetime64[ms]")
+    return (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "s")

@@ -6,38 +6,44 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.layout import ANYONE, Layout
-from role_slu.transcripts.checks.doubt import Doubt
+from role_slu.layout import Layout
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.limits import MAX_ROLES
 from role_slu.transcripts.names import caseless
-from role_slu.transcripts.parsing.cells import coded, distinct, listing, objects
+from role_slu.transcripts.parsing.cells import coded, distinct, objects
 from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.spellings import commonest_spellings
+from role_slu.transcripts.read.origin import locate
 
 ALTERNATING = ("first", "second")
 ONLY_SPEAKER = "speaker"
 PROMPTERS = ("system", "developer")
 CHAT_MODELS = ("assistant", "gpt", "model", "ai")
 CHAT_USERS = ("user", "human")
-NO_SPEAKERS = (
-    "If the table doesn't say who speaks, use --speakers alternate where two speakers take turns, "
-    "or --speakers one where it doesn't matter."
-)
 
 # For each dialogue that an earlier chunk began, by its key: the last speaker's name.
 Before = Mapping[str, str]
 
 
-def read_names(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
-    """Each row's speaker as the table has it, in the commonest spelling."""
-    cells = read_cells(frame, layout.speaker, layout)
-    if cells is None:
-        return np.full(len(frame), "", object)
-    codes, names = coded(cells)
-    return _one_spelling(codes, [" ".join(name.split()) for name in names])
+def read_talk(frame: pd.DataFrame, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's speaker, in the commonest spelling, and its text."""
+    columns = (read_cells(frame, name, layout) for name in layout.text_columns)
+    texts = [pc.if_else(pc.utf8_is_space(x), "", x).to_numpy(zero_copy_only=False) for x in columns]
+    if len(texts) > 1:  # a column for each speaker, whose name is the header
+        filled = np.array(texts) != ""
+        if (shared := filled.sum(axis=0) > 1).any():
+            raise InputError(
+                f"{locate(frame, int(shared.argmax()))}: several speakers have text on this row. "
+                "Give each a row of their own, as read_transcripts does with these options."
+            )
+        names = objects(layout.text_columns)[filled.argmax(axis=0)]
+        return np.where(filled.any(axis=0), names, ""), np.sum(texts, axis=0)
+    if (cells := read_cells(frame, layout.speaker, layout)) is None:
+        return np.full(len(frame), "", object), texts[0]
+    codes, spellings = coded(cells)
+    return _one_spelling(codes, [" ".join(name.split()) for name in spellings]), texts[0]
 
 
 def _one_spelling(codes: np.ndarray, names: list[str]) -> np.ndarray:
@@ -63,30 +69,12 @@ def _last_names(corpus: Corpus, before: Before) -> np.ndarray:
     return objects(map(before.get, corpus.key)) if before else np.full(len(corpus), None)
 
 
-def fill_blanks(corpus: Corpus, layout: Layout, before: Before) -> Corpus:
-    """Settles what a blank speaker means, or stops to ask."""
-    blank = corpus.name == ""
-    if layout.speakers == "alternate":  # dialogues that name nobody are dealt with once in order
-        blank &= np.isin(corpus.dialogue, corpus.dialogue[~blank])
-    if not blank.any() or layout.speakers == "one" or layout.blank_speakers == "unknown":
-        return corpus
-    if layout.blank_speakers == "auto":
-        if not before and blank.all():
-            raise Doubt(f"{corpus.where(0)}: no row has a speaker. {NO_SPEAKERS}", speakers="one")
-        raise Doubt(
-            f"{corpus.where(int(blank.argmax()))}: the speaker is blank, as on {blank.sum():,} "
-            "row(s) in all. Use --blank-speakers same if a blank continues the speaker above, or "
-            "--blank-speakers unknown if nobody knows who spoke.",
-            blank_speakers="unknown",
-        )
-    above = pd.Series(np.where(blank, np.nan, np.arange(len(corpus)))).groupby(corpus.dialogue)
-    source = above.ffill().fillna(-1).to_numpy(np.int64)
+def fill_blanks(corpus: Corpus, before: Before) -> Corpus:
+    """Gives a blank the speaker above it. At the start of a dialogue, it stays unnamed."""
+    above = pd.Series(np.where(corpus.name == "", np.nan, np.arange(len(corpus))))
+    source = above.groupby(corpus.dialogue).ffill().fillna(-1).to_numpy(np.int64)
     names = np.where(source >= 0, corpus.name[source], _last_names(corpus, before))
-    if (first := pd.isna(names)).any():
-        raise InputError(
-            f"{corpus.where(int(first.argmax()))}: the speaker is blank on a dialogue's first row, "
-            "so there is none above to continue. Fill it in, or use --blank-speakers unknown."
-        )
+    names[pd.isna(names)] = ""
     return replace(corpus, name=names, speaker=names)
 
 
@@ -99,7 +87,7 @@ def with_roles(corpus: Corpus, layout: Layout, before: Before) -> Corpus:
         turn = pd.Series(corpus.dialogue).groupby(corpus.dialogue).cumcount().to_numpy()
         turn = turn + (_last_names(corpus, before) == ALTERNATING[0])
         known = [name for name in set(names) if caseless(name) in (*layout.role_map, *ALTERNATING)]
-        real = (names != "") & bool(known or _speaks_again(corpus).any())
+        real = (names != "") & bool(known or speaks_again(corpus).any())
         nameless = ~np.isin(corpus.dialogue, corpus.dialogue[real])
         names = np.where(nameless, objects(ALTERNATING)[turn % 2], names)
     if not layout.role_map:
@@ -108,56 +96,6 @@ def with_roles(corpus: Corpus, layout: Layout, before: Before) -> Corpus:
     return replace(corpus, name=names, speaker=_one_spelling(codes, [*map(layout.role_of, found)]))
 
 
-def _speaks_again(corpus: Corpus) -> np.ndarray:
-    codes, names = distinct(corpus.speaker)
-    again = pd.Series(corpus.dialogue * len(names) + codes).duplicated().to_numpy()
-    return again & (corpus.speaker != "")
-
-
-def check_speakers(corpus: Corpus, layout: Layout) -> None:
-    """In long dialogues people speak again, and utterance ids don't."""
-    if layout.speakers != "auto" or len(names := set(corpus.speaker) - {""}) <= MAX_ROLES:
-        return
-    sizes = np.bincount(corpus.dialogue, corpus.speaker != "")[corpus.dialogue]
-    if np.median(sizes) >= 5 and _speaks_again(corpus).mean() <= 0.01:
-        raise Doubt(
-            f"{corpus.where(0)}: nobody in {layout.speaker!r} speaks twice in a dialogue, so its "
-            f"{len(names):,} values, such as {listing(corpus.speaker[:3])}, look like utterance "
-            f"ids. Name the speakers' column with --speaker. {NO_SPEAKERS} If they really are "
-            "people, use --speakers people.",
-            speakers="people",
-        )
-
-
-def only_anyone(corpus: Corpus, layout: Layout) -> np.ndarray:
-    """The first utterance of each dialogue of several people who all got their role from `*`."""
-    if ANYONE not in layout.role_map:
-        return np.zeros(0, np.int64)
-    codes, names = distinct(corpus.name)
-    probe = replace(layout, role_map=layout.role_map | {ANYONE: ANYONE})
-    lacking = np.array([not name or probe.role_of(name) == ANYONE for name in names], bool)[codes]
-    lacking &= corpus.name != layout.role_map[ANYONE]
-    dialogues, firsts = np.unique(corpus.dialogue, return_index=True)
-    several = pd.Series(codes).groupby(corpus.dialogue).nunique().to_numpy() > 1
-    return firsts[several & ~np.isin(dialogues, corpus.dialogue[~lacking])]
-
-
-def nobody_mapped(corpus: Corpus, layout: Layout) -> str | None:
-    """Why to stop where `*` has swallowed everyone, as it would a new teacher's name."""
-    if len(set(corpus.speaker) - {""}) > 1 or not len(firsts := only_anyone(corpus, layout)):
-        return None
-    return (
-        f"{corpus.where(int(firsts[0]))}: the role map has none of these speakers "
-        f"({listing(dict.fromkeys(corpus.name), 8)}), so its '*' would make them all "
-        f"{layout.role_map[ANYONE]!r}. Give at least one a role with --role-map NAME=ROLE."
-    )
-
-
-def anyone_notes(corpus: Corpus, layout: Layout) -> list[str]:
-    if not len(firsts := only_anyone(corpus, layout)):
-        return []
-    return [
-        f"Everyone is {layout.role_map[ANYONE]!r}, by the role map's '*', in "
-        f"{listing(map(corpus.dialogue_name, firsts), 5)}. If someone there has another role, add "
-        "them to --role-map."
-    ]
+def speaks_again(corpus: Corpus) -> np.ndarray:
+    """Whether each utterance's speaker has spoken before in its dialogue."""
+    return corpus.recurs(corpus.speaker) & (corpus.speaker != "")

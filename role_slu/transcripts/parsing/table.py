@@ -1,39 +1,51 @@
-"""Any DataFrame to a validated corpus."""
+"""Any DataFrame to a checked corpus: the steps of parsing in order, and the checks between them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from role_slu.errors import InputError
+from role_slu.errors import Doubt, InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.checks.doubt import Doubt
-from role_slu.transcripts.checks.order import check_order
+from role_slu.transcripts.checks.blank_speakers import require_speakers
+from role_slu.transcripts.checks.missing_columns import require_labels, require_talk_columns
+from role_slu.transcripts.checks.not_talk import not_talk
+from role_slu.transcripts.checks.out_of_order import out_of_order
+from role_slu.transcripts.checks.repeated_rows import outvoted_codes
+from role_slu.transcripts.checks.unsortable import sure_order
+from role_slu.transcripts.checks.wrong_ids import hidden_id, reused_id
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.coders import merge_coders
 from role_slu.transcripts.parsing.columns import (
-    has_column,
-    missing_columns,
+    other_cells,
     read_cells,
     read_column,
-    require_columns,
+    with_usual_names,
 )
-from role_slu.transcripts.parsing.dialogue_ids import check_ids, read_dialogues
-from role_slu.transcripts.parsing.labels import lacking_label_columns, read_group, require_labels
-from role_slu.transcripts.parsing.ordering import spoken_order
+from role_slu.transcripts.parsing.ids import id_columns, read_dialogues
+from role_slu.transcripts.parsing.labels import read_group
+from role_slu.transcripts.parsing.order import as_numbers, timelines
 from role_slu.transcripts.parsing.speakers import (
-    NO_SPEAKERS,
     Before,
-    check_speakers,
     fill_blanks,
-    read_names,
+    read_talk,
     system_prompts,
     with_roles,
 )
 from role_slu.transcripts.read.chunk import Chunk
 from role_slu.transcripts.read.origin import Locator, name_of, options_of
 from role_slu.transcripts.review.answers import Review
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A chunk of a table, with its utterances. Across chunks, `corpus.key` names a dialogue."""
+
+    frame: pd.DataFrame  # in the file's order
+    corpus: Corpus  # `corpus.per_row` lays its utterances out as the frame's rows
+    going_on: np.ndarray  # bool an utterance: whether a later chunk may have its dialogue
+    layout: Layout  # how the frame was read
 
 
 def parse(
@@ -43,8 +55,7 @@ def parse(
 
     Without `read_labels`, every row is unlabelled, whatever the label columns hold.
     """
-    _require_table(frame, layout, need_labels)
-    corpus = _utterances(Chunk(frame), layout, read_labels, {}, check=True)
+    corpus = parse_chunk(frame, layout, read_labels, {})
     if need_labels:
         require_labels(frame, corpus, layout)
     return corpus
@@ -53,64 +64,67 @@ def parse(
 def parse_chunk(
     chunk: Chunk | pd.DataFrame, layout: Layout, read_labels: bool, before: Before
 ) -> Corpus:
-    """`parse`, for a piece of a table. Nobody has checked the order of a bare DataFrame."""
-    check = not isinstance(chunk, Chunk)
-    chunk = chunk if isinstance(chunk, Chunk) else Chunk(chunk)
-    _require_table(chunk.frame, layout, need_labels=False)
-    return _utterances(chunk, layout, read_labels, before, check)
+    """`parse`, for a piece of a table that goes on from what came `before`."""
+    corpus, stops = examined(chunk, layout, read_labels, before)
+    if stops:
+        raise Doubt(stops[0])
+    return corpus
 
 
-def _require_table(frame: pd.DataFrame, layout: Layout, need_labels: bool) -> None:
-    if not isinstance(frame, pd.DataFrame):
+def examined(
+    table: Chunk | pd.DataFrame,
+    layout: Layout,
+    read_labels: bool = True,
+    before: Before | None = None,
+) -> tuple[Corpus, list[str]]:
+    """The corpus, and the reasons to stop. A `Chunk` has been checked, as part of its table."""
+    chunk, before = table if isinstance(table, Chunk) else Chunk(table), before or {}
+    if not isinstance(frame := chunk.frame, pd.DataFrame):
         raise InputError(
             f"Expected a pandas DataFrame, not {type(frame).__name__}. "
             "Open files with role_slu.read_transcripts."
         )
     options_of(frame)  # tables that were read in contradictory ways are refused
-    needed = layout.needed_columns
-    wanted = lacking_label_columns(frame, layout) if need_labels else []
-    if has_column(frame, layout.text_column) and not all(
-        has_column(frame, name) for name in needed
-    ):
-        error = missing_columns(name_of(frame), [layout.speaker], frame.columns, f" {NO_SPEAKERS}")
-        raise Doubt(str(error), speakers="one")
-    require_columns(frame, [*needed, *wanted])
-    if not len(frame):
-        raise InputError(f"{name_of(frame)} has no rows. Give one utterance a row.")
+    stated, layout = layout, with_usual_names(frame, layout)
+    require_talk_columns(frame, layout)
 
-
-def _utterances(
-    chunk: Chunk, layout: Layout, read_labels: bool, before: Before, check: bool
-) -> Corpus:
-    frame, review = chunk.frame, Review.of(chunk.frame, layout)
+    review = Review.of(frame, layout)
     source = frame if read_labels else frame.iloc[:, :0]
     rows = _rows(frame, source, layout, review.rows if review else None)
-    if review is None:
-        return _dialogues(rows, chunk, layout, before, check)
-    answers = {group: review.labels(source, group, layout) for group in layout.labels}
-    corpus = _dialogues(rows.select(~review.rows), chunk, layout, before, check)
-    return review.folded(corpus, replace(rows.take(review.rows), labels=answers), layout)
+    corpus = _without_prompts(rows.select(~review.rows) if review else rows, chunk, layout, before)
+    stops: list[str | None] = []
+    if len(corpus):
+        require_speakers(corpus, layout, whole=not before)
+        if layout.blank_speakers == "same":
+            corpus = fill_blanks(corpus, before)
+        if table is frame:
+            stops.append(outvoted_codes(frame, corpus, layout))
+        corpus = merge_coders(corpus, frame, layout)
+        corpus, ordered = _in_spoken_order(corpus, chunk, layout)
+        corpus = with_roles(corpus, layout, before)
+        if table is frame:
+            stops.append(_stop(frame, corpus, ordered, stated, whole=not before))
+    if review:
+        answers = {group: review.labels(source, group, layout) for group in layout.labels}
+        corpus = review.folded(corpus, replace(rows.take(review.rows), labels=answers), layout)
+    return corpus, [message for message in stops if message]
 
 
-def _dialogues(rows: Corpus, chunk: Chunk, layout: Layout, before: Before, check: bool) -> Corpus:
-    """The rows that are turns, with their speakers settled, and in spoken order."""
-    frame = chunk.frame
-    corpus = _turns(rows, chunk, layout, before)
-    if not len(corpus):
-        return corpus
-    corpus = fill_blanks(corpus, layout, before)
-    corpus = merge_coders(corpus, frame, layout)
-    ordered = np.zeros(len(corpus), bool)
-    if chunk.place is not None:
-        if (np.diff(place := chunk.place[corpus.row]) < 0).any():
-            corpus = corpus.select(np.argsort(place, kind="stable"))
-    elif layout.order and (cells := read_cells(frame, layout.order, layout)) is not None:
-        order, ordered = spoken_order(corpus, cells, layout.order)
-        corpus = corpus.select(order)
-    corpus = with_roles(corpus, layout, before)
-    if check:
-        _check(frame, corpus, ordered, layout, whole=not before)
-    return corpus
+def reading_notes(frame: pd.DataFrame, layout: Layout) -> list[str]:
+    """What was assumed about columns that the user didn't name."""
+    usual = with_usual_names(frame, layout)
+    notes = [
+        f"Taking the column {getattr(usual, option)!r} for the {option}. If that is wrong, use "
+        f"--{option}."
+        for option in ("speaker", "text")
+        if getattr(usual, option) != getattr(layout, option)
+    ]
+    if not id_columns(frame, usual):
+        notes.append(
+            f"{name_of(frame)} has no column {listing(layout.dialogue_columns)}, so each file is "
+            "one conversation. If a column has dialogue ids, name it with --dialogue."
+        )
+    return notes
 
 
 def _rows(
@@ -118,13 +132,10 @@ def _rows(
 ) -> Corpus:
     """Every row as an utterance, with its labels in `source`."""
     groups = {group: read_group(source, group, layout, skip) for group in layout.labels}
-    text = read_cells(frame, layout.text_column, layout)
-    words = pc.if_else(pc.utf8_is_space(text), "", text).to_numpy(zero_copy_only=False)
     dialogue, key = read_dialogues(frame, layout)
     corpus = Corpus(
         dialogue,
-        read_names(frame, layout),
-        words,
+        *read_talk(frame, layout),
         {group: cells for group, (cells, _) in groups.items()},
         key=key,
         locate=Locator(frame),
@@ -135,8 +146,7 @@ def _rows(
     return corpus
 
 
-def _turns(corpus: Corpus, chunk: Chunk, layout: Layout, before: Before) -> Corpus:
-    """Without the system prompts."""
+def _without_prompts(corpus: Corpus, chunk: Chunk, layout: Layout, before: Before) -> Corpus:
     place = chunk.place
     prompts = system_prompts(corpus, layout, before) if place is None else place[corpus.row] < 0
     if not prompts.any():
@@ -145,12 +155,44 @@ def _turns(corpus: Corpus, chunk: Chunk, layout: Layout, before: Before) -> Corp
     return replace(corpus.select(~prompts), notes=(*corpus.notes, note))
 
 
-def _check(
-    frame: pd.DataFrame, corpus: Corpus, ordered: np.ndarray, layout: Layout, whole: bool
-) -> None:
+def _in_spoken_order(corpus: Corpus, chunk: Chunk, layout: Layout) -> tuple[Corpus, np.ndarray]:
+    """The utterances in order, and for each, whether --order's column ordered its dialogue."""
+    ordered = np.zeros(len(corpus), bool)
+    if chunk.place is not None:
+        if (np.diff(place := chunk.place[corpus.row]) < 0).any():
+            corpus = corpus.select(np.argsort(place, kind="stable"))
+    elif layout.order and (cells := read_cells(chunk.frame, layout.order, layout)) is not None:
+        cells = cells.take(corpus.row)
+        found = timelines(as_numbers(cells, corpus), corpus)
+        order = sure_order(corpus, found, cells, layout.order)
+        if found:
+            ordered = np.isin(corpus.dialogue, corpus.dialogue[np.abs(corpus.steps(found[0])) > 0])
+        corpus, ordered = corpus.select(order), ordered[order]
+    return corpus, ordered
+
+
+def _stop(
+    frame: pd.DataFrame, corpus: Corpus, ordered: np.ndarray, stated: Layout, whole: bool
+) -> str | None:
+    """The first reason to stop. A misread, wrong ids and wrong order each look like the next too.
+
+    Of a table that is not `whole`, only the order can be judged.
+    """
+    layout = with_usual_names(frame, stated)
+    ids = next(iter(id_columns(frame, layout)), ())
+    guessed = {x for x in ("speaker", "text") if getattr(layout, x) != getattr(stated, x)}
+    others = other_cells(frame, layout, corpus.row)
+    stop = None
     if whole:
-        check_speakers(corpus, layout)
-    if not layout.keep_order and not ordered.all():
-        check_order(frame, corpus.take(~ordered) if ordered.any() else corpus, layout)
-    if whole:
-        check_ids(frame, corpus, layout)
+        stop = not_talk(corpus, layout, bool(ids), guessed) or hidden_id(
+            corpus, others, ids, layout
+        )
+    if stop or layout.keep_order or ordered.all():
+        return stop
+    rest = corpus.take(~ordered) if ordered.any() else corpus
+    stop = out_of_order(
+        rest, other_cells(frame, layout, rest.row) if ordered.any() else others, ids
+    )
+    if whole and not layout.order:
+        stop = stop or reused_id(corpus, others, ids, frame.index[corpus.row])
+    return stop

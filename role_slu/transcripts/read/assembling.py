@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.checks.missing_columns import missing_columns
 from role_slu.transcripts.names import dotted_heads, header_key
 from role_slu.transcripts.parsing.cells import FILE_COLUMN, objects, text_array
-from role_slu.transcripts.parsing.columns import missing_columns
 from role_slu.transcripts.parsing.labels import NOT_LABELLED
 from role_slu.transcripts.read.accounting import Notes
 from role_slu.transcripts.read.origin import Run, remembered

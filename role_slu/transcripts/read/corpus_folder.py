@@ -10,10 +10,9 @@ from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.clock import CUE, END, START
 from role_slu.transcripts.formats import dstc4
-from role_slu.transcripts.names import header_key
+from role_slu.transcripts.names import DIALOGUE_NAMES, header_key
 from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.columns import find_column, other_columns
-from role_slu.transcripts.parsing.dialogue_ids import ALIASES
 from role_slu.transcripts.read.reading import read_transcripts
 from role_slu.transcripts.read.sources import is_source
 
@@ -40,7 +39,7 @@ def read_splits(
     unnamed = layout.labels == Layout.labels and not layout.indicators
     if unnamed and find_column(train, "labels") is None:
         named = filter(None, (layout.utterance_id, layout.order))
-        taken = set(map(header_key, (*named, *ALIASES, *NOT_LABELS)))
+        taken = set(map(header_key, (*named, *DIALOGUE_NAMES, *NOT_LABELS)))
         others = train.columns[other_columns(train, layout)]
         labels = tuple(name for name in others if header_key(name) not in taken)
         layout = replace(layout, labels=labels or layout.labels)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import ANYONE, MAPS, OPENING, Layout
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, column_cells, column_text
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, column_cells
 
 # From this row on, the line rises by the step with each row: (row, "calls.csv, line", line, step).
 Run = tuple[int, str, int, int]
@@ -158,7 +158,7 @@ def _join(result: Transcripts, tables: list[pd.DataFrame]) -> None:
 
 def _files_of_rows(table: pd.DataFrame) -> np.ndarray:
     if FILE_COLUMN in table:
-        return column_text(table[FILE_COLUMN])
+        return column_cells(table[FILE_COLUMN]).to_numpy(zero_copy_only=False)
     return np.full(len(table), name_of(table), object)
 
 

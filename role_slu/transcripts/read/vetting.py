@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from role_slu.errors import InputError
+from role_slu.errors import Doubt, InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.checks.doubt import Doubt
 from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.table import parse
 from role_slu.transcripts.read.accounting import Notes

@@ -6,7 +6,7 @@ import pandas as pd
 from role_slu.transcripts.clock import CUE, END, START
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.parsing.columns import has_column, read_column
-from role_slu.transcripts.parsing.parsed import Parsed
+from role_slu.transcripts.parsing.table import Parsed
 from role_slu.transcripts.review.answers import Review
 
 LONGEST_PAUSE = 2.0  # seconds; after more, a speaker has begun again

@@ -11,7 +11,7 @@ from role_slu.transcripts import Corpus
 from role_slu.transcripts.clock import END
 from role_slu.transcripts.parsing.cells import objects
 from role_slu.transcripts.parsing.columns import find_column, read_column
-from role_slu.transcripts.parsing.parsed import Parsed
+from role_slu.transcripts.parsing.table import Parsed
 from role_slu.transcripts.pieces import PIECE, later_pieces
 from role_slu.transcripts.read.origin import made_from
 from role_slu.transcripts.review.answers import Review

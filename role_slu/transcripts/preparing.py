@@ -7,21 +7,22 @@ import pandas as pd
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing import console
-from role_slu.transcripts.checks.blanks import blank_notes
-from role_slu.transcripts.checks.training import overlap, problems
+from role_slu.transcripts.checks.empty_labels import blank_notes, scattered_blanks
+from role_slu.transcripts.checks.joined_labels import joined_labels
+from role_slu.transcripts.checks.missing_columns import require_named_columns
+from role_slu.transcripts.checks.overlap import overlap
+from role_slu.transcripts.checks.repeated_rows import many_repeats
+from role_slu.transcripts.checks.unmapped_speakers import anyone_notes, nobody_mapped
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import header_key, name_key
 from role_slu.transcripts.parsing.cells import listing
-from role_slu.transcripts.parsing.columns import require_named_columns
-from role_slu.transcripts.parsing.dialogue_ids import dialogue_notes
-from role_slu.transcripts.parsing.speakers import anyone_notes
 from role_slu.transcripts.parsing.spellings import near_duplicates
-from role_slu.transcripts.parsing.table import parse
+from role_slu.transcripts.parsing.table import parse, reading_notes
 from role_slu.transcripts.partition import hold_out
 from role_slu.transcripts.read.origin import options_of
 from role_slu.transcripts.schema import Schema
-from role_slu.transcripts.words import MAX_WORDS, count_cut
+from role_slu.transcripts.words import count_cut, cut_note
 
 NAMED = 3  # rows, in a note
 
@@ -56,47 +57,46 @@ def hold_out_notes(train: Corpus, valid: Corpus, schema: Schema) -> list[str]:
 def checked(
     train_frame: pd.DataFrame, valid_frame: pd.DataFrame | None, layout: Layout
 ) -> tuple[Corpus, Corpus | None, Schema]:
-    train = parse_for_training(train_frame, layout)
+    """Both tables as corpora, unless something stops training. Each is read by its own options."""
+
+    def parsed(frame: pd.DataFrame, own: Layout) -> Corpus:
+        corpus = parse(frame, own, need_labels=True)
+        return replace(corpus, notes=(*reading_notes(frame, own), *corpus.notes))
+
+    if isinstance(train_frame, pd.DataFrame):  # of anything else, `parse` explains
+        require_named_columns(train_frame, layout, Layout())
+    train, valid = parsed(train_frame, layout), None
     schema = Schema.learn(train, layout)
-    valid = parse_for_validation(valid_frame, layout)
-    if found := training_problems(train, valid, schema, layout):
+    found = training_stops(train_frame, train, schema, layout)
+    if valid_frame is not None and not found:
+        own = layout.adjusted(options_of(valid_frame))
+        valid = parsed(valid_frame, own)
+        found = training_stops(valid_frame, valid, schema, own, train)
+    if found:
         raise InputError("\n".join(found))
     for note in training_notes(train, valid, schema, layout):
         console.note(note)
     return train, valid, schema
 
 
-def parse_for_training(frame: pd.DataFrame, layout: Layout, need_labels: bool = True) -> Corpus:
-    """Like `parse`, but a column that the user named must exist."""
-    if isinstance(frame, pd.DataFrame):
-        require_named_columns(frame, layout, Layout())
-    corpus = parse(frame, layout, need_labels)
-    return replace(corpus, notes=(*dialogue_notes(frame, layout), *corpus.notes))
-
-
-def parse_for_validation(frame: pd.DataFrame | None, layout: Layout) -> Corpus | None:
-    if frame is None:
-        return None
-    layout = layout.adjusted(options_of(frame))
-    corpus = parse(frame, layout, need_labels=True)
-    return replace(corpus, notes=(*dialogue_notes(frame, layout), *corpus.notes))
-
-
-def training_problems(
-    train: Corpus, valid: Corpus | None, schema: Schema, layout: Layout
+def training_stops(
+    frame: pd.DataFrame, corpus: Corpus, schema: Schema, layout: Layout, train: Corpus | None = None
 ) -> list[str]:
-    found = problems(train, schema, layout)
-    for name, corpus in (("training", train), ("validation", valid)):
-        if corpus is not None and not (corpus.labelled & (corpus.text != "")).any():
-            found.append(
-                f"No labelled row of the {name} data has any text in {layout.text_column!r}. "
-                "Name the column that holds what was said with --text."
-            )
-    if valid is not None:
-        schema.speaker_ids(valid)
-        found = found or problems(valid, schema, layout)
-        found.extend(filter(None, [overlap(train, valid, layout)]))
-    return found
+    """Why this table can't be trained on or, beside the corpus `train`, validated on."""
+    schema.speaker_ids(corpus)  # an unknown role is reported with its line
+    found = [
+        many_repeats(frame, corpus, layout),
+        *(joined_labels(frame, corpus, group, layout) for group in corpus.labels),
+        scattered_blanks(corpus, schema, layout),
+        nobody_mapped(corpus, layout),
+        None if train is None else overlap(train, corpus, layout),
+    ]
+    if not corpus.learnable.any():
+        found.append(
+            f"No labelled row of the {'training' if train is None else 'validation'} data has any "
+            f"text in {layout.text_column!r}. Name the column that holds what was said with --text."
+        )
+    return [message for message in found if message]
 
 
 def training_notes(
@@ -123,7 +123,7 @@ def training_notes(
     if empty := int((train.text == "").sum()):
         notes.append(f"{empty:,} row(s) have no text: they are context and next actions only.")
     if cut := count_cut(train):
-        notes.append(f"{cut:,} utterance(s) are cut to their first {MAX_WORDS} words.")
+        notes.append(cut_note(cut))
     if valid is not None:
         notes += [*valid.notes, *stray_notes(valid, schema)]
         notes += [

@@ -9,28 +9,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from role_slu.errors import InputError
-from role_slu.layout import Layout
-from role_slu.transcripts.checks.doubt import Doubt
-from role_slu.transcripts.checks.drafts import likely_merges, write_drafts
-from role_slu.transcripts.checks.preparing import (
-    parse_for_training,
-    training_notes,
-    training_problems,
-)
-from role_slu.transcripts.checks.training import repeated_rows, shared_dialogues
+from role_slu.errors import Doubt, InputError
+from role_slu.layout import Layout, merged
+from role_slu.transcripts.checks.missing_columns import require_labels, require_named_columns
+from role_slu.transcripts.checks.overlap import shared_dialogues
+from role_slu.transcripts.checks.repeated_rows import repeated_rows
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.drafts import likely_merges, write_drafts
 from role_slu.transcripts.group import Group, count_labels
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
-from role_slu.transcripts.parsing.columns import read_column, require_columns
-from role_slu.transcripts.parsing.labels import lacking_label_columns, require_labels
+from role_slu.transcripts.parsing.columns import read_column
+from role_slu.transcripts.parsing.table import examined, reading_notes
 from role_slu.transcripts.partition import fingerprints
-from role_slu.transcripts.read.vetting import Collection
+from role_slu.transcripts.preparing import training_notes, training_stops
+from role_slu.transcripts.read.vetting import Collection, by_cause
 from role_slu.transcripts.schema import Schema
-from role_slu.transcripts.words import MAX_WORDS, count_cut, count_words
+from role_slu.transcripts.words import MAX_WORDS, count_cut, count_tokens
 
 RARE = 10  # a label with fewer examples is hard to learn
+FIRST_ROWS = 6
 
 
 def describe_files(
@@ -53,13 +51,16 @@ def describe_files(
         frame, report = described()
     except InputError as error:
         if not sum(collection.parse_each() for collection in collections):
-            faults = (x for collection in collections for x in collection.faults.values())
+            faults = (x for collection in collections for x in by_cause(collection.faults))
             raise InputError("\n".join(dict.fromkeys([*faults, *str(error).split("\n")]))) from None
         frame, report = described()
     faults_of = {str(x): why for files in collections for x, why in files.faults.items()}
     if drafts:
         write_drafts(_assuming(frame, replace(layout, label_map={}), [])[0], layout, drafts)
-    return report | {"bad_files": faults_of, "problems": [*faults_of.values(), *report["problems"]]}
+    return report | {
+        "bad_files": faults_of,
+        "problems": [*by_cause(faults_of), *report["problems"]],
+    }
 
 
 def describe(
@@ -67,11 +68,11 @@ def describe(
 ) -> dict[str, Any]:
     """Everything that `role-slu check` reports. `problems` are what would stop training."""
     problems: list[str] = []
+    require_named_columns(frame, layout, Layout())
     given, (corpus, layout) = layout, _assuming(frame, layout, problems)
     labelled = {name: cells for name, cells in corpus.labels.items() if any(cells)}
     if layout.labels != Layout.labels or layout.indicators:  # then they were asked for by name
         try:
-            require_columns(frame, lacking_label_columns(frame, layout))
             require_labels(frame, corpus, layout)
             Schema.learn(corpus, layout)
         except InputError as error:
@@ -80,12 +81,14 @@ def describe(
     schema = Schema.learn(corpus, layout)
     valid = None
     if valid_frame is not None:
-        valid = _assuming(valid_frame, given, problems)[0]
+        valid, own = _assuming(valid_frame, given, problems)
         valid = replace(valid, labels={name: valid.labels[name] for name in labelled})
     notes = training_notes(corpus, None, schema, layout)
     if labelled:
+        problems += (stops := training_stops(frame, corpus, schema, layout))
         try:
-            problems += training_problems(corpus, valid, schema, layout)
+            if valid_frame is not None and valid is not None and not stops:
+                problems += training_stops(valid_frame, valid, schema, own, corpus)
             notes = training_notes(corpus, valid, schema, layout)
         except InputError as error:  # a validation speaker who has no role
             problems, valid = [*problems, str(error)], None
@@ -94,8 +97,9 @@ def describe(
             "No row has a label, so this table can be tagged but not trained on. If it has "
             f"labels, name their column with --labels: it has {listing(frame.columns, 30)}."
         )
-    words = count_words(corpus.text)
+    words = count_tokens(corpus.text)
     report: dict[str, Any] = {
+        "first_rows": [_row(corpus, x) for x in corpus.together[:FIRST_ROWS].tolist()],
         "rows": len(frame),
         "utterances": len(corpus),
         "dialogues": len(np.unique(corpus.dialogue)),
@@ -127,10 +131,22 @@ def _assuming(frame: pd.DataFrame, layout: Layout, problems: list[str]) -> tuple
     """Parses past each doubt, which is added to `problems`, so that one run shows them all."""
     while True:
         try:
-            return parse_for_training(frame, layout, need_labels=False), layout
+            corpus, stops = examined(frame, layout)
         except Doubt as doubt:
             problems.append(str(doubt))
-            layout = replace(layout, **doubt.assuming)
+            layout = merged(layout, doubt.assuming)
+        else:
+            problems += stops
+            return replace(corpus, notes=(*reading_notes(frame, layout), *corpus.notes)), layout
+
+
+def _row(corpus: Corpus, utterance: int) -> dict[str, Any]:
+    return {
+        "place": corpus.where(utterance),
+        "speaker": corpus.speaker[utterance],
+        "text": corpus.text[utterance],
+        "labels": {group: cells[utterance] for group, cells in corpus.labels.items()},
+    }
 
 
 def _group(group: Group, corpus: Corpus, schema: Schema) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def scattered_blanks(corpus: Corpus, schema: Schema, layout: Layout) -> str | No
     role = np.zeros(len(corpus), np.int64) if schema.people else schema.speaker_ids(corpus)
     known, uses = _known(corpus, schema), schema.uses(corpus)
     for number, group in enumerate(schema.groups):
-        codable = uses[:, number] & (corpus.text != "") & ~corpus.reviewed & (role >= 0)
+        codable = uses[:, number] & corpus.has_text & ~corpus.reviewed & (role >= 0)
         coded = codable & known[number]
         blank = codable & ~coded
         # With a single label, a model that never sees a row without it could only be constant.
@@ -83,10 +83,9 @@ def _slips(coded: int, group: Group) -> float:
 def _uncoded(corpus: Corpus, codable: np.ndarray, coded: np.ndarray) -> np.ndarray:
     """The rows of dialogues and long stretches that no coder reached."""
     uncoded = ~np.isin(corpus.dialogue, corpus.dialogue[coded])
-    rows = np.flatnonzero(codable & ~uncoded)
+    rows = corpus.together[(codable & ~uncoded)[corpus.together]]
     if not len(rows):
         return uncoded
-    rows = rows[np.argsort(corpus.dialogue[rows], kind="stable")]
     opens = np.diff(corpus.dialogue[rows], prepend=-1) != 0
     starts = np.flatnonzero(opens | np.diff(coded[rows], prepend=False))
     lengths, is_coded = np.diff(starts, append=len(rows)), coded[rows[starts]]

@@ -1,0 +1,78 @@
+"""Stop where an utterance has a row for each coder, or for each of its codes."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from role_slu.layout import Layout
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.parsing.cells import coded
+from role_slu.transcripts.parsing.columns import other_cells, read_column
+
+REPEATED_SHARE = 0.05
+_CODER = re.compile(r"coder|annotator|rater|labell?er|judge|worker|coded.?by", re.IGNORECASE)
+
+
+def repeated_rows(corpus: Corpus) -> np.ndarray:
+    """Whether each utterance has the speaker and text of the one before it."""
+    same = ~corpus.changes(corpus.text) & ~corpus.changes(corpus.name)
+    return same & (corpus.previous >= 0) & corpus.has_text
+
+
+def many_repeats(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> str | None:
+    repeats = repeated_rows(corpus) & ~corpus.reviewed
+    if layout.allow_repeats or repeats.mean() <= REPEATED_SHARE:
+        return None
+    advice = merging_advice(corpus, repeats, other_cells(frame, layout, corpus.row))
+    return (
+        f"{repeats.sum():,} of {len(corpus):,} rows repeat the speaker and text of the row before "
+        f"(the first is {corpus.where(int(repeats.argmax()))}), so the history would hold the "
+        f"answer. {advice} If people really repeat themselves, use --allow-repeats."
+    )
+
+
+def merging_advice(corpus: Corpus, repeats: np.ndarray, others: Mapping[str, pa.Array]) -> str:
+    """The options that merge these repeats, with the column whose values recur only on them."""
+    words = corpus.name + "\0" + corpus.text
+    coder = next((f"--coder {name!r}" for name in others if _CODER.search(name)), None)
+    for name, cells in others.items():
+        ids = coded(cells)[0]
+        recurs = corpus.recurs(ids)
+        if recurs[repeats].mean() >= 0.8 and (recurs == corpus.recurs(ids, words)).all():
+            option, lacking = f"--utterance-id {name!r}", ""
+            break
+    else:
+        if coder:
+            return f"If each coder has a copy of every row, use {coder}."
+        ids, option = words, "--utterance-id COLUMN"
+        lacking = " No column seems to number the utterances, so add one first."
+    codes = f"If each code has a row, use {option} --merge-rows union, which keeps them all."
+    coders = f"If each coder has a row, use {option} {coder or '--merge-rows vote'}."
+    return (f"{coders} {codes}" if coder or _agree(corpus, ids) else f"{codes} {coders}") + lacking
+
+
+def outvoted_codes(frame: pd.DataFrame, rows: Corpus, layout: Layout) -> str | None:
+    """A vote among rows that never agree would drop all codes but one. `rows` are not merged."""
+    if not layout.utterance_id or "merge_rows" in layout.given or layout.coder:
+        return None
+    ids = read_column(frame, layout.utterance_id, layout)
+    if ids is None or any(_CODER.search(str(header)) for header in frame.columns):
+        return None
+    rows = rows.take(rows.has_label & (ids[rows.row] != ""))
+    if (again := rows.recurs(ids[rows.row])).sum() < 3 or _agree(rows, ids[rows.row]):
+        return None
+    return (
+        f"{rows.where(int(again.argmax()))}: no two rows of an utterance have the same labels, so "
+        "they don't seem to be coders' rows. If each code has a row, use --merge-rows union, which "
+        "keeps them all. If they are coders, use --merge-rows vote."
+    )
+
+
+def _agree(corpus: Corpus, ids: np.ndarray) -> bool:
+    """Whether rows with one id look like coders', who often agree or give several labels each."""
+    again = corpus.recurs(ids)
+    several = any(len(cell or ()) > 1 for cells in corpus.labels.values() for cell in cells[again])
+    return several or corpus.recurs(ids, *corpus.labels.values()).sum() > 0.1 * again.sum()
