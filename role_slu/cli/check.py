@@ -3,7 +3,7 @@
 import argparse
 import json
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.table import Table
@@ -12,6 +12,9 @@ from role_slu.cli.table_options import add_table_options, layout_options
 from role_slu.errors import InputError
 from role_slu.layout import KINDS, Layout
 from role_slu.plumbing.console import note
+
+if TYPE_CHECKING:
+    from role_slu.transcripts import Corpus
 
 MOST_LISTED = 50
 GLIMPSE = 100  # characters
@@ -40,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     layout = Layout(**layout_options(args))
     inputs = [*args.files, *(args.valid or ())]
     drafts = draft_paths(args.draft_maps, inputs) if args.draft_maps else None
-    report = describe_files(args.files, args.valid, layout, drafts)
+    report = describe_files(args.files, args.valid, layout, drafts, _coder_agreement)
     if args.json:
         print(json.dumps(report, indent=2))
     else:
@@ -50,6 +53,24 @@ def run(args: argparse.Namespace) -> None:
         note(f"Edit the `to` columns, then use --role-map {roles} --label-map {labels}")
     if report["problems"]:
         raise InputError("\n".join(report["problems"]))
+
+
+def _coder_agreement(corpus: "Corpus") -> dict[str, Any]:
+    if not corpus.answers.astype(bool).any():
+        return {"coder_agreement": []}
+    from role_slu.analysis.agreement.coders import coder_agreement
+
+    return {"coder_agreement": json.loads(coder_agreement(corpus).to_json(orient="records"))}
+
+
+def _show_agreement(records: list[dict[str, Any]]) -> None:
+    import pandas as pd
+
+    from role_slu.analysis.agreement.coders import as_table
+
+    figures = pd.DataFrame(records).map(lambda cell: float("nan") if cell is None else cell)
+    table = as_table(figures, "Agreement between coders", ["agreement", "alpha", "kappa"])
+    print(f"\n{table.as_text()}")
 
 
 def _show(report: dict[str, Any]) -> None:
@@ -63,6 +84,8 @@ def _show(report: dict[str, Any]) -> None:
     console.print(overview)
     for name, group in report["groups"].items():
         _show_group(console, name, group)
+    if report["coder_agreement"]:
+        _show_agreement(report["coder_agreement"])
     console.print()
     for message in report["notes"]:
         console.print(f"Note: {message}", soft_wrap=True)

@@ -1,7 +1,7 @@
 """What a table holds and what is wrong with it, as plain data."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,12 +30,15 @@ from role_slu.transcripts.words import MAX_WORDS, count_cut, count_tokens
 RARE = 10  # a label with fewer examples is hard to learn
 FIRST_ROWS = 6
 
+More = Callable[[Corpus], dict[str, Any]]  # gives further entries of the report
+
 
 def describe_files(
     paths: Iterable[str | Path],
     valid_paths: Iterable[str | Path] | None,
     layout: Layout,
     drafts: tuple[Path, Path] | None = None,
+    more: More | None = None,
 ) -> dict[str, Any]:
     """`describe`, for the files that can be read. `bad_files` says what is wrong with the others.
 
@@ -45,7 +48,7 @@ def describe_files(
 
     def described() -> tuple[pd.DataFrame, dict[str, Any]]:
         frame, *valid = (collection.table() for collection in collections)
-        return frame, describe(frame, next(iter(valid), None), layout)
+        return frame, describe(frame, next(iter(valid), None), layout, more)
 
     try:
         frame, report = described()
@@ -64,7 +67,7 @@ def describe_files(
 
 
 def describe(
-    frame: pd.DataFrame, valid_frame: pd.DataFrame | None, layout: Layout
+    frame: pd.DataFrame, valid_frame: pd.DataFrame | None, layout: Layout, more: More | None = None
 ) -> dict[str, Any]:
     """Everything that `role-slu check` reports. `problems` are what would stop training."""
     problems: list[str] = []
@@ -124,7 +127,7 @@ def describe(
             "dialogues_in_training": len(shared_dialogues(corpus, valid)),
             "unseen_labels": {name: dict(n) for name, n in schema.unseen(valid).items() if n},
         }
-    return report
+    return report | (more(corpus) if more else {})
 
 
 def _assuming(frame: pd.DataFrame, layout: Layout, problems: list[str]) -> tuple[Corpus, Layout]:

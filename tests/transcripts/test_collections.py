@@ -120,3 +120,31 @@ def test_a_map_for_a_column_that_is_not_there(tmp_path, capsys):
     calls().to_csv(tmp_path / "a.csv", index=False)
     notes = report(capsys, tmp_path, "--label-map", "lables:ask=question")["notes"]
     assert "'lables:ask' changes nothing" in notes[0]
+
+
+def test_the_first_rows_are_shown_as_they_were_read(tmp_path, capsys):
+    frame = calls()
+    frame.loc[1, "text"] = "[b]red\x1b[31m\nline"
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    check.run(arguments(tmp_path))
+    title, first, second = capsys.readouterr().out.splitlines()[:3]
+    assert title.endswith("a.csv, line 2")
+    assert first.split() == "agent words of 0 turn 0 ask".split()
+    assert second.split() == ["caller", "[b]red", "[31m", "line", "inform"]
+
+
+def test_a_cause_that_every_file_has_is_one_message(tmp_path, capsys):
+    for name in "abc":
+        calls(word=name).assign(labels="[0, 1]").to_csv(tmp_path / f"{name}.csv", index=False)
+    with pytest.raises(InputError) as stop:
+        check.run(arguments(tmp_path))
+    assert str(stop.value).count("is a vector") == 1
+
+
+def test_coders_agreement_is_reported(tmp_path, capsys):
+    other = calls().assign(labels=["thank", *calls()["labels"][1:]], who="Bo")
+    pd.concat([calls().assign(who="Ann"), other]).to_csv(tmp_path / "a.csv", index=False)
+    whole_cells = report(capsys, tmp_path, "--coder", "who")["coder_agreement"][0]
+    assert (whole_cells["rows"], whole_cells["agreement"]) == (80, 79 / 80)
+    check.run(arguments(tmp_path, "--coder", "who"))
+    assert "Agreement between coders" in capsys.readouterr().out

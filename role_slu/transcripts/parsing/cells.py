@@ -28,7 +28,7 @@ def cell_text(value: Any, separator: str = ";") -> str:
         return separator.join(sorted(map(cell_text, value)))
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False, default=_plain)
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
         return str(int(value))
     if pd.isna(value):
         return ""
@@ -69,7 +69,7 @@ def column_cells(column: pd.Series, separator: str = ";") -> pa.Array:
     return text_array([cell_text(value, separator) for value in column.to_numpy(dtype=object)])
 
 
-def text_array(texts: Sequence[str]) -> pa.Array:
+def text_array(texts: Sequence[str] | np.ndarray) -> pa.Array:
     """Arrow text, which is far smaller than Python's strings, and is what pandas stores."""
     try:
         return pa.array(texts, pa.large_string())

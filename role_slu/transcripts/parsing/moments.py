@@ -2,7 +2,9 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from statistics import mode
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,11 +23,13 @@ _DATE = re.compile(
 )
 _NUMBER = re.compile(r"[-+]?(\d[\d,. ]*|\.\d+)(e[-+]?\d+)?")
 
+Key = TypeVar("Key")
+
 
 def kind_of(cells: pa.Array) -> str | None:
     """What most filled cells hold: "date", "number" or "clock", or None if it is none of them."""
     sample = _bare(_sample(cells)).to_pylist()
-    tests = {"date": _DATE.fullmatch, "number": _NUMBER.fullmatch, "clock": seconds}
+    tests: dict[str, Callable[[str], object]] = {"date": _DATE.fullmatch, "number": _NUMBER.fullmatch, "clock": seconds}
     for kind, test in tests.items():
         if sample and np.mean([test(cell) is not None for cell in sample]) >= 0.75:
             return kind
@@ -58,16 +62,25 @@ def _bare(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, r"^(\d+:\d\d:\d\d)[:;](\d\d)$", r"\1.\2")
 
 
+def _fullest(found: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
+    """The readings that leave the fewest cells unread."""
+    fewest = min(np.isnan(values).sum() for values in found.values())
+    return {key: values for key, values in found.items() if np.isnan(values).sum() == fewest}
+
+
 def _numbers(cells: pa.Array) -> list[np.ndarray]:
-    spellings = [cells := pc.replace_substring(cells, " ", "")]
+    by_decimal_mark = {".": (cells := pc.replace_substring(cells, " ", ""))}
     if matching(cells, ",").any():
         without_points = pc.replace_substring_regex(cells, r"(\d)\.(\d{3})\b", r"\1\2")
-        without_commas = pc.replace_substring_regex(cells, r",(\d{3})\b", r"\1")
-        spellings = [pc.replace_substring(without_points, ",", "."), without_commas]
-    numbers = (pd.to_numeric(texts.to_pandas(), errors="coerce") for texts in spellings)
-    found = [values.to_numpy(float, na_value=np.nan) for values in numbers]
-    fewest = min(np.isnan(values).sum() for values in found)
-    return [values for values in found if np.isnan(values).sum() == fewest]
+        by_decimal_mark = {
+            ",": pc.replace_substring(without_points, ",", "."),
+            ".": pc.replace_substring_regex(cells, r",(\d{3})\b", r"\1"),
+        }
+    found = {
+        mark: pd.to_numeric(texts.to_pandas(), errors="coerce").to_numpy(float, na_value=np.nan)
+        for mark, texts in by_decimal_mark.items()
+    }
+    return list(_fullest(found).values())
 
 
 def _clock_times(cells: pa.Array) -> list[np.ndarray]:
@@ -78,17 +91,17 @@ def _dates(cells: pa.Array) -> list[np.ndarray]:
     cells = pc.replace_substring_regex(cells, r" [A-Z]{3,4}$", "")  # a time zone's name
     cells = pc.replace_substring_regex(cells, r"^(\d\d?[-/.]\d\d?[-/.])(\d\d\b)", r"\120\2")
     texts, year_first = cells.to_pandas(), matching(cells, r"^\d{4}").any()
-    found = []
+    found: dict[bool, np.ndarray] = {}
     with warnings.catch_warnings(action="ignore"):  # pandas warns of each guess
         for day_first in (False,) if year_first else (True, False):
             guesses = (guess_datetime_format(x, day_first) for x in _sample(cells).to_pylist())
             form = "ISO8601" if year_first else mode([*filter(None, guesses)] or ["mixed"])
-            values = _epoch_seconds(texts, form, day_first)
+            found[day_first] = _epoch_seconds(texts, form, day_first)
+        found = _fullest(found)
+        for day_first, values in found.items():
             rest = np.isnan(values)  # these are parsed one by one, which is many times slower
-            found.append((rest.sum(), values))
             values[rest] = _epoch_seconds(texts[rest], "mixed", day_first)
-    fewest = min(count for count, _ in found)
-    return [values for count, values in found if count == fewest]
+    return list(found.values())
 
 
 def _epoch_seconds(texts: pd.Series, form: str, day_first: bool = False) -> np.ndarray:

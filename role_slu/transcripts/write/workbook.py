@@ -99,7 +99,7 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Non
 def _is_exact_number(value: Any) -> bool:
     if isinstance(value, float | np.floating | Decimal):
         return math.isfinite(value)
-    return isinstance(value, int | np.integer) and abs(value) < MAX_WHOLE_NUMBER
+    return isinstance(value, int | np.integer) and abs(int(value)) < MAX_WHOLE_NUMBER
 
 
 def _write_sheet(sheet: Any, chunks: Iterator[pd.DataFrame], formats: Mapping[str, Any]) -> None:
@@ -126,7 +126,7 @@ def rows_of(chunk: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     for _, cells in chunk.items():
         if cells.dtype == np.float32:  # so that 0.1 is not 0.10000000149
             cells = cells.astype(str).astype(float)
-        columns.append(np.where(cells.isna(), None, cells.astype(object)).tolist())
+        columns.append(cells.astype(object).where(cells.notna(), None).tolist())
     return zip(*columns, strict=True)
 
 
