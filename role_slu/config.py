@@ -158,7 +158,7 @@ class Config(Layout):
         """The same settings as a model keeps them: only those unlike their defaults are given."""
         plain = Config(preset=self.preset)
         given = {k: x for k, x in self.given.items() if x != getattr(plain, k)}
-        return Config(**given | ({"preset": self.preset} if self.preset else {}))
+        return merged(plain if self.preset else Config(), given)
 
     def for_training(
         self, table: Options, earlier: "Config | None", has_column: Callable[[str], bool]

@@ -129,7 +129,7 @@ def test_the_first_rows_are_shown_as_they_were_read(tmp_path, capsys):
     check.run(arguments(tmp_path))
     title, first, second = capsys.readouterr().out.splitlines()[:3]
     assert title.endswith("a.csv, line 2")
-    assert first.split() == "agent words of 0 turn 0 ask".split()
+    assert first.split() == ["agent", "words", "of", "0", "turn", "0", "ask"]
     assert second.split() == ["caller", "[b]red", "[31m", "line", "inform"]
 
 

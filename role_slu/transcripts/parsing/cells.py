@@ -28,7 +28,11 @@ def cell_text(value: Any, separator: str = ";") -> str:
         return separator.join(sorted(map(cell_text, value)))
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False, default=_plain)
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
+    if (
+        isinstance(value, float | np.floating)
+        and float(value).is_integer()
+        and abs(float(value)) < 1e16
+    ):
         return str(int(value))
     if pd.isna(value):
         return ""

@@ -29,7 +29,11 @@ Key = TypeVar("Key")
 def kind_of(cells: pa.Array) -> str | None:
     """What most filled cells hold: "date", "number" or "clock", or None if it is none of them."""
     sample = _bare(_sample(cells)).to_pylist()
-    tests: dict[str, Callable[[str], object]] = {"date": _DATE.fullmatch, "number": _NUMBER.fullmatch, "clock": seconds}
+    tests: dict[str, Callable[[str], object]] = {
+        "date": _DATE.fullmatch,
+        "number": _NUMBER.fullmatch,
+        "clock": seconds,
+    }
     for kind, test in tests.items():
         if sample and np.mean([test(cell) is not None for cell in sample]) >= 0.75:
             return kind
