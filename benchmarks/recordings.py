@@ -13,8 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from subsets import subset
 
-from role_slu import InputError, Tagger
+from role_slu import Config, InputError, Tagger
 from role_slu.training.variation import bare
 from role_slu.transcripts import Corpus, Layout, Schema, parse, read_splits
 from role_slu.transcripts.parsing.table import Parsed
@@ -25,6 +26,8 @@ from role_slu.turns.units.cutting import by_sentences
 
 CORPORA = ("dstc4", "maptask", "sgd", "persuasion", "ami", "dihana", "swda", "vm2")
 SPLITS = ("train", "valid", "test")
+SMALL_CORPORA = ("ami", "swda", "maptask", "persuasion")
+SMALL, MOST_CUT = 1000, 6000  # rows
 EXCERPT = 10  # rows
 MOST_ALONE = 200  # dialogues and excerpts of a table that are also checked one by one
 
@@ -70,6 +73,21 @@ def turns_table(tagger: Tagger, frame: pd.DataFrame) -> pd.DataFrame:
     plain = units.assign(text=bare(units["text"].to_numpy(object)))
     kinds = {"punctuated": units, "not punctuated": plain}
     return pd.DataFrame({kind: turn_scores(tagger, table) for kind, table in kinds.items()})
+
+
+def rows_of_small_models(folder: Path, seed: int) -> dict[str, float]:
+    """How many rows a model of few rows makes of each 100 units of `valid`."""
+    train, valid, _, layout = read_splits(folder)
+    config = Config(labels=layout.labels, seed=seed, cross_validate=False, teacher="none")
+    tables = subset(train, SMALL, seed), subset(valid, SMALL // 4, seed)
+    tagger = Tagger(config).fit(*tables, quiet=True)
+    units = pd.DataFrame(valid[valid["text"] != ""])[:MOST_CUT]
+    turns = whole_turns(units)
+    plain = turns.assign(text=bare(turns["text"].to_numpy(object)))
+    return {
+        name: 100 * len(tagger.predict(table, split=True, trust_roles=True)) / len(units)
+        for name, table in {"punctuated": turns, "not punctuated": plain}.items()
+    }
 
 
 def guessed(corpus: Corpus, model: RoleModel, schema: Schema) -> tuple[float, float]:
@@ -137,11 +155,16 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--corpora", nargs="*", default=CORPORA, help="for roles")
     parser.add_argument("--on", choices=SPLITS[1:], default="test")
+    parser.add_argument("--small", action="store_true", help="count the units of small models")
     args = parser.parse_args()
     shown = "{:.1f}".format
     if args.corpora:
         roles = {name: role_scores(args.data / name, args.on) for name in args.corpora}
         print(pd.DataFrame(roles).to_string(float_format=shown))
+    if args.small:
+        runs = [(name, seed) for name in SMALL_CORPORA for seed in (0, 1)]
+        rows = {(name, seed): rows_of_small_models(args.data / name, seed) for name, seed in runs}
+        print(pd.DataFrame(rows).T.to_string(float_format=shown))
     if args.model:
         frame = read_splits(args.data / "ami")[SPLITS.index(args.on)]
         print(turns_table(Tagger.load(args.model), frame).to_string(float_format=shown))
