@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,8 @@ def _write_extras(
     requests = [predict_request("serving_default", probe.request([row])) for row in (0, -1)]
     with tf.io.TFRecordWriter(str(folder / WARMUP_FILE)) as writer:
         for request in [*requests, predict_request("describe", {"ask": [""]})]:
-            writer.write(PredictionLog(predict_log={"request": request}).SerializeToString())
+            log = PredictionLog(predict_log={"request": request})
+            writer.write(log.SerializeToString(deterministic=True))
 
 
 def _write_saved_model(
@@ -109,5 +111,19 @@ def _write_saved_model(
     archive.track(splitter.layer)
     for function, specs in endpoints.items():
         archive.add_endpoint(function.__name__, function, input_signature=[specs])
-    with only_warnings():
+    with only_warnings(), _without_random_state(served):
         archive.write_out(str(folder), verbose=False)
+
+
+@contextmanager
+def _without_random_state(model: keras.Model) -> Iterator[None]:
+    """Dropout's seeds are written though unused. As zeros, they let like models export alike."""
+    weights = set(map(id, model.weights))
+    seeds = [(x, x.numpy()) for x in model.variables if id(x) not in weights]
+    for seed, state in seeds:
+        seed.assign(0 * state)
+    try:
+        yield
+    finally:
+        for seed, state in seeds:
+            seed.assign(state)
