@@ -27,7 +27,7 @@ def facts(manifest: Manifest) -> list[str]:
     for group in schema.groups:
         users = [role for role, uses in zip(schema.roles, group.used_by, strict=True) if uses]
         when = "" if all(group.used_by) else f", for {', '.join(users)}"
-        when += ", where it applies" * group.optional
+        when += ", where it applies" if group.optional else ""
         lines.append(
             f"Label group {group.name} ({KINDS[group.kind]}{when}): {', '.join(group.labels)}"
         )
@@ -61,7 +61,7 @@ def model_card(manifest: Manifest) -> str:
     if training["validation"] is None:
         parts.append("It has not been calibrated, so its confidences are not to be trusted.")
     else:
-        how = ", each scored by a model that had not seen it" * training["cross_validated"]
+        how = ", each scored by a model that had not seen it" if training["cross_validated"] else ""
         parts.append(
             "The epoch, thresholds and calibration were chosen on these "
             f"{training['valid_utterances']:,} utterances{how}. That flatters the model a little: "

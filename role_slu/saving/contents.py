@@ -30,7 +30,7 @@ class Contents:
     train: Corpus | None = None  # for `calibrate`; never saved
 
     def manifest_to_write(self) -> Manifest:
-        """Its validation scores don't name dialogues, since an id is often a client's number."""
+        """The manifest, without the dialogues' ids that its validation scores may name."""
         training = self.manifest.training
         scores = training["validation"] and without_dialogue_names(training["validation"])
         return replace(self.manifest, training=training | {"validation": scores})

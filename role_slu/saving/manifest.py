@@ -52,7 +52,7 @@ class Manifest:
             return cls(config, schema, saved["decay"], saved["training"], trained_on, agreement)
 
     def without_names(self) -> "Manifest":
-        """For an export, which goes to other machines. Its role map works by hashes."""
+        """The manifest for an export, which goes to other machines. Its role map is hashed."""
         hidden = hide_names(self.config.role_map, self.schema.people)
         return replace(self, config=replace(self.config, role_map=hidden))
 

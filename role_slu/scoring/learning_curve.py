@@ -92,7 +92,7 @@ def _point(key: AnswerKey, train: Corpus, said: Predictions, drawn: Drawn) -> di
 
 
 def _needs(key: AnswerKey, train: Corpus, drawn: list[Drawn]) -> pd.DataFrame:
-    """Ranked by what F1 lacks, over the square root of the examples.
+    """Each label, ranked by what its F1 lacks over the square root of the examples.
 
     Errors shrink at about that rate, so a weak label with few examples gains most from more.
     """

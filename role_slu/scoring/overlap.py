@@ -7,6 +7,7 @@ Numbers, ids and email addresses are left out, since a hash can't hide one from 
 
 import base64
 import hashlib
+import math
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -41,7 +42,7 @@ def remember(corpus: Corpus) -> tuple[str, ...]:
     own = dialogue.groupby(pd.factorize(texts)[0]).transform("nunique").to_numpy() == 1
     sizes = (own * np.fromiter(map(len, texts), int, len(texts)))[rows]
     telling = ((sizes > 0).sum(axis=1) >= TELLING_ROWS) & (sizes.sum(axis=1) >= TELLING_BYTES)
-    spaced = rows[telling][:: -(-int(telling.sum()) // MOST_PASSAGES) or 1]
+    spaced = rows[telling][:: max(math.ceil(telling.sum() / MOST_PASSAGES), 1)]
     return (packed([*map(bytes.fromhex, prints.values()), *_hashes(texts, spaced), *draws]),)
 
 

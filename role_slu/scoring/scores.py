@@ -42,7 +42,7 @@ class Drawn:
         return Interval.of(metrics.macro_f1_of(self.by_label), self.dialogues)
 
     def label_f1(self, column: int) -> Interval:
-        """Without bounds if every draw agrees: that shows few rows, not certainty."""
+        """One label's F1, without bounds if all draws agree: that shows few rows, not certainty."""
         counts = self.by_label[:, column]
         scores = metrics.f1_of(counts[counts.any(axis=1)])
         return Interval.of(scores, self.dialogues_with[column] if np.ptp(scores) else 0)

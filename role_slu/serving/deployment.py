@@ -72,7 +72,7 @@ def model_name(base: Path) -> str:
 
 
 def write_configs(base: Path) -> None:
-    """Writes those that are missing. They hold nothing that differs between versions."""
+    """Writes the server's config files where they are missing. All versions share them."""
     name = model_name(base)
     fields = {
         "image": IMAGE,
@@ -113,14 +113,14 @@ def write_request(folder: Path, description: dict[str, Any]) -> None:
 
 
 def curl_command(version: Path) -> str:
-    """The request is in a file, because every shell quotes JSON in its own way."""
+    """A line that asks the server. Its request is a file, since shells quote JSON differently."""
     url = f"http://{HOST}:{REST_PORT}/v1/models/{model_name(version.parent)}:predict"
     program = "curl.exe" if WINDOWS else "curl"  # PowerShell's `curl` is another program
     return f"{program} {url} -d {_quoted(f'@{version.resolve() / EXTRAS / REQUEST_FILE}')}"
 
 
 def _quoted(word: str) -> str:
-    """Double quotes mean the same in sh, cmd and PowerShell, around all but a few characters."""
+    """One shell word. Double quotes serve sh, cmd and PowerShell, for all but a few characters."""
     if WINDOWS:
         return '"' + re.sub("([$`\u201c-\u201e])", r"`\1", word) + '"'
     return shlex.quote(word) if re.search(r'["$`\\!]', word) else f'"{word}"'

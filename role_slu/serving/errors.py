@@ -12,7 +12,7 @@ class NotServedError(ServerError):
 
 
 def failure(source: str, message: str, not_found: bool) -> Exception:
-    """The error for the server's `message`. Its advice to turn padding on would corrupt answers."""
+    """The error for the server's `message`, less its advice to pad, which corrupts answers."""
     if "pad_variable_length_inputs" in message:
         message = (
             "requests with histories of different lengths met in one batch. Have every caller pad "

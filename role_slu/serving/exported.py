@@ -69,7 +69,7 @@ class Exported:
 
 @contextmanager
 def only_warnings() -> Iterator[None]:
-    """In Jupyter, TensorFlow reports each temporary folder that it writes or reads."""
+    """Hides TensorFlow's report, in Jupyter, of each temporary folder that it writes or reads."""
     logger = tf.get_logger()
     level = logger.level
     logger.setLevel(max(level, logging.WARNING))

@@ -90,10 +90,10 @@ class Servable:
         with self.lock:
             tasks = self.queues.pop(signature, [])
         if tasks:
-            self._run_together(signature, *zip(*tasks, strict=True))
+            self.run_together(signature, *zip(*tasks, strict=True))
         return result.result()
 
-    def _run_together(self, signature, requests, sizes, results):
+    def run_together(self, signature, requests, sizes, results):
         try:
             if any(len({x[name].shape[1:] for x in requests}) > 1 for name in requests[0]):
                 raise Refused(

@@ -183,7 +183,7 @@ def test_a_batching_server_keeps_conversations_apart(kind):
 @pytest.mark.parametrize("protocol", ["rest", "grpc"])
 def test_the_servers_advice_to_turn_padding_on_is_replaced(protocol, monkeypatch):
     served = roles_model()
-    alone = stand_in.Servable._run_together
+    alone = stand_in.Servable.run_together
 
     def beside_a_longer_history(self, signature, requests, sizes, results):
         other = {name: np.repeat(x, x.ndim, -1) for name, x in requests[0].items()}
@@ -191,7 +191,7 @@ def test_the_servers_advice_to_turn_padding_on_is_replaced(protocol, monkeypatch
 
     with serving("stand-in", served.base, batching=True) as server, server.client(protocol) as to:
         assert to.call(served.request())["labels"].shape == (1, 1)
-        monkeypatch.setattr(stand_in.Servable, "_run_together", beside_a_longer_history)
+        monkeypatch.setattr(stand_in.Servable, "run_together", beside_a_longer_history)
         with pytest.raises(ServerError, match="pad its history to the model's window") as caught:
             to.call(served.request())
     assert "pad_variable" not in "".join(traceback.format_exception(caught.value))

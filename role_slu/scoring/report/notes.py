@@ -58,7 +58,7 @@ def caveats(results: dict[str, Any]) -> list[str]:
 
 
 def without_dialogue_names(results: dict[str, Any]) -> dict[str, Any]:
-    """For a model's files. A dialogue's id is often a client's name or number."""
+    """The scores as a model stores them. A dialogue's id is often a client's name or number."""
     seen = results["dialogues_seen_in_training"]
     return results | {
         "dialogues_seen_in_training": ["(hidden)"] * len(seen),

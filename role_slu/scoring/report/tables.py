@@ -35,7 +35,7 @@ _COLUMNS = {
 
 
 def as_text(results: dict[str, Any]) -> str:
-    """The summary comes last, where a terminal leaves it in view."""
+    """Every table. The summary comes last, where a terminal leaves it in view."""
     tables = label_tables(results) + score_tables(results)
     lines = [*(headline.as_text() for headline in headlines(results)), *results["notes"]]
     return "\n\n".join([*map(Table.as_text, tables), FOOTNOTE, "\n".join(map(printable, lines))])
@@ -129,7 +129,8 @@ def _label_row(label: str, scores: dict[str, Any]) -> list[str]:
 
 
 def _scopes(overall: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
-    """Where a role's cells are one column's, they are shown once."""
+    """The named parts of a task's table: all rows, each role and each label column. Where a role's
+    cells are one column's, they are shown once."""
     roles, groups = overall["roles"], overall["groups"]
     scopes = [("all rows", overall if len(groups) > 1 else next(iter(groups.values())))]
     columns = dict(groups) if len(groups) > 1 else {}

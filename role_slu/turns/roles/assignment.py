@@ -55,6 +55,10 @@ def _by_size(dialogue: np.ndarray, sureness: np.ndarray, roles: int) -> Iterator
 
 
 def _forward_backward(odds: np.ndarray, sharing: np.ndarray) -> tuple[np.ndarray, ...]:
+    """`assign` for dialogues with equally many speakers, whose `odds` are [dialogues, k, roles].
+
+    A state is the set of roles taken so far, as the bits of a number.
+    """
     count, size, roles = odds.shape
     taken, bit = np.arange(2**roles)[:, None], 1 << np.arange(roles)
     after = taken | bit  # [sets, roles]

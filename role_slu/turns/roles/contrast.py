@@ -83,4 +83,5 @@ def distinct_pairs(held_out: Said) -> tuple[Pair, ...]:
 
 
 def _reversed(contrast: np.ndarray, variance: np.ndarray, usual: float) -> np.ndarray:
+    """Whether each dialogue's contrast has the wrong sign, by a clear margin and beyond noise."""
     return contrast < -np.maximum(CLEAR * usual, np.sqrt(variance))

@@ -39,7 +39,7 @@ def with_roles(
 
 
 def _guesser(model: RoleModel | None) -> RoleModel:
-    """The same model, once it is known to exist and its user is told if it often errs."""
+    """Refuses to guess without a model of roles, and warns of one that often errs."""
     if model is None:
         raise InputError(
             "This model was trained by an earlier release, which didn't learn to guess roles. "
@@ -56,7 +56,11 @@ def _guesser(model: RoleModel | None) -> RoleModel:
 def with_guessed_roles(
     chunks: Iterable[Parsed], model: RoleModel, schema: Schema, trained: Layout, check: bool
 ) -> Iterator[Parsed]:
-    """A name that has been mapped since training keeps that role. With `check`, it is checked."""
+    """The same chunks, with each speaker's likeliest role in the corpus and in two new columns.
+
+    A name that has been mapped since training keeps that role. With `check`, those may stop as
+    swapped.
+    """
     for group in _whole_dialogues(chunks):
         corpus = Corpus.joined([chunk.corpus for chunk in group])
         mapped = [_mapped(chunk, schema, trained) for chunk in group]

@@ -1,5 +1,6 @@
 """Tells a speaker's role from their words. It needs no TensorFlow."""
 
+import math
 from dataclasses import astuple, dataclass
 from typing import Self
 
@@ -37,7 +38,7 @@ class RoleModel:
 
     @classmethod
     def fit(cls, train: Corpus, schema: Schema) -> Self:
-        """Where a role map was used, the names tell apart the people who share a role."""
+        """Learns from every named speaker. People who share a role are told apart by name."""
         train = train.take(train.speaker != "")
         role, roles, rows = schema.speaker_ids(train), len(schema.roles), len(train)
         dialogue, words = pd.factorize(train.dialogue)[0], hashed_words(train.text)
@@ -127,7 +128,8 @@ def _log_ratios(uses: sparse.csr_array) -> np.ndarray:
 
 
 def _features(evidence: np.ndarray, dialogue: np.ndarray) -> np.ndarray:
-    """`[speakers, roles, 2 + roles]`. Words are not independent, so more of them say ever less."""
+    """What is calibrated, `[speakers, roles, 2 + roles]`: a speaker's scores damped in two ways,
+    since words are not independent, and how much more they talk than the others in the dialogue."""
     scores, size = evidence[:, :-1], evidence[:, -1:]
     talk = np.log(size[:, 0] + 20)
     talk -= np.bincount(dialogue, talk)[dialogue] / np.bincount(dialogue)[dialogue]
@@ -141,7 +143,7 @@ def _calibrate(said: Said, speaker: np.ndarray, sharing: np.ndarray) -> tuple[np
     by_dialogue = pd.Series(said.dialogue).groupby(said.dialogue)
     place, length = by_dialogue.cumcount().to_numpy(), by_dialogue.transform("size").to_numpy()
     most = MOST_CALIBRATED // 2 ** int(np.clip(roles - 4, 0, 3))
-    sampled = said.dialogue % -(-count // most) == 0
+    sampled = said.dialogue % math.ceil(count / most) == 0
     start = np.random.default_rng(0).random(count)[said.dialogue]
     evidence, parts = np.column_stack([said.scores, said.words]), []
     for number, size in enumerate(EXCERPTS):

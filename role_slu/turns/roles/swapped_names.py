@@ -12,6 +12,7 @@ LEVEL = 1e-3  # a right table may be stopped this often, at most
 
 
 def check_names(corpus: Corpus, schema: Schema, model: RoleModel) -> None:
+    """Stops if two roles each speak as the other did in training, too clearly to be chance."""
     if not model.pairs or not len(corpus):
         return
     role, evidence = schema.speaker_ids(corpus), model.evidence(corpus.text)

@@ -1,5 +1,6 @@
 """Teaches the splitter where units end, from the rows that one speaker says in a run."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,9 @@ BATCH = 2048  # pieces
 PIECES_PER_ROW, FEWEST_STEPS, MOST_STEPS = 20, 60, 1000  # so it is a small share of training
 LEARNING_RATE = 0.006
 WORD_NOISE = 0.05  # the share of words that a pass replaces, as a recogniser's mistakes would
+# The shares of turns that a pass shows without punctuation; with it, but in lower case; and, among
+# the first, with their capitals.
+BARE, LOWER_CASE, ONLY_CAPITALS = 0.6, 0.03, 0.07
 # Turns are taken in blocks of 5, and one block in 6 is held out to set the thresholds.
 BLOCK, HELD_OUT = 5, 6
 MOST_HELD_OUT = 40_000  # pieces
@@ -83,7 +87,7 @@ def _runs(train: Corpus) -> tuple[np.ndarray, np.ndarray]:
     Dialogues without labels are left out, since nobody may have cut them into units yet.
     """
     coded = np.isin(train.dialogue, train.dialogue[train.labelled]) & train.has_text
-    rows = np.flatnonzero(coded)[np.argsort(train.dialogue[coded], kind="stable")]
+    rows = train.together[coded[train.together]]
     dialogue, name = train.dialogue[rows], train.name[rows]
     goes_on = (dialogue[1:] == dialogue[:-1]) & (name[1:] == name[:-1]) & (name[1:] != "")
     return train.text[rows], np.append(~goes_on, True)
@@ -92,7 +96,7 @@ def _runs(train: Corpus) -> tuple[np.ndarray, np.ndarray]:
 def _sample(
     units: np.ndarray, ends_turn: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """No more turns than training will get to."""
+    """Random whole turns with about `MOST_CHARACTERS` in all, which is all that the steps read."""
     turn, share = _numbered(ends_turn), MOST_CHARACTERS / sum(map(len, units))
     kept = ((rng.random(turn[-1] + 1) < share)[turn]) | (turn == 0)
     return units[kept], ends_turn[kept]
@@ -145,11 +149,12 @@ def _batches(
     turn = _numbered(pieces.ends_turn)
     while True:
         order = np.argsort(rng.random(turn[-1] + 1)[turn], kind="stable")
-        for chosen in np.array_split(order, -(-len(order) // BATCH)):
+        for chosen in np.array_split(order, math.ceil(len(order) / BATCH)):
             batch = pieces.take(chosen)
             own = _numbered(batch.ends_turn)
             style = rng.random(own[-1] + 1)[own]
-            kept = np.stack([style > 0.6] * (SHAPES - 1) + [(style > 0.63) | (style < 0.07)], 1)
+            marks, capitals = style > BARE, (style > BARE + LOWER_CASE) | (style < ONLY_CAPITALS)
+            kept = np.stack([marks] * (SHAPES - 1) + [capitals], 1)
             noise = rng.random(len(own)) < WORD_NOISE
             batch.spelling[noise] = rng.integers(spellings, size=noise.sum())
             yield batch.spelling, batch.shapes * kept, own, batch.ends_unit, batch.ends_turn
