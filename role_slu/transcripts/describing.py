@@ -23,7 +23,7 @@ from role_slu.transcripts.parsing.columns import read_column
 from role_slu.transcripts.parsing.table import examined, reading_notes
 from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.preparing import training_notes, training_stops
-from role_slu.transcripts.read.vetting import Collection, by_cause
+from role_slu.transcripts.read.collection import Collection, by_cause
 from role_slu.transcripts.schema import Schema
 from role_slu.transcripts.words import MAX_WORDS, count_cut, count_tokens
 

@@ -51,9 +51,11 @@ def read_subtitles(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Par
     for number, (cue, pieces) in enumerate(zip(cues, said, strict=True), 1):
         turns: list[Turn] = []
         for name, text in pieces:
-            if style is not _by_voice:
-                found.skip(cue.line, name or "")
-            marker = re.fullmatch(rf"\W*({re.escape(name or '')}:|\[{TIME}\])", text)
+            own = name is not None and text.startswith(f"{name}:")  # as in `<v Ann>Ann: Hello`
+            if name and (own or style is not _by_voice):
+                found.skip(cue.line, name)
+            text = text.removeprefix(f"{name}:").strip() if own else text
+            marker = (own and not text) or re.fullmatch(rf"\[{TIME}\]", text)
             if marker or (has_names and not name and not turns and _SOUND.fullmatch(text)):
                 found.skip(cue.line, text, "a cue that has only a name, a time or a sound")
                 continue

@@ -23,6 +23,7 @@ from role_slu.transcripts.read.turns import (
     NAME,
     NAMED,
     NOT_A_NAME,
+    SENTENCE,
     WHO,
     NoSpeakersError,
     Transcript,
@@ -51,13 +52,14 @@ _STYLES = {
         rf"{_WHEN} ?(?:- )?{WHO}{COLON}{_TEXT}",
         rf"{WHO} ?(?<!\d){_WHEN} ?[:\uff1a](?!\d) ?{_TEXT}",
         rf"{WHO}{COLON}(?=[\[(]){_WHEN} ?{_TEXT}",
-        rf"(?:\d{{1,4}}[.)\t] ?)?{WHO}{COLON}{_TEXT}",  # perhaps with the turn's number
+        rf"(?:\d{{1,4}}(?:[.)] ?|\t)(?!\d)|[-*>\u2022]+ )?{WHO}{COLON}{_TEXT}",  # maybe numbered
     ],
     "heading": [rf"{WHO} (?:[-|] )?{_WHEN}", rf"{_WHEN} (?:[-|] )?{WHO}"],  # Teams, Otter, Zoom
     "bracket": [rf"(?:{_WHEN} ?)?\[(?P<name>{NAME})\] ?(?![:\uff1a]){_TEXT}"],
 }
 _PATTERNS = {k: [re.compile(x.replace(" ", r"\s")) for x in style] for k, style in _STYLES.items()}
 _TIMED = re.compile(rf"{_WHEN}:?(?:\s(?:- )?{_TEXT})?")
+_STAMP = re.compile(rf" ?(?:\[{TIME}\]|#{TIME}(?:-\d)?#)")  # within a text
 _EVENT = re.compile("|".join(when.replace("?P<time>", "") for when in _DATED))
 _TOOLS_OWN = re.compile(
     r"Transcribed by https?://\S+|.{1,60} (started|stopped) transcription"
@@ -78,14 +80,18 @@ def read_lines(
     plain = [Passage(x.place, _STYLING.sub(r"\1", x.text).strip()) for x in passages]
     plain = with_padded_times([line for line in plain if line.text])
     lines = plain if layout.line else _without_line_numbers(plain, found)
+    if not layout.line and sum(bool(re.match(r"Q(\.\s|\s\s)", x.text)) for x in lines) > 1:
+        lines = [x._replace(text=re.sub(r"^([QA])(\.\s|\s\s)", r"\1:", x.text)) for x in lines]
     style, openings = find_openings(lines, layout)
     if lines and style != "log":
         _require_fit(found, lines, openings, layout)
     _gather_turns(found, lines, style, openings)
     if style not in ("log", "template"):
         _part_interruptions(found)
-    for turn in (turn for turn in found.turns if turn.speaker):
-        if any(NAMED.fullmatch(piece) for piece in turn.pieces[1:]):
+    for turn in found.turns:
+        found.skip(turn.line, " ".join(_STAMP.findall(" ".join(turn.pieces))))
+        turn.pieces = [_STAMP.sub("", piece).strip() for piece in turn.pieces]
+        if turn.speaker and any(NAMED.fullmatch(piece) for piece in turn.pieces[1:]):
             notes.add(found.place(turn.line), f"in this turn, {NOT_A_NAME}")
     return found.parts(plain, layout, "It is in nobody's turn. Name its speaker, or remove it.")
 
@@ -122,7 +128,12 @@ def _by_style(lines: list[Passage], style: str) -> Openings:
         return found
     if style == "heading":  # where most headings are set off, `See you Monday 10:30` is text
         marked = {found[i]["name"] for i in found if re.search(r"\s\s|[\t\[|]", lines[i].text)}
-        found = {i: x for i, x in found.items() if not re.search(r"\d{4},$", x["name"])}  # a date
+        # A date is no name, and nor is a sentence.
+        found = {
+            i: x
+            for i, x in found.items()
+            if not re.search(r"\d{4},$|(?<!\b[A-Z])(?<!Jr)\.$", x["name"])
+        }
         if 2 * sum(i + 1 in found for i in found) >= len(found):  # each line has a time and a text
             return {}
         if 2 * sum(x["name"] in marked for x in found.values()) > len(found):
@@ -148,7 +159,7 @@ def _names_alone(lines: list[Passage], certain: bool) -> Openings:
         and not (is_time[i] and is_time[i + 2])
     ]
     heads = {i for i in named if (gaps[i] or is_time[i]) and not gaps[i + 1]}
-    in_blocks = len(heads) > max(1, sum(gaps) / 2)
+    in_blocks = len(heads) > max(1, sum(gaps) / 2, 2 * len({texts[i] for i in heads}) - 2)
     counts = Counter(texts[i] for i in (heads if in_blocks else named))
     found: Openings = {}
     for i in named:
@@ -180,7 +191,7 @@ def _without_line_numbers(lines: list[Passage], found: Transcript) -> list[Passa
             found.skip(line.place, line.text, "a line without a number, as a page's head or foot")
             continue
         found.skip(line.place, match[1] if match else "")
-        if text := re.sub(r"^([QA])(\.\s|\s\s)", r"\1:", line.text[match.end() if match else 0 :]):
+        if text := line.text[match.end() if match else 0 :]:
             kept.append(Passage(line.place, text))
     return kept
 
@@ -190,21 +201,21 @@ def _require_fit(
 ) -> None:
     """Stops if nobody opens a turn, or if a template would find far more turns than were found."""
     texts = [line.text for line in lines[:_SAMPLE]]
-    count = sum(index < _SAMPLE for index in openings)
+    names = Counter(x["name"] for index, x in openings.items() if index < _SAMPLE)
+    count = sum(count for count in names.values() if count > 1)
     if 2 * count >= len(texts) or (openings and layout.line):
         return
     template, fitting = propose(texts)
     fits = fitting > 2 * count and 4 * fitting >= len(texts)
-    has_way = openings or layout.speaker not in layout.needed_columns
-    if not layout.line and (has_way and not (fits and layout.speaker in layout.needed_columns)):
+    if not layout.line and (layout.speaker not in layout.needed_columns or (openings and not fits)):
         return
     cause = f"no line fits --line {layout.line!r}" if layout.line else "no speaker is named"
+    cause += " in a known way" * (fits and not layout.line)
     problem = f"{found.place(lines[0].place)}: {cause}"
     shown = f"The first lines are {listing(texts[:3])}."
     if fits:
         raise InputError(
-            f"{problem} in a known way. {shown} Give --line {shlex.quote(template)}, if that is "
-            "how a turn opens."
+            f"{problem}. {shown} Give --line {shlex.quote(template)}, if that is how a turn opens."
         )
     raise NoSpeakersError(
         f"{problem}, as in 'Ann: Hello'. {shown} If they do name speakers, give --line with a "
@@ -275,20 +286,25 @@ def _ends_turn(index: int, lines: list[Passage], openings: Openings) -> bool:
 def _about_file(lines: list[Passage], openings: Openings) -> set[int]:
     """The lines under a heading that comes once and is nobody, such as `Date:` or `Links:`.
 
-    It is known by its words, if it stands before the talk or alone on its line. Before the talk,
-    standing alone is enough where speakers don't.
+    It has two of three signs: it stands before the talk; it is alone on its line, where speakers
+    are not; its words are a usual heading, or it stands among such and is no sentence.
     """
     counts = Counter(name_key(x["name"]) for x in openings.values())
+    once = {
+        i: x for i, x in openings.items() if counts[name_key(x["name"])] == 1 and "start" not in x
+    }
+    begins = min(openings.keys() - once.keys(), default=len(lines))
+    has_facts = begins < len(lines) and any(
+        is_about_file(once[i]["name"]) for i in once if i < begins
+    )
     inline = 2 * sum("text" in x for x in openings.values()) > len(openings)
     about: set[int] = set()
-    begun = False
     for index, after in pairwise([*openings, len(lines)]):
-        name, alone = openings[index]["name"], inline and "text" not in openings[index]
-        signs = is_about_file(name) + alone + (not begun)
-        if counts[name_key(name)] == 1 and signs >= 2 and "start" not in openings[index]:
-            about.update(range(index, after if alone else index + 1))
-        else:
-            begun = True
+        if fields := once.get(index):
+            alone = inline and "text" not in fields
+            among = has_facts and index < begins and not SENTENCE.search(fields.get("text", ""))
+            if (index < begins) + alone + (is_about_file(fields["name"]) or among) >= 2:
+                about.update(range(index, after if alone else index + 1))
     return about
 
 

@@ -1,6 +1,5 @@
 """Word documents: tables with a header, or a typed transcript."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from role_slu.transcripts.read.accounting import Notes, Passage, account
 from role_slu.transcripts.read.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
 from role_slu.transcripts.read.office import unpacked
 from role_slu.transcripts.read.part import Part
-from role_slu.transcripts.read.turns import NAMED, is_about_file
+from role_slu.transcripts.read.turns import NAMED, SENTENCE, is_about_file
 
 Block = str | list[Row]  # a paragraph or a table
 
@@ -21,7 +20,6 @@ _KEPT = (
     "not(ancestor::w:moveFrom or ancestor::w:txbxContent"
     " or ancestor::w:sdt[1]/w:sdtPr/w:showingPlcHdr)"
 )
-_SENTENCE = re.compile(r"[.?!\u3002\uff01\uff1f]\W*$")
 
 
 def read_word(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
@@ -85,7 +83,7 @@ def _is_aside(passage: Passage, first_table: int) -> bool:
     """A title or a heading is no speech. `Ann: Hello` is, and so is a sentence after the table."""
     if named := NAMED.fullmatch(passage.text):
         return is_about_file(named["name"])
-    return int(passage.place) < first_table or not _SENTENCE.search(passage.text)
+    return int(passage.place) < first_table or not SENTENCE.search(passage.text)
 
 
 def _lines(block: Block) -> list[str]:

@@ -57,7 +57,8 @@ def without_copies(sources: list[Path], layout: Layout, notes: Notes, read: Read
         kept: list[Content] = []
         for one in sorted(found, key=lambda content: content.worth, reverse=True):
             rivals = (x for x in kept if x.size and x.path.name != one.path.name)
-            if (better := next(filter(one.overlaps, rivals), None)) is None:
+            better = next(filter(one.overlaps, rivals), None)
+            if better is None or (layout.coder and one.labels):  # each file may be one coder's
                 kept.append(one)
             elif one.size > 1.25 * better.size or (one.labels and one.labels != better.labels):
                 raise InputError(

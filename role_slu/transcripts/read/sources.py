@@ -38,7 +38,9 @@ def read_plain(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
         # A table's cell may have a colon too, but then a delimiter stands before it.
         openings = typed.find_openings(lines, layout)[1].values()
         turns = sum(not re.search(r"[|;]|,\S", opening["name"]) for opening in openings)
-        is_grid = matches or layout.columns or layout.delimiter or agreeing >= 0.8 * len(lines)
+        is_prose = delimiter == "," and not re.search(r",\S", first)
+        is_even = agreeing >= 0.8 * len(lines) and not is_prose
+        is_grid = matches or layout.columns or layout.delimiter or is_even
         if matches == 2 or (is_grid and 2 * turns < len(lines)):
             return delimited.read_delimited(file, layout, notes)
     lines = [Passage(number, line) for number, line in enumerate(file.lines(), 1)]

@@ -44,7 +44,8 @@ def read_chunks(
     notes.show()
     again = parts if is_whole else all_parts(sources, layout, Notes())
     headers = list(plan.headers.values())
-    if is_review(headers) or (layout.utterance_id and find_name(headers, layout.utterance_id)):
+    has_ids = layout.utterance_id and find_name(headers, layout.utterance_id)
+    if is_review(headers) or has_ids or layout.coder:
         del parts
         yield from _whole_dialogues(plan.table(list(again)), layout, rows, whole_dialogues)
         return

@@ -14,10 +14,11 @@ from role_slu.transcripts.read.accounting import Notes, Passage, account
 from role_slu.transcripts.read.part import Part, column_of
 
 # As in `Ann`, `SPEAKER_00`, `Dr. Lee (she/her)` and `Lee, Ann`.
-NAME = r"""[^\s:\uff1a\[\]()<>?!"|;][^:\uff1a\[\]<>?!"\t]{0,59}?"""
+NAME = r"""[^\s:\uff1a\[\]()<>?!"|;][^:\uff1a\[\]<>?!"\t\u2014]{0,59}?"""
 WHO = rf"(?P<bracket>\[)?(?P<name>{NAME})(?(bracket)\])"
 COLON = r"\s?(?:\uff1a|:(?!//)(?!(?<=\d:)\d))\s*"  # but not that of `10:30` or `https://`
 NAMED = re.compile(rf"(?:>>\s*|-\s*)?{WHO}{COLON}(?P<text>.*)")
+SENTENCE = re.compile(r"[.?!\u3002\uff01\uff1f][\"'\u2019\u201d)\]]?$")
 NOT_A_NAME = "the words before the colon were taken for text, and not for a speaker's name."
 
 _SIGNPOSTS = re.compile(r"(?i)note|nb|ps|example|first|second|third|next|finally")

@@ -162,7 +162,7 @@ def test_objects_as_speaker_and_text(tmp_path):
     assert read(tmp_path, {"messages": said})[["speaker", "text"]].to_numpy().tolist() == TALK
     said = [{"by": {"nick": who}, "content": {"en": text}} for who, text in TALK]
     with pytest.raises(InputError, match=r"utterance 1: .* fields 'en'.*--text"):
-        read(tmp_path, {"log": said})
+        read(tmp_path, {"log": said}, speaker="by.nick")
     options = {"speaker": "by.nick", "text": "content.en"}
     corpus = parse(read(tmp_path, {"log": said}, **options), Layout(**options), False)
     assert list(map(list, zip(corpus.speaker, corpus.text, strict=True))) == TALK

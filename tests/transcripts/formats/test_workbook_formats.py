@@ -1,7 +1,10 @@
 """Workbooks as coders lay them out, and what comes back in the one that is written."""
 
 import openpyxl
+import pandas as pd
+import pytest
 
+from role_slu import InputError
 from role_slu.transcripts import Layout, parse, read_transcripts
 
 HEADER = ["dialogue_id", "speaker", "text", "labels"]
@@ -69,3 +72,17 @@ def test_a_number_shown_with_leading_zeros(tmp_path):
     book.save(tmp_path / "a.xlsx")
     rows = read_transcripts(tmp_path / "a.xlsx").to_numpy().tolist()
     assert rows == [["007", "a", "=)", ""], [7, "b", "#N/A", ""]]
+
+
+def test_text_that_a_library_saved_as_a_formula_is_not_zero(tmp_path):
+    frame = pd.DataFrame({"speaker": ["a", "b"], "text": ["=) nice", "=D"]})
+    frame.to_excel(tmp_path / "a.xlsx", index=False, engine="xlsxwriter")
+    assert read_transcripts(tmp_path / "a.xlsx")["text"].tolist() == ["=) nice", "=D"]
+
+
+def test_a_sheet_that_goes_on_without_the_header_stops(tmp_path):
+    book = openpyxl.load_workbook(saved(tmp_path / "a.xlsx", [HEADER, [1, "a", "one", "ask"]]))
+    book.create_sheet("More").append([1, "a", "two", "ask"])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match=r"\[More\] has the speakers of the sheet 'Sheet'"):
+        read_transcripts(tmp_path / "a.xlsx")

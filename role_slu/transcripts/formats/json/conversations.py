@@ -1,28 +1,33 @@
 """Find the conversations in a JSON value: the lists whose objects have a speaker and a text."""
 
+import re
+import shlex
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.formats.json import label_studio
+from role_slu.transcripts.formats.json.label_studio import is_task, label_paragraphs
 from role_slu.transcripts.formats.json.messages import (
     MESSAGE_LISTS,
     WORD_LISTS,
     Record,
     fields_of,
     role_field,
-    text_of,
+    texts_of,
     with_times,
 )
-from role_slu.transcripts.formats.json.recognisers import RECOGNISERS, by_channel, said, turns_of
+from role_slu.transcripts.formats.json.recognisers import read_reply, said, turns_of
 from role_slu.transcripts.names import DIALOGUE_NAMES, TEXT_NAMES, find_name, header_key
+from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
 from role_slu.transcripts.read.accounting import Passage, unread
 
 # In the object around a list of messages.
 IDS = ("id", *(name for name in DIALOGUE_NAMES if name.endswith("id")), "contactid", "senderid")
 ANY_KEY = "*"  # in a path of `--records`
+# In the name of a field that holds talk, and so is no dialogue's id.
+_LIST_NAME = re.compile("|".join((*MESSAGE_LISTS, "prompt", "context", "chosen")))
 Keys = tuple[str, ...]
 
 
@@ -44,50 +49,57 @@ class Conversation:
     shared: Record = field(default_factory=dict)  # the fields around the list
     id: Any = None
     listed: bool = False  # its id is unique only within a list that has been left
-    rivals: list[tuple[Keys, bool]] = field(default_factory=list)  # other talk, and if it is before
 
 
-def find(value: Any, layout: Layout, name: str = "") -> list[Conversation]:
-    """The conversations in a value, which is that of the field `name`."""
+def find(value: Any, layout: Layout, path: Keys = ()) -> list[Conversation]:
+    """The conversations in a value, to which the fields of `path` lead."""
     if isinstance(value, dict):
-        return _in_object(value, layout)
+        return _in_object(value, layout, path)
     if not isinstance(value, list):
         return []
-    if header_key(name) in WORD_LISTS and value and all(isinstance(x, dict) for x in value):
-        return _of_words(value, layout)
-    inside = [[] if is_message(item, layout) else find(item, layout) for item in value]
-    nested = numbered(inside)
+    if not value:
+        return [Conversation(Rank.EMPTY, [], path)]
+    if path and header_key(path[-1]) in WORD_LISTS and all(isinstance(x, dict) for x in value):
+        return [_of_words(value, layout, path)]
+    is_pairs = all(isinstance(x, list) and list(map(type, x)) == [str, str] for x in value)
+    if is_pairs and len({speaker for speaker, _ in value}) < len(value):
+        value = [{layout.speaker: who, layout.text_column: text} for who, text in value]
+    inside = [[] if is_message(item, layout) else find(item, layout, path) for item in value]
     pairs = zip(value, inside, strict=True)
     objects = [x for x, found in pairs if isinstance(x, dict) and best_rank(found) < Rank.SPOKEN]
-    rank = _rank(objects, layout)
-    if objects and (rank is Rank.SPOKEN or best_rank(nested) <= max(rank, Rank.OBJECTS)):
-        return [Conversation(rank, value)]
-    return nested if value else [Conversation(Rank.EMPTY, [])]
+    nested, rank = numbered(inside), _rank(objects, layout)
+    if objects and (rank is Rank.SPOKEN or best_rank(nested) <= rank):
+        return [Conversation(rank, value, path)]
+    return nested
 
 
 def find_named(value: Any, paths: list[Keys], layout: Layout) -> list[Conversation]:
     """The conversations at the paths of `--records`. The lists of one object are joined."""
+    if paths == [()]:
+        if is_message(value, layout):
+            return [Conversation(Rank.SPOKEN, [value])]
+        if isinstance(value, list) and value and not isinstance(value[0], list):
+            messages = [{layout.text_column: x} if isinstance(x, str) else x for x in value]
+            return [Conversation(Rank.SPOKEN, messages)]
+        return find(value, layout)
     if isinstance(value, list):
-        if paths == [()] and not any(isinstance(item, list) for item in value):
-            texts = [{layout.text_column: x} if isinstance(x, str) else x for x in value]
-            return [Conversation(Rank.SPOKEN if value else Rank.EMPTY, texts)]
-        return numbered([find_named(item, paths, layout) for item in value])
-    if not isinstance(value, dict):
-        return []
-    if paths == [()]:  # messages keyed by id, or a list for each column
-        return _in_object(value, layout) or find_named(list(value.values()), paths, layout)
+        items = [find_named(item, paths, layout) for item in value]
+        for number, (item, inner) in enumerate(zip(value, items, strict=True), 1):
+            if not inner and best_rank(find(item, layout)) >= Rank.TEXT and any(items):
+                raise InputError(f"item {number} has talk elsewhere. Give --records for that too.")
+        return numbered(items)
     found = {}
-    for first in dict.fromkeys(path[0] for path in paths if path):
+    for first in dict.fromkeys(path[0] for path in paths if path and isinstance(value, dict)):
         onward = [path[1:] for path in paths if path[:1] == (first,)]
         for key in value if first == ANY_KEY else filter(None, [find_name(value, first)]):
             inner = find_named(value[key], onward, layout)
             found[key] = identified(inner, key, is_key=True) if first == ANY_KEY else inner
     conversations = [conversation for inner in found.values() for conversation in inner]
+    if not conversations:
+        return []
     if len(conversations) > 1 and not any(x.listed for x in conversations):
-        messages = [message for x in conversations for message in x.messages]
-        conversations = [Conversation(best_rank(conversations), messages)]
-    around = {key: x for key, x in value.items() if not found.get(key)}
-    return _within(conversations, around, layout)
+        conversations = [Conversation(Rank.SPOKEN, [m for x in conversations for m in x.messages])]
+    return _within(conversations, {k: x for k, x in value.items() if not found.get(k)}, layout)
 
 
 def is_message(value: Any, layout: Layout) -> bool:
@@ -97,8 +109,14 @@ def is_message(value: Any, layout: Layout) -> bool:
     fields = fields_of(value, layout)
     if not fields.speaker or not fields.text or isinstance(value[fields.speaker], list):
         return False
-    lists = (find(value[name], layout, name) for name in fields.lists)
+    lists = (find(value[name], layout, (name,)) for name in fields.lists)
     return all(best_rank(found) < Rank.SPOKEN for found in lists) and not _columns(value, layout)
+
+
+def option(path: Keys) -> str:
+    """`--records` for a path. A key with a digit is one id of many."""
+    keys = (ANY_KEY if re.search(r"\d", key) and key is not path[-1] else key for key in path)
+    return f"--records {shlex.quote('.'.join(keys))}"
 
 
 def best_rank(conversations: list[Conversation]) -> Rank:
@@ -123,64 +141,57 @@ def identified(found: list[Conversation], name: str, is_key: bool = False) -> li
     return found
 
 
-def _in_object(record: Record, layout: Layout) -> list[Conversation]:
-    for vendor, is_reply, read in RECOGNISERS:
-        if is_reply(record):
-            try:
-                messages = by_channel(read(record))
-            except (AttributeError, LookupError, TypeError, ValueError) as error:
-                raise InputError(
-                    f"this looks like a reply of {vendor}, but is not laid out like one "
-                    f"({error!r}). Give the whole reply, or name the utterances with --records."
-                ) from error
-            scalars = {k: x for k, x in record.items() if not isinstance(x, dict | list)}
-            return _within([Conversation(Rank.SPOKEN, messages)], scalars, layout)
-    if label_studio.is_task(record) and len(found := find(record["data"], layout)) == 1:
-        found[0].messages = label_studio.label_paragraphs(record, found[0].messages, layout)
+def _in_object(record: Record, layout: Layout, path: Keys) -> list[Conversation]:
+    if (messages := read_reply(record)) is not None:
+        scalars = {k: x for k, x in record.items() if not isinstance(x, dict | list)}
+        return _within([Conversation(Rank.SPOKEN, messages, path)], scalars, layout)
+    if is_task(record) and len(found := find(record["data"], layout, (*path, "data"))) == 1:
+        found[0].messages = label_paragraphs(record, found[0].messages, layout)
         return _within(found, {"id": record.get("id")}, layout)
     if columns := _columns(record, layout):
         rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        around = {k: x for k, x in record.items() if k not in columns and k not in _lists(record)}
-        return _within([Conversation(_rank(rows, layout), rows)], around, layout)
-    return _in_fields(record, layout)
+        around = {k: x for k, x in record.items() if not isinstance(x, dict | list)}
+        return _within([Conversation(_rank(rows, layout), rows, path)], around, layout)
+    if len(record) > 1 and all(is_message(x, layout) for x in record.values()):
+        return [Conversation(Rank.SPOKEN, list(record.values()), path)]
+    return _in_fields(record, layout, path)
 
 
-def _in_fields(record: Record, layout: Layout) -> list[Conversation]:
+def _in_fields(record: Record, layout: Layout, path: Keys) -> list[Conversation]:
     """The conversations of the best rank in an object's fields: keyed by id, or in one field."""
-    inner = {name: found for name in record if (found := find(record[name], layout, name))}
+    inner = {k: found for k, x in record.items() if (found := find(x, layout, (*path, k)))}
     ranks = {name: best_rank(found) for name, found in inner.items()}
     best = max(ranks.values(), default=Rank.EMPTY)
-    is_named = {name: any(x in header_key(name) for x in MESSAGE_LISTS) for name in inner}
-    if fields_of(record, layout).text and best <= Rank.TEXT and not any(is_named.values()):
+    named = {k for k in inner if _LIST_NAME.search(header_key(k)) and not re.search(r"\d", k)}
+    if not inner or (fields_of(record, layout).text and best <= Rank.TEXT and not named):
         return []  # an utterance with its `entities`, and not Whisper's `text` with its `segments`
     tops = [name for name in inner if ranks[name] == best]
-    has_names = any(is_named[name] and name.replace("_", "").isalpha() for name in tops)
-    keyed = len(tops) > 1 and best >= Rank.TEXT and not has_names and not _own_id(record, layout)
-    found = []
-    if keyed:
-        tops = [name for name in inner if ranks[name] >= Rank.TEXT or not ranks[name]]
-        found = [x for name in tops for x in identified(inner[name], name, is_key=True)]
-        for conversation in found:
-            conversation.path = (ANY_KEY, *conversation.path)
-    elif tops:
-        texts = {name: _texts(inner[name], layout) for name in inner}
-        main = max(tops, key=lambda x: (len("".join(texts[x])), is_named[x], _size(inner[x])))
+    if len(tops) > 1 and best >= Rank.TEXT and not named & {*tops} and not _own_id(record, layout):
+        keys = [name for name in inner if ranks[name] is not Rank.OBJECTS or best < Rank.SPOKEN]
+        found = [x for name in keys for x in identified(inner[name], name, is_key=True)]
+    else:
+        texts = {
+            name: texts_of([m for x in inner[name] for m in x.messages], layout) for name in inner
+        }
+        main = max(tops, key=lambda x: (len("".join(texts[x])), x in named, len(texts[x])))
         found = inner[main]
-        for conversation in found:
-            conversation.path = (main, *conversation.path)
-            conversation.rivals = [((main, *path), before) for path, before in conversation.rivals]
-        before = True
-        for name in inner:  # another list of talk must be a copy of this one
-            before &= name != main
-            is_talk = name in tops or (ranks[name] is Rank.TEXT and is_named[name])
-            if (
-                name != main
-                and is_talk
-                and unread([Passage(0, x) for x in texts[name]], texts[main])
-            ):
-                found[0].rivals.append(((name, *inner[name][0].path), before))
-    read = {name for name in inner if ranks[name] >= Rank.TEXT or name in tops}
-    return _within(found, {k: x for k, x in record.items() if k not in read}, layout)
+        # Another list of talk, or a lone message, must be a copy of some of this one.
+        talk = {k: texts[k] for k in inner if k in tops or (k in named and ranks[k] is Rank.TEXT)}
+        talk |= {k: texts_of([x], layout) for k, x in record.items() if is_message(x, layout)}
+        lists = [k for k in record if k == main or (k in talk and is_lost(talk[k], texts[main]))]
+        if len(lists) > 1:
+            paths = [inner[name][0].path if name in inner else (*path, name) for name in lists]
+            raise InputError(
+                f"there is talk in more than one place: {listing(lists)}. To read it as one "
+                f"conversation, give {' '.join(map(option, paths))}. Or name only the one to read."
+            )
+    around = {k: x for k, x in record.items() if k not in tops and ranks.get(k, 0) < Rank.TEXT}
+    return _within(found, around, layout)
+
+
+def is_lost(texts: list[str], read: list[str]) -> bool:
+    """Whether some of these texts are no copy of those that are read."""
+    return bool(unread([Passage(0, text) for text in texts], read))
 
 
 def _within(found: list[Conversation], around: Record, layout: Layout) -> list[Conversation]:
@@ -207,61 +218,40 @@ def _own_id(record: Record, layout: Layout) -> str | None:
 def id_column(layout: Layout) -> str:
     """The name for a conversation's id: the layout's, if it names one plain field."""
     name, *others = layout.dialogue_columns
-    is_plain = not others and "." not in name and name != "transcript_file"
+    is_plain = not others and "." not in name and name != FILE_COLUMN
     return name if is_plain else Layout().dialogue_columns[0]
 
 
 def _rank(objects: list[Record], layout: Layout) -> Rank:
-    texts = [x for x in objects if (name := fields_of(x, layout).text) and _is_text(x[name])]
-    if not texts:
+    pairs = [(x, fields) for x in objects if (fields := fields_of(x, layout)).text]
+    if any(fields.speaker or type(x.get("channel")) is int for x, fields in pairs):
+        return Rank.SPOKEN
+    if not any(isinstance(x[fields.text], str) for x, fields in pairs):
         return Rank.OBJECTS
-    has_speakers = any(fields_of(x, layout).speaker or "channel" in x for x in texts)
-    return Rank.SPOKEN if has_speakers or role_field(objects, layout) else Rank.TEXT
+    return Rank.SPOKEN if role_field(objects, layout) else Rank.TEXT
 
 
-def _is_text(value: Any) -> bool:
-    """`"transcript": [{"speaker": "Ann", "text": "Hello"}]` is a list of messages, and no text."""
-    first = value[0] if isinstance(value, list) and value else None
-    return not isinstance(first, dict) or first.keys() <= {"type", "text"} or "type" in first
-
-
-def _of_words(words: list[Record], layout: Layout) -> list[Conversation]:
+def _of_words(words: list[Record], layout: Layout, path: Keys) -> Conversation:
     found = []
     for word in with_times(words, layout):
-        fields = fields_of(word, layout)
         text = word.get(find_name(word, "punctuated_word", ("word", *TEXT_NAMES)) or "")
-        speaker, times = word.get(fields.speaker or ""), (word.get("start"), word.get("end"))
-        numbers = (time if isinstance(time, float) else None for time in times)
-        found.append(said(str(text or ""), speaker, word.get("channel"), *numbers))
+        speaker = word.get(fields_of(word, layout).speaker or "")
+        found.append(said(text, speaker, word.get("channel"), word.get("start"), word.get("end")))
     has_speakers = any("speaker" in word for word in found)
-    return [Conversation(Rank.WORDS if has_speakers else Rank.OBJECTS, turns_of(found))]
-
-
-def _lists(record: Record) -> dict[str, list[Any]]:
-    """An object's lists. pandas saves a column as an object whose keys are row numbers."""
-    return {
-        name: list(value.values()) if isinstance(value, dict) else value
-        for name, value in record.items()
-        if isinstance(value, list) or (isinstance(value, dict) and all(map(str.isdigit, value)))
-    }
+    return Conversation(Rank.WORDS if has_speakers else Rank.OBJECTS, turns_of(found), path)
 
 
 def _columns(record: Record, layout: Layout) -> dict[str, list[Any]]:
     """Where a list of texts stands beside lists of speakers or labels, those lists by name."""
     fields = fields_of(record, layout)
     names = [x for x in (fields.text, *fields.lists) if x and not isinstance(record[x], str)]
-    lists = _lists(record) if names else {}
+    lists = {  # pandas saves a column as an object whose keys are row numbers
+        name: list(x.values()) if isinstance(x, dict) else x
+        for name, x in (record.items() if names else ())
+        if isinstance(x, list) or (isinstance(x, dict) and all(map(str.isdigit, x)))
+    }
     text = next((x for x in names if lists.get(x) and isinstance(lists[x][0], str)), None)
     if text is None or (fields.speaker and fields.speaker not in lists and text == fields.text):
         return {}  # or they are the parts of one speaker's message
     same = {name: cells for name, cells in lists.items() if len(cells) == len(lists[text])}
     return {layout.text_column if name == text else name: cells for name, cells in same.items()}
-
-
-def _texts(found: list[Conversation], layout: Layout) -> list[str]:
-    messages = (x for conversation in found for x in conversation.messages if isinstance(x, dict))
-    return [str(text_of(x.get(fields_of(x, layout).text or "")) or "") for x in messages]
-
-
-def _size(found: list[Conversation]) -> int:
-    return sum(len(conversation.messages) for conversation in found)

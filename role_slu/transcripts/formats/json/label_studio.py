@@ -15,6 +15,15 @@ def label_paragraphs(task: Record, paragraphs: list[Record], layout: Layout) -> 
 
     A task with several annotations has its paragraphs once for each, for `--utterance-id`.
     """
+    try:
+        return _labelled(task, paragraphs, layout)
+    except InputError:
+        raise
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"the Label Studio task is incomplete ({error!r}).") from error
+
+
+def _labelled(task: Record, paragraphs: list[Record], layout: Layout) -> list[Record]:
     annotations = [x for x in task["annotations"] if x.get("result") and not x.get("was_cancelled")]
     results = [result for annotation in annotations for result in annotation["result"]]
     # A result is a region, or else a choice for the region of its id or for the whole task.

@@ -43,9 +43,11 @@ def fields_of(record: Record, layout: Layout) -> Fields:
 def _fields(names: tuple[str, ...], speaker: str, text: str) -> Fields:
     longest_first = sorted(names, key=len, reverse=True)  # so that `start` wins over `start_ms`
     times = ((name, _TIME.fullmatch(header_key(name))) for name in longest_first)
+    who = find_name(names, speaker, (*SPEAKER_NAMES, "speakers", "roles", "authors"))
+    pieces = ("sentences", "textblocks", "words") if who and header_key(who)[-1:] != "s" else ()
     return Fields(
-        find_name(names, speaker, (*SPEAKER_NAMES, "speakers", "roles", "authors")),
-        find_name(names, text, TEXT_NAMES),
+        who,
+        find_name(names, text, (*TEXT_NAMES, *pieces)),
         tuple(name for name in names if header_key(name) in MESSAGE_LISTS),
         {END if x[1] == END else START: (name, bool(x[2])) for name, x in times if x},
     )
@@ -100,9 +102,14 @@ def text_of(value: Any, names: tuple[str, ...] = TEXT_NAMES) -> Any:
     while isinstance(value, dict) and (name := find_name(value, names[0], names)):
         value = value[name]
     if isinstance(value, list):
-        texts = (part.get("text") if isinstance(part, dict) else part for part in value)
-        return "\n".join(str(text) for text in texts if text)
+        texts = (x.get("text", x.get("word")) if isinstance(x, dict) else x for x in value)
+        return " ".join(str(text) for text in texts if text)
     return None if value == {} else value
+
+
+def texts_of(messages: list[Any], layout: Layout) -> list[str]:
+    objects = (message for message in messages if isinstance(message, dict))
+    return [str(text_of(x.get(fields_of(x, layout).text or "")) or "") for x in objects]
 
 
 def with_times(rows: list[Record], layout: Layout) -> list[Record]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from role_slu.errors import InputError
 from role_slu.transcripts.clock import END, START, seconds
 from role_slu.transcripts.formats.json.messages import Record, is_number
 from role_slu.transcripts.words import UNSPACED
@@ -22,10 +23,30 @@ _ENDING = tuple(".?!\u3002\uff01\uff1f\u061f\u0964")
 _TICKS = 10_000_000  # in a second, for Azure
 
 
+def read_reply(record: Record) -> list[Record] | None:
+    """The messages of a recogniser's reply, or None if the object is none."""
+    for vendor, is_reply, read in _RECOGNISERS:
+        if is_reply(record):
+            try:
+                return by_channel(read(record))
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                raise InputError(
+                    f"this looks like a reply of {vendor}, but is not laid out like one "
+                    f"({error!r}). Give the whole reply, or name the utterances with --records."
+                ) from error
+    return None
+
+
 def said(text: Any, speaker: Any, channel: Any, start: Any, end: Any) -> Record:
     """A word or an utterance, with times in seconds or as text. What is None is left out."""
     start, end = (seconds(time) if isinstance(time, str) else time for time in (start, end))
-    fields = {"speaker": speaker, "text": text or "", START: start, END: end, "channel": channel}
+    fields = {
+        "speaker": speaker,
+        "text": str(text or ""),
+        START: start,
+        END: end,
+        "channel": channel,
+    }
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -153,7 +174,7 @@ def _speechmatics(reply: Record) -> list[Record]:
 
 
 # The name, the signature, and what gives the messages.
-RECOGNISERS: tuple[tuple[str, Callable[[Record], Any], Callable[[Record], list[Record]]], ...] = (
+_RECOGNISERS: tuple[tuple[str, Callable[[Record], Any], Callable[[Record], list[Record]]], ...] = (
     ("Amazon Transcribe", lambda x: "transcript" in _first(x, "results", "transcripts"), _aws),
     (
         "Azure",

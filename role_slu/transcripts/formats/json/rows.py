@@ -18,14 +18,18 @@ from role_slu.transcripts.formats.json.conversations import (
     find_named,
     id_column,
     identified,
+    is_lost,
     is_message,
+    option,
 )
 from role_slu.transcripts.formats.json.messages import (
+    WORD_LISTS,
     Record,
     as_rows,
     fields_of,
     is_number,
     text_of,
+    texts_of,
     with_times,
 )
 from role_slu.transcripts.formats.json.recognisers import by_channel
@@ -61,7 +65,9 @@ class Records:
     def __init__(self, path: Path, unit: str, layout: Layout, notes: Notes) -> None:
         self.path, self.unit, self.layout, self.notes = path, unit, layout, notes
         named = (*layout.dialogue_columns, layout.speaker, *layout.text_columns, layout.order)
-        self.used = [x for x in (*named, *layout.label_columns, layout.utterance_id) if x]
+        self.used = [
+            x for x in (*named, *layout.label_columns, layout.utterance_id, layout.coder) if x
+        ]
         self._columns: set[str] = set()
         self._ids: Counter[str] = Counter()
 
@@ -103,34 +109,27 @@ class Records:
     def _conversations(self, record: Any, place: str) -> list[Conversation] | None:
         """None for a record that is one utterance."""
         layout = self.layout
-        if not isinstance(record, dict | list):
-            raise _misshapen(record, place)
         if not layout.records and is_message(record, layout):
             return None
+        paths = [tuple(path.split(".")) for path in layout.records]
         try:
-            if layout.records:
-                paths = [tuple(path.split(".")) for path in layout.records]
-                if named := find_named(record, paths, layout):
-                    return named
-            found = find(record, layout)
+            found = find_named(record, paths, layout) if paths else find(record, layout)
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
+        if paths and not found:
             raise InputError(
-                f"{place} is not laid out like its kind of file ({error!r})."
-            ) from error
-        if layout.records:
-            lists = listing(dict.fromkeys(".".join(x.path) for x in found if x.path)) or "none"
-            raise InputError(
-                f"{place} has no list at --records {listing(layout.records)}. Lists there that may "
-                f"be talk: {lists}."
+                f"{place} has no list at --records {listing(layout.records)}. It begins "
+                f"{listing([cell_text(record)])}. Give the fields that lead to the utterances."
             )
-        if isinstance(record, dict) and best_rank(found) < Rank.TEXT:
+        if isinstance(record, dict) and not paths and best_rank(found) < Rank.TEXT:
             fields = fields_of(record, layout)
             if not found or fields.speaker or fields.text:
-                return None
+                return None if record else []
+        if not found:
+            raise _misshapen(record, place)
         for conversation in found:
-            _require_known(conversation, place)
+            if conversation.rank is Rank.OBJECTS and conversation.path:
+                raise _unknown_fields(conversation, place)
         return found
 
     def _conversation_rows(self, conversation: Conversation, place: str) -> list[Record]:
@@ -138,10 +137,13 @@ class Records:
         for message in messages:
             if not isinstance(message, dict):
                 raise _misshapen(message, place)
-        found = as_rows(messages, layout)
-        if None in found:
+        _require_no_replies(conversation, layout, place)
+        rows = list(filter(None, as_rows(messages, layout)))
+        if any(layout.speaker in row for row in rows):  # then one with neither is an event
+            rows = [row for row in rows if layout.speaker in row or row.get(layout.text_column)]
+        if len(rows) < len(messages):
             self.notes.add(place, _NO_UTTERANCE)
-        rows = with_times([row for row in found if row is not None], layout)
+        rows = with_times(rows, layout)
         if not rows:
             self.notes.add(place, "skipped a conversation without utterances.")
         if layout.speaker == Layout.speaker and _is_stereo(rows):
@@ -178,9 +180,10 @@ class Records:
             self.notes.add(place, what)
 
     def _unique(self, name: Any, place: str) -> Any:
-        """Two records with one id are two dialogues, unless the user named that field as the id."""
+        """Two records with one id are two dialogues, unless they are coders' or the id is named."""
+        layout = self.layout
         self._ids[str(name)] += 1
-        if self._ids[str(name)] == 1 or self.layout.dialogue != Layout.dialogue:
+        if self._ids[str(name)] == 1 or layout.dialogue != Layout.dialogue or layout.coder:
             return name
         self.notes.add(
             f"{place} (id {listing([name])})",
@@ -251,32 +254,46 @@ _NO_UTTERANCE = "skipped objects that have no text and no speaker, such as a bot
 _LEFT_OUT = "left out a large or surplus field that no option names."
 
 
-def _require_known(conversation: Conversation, place: str) -> None:
-    """Stops at talk that would not be read, and at a list whose fields are unknown."""
-    path = ".".join(conversation.path)
-    if rivals := conversation.rivals:
-        before, after = (
-            [".".join(x) for x, first in rivals if first is it] for it in (True, False)
-        )
-        options = " ".join(f"--records {shlex.quote(x)}" for x in (*before, path, *after))
+def _unknown_fields(conversation: Conversation, place: str) -> InputError:
+    """Proposes the field with the most words as the text, and one that repeats as the speaker."""
+    objects = [x for x in conversation.messages[:200] if isinstance(x, dict)]
+    cells: dict[str, list[str]] = {}
+    for name, value in chain.from_iterable(x.items() for x in objects):
+        if isinstance(value, str):
+            cells.setdefault(name, []).append(value)
+    text, *others = sorted(cells, key=lambda x: -" ".join(cells[x]).count(" ")) or ["FIELD"]
+    repeating = [name for name in others if 1 < len(set(cells[name])) <= len(cells[name]) / 2 + 1]
+    spoken = [name for name in cells if name == text or " " in "".join(cells[name])]
+    options = ["--speaker", next(iter(repeating), "FIELD"), "--text", text]
+    if not repeating and len(spoken) > 1:  # a field for each speaker
+        options = [word for name in spoken for word in ("--text", name)]
+    return InputError(
+        f"{place} has no list of objects with a known field for the text. One list begins "
+        f"{listing(map(cell_text, objects[:2]))}. If that is the talk, give "
+        f"{option(conversation.path)} {shlex.join(options)}."
+    )
+
+
+def _require_no_replies(conversation: Conversation, layout: Layout, place: str) -> None:
+    """Stops at messages inside a message, unless they are copies or --records passes over them."""
+    messages = conversation.messages
+    inner = [
+        item
+        for message in messages
+        for name, value in message.items()
+        if isinstance(value, list) and header_key(name) not in WORD_LISTS
+        for item in value
+        if is_message(item, layout)
+    ]
+    if (
+        inner
+        and not layout.records
+        and is_lost(texts_of(inner, layout), texts_of(messages, layout))
+    ):
+        way = f" Or to leave them out, give {option(conversation.path)}." * bool(conversation.path)
         raise InputError(
-            f"{place} has talk in {listing(before + after)} as well as in {path!r}. To read them "
-            f"as one conversation, give {options}. Or name only the one to read."
-        )
-    if conversation.rank is Rank.OBJECTS and path:
-        objects = [x for x in conversation.messages[:200] if isinstance(x, dict)]
-        cells: dict[str, list[str]] = {}
-        for name, value in chain.from_iterable(x.items() for x in objects):
-            if isinstance(value, str):
-                cells.setdefault(name, []).append(value)
-        # The text has the most words, and the speaker has the fewest values beyond one.
-        text = max(cells, key=lambda name: " ".join(cells[name]).count(" "), default="FIELD")
-        others = [name for name in cells if name != text and len(set(cells[name])) > 1]
-        speaker = min(others, key=lambda name: len(set(cells[name])), default="FIELD")
-        options = shlex.join(("--records", path, "--speaker", speaker, "--text", text))
-        raise InputError(
-            f"{place} has no list of objects with a known field for the text. Those in {path!r} "
-            f"begin {listing(map(cell_text, objects[:2]))}. If they are the talk, give {options}."
+            f"{place}: a message holds other messages, which would not be read: "
+            f"{listing(texts_of(inner, layout), 2)}. Put them in the list.{way}"
         )
 
 
