@@ -18,7 +18,12 @@ from role_slu.saving.folder import locate_model
 from role_slu.spark.arranging import in_spoken_order
 from role_slu.spark.worker import Job, packed
 from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
-from role_slu.transcripts.parsing.columns import find_column, find_fields, has_column
+from role_slu.transcripts.parsing.columns import (
+    find_column,
+    find_fields,
+    has_column,
+    with_usual_names,
+)
 from role_slu.transcripts.parsing.ids import id_columns
 
 if TYPE_CHECKING:  # executors import this module, and set TensorFlow up later
@@ -57,11 +62,12 @@ def predict(
     folder, _ = locate_model(export)
     tagger = role_slu.Tagger.load(folder, **layout)
     options = {"scores": scores, "review_below": review_below, "trust_roles": trust_roles}
-    config, header = tagger.config, pd.DataFrame(columns=frame.columns)
+    header = pd.DataFrame(columns=frame.columns)
+    config = with_usual_names(header, tagger.config)
     ids, files = _id_columns(header, config)
     order = _order_columns(header, config.order if order_by is None else order_by)
     read = _read_columns(header, config)
-    added = _added_columns(tagger, header, {*read, *ids, *order}, options)
+    added = _added_columns(tagger, config, header, {*read, *ids, *order}, options)
     kept = [place for place, name in enumerate(frame.columns) if name not in added]
     job = Job(*packed(folder), layout, options, {frame.columns[x]: x for x in read}, kept)
 
@@ -106,11 +112,14 @@ def _order_columns(header: pd.DataFrame, names: str | Sequence[str] | None) -> l
 
 def _read_columns(header: pd.DataFrame, config: Config) -> list[int]:
     """Those that hold the speaker, the text and any labels, if only in one of their fields."""
-    if config.utterance_id and has_column(header, config.utterance_id):
-        raise InputError(
-            f"This model merges coders' rows that share {config.utterance_id!r}, which is not done "
-            "on Spark. Keep one row for each utterance, and drop or rename that column."
-        )
+    for name in filter(None, (config.utterance_id, config.coder)):
+        if has_column(header, name):
+            raise InputError(
+                f"This model merges coders' rows by {name!r}, which is not done on Spark. Keep one "
+                "row for each utterance, and drop or rename that column."
+            )
+    if len(config.text_columns) > 1:
+        raise InputError('On Spark, the text is one column. Name it with text="...".')
     if not has_column(header, config.text_column):
         raise _missing(header, config.text_column, 'Name yours with text="...".')
     if not has_column(header, config.speaker) and config.speakers not in ("alternate", "one"):
@@ -122,10 +131,10 @@ def _read_columns(header: pd.DataFrame, config: Config) -> list[int]:
 
 
 def _added_columns(
-    tagger: "Tagger", header: pd.DataFrame, named: set[int], options: dict[str, Any]
+    tagger: "Tagger", config: Config, header: pd.DataFrame, named: set[int], options: dict[str, Any]
 ) -> pd.Series:
     """Their types by name. One row, tagged here, shows them and reports bad options at once."""
-    config, cells = tagger.config, dict[Any, Any]()
+    cells: dict[Any, Any] = {}
     for name, value in (
         (config.speaker, tagger.manifest.schema.roles[0]),
         (config.text_column, ""),

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from small_tables import CLEAN, advised, calls, dialogues, read, trained, turns
 
-from role_slu import InputError
+from role_slu import InputError, read_transcripts, sheet
 
 ROW, TALK = pd.Series(range(80)), calls()
 WORDS = np.array([f"word{number}" for number in range(400)])
@@ -89,3 +89,15 @@ def test_a_dialogue_in_a_cell_is_named(name):
     for options in ({}, {"speakers": "one"}):
         with pytest.raises(InputError, match=f"a whole dialogue in each cell of '{name}'"):
             read(lines.rename(name).reset_index(), **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"text": ["agent", "caller"]}], ids=str)
+def test_a_coder_s_sheet_of_such_a_table_reads_back(tmp_path, options):
+    own = {name: TALK["text"].where(TALK["speaker"] == name, "") for name in ("agent", "caller")}
+    talk = own if options else {"Role": TALK["speaker"], "Utterance": TALK["text"]}
+    TALK[["dialogue_id"]].assign(**talk).to_csv(tmp_path / "a.csv", index=False)
+    codebook = pd.DataFrame({"label": ["ask"], "definition": ["A question."]})
+    sheet(read_transcripts(tmp_path / "a.csv", **options), codebook).save(tmp_path / "b.xlsx")
+    for files in (tmp_path, tmp_path / "b.xlsx"):
+        corpus = read(read_transcripts(files, **options))
+        assert (*corpus.speaker, *corpus.text) == (*TALK["speaker"], *TALK["text"])

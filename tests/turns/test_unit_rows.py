@@ -153,3 +153,9 @@ def test_a_review_of_pieces_is_folded_into_the_turns_that_they_came_from(tmp_pat
     assert np.flatnonzero(corpus.picked).tolist() == [1, 6]
     assert corpus.per_row(corpus.text, "").tolist() == found.frame["text"].tolist()
     assert len(found.going_on) == len(corpus)
+
+
+def test_pieces_stay_in_their_speaker_s_column():
+    frame = pd.DataFrame({"agent": ["Hello. Can I help?", ""], "caller": ["", "Yes. Please."]})
+    cells = split(frame, text=["agent", "caller"]).frame[["agent", "caller"]].to_numpy().tolist()
+    assert cells == [["Hello.", ""], ["Can I help?", ""], ["", "Yes."], ["", "Please."]]

@@ -14,6 +14,7 @@ from role_slu.transcripts import parse
 from role_slu.transcripts.codebook import Codebook, read_codebook
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.parsing.columns import with_usual_names
 from role_slu.transcripts.read.origin import options_of
 from role_slu.transcripts.review.columns import CODE, PLACE, RUN, SHEET, STATUS, TASK
 
@@ -36,6 +37,7 @@ def sheet(
     """
     codes, layout = read_codebook(codebook), merged(Layout(), options_of(frame))
     corpus = parse(frame, layout, need_labels=False, read_labels=False)
+    layout = with_usual_names(frame, layout)
     spoken = list(corpus.by_dialogue().values())
     check_number("--seed", seed, 0, 2**31 - 1)
     if dialogues is not None:

@@ -49,11 +49,15 @@ def sheet_table(
         cells: The label columns, and what goes beside them.
     """
     ids = id_table(shown["key"], id_headers).set_axis(shown.index)
+    text = shown["text"].str[: MAX_SHEET_CELL // 2]
+    talk = {layout.speaker: shown["speaker"], layout.text_column: text}
+    if len(layout.text_columns) > 1:  # one for each speaker, as in the transcripts
+        own = shown["speaker"].where(shown["speaker"].isin(layout.text_columns), layout.text_column)
+        talk = {name: text.where(own == name, "") for name in layout.text_columns}
     table = {
         RUN: shown[RUN],
         **ids,
-        layout.speaker: shown["speaker"],
-        layout.text_column: [text[: MAX_SHEET_CELL // 2] for text in shown["text"]],
+        **talk,
         TASK: shown[TASK],
         **cells,
         **shown[[name for name in columns.HIDDEN if name in shown]],

@@ -100,7 +100,7 @@ def _write_rows(book: Any, sheet: Any, task: Task) -> None:
 
 
 def _width(task: Task, cells: pd.Series) -> int:
-    if cells.name == task.layout.text_column:
+    if cells.name in task.layout.text_columns:
         return TEXT_WIDTH
     offered = {label for labels in set(task.choices.get(str(cells.name), ())) for label in labels}
     longest = max(len(str(x)) for x in offered or cells)

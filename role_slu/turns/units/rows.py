@@ -105,17 +105,19 @@ def _corpus(
 
 def _frame(chunk: Parsed, units: Corpus, source: np.ndarray, last: np.ndarray) -> pd.DataFrame:
     """A copy of each `source` row, with its unit's text and the `end` of its `last` utterance."""
-    frame, name = chunk.frame.take(source), chunk.layout.text_column
-    typed = read_column(chunk.frame, name, chunk.layout)
-    assert typed is not None
-    text = units.per_row(units.text, "")
-    changed = (text != "") & (text != typed[source])
-    if (position := find_column(frame, name)) is None:  # the text is a field of a JSON cell
-        frame[name] = np.where(changed, text, typed[source])
-    elif changed.any():
-        cells = frame.iloc[:, position]
-        plain = cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype(object)
-        frame.isetitem(position, plain.mask(changed, text))
+    frame, text = chunk.frame.take(source), units.per_row(units.text, "")
+    names = chunk.layout.text_columns  # several are one for each speaker
+    for name in names:
+        typed = read_column(chunk.frame, name, chunk.layout)
+        assert typed is not None
+        own = len(names) == 1 or units.per_row(units.name, "") == name
+        changed = own & (text != "") & (text != typed[source])
+        if (position := find_column(frame, name)) is None:  # the text is a field of a JSON cell
+            frame[name] = np.where(changed, text, typed[source])
+        elif changed.any():
+            cells = frame.iloc[:, position]
+            plain = cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype(object)
+            frame.isetitem(position, plain.mask(changed, text))
     ending = units.per_row(chunk.corpus.row[last], -1)
     joined = (ending >= 0) & (units.per_row(source[units.row], -1) != ending)
     if joined.any() and (position := find_column(frame, END)) is not None:
