@@ -261,7 +261,7 @@ class Layout:
         """The table options that training inherits from a model with this layout.
 
         They are the columns that the new table has too, the label separator, and the maps that
-        the `later` options don't replace. What settled a doubt about the earlier files is left.
+        the `later` options don't replace. What settled an ambiguity in the earlier files is left.
         """
         names = [x for x in COLUMNS if all(map(has_column, self.columns_named_by(x)))]
         names += ["label_separator", "merge_rows", *MAPS]

@@ -98,7 +98,7 @@ def tag_stream(
         cut += count_cut(corpus)
         labelled = labelled or (config.history == "labels" and bool(corpus.labelled.any()))
         own = _last(predict(joined), len(corpus)) if len(corpus) else _nothing(schema)
-        rows, unknown = rows + len(corpus), unknown + int((own.known < 0.5).sum())
+        rows, unknown = rows + len(corpus), unknown + int((own.familiarity < 0.5).sum())
         yield Tagged(chunk.frame, corpus, own, chunk.going_on, chunk.layout, schema)
     if unknown > MUCH_UNKNOWN * rows:
         note(
@@ -182,7 +182,9 @@ def _last(predictions: Predictions, count: int) -> Predictions:
         Decisions(task.scores[-count:], task.chosen[-count:], task.confidence[-count:])
         for task in (predictions.understanding, predictions.forecast)
     )
-    return Predictions(now, forecast, predictions.attention[-count:], predictions.known[-count:])
+    return Predictions(
+        now, forecast, predictions.attention[-count:], predictions.familiarity[-count:]
+    )
 
 
 def _nothing(schema: Schema) -> Predictions:

@@ -21,15 +21,16 @@ class Decoder(keras.layers.Layer):
     A label is chosen where `z + offset` is positive, or is the best of a group that needs one. The
     confidence is the scores' probability of exactly that choice, through a fitted logistic curve.
     These weights are fitted on validation data after training, not by gradient descent. No such
-    data shows how the model does on text that it can't read, so `known` puts a cap on confidence.
+    data shows how the model does on text that it can't read, so `familiarity` puts a cap on
+    confidence.
 
     Args:
         groups: For each label group, a dict of `size`, `kind`, `optional` and `used_by`.
         by_role: Whether each role has offsets of its own.
 
     Inputs: a list of logits, one for each path through the network. They are `[n, logits]` with a
-    one-hot `role` `[n, roles]`, or `[n, roles, logits]` without. `known` `[n]` is optional, and
-    comes from `Familiarity`.
+    one-hot `role` `[n, roles]`, or `[n, roles, logits]` without. `familiarity` `[n]` is optional,
+    and comes from `Familiarity`.
     Outputs: `scores` and `chosen` for each label, and `confidence` for each group. A group that
     the role never uses has scores of 0, nothing chosen, and a confidence of 1.
     """
@@ -52,7 +53,10 @@ class Decoder(keras.layers.Layer):
         self.intercept = self.add_weight((groups,), "zeros", trainable=False, name="intercept")
 
     def call(
-        self, paths: list[tf.Tensor], role: tf.Tensor | None = None, known: tf.Tensor | None = None
+        self,
+        paths: list[tf.Tensor],
+        role: tf.Tensor | None = None,
+        familiarity: tf.Tensor | None = None,
     ) -> Tensors:
         layout = spans(self.groups)
         logits = tf.reduce_sum(tf.stack(paths, axis=-2) * self.scale, axis=-2)
@@ -76,8 +80,8 @@ class Decoder(keras.layers.Layer):
             sure = tf.clip_by_value(sure, 1e-6, 1 - 1e-6)
             odds = tf.math.log(sure / (1 - sure))
             sure = tf.sigmoid(self.slope[index] * odds + self.intercept[index])
-            if known is not None:
-                sure = tf.minimum(sure, _cap(known)[:, None])
+            if familiarity is not None:
+                sure = tf.minimum(sure, _cap(familiarity)[:, None])
             if not all(span.used_by):
                 column = used[:, index, None]
                 uses = (column if role is None else tf.matmul(role, column)) > 0
@@ -88,7 +92,7 @@ class Decoder(keras.layers.Layer):
         return dict(zip(("scores", "chosen", "confidence"), joined, strict=True))
 
     def compute_output_spec(
-        self, paths: list, role: Any = None, known: Any = None
+        self, paths: list, role: Any = None, familiarity: Any = None
     ) -> dict[str, keras.KerasTensor]:
         leading, labels = paths[0].shape[:-1], sum(group["size"] for group in self.groups)
         return {
@@ -107,9 +111,9 @@ def first_shares(paths: int) -> np.ndarray:
     return shares / shares.sum()
 
 
-def _cap(known: tf.Tensor) -> tf.Tensor:
-    """0.2 for nothing known, 0.5 for half, and no cap from three quarters on."""
-    return tf.maximum(0.2 + 0.6 * known, 2 * known - 0.5)
+def _cap(familiarity: tf.Tensor) -> tf.Tensor:
+    """0.2 for a wholly new text, 0.5 for half, and no cap from three quarters on."""
+    return tf.maximum(0.2 + 0.6 * familiarity, 2 * familiarity - 0.5)
 
 
 def _decode(span: Span, logits: tf.Tensor, margins: tf.Tensor) -> tuple[tf.Tensor, ...]:

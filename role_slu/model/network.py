@@ -108,8 +108,8 @@ class Network:
             memory.append(wiring.named(self.inputs["labels"], known))
         if not self.dense and not config.reads_history_text:
             return None, memory
-        kind = layers.BlstmEncoder if config.encoder == "blstm" else layers.CnnEncoder
-        encoder = wiring.layer(kind, "sentence_encoder", config.filters)
+        encoding = layers.BlstmEncoder if config.encoder == "blstm" else layers.CnnEncoder
+        encoder = wiring.layer(encoding, "sentence_encoder", config.filters)
         if config.pretrained_encoder:
             encoded = encoder(self.ids, self.lengths)
         else:
@@ -179,8 +179,8 @@ class Network:
             parts = [self._votes(), wiring.dense("from_setting", setting, self.logits)]
             outputs["linear_path"] = wiring.layer(Add, "linear_path")(parts)
         if familiarity := wiring.layers.get("familiarity"):
-            known = wiring.named(familiarity(self.ids, self.lengths), [])
-            outputs["known"] = self._current("familiarity", known)
+            share = wiring.named(familiarity(self.ids, self.lengths), [])
+            outputs["known"] = self._current("familiarity", share)
         decoder = wiring.layer(layers.Decoder, "decoder", label_groups(self.schema), True)
         paths = [outputs[name] for name in PATHS if name in outputs]
         outputs |= decoder(paths, self.own_role, outputs.get("known"))

@@ -22,9 +22,9 @@ class Wiring:
         self.axes: dict[str, tuple[Names, Names]] = {}
         self._columns: dict[int, tuple[KerasTensor, Names]] = {}  # a held tensor keeps its id
 
-    def layer(self, kind: type[Layer], name: str, *arguments: Any) -> Layer:
+    def layer(self, layer_class: type[Layer], name: str, *arguments: Any) -> Layer:
         if name not in self.layers:
-            self.layers[name] = kind(*arguments, name=name)
+            self.layers[name] = layer_class(*arguments, name=name)
         return self.layers[name]
 
     def columns(self, tensor: KerasTensor) -> Names:

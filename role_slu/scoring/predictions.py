@@ -22,11 +22,11 @@ class Predictions:
     forecast: Decisions  # made before hearing the row; nothing is chosen on a dialogue's first row
     attention: np.ndarray  # float [N, window]; column j is the utterance j + 1 before the row
     # float [N], how much of the utterance the model can read, from 0 to 1; by default all of it
-    known: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    familiarity: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
 
     def __post_init__(self) -> None:
-        if not len(self.known):
-            object.__setattr__(self, "known", np.ones(len(self.attention), np.float32))
+        if not len(self.familiarity):
+            object.__setattr__(self, "familiarity", np.ones(len(self.attention), np.float32))
 
     def of(self, task: str) -> Decisions:
         """The decisions that "understanding" or "next_action" is scored on."""

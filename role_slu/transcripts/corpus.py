@@ -39,7 +39,7 @@ class Corpus:
     locate: Callable[[int], str] = _row_number  # a table row's file and line
     notes: tuple[str, ...] = ()  # what parsing merged or left out
     name: np.ndarray = field(default_factory=_unset)  # str, the speaker before the role map
-    picked: np.ndarray = field(default_factory=_unset)  # bool, coded because a model doubted it
+    picked: np.ndarray = field(default_factory=_unset)  # bool, coded because a model was unsure
     reviewed: np.ndarray = field(default_factory=_unset)  # bool, uncoded until a review showed it
     shown: np.ndarray = field(default_factory=_unset)  # its rows in workbooks, as `Shown`, or None
     answers: np.ndarray = field(default_factory=_unset)  # of several coders: {coder: {group: cell}}
@@ -164,7 +164,7 @@ class Corpus:
 
     @property
     def scorable(self) -> np.ndarray:
-        """Like `learnable`, without the utterances picked for doubt, which are not typical."""
+        """Like `learnable`, without the utterances picked as unsure, which are not typical."""
         return self.learnable & ~self.picked
 
     @property

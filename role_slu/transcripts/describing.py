@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from role_slu.errors import Doubt, InputError
+from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout, merged
 from role_slu.transcripts.checks.missing_columns import require_labels, require_named_columns
 from role_slu.transcripts.checks.overlap import shared_dialogues
@@ -131,13 +131,13 @@ def describe(
 
 
 def _assuming(frame: pd.DataFrame, layout: Layout, problems: list[str]) -> tuple[Corpus, Layout]:
-    """Parses past each doubt, which is added to `problems`, so that one run shows them all."""
+    """Parses past each ambiguity, which is added to `problems`, so that one run shows them all."""
     while True:
         try:
             corpus, stops = examined(frame, layout)
-        except Doubt as doubt:
-            problems.append(str(doubt))
-            layout = merged(layout, doubt.assuming)
+        except AmbiguityError as ambiguity:
+            problems.append(str(ambiguity))
+            layout = merged(layout, ambiguity.assuming)
         else:
             problems += stops
             return replace(corpus, notes=(*reading_notes(frame, layout), *corpus.notes)), layout

@@ -211,7 +211,7 @@ def test_mapped_roles_and_labels_are_given_back():
 @pytest.mark.parametrize(("strange", "noted"), [(2, False), (6, True)])
 def test_much_unknown_text_is_counted(capsys, strange, noted):
     def reading(corpus):
-        return replace(predict(corpus), known=(corpus.text != "zzz").astype(float))
+        return replace(predict(corpus), familiarity=(corpus.text != "zzz").astype(float))
 
     frame = calls()
     frame.loc[: strange - 1, "text"] = "zzz"

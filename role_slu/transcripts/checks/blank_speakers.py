@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from role_slu.errors import Doubt
+from role_slu.errors import AmbiguityError
 from role_slu.layout import Layout
 from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
 from role_slu.transcripts.corpus import Corpus
@@ -17,7 +17,9 @@ def require_speakers(corpus: Corpus, layout: Layout, whole: bool) -> None:
     if not blank.any() or layout.speakers == "one" or layout.blank_speakers != "auto":
         return
     if whole and blank.all():
-        raise Doubt(f"{corpus.where(0)}: no row has a speaker. {NO_SPEAKERS}", speakers="one")
+        raise AmbiguityError(
+            f"{corpus.where(0)}: no row has a speaker. {NO_SPEAKERS}", speakers="one"
+        )
     cures = [
         "--blank-speakers same if a blank continues the speaker above",
         "--blank-speakers unknown if nobody knows who spoke",
@@ -26,7 +28,7 @@ def require_speakers(corpus: Corpus, layout: Layout, whole: bool) -> None:
     follows = ~blank & (corpus.previous >= 0) & ~corpus.changes(fill_blanks(corpus, {}).name)
     if follows.sum() >= blank.sum() / 4:
         cures.reverse()
-    raise Doubt(
+    raise AmbiguityError(
         f"{corpus.where(int(blank.argmax()))}: the speaker is blank, as on {blank.sum():,} row(s) "
         f"in all. Use {', or '.join(cures)}.",
         blank_speakers="unknown",

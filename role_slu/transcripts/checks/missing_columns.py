@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from role_slu.errors import Doubt, InputError
+from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.limits import MAX_ROLES
@@ -46,7 +46,7 @@ def require_talk_columns(frame: pd.DataFrame, layout: Layout) -> None:
         return
     proposal = _proposal(others, text is None, layout.speaker in missing)
     error = missing_columns(name_of(frame), missing, frame.columns, proposal)
-    raise error if text is None else Doubt(f"{error} {NO_SPEAKERS}", speakers="one")
+    raise error if text is None else AmbiguityError(f"{error} {NO_SPEAKERS}", speakers="one")
 
 
 def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:

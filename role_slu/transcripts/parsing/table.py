@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from role_slu.errors import Doubt, InputError
+from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.checks.blank_speakers import require_speakers
 from role_slu.transcripts.checks.missing_columns import require_labels, require_talk_columns
@@ -67,7 +67,7 @@ def parse_chunk(
     """`parse`, for a piece of a table that goes on from what came `before`."""
     corpus, stops = examined(chunk, layout, read_labels, before)
     if stops:
-        raise Doubt(stops[0])
+        raise AmbiguityError(stops[0])
     return corpus
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from role_slu.errors import Doubt, InputError
+from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.table import parse
@@ -51,7 +51,7 @@ class Collection:
         count = len(self.faults)
         for source in [x for x, parts in self._parts.items() if parts and x not in self.faults]:
             try:
-                with suppress(Doubt):
+                with suppress(AmbiguityError):
                     parse(table_of(self._parts[source], self.layout, Notes()), self.layout, False)
             except InputError as error:
                 self.faults[source] = str(error)
