@@ -1,89 +1,240 @@
-"""How near `analyse` comes to the coders' counts, and how often its intervals hold them.
+"""How often the intervals of `analyse` hold the truth, and what the model is worth.
 
-    python benchmarks/counts.py DATA [CORPUS ...] [--models FOLDER] [--split valid]
+    python benchmarks/counts.py DATA [CORPUS ...] [--folder FOLDER] [--split valid] [--draws 200]
 
-DATA has a folder of train, valid and test tables for each corpus. A model is trained on 1,000
-rows of each and validated on 250, unless FOLDER has it already as CORPUS-1000.
+DATA has a folder of train, valid and test tables for each corpus. A model is trained on 1,000 rows
+of each, and validated on 250. Models and results are kept in FOLDER, so a run can be resumed.
+
+Each draw makes a new table from the corpus's dialogues, taken with replacement, and codes 400 of
+its rows as `review --random` would ask. Totals, overall ratios and odds ratios are judged against
+that table's own. Figures for groups, and agreement, are judged against the dialogues that it was
+drawn from, since their intervals claim to hold the variation between dialogues too.
 """
 
 import argparse
-from dataclasses import replace
+import pickle
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from role_slu.analysis.findings import Analysis, analyse
-from subsets import subset
+from scipy import sparse
+from subsets import RUN, subset
 
-from role_slu import Tagger
-from role_slu.inference.tables import tag_stream
-from role_slu.inference.tagged import Tagged
+from role_slu.analysis.counts.findings import Findings
+from role_slu.analysis.counts.tally import Tally
+from role_slu.analysis.review.drawing import draw
+from role_slu.config import Config
+from role_slu.saving.manifest import Manifest
 from role_slu.transcripts import read_splits
 
-CORPORA = ["maptask", "swda", "persuasion", "dihana"]
-CODED_SHARE, DRAWS = 0.1, 10
+CORPORA = ["maptask", "swda", "persuasion", "dihana", "ami"]
+ROWS, MOST_TABLE_ROWS, CODED_DIALOGUES = 400, 8_000, 10
+RARE = 0.025  # of the rows: ten in a sample
+AGREEMENT = ("agreement", "f1", "kappa", "alpha", "icc")
 
 
-def with_codes(tagged: Tagged, coded: np.ndarray) -> Tagged:
-    labels = {name: np.where(coded, x, None) for name, x in tagged.corpus.labels.items()}
-    return replace(tagged, corpus=replace(tagged.corpus, labels=labels))
+@dataclass(frozen=True)
+class Case:
+    """Two groups of dialogues, and how their rows get coded."""
+
+    tally: Tally  # wholly coded
+    pools: tuple[np.ndarray, np.ndarray]  # the dialogues that each group's are drawn from
+    first_share: float = 0.5
+    coder: str = "finishes"
 
 
-def beside_truth(found: pd.DataFrame, true: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """A label that the model lacks has an estimate and an interval of nought."""
-    figures = ["tagged", "estimate", "low", "high"]
-    true = true[[*keys, "tagged"]].rename(columns={"tagged": "true"})
-    both = true.astype(dict.fromkeys(keys, str)).merge(found[keys + figures], "left", keys)
-    both = both.fillna(dict.fromkeys(figures, 0))
-    both["covered"] = both["true"].between(both["low"], both["high"])
-    return both[(both["true"] > 0) | (both["tagged"] > 0) | (both["estimate"] >= 0.5)]
+def tagged_versions(data: Path, name: str, folder: Path, split: str) -> dict[str, Tally]:
+    """The table as its model tags it, as it tags recognised text, and as another model does."""
+    from role_slu import Tagger
+
+    def model(corpus: str) -> Tagger:
+        if not (path := folder / f"{corpus}-1000").exists():
+            train, valid, *_ = read_splits(data / corpus)
+            Tagger().fit(subset(train, 1000), subset(valid, 250), quiet=True).save(path)
+        return Tagger.load(path)
+
+    def tally(tagger: Tagger, frame: pd.DataFrame) -> Tally:
+        return tagger.analyse(frame, trust_roles=True).tally
+
+    train, valid, test, _ = read_splits(data / name)
+    table, own = in_short_dialogues(test if split == "test" else valid), model(name)
+    bare = table["text"].str.lower().str.replace(r"[^\w\s']", "", regex=True)
+    typed, heard = tally(own, table), tally(own, table.assign(text=table.get("asr_text", bare)))
+
+    # Each label of the next corpus's model stands for the one that it most often meets here.
+    other = model(CORPORA[(CORPORA.index(name) + 1) % len(CORPORA)])
+    roles = np.array(other.manifest.schema.roles)
+
+    def foreign(frame: pd.DataFrame) -> np.ndarray:
+        speaker = roles[frame["speaker"].factorize(sort=True)[0] % len(roles)]
+        return tally(other, frame.assign(speaker=speaker, labels="")).scores
+
+    known = subset(train, 1000)
+    meets = foreign(known).T @ tally(own, known).truth.toarray()[:, : own.manifest.schema.n_labels]
+    scores = foreign(table) @ np.eye(len(typed.labels), dtype=np.float32)[meets.argmax(axis=1)]
+    return {"typed": typed, "heard": heard, "foreign": with_scores(typed, scores)}
 
 
-def measured(found: Analysis, true: Analysis) -> dict[str, float]:
-    totals = beside_truth(found.totals, true.totals, ["role", "label"])
-    each = beside_truth(found.counts, true.counts, ["dialogue_id", "role", "label"])
-    overall, rows = totals[totals["role"] == "(all)"], len(true.tally.utterances)
-    sums = found.tally.by_label["coded"] + found.tally.by_label["mass"]
-    summed = overall["label"].map(dict(zip(found.tally.labels, sums.sum(axis=0), strict=True)))
-    counts = {"tags": overall["tagged"], "probabilities": summed, "estimate": overall["estimate"]}
-    errors = {name: (x.fillna(0) - overall["true"]).abs().sum() for name, x in counts.items()}
-    return {f"error: {name}": 100 * x / rows for name, x in errors.items()} | {
-        "covered: totals": 100 * overall["covered"].mean(),
-        "covered: roles": 100 * totals.loc[totals["role"] != "(all)", "covered"].mean(),
-        "covered: dialogues": 100 * each["covered"].mean(),
-        "mean width": 100 * (overall["high"] - overall["low"]).mean() / rows,
+def in_short_dialogues(frame: pd.DataFrame) -> pd.DataFrame:
+    part = frame.groupby("dialogue_id").cumcount() // RUN
+    return frame.assign(dialogue_id=frame["dialogue_id"] + "-" + part.astype(str))
+
+
+def with_scores(tally: Tally, scores: np.ndarray) -> Tally:
+    chosen = sparse.csr_array(np.eye(scores.shape[1], dtype=bool)[scores.argmax(axis=1)])
+    return replace(tally, scores=scores.astype(np.float32), chosen=chosen)
+
+
+def cases(versions: dict[str, Tally]) -> dict[str, Case]:
+    typed, heard = versions["typed"], versions["heard"]
+    shuffled = np.random.default_rng(0).permutation(len(typed.dialogues))
+    halves = shuffled[::2], shuffled[1::2]
+    label = np.argsort(-typed.truth.sum(axis=0))[1]
+    has_label = typed.truth[:, [label]].toarray().ravel()
+    by_share = np.argsort(-np.bincount(typed.dialogue, has_label) / np.bincount(typed.dialogue))
+    extremes = by_share[: len(by_share) // 2], by_share[len(by_share) // 2 :]
+    mixed = np.where(np.isin(typed.dialogue, halves[0])[:, None], heard.scores, typed.scores)
+    sure = typed.scores**4
+    return {
+        "ordinary": Case(typed, halves),
+        "typed against recognised": Case(with_scores(typed, mixed), halves),
+        "grouped by a true share": Case(typed, extremes),
+        "another domain's model": Case(versions["foreign"], halves),
+        "overconfident": Case(with_scores(typed, sure / sure.sum(axis=1, keepdims=True)), halves),
+        "a group of a tenth": Case(typed, extremes, first_share=0.1),
+        "stops half way": Case(typed, halves, coder="stops"),
+        "skips the hardest 5%": Case(typed, halves, coder="skips"),
+        "two draws": Case(typed, halves, coder="two draws"),
+        "ten whole dialogues": Case(typed, halves, coder="dialogues"),
     }
 
 
-def results(tagger: Tagger, table: pd.DataFrame) -> dict[str, pd.Series]:
-    manifest, rng = tagger.manifest, np.random.default_rng(0)
-    (tagged,) = tag_stream([table], tagger.predict_corpus, {}, manifest, True)
-    true = analyse([tagged], manifest)
+def table_of(tally: Tally, groups: list[np.ndarray]) -> Tally:
+    """These dialogues, which may repeat, in two groups."""
+    dialogues, starts = np.concatenate(groups), np.searchsorted(tally.dialogue, np.arange(10**5))
+    rows = np.concatenate([np.arange(starts[x], starts[x + 1]) for x in dialogues])
+    return replace(
+        tally,
+        **{x: getattr(tally, x)[rows] for x in ("uses", "coded", "truth", "chosen", "scores")},
+        dialogue=np.repeat(np.arange(len(dialogues)), np.diff(starts)[dialogues]),
+        utterances=tally.utterances.iloc[rows].assign(trained=False).reset_index(drop=True),
+        dialogues=pd.DataFrame({"id": np.arange(len(dialogues))}),
+        grouping=pd.Series(np.repeat(["a", "b"], list(map(len, groups))), dtype="category", name="by"),
+    )
 
-    def drawn(share: float) -> dict[str, float]:
-        coded = rng.random(len(tagged.corpus)) < share
-        return measured(analyse([with_codes(tagged, coded)], manifest), true)
 
-    some = pd.DataFrame(drawn(CODED_SHARE) for _ in range(DRAWS)).mean()
-    return {"none coded": pd.Series(drawn(0)), f"{CODED_SHARE:.0%} coded": some}
+def partly_coded(table: Tally, coder: str, random: np.random.Generator) -> Tally:
+    coded, draws = np.zeros(len(table.dialogue), bool), []
+    group, role = table.grouping.cat.codes.to_numpy()[table.dialogue], table.utterances["role"]
+    if coder == "dialogues":
+        coded = np.isin(table.dialogue, random.permutation(len(table.dialogues))[:CODED_DIALOGUES])
+        plan = []
+    elif coder == "two draws":  # the first knows nothing of the groups
+        plan = [(0, ROWS // 2), (group, ROWS // 2)]
+    else:
+        plan = [(group, ROWS)]
+    for number, (by, rows) in enumerate(plan):
+        drawn = draw(table.dialogue, 2 * role.to_numpy() + by, ~coded, rows, random)
+        draws.append(drawn.assign(draw=number, uncoded_rows=(~coded).sum()))
+        done = drawn.index[: rows // 2] if coder == "stops" else drawn.index
+        if coder == "skips":
+            done = done[np.argsort(table.scores[done].max(axis=1))[rows // 20 :]]
+        coded[done] = True
+    truth = sparse.csr_array(table.truth * coded[:, None])
+    truth.eliminate_zeros()
+    drawn = pd.concat(draws) if draws else table.drawn
+    return replace(table, coded=table.coded & coded[:, None], truth=truth, drawn=drawn)
+
+
+def judged(found: Findings, own: Findings, pool: Findings) -> Iterator[pd.DataFrame]:
+    """Each figure that has an interval: its kind, whether it is rare, and whether it holds."""
+
+    def held(kind: str, keys: list[str], mine: pd.DataFrame, true: pd.DataFrame, names: str):
+        value, low, high = names.split()
+        mine, true = (x.set_index(keys) for x in (mine.dropna(subset=low), true))
+        true = true.reindex(mine.index).dropna(subset=value)
+        mine = mine.loc[true.index]
+        holds = true[value].between(mine[low] - 1e-4, mine[high] + 1e-4)
+        rare = true["share"] < RARE if kind in ("totals", "shares", "differences") else False
+        return pd.DataFrame({"kind": kind, "rare": rare, "holds": holds}).reset_index(drop=True)
+
+    yield held("totals", ["role", "label"], found.totals, own.totals, "estimate low high")
+    keys = ["by", "role", "label"]
+    yield held("shares", keys, found.comparison, pool.comparison, "share share_low share_high")
+    gaps = "difference difference_low difference_high"
+    yield held("differences", keys, found.comparison, pool.comparison, gaps)
+    overall, groups = (found.ratios[found.ratios["level"] == x] for x in ("all", "group"))
+    true = own.ratios[own.ratios["level"] == "all"]
+    yield held("ratios", ["ratio"], overall, true, "estimate low high")
+    true = pool.ratios[pool.ratios["level"] == "group"]
+    yield held("groups' ratios", ["ratio", "by"], groups, true, "estimate low high")
+    yield held("ratios' differences", ["ratio", "by"], groups, true, gaps)
+    keys = ["from_role", "from_label", "to_role", "to_label"]
+    mine, true = (x.transitions.astype(dict.fromkeys(keys, str)) for x in (found, own))
+    yield held("odds ratios", keys, mine, true, "odds_ratio low high")
+    for name in AGREEMENT:
+        yield held(name, ["label"], found.agreement, pool.agreement, f"{name} {name}_low {name}_high")
+
+
+def measured(case: Case, draws: int) -> pd.DataFrame:
+    tally, random = case.tally, np.random.default_rng(0)
+    a, b, c, d = tally.labels[np.argsort(-tally.truth.sum(axis=0))[:4]]
+    ratios, manifest = [f"{c}/{b}", f"{d}/{a}+{d}"], Manifest(Config(), tally.schema, {})
+    size = min(len(tally.dialogues), round(MOST_TABLE_ROWS * len(tally.dialogues) / len(tally.dialogue)))
+    sizes = round(case.first_share * size), round((1 - case.first_share) * size)
+    # The groups stand in the pool as they do in a table, so that agreement is that of the same mix.
+    copies = np.rint(np.array(sizes) / min(sizes)).astype(int)
+    pool = Findings(table_of(tally, list(map(np.tile, case.pools, copies))), manifest, ratios)
+    accurate = pool.agreement.query("f1 > 0.6")["label"]
+    figures, worth = [], []
+    for _ in range(draws):
+        table = table_of(tally, list(map(random.choice, case.pools, sizes)))
+        coded = partly_coded(table, case.coder, random)
+        found = Findings(coded, manifest, ratios, coded_at_random=case.coder == "dialogues")
+        figures += judged(found, Findings(table, manifest, ratios), pool)
+        overall = found.totals[found.totals["role"] == "(all)"]
+        worth.append(overall.assign(accurate=overall["label"].isin(accurate)))
+    result = pd.concat(figures).groupby(["kind", "rare"])["holds"].agg(["mean", "size"])
+    totals = pd.concat(worth)
+    result.loc[("worth", False), :] = totals["worth"][totals["accurate"]].agg(["mean", "size"])
+    result.loc[("least worth", False), :] = totals["worth"].min(), len(totals)
+    return result
+
+
+def kept(path: Path, make, *arguments):
+    if not path.exists():
+        path.write_bytes(pickle.dumps(make(*arguments)))
+    return pickle.loads(path.read_bytes())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("corpora", nargs="*", default=CORPORA)
-    parser.add_argument("--models", type=Path, default=Path("models"))
+    parser.add_argument("--folder", type=Path, default=Path("counts"))
     parser.add_argument("--split", choices=["valid", "test"], default="test")
+    parser.add_argument("--draws", type=int, default=200)
     args = parser.parse_args()
-    found = {}
+    args.folder.mkdir(exist_ok=True)
+    results = {}
     for name in args.corpora:
-        train, valid, test, _ = read_splits(args.data / name)
-        model, table = args.models / f"{name}-1000", test if args.split == "test" else valid
-        if not model.exists():
-            Tagger().fit(subset(train, 1000), subset(valid, 250), quiet=True).save(model)
-        for setting, figures in results(Tagger.load(model), table).items():
-            found[setting, name] = figures
-    print(pd.DataFrame(found).T.sort_index(level=0, sort_remaining=False).round(1).to_string())
+        stem = f"{name}-{args.split}"
+        options = args.data, name, args.folder, args.split
+        versions = kept(args.folder / f"{stem}.pickle", tagged_versions, *options)
+        for number, (title, case) in enumerate(cases(versions).items()):
+            path = args.folder / f"{stem}-{number}-{args.draws}.pickle"
+            results[title, name] = kept(path, measured, case, args.draws)
+    table = pd.concat(results, names=["case", "corpus"]).reset_index()
+    is_worth = table["kind"].str.contains("worth")
+    print(table[is_worth].pivot_table("mean", ["kind", "case"], "corpus").round(2).to_string())
+    table = table[~is_worth].assign(held=lambda x: 100 * x["mean"] * x["size"])
+    for rows in ("case", "corpus"):
+        sums = table.groupby(["rare", rows, "kind"], sort=False)[["held", "size"]].sum()
+        print("\n", (sums["held"] / sums["size"]).unstack().round(1).to_string())
+    each = table[table["size"] >= args.draws].groupby(["rare", "kind"])["mean"]
+    print("\n", (100 * each.agg(["min", "max"])).round(1).to_string())
 
 
 if __name__ == "__main__":
