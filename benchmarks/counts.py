@@ -6,9 +6,9 @@ DATA has a folder of train, valid and test tables for each corpus. A model is tr
 of each, and validated on 250. Models and results are kept in FOLDER, so a run can be resumed.
 
 Each draw makes a new table from the corpus's dialogues, taken with replacement, and codes 400 of
-its rows as `review --random` would ask. Totals, overall ratios and odds ratios are judged against
-that table's own. Figures for groups, and agreement, are judged against the dialogues that it was
-drawn from, since their intervals claim to hold the variation between dialogues too.
+its rows as `review --random` would ask. Totals and overall ratios are judged against that table's
+own. The other figures are judged against the dialogues that it was drawn from, since their
+intervals claim to hold for other such dialogues too.
 """
 
 import argparse
@@ -121,7 +121,9 @@ def table_of(tally: Tally, groups: list[np.ndarray]) -> Tally:
         dialogue=np.repeat(np.arange(len(dialogues)), np.diff(starts)[dialogues]),
         utterances=tally.utterances.iloc[rows].assign(trained=False).reset_index(drop=True),
         dialogues=pd.DataFrame({"id": np.arange(len(dialogues))}),
-        grouping=pd.Series(np.repeat(["a", "b"], list(map(len, groups))), dtype="category", name="by"),
+        grouping=pd.Series(
+            np.repeat(["a", "b"], list(map(len, groups))), dtype="category", name="by"
+        ),
     )
 
 
@@ -148,58 +150,93 @@ def partly_coded(table: Tally, coder: str, random: np.random.Generator) -> Tally
     return replace(table, coded=table.coded & coded[:, None], truth=truth, drawn=drawn)
 
 
-def judged(found: Findings, own: Findings, pool: Findings) -> Iterator[pd.DataFrame]:
-    """Each figure that has an interval: its kind, whether it is rare, and whether it holds."""
+def true_figures(table: Tally, ratios: dict) -> dict[tuple, float]:
+    """Totals and ratios, straight from the corpus's labels."""
+    truth, role = table.truth.toarray().astype(float), table.utterances["role"].to_numpy()
+    found = {("ratios", name): ratio_of(truth.sum(axis=0), *x) for name, x in ratios.items()}
+    for who, rows in [("(all)", role >= 0), *((table.roles[x], role == x) for x in set(role))]:
+        for label, count in zip(table.labels, truth[rows].sum(axis=0), strict=True):
+            found["totals", who, label] = count
+    return found
 
-    def held(kind: str, keys: list[str], mine: pd.DataFrame, true: pd.DataFrame, names: str):
-        value, low, high = names.split()
-        mine, true = (x.set_index(keys) for x in (mine.dropna(subset=low), true))
-        true = true.reindex(mine.index).dropna(subset=value)
-        mine = mine.loc[true.index]
-        holds = true[value].between(mine[low] - 1e-4, mine[high] + 1e-4)
-        rare = true["share"] < RARE if kind in ("totals", "shares", "differences") else False
-        return pd.DataFrame({"kind": kind, "rare": rare, "holds": holds}).reset_index(drop=True)
 
-    yield held("totals", ["role", "label"], found.totals, own.totals, "estimate low high")
-    keys = ["by", "role", "label"]
-    yield held("shares", keys, found.comparison, pool.comparison, "share share_low share_high")
-    gaps = "difference difference_low difference_high"
-    yield held("differences", keys, found.comparison, pool.comparison, gaps)
-    overall, groups = (found.ratios[found.ratios["level"] == x] for x in ("all", "group"))
-    true = own.ratios[own.ratios["level"] == "all"]
-    yield held("ratios", ["ratio"], overall, true, "estimate low high")
-    true = pool.ratios[pool.ratios["level"] == "group"]
-    yield held("groups' ratios", ["ratio", "by"], groups, true, "estimate low high")
-    yield held("ratios' differences", ["ratio", "by"], groups, true, gaps)
-    keys = ["from_role", "from_label", "to_role", "to_label"]
-    mine, true = (x.transitions.astype(dict.fromkeys(keys, str)) for x in (found, own))
-    yield held("odds ratios", keys, mine, true, "odds_ratio low high")
-    for name in AGREEMENT:
-        yield held(name, ["label"], found.agreement, pool.agreement, f"{name} {name}_low {name}_high")
+def true_odds_ratios(table: Tally) -> dict[tuple, np.ndarray]:
+    truth, role = table.truth.toarray().astype(float), table.utterances["role"].to_numpy()
+    firsts, found = np.flatnonzero(np.diff(table.dialogue) == 0), {}
+    for one, other in set(zip(role[firsts], role[firsts + 1], strict=True)):
+        rows = firsts[(role[firsts] == one) & (role[firsts + 1] == other)]
+        x, y = truth[rows], truth[rows + 1]
+        with np.errstate(all="ignore"):
+            odds = (x.T @ y) * ((1 - x).T @ (1 - y)) / (x.T @ (1 - y)) / ((1 - x).T @ y)
+        found[table.roles[one], table.roles[other]] = odds
+    return found
+
+
+def ratio_of(counts: np.ndarray, above: list[int], below: list[int]) -> float:
+    return counts[above].sum() / counts[below].sum()
+
+
+def judged(found: Findings, true: dict, pool: Findings, pooled: dict) -> Iterator[tuple]:
+    """Each figure's kind, whether its label is rare, its true value, and its bounds."""
+    for x in found.totals.itertuples():
+        count = true["totals", x.role, x.label]
+        yield "totals", count < RARE * x.rows, count, x.low, x.high
+    shares = {(x.by, x.role, x.label): x for x in pool.comparison.itertuples()}
+    for x in found.comparison.itertuples():
+        real = shares[x.by, x.role, x.label]
+        yield "shares", real.share < RARE, real.share, x.share_low, x.share_high
+        if x.by == "a":
+            rare = min(real.share, real.share - real.difference) < RARE
+            yield "differences", rare, real.difference, x.difference_low, x.difference_high
+    ratios = {(x.ratio, x.by): x for x in pool.ratios.query("level == 'group'").itertuples()}
+    for x in found.ratios[found.ratios["level"] != "dialogue"].itertuples():
+        if x.level == "all":
+            yield "ratios", False, true["ratios", x.ratio], x.low, x.high
+            continue
+        real = ratios[x.ratio, x.by]
+        yield "groups' ratios", False, real.estimate, x.low, x.high
+        if x.by == "a":
+            yield "ratios' differences", False, real.difference, x.difference_low, x.difference_high
+    column = {label: number for number, label in enumerate(found.tally.labels)}
+    for x in found.transitions.dropna(subset="low").itertuples():
+        odds = pooled[x.from_role, x.to_role][column[x.from_label], column[x.to_label]]
+        yield "odds ratios", False, odds, x.low, x.high
+    agreement = {x["label"]: x for x in pool.agreement.to_dict("records")}
+    for x in found.agreement.to_dict("records"):
+        for name in AGREEMENT:
+            yield name, False, agreement[x["label"]][name], x[f"{name}_low"], x[f"{name}_high"]
 
 
 def measured(case: Case, draws: int) -> pd.DataFrame:
     tally, random = case.tally, np.random.default_rng(0)
-    a, b, c, d = tally.labels[np.argsort(-tally.truth.sum(axis=0))[:4]]
-    ratios, manifest = [f"{c}/{b}", f"{d}/{a}+{d}"], Manifest(Config(), tally.schema, {})
-    size = min(len(tally.dialogues), round(MOST_TABLE_ROWS * len(tally.dialogues) / len(tally.dialogue)))
+    a, b, c, d = np.argsort(-tally.truth.sum(axis=0))[:4]
+    ratios = {
+        "/".join("+".join(tally.labels[side]) for side in sides): sides
+        for sides in (([c], [b]), ([d], [a, d]))
+    }
+    manifest = Manifest(Config(), tally.schema, {})
+    size = len(tally.dialogues) * min(1, MOST_TABLE_ROWS / len(tally.dialogue))
     sizes = round(case.first_share * size), round((1 - case.first_share) * size)
     # The groups stand in the pool as they do in a table, so that agreement is that of the same mix.
     copies = np.rint(np.array(sizes) / min(sizes)).astype(int)
     pool = Findings(table_of(tally, list(map(np.tile, case.pools, copies))), manifest, ratios)
-    accurate = pool.agreement.query("f1 > 0.6")["label"]
+    pooled = true_odds_ratios(pool.tally)
+    accurate = set(pool.agreement.query("f1 > 0.6")["label"])
     figures, worth = [], []
     for _ in range(draws):
         table = table_of(tally, list(map(random.choice, case.pools, sizes)))
         coded = partly_coded(table, case.coder, random)
         found = Findings(coded, manifest, ratios, coded_at_random=case.coder == "dialogues")
-        figures += judged(found, Findings(table, manifest, ratios), pool)
-        overall = found.totals[found.totals["role"] == "(all)"]
-        worth.append(overall.assign(accurate=overall["label"].isin(accurate)))
-    result = pd.concat(figures).groupby(["kind", "rare"])["holds"].agg(["mean", "size"])
-    totals = pd.concat(worth)
-    result.loc[("worth", False), :] = totals["worth"][totals["accurate"]].agg(["mean", "size"])
-    result.loc[("least worth", False), :] = totals["worth"].min(), len(totals)
+        figures += judged(found, true_figures(table, ratios), pool, pooled)
+        worth += [
+            (x.worth, x.role == "(all)" and x.label in accurate) for x in found.totals.itertuples()
+        ]
+    every = pd.DataFrame(figures, columns=["kind", "rare", "true", "low", "high"]).dropna()
+    holds = every["true"].between(every["low"] - 1e-4, every["high"] + 1e-4)
+    result = holds.groupby([every["kind"], every["rare"]]).agg(["mean", "size"])
+    worths = pd.DataFrame(worth, columns=["worth", "accurate"]).dropna()
+    result.loc[("worth", False), :] = worths["worth"][worths["accurate"]].agg(["mean", "size"])
+    result.loc[("least worth", False), :] = worths["worth"].min(), len(worths)
     return result
 
 

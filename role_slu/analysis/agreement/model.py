@@ -59,12 +59,13 @@ class Counts:
         return found
 
 
-def agreement_table(labelling: Labelling, unseen: np.ndarray, random: np.ndarray) -> pd.DataFrame:
+def agreement_table(labelling: Labelling, unseen: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
     """For each label group, a row for whole cells, and one for each label that anyone gave.
 
     Args:
         unseen: Whether each utterance may judge the model: it wasn't trained on, or picked.
-        random: Whether it was coded at random. Others count only in wholly coded dialogues.
+        weights: How much it counts if it was coded at random, or else 0. The others count only in
+            wholly coded dialogues.
     """
     parts, dialogue = [], labelling.dialogue
     for number, group in enumerate(labelling.schema.groups):
@@ -73,10 +74,12 @@ def agreement_table(labelling: Labelling, unseen: np.ndarray, random: np.ndarray
             np.bincount(dialogue, coded), np.bincount(dialogue, labelling.uses[:, number])
         )
         whole = coded & (share >= WHOLLY_CODED)[dialogue]
-        for counts in _counts(labelling, number, np.flatnonzero(whole | (coded & random))):
-            table = {name: getattr(counts, name).sum(axis=0) for name in SIZES}
+        rows = np.flatnonzero(whole | (coded & (weights > 0)))
+        weighted = _counts(labelling, number, rows, np.where(whole, 1, weights)[rows, None])
+        for plain, counts in zip(_counts(labelling, number, rows), weighted, strict=True):
+            table = {name: getattr(plain, name).sum(axis=0) for name in SIZES}
             for name, (statistic, *sums) in counts.measures().items():
-                table |= with_interval(name, statistic, *sums, uses=counts.coders + counts.model)
+                table |= with_interval(name, statistic, *sums, uses=plain.coders + plain.model)
             if counts.labels[0] != ALL:
                 table |= _count_agreement(labelling, number, np.flatnonzero(whole))
             parts.append(pd.DataFrame(table).assign(group=group.name, label=counts.labels))
@@ -114,7 +117,7 @@ def agreement_record(held: Corpus, schema: Schema, said: Decisions) -> list[dict
         scores=said.scores,
     )
     typical = ~held.picked
-    return json.loads(agreement_table(labelling, typical, typical).to_json(orient="records"))
+    return json.loads(agreement_table(labelling, typical, 1.0 * typical).to_json(orient="records"))
 
 
 def recorded_table(record: list[dict[str, Any]]) -> pd.DataFrame:
@@ -136,7 +139,9 @@ def label_quality(labelling: Labelling, own: pd.DataFrame, recorded: pd.DataFram
     return pd.DataFrame(table).reset_index(drop=True)
 
 
-def _counts(labelling: Labelling, group: int, rows: np.ndarray) -> list[Counts]:
+def _counts(
+    labelling: Labelling, group: int, rows: np.ndarray, weight: np.ndarray | int = 1
+) -> list[Counts]:
     """For the dialogues of these rows: the counts of whole cells, and those of each label."""
     if not len(rows):
         return []
@@ -145,7 +150,7 @@ def _counts(labelling: Labelling, group: int, rows: np.ndarray) -> list[Counts]:
     true, said = labelling.truth[rows][:, columns], labelling.chosen[rows][:, columns]
     same = (true != said).sum(axis=1)[:, None] == 0
     size, exact, coders, model, both = (
-        sum_by(owner, x, len(dialogues))
+        sum_by(owner, x * weight, len(dialogues))
         for x in (np.ones_like(same), same, true, said, true * said)
     )
     kind = labelling.schema.groups[group]

@@ -64,14 +64,16 @@ def with_interval(
     least = 0 if statistic is ratio else -1  # the others are correlations
 
     def stretched(values: np.ndarray) -> np.ndarray:
-        return np.arctanh((2 * (values - least) / (1 - least) - 1).clip(-0.999, 0.999))
+        return np.arctanh((2 * (values - least) / (1 - least) - 1).clip(-0.99999, 0.99999))
 
     value = statistic(*(x.sum(axis=0) for x in sums))
     without_each = stretched(statistic(*(x.sum(axis=0) - x for x in sums)))
     dialogues = np.count_nonzero(uses, axis=0)
     error = np.sqrt((len(uses) - 1) * without_each.var(axis=0))
+    if statistic is icc:  # at least Fisher's own, since few dialogues seldom show their outliers
+        error = np.maximum(error, 1 / np.sqrt(len(uses) - 1.5))
     enough = (dialogues >= FEWEST_DIALOGUES) & (uses.sum(axis=0) >= FEWEST_USES) & (error > 1e-9)
-    margin = np.where(enough, stdtrit(dialogues - 1, 0.975) * error, np.nan)
+    margin = np.where(enough, stdtrit(dialogues - 2, 0.975) * error, np.nan)
     low, high = (
         least + (1 - least) * (np.tanh(stretched(value) + x) + 1) / 2 for x in (-margin, margin)
     )

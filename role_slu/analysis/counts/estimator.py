@@ -13,13 +13,12 @@ narrows an interval, and only the sample makes it true. Other figures are functi
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtrit
 
 from role_slu.analysis.labelling import ratio, sum_by
 
 FEWEST_RUNS, FEWEST_ROWS = 8, 20  # in a sample that gives an interval
-PSEUDO_ERRORS = 2.0  # so that a label has a width although the sample shows no error in it
+PSEUDO_ERRORS = 1.0  # so that a label has a width although the sample shows no error in it
 NEARLY_ALL = 0.98  # with this share coded, an interval allows for any answers on the other rows
 
 
@@ -31,7 +30,7 @@ class Evidence:
     uncoded: np.ndarray  # [D]
     coded: np.ndarray  # [D, K]: the coders' counts
     predicted: np.ndarray  # [D, K]: the sums of the uncoded rows' probabilities
-    drawn: pd.DataFrame  # n rows of `Sample.drawn`, and `dialogue`
+    drawn: np.ndarray  # [n] records of `Sample.drawn`
     truth: np.ndarray  # [n, K]
     scores: np.ndarray  # [n, K]
 
@@ -39,7 +38,7 @@ class Evidence:
         """For some of the dialogues, given in rising order."""
         own = np.isin(self.drawn["dialogue"], dialogues)
         drawn = self.drawn[own]
-        drawn = drawn.assign(dialogue=np.searchsorted(dialogues, drawn["dialogue"]))
+        drawn["dialogue"] = np.searchsorted(dialogues, drawn["dialogue"])
         sums = (x[dialogues] for x in (self.rows, self.uncoded, self.coded, self.predicted))
         return Evidence(*sums, drawn, self.truth[own], self.scores[own])
 
@@ -51,7 +50,7 @@ class Evidence:
     @property
     def has_sample(self) -> bool:
         runs = self.drawn["run"][self.drawn["chance"] < 1]
-        return len(runs) >= FEWEST_ROWS and runs.nunique() >= FEWEST_RUNS
+        return len(runs) >= FEWEST_ROWS and len(np.unique(runs)) >= FEWEST_RUNS
 
 
 @dataclass(frozen=True)
@@ -61,16 +60,23 @@ class Interval:
     value: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    freedom: float = np.inf  # of the Student's t that gave the bounds
 
-    def minus(self, other: "Interval") -> "Interval":
+    def minus(self, other: "Interval", level: float = 0.95) -> "Interval":
         """The difference of independent figures, from their own bounds (Newcombe, 1998)."""
-        gap = self.value - other.value
-        below = np.hypot(self.value - self.low, other.high - other.value)
-        above = np.hypot(self.high - self.value, other.value - other.low)
-        return Interval(gap, gap - below, gap + above)
+        (down, up), (other_down, other_up) = self._errors(), other._errors()
+        gap, quantile = self.value - other.value, _quantile(min(self.freedom, other.freedom), level)
+        below, above = np.hypot(down, other_up), np.hypot(up, other_down)
+        return Interval(gap, gap - quantile * below, gap + quantile * above)
 
     def per(self, rows: float) -> "Interval":
-        return Interval(*(ratio(x, rows) for x in (self.value, self.low, self.high)))
+        value, low, high = (ratio(x, rows) for x in (self.value, self.low, self.high))
+        return Interval(value, low, high, self.freedom)
+
+    def _errors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The standard errors below and above the value."""
+        quantile = _quantile(self.freedom)
+        return (self.value - self.low) / quantile, (self.high - self.value) / quantile
 
 
 @dataclass(frozen=True)
@@ -103,22 +109,23 @@ def totals(evidence: Evidence, across_dialogues: bool = False, use_model: bool =
         return found
     # Each dialogue's estimate holds its own sampling error, so their spread holds both kinds.
     share = evidence.rows / max(rows, 1)
-    errors = _unbiased(by_dialogue - np.outer(share, by_dialogue.sum(axis=0)), share)
-    freedom = min(found.freedom, _effective_number(share) - 1)
+    errors = by_dialogue - np.outer(share, by_dialogue.sum(axis=0))
+    errors /= np.sqrt(np.maximum(1 - share, 1e-9))[:, None]  # each is itself a part of the mean
+    freedom = min(found.freedom, max(_effective_number(share) - 1, 0))
     unseen = found.unseen + PSEUDO_ERRORS if freedom > 0 else np.nan
     return Totals(found.value, errors, unseen, freedom)
 
 
-def counts(evidence: Evidence, across_dialogues: bool = False, level: float = 0.95) -> Interval:
+def counts(evidence: Evidence, across_dialogues: bool = False) -> Interval:
     """Each total, with its interval."""
     found = totals(evidence, across_dialogues)
     least, most = 0, evidence.rows.sum()
     if not across_dialogues:
         least = evidence.coded.sum(axis=0)
         most = least + evidence.uncoded.sum()
-    margin = _quantile(found.freedom, level) * np.sqrt(found.variance)
+    margin = _quantile(found.freedom) * np.sqrt(found.variance)
     low, high = np.maximum(found.value - margin, least), np.minimum(found.value + margin, most)
-    return Interval(found.value, low, high)
+    return Interval(found.value, low, high, found.freedom)
 
 
 def product(
@@ -144,11 +151,13 @@ def product(
         return np.array(powers) @ np.log(value), (errors**2).sum(axis=0) + others.sum(axis=0)
 
     # Each λ suits its own total. Where together they do worse than no model, none is used.
-    helps = ~(logarithm(totals(evidence))[1] > logarithm(totals(evidence, use_model=False))[1])
-    found, alone = (totals(evidence, across_dialogues, use) for use in (True, False))
-    middle, variance = np.where(helps, logarithm(found), logarithm(alone))
+    found, alone = totals(evidence), totals(evidence, use_model=False)
+    hurts = logarithm(found)[1] > logarithm(alone)[1]
+    if across_dialogues:
+        found, alone = totals(evidence, True), totals(evidence, True, use_model=False)
+    middle, variance = np.where(hurts, logarithm(alone), logarithm(found))
     margin = np.minimum(_quantile(found.freedom) * np.sqrt(variance), 100)
-    return Interval(np.exp(middle), np.exp(middle - margin), np.exp(middle + margin))
+    return Interval(np.exp(middle), np.exp(middle - margin), np.exp(middle + margin), found.freedom)
 
 
 def worth(evidence: Evidence) -> np.ndarray:
@@ -163,12 +172,13 @@ def _corrected(evidence: Evidence, use_model: bool) -> tuple[Totals, np.ndarray]
     drawn, uncoded = evidence.drawn, evidence.uncoded.sum()
     share = _shares(drawn)
     weight = share * uncoded
-    run = pd.factorize(drawn["run"])[0]
+    run = np.unique(drawn["run"], return_inverse=True)[1]
     run_share = np.bincount(run, share)
 
     def by_run(values: np.ndarray) -> np.ndarray:
         spread = np.sqrt(weight * (weight + 1))[:, None] * (values - share @ values)
-        return _unbiased(sum_by(run, spread, len(run_share)), run_share)
+        # As in a jackknife, each run is set against the mean of the others.
+        return sum_by(run, spread, len(run_share)) / (1 - run_share)[:, None]
 
     coders, model = by_run(evidence.truth), by_run(evidence.scores)
     slope = np.nan_to_num(ratio((coders * model).sum(axis=0), (model**2).sum(axis=0)))
@@ -177,7 +187,7 @@ def _corrected(evidence: Evidence, use_model: bool) -> tuple[Totals, np.ndarray]
     mean = share @ residual
     by_dialogue = evidence.coded + trust * evidence.predicted + np.outer(evidence.uncoded, mean)
     own = weight[:, None] * (residual - mean)
-    by_dialogue += sum_by(drawn["dialogue"].to_numpy(), own, len(by_dialogue))
+    by_dialogue += sum_by(drawn["dialogue"], own, len(by_dialogue))
 
     least = evidence.coded.sum(axis=0)
     value = by_dialogue.sum(axis=0).clip(least, least + uncoded)
@@ -185,20 +195,15 @@ def _corrected(evidence: Evidence, use_model: bool) -> tuple[Totals, np.ndarray]
     # Rows that the coder skipped may all err the same way, each by a typical error.
     skipped = uncoded * (share @ drawn["skipped"]) * np.sqrt(share @ (residual - mean) ** 2)
     unseen = PSEUDO_ERRORS * share @ (weight * (weight + 1)) + skipped**2
-    return Totals(value, errors, unseen, _effective_number(run_share) - 1), by_dialogue
+    return Totals(value, errors, unseen, _effective_number(run_share) - 2), by_dialogue
 
 
-def _shares(drawn: pd.DataFrame) -> np.ndarray:
+def _shares(drawn: np.ndarray) -> np.ndarray:
     """Each drawn row's share of the uncoded ones. Several draws count by their effective sizes."""
-    odds, draw = (1 / drawn["chance"] - 1).to_numpy(), drawn["draw"].to_numpy()
+    odds, draw = 1 / drawn["chance"] - 1, drawn["draw"]
     scale = np.nan_to_num(ratio(np.bincount(draw, odds), np.bincount(draw, odds**2)))
     weight = odds * scale[draw]
     return weight / weight.sum()
-
-
-def _unbiased(errors: np.ndarray, share: np.ndarray) -> np.ndarray:
-    """A part's distance from a mean understates its error, by its own share in that mean."""
-    return errors / np.sqrt(np.maximum(1 - share, 1e-9))[:, None]
 
 
 def _effective_number(share: np.ndarray) -> float:

@@ -113,9 +113,7 @@ class Findings:
     def _own_agreement(self) -> pd.DataFrame:
         said = self.tally.utterances
         unseen = ~(said["picked"] | said["trained"]).to_numpy()
-        return agreement.agreement_table(
-            self.tally, unseen, said.index.isin(self.sample.drawn.index)
-        )
+        return agreement.agreement_table(self.tally, unseen, self.sample.weights())
 
     @cached_property
     def _recorded(self) -> pd.DataFrame:

@@ -48,7 +48,7 @@ def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd
     tally, parts = sample.tally, []
     members = by.groupby(by.cat.codes).indices
     cases = list(_by_role(sample, with_all=False))
-    # Two groups have one difference, twice over.
+    # For Bonferroni's allowance. Two groups have one difference, twice over.
     looked_at = sum(len(labels) for _, labels, _ in cases) * max(
         len(members) * (len(members) > 2), 1
     )
@@ -63,12 +63,8 @@ def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd
                 others = ratio(unchecked - own.unchecked, rows - own.rows.sum())
                 gap = strict = Interval(share.value - others, share.low, share.high)
             else:
-                rest = whole.of(np.delete(np.arange(len(by)), dialogues))
-                level = 1 - 0.05 / looked_at  # Bonferroni's
-                gap, strict = (
-                    share.minus(_share(rest)),
-                    _share(own, level).minus(_share(rest, level)),
-                )
+                rest = _share(whole.of(np.delete(np.arange(len(by)), dialogues)))
+                gap, strict = share.minus(rest), share.minus(rest, 1 - 0.05 / looked_at)
             figures = {
                 "role": tally.roles[role or 0],
                 **label_columns(tally, labels),
@@ -132,8 +128,8 @@ def _by_role(sample: Sample, with_all: bool) -> Iterator[tuple[int | None, np.nd
                 yield role, labels, evidence
 
 
-def _share(evidence: Evidence, level: float = 0.95) -> Interval:
-    return estimator.counts(evidence, across_dialogues=True, level=level).per(evidence.rows.sum())
+def _share(evidence: Evidence) -> Interval:
+    return estimator.counts(evidence, across_dialogues=True).per(evidence.rows.sum())
 
 
 def _columns(name: str, found: Interval) -> dict[str, np.ndarray]:

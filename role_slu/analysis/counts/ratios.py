@@ -32,7 +32,7 @@ def ratios_table(sample: Sample, quality: pd.DataFrame, ratios: Sequence[str]) -
         is_share = bool((sides[:, 0] <= sides[:, 1]).all())
         sums = np.column_stack([sides[:, 0], sides[:, 1] - is_share * sides[:, 0]])
         whole, labels = sample.evidence(sparse.csr_array(sums)), sides.any(axis=1)
-        rows = [{"level": "all", **_figures(whole, is_share, across_dialogues=False)}]
+        rows = [{"level": "all", **_figures(whole, is_share, _ratio(whole, is_share, False))}]
         if by is not None:
             rows += _groups(whole, is_share, by)
         above, below = (whole.coded + whole.predicted).T
@@ -83,22 +83,33 @@ def sides_of(text: str, labelling: Labelling) -> np.ndarray:
 def _groups(whole: Evidence, is_share: bool, by: pd.Series) -> list[dict]:
     rows = []
     for code, dialogues in by.groupby(by.cat.codes).indices.items():
-        rest = whole.of(np.delete(np.arange(len(by)), dialogues))
-        own, others = (_figures(x, is_share, True) for x in (whole.of(dialogues), rest))
-        one, other = (Interval(x["estimate"], x["low"], x["high"]) for x in (own, others))
-        gap = dict(zip(DIFFERENCES, vars(one.minus(other)).values(), strict=True))
-        rows.append({"level": "group", "value": by.cat.categories[code], **own, **gap})
+        own, rest = whole.of(dialogues), whole.of(np.delete(np.arange(len(by)), dialogues))
+        found = _ratio(own, is_share, across_dialogues=True)
+        gap = found.minus(_ratio(rest, is_share, across_dialogues=True))
+        row = {"level": "group", "value": by.cat.categories[code], **_figures(own, is_share, found)}
+        rows.append(
+            row | dict(zip(DIFFERENCES, map(float, (gap.value, gap.low, gap.high)), strict=True))
+        )
     return rows
 
 
-def _figures(evidence: Evidence, is_share: bool, across_dialogues: bool) -> dict:
-    above, below = estimator.totals(evidence).value
-    found = np.ravel(list(vars(estimator.product(evidence, (1, -1), across_dialogues)).values()))
-    if is_share:
-        below, found = above + below, found / (1 + found)
+def _ratio(evidence: Evidence, is_share: bool, across_dialogues: bool) -> Interval:
+    found = estimator.product(evidence, (1, -1), across_dialogues)
+    figures = np.concatenate([found.value, found.low, found.high])
+    value, low, high = figures / (1 + figures) if is_share else figures
     coded_share = 1 - evidence.uncoded.sum() / max(evidence.rows.sum(), 1)
     if evidence.uncoded.any() and (evidence.unchecked * coded_share < FEWEST).any():
-        found[1:] = np.nan
-    if np.isnan(found[0]):  # one side is nought
-        found[0] = ratio(above, below)
-    return dict(zip(FIGURES, (above, below, *found), strict=True))
+        low = high = np.nan
+    if np.isnan(value):  # one side is nought, so it has no logarithm
+        value = ratio(*_sides(evidence, is_share))
+    return Interval(value, low, high, found.freedom)
+
+
+def _sides(evidence: Evidence, is_share: bool) -> tuple[float, float]:
+    above, below = estimator.totals(evidence).value
+    return above, below + is_share * above
+
+
+def _figures(evidence: Evidence, is_share: bool, found: Interval) -> dict:
+    figures = (*_sides(evidence, is_share), found.value, found.low, found.high)
+    return dict(zip(FIGURES, map(float, figures), strict=True))

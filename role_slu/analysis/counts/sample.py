@@ -19,8 +19,9 @@ class Sample:
     """Rows that were coded for any other reason count as themselves, and stand for no others."""
 
     tally: Tally
-    # By utterance: its draw and run, its chance of being coded, and its draw's skipped share.
-    drawn: pd.DataFrame
+    # A record for each coded utterance, in their order: `utterance`, `dialogue`, `draw`, `run`, its
+    # `chance` of being coded, and the share of its draw that was `skipped`.
+    drawn: np.ndarray
     notes: list[str]  # why a draw is no evidence
 
     @classmethod
@@ -38,7 +39,17 @@ class Sample:
             [pd.DataFrame(columns=list(COLUMNS)), *(x.assign(draw=n) for n, x in enumerate(draws))]
         ).astype(COLUMNS)
         drawn["run"] = drawn.groupby(["draw", "run"]).ngroup()
-        return cls(tally, drawn.set_axis(drawn.index.astype(int)).sort_index(), notes)
+        drawn = drawn.assign(utterance=drawn.index.astype(int)).sort_values("utterance")
+        drawn["dialogue"] = tally.dialogue[drawn["utterance"]]
+        return cls(tally, np.asarray(drawn.to_records(index=False)), notes)
+
+    def weights(self) -> np.ndarray:
+        """For each utterance, how many it stands for, as a multiple of the sample's mean; else 0."""
+        weights = np.zeros(len(self.tally.dialogue))
+        for draw in np.unique(self.drawn["draw"]):
+            own = self.drawn[self.drawn["draw"] == draw]
+            weights[own["utterance"]] = 1 / own["chance"] / np.mean(1 / own["chance"])
+        return weights
 
     def evidence(self, sums: sparse.csr_array, rows: np.ndarray | bool = True) -> Evidence:
         """For K counts, over the `rows` that can have their labels.
@@ -53,15 +64,15 @@ class Sample:
         counted = uses.any(axis=1) & rows
         coded = counted & (tally.coded[:, groups] | ~uses).all(axis=1)
         uncoded = np.flatnonzero(counted & ~coded)
-        drawn = self.drawn[coded[self.drawn.index]]
+        drawn = self.drawn[coded[self.drawn["utterance"]]]
         return Evidence(
             rows=np.bincount(tally.dialogue[counted], minlength=size),
             uncoded=np.bincount(tally.dialogue[uncoded], minlength=size),
             coded=sum_by(tally.dialogue, tally.truth, size, np.flatnonzero(coded)) @ sums,
             predicted=sum_by(tally.dialogue, tally.scores, size, uncoded) @ sums,
-            drawn=drawn.assign(dialogue=tally.dialogue[drawn.index]),
-            truth=(tally.truth[drawn.index.to_numpy()] @ sums).toarray(),
-            scores=tally.scores[drawn.index] @ sums,
+            drawn=drawn,
+            truth=(tally.truth[drawn["utterance"]] @ sums).toarray(),
+            scores=tally.scores[drawn["utterance"]] @ sums,
         )
 
 

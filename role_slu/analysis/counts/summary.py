@@ -78,7 +78,7 @@ def _sample_notes(analysis: Findings) -> list[str]:
             f"there is no interval, and no difference is called clear. {check}",
         )
         own = tally.coded.any(axis=1) & ~said["picked"] & ~said["trained"]
-        if rows := own.drop([*tally.drawn.index, *sample.drawn.index]).sum():
+        if rows := own.drop([*tally.drawn.index, *sample.drawn["utterance"]]).sum():
             found.append(
                 f"{rows:,} coded row(s) count only as themselves. If they, or their dialogues, "
                 "were chosen at random, add --coded-at-random."

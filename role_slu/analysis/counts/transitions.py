@@ -87,11 +87,19 @@ def _figures(sample: Sample, pairs: _Pairs) -> pd.DataFrame:
     next_margins = np.stack([cells[0] + cells[2], cells[1] + cells[3]]).min(axis=0)
     common = margins * next_margins / len(firsts) * is_coded.mean() >= FEWEST
     if common.any():
-        drawn = sample.drawn.reindex(firsts[is_coded])
-        drawn = drawn[drawn["run"] == sample.drawn["run"].reindex(drawn.index + 1).to_numpy()]
+        drawn, following = sample.drawn[:-1], sample.drawn[1:]
+        in_run = (following["utterance"] == drawn["utterance"] + 1) & (
+            following["run"] == drawn["run"]
+        )
+        drawn = drawn[in_run & np.isin(drawn["utterance"], firsts[is_coded])]
+        drawn["dialogue"] = 0
         one, other = np.nonzero(common)
         truth, scores = (
-            _split(*(_rows(x, drawn.index + n, tally, pairs.groups[n]) for n in (0, 1)), one, other)
+            _split(
+                *(_rows(x, drawn["utterance"] + n, tally, pairs.groups[n]) for n in (0, 1)),
+                one,
+                other,
+            )
             for x in (tally.truth, tally.scores)
         )
         evidence = Evidence(
@@ -99,7 +107,7 @@ def _figures(sample: Sample, pairs: _Pairs) -> pd.DataFrame:
             uncoded=np.array([(~is_coded).sum()]),
             coded=coded[:, common].reshape(1, -1),
             predicted=predicted[:, common].reshape(1, -1),
-            drawn=drawn.astype({"draw": int}).assign(dialogue=0),
+            drawn=drawn,
             truth=truth,
             scores=scores,
         )
@@ -140,7 +148,7 @@ def _values(tally: Tally, rows: np.ndarray, group: int) -> np.ndarray:
 
 
 def _rows(values: np.ndarray, rows: np.ndarray, tally: Tally, group: int) -> np.ndarray:
-    own = values[np.asarray(rows)][:, tally.columns_of(group)]
+    own = values[rows][:, tally.columns_of(group)]
     return (own.toarray() if sparse.issparse(own) else own).astype(float)
 
 
