@@ -6,10 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from role_slu.errors import InputError
+from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.limits import MAX_LABELS
 from role_slu.transcripts.names import find_name, name_key
 from role_slu.transcripts.parsing.cells import cell_text, listing
-from role_slu.transcripts.read.reading import read_transcripts
+from role_slu.transcripts.read.plain_table import read_grid
 
 Codebook = tuple[dict[str, str], ...]  # each code has the keys of FIELDS
 # What else a header may call each field.
@@ -25,7 +26,7 @@ def read_codebook(source: str | Path | pd.DataFrame | Mapping | Iterable[Mapping
     """From a file or a DataFrame, from `{label: definition}`, or from the codes themselves."""
     name = "The codebook"
     if isinstance(source, str | Path):
-        name, table = str(source), read_transcripts(source, speaker="label", text="definition")
+        name, table = str(source), _table_in(user_path(source))
     elif isinstance(source, Mapping):
         table = pd.DataFrame(source.items(), columns=["label", "definition"])
     else:
@@ -47,3 +48,21 @@ def read_codebook(source: str | Path | pd.DataFrame | Mapping | Iterable[Mapping
     if not 1 <= len(codes) <= MAX_LABELS:
         raise InputError(f"{name} has {len(codes):,} codes. Give from 1 to {MAX_LABELS:,}.")
     return tuple(codes.values())
+
+
+def _table_in(path: Path) -> pd.DataFrame:
+    """Its header is the first row that names the definitions, since a title may come before it."""
+    rows = read_grid(path)
+    headers = (
+        n for n, (_, x) in enumerate(rows) if find_name(x, "definition", FIELDS["definition"])
+    )
+    (_, header), *below = rows[next(headers, 0) :] or [("", [])]
+    for place, cells in below:
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"{place} has more cells than the header. Put a definition that has a comma in "
+                "quotation marks."
+            )
+    return pd.DataFrame(
+        [dict(zip(header, cells, strict=False)) for _, cells in below], columns=header
+    )

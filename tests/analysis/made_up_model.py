@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import openpyxl
 import pandas as pd
 
 from role_slu import Config
@@ -92,3 +93,23 @@ def pieces(frame, size):
 
 def interleaved(frame):
     return frame.loc[frame.groupby("dialogue_id").cumcount().sort_values(kind="stable").index]
+
+
+def coded(review, truth, rows=slice(None)):
+    """A workbook's sheet, with the true labels of some of the rows that it asks for."""
+    places = truth.groupby("dialogue_id").cumcount() + 1
+    labels = truth.set_index(["dialogue_id", places])["labels"]
+    sheet = review.table.copy()
+    asked = sheet[sheet["review_task"] == "code"][rows]
+    keys = zip(asked["dialogue_id"], asked["review_place"], strict=True)
+    sheet.loc[asked.index, "labels"] = labels[list(keys)].to_numpy()
+    return sheet
+
+
+def saved(review, sheet, path):
+    """The workbook, with the labels of `sheet` typed into it."""
+    book = openpyxl.load_workbook(review.save(path))
+    for row, label in enumerate(sheet["labels"], 2):
+        book["review"].cell(row, sheet.columns.get_loc("labels") + 1, label or None)
+    book.save(path)
+    return path

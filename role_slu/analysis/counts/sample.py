@@ -44,7 +44,7 @@ class Sample:
         return cls(tally, np.asarray(drawn.to_records(index=False)), notes)
 
     def weights(self) -> np.ndarray:
-        """For each utterance, how many it stands for, as a multiple of the sample's mean; else 0."""
+        """For each utterance, how many it stands for, over the sample's mean; 0 if not drawn."""
         weights = np.zeros(len(self.tally.dialogue))
         for draw in np.unique(self.drawn["draw"]):
             own = self.drawn[self.drawn["draw"] == draw]

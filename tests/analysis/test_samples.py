@@ -1,0 +1,195 @@
+"""What `analyse` takes for a random sample, and what it says when it has none."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from made_up_model import StandIn, coded, saved, simulated
+
+from role_slu import InputError, read_transcripts
+from role_slu.inference.tables import tagged_tables
+from role_slu.scoring.overlap import remember
+
+MODEL = StandIn.of()
+# The model expects far more of "ask" than the first group has.
+TRUTH = pd.concat(
+    [simulated(20, 1, shares=(0.2, 0.7, 0.1)).assign(team="a"), simulated(60).assign(team="b")],
+    ignore_index=True,
+)
+UNCODED = TRUTH.assign(labels="")
+REVIEW = MODEL.review(UNCODED, 300, random=True, by="team")
+
+
+def beside(*sheets, table=UNCODED):
+    return pd.concat([table, *sheets], ignore_index=True)
+
+
+def overall(analysis, label="tell"):
+    return analysis.totals.query("role == '(all)' and label == @label").iloc[0]
+
+
+def has_no_interval(analysis):
+    return analysis.totals["low"].isna().all() and "unchecked" in analysis.notes[0]
+
+
+def test_without_a_sample_nothing_has_an_interval_and_every_output_says_so(tmp_path):
+    analysis = MODEL.analyse(UNCODED, "team", ratios=["ask/tell"])
+    scores = MODEL.predict(MODEL.parsed(TRUTH)).understanding.scores
+    assert overall(analysis)["estimate"] == pytest.approx(scores[:, 1].sum(), abs=0.01)
+    for table in (analysis.totals, analysis.counts, analysis.comparison, analysis.ratios):
+        assert table.filter(regex="low|high").isna().all(axis=None)
+    assert analysis.transitions["low"].isna().all() and not analysis.comparison["clear"].any()
+    book = openpyxl.load_workbook(analysis.save(tmp_path / "counts.xlsx"))
+    page = analysis.report(tmp_path / "page.html").read_text()
+    for text in (repr(analysis), page, str(list(book.active.values))):
+        assert "unchecked figures" in text and "role-slu review" in text
+
+
+def test_a_sample_corrects_what_the_model_understates():
+    analysis = MODEL.analyse(beside(coded(REVIEW, TRUTH)), "team", ratios=["tell/ask+tell"])
+    tell = TRUTH["labels"] == "tell"
+    assert overall(analysis)["low"] < tell.sum() < overall(analysis)["high"]
+    gap = analysis.comparison.query("team == 'a' and label == 'tell'")
+    unchecked = MODEL.analyse(UNCODED, "team").comparison.loc[gap.index, "difference"]
+    assert gap["clear"].all() and (gap["difference_low"] < 0.4).all() and (unchecked < 0.25).all()
+    assert (gap["difference_high"] > 0.4).all()
+    whole, a, _ = analysis.ratios[:3].itertuples()
+    assert whole.low < tell.sum() / (TRUTH["labels"] != "thank").sum() < whole.high < 1
+    assert (a.team, a.level, len(analysis.ratios)) == ("a", "group", 83)
+    assert a.difference_low < 7 / 9 - 3 / 9 < a.difference_high
+    assert "random rows are worth about" in repr(analysis) and "would halve" in repr(analysis)
+
+
+def test_odds_ratios_come_from_the_coders_and_not_from_the_models_habits():
+    """The model leans towards "tell" after a row that it takes for "ask". The coders don't."""
+    truth = simulated(150, shares=(0.45, 0.45, 0.1), believed=(0.45, 0.45, 0.1))
+    scores = MODEL.predict(MODEL.parsed(truth)).understanding.scores
+    scores[1:, 1] *= np.exp(6 * scores[:-1, 0] - 3)
+    truth["text"] = ["{} {} {}".format(*(100 * x / x.sum())) for x in scores]
+    table = truth.assign(labels="")
+    sheet = coded(MODEL.review(table, 600, random=True), truth)
+    pair = "from_role == 'agent' and from_label == 'ask' and to_label == 'tell'"
+    own, checked = (
+        MODEL.analyse(x).transitions.query(pair).iloc[0]
+        for x in (table, beside(sheet, table=table))
+    )
+    assert checked["low"] < 1 < checked["high"] < own["odds_ratio"] * 1.1
+    assert checked["estimate"] == pytest.approx(checked["expected"], rel=0.2)
+
+
+def test_a_dialogues_counts_are_its_own_and_only_a_coded_one_has_bounds():
+    table = UNCODED.copy()
+    table.loc[:19, "labels"] = TRUTH["labels"]
+    with_sample = MODEL.analyse(beside(coded(REVIEW, TRUTH), table=table)).counts
+    untouched = ~with_sample["dialogue_id"].isin(REVIEW.table["dialogue_id"])
+    without = MODEL.analyse(table).counts
+    assert untouched.any() and with_sample[untouched].estimate.equals(without[untouched].estimate)
+    assert without["low"].notna().tolist() == (without["dialogue_id"] == "d1-0").tolist()
+
+
+def test_rows_that_a_coder_chose_are_no_evidence_unless_said_to_be_random():
+    questions = TRUTH.assign(labels=TRUTH["labels"].where(TRUTH["labels"] == "ask", ""))
+    analysis = MODEL.analyse(questions)
+    assert has_no_interval(analysis) and "--coded-at-random" in analysis.notes[1]
+    assert analysis.agreement["rows"].sum() < 0.1 * len(TRUTH) * 4
+    some = TRUTH.assign(labels=TRUTH["labels"].where(TRUTH.index // 20 % 8 == 0, ""))
+    found = overall(MODEL.analyse(some, coded_at_random=True))
+    assert found["low"] < (TRUTH["labels"] == "tell").sum() < found["high"]
+
+
+def test_rows_picked_for_doubt_are_never_a_sample():
+    picked = beside(coded(MODEL.review(UNCODED, 200), TRUTH))
+    assert has_no_interval(MODEL.analyse(picked, coded_at_random=True))
+
+
+def test_a_coder_may_stop_but_may_not_pass_over_rows():
+    half = overall(MODEL.analyse(beside(coded(REVIEW, TRUTH, slice(150)))))
+    assert half["sample_rows"] == 150 and half["low"] < half["high"]
+    sheet = coded(REVIEW, TRUTH)
+    analysis = MODEL.analyse(beside(sheet.replace({"labels": {"tell": ""}})))
+    assert has_no_interval(analysis) and "passed over" in analysis.notes[1]
+    few = sheet.assign(labels=sheet["labels"].mask(sheet.index % 15 == 0, ""))
+    wider, whole = (overall(MODEL.analyse(beside(x))) for x in (few, sheet))
+    assert wider["high"] - wider["low"] > 1.2 * (whole["high"] - whole["low"])
+
+
+def test_draws_add_up_and_one_that_was_trained_on_drops_out():
+    first = beside(coded(REVIEW, TRUTH))
+    both = beside(coded(MODEL.review(first, 300, random=True), TRUTH), table=first)
+    one, two = (overall(MODEL.analyse(x)) for x in (first, both))
+    assert two["sample_rows"] == 600 and two["high"] - two["low"] < 0.8 * (one["high"] - one["low"])
+    retrained = MODEL.remembering(trained_on=remember(MODEL.parsed(first)))
+    assert has_no_interval(retrained.analyse(first))
+    assert overall(retrained.analyse(both))[["sample_rows", "coded_rows"]].tolist() == [300, 600]
+
+
+def test_a_sample_says_nothing_of_dialogues_that_were_added_since():
+    analysis = MODEL.analyse(beside(coded(REVIEW, TRUTH), simulated(5, 2).assign(labels="")))
+    assert has_no_interval(analysis) and "not drawn from" in analysis.notes[1]
+    more_coded = MODEL.analyse(beside(coded(REVIEW, TRUTH), simulated(5, 2)))
+    assert overall(more_coded)["sample_rows"] == 300
+
+
+def test_a_few_blanks_in_a_coded_table_leave_it_its_intervals():
+    table = TRUTH.assign(labels=TRUTH["labels"].mask(TRUTH.index % 200 == 0, ""))
+    analysis, true = MODEL.analyse(table, "team"), (TRUTH["labels"] == "tell").sum()
+    assert overall(analysis)["low"] <= true <= overall(analysis)["high"] <= true + 8
+    assert analysis.comparison.query("label == 'tell'")["clear"].all()
+
+
+def test_the_sample_is_blind_repeatable_and_in_random_order():
+    sheet = REVIEW.table
+    assert not sheet.columns.str.match("suggested|current").any()
+    assert not sheet["dialogue_id"].is_monotonic_increasing
+    assert sheet.equals(MODEL.review(UNCODED, 300, random=True, by="team").table)
+    assert not sheet.equals(MODEL.review(UNCODED, 300, random=True, by="team", seed=1).table)
+    asked = sheet[sheet["review_task"] == "code"]
+    assert asked["dialogue_id"].str.startswith("d1-").mean() == pytest.approx(0.5, abs=0.12)
+    with pytest.raises(InputError, match="Add --random"):
+        MODEL.review(UNCODED, 10, by="team")
+
+
+def test_the_saved_workbook_gives_the_same_figures_however_it_is_sorted(tmp_path):
+    sheet, calls = coded(REVIEW, TRUTH), tmp_path / "calls.csv"
+    UNCODED.to_csv(calls, index=False)
+    path = saved(REVIEW, sheet, tmp_path / "sample.xlsx")
+    pd.read_excel(path).sort_values("text").to_excel(tmp_path / "sorted.xlsx", index=False)
+    for name in ("sample.xlsx", "sorted.xlsx"):
+        found = MODEL.analyse(read_transcripts(calls, tmp_path / name))
+        pd.testing.assert_frame_equal(found.totals, MODEL.analyse(beside(sheet)).totals)
+    with pytest.raises(InputError, match="--overwrite"):
+        found.save(path)
+
+
+def test_predict_folds_a_workbook_in_and_stops_at_another_tables():
+    sheet = coded(REVIEW, TRUTH)
+    (table,) = tagged_tables(MODEL.stream(beside(sheet)))
+    assert list(table.columns[:-3]) == list(TRUTH) and table["text"].equals(TRUTH["text"])
+    filled = table["labels"] != ""
+    assert filled.sum() == 300 and (table["labels"] == TRUTH["labels"])[filled].all()
+    with pytest.raises(InputError, match="no other file has this row"):
+        list(MODEL.stream(beside(sheet, table=simulated(2, 5))))
+
+
+def test_the_pieces_of_a_coded_row_count_once_unless_they_were_coded_as_pieces():
+    pieces = TRUTH.loc[TRUTH.index[:40].repeat(2)].assign(role_slu_piece=[1, 2] * 40)
+    pieces["text"] += [" one", " two"] * 40
+    true = (TRUTH["labels"][:40] == "tell").sum()
+    assert overall(MODEL.analyse(pieces))[["rows", "estimate"]].tolist() == [40, true]
+    pieces["labels"] = ["ask", "tell"] * 40
+    assert overall(MODEL.analyse(pieces))[["rows", "estimate"]].tolist() == [80, 40]
+
+
+@pytest.mark.parametrize("text", ["ask", "ask/joke", "ask/tell/thank", "ask-tell/ask"])
+def test_a_wrong_ratio_names_the_labels(text):
+    with pytest.raises(InputError, match="The labels are 'ask', 'tell'"):
+        MODEL.analyse(TRUTH[:20], ratios=text)
+
+
+def test_ratios_of_coded_rows_are_exact_whatever_the_labels_are_called():
+    table = TRUTH[:40].replace({"labels": {"thank": "yes/no+"}})
+    size = table["labels"].value_counts()
+    found = MODEL.analyse(table, ratios=["(Ask + tell) / yes/no+"]).ratios
+    expected = (size["ask"] + size["tell"]) / size["yes/no+"]
+    assert found.loc[0, ["estimate", "low", "high"]].tolist() == pytest.approx([expected] * 3, 1e-3)
+    assert found["dialogue_id"].tolist() == ["(all)", "d1-0", "d1-1"]

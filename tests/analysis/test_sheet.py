@@ -1,0 +1,112 @@
+"""The first workbook, and codebooks."""
+
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+from commands import refusal, succeeds
+from made_up_model import StandIn, coded, saved, simulated
+
+import role_slu
+from role_slu import Config, InputError, read_transcripts
+from role_slu.transcripts.codebook import read_codebook
+
+TRUTH = simulated(12)
+CODES = {"ask": "Seeks information, or =1+1.", "tell": "Gives it.", "thank": "Thanks someone."}
+
+
+@pytest.fixture
+def files(tmp_path):
+    TRUTH.drop(columns="labels").to_csv(tmp_path / "calls.csv", index=False)
+    codebook = pd.DataFrame(CODES.items(), columns=["Label", "Definition"])
+    codebook.to_csv(tmp_path / "codes.csv", index=False)
+    return tmp_path / "calls.csv", tmp_path / "codes.csv", tmp_path / "sheet.xlsx"
+
+
+def test_it_has_every_row_of_some_dialogues_and_the_definitions(files):
+    calls, codes, path = files
+    command = "sheet", calls, "--codebook", codes, "--dialogues", 3, "-o", path
+    assert "60 row(s) to code" in succeeds(*command).err
+    book = openpyxl.load_workbook(path)
+    assert list(book["codebook"].values)[1:] == list(CODES.items())
+    (rule,) = book["review"].data_validations.dataValidation
+    assert "tell: Gives it." in rule.prompt and "thank: Thanks" in book["review"]["F1"].comment.text
+    assert pd.read_excel(path).groupby("dialogue_id").size().tolist() == [20] * 3
+    assert "--overwrite" in refusal(*command)
+    assert "--dialogues is 13" in refusal(*command[:-3], 13, "-o", path, "--overwrite")
+
+
+def test_it_is_read_back_alone_or_beside_its_transcripts(files):
+    calls, codes, path = files
+    rows = role_slu.sheet(read_transcripts(calls), codes, dialogues=5)
+    saved(rows, coded(rows, TRUTH), path)
+    model = StandIn.of()
+    alone, together = (model.analyse(read_transcripts(*x)) for x in ([path], [calls, path]))
+    assert alone.totals.loc[0, ["rows", "coded_rows"]].tolist() == [100, 100]
+    assert together.totals.loc[0, ["rows", "coded_rows"]].tolist() == [240, 100]
+    assert len(alone.tally.dialogues) == 5 and alone.agreement["rows"][0] == 100
+
+
+def test_files_without_ids_stay_apart_and_a_review_of_the_sheet_finds_its_rows(tmp_path):
+    for name, rows in TRUTH[:60].groupby("dialogue_id"):
+        rows[["speaker", "text"]].to_csv(tmp_path / f"{name}.csv", index=False)
+    rows = role_slu.sheet(read_transcripts(tmp_path), CODES)
+    first = saved(rows, rows.table.assign(labels=["ask"] * 30 + [""] * 30), tmp_path / "one.xlsx")
+    model = StandIn.of()
+    review = model.review(read_transcripts(first), 8, random=True)
+    answers = review.table.assign(labels=review.table["review_task"].replace("code", "tell"))
+    analysis = model.analyse(read_transcripts(first, saved(review, answers, tmp_path / "two.xlsx")))
+    assert len(analysis.tally.dialogues) == 3
+    assert analysis.totals.loc[0, ["rows", "coded_rows"]].tolist() == [60, 38]
+
+
+def test_two_coders_of_one_sheet_are_compared(files):
+    calls, codes, path = files
+    rows = role_slu.sheet(read_transcripts(calls), codes)
+    first = coded(rows, TRUTH)
+    second = first.assign(labels=first["labels"].mask(first.index < 24, "thank"))
+    books = saved(rows, first, path), saved(rows, second, path.with_name("other.xlsx"))
+    result = succeeds("check", *books, "--json")
+    report, differ = json.loads(result.out), (first["labels"] != second["labels"]).sum()
+    assert report["utterances"] == 240 and f"disagree on {differ} of the 240" in result.err
+    assert report["coder_agreement"][0]["agreement"] == pytest.approx(1 - differ / 240, abs=1e-4)
+
+
+def test_each_role_is_offered_its_own_codes_in_their_own_columns():
+    codebook = pd.DataFrame(
+        [
+            ("ask", "", "Agent", "move"),
+            ("tell", "", "agent", "move"),
+            ("yes", "", "caller", "reply"),
+        ],
+        columns=["label", "definition", "role", "column"],
+    )
+    choices = role_slu.sheet(TRUTH[:2], codebook).choices
+    assert choices == {"move": [("ask", "tell"), ()], "reply": [(), ("yes",)]}
+    with pytest.raises(InputError, match=r"codes for 'nurse'.*--role-map"):
+        role_slu.sheet(TRUTH[:2], codebook.replace("caller", "nurse"))
+
+
+def test_a_model_s_codebook_is_in_its_workbooks_and_its_page(files):
+    model, table = StandIn.of(codebook=files[1]), TRUTH.assign(labels="")
+    assert Config(codebook=json.loads(json.dumps(model.manifest.config.codebook))).codebook
+    book = openpyxl.load_workbook(model.review(table, 5).save(files[2]))
+    assert list(book["codebook"].values)[1:] == list(CODES.items())
+    assert "Thanks someone." in model.analyse(table)._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("code,notes\nask,x\n", "has no column 'definition'"),
+        ("label,definition\n", "has 0 codes"),
+        ("label,definition\nask,one\nASK,another\n", "defines 'ASK' in two ways"),
+        ("label,definition\nask,one\ntell,two\n,three\n", "'three' has no label"),
+        ("label,definition\nask,one\ntell,two\nthank,warm, polite\n", "line 4"),
+    ],
+)
+def test_a_wrong_codebook_is_refused(tmp_path, text, message):
+    (tmp_path / "codes.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_codebook(tmp_path / "codes.csv")
