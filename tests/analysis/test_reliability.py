@@ -69,7 +69,9 @@ def test_intervals_cover_where_some_dialogues_are_harder_than_others():
 def test_check_shows_the_coders_agreement(tmp_path, options):
     rows = rows_of(["y" * 25 + "n" * 25, "y" * 20 + "n" * 5 + "y" * 10 + "n" * 15])
     files = (
-        rows.groupby("who") if "transcript_file" in options else [("all", rows.sort_values("unit"))]
+        rows.groupby("who")
+        if "transcript_file" in options
+        else [("all", rows.sort_values(["unit", "who"]))]
     )
     for name, own in files:
         own.to_csv(tmp_path / f"{name}.csv", index=False)

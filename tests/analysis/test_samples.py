@@ -153,7 +153,9 @@ def test_the_saved_workbook_gives_the_same_figures_however_it_is_sorted(tmp_path
     sheet, calls = coded(REVIEW, TRUTH), tmp_path / "calls.csv"
     UNCODED.to_csv(calls, index=False)
     path = saved(REVIEW, sheet, tmp_path / "sample.xlsx")
-    pd.read_excel(path).sort_values("text").to_excel(tmp_path / "sorted.xlsx", index=False)
+    pd.read_excel(path, engine="calamine").sort_values("text").to_excel(
+        tmp_path / "sorted.xlsx", index=False
+    )
     for name in ("sample.xlsx", "sorted.xlsx"):
         found = MODEL.analyse(read_transcripts(calls, tmp_path / name))
         pd.testing.assert_frame_equal(found.totals, MODEL.analyse(beside(sheet)).totals)

@@ -32,7 +32,7 @@ def test_it_has_every_row_of_some_dialogues_and_the_definitions(files):
     assert list(book["codebook"].values)[1:] == list(CODES.items())
     (rule,) = book["review"].data_validations.dataValidation
     assert "tell: Gives it." in rule.prompt and "thank: Thanks" in book["review"]["F1"].comment.text
-    assert pd.read_excel(path).groupby("dialogue_id").size().tolist() == [20] * 3
+    assert pd.read_excel(path, engine="calamine").groupby("dialogue_id").size().tolist() == [20] * 3
     assert "--overwrite" in refusal(*command)
     assert "--dialogues is 13" in refusal(*command[:-3], 13, "-o", path, "--overwrite")
 
