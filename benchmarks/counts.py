@@ -9,6 +9,9 @@ Each draw makes a new table from the corpus's dialogues, taken with replacement,
 its rows as `review --random` would ask. Totals and overall ratios are judged against that table's
 own. The other figures are judged against the dialogues that it was drawn from, since their
 intervals claim to hold for other such dialogues too.
+
+For the agreement between coders, the corpus's labels are one coder's, and the others' are drawn
+from the model's probabilities.
 """
 
 import argparse
@@ -22,6 +25,7 @@ import pandas as pd
 from scipy import sparse
 from subsets import RUN, subset
 
+from role_slu.analysis.agreement.coders import agreement_of
 from role_slu.analysis.counts.findings import Findings
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.review.drawing import draw
@@ -231,13 +235,52 @@ def measured(case: Case, draws: int) -> pd.DataFrame:
         worth += [
             (x.worth, x.role == "(all)" and x.label in accurate) for x in found.totals.itertuples()
         ]
-    every = pd.DataFrame(figures, columns=["kind", "rare", "true", "low", "high"]).dropna()
-    holds = every["true"].between(every["low"] - 1e-4, every["high"] + 1e-4)
-    result = holds.groupby([every["kind"], every["rare"]]).agg(["mean", "size"])
+    result = coverage(pd.DataFrame(figures, columns=["kind", "rare", "true", "low", "high"]))
     worths = pd.DataFrame(worth, columns=["worth", "accurate"]).dropna()
     result.loc[("worth", False), :] = worths["worth"][worths["accurate"]].agg(["mean", "size"])
     result.loc[("least worth", False), :] = worths["worth"].min(), len(worths)
     return result
+
+
+def between_coders(tally: Tally, coders: int, dialogues: int, draws: int) -> pd.DataFrame:
+    """The first coder has every row. A third or later one leaves out half of them."""
+    random, size = np.random.default_rng(0), len(tally.dialogue)
+    scores = tally.scores / tally.scores.sum(axis=1, keepdims=True, dtype=float)
+    answers = [tally.truth.toarray(), *(random.multinomial(1, scores) for _ in range(coders - 1))]
+    cells = pd.Series([(label,) for label in tally.labels])
+    pool = pd.concat(
+        pd.DataFrame(
+            {
+                "row": np.arange(size),
+                "dialogue": tally.dialogue,
+                "coder": coder,
+                "cell": cells[given.argmax(axis=1)].to_numpy(),
+            }
+        ).sample(frac=1 if coder < 2 else 0.5, random_state=coder)
+        for coder, given in enumerate(answers)
+    )
+
+    def agreement(ids: np.ndarray) -> pd.DataFrame:
+        given = pd.DataFrame({"dialogue": ids}).reset_index(names="copy").merge(pool)
+        given["utterance"] = given["copy"] * size + given["row"]
+        return agreement_of(given, np.arange(len(ids)).repeat(size)).set_index("label")
+
+    true, figures = agreement(np.arange(len(tally.dialogues))), []
+    for _ in range(draws):
+        found = agreement(random.choice(len(tally.dialogues), dialogues))
+        for name in found.columns.intersection(AGREEMENT):
+            bounds = {"low": found[f"{name}_low"], "high": found[f"{name}_high"]}
+            figures.append(
+                pd.DataFrame({"kind": name, "rare": False, "true": true[name], **bounds})
+            )
+    return coverage(pd.concat(figures))
+
+
+def coverage(figures: pd.DataFrame) -> pd.DataFrame:
+    """For each kind of figure, how many intervals there were, and the share that held."""
+    figures = figures.dropna()
+    holds = figures["true"].between(figures["low"] - 1e-4, figures["high"] + 1e-4)
+    return figures.assign(holds=holds).groupby(["kind", "rare"])["holds"].agg(["mean", "size"])
 
 
 def kept(path: Path, make, *arguments):
@@ -263,6 +306,11 @@ def main() -> None:
         for number, (title, case) in enumerate(cases(versions).items()):
             path = args.folder / f"{stem}-{number}-{args.draws}.pickle"
             results[title, name] = kept(path, measured, case, args.draws)
+        for coders, dialogues in ((2, 10), (2, 30), (4, 10)):
+            path = args.folder / f"{stem}-{coders}x{dialogues}-{args.draws}.pickle"
+            options = versions["typed"], coders, dialogues, args.draws
+            title = f"{coders} coders, {dialogues} dialogues"
+            results[title, name] = kept(path, between_coders, *options)
     table = pd.concat(results, names=["case", "corpus"]).reset_index()
     is_worth = table["kind"].str.contains("worth")
     print(table[is_worth].pivot_table("mean", ["kind", "case"], "corpus").round(2).to_string())

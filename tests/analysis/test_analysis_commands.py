@@ -55,3 +55,13 @@ def test_review_writes_a_workbook_once(project, calls, tmp_path):
 )
 def test_wrong_options_are_refused_before_the_model_is_opened(arguments, message):
     assert message in refusal(arguments[0], "no-such-model", "calls.csv", *arguments[1:])
+
+
+@pytest.mark.parametrize("command", ["predict", "analyse"])
+def test_no_output_replaces_a_coders_workbook_unasked(project, calls, tmp_path, command):
+    path = Tagger.load(project / "model").review(table(calls), 7).save(tmp_path / "review.xlsx")
+    before = path.read_bytes()
+    assert "--overwrite" in refusal(command, project / "model", calls, "-o", path)
+    assert path.read_bytes() == before
+    succeeds(command, project / "model", calls, "-o", path, "--overwrite")
+    assert "review" not in openpyxl.load_workbook(path).sheetnames

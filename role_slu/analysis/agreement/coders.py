@@ -30,7 +30,7 @@ def coder_agreement(corpus: Corpus) -> pd.DataFrame:
             columns=["utterance", "coder", "cell"],
         )
         if len(given := given[given["utterance"].duplicated(keep=False)]):
-            parts.append(_of_group(given, corpus.dialogue).assign(group=group))
+            parts.append(agreement_of(given, corpus.dialogue).assign(group=group))
     if not parts:
         return pd.DataFrame()
     table = pd.concat(parts, ignore_index=True).round(4)
@@ -60,7 +60,8 @@ def _figure(value: float, low: float, high: float) -> str:
     return "" if np.isnan(value) else f"{value:z.2f}{bounds}"
 
 
-def _of_group(given: pd.DataFrame, dialogue_of: np.ndarray) -> pd.DataFrame:
+def agreement_of(given: pd.DataFrame, dialogue_of: np.ndarray) -> pd.DataFrame:
+    """For one label column. `given` has an `utterance`, `coder` and `cell` for each answer."""
     row, utterances = pd.factorize(given["utterance"])
     dialogue, dialogues = pd.factorize(dialogue_of[utterances])
     coder, coders = pd.factorize(given["coder"])
