@@ -73,6 +73,8 @@ def with_interval(
     if statistic is icc:  # at least Fisher's own, since few dialogues seldom show their outliers
         error = np.maximum(error, 1 / np.sqrt(len(uses) - 1.5))
     enough = (dialogues >= FEWEST_DIALOGUES) & (uses.sum(axis=0) >= FEWEST_USES) & (error > 1e-9)
+    if statistic in (kappa, alpha):  # what one more agreement would add, where none was seen
+        error = np.hypot(error, ratio(2, uses.sum(axis=0)))
     margin = np.where(enough, stdtrit(dialogues - 2, 0.975) * error, np.nan)
     low, high = (
         least + (1 - least) * (np.tanh(stretched(value) + x) + 1) / 2 for x in (-margin, margin)
