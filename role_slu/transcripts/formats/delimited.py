@@ -73,7 +73,7 @@ def read_rows(file: TextFile, delimiter: str, header: Header) -> Iterator[Row]:
         return islice(file.lines(), start - 1, None)
 
     loose = delimiter in OFTEN_UNQUOTED
-    escapes = any('\\"' in line for line in lines())
+    escapes = any('\\"' in line for line in lines() if "\\" in line)
     if (escapes or loose) and not _keeps_quoting(lines(), delimiter, width):
         if escapes and _keeps_quoting(_without_backslashes(lines()), delimiter, width):
             return _quoted_rows(file, _without_backslashes(lines()), delimiter, header)

@@ -1,7 +1,9 @@
 """Rows of cells, as in delimited text, workbooks and Word: the header, and the rows below it."""
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from role_slu.errors import InputError
@@ -9,7 +11,7 @@ from role_slu.layout import Layout
 from role_slu.transcripts.names import SPEAKER_NAMES, TEXT_NAMES, find_name, header_key, name_key
 from role_slu.transcripts.parsing.cells import cell_text, listing
 from role_slu.transcripts.read.accounting import Notes
-from role_slu.transcripts.read.part import Column, Part, batches, column_of
+from role_slu.transcripts.read.part import BATCH, Column, Part, column_of
 
 HEAD = 50  # the header is among this many rows from the top, blank ones aside
 
@@ -69,10 +71,17 @@ def grid_parts(
     column: Callable[[Sequence[Any]], Column] = column_of,
 ) -> Iterator[Part]:
     """The rows below the header. `column` makes a column of its cells."""
-    for batch in batches(_body(f"{source}, {unit}", rows, header, layout, notes)):
-        lines, cells = zip(*batch, strict=True)
-        columns = zip(header.names, map(column, zip(*cells, strict=True)), strict=True)
-        yield Part.from_columns(source, unit, lines, columns)
+    body, width = _body(f"{source}, {unit}", rows, header, layout, notes), len(header.names)
+    while True:
+        # One flat list: a list for each row would double the time, in garbage collection.
+        lines, flat = [], []
+        for line, cells in islice(body, BATCH):
+            lines.append(line)
+            flat += cells
+        if not lines:
+            return
+        columns = ((name, column(flat[at::width])) for at, name in enumerate(header.names))
+        yield Part.from_columns(source, unit, array("q", lines), columns)
 
 
 def _body(

@@ -18,7 +18,7 @@ from role_slu.transcripts.names import SPEAKER_NAMES, TEXT_NAMES, find_name, hea
 from role_slu.transcripts.parsing.cells import cell_text, objects, text_array, valid_text
 from role_slu.transcripts.parsing.columns import too_long
 
-BATCH = 5_000  # rows
+BATCH = 10_000  # rows
 
 ColumnId = tuple[str, int]  # a header's key, and how many earlier columns of the file have it
 Column: TypeAlias = pa.Array | np.ndarray  # objects, where the cells are not all of one kind

@@ -140,7 +140,7 @@ def _shortened(part: Part, layout: Layout) -> Part:
         ):
             return cells
         texts = cells.filter(long)
-        hashes = pa.array(pd.util.hash_array(texts.to_numpy(zero_copy_only=False)) >> 16)
+        hashes = pa.array([hash(text) >> 16 for text in texts.to_pylist()])
         pieces = pc.utf8_slice_codeunits(texts, 0, 24), hashes.cast(cells.type)
         return pc.replace_with_mask(
             cells, long, pc.binary_join_element_wise(*pieces, pa.scalar(" ", cells.type))

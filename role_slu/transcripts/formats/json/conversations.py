@@ -4,6 +4,7 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import islice
 from typing import Any
 
 from role_slu.errors import InputError
@@ -25,6 +26,7 @@ from role_slu.transcripts.read.accounting import Passage, unread
 
 # In the object around a list of messages.
 IDS = ("id", *(name for name in DIALOGUE_NAMES if name.endswith("id")), "contactid", "senderid")
+MOST_FACTS = 50  # fields that are repeated on each of several conversations
 ANY_KEY = "*"  # in a path of `--records`
 # In the name of a field that holds talk, and so is no dialogue's id.
 _LIST_NAME = re.compile("|".join((*MESSAGE_LISTS, "prompt", "context", "chosen")))
@@ -185,7 +187,7 @@ def _in_fields(record: Record, layout: Layout, path: Keys) -> list[Conversation]
                 f"there is talk in more than one place: {listing(lists)}. To read it as one "
                 f"conversation, give {' '.join(map(option, paths))}. Or name only the one to read."
             )
-    around = {k: x for k, x in record.items() if k not in tops and ranks.get(k, 0) < Rank.TEXT}
+    around = {k: x for k, x in record.items() if ranks.get(k, -1) < min(best, Rank.TEXT)}
     return _within(found, around, layout)
 
 
@@ -203,10 +205,11 @@ def _within(found: list[Conversation], around: Record, layout: Layout) -> list[C
         if isinstance(cells, list) and len(cells) == len(messages) > 1 and "." not in name:
             pairs = zip(messages, cells, strict=True)
             found[0].messages = [{name: cell} | x if type(x) is dict else x for x, cell in pairs]
-    # What is kept beside many conversations is only what describes them.
-    kept = {k: x for k, x in around.items() if len(found) < 2 or not isinstance(x, dict | list)}
+    if len(found) > 1:  # what stands beside many conversations may be others that are empty
+        facts = ((k, x) for k, x in around.items() if x and not isinstance(x, dict | list))
+        around = dict(islice(facts, MOST_FACTS))
     for conversation in found:
-        conversation.shared = kept | conversation.shared
+        conversation.shared = around | conversation.shared
     return found
 
 
