@@ -34,6 +34,7 @@ from role_slu.training.variation import BLOCK
 from role_slu.transcripts import parse
 
 CONFIG = Config(
+    codebook=Path(__file__).with_name("base_codebook.csv"),
     embeddings=ENGLISH,
     speakers="people",
     share_branches=True,  # one branch is a start for any role's

@@ -11,9 +11,9 @@ from role_slu.cli.table_options import add_adjustable_options, layout_options
 from role_slu.cli.tensorflow_import import import_tensorflow
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import check_writable
-from role_slu.plumbing.console import progress_bar
+from role_slu.plumbing.console import note, progress_bar
 from role_slu.plumbing.paths import user_path
-from role_slu.saving.folder import READY_MADE, locate_model
+from role_slu.saving.folder import BASE, READY_MADE, locate_model
 
 if TYPE_CHECKING:
     from role_slu.tagger import Tagger
@@ -46,7 +46,16 @@ def turn_options(args: argparse.Namespace) -> dict[str, bool]:
 
 
 def load_tagger(args: argparse.Namespace) -> "Tagger":
-    locate_model(args.model)  # a wrong path is refused before TensorFlow starts
+    """A wrong path is refused before TensorFlow starts."""
+    folder, _ = locate_model(args.model)
+    for path in map(user_path, args.files):
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Check the name and the current folder.")
+    if folder == BASE:
+        note(
+            f"'{READY_MADE}' knows the acts of design meetings, not mood or complaints. For what "
+            f"its labels mean, run `role-slu summary {READY_MADE}`."
+        )
     import_tensorflow(small_operations=True)
     from role_slu.tagger import Tagger
 

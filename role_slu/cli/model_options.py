@@ -25,7 +25,6 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         choices=CHOICES["history"],
         help="what is read of earlier turns (default: text)",
     )
-    add("--preset", metavar="NAME", help=f"a model of the paper: {', '.join(PRESETS)}")
     add(
         "--embeddings",
         metavar="SOURCE",
@@ -33,9 +32,6 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "(default: the packaged base model's, or multilingual ones if the text isn't English)",
     )
     add("--encoder", metavar="NAME", help="cnn (default), blstm, or a BERT model's name or folder")
-    add("--attention", choices=CHOICES["attention"], help="default: time")
-    add("--attention-level", choices=CHOICES["attention_level"], help="default: sentence")
-    add("--decay", choices=CHOICES["decay"], help="time attention's curve (default: convex)")
     add("--epochs", type=int, metavar="N", help="run N passes and keep the best (default: by size)")
     add("--seed", type=int, metavar="N", help="default: 0")
     add(
@@ -47,6 +43,12 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--codebook", metavar="FILE", help="the labels' definitions, for workbooks and pages")
     add("--config", metavar="FILE", help="any settings, as JSON or TOML; options override them")
+
+    add = parser.add_argument_group("the papers' variants (for comparison with them)").add_argument
+    add("--preset", metavar="NAME", help=f"a model of the first paper: {', '.join(PRESETS)}")
+    add("--attention", choices=CHOICES["attention"], help="default: time")
+    add("--attention-level", choices=CHOICES["attention_level"], help="default: sentence")
+    add("--decay", choices=CHOICES["decay"], help="time attention's curve (default: convex)")
 
 
 def config_of(args: argparse.Namespace) -> Config:

@@ -13,10 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     _, is_export = locate_model(args.model)
     import_tensorflow()
+    from role_slu.pages.text import printable
     from role_slu.saving.card import facts
     from role_slu.tagger import Tagger
+    from role_slu.transcripts.codebook import named_definitions
 
     tagger = Tagger.load(args.model)
     if not is_export:
         tagger.model.summary()
     print("\n".join(facts(tagger.manifest)))
+    for name, meaning in named_definitions(tagger.config.codebook):
+        print(printable(f"  {name}: {meaning}"))

@@ -7,6 +7,7 @@ from role_slu.layout import KINDS
 from role_slu.pages.text import escape_markdown
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import as_markdown
+from role_slu.transcripts.codebook import Codebook, named_definitions
 
 HISTORY = {
     "text": "the text of earlier utterances",
@@ -38,12 +39,17 @@ def facts(manifest: Manifest) -> list[str]:
     return lines
 
 
+def definitions(codebook: Codebook) -> str:
+    lines = [f"{name}: {meaning}" for name, meaning in named_definitions(codebook)]
+    return f"## What the labels mean\n\n{_bullets(lines)}" if lines else ""
+
+
 def model_card(manifest: Manifest) -> str:
     training, default = manifest.training, asdict(Config(preset=manifest.config.preset))
     changed = [
         f"{name} = {f'{len(value)} entries' if isinstance(value, dict) else value}"
         for name, value in asdict(manifest.config).items()
-        if value != default[name] or (name == "preset" and value)
+        if (value != default[name] and name != "codebook") or (name == "preset" and value)
     ]
     epochs = len(training["history"].get("loss", ()))
     kept = f" Epoch {training['best_epoch']} of {epochs} was kept." if epochs else ""
@@ -52,6 +58,7 @@ def model_card(manifest: Manifest) -> str:
         "It labels each utterance of a conversation, and predicts each role's next action. Open it "
         "with `role_slu.Tagger.load`, or give this folder to `role-slu predict`.",
         _bullets(facts(manifest)),
+        definitions(manifest.config.codebook),
         "## Training",
         f"{training['utterances']:,} utterances in {training['dialogues']:,} dialogues.{kept} Its "
         "vocabulary holds the training words that are said in three conversations or more.",

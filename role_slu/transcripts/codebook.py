@@ -66,3 +66,12 @@ def _table_in(path: Path) -> pd.DataFrame:
     return pd.DataFrame(
         [dict(zip(header, cells, strict=False)) for _, cells in below], columns=header
     )
+
+
+def named_definitions(codebook: Codebook) -> list[tuple[str, str]]:
+    """Each defined label, with its role and column if it has any, and its definition."""
+    found = []
+    for code in codebook:
+        whose = ", ".join(filter(None, (code["role"], code["column"])))
+        found.append((f"{code['label']} ({whose})" if whose else code["label"], code["definition"]))
+    return [(name, definition) for name, definition in found if definition]

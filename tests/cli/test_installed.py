@@ -34,6 +34,14 @@ def test_help_and_check_do_without_tensorflow(tmp_path, command):
     assert not imported & {"tensorflow", "keras"}
 
 
+@pytest.mark.parametrize("command", ["predict", "evaluate", "analyse", "review -o rows.xlsx"])
+def test_a_missing_file_is_reported_before_tensorflow_starts(tmp_path, command):
+    arguments = [*command.split(), "conversation", "missing.csv"]
+    code = f"import sys, role_slu.cli as c; print(c.main({arguments}), 'tensorflow' in sys.modules)"
+    result = python("-c", code, folder=tmp_path)
+    assert result.stdout == "2 False\n" and "missing.csv does not exist" in result.stderr
+
+
 def test_a_wheel_installed_elsewhere_runs_the_demo_offline_and_quietly(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT / "role_slu", source / "role_slu", ignore=lambda *_: ["__pycache__"])

@@ -1,10 +1,15 @@
 """The committed export works from a clone."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
-from role_slu import Tagger
+from role_slu import Config, Tagger
+from role_slu.saving import folder
+from role_slu.saving.card import definitions
+from role_slu.saving.manifest import Manifest
 
 BASE = Path(__file__).parents[2] / "exported_models" / "task_dialogue"
 CHAT = [
@@ -26,6 +31,20 @@ def test_it_tags_a_chat_live_and_as_a_table():
     assert [reply.labels["labels"] for reply in replies] == frame["expected"].tolist()
     assert tagger.predict(frame)["predicted_labels"].tolist() == frame["expected"].tolist()
     assert "NOTIFY_SUCCESS" in replies[-1].next_labels["system"]["labels"]
+
+
+@pytest.mark.parametrize("name", ["conversation", "task_dialogue"])
+def test_every_label_is_defined_in_the_model_its_card_and_what_rebuilds_it(name):
+    if name == "conversation":
+        manifest, card = Manifest.read(folder.BASE), folder.BASE / "README.md"
+        rebuilt = Config(codebook=BASE.parents[1] / "benchmarks" / "base_codebook.csv")
+    else:
+        manifest, card = Manifest.read(BASE / "1" / folder.EXTRAS), BASE / "README.md"
+        rebuilt = Config(**json.loads((BASE / "settings.json").read_text("utf-8")))
+    codebook = manifest.config.codebook
+    assert {code["label"] for code in codebook} == set(manifest.schema.groups[0].labels)
+    assert codebook == rebuilt.codebook
+    assert definitions(codebook) in card.read_text("utf-8")
 
 
 def test_it_stays_small():

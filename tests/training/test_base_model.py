@@ -69,6 +69,7 @@ def test_english_starts_from_it_and_trains_without_a_download(base):
     tagger = Tagger(Config(epochs=1, cross_validate=False)).build(transcript())
     kernels = (x.model.get_layer("sentence_encoder").get_weights()[0] for x in (tagger, base))
     assert_same(*kernels)
+    assert base.config.codebook and not tagger.config.codebook
     with eagerly():
         tagger.fit(transcript(), quiet=True)
     assert UNKNOWN not in ids_of(tagger, "battery")
