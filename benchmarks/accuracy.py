@@ -16,7 +16,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pandas as pd
-from subsets import subset
+from subsets import subset, uncoded
 
 from role_slu import Config, Tagger
 from role_slu.config import ENGLISH
@@ -47,13 +47,20 @@ RECOGNISED = "asr_text"
 
 
 class Task:
-    """One corpus, or a subset of it with a quarter as many validation rows. Test is whole."""
+    """One corpus, or a subset of it with a quarter as many validation rows. Test is whole.
 
-    def __init__(self, folder: Path, size: str) -> None:
+    A `size` such as "1000+" adds 4,000 uncoded rows. `draw` numbers the subset.
+    """
+
+    def __init__(self, folder: Path, size: str, draw: int) -> None:
         *self.frames, self.layout = read_splits(folder)
         if size != "all":
-            self.frames[0] = subset(self.frames[0], int(size))
-            self.frames[1] = subset(self.frames[1], int(size) // 4)
+            whole, rows = self.frames[0], int(size.removesuffix("+"))
+            self.frames[0] = subset(whole, rows, draw)
+            self.frames[1] = subset(self.frames[1], rows // 4, draw)
+            if size.endswith("+"):
+                more = uncoded(whole, self.layout.labels, draw)
+                self.frames[0] = pd.concat([self.frames[0], more], ignore_index=True)
         self.train, self.valid, self.schema = checked(*self.frames[:2], self.layout)
         self.test = parse(self.frames[2], self.layout, need_labels=True)
         self.key, self.folder = AnswerKey(self.test, self.schema), folder
@@ -79,7 +86,7 @@ class Task:
             return self.kinds_of_text(Tagger.load(system))
 
         keras.utils.clear_session()
-        config = Config(**asdict(self.layout), **OURS[system], seed=seed)
+        config = Config(**asdict(self.layout), **OURS[system], seed=seed, cross_validate=False)
         tagger = Tagger(config).fit_corpus(config, self.train, self.valid, schema, quiet=True)
         if keep:
             tagger.save(keep)
@@ -126,9 +133,9 @@ def report(output: Path) -> None:
     runs = pd.DataFrame(json.loads(path.read_text()) for path in sorted(output.glob("*.json")))
     runs["system"] += np.where(runs["system"].isin(TRUE_LABELS), " (true history labels)", "")
     for corpus, own in runs.groupby("corpus"):
-        groups = own.drop(columns=["corpus", "seed"]).dropna(axis=1, how="all")
+        groups = own.drop(columns=["corpus", "seed", "subset"]).dropna(axis=1, how="all")
         groups = groups.groupby(["size", "system"])
-        table = groups.mean().assign(seeds=groups.size(), **{"F1 spread": groups["F1"].std()})
+        table = groups.mean().assign(runs=groups.size(), **{"F1 spread": groups["F1"].std()})
         digits = dict.fromkeys(table.columns, 1) | {"calibration error": 3}
         print(f"\n{corpus}\n{table.round(digits).to_string(na_rep='')}")
 
@@ -138,28 +145,30 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--corpora", nargs="*", help="default: every folder in DATA")
-    parser.add_argument("--sizes", nargs="+", default=["all", "500", "1000", "3000"])
+    parser.add_argument("--sizes", nargs="+", default=["all", "1000", "2000", "500+", "1000+"])
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=EVERYWHERE)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--subsets", type=int, default=2)
     parser.add_argument("--keep", type=Path, help="a folder for each default model of seed 0")
     args = parser.parse_args()
     if args.corpora is None:
         args.corpora = sorted(path.parent.name for path in args.data.glob("*/test.*"))
     args.output.mkdir(parents=True, exist_ok=True)
 
-    for corpus, size in itertools.product(args.corpora, args.sizes):
-        task = Task(args.data / corpus, size)
-        for system in args.systems:
+    for draw, corpus, size in itertools.product(range(args.subsets), args.corpora, args.sizes):
+        if draw and size == "all":
+            continue
+        task = Task(args.data / corpus, size, draw)
+        for system in (x for x in args.systems if x in OURS or not size.endswith("+")):
             quick = system in ("role-slu", "role-slu-both") and len(task.train) < ONE_SEED_ABOVE
             for seed in range(args.seeds if quick else 1):
-                path = args.output / f"{corpus}-{size}-{system}-{seed}.json"
+                record = {"corpus": corpus, "size": size, "subset": draw, "system": system}
+                path = args.output / f"{corpus}-{size}-{draw}-{system}-{seed}.json"
                 if not path.exists():
-                    record = {"corpus": corpus, "size": size, "system": system, "seed": seed}
-                    kept = args.keep and system == "role-slu" and not seed
+                    kept = args.keep and system == "role-slu" and not seed and not draw
                     folder = args.keep / f"{corpus}-{size}" if kept else None
-                    path.write_text(
-                        json.dumps(record | task.run(system, seed, args.output, folder))
-                    )
+                    scores = task.run(system, seed, args.output, folder)
+                    path.write_text(json.dumps(record | {"seed": seed} | scores))
     report(args.output)
 
 

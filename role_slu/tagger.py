@@ -121,9 +121,14 @@ class Tagger:
         schema: Schema,
         *,
         init_from: "Tagger | None" = None,
+        replaces: "Tagger | None" = None,
         **options: Any,
     ) -> "Tagger":
-        """`fit`, for tables that are parsed and checked already."""
+        """`fit`, for tables that are parsed and checked already.
+
+        The new model is compared with `init_from`, and with a model that it `replaces`.
+        """
+        options["replaces"] = replaces._loaded() if replaces else None
         return self._adopt(*self._job(config, corpus, valid, schema, init_from).fit(**options))
 
     def build(
@@ -137,17 +142,24 @@ class Tagger:
         earlier = _opened(init_from)
         return self._adopt(*self._job(*self._checked(frame, valid, earlier), earlier).build())
 
-    def dataset(self, frame: pd.DataFrame, training: bool = False) -> tf.data.Dataset:
+    def dataset(
+        self, frame: pd.DataFrame, training: bool = False, teach: bool = False
+    ) -> tf.data.Dataset:
         """Batches for `model`, with a row for each of the table's. With `training`, they are runs
-        of labelled rows instead, which are shuffled and varied afresh at each pass."""
-        from role_slu.training.dataset import table_dataset
+        of labelled rows instead, which are shuffled and varied afresh at each pass.
 
+        `teach` adds the uncoded rows to those, labelled by the teacher and by `model` as it is now.
+        """
+        from role_slu.training.job import table_dataset
+
+        if teach and not training:
+            raise InputError("A teacher's labels are only for training. Give training=True too.")
         corpus = parse(frame, self._config_for(frame), need_labels=training)
         if training:  # so that these rows are never taken for new ones
             trained_on = tuple(dict.fromkeys([*self.manifest.trained_on, *remember(corpus)]))
             manifest = replace(self.manifest, trained_on=trained_on)
             self._parts = self._network, replace(self._contents, manifest=manifest)
-        return table_dataset(self.model, corpus, self.manifest, training)
+        return table_dataset(self._loaded(), corpus, training, teach)
 
     @property
     def loss(self) -> dict[str, Any]:

@@ -86,13 +86,14 @@ class Classifier(torch.nn.Module):
         return [torch.cat(group)[np.argsort(order)] for group in zip(*parts, strict=True)]
 
 
-def read(folder: Path, split: str) -> pd.DataFrame:
+def read(folder: Path, split: str, context: int = CONTEXT) -> pd.DataFrame:
     """A table, with each row's own turn and its earlier turns, latest first."""
     frame = pd.read_csv(next(folder.glob(f"{split}.csv*")), dtype=str, keep_default_na=False)
     frame["turn"] = frame["speaker"] + ": " + frame["text"]
     turns = frame.groupby("dialogue_id")["turn"]
-    earlier = [turns.shift(distance, fill_value="") for distance in range(1, CONTEXT + 1)]
-    frame["context"] = [" [SEP] ".join(filter(None, row)) for row in zip(*earlier, strict=True)]
+    earlier = [turns.shift(distance, fill_value="") for distance in range(1, context + 1)]
+    rows = zip(frame["turn"], *earlier, strict=True)
+    frame["context"] = [" [SEP] ".join(filter(None, before)) for _, *before in rows]
     frame["length"] = frame["turn"].str.len() + frame["context"].str.len()
     return frame
 
@@ -121,19 +122,27 @@ def validate(
     return max((score(threshold), round(float(threshold), 2)) for threshold in THRESHOLDS)
 
 
-def run(data: Path, columns: Sequence[str], output: Path, epochs: int = 3, seed: int = 0) -> dict:
+def run(
+    data: Path,
+    columns: Sequence[str],
+    output: Path,
+    epochs: int = 3,
+    seed: int = 0,
+    rate: float = LEARNING_RATE,
+    context: int = CONTEXT,
+) -> dict:
     """Trains, writes the predictions and timings under `output`, and returns the timings."""
     started, started_cpu = time.perf_counter(), time.process_time()
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
-    train, valid, test = (read(data, split) for split in ("train", "valid", "test"))
+    train, valid, test = (read(data, split, context) for split in ("train", "valid", "test"))
     train = train[train["text"] != ""]
     groups = [Group(train[column]) for column in columns]
     targets = [torch.from_numpy(group.targets(train)) for group in groups]
 
     model = Classifier(groups)
     steps = epochs * -(-len(train) // BATCH)
-    optimizer = torch.optim.AdamW(model.parameters(), LEARNING_RATE, fused=True)
+    optimizer = torch.optim.AdamW(model.parameters(), rate, fused=True)
     schedule = transformers.get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
     best: dict = {"valid_f1": -1.0}
     epoch_seconds = []

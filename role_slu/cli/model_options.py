@@ -13,7 +13,7 @@ from role_slu.plumbing.paths import user_path
 from role_slu.presets import PRESETS
 
 OPTIONS = (
-    *("preset", "history", "embeddings", "encoder", "seed", "epochs"),
+    *("preset", "history", "embeddings", "encoder", "teacher", "seed", "epochs"),
     *("attention", "attention_level", "decay", "keep_labels", "codebook"),
 )
 
@@ -32,6 +32,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "(default: the packaged base model's, or multilingual ones if the text isn't English)",
     )
     add("--encoder", metavar="NAME", help="cnn (default), blstm, or a BERT model's name or folder")
+    add(
+        "--teacher",
+        metavar="NAME",
+        help="the BERT model that helps to label uncoded rows, or none (default: auto, a MiniLM)",
+    )
     add("--epochs", type=int, metavar="N", help="run N passes and keep the best (default: by size)")
     add("--seed", type=int, metavar="N", help="default: 0")
     add(

@@ -1,6 +1,7 @@
 """`role-slu train`."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 
 from role_slu.cli.inheriting import training_table
@@ -92,7 +93,13 @@ def _train(
         print(f"{curve}\n")
         note(f"Wrote {curve.report(curve_page)}.")
     del frame, valid
-    tagger.fit_corpus(config, *tables, init_from=earlier, backup=backup, resume=args.resume)
+    replaced = None
+    if not (args.init_from and user_path(args.init_from).resolve() == folder.resolve()):
+        with suppress(InputError):  # there is no model there, or none that opens
+            replaced = Tagger.load(folder)
+    tagger.fit_corpus(
+        config, *tables, init_from=earlier, replaces=replaced, backup=backup, resume=args.resume
+    )
     tagger.save(folder)
     backup.unlink(missing_ok=True)
     print("Validation scores\n\n" + in_brief(tagger.validation or {}) + "\n")

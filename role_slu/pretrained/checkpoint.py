@@ -10,6 +10,7 @@ import huggingface_hub as hub
 import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, in which some checkpoints are stored)
 import numpy as np
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
+from huggingface_hub.utils import tqdm
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
@@ -19,6 +20,13 @@ from role_slu.plumbing.paths import user_path
 BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer")
 WEIGHTS = "model*.safetensors"  # one file, or its shards
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt", WEIGHTS]
+
+
+class _SlowBar(tqdm):
+    """A progress bar that appears only if there is something to wait for."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs | {"delay": 1})
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,9 @@ class Checkpoint:
         if user_path(self.source).exists():
             return user_path(self.source)
         try:
-            return Path(hub.snapshot_download(self.source, allow_patterns=FILES))
+            return Path(
+                hub.snapshot_download(self.source, allow_patterns=FILES, tqdm_class=_SlowBar)
+            )
         except HFValidationError:
             raise self.error("no such file or folder, and not a Hugging Face name") from None
         except GatedRepoError as error:

@@ -1,5 +1,6 @@
 """A frozen transformer's vectors for whole utterances."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -13,9 +14,9 @@ BATCH = 128
 
 
 def sentence_vectors(
-    checkpoint: Checkpoint, texts: np.ndarray, advance: Callable[[int], None] = lambda rows: None
+    checkpoint: Checkpoint, texts: np.ndarray, advance: Callable[[int], None]
 ) -> np.ndarray:
-    """Each text's mean token vector after each block, `[texts, blocks, width]`.
+    """Each text's mean token vector from a third, two thirds and all of the way up, joined.
 
     `advance` is told how many more texts are done.
     """
@@ -24,13 +25,15 @@ def sentence_vectors(
     pieces = [np.array(tokenizer.encode(text).ids[:MAX_TOKENS], np.int32) for text in distinct]
     tokens = np.unique(np.concatenate(pieces))
     encoder = load_encoder(checkpoint, MAX_TOKENS, tokens)
+    depths = [math.ceil(encoder.depth * third / 3) - 1 for third in (1, 2, 3)]
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.int32)] * 2, autograph=False)
     def encode(ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        return tf.stack(encoder.at_each_depth(ids, lengths), axis=1)
+        vectors = encoder.at_each_depth(ids, lengths)
+        return tf.concat([vectors[depth] for depth in depths], axis=1)
 
     lengths = np.array([len(ids) for ids in pieces], np.int32)
-    vectors = np.zeros((len(distinct), encoder.depth, encoder.hidden), np.float32)
+    vectors = np.zeros((len(distinct), len(depths) * encoder.hidden), np.float32)
     for rows in np.array_split(np.argsort(lengths), len(distinct) // BATCH + 1):
         ids = np.searchsorted(tokens, np.concatenate([pieces[row] for row in rows]))
         vectors[rows] = encode(ids.astype(np.int32), lengths[rows])

@@ -15,6 +15,7 @@ PRIOR_ROWS = 5.0
 THRESHOLD_OFFSETS = sorted(np.arange(-1.0, 2.01, 0.2), key=abs)
 RARITY_POWERS = (0.1, 0.0, 0.25, 0.4)
 MACRO_WEIGHT = 0.1
+TRUSTED_ROWS = 2500  # from so many on, any gain is taken
 
 
 def calibrate(
@@ -48,7 +49,8 @@ def calibrate(
             chosen = decode()["chosen"] & counted
             pairs = [(truth[rows], chosen[rows]) for rows in scopes]
             merits[number] = [pooled_f1(*x) + macro_weight * macro_f1(*x) for x in pairs]
-        margins = np.array([noise(int(scored[rows].any(axis=1).sum())) for rows in scopes]) / 2
+        errors = np.array([standard_error(scored[rows].any(axis=1).sum()) for rows in scopes])
+        margins = np.maximum(errors - standard_error(TRUSTED_ROWS), 0) / 2
         merits[0, 0] += margins[0]
         merits[merits[:, 0].argmax(), 1:] += margins[1:]
         best = merits.argmax(axis=0)
@@ -72,9 +74,9 @@ def calibrate(
     _fit_confidence(decoder, decode(), truth, scored)
 
 
-def noise(rows: int) -> float:
-    """About one standard error of F1 on few rows, and 0 from 2,500 rows on."""
-    return max(0.5 / max(rows, 1) ** 0.5 - 0.01, 0.0)
+def standard_error(rows: int) -> float:
+    """About that of F1 on so many rows."""
+    return 0.5 / max(rows, 1) ** 0.5
 
 
 def _fit_scales(decoder: Decoder, logits: np.ndarray, targets: np.ndarray) -> None:

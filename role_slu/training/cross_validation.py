@@ -1,7 +1,7 @@
 """Scores every dialogue with a model that wasn't trained on it, and ranks likely mislabellings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,15 +14,13 @@ from role_slu.scoring import (
     AboutModel,
     Answers,
     Baselines,
-    Decisions,
     Evaluation,
     Predictions,
     evaluate,
     rank_mistakes,
 )
+from role_slu.training.folds import Fold, merged, out_of_fold
 from role_slu.transcripts import Corpus, Schema, folds
-
-Train = Callable[[Corpus], Callable[[Corpus], Predictions]]
 
 
 @dataclass(frozen=True)
@@ -31,36 +29,27 @@ class CrossValidation:
     table: pd.DataFrame  # the rows with their predictions, `fold`, `doubt` and `mistake_rank`
 
 
-def merged(parts: list, places: np.ndarray | slice = slice(None)) -> Any:
-    """Several folds' predictions or answers as one, with the rows at `places`."""
-    if isinstance(parts[0], Predictions | Decisions):
-        columns = ([getattr(x, field.name) for x in parts] for field in fields(parts[0]))
-        return type(parts[0])(*(merged(column, places) for column in columns))
-    if isinstance(parts[0], dict):
-        return {name: merged([part[name] for part in parts], places) for name in parts[0]}
-    return np.concatenate(parts)[places]
-
-
 def cross_validate(
     frame: pd.DataFrame,
     corpus: Corpus,
     config: Config,
     schema: Schema,
     count: int,
-    train: Train,
+    answer: Callable[[Corpus, Corpus], Predictions],
     quiet: bool,
 ) -> CrossValidation:
+    """`answer` trains a model on its first corpus, and tags the second."""
     held_out = folds(corpus, count, config.seed)
-    predictions, simple = [], []
-    for number, held in enumerate(held_out, 1):
+    numbers = iter(range(1, count + 1))
+
+    def both(rest: Corpus, held: Corpus) -> dict[str, Any]:
         if not quiet:
-            note(f"Fold {number}/{count}: {len(held):,} utterances held out.")
-        rest = corpus.take(np.delete(np.arange(len(corpus)), held))
-        predictions.append(train(rest)(corpus.take(held)))
-        simple.append(Baselines.fit(rest, schema).predict(corpus.take(held)))
+            note(f"Fold {next(numbers)}/{count}: {len(held):,} utterances held out.")
+        return {"model": answer(rest, held), "simple": Baselines.fit(rest, schema).predict(held)}
 
     places = np.argsort(np.concatenate(held_out))
-    together, rows = merged(predictions, places), corpus.utterance_of_row
+    said = merged([out_of_fold(corpus, [Fold(corpus.take(x), x) for x in held_out], both)], places)
+    together, rows = said["model"], corpus.utterance_of_row
     doubt = pd.Series(rank_mistakes(corpus, schema, together.understanding))
     fold = merged([np.full(len(held), n) for n, held in enumerate(held_out, 1)], places)
     rank = doubt.rank(method="first", ascending=False)
@@ -72,6 +61,6 @@ def cross_validate(
     # The user's own columns are never replaced.
     for name in {"fold", "doubt", "mistake_rank"} & set(frame.columns):
         columns[f"role_slu_{name}"] = columns.pop(name)
-    answers = Answers(together, merged(simple, places))
+    answers = Answers(together, said["simple"])
     evaluation = evaluate(corpus, schema, answers, AboutModel(config.reads_labels))
     return CrossValidation(evaluation, with_columns(frame, columns))

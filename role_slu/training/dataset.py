@@ -11,17 +11,13 @@ import tensorflow as tf
 from role_slu.config import Config
 from role_slu.layers.groups import UNKNOWN
 from role_slu.model.dialogues import Batch, Dialogues
-from role_slu.privacy.stand_ins import with_stand_ins
-from role_slu.saving.manifest import Manifest
-from role_slu.training.loss import losses
 from role_slu.training.variation import varied
-from role_slu.training.vocabulary import public_words
-from role_slu.transcripts import Corpus, Schema
+from role_slu.transcripts import Schema
 
 TYPICAL_ROWS = 16_000
 SMALL_BATCH = 64
 FEWEST_RUNS = 4
-TAUGHT_SHARE = 2  # how many taught rows a pass has for each coded one, at most
+MOST_TAUGHT = 4000  # in one pass
 # A `both` model sees some runs with no known labels, and some with only a share of them.
 NO_LABELS, SOME_LABELS = 0.15, 0.15
 
@@ -68,7 +64,7 @@ def targets_of(dialogues: Dialogues, schema: Schema) -> tuple[np.ndarray, np.nda
 
 @dataclass(frozen=True)
 class Taught:
-    """A teacher's targets for some utterances, which are `UNKNOWN` wherever a coder gave one."""
+    """A teacher's targets for some utterances. They are `UNKNOWN` wherever a coder gave one."""
 
     rows: np.ndarray
     targets: np.ndarray
@@ -105,6 +101,10 @@ class Examples:
         self.targets = {head: forecast if head == "next_action" else spoken for head in heads}
         self.passes = 0
 
+    @property
+    def rows_in_a_pass(self) -> int:
+        return len(self.coded) + min(len(self.taught), MOST_TAUGHT)
+
     def in_order(self, utterances: np.ndarray) -> tf.data.Dataset:
         """A row for each of these utterances, by their places in the corpus."""
         dialogues = self.dialogues
@@ -123,7 +123,7 @@ class Examples:
         spread. A pass has every coded utterance, and a new draw of the taught ones.
         """
         length = schedule.run_length
-        drawn = math.ceil(min(len(self.taught), TAUGHT_SHARE * len(self.coded)) / length)
+        drawn = math.ceil(min(len(self.taught), MOST_TAUGHT) / length)
         count = math.ceil(len(self.coded) / length) + drawn
         steps = replicas * math.ceil(count / schedule.runs / replicas)
 
@@ -191,21 +191,6 @@ class Examples:
         options = tf.data.Options()
         options.autotune.enabled = False
         return dataset.apply(tf.data.experimental.assert_cardinality(count)).with_options(options)
-
-
-def table_dataset(
-    model: keras.Model, corpus: Corpus, manifest: Manifest, training: bool
-) -> tf.data.Dataset:
-    config, schema = manifest.config, manifest.schema
-    if training:
-        corpus, _ = with_stand_ins(corpus, None, public_words(model))
-    heads, dialogues = losses(model, config, schema), Dialogues.of(corpus, schema)
-    if not training:
-        rows = corpus.utterance_of_row[corpus.utterance_of_row >= 0]
-        return Examples(model, heads, dialogues, config, schema).in_order(rows)
-    dialogues = dialogues.around(dialogues.known.any(axis=1), config.reach + 1)
-    examples = Examples(model, heads, dialogues, config, schema)
-    return examples.shuffled(Schedule.of(config, len(examples.coded)))
 
 
 def _runs(rows: np.ndarray, length: int, random: np.random.Generator) -> np.ndarray:

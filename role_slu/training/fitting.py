@@ -11,6 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from keras.callbacks import Callback, LambdaCallback, LearningRateScheduler, ReduceLROnPlateau
+from numpy.typing import ArrayLike
 
 from role_slu.config import Config
 from role_slu.errors import InputError
@@ -21,13 +22,14 @@ from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import Predictions
 from role_slu.training.backup import Backup
-from role_slu.training.calibration import noise
+from role_slu.training.calibration import standard_error
 from role_slu.training.callbacks import Anneal, KeepBest, ShowProgress, best_epoch
-from role_slu.training.cross_validation import merged
-from role_slu.training.dataset import Examples, Schedule
+from role_slu.training.dataset import MOST_TAUGHT, Examples, Schedule, Taught
+from role_slu.training.folds import Fold, end_to_end, enough, merged
 from role_slu.training.identity import run_id
 from role_slu.training.start import compile_model
-from role_slu.training.validation import Fold, Validator, end_to_end, enough
+from role_slu.training.teacher import training_rows
+from role_slu.training.validation import Validator
 from role_slu.transcripts import Corpus, Schema
 
 # Folds may stop early from so many labelled rows, in so many dialogues.
@@ -48,9 +50,8 @@ def calibrated(network: KerasNetwork, valid: Corpus, manifest: Manifest) -> Fitt
     validator = Validator(network, valid, manifest.config, manifest.schema)
     logs = getattr(getattr(network.model, "history", None), "history", {})
     history = {name: list(map(float, values)) for name, values in logs.items()}
-    folds = [Fold(valid, np.zeros(0, np.int64))]
     predictions = validator.calibrate(validator.logits())
-    return Fitted(folds, valid, predictions, history, len(history.get("loss", ())))
+    return Fitted([Fold(valid)], valid, predictions, history, len(history.get("loss", ())))
 
 
 def on_one_device(network: KerasNetwork, config: Config, schema: Schema) -> KerasNetwork:
@@ -88,7 +89,11 @@ def _mean_scores(trials: list[Trial]) -> dict[str, np.ndarray]:
 
 
 class Fitting:
-    """Trains a built and compiled model, keeps its best epoch, and calibrates it."""
+    """Trains a built and compiled model, keeps its best epoch, and calibrates it.
+
+    Each fold, and each teacher's first model, is this same model from its starting weights, since
+    tracing another costs more than training it.
+    """
 
     def __init__(
         self,
@@ -97,13 +102,12 @@ class Fitting:
         folds: list[Fold],
         config: Config,
         schema: Schema,
+        quiet: bool,
     ) -> None:
         self.network, self.model, self.train, self.folds = network, network.model, train, folds
-        self.config, self.schema = config, schema
-        dialogues = Dialogues.of(train, schema)
-        self.dialogues = dialogues.around(dialogues.known.any(axis=1), config.reach + 1)
+        self.config, self.schema, self.quiet = config, schema, quiet
+        self.dialogues, self.teacher = training_rows(train, config, schema, quiet)
         self.replicas = self.model.distribute_strategy.num_replicas_in_sync
-        self.schedule = Schedule.of(config, int(train.labelled.sum()), self.replicas)
         self.peak = float(self.model.optimizer.learning_rate.numpy())
         with self.model.distribute_strategy.scope():
             self.model.optimizer.build(self.model.trainable_weights)
@@ -115,9 +119,10 @@ class Fitting:
         callbacks: Sequence[Callback] = (),
         backup: Path | None = None,
         resume: bool = False,
-        quiet: bool = False,
+        inherited: Sequence[np.ndarray] = (),
     ) -> Fitted:
-        trials = self._cross_validate(quiet) if len(self.folds[0].hidden) else []
+        """`inherited` are the weights of the model that it started from, which a backup knows."""
+        trials = self._cross_validate() if len(self.folds[0].hidden) else []
         config, folds = self.config, [trial.fold for trial in trials] or self.folds
         held = end_to_end([fold.valid for fold in folds])
         validator = Validator(self.network, held, config, self.schema)
@@ -128,15 +133,18 @@ class Fitting:
             return validator.scores(validator.outputs())
 
         best = KeepBest(scores, self._margin(folds))
+        taught = self._taught(self.dialogues)
         own: list[Callback] = [best]
         done = 0
         if backup:
-            run = run_id(config, self.train, held, weights=self.start)
+            run = run_id(config, self.train, held, weights=inherited)
             keeper = Backup(backup, run, self.model, best)
             own.append(keeper)
             done = keeper.restore() if resume else 0
         with closing(ShowProgress(config.reads_labels)) as progress:
-            self._fit(self.dialogues, [*own, *[progress] * (not quiet), *callbacks], done)
+            if not self.quiet:
+                own.append(progress)
+            self._fit(self.dialogues, taught, [*own, *callbacks], done)
         if not all(np.isfinite(weight).all() for weight in best.weights):
             raise InputError(
                 "Training diverged: the weights are not finite. Lower `learning_rate`."
@@ -148,16 +156,21 @@ class Fitting:
         return Fitted(folds, held, validator.calibrate(logits), best.history, best.epoch)
 
     def _margin(self, folds: list[Fold]) -> float:
-        """How far under the best score a later epoch may be, and still be kept."""
-        return 0.0 if self.config.epochs else noise(sum(x.valid.scorable.sum() for x in folds))
+        """How far under the best score a later epoch may be, and still be kept. With a falling rate
+        the later one is usually better on new rows, whatever a small difference here says."""
+        return (
+            0.0
+            if self.config.epochs
+            else standard_error(sum(x.valid.scorable.sum() for x in folds))
+        )
 
-    def _cross_validate(self, quiet: bool) -> list[Trial]:
+    def _cross_validate(self) -> list[Trial]:
         """Tries the folds in turn, until one more leaves the choice of epoch as it was."""
         trials: list[Trial] = []
         choice = None
         for number, fold in enumerate(self.folds, 1):
             trials.append(self._try(fold))
-            if not quiet:
+            if not self.quiet:
                 f1 = trials[-1].scores[-1]["val_f1"]
                 note(f"Fold {number}/{len(self.folds)}: F1 {100 * f1:.1f}")
             tried = self.folds[:number]
@@ -167,33 +180,48 @@ class Fitting:
         return trials
 
     def _try(self, fold: Fold) -> Trial:
-        """Trains without the fold's labels, and leaves the model as it began.
-
-        One model is trained again and again, since tracing another costs more than training it.
-        """
+        """Trains without the fold's labels, and leaves the model as it began."""
         shown = ~np.isin(self.dialogues.order, fold.hidden)[:, None]
         labels, known = self.dialogues.labels * shown, self.dialogues.known & shown
+        dialogues = replace(self.dialogues, labels=labels, known=known)
         validator = Validator(self.network, fold.valid, self.config, self.schema)
         logits: list[list[Outputs]] = []
         record = LambdaCallback(on_epoch_end=lambda *_: logits.append(validator.logits()))
-        self._fit(replace(self.dialogues, labels=labels, known=known), [record])
+        self._fit(dialogues, self._taught(dialogues, fold.hidden), [record])
         self._restart()
         return Trial(fold, [validator.scores(outputs[0]) for outputs in logits], logits)
+
+    def _taught(self, dialogues: Dialogues, hidden: ArrayLike = ()) -> Taught | None:
+        """The teacher's targets. Its model is neither validated nor calibrated, so that it knows
+        only the labels in `dialogues`. The model is left as it began."""
+        if not self.teacher:
+            return None
+        self._fit(dialogues, None, [])
+        taught = self.teacher.label(self.network, dialogues, hidden)
+        self._restart()
+        return taught
 
     def _restart(self) -> None:
         for variable, value in zip(self.state, self.start, strict=True):
             variable.assign(value)
 
-    def _fit(self, dialogues: Dialogues, callbacks: list[Callback], done: int = 0) -> None:
-        examples = Examples(self.model, self.model.loss, dialogues, self.config, self.schema)
-        dataset = examples.shuffled(self.schedule, self.replicas)
+    def _fit(
+        self, dialogues: Dialogues, taught: Taught | None, callbacks: list[Callback], done: int = 0
+    ) -> None:
+        """Every fold has the final model's epochs, so that they can choose among them."""
+        config, rows = self.config, int(self.train.labelled.sum())
+        if taught and self.teacher:
+            rows += min(len(self.teacher.rows), MOST_TAUGHT)
+        schedule = Schedule.of(config, rows, self.replicas)
+        examples = Examples(self.model, self.model.loss, dialogues, config, self.schema, taught)
+        dataset = examples.shuffled(schedule, self.replicas)
         steps = len(dataset) // self.replicas
         if not any(isinstance(x, LearningRateScheduler | ReduceLROnPlateau) for x in callbacks):
             callbacks = [Anneal(self.peak), *callbacks]
         examples.passes = done
         options = {
             "initial_epoch": done,
-            "epochs": self.schedule.epochs,
+            "epochs": schedule.epochs,
             "steps_per_epoch": steps,
             "verbose": 0,
             "callbacks": callbacks,

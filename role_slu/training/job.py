@@ -1,7 +1,7 @@
 """What `Tagger` asks of training: a model that is built, fitted or calibrated, and its records."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,19 +12,24 @@ from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
+from role_slu.model.dialogues import Dialogues
 from role_slu.plumbing.console import note
 from role_slu.privacy.stand_ins import with_stand_ins
 from role_slu.saving.contents import Contents
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import LearningCurve, Predictions
 from role_slu.scoring.overlap import recognise
+from role_slu.training.comparison import compare
 from role_slu.training.cross_validation import CrossValidation, cross_validate
+from role_slu.training.dataset import Examples, Schedule
 from role_slu.training.fitting import Fitted, Fitting, calibrated, default_strategy, on_one_device
+from role_slu.training.folds import choose_folds
 from role_slu.training.learning_curve import learning_curve
+from role_slu.training.loss import losses
 from role_slu.training.records import new_contents, with_validation
 from role_slu.training.start import new_model
+from role_slu.training.teacher import advice, training_rows, with_fewer_uncoded
 from role_slu.training.transfer import Source
-from role_slu.training.validation import choose_folds
 from role_slu.training.vocabulary import public_words
 from role_slu.transcripts import Corpus, Schema
 
@@ -53,9 +58,20 @@ class Job:
         network = job._network()
         return network, new_contents(network, job.train, self.train, self._earlier_contents)
 
-    def fit(self, **options: Any) -> Trained:
-        """A trained and calibrated model. `options` are those of `_fit_network`."""
-        network, train, fitted = self._with_stand_ins()._fit_network(**options)
+    def fit(self, quiet: bool = False, replaces: Trained | None = None, **options: Any) -> Trained:
+        """A trained and calibrated model. `options` are those of `_fit_network`.
+
+        It says how the model compares with the one that it started from, and one that it `replaces`.
+        """
+        job = replace(self, train=with_fewer_uncoded(self.train, self.config.seed))
+        if not quiet and (message := advice(job.train, self.config, self.schema)):
+            note(message)
+        network, train, fitted = job._with_stand_ins()._fit_network(quiet=quiet, **options)
+        tables = [x for x in (job.train, self.valid) if x is not None]
+        for name, old in {"started from": self.earlier, "replaces": replaces}.items():
+            if old and not quiet:
+                verdict = compare(fitted, self.schema, tables, old[0], old[1].manifest)
+                note(f"Beside the model that it {name}: {verdict}")
         as_said = self.train.take(np.isin(self.train.row, train.row))
         contents = new_contents(network, train, as_said, self._earlier_contents)
         return network, with_validation(contents, network.model, fitted, self._inherited)
@@ -90,37 +106,31 @@ class Job:
         train, folds = choose_folds(self.train, self.valid, config, schema, quiet)
         with (strategy or default_strategy()).scope():
             network = replace(self, train=train)._network()
-        fitted = Fitting(network, train, folds, config, schema).run(quiet=quiet, **options)
+        inherited = self.earlier[0].in_keras().model.get_weights() if self.earlier else ()
+        fitting = Fitting(network, train, folds, config, schema, quiet)
+        fitted = fitting.run(inherited=inherited, **options)
         return on_one_device(network, config, schema), train, fitted
 
     def cross_validate(self, frame: pd.DataFrame, folds: int, quiet: bool) -> CrossValidation:
         """Scores each dialogue of `frame`, the training table, with a model that never saw it."""
-
-        def train(rest: Corpus) -> Callable[[Corpus], Predictions]:
-            return self._predictor(rest, self.valid, quiet)
-
-        return cross_validate(frame, self.train, self.config, self.schema, folds, train, quiet)
+        answer = partial(self._answer, valid=self.valid, quiet=quiet)
+        return cross_validate(frame, self.train, self.config, self.schema, folds, answer, quiet)
 
     def learning_curve(self, quiet: bool) -> LearningCurve:
         """Scores models that are trained on growing shares of the labelled rows."""
         return learning_curve(
-            self.train,
-            self.valid,
-            self.config,
-            self.schema,
-            self._predictor,
-            self._inherited,
-            quiet,
+            self.train, self.valid, self.config, self.schema, self._answer, self._inherited, quiet
         )
 
-    def _predictor(
-        self, train: Corpus, valid: Corpus | None, quiet: bool = True
-    ) -> Callable[[Corpus], Predictions]:
-        """A model of other rows, for scoring. It is validated on one hold-out, to save time."""
+    def _answer(
+        self, train: Corpus, scored: Corpus, valid: Corpus | None = None, quiet: bool = True
+    ) -> Predictions:
+        """Tags `scored` with a model of `train`, which is validated only once, to save time."""
         config = replace(self.config, cross_validate=False)
+        train = with_fewer_uncoded(train, config.seed)
         job = replace(self, config=config, train=train, valid=valid)
         network, _, _ = job._with_stand_ins()._fit_network(quiet=quiet)
-        return lambda corpus: predict_corpus(network, corpus, Manifest(config, self.schema, {}))
+        return predict_corpus(network, scored, Manifest(config, self.schema, {}))
 
     @property
     def _earlier_contents(self) -> Contents | None:
@@ -130,6 +140,24 @@ class Job:
     def _inherited(self) -> tuple[str, ...]:
         """The earlier model's record of the dialogues that it was trained on."""
         return self.earlier[1].manifest.trained_on if self.earlier else ()
+
+
+def table_dataset(trained: Trained, corpus: Corpus, training: bool, teach: bool) -> tf.data.Dataset:
+    """Batches for the user's own `model.fit`, as `Tagger.dataset` describes them."""
+    network, manifest = trained[0].in_keras(), trained[1].manifest
+    model, config, schema = network.model, manifest.config, manifest.schema
+    heads = losses(model, config, schema)
+    if not training:
+        examples = Examples(model, heads, Dialogues.of(corpus, schema), config, schema)
+        return examples.in_order(corpus.utterance_of_row[corpus.utterance_of_row >= 0])
+    corpus, _ = with_stand_ins(with_fewer_uncoded(corpus, config.seed), None, public_words(model))
+    config = config if teach else replace(config, teacher="none")
+    dialogues, teacher = training_rows(corpus, config, schema, quiet=False)
+    if message := advice(corpus, config, schema):
+        note(message)
+    taught = teacher.label(network, dialogues) if teacher else None
+    examples = Examples(model, heads, dialogues, config, schema, taught)
+    return examples.shuffled(Schedule.of(config, examples.rows_in_a_pass))
 
 
 def calibrate(trained: Trained, valid: Corpus) -> Trained:

@@ -1,6 +1,7 @@
 """Trains on growing shares of the labelled dialogues, for a learning curve."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 import numpy as np
 
@@ -9,13 +10,11 @@ from role_slu.errors import InputError
 from role_slu.plumbing.console import note
 from role_slu.scoring import LearningCurve, Predictions
 from role_slu.scoring.overlap import recognise
-from role_slu.training.cross_validation import merged
-from role_slu.transcripts import Corpus, Schema, folds
-from role_slu.transcripts.partition import hold_out
+from role_slu.training.folds import Fold, end_to_end, enough_folds, out_of_fold
+from role_slu.transcripts import Corpus, Schema
 
 SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
-FOLDS = 4
-ENOUGH_ROWS, ENOUGH_DIALOGUES = 1000, 10  # folds are held out in turn until they have these
+ENOUGH = ((1000, 10),)  # folds are held out in turn until they have so many rows and dialogues
 FEWEST_ROWS = 25
 
 
@@ -24,46 +23,32 @@ def learning_curve(
     held: Corpus | None,
     config: Config,
     schema: Schema,
-    train: Callable[[Corpus, Corpus], Callable[[Corpus], Predictions]],
+    answer: Callable[[Corpus, Corpus], Predictions],
     trained_on: Collection[str],
     quiet: bool,
 ) -> LearningCurve:
-    """`train` is given rows to learn from and rows to validate on, both from the share, so no model
-    chooses its epoch or is calibrated on the rows that it is scored on."""
-    if held is None:
-        chosen = _enough_folds(corpus, config.seed)
-        everything, rows = np.arange(len(corpus)), np.concatenate(chosen)
-        splits = [(corpus.take(np.delete(everything, x)), corpus.take(x)) for x in chosen]
-        held, places = corpus.take(np.sort(rows)), np.argsort(rows)
-    else:
-        splits, places = [(corpus, held)], np.arange(len(held))
+    """`answer` trains and validates a model on its first corpus alone, and tags the second."""
+    folds = [Fold(held)] if held is not None else enough_folds(corpus, config.seed, ENOUGH)
+    held = end_to_end([fold.valid for fold in folds])
     if recognise(held, trained_on).any():
         raise InputError(
             "The model to start from was trained on dialogues that the learning curve would score. "
             "Give other ones with --valid."
         )
-    sizes, runs = _sizes(min(int(rest.labelled.sum()) for rest, _ in splits)), []
+    most_hidden = max(corpus.labelled[fold.hidden].sum() for fold in folds)
+    sizes, runs = _sizes(int(corpus.labelled.sum() - most_hidden)), []
+    shares: list[Corpus] = []
+
+    def from_share(size: int, rest: Corpus, scored: Corpus) -> Predictions:
+        shares.append(_share(rest, size, config.seed))
+        return answer(shares[-1], scored)
+
     for number, size in enumerate(sizes, 1):
         if not quiet:
-            note(f"Learning curve {number}/{len(sizes)}: {len(splits)} model(s) of {size:,} rows.")
-        parts = [_share(rest, size, config.seed) for rest, _ in splits]
-        said = []
-        for part, (_, scored) in zip(parts, splits, strict=True):
-            valid, _ = hold_out(part, config.seed)
-            said.append(train(part.take(~valid), part.take(valid))(scored))
-        runs.append((parts[0], merged(said, places)))
+            note(f"Learning curve {number}/{len(sizes)}: {len(folds)} model(s) of {size:,} rows.")
+        said = out_of_fold(corpus, folds, partial(from_share, size))
+        runs.append((shares[-1], said))
     return LearningCurve.of(held, schema, runs, config.reads_labels)
-
-
-def _enough_folds(corpus: Corpus, seed: int) -> list[np.ndarray]:
-    chosen = []
-    for fold in folds(corpus, FOLDS, seed, cut=True):
-        chosen.append(fold)
-        rows = np.concatenate(chosen)
-        scored = corpus.dialogue[rows][(corpus.labelled & ~corpus.picked)[rows]]
-        if len(scored) >= ENOUGH_ROWS and len(np.unique(scored)) >= ENOUGH_DIALOGUES:
-            break
-    return chosen
 
 
 def _sizes(total: int) -> list[int]:

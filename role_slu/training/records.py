@@ -17,8 +17,8 @@ from role_slu.saving.manifest import Manifest
 from role_slu.saving.side_models import read_turns
 from role_slu.scoring import AboutModel, Answers, Baselines, evaluate, remember
 from role_slu.scoring.baselines import describe
-from role_slu.training.cross_validation import merged
 from role_slu.training.fitting import Fitted
+from role_slu.training.folds import out_of_fold
 from role_slu.transcripts import Corpus
 from role_slu.turns.roles.model import RoleModel
 from role_slu.turns.units.learning import fit_splitter
@@ -91,11 +91,10 @@ def _answers(contents: Contents, fitted: Fitted) -> Answers:
         return Answers(
             fitted.predictions, baselines.predict(fitted.held), describe(baselines.linear)
         )
-    by_fold = []
-    for fold in fitted.folds:
-        rest = train.take(np.delete(np.arange(len(train)), fold.hidden))
-        by_fold.append(Baselines.fit(rest, baselines.schema).predict(fold.valid))
-    return Answers(fitted.predictions, merged(by_fold))
+    by_fold = out_of_fold(
+        train, fitted.folds, lambda rest, held: Baselines.fit(rest, baselines.schema).predict(held)
+    )
+    return Answers(fitted.predictions, by_fold)
 
 
 def _base_splitter(config: Config) -> dict[str, np.ndarray]:

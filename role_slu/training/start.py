@@ -25,7 +25,6 @@ from role_slu.training.vocabulary import Words
 from role_slu.transcripts import MAX_WORDS, Corpus, Schema
 
 WORD_SCALE = 0.3
-ENGLISH_SHARE = 0.75  # of a text's words that the base must know
 BASE_RATE, LOWEST_RATE = 0.5, 0.1  # of inherited weights, as shares of the usual rate
 
 
@@ -97,7 +96,7 @@ class _FromWords:
         fits = base and (base.config.word_size, base.config.encoder) == (config.word_size, "cnn")
         self.source = earlier or (base if fits else None)
         english = _vocabulary(base)
-        foreign = base is not None and _share(said, set(english)) < ENGLISH_SHARE
+        foreign = base is not None and not said.are_english()
         self.inherited = _vocabulary(self.source) if earlier or not foreign else []
         self.familiar = _familiar(self.source if self.inherited else None)
         trimmed = base and fits and not earlier and config.common_words < base.config.common_words
@@ -160,10 +159,3 @@ def _base() -> Source:
 
 def _vocabulary(source: Source | None) -> Sequence[str]:
     return vocabulary.normalised(source.model.get_layer("tokenizer").vocabulary) if source else []
-
-
-def _share(said: Words, known: set[str]) -> float:
-    """The share of the running words, leaving out numbers and punctuation, that are `known`."""
-    counts = {word: times for word, times in said.counts.items() if word[0].isalpha()}
-    unknown = sum(times for word, times in counts.items() if word not in known)
-    return 1 - unknown / max(sum(counts.values()), 1)

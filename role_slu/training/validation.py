@@ -1,6 +1,6 @@
-"""Which rows choose the epoch and the calibration, and what the model makes of them."""
+"""What a model makes of its validation rows: scores for the epoch, logits for calibration."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,76 +9,12 @@ from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Outputs, predictions_of, run
 from role_slu.model.dialogues import Dialogues
 from role_slu.model.network import PATHS
-from role_slu.plumbing.console import note
 from role_slu.scoring import AnswerKey, Predictions
 from role_slu.training.calibration import calibrate
 from role_slu.training.dataset import Examples, targets_of
 from role_slu.training.loss import losses
 from role_slu.training.variation import varied
-from role_slu.transcripts import Corpus, Schema, folds
-from role_slu.transcripts.partition import hold_out
-from role_slu.transcripts.preparing import hold_out_notes
-
-FOLDS = 4
-# Pairs of labelled rows and dialogues, any of which is enough. Held-out rows cost training data.
-ENOUGH_GIVEN = ((200, 3), (1000, 1))
-ENOUGH_HELD_OUT = ((600, 5), (1500, 2), (4000, 1))
-
-
-@dataclass(frozen=True)
-class Fold:
-    """Rows that are scored by a model that was trained without them."""
-
-    valid: Corpus
-    hidden: np.ndarray  # those of them that are training utterances; none for a plain hold-out
-
-
-def choose_folds(
-    train: Corpus, valid: Corpus | None, config: Config, schema: Schema, quiet: bool
-) -> tuple[Corpus, list[Fold]]:
-    """What the final model is trained on, and the folds that validate it."""
-    nothing, tell = np.zeros(0, np.int64), (lambda _: None) if quiet else note
-    if valid is not None and (not config.cross_validate or enough([valid], ENOUGH_GIVEN)):
-        return train, [Fold(valid, nothing)]
-    if valid is None:
-        held, description = hold_out(train, config.seed)
-        if not config.cross_validate or enough([train.take(held)], ENOUGH_HELD_OUT):
-            tell(f"Validating on {held.sum():,} of {len(train):,} rows: {description}.")
-            train, valid = train.take(~held), train.take(held)
-            for message in hold_out_notes(train, valid, schema):
-                note(message)
-            return train, [Fold(valid, nothing)]
-    chosen: list[Fold] = []
-    parts = folds(train, FOLDS, config.seed, cut=True)
-    coded = np.isin(train.dialogue, train.dialogue[train.labelled])
-    for hidden in (part[coded[part]] for part in parts):
-        if not enough([fold.valid for fold in chosen], ENOUGH_HELD_OUT):
-            chosen.append(Fold(train.take(hidden), hidden))
-    tell(
-        "There are few rows to validate on, so the training rows are cross-validated, in up to "
-        f"{len(chosen)} of {len(parts)} folds. The final model is trained on all of them."
-    )
-    if valid is not None:
-        chosen[0] = replace(chosen[0], valid=end_to_end([chosen[0].valid, valid]))
-    return train, chosen
-
-
-def end_to_end(corpora: list[Corpus]) -> Corpus:
-    """One corpus, in which each one's dialogues stay apart from the others'."""
-    if len(corpora) == 1:
-        return corpora[0]
-    firsts = np.cumsum([0, *(corpus.dialogue.max() + 1 for corpus in corpora[:-1])])
-    dialogue = np.concatenate(
-        [x.dialogue + first for x, first in zip(corpora, firsts, strict=True)]
-    )
-    return replace(Corpus.joined(corpora), dialogue=dialogue)
-
-
-def enough(corpora: list[Corpus], sizes: tuple[tuple[int, int], ...]) -> bool:
-    """Whether they have the scorable rows and the dialogues of any pair in `sizes`."""
-    rows = sum(corpus.scorable.sum() for corpus in corpora)
-    dialogues = len({key for corpus in corpora for key in corpus.key[corpus.scorable]})
-    return any(rows >= fewest and dialogues >= several for fewest, several in sizes)
+from role_slu.transcripts import Corpus, Schema
 
 
 class Validator:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from role_slu.transcripts.parsing.cells import objects
 
 BLOCK = 48  # neighbours are varied alike, so that history can show what kind of text it is
-MOST_ERRORS = 0.36  # a block's share of wrong words is up to this; a quarter of blocks have none
+MOST_ERRORS = 0.6  # a block's share of wrong words is up to this; a quarter of blocks have none
 SPILLING = 2.5  # how many times likelier words are to cross between a speaker's close utterances
 
 

@@ -21,6 +21,7 @@ from role_slu.saving.folder import BASE, MODEL_FILE
 from role_slu.transcripts import Corpus
 
 MAX_VOCABULARY = 100_000
+ENGLISH_SHARE = 0.75  # of a text's words that the base must know
 SLICE = 20_000
 RIDGE, RIDGE_STEPS = 1.0, 12
 
@@ -54,6 +55,12 @@ class Words:
         counts.sort(key=lambda entry: -entry[1])
         widespread = compress(names, spread(word, conversation) >= FEWEST_CONVERSATIONS)
         return cls(dict(counts[:MAX_VOCABULARY]), set(widespread))
+
+    def are_english(self) -> bool:
+        """Whether the base knows most running words, leaving out numbers and punctuation."""
+        words = np.array([word for word in self.counts if word[0].isalpha()], object)
+        times = np.array([self.counts[word] for word in words])
+        return bool(times[public_words()(words)].sum() >= ENGLISH_SHARE * times.sum())
 
     def worth_a_vector(self) -> list[str]:
         """All but the stand-ins, which must be as unknown to the model as a new name will be.

@@ -26,7 +26,7 @@ def folds(corpus: Corpus, k: int, seed: int, cut: bool = False) -> list[np.ndarr
     """The held-out utterances of each fold. The folds have about as many labelled rows each.
 
     A dialogue and its copies share a fold. With fewer than `k` labelled dialogues, `cut` makes
-    the folds of contiguous stretches instead, and fewer than `k` if there are fewer labelled rows.
+    the folds of consecutive rows instead, and fewer than `k` if there are fewer labelled rows.
     """
     from sklearn.model_selection import GroupKFold  # slow to import, and `check` doesn't need it
 
@@ -34,7 +34,7 @@ def folds(corpus: Corpus, k: int, seed: int, cut: bool = False) -> list[np.ndarr
     count = len(np.unique(unit[usable]))
     if cut and count < k:
         k = min(k, int(usable.sum()))
-        fold = _stretches(corpus, usable, k)
+        fold = _in_runs(corpus, usable, k)
     elif 2 <= k <= count:
         # GroupKFold balances rows only if it doesn't shuffle, so the seed settles ties instead.
         unit = np.random.default_rng(seed).permutation(unit.max() + 1)[unit]
@@ -51,7 +51,7 @@ def folds(corpus: Corpus, k: int, seed: int, cut: bool = False) -> list[np.ndarr
     return [np.flatnonzero(fold == number) for number in range(k)]
 
 
-def _stretches(corpus: Corpus, usable: np.ndarray, k: int) -> np.ndarray:
+def _in_runs(corpus: Corpus, usable: np.ndarray, k: int) -> np.ndarray:
     """Each utterance's fold, when the dialogues are laid end to end and cut in `k`."""
     order = corpus.together
     before = np.cumsum(usable[order]) - usable[order]

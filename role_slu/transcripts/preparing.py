@@ -33,25 +33,25 @@ def prepare(
     """Run the checks, print notes, and hold out validation data where none is given."""
     train, valid, schema = checked(train_frame, valid_frame, layout)
     if valid is None:
-        held, description = hold_out(train, seed)
-        console.note(f"Validating on {held.sum():,} of {len(train):,} rows: {description}.")
-        train, valid = train.take(~held), train.take(held)
-        for note in hold_out_notes(train, valid, schema):
+        train, valid, notes = held_out(train, schema, seed)
+        for note in notes:
             console.note(note)
     return train, valid, schema
 
 
-def hold_out_notes(train: Corpus, valid: Corpus, schema: Schema) -> list[str]:
-    """Names the labels that only the held-out rows have, which the model can't learn."""
-    notes = []
+def held_out(corpus: Corpus, schema: Schema, seed: int) -> tuple[Corpus, Corpus, list[str]]:
+    """Training rows, validation rows, and notes on how many and on labels that only they have."""
+    rows, description = hold_out(corpus, seed)
+    train, valid = corpus.take(~rows), corpus.take(rows)
+    notes = [f"Validating on {len(valid):,} of {len(corpus):,} rows: {description}."]
     for group in schema.groups:
-        learned, held = (count_labels(corpus.labels[group.name]) for corpus in (train, valid))
+        learned, held = (count_labels(part.labels[group.name]) for part in (train, valid))
         if only := [label for label in group.labels if held[label] and not learned[label]]:
             notes.append(
                 f"Only the held-out rows have {listing(only)} in {group.name!r}, so the model "
                 "can't learn those labels. Label more examples of them."
             )
-    return notes
+    return train, valid, notes
 
 
 def checked(

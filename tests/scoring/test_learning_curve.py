@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -59,14 +58,11 @@ def test_models_learn_from_nested_shares_and_never_from_the_held_out_rows() -> N
     corpus = corpus_of(["x"] * 50 + ["y"] * 350, dialogue_id=np.repeat(range(8), 50))
     schema, trained = schema_of(corpus), []
 
-    def train(part: Corpus, valid: Corpus) -> Callable:
-        def predict(held: Corpus) -> Predictions:
-            assert not set(held.dialogue) & {*part.dialogue, *valid.dialogue}
-            said = decisions_of(schema, ["x" if x == 0 else "y" for x in held.dialogue])
-            return Predictions(said, said, np.zeros((len(held), 0)))
-
-        trained.append({*part.text, *valid.text})
-        return predict
+    def train(part: Corpus, held: Corpus) -> Predictions:
+        assert not set(held.row) & set(part.row)
+        trained.append(set(part.text))
+        said = decisions_of(schema, ["x" if x < 50 else "y" for x in held.row])
+        return Predictions(said, said, np.zeros((len(held), 0)))
 
     def curve(corpus: Corpus, trained_on: tuple = ()) -> LearningCurve:
         return learning_curve(corpus, None, Config(), schema, train, trained_on, quiet=True)

@@ -7,7 +7,7 @@ from tiny_models import LEARNING, transcript
 from role_slu import Config, Tagger
 from role_slu.layers import Decoder
 from role_slu.training.calibration import calibrate
-from role_slu.training.validation import choose_folds
+from role_slu.training.folds import choose_folds
 from role_slu.transcripts.preparing import checked
 
 

@@ -1,0 +1,59 @@
+"""Whether a new model beats the one that it started from, or replaces."""
+
+import numpy as np
+
+from role_slu.errors import InputError
+from role_slu.inference.running import Network, predict_corpus
+from role_slu.saving.manifest import Manifest
+from role_slu.scoring import AnswerKey, Predictions
+from role_slu.scoring.intervals import paired_interval
+from role_slu.scoring.metrics import f1_of
+from role_slu.scoring.overlap import recognise
+from role_slu.training.fitting import Fitted
+from role_slu.transcripts import Corpus, Schema
+
+
+def compare(
+    fitted: Fitted,
+    schema: Schema,
+    tables: list[Corpus],
+    network: Network,
+    old: Manifest,
+) -> str:
+    """A sentence on both models' F1, on the validation rows that neither was trained on.
+
+    Args:
+        fitted, schema: The new model's.
+        tables: Those that its validation rows came from, with their text as it was said.
+        network, old: The other model's.
+    """
+    held = fitted.held
+    seen = [key for table in tables for key in table.key[recognise(table, old.trained_on)]]
+    # Rows that were picked for the old model's doubt would flatter the new one.
+    fresh = held.scorable & ~np.isin(held.key, list(set(seen)))
+    if not fresh.any():
+        return "no validation row is new to both. To compare them, give new rows with --valid."
+    if {group.name for group in old.schema.groups} != {group.name for group in schema.groups}:
+        return "it has other label columns, so they can't be compared."
+    try:
+        before = _counts(held, old.schema, predict_corpus(network, held, old), fresh)
+    except InputError:
+        return "it has other roles, so they can't be compared."
+    after = _counts(held, schema, fitted.predictions, fresh)
+    _, low, high = paired_interval(after, before)
+    verdict = "the difference is within chance"
+    if low is None or high is None:
+        verdict = "one dialogue can't show which is better"
+    elif low > 0 or high < 0:
+        verdict = f"the new model is clearly {'better' if low > 0 else 'worse'}"
+    marks = " (with true history labels)" if old.config.reads_labels else ""
+    return (
+        f"F1 is {100 * f1_of(after.sum(axis=0)):.1f}, and was {100 * f1_of(before.sum(axis=0)):.1f}"
+        f"{marks}, on {fresh.sum():,} validation rows that are new to both: {verdict}."
+    )
+
+
+def _counts(held: Corpus, schema: Schema, said: Predictions, rows: np.ndarray) -> np.ndarray:
+    key = AnswerKey(held, schema)
+    cells = key.cells("understanding") & rows[:, None]
+    return key.dialogue_counts(said.understanding.chosen, cells)

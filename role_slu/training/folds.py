@@ -1,0 +1,101 @@
+"""Which rows validate a model, and answers for them from models that were trained without them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from role_slu.config import Config
+from role_slu.plumbing.console import note
+from role_slu.scoring import Decisions, Predictions
+from role_slu.transcripts import Corpus, Schema, folds
+from role_slu.transcripts.preparing import held_out
+
+FOLDS = 4
+# Pairs of labelled rows and dialogues, any of which is enough. Held-out rows cost training data.
+ENOUGH_GIVEN = ((200, 3), (1000, 1))
+ENOUGH_HELD_OUT = ((600, 5), (1500, 2), (4000, 1))
+
+Sizes = tuple[tuple[int, int], ...]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Rows that are scored by a model that was trained without them.
+
+    Attributes:
+        hidden: Their places among the training utterances; none if they are a table of their own.
+    """
+
+    valid: Corpus
+    hidden: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+
+
+def choose_folds(
+    train: Corpus, valid: Corpus | None, config: Config, schema: Schema, quiet: bool
+) -> tuple[Corpus, list[Fold]]:
+    """What the final model is trained on, and the folds that validate it."""
+    if valid is not None and (not config.cross_validate or enough([valid], ENOUGH_GIVEN)):
+        return train, [Fold(valid)]
+    if valid is None:
+        rest, held, notes = held_out(train, schema, config.seed)
+        if not config.cross_validate or enough([held], ENOUGH_HELD_OUT):
+            for message in () if quiet else notes:
+                note(message)
+            return rest, [Fold(held)]
+    chosen = enough_folds(train, config.seed, ENOUGH_HELD_OUT)
+    if not quiet:
+        note(
+            "There are few rows to validate on, so the training rows are cross-validated, in up to "
+            f"{len(chosen)} fold(s). The final model is trained on all of them."
+        )
+    if valid is not None:
+        chosen[0] = replace(chosen[0], valid=end_to_end([chosen[0].valid, valid]))
+    return train, chosen
+
+
+def enough_folds(corpus: Corpus, seed: int, sizes: Sizes) -> list[Fold]:
+    """Of `FOLDS` folds of the coded dialogues, as many as it takes to have `enough` rows."""
+    coded = np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled])
+    chosen: list[Fold] = []
+    for part in folds(corpus, FOLDS, seed, cut=True):
+        if not enough([fold.valid for fold in chosen], sizes):
+            hidden = part[coded[part]]
+            chosen.append(Fold(corpus.take(hidden), hidden))
+    return chosen
+
+
+def enough(corpora: list[Corpus], sizes: Sizes) -> bool:
+    """Whether they have the scorable rows and the dialogues of any pair in `sizes`."""
+    rows = sum(corpus.scorable.sum() for corpus in corpora)
+    dialogues = len({key for corpus in corpora for key in corpus.key[corpus.scorable]})
+    return any(rows >= fewest and dialogues >= several for fewest, several in sizes)
+
+
+def out_of_fold(corpus: Corpus, chosen: list[Fold], answer: Callable[[Corpus, Corpus], T]) -> T:
+    """What `answer` says of each fold's rows, given the rest of `corpus`, end to end."""
+    everything = np.arange(len(corpus))
+    return merged([answer(corpus.take(np.delete(everything, x.hidden)), x.valid) for x in chosen])
+
+
+def merged(parts: list, places: np.ndarray | slice = slice(None)) -> Any:
+    """Several folds' predictions or answers as one, with the rows at `places`."""
+    if isinstance(parts[0], Predictions | Decisions):
+        columns = ([getattr(part, x.name) for part in parts] for x in fields(parts[0]))
+        return type(parts[0])(*(merged(column, places) for column in columns))
+    if isinstance(parts[0], dict):
+        return {name: merged([part[name] for part in parts], places) for name in parts[0]}
+    return np.concatenate(parts)[places]
+
+
+def end_to_end(corpora: list[Corpus]) -> Corpus:
+    """One corpus, in which each one's dialogues stay apart from the others'."""
+    if len(corpora) == 1:
+        return corpora[0]
+    firsts = np.cumsum([0, *(corpus.dialogue.max() + 1 for corpus in corpora[:-1])])
+    dialogue = np.concatenate(
+        [x.dialogue + first for x, first in zip(corpora, firsts, strict=True)]
+    )
+    return replace(Corpus.joined(corpora), dialogue=dialogue)

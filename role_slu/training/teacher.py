@@ -1,0 +1,185 @@
+"""Labels uncoded rows with a frozen transformer and our own model, for that model to learn from.
+
+docs/model.md gives the method. A teacher's labels are only ever a dataset's targets. They are in no
+`Corpus`, so nothing can score them or count them as coded.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, log_softmax, logit, softmax
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import scale
+
+from role_slu.config import ENGLISH, MULTILINGUAL, Config
+from role_slu.errors import InputError
+from role_slu.inference.keras_network import KerasNetwork
+from role_slu.inference.running import run
+from role_slu.layers.decoder import first_shares
+from role_slu.layers.groups import UNKNOWN, spans
+from role_slu.model.dialogues import Dialogues
+from role_slu.model.network import PATHS, label_groups
+from role_slu.plumbing.console import note, progress_bar
+from role_slu.pretrained.checkpoint import Checkpoint
+from role_slu.pretrained.sentences import sentence_vectors
+from role_slu.training.dataset import Taught, targets_of
+from role_slu.training.vocabulary import Words
+from role_slu.transcripts import Corpus, Schema
+
+ADVICE = "Give --teacher the name or folder of a BERT or DistilBERT model, or `none`."
+FEWEST_UNCODED, MOST_UNCODED, MOST_CODED = 300, 8000, 5000
+MOST_READ = 20_000  # rows of wholly uncoded dialogues, which also teach words and roles
+NEIGHBOURS = 50  # uncoded rows that are drawn together, so that they share their history
+
+PREVIOUS, NEXT, SPEAKER = 0.4, 0.3, 0.5  # as features, beside the utterance's own 1
+GAMMA, RIDGE = 0.3, 0.1  # of the probe's kernel regression
+PROBE, OWN, RARITY = 6.0, 0.75, 0.6  # the weights in the teacher's logits
+
+
+class Teacher:
+    """A probe on a transformer's vectors, blended with a model that was trained on the coded rows.
+
+    It holds no label. Each call of `label` learns from those that it is shown.
+    """
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        dialogues: Dialogues,
+        gaps: np.ndarray,
+        config: Config,
+        schema: Schema,
+        quiet: bool,
+    ) -> None:
+        """`gaps`, bool `[utterances, groups]`, are the cells to fill in."""
+        self.config, self.schema = config, schema
+        self.rows = np.flatnonzero(gaps.any(axis=1))
+        self.gaps, self.coded = gaps[self.rows], np.flatnonzero(dialogues.known.any(axis=1))
+        features = _features(checkpoint, dialogues, np.append(self.coded, self.rows), quiet)
+        likeness = rbf_kernel(features, features[: len(self.coded)], gamma=GAMMA)
+        self.among_coded, self.to_coded = np.split(likeness, [len(self.coded)])
+
+    def label(self, network: KerasNetwork, dialogues: Dialogues, hidden: ArrayLike = ()) -> Taught:
+        """Targets from the labels that `dialogues` has now, and from `network`, trained on them.
+
+        `hidden` are the corpus's utterances that will validate the student. They get none.
+        """
+        outputs = run(network.tag_rows, dialogues, self.config.reach, PATHS, self.rows)
+        paths = np.stack([outputs[name] for name in PATHS if name in outputs], axis=-1)
+        own = paths @ first_shares(paths.shape[-1])
+        coded = targets_of(dialogues, self.schema)[0][self.coded]
+        targets = np.full(own.shape, UNKNOWN, np.float32)
+        layout = spans(label_groups(self.schema, self.config.softmax))
+        for span, wanted in zip(layout, self.gaps.T, strict=True):
+            if span.gate is not None:
+                gate = slice(span.gate, span.gate + 1)
+                applies = self._chances(coded[:, gate], own[:, gate], exclusive=False)
+                targets[wanted, gate] = applies[wanted]
+                wanted = wanted & (applies[:, 0] > 0.5)
+            chances = self._chances(coded[:, span.labels], own[:, span.labels], span.kind == "one")
+            targets[wanted, span.labels] = chances[wanted]
+        shown = ~np.isin(dialogues.order[self.rows], hidden)
+        return Taught(self.rows[shown], targets[shown])
+
+    def _chances(self, coded: np.ndarray, own: np.ndarray, exclusive: bool) -> np.ndarray:
+        """Each label's probability on the uncoded rows, from the `coded` rows' targets and our
+        `own` model's logits. Of `exclusive` labels, a row has exactly one."""
+        known = coded[:, 0] != UNKNOWN
+        if not known.any():
+            return np.full(own.shape, UNKNOWN)
+        truth = coded[known].astype(np.float32)
+        usual = (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
+        probe = KernelRidge(RIDGE, kernel="precomputed")
+        probe.fit(self.among_coded[np.ix_(known, known)], truth - usual)
+        guess = usual + probe.predict(self.to_coded[:, known])
+        if exclusive:
+            return softmax(PROBE * guess + OWN * log_softmax(own, 1) - RARITY * np.log(usual), 1)
+        return expit(PROBE * (2 * guess - 1) + OWN * own - RARITY * logit(usual))
+
+
+def training_rows(
+    corpus: Corpus, config: Config, schema: Schema, quiet: bool
+) -> tuple[Dialogues, Teacher | None]:
+    """The utterances that training reads, and the teacher of the uncoded ones, if it has one."""
+    dialogues = Dialogues.of(corpus, schema)
+    coded = dialogues.known.any(axis=1)
+    if config.teacher != "none" and 0 < wanted_rows(corpus) <= _gaps(corpus, schema).any(1).sum():
+        gaps = _drawn(_gaps(corpus, schema), config.seed)
+        # The teacher also reads the utterance after each one.
+        wanted = coded | gaps.any(axis=1)[dialogues.order]
+        wanted |= np.roll(wanted, 1) & (dialogues.turn > 0)
+        read = dialogues.around(wanted, config.reach + 2)
+        source = config.teacher
+        if source == "auto":
+            source = ENGLISH if Words.of(corpus).are_english() else MULTILINGUAL
+        if not quiet:
+            note(f"{source} helps to label {gaps.any(axis=1).sum():,} uncoded rows.")
+        try:
+            checkpoint = Checkpoint(source, ADVICE)
+            return read, Teacher(checkpoint, read, gaps[read.order], config, schema, quiet)
+        except InputError as error:
+            if config.teacher != "auto":
+                raise
+            note(f"Training on the coded rows alone, since there is no teacher. {error}")
+    return dialogues.around(coded, config.reach + 1), None
+
+
+def with_fewer_uncoded(corpus: Corpus, seed: int) -> Corpus:
+    """Without the wholly uncoded dialogues that come after `MOST_READ` rows, in a random order."""
+    uncoded = np.flatnonzero(~np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled]))
+    surplus = uncoded[_shuffled(corpus.dialogue[uncoded], seed)[MOST_READ:]]
+    return corpus.take(np.delete(np.arange(len(corpus)), surplus)) if len(surplus) else corpus
+
+
+def wanted_rows(corpus: Corpus) -> int:
+    """How many uncoded rows make a teacher worth its time; 0 if the coded ones are too many."""
+    coded = int(corpus.labelled.sum())
+    return max(FEWEST_UNCODED, coded // 2) if coded <= MOST_CODED else 0
+
+
+def advice(corpus: Corpus, config: Config, schema: Schema) -> str | None:
+    """What to say where a teacher would help, but has too few rows to label."""
+    if config.teacher == "none" or _gaps(corpus, schema).any(axis=1).sum() >= wanted_rows(corpus):
+        return None
+    return (
+        "Uncoded conversations of the same kind would improve this model. Add them as more files, "
+        f"with no label column: at least {wanted_rows(corpus):,} rows, and best several thousand."
+    )
+
+
+def _gaps(corpus: Corpus, schema: Schema) -> np.ndarray:
+    """The cells, `[utterances, groups]`, that a coder could have filled in and did not."""
+    return corpus.has_text[:, None] & schema.uses(corpus) & ~schema.encode(corpus)[1]
+
+
+def _drawn(gaps: np.ndarray, seed: int) -> np.ndarray:
+    """The gaps of no more than `MOST_UNCODED` utterances."""
+    rows = np.flatnonzero(gaps.any(axis=1))
+    order = _shuffled(np.arange(len(rows)) // NEIGHBOURS, seed)
+    return gaps & np.isin(np.arange(len(gaps)), rows[order[:MOST_UNCODED]])[:, None]
+
+
+def _shuffled(groups: np.ndarray, seed: int) -> np.ndarray:
+    """An order in which the numbered groups are shuffled, and each keeps its own order."""
+    rank = np.random.default_rng(seed).permutation(groups.max(initial=0) + 1)
+    return np.argsort(rank[groups], kind="stable")
+
+
+def _features(
+    checkpoint: Checkpoint, dialogues: Dialogues, rows: np.ndarray, quiet: bool
+) -> np.ndarray:
+    """For each of `rows`: its vector and speaker, and those of the utterances before and after."""
+    follows = np.append(dialogues.turn > 0, False)
+    neighbours = [rows, rows - follows[rows], rows + follows[rows + 1]]
+    read, places = np.unique(neighbours, return_inverse=True)
+    with progress_bar(not quiet) as bar:
+        task = bar.add_task("The teacher is reading", total=len(read))
+        vectors = sentence_vectors(checkpoint, dialogues.text[read], lambda n: bar.advance(task, n))
+    vectors = scale(vectors.astype(np.float64)).astype(np.float32) / vectors.shape[1] ** 0.5
+    speakers = dialogues.role[read, None] == np.unique(dialogues.role)
+    weights, present = (1.0, PREVIOUS, NEXT), (rows >= 0, follows[rows], follows[rows + 1])
+    parts = [
+        np.hstack([weight * vectors[at], SPEAKER * speakers[at]], dtype=np.float32) * has[:, None]
+        for weight, at, has in zip(weights, places.reshape(3, -1), present, strict=True)
+    ]
+    return np.hstack(parts)
