@@ -48,7 +48,7 @@ from role_slu.serving.exported import Exported
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.parsing.table import Parsed
-from role_slu.transcripts.read.origin import options_of
+from role_slu.transcripts.read.origin import files_of, options_of
 from role_slu.transcripts.words import cut_note
 from role_slu.turns.roles.guessing import with_roles
 from role_slu.turns.units.long_rows import noting_long_rows
@@ -74,6 +74,7 @@ class Tagger:
         self._config = config or Config()  # for training
         self._table_options: Options = {}  # for the tables that the model is applied to
         self._parts: tuple[Network, Contents] | None = None
+        self._name = ""  # of the folder that it was loaded from or saved in
 
     # Training
 
@@ -226,7 +227,7 @@ class Tagger:
         return Job(config, corpus, valid, schema, earlier._loaded() if earlier else None, frozen)
 
     def _adopt(self, network: Network, contents: Contents) -> "Tagger":
-        self._parts = network, contents
+        self._parts, self._name = (network, contents), ""
         self._table_options = {"keep_order": True} if self._config.keep_order else {}
         return self
 
@@ -403,8 +404,9 @@ class Tagger:
             decay=manifest.decay,
             predict=partial(predict_corpus, self._network, manifest=manifest),
             window=manifest.config.reach,
+            name=self._name,
         )
-        return evaluate(corpus, manifest.schema, answers, about)
+        return replace(evaluate(corpus, manifest.schema, answers, about), files=files_of(frame))
 
     def analyse(
         self,
@@ -488,7 +490,9 @@ class Tagger:
 
     def save(self, folder: str | Path) -> Path:
         """Writes the model folder, whole or not at all."""
-        return save_folder(self.model, self._contents, user_path(folder))
+        saved = save_folder(self.model, self._contents, user_path(folder))
+        self._name = saved.resolve().name
+        return saved
 
     def export(self, base: str | Path) -> Path:
         """Writes the next numbered SavedModel under `base`, and returns its folder."""
@@ -503,6 +507,7 @@ class Tagger:
 
         `layout` changes how tables are read, such as `speaker="who"` or `role_map={...}`.
         """
+        name = user_path(folder).resolve().name
         folder, is_export = locate_model(folder)
         network: Network
         if is_export:
@@ -513,7 +518,7 @@ class Tagger:
             config, schema = contents.manifest.config, contents.manifest.schema
             network = KerasNetwork(model, config, schema, fixed=True)
         tagger = cls(adjusted_config(contents.manifest, layout))
-        tagger._parts, tagger._table_options = (network, contents), layout
+        tagger._parts, tagger._table_options, tagger._name = (network, contents), layout, name
         return tagger
 
 

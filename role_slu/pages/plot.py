@@ -3,12 +3,25 @@
 import base64
 import io
 import warnings
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 
 from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from rich.console import Console
+from rich.text import Text as RichText
 
+from role_slu.pages.text import printable
+
+# The first six are Okabe and Ito's, which the colour-blind can tell apart.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#332288", "#882255", "#999933", "#222222"),
+)
+PHONE = 4.6  # inches: the widest plot whose type is still over 10 px on a phone
+LINE = 0.19  # inches, for a line of type
 # For scripts that matplotlib's own font lacks. Those that are installed are used.
 _FALLBACK_FONTS = (
     "Noto Sans CJK JP",
@@ -19,6 +32,7 @@ _FALLBACK_FONTS = (
     "Noto Sans Devanagari",
     "Noto Sans Thai",
     "Microsoft YaHei",
+    "Hiragino Sans GB",
     "Malgun Gothic",
     "Nirmala UI",
     "Leelawadee UI",
@@ -48,6 +62,21 @@ class Plot(Figure):
         file = io.BytesIO()
         self.savefig(file, format="png")
         return file.getvalue()
+
+
+def wrapped(names: Iterable[object], width: int = 24) -> list[str]:
+    """Each name on up to four lines. A longer one loses its middle, but no two come out alike."""
+    console, seen, found = Console(), Counter[str](), []
+    for name in names:
+        lines = [x.plain.rstrip() for x in RichText(printable(str(name))).wrap(console, width)]
+        text = "\n".join(lines if len(lines) <= 4 else [lines[0], lines[1] + "…", *lines[-2:]])
+        seen[text] += 1
+        found.append(text if seen[text] == 1 else f"{text} ({seen[text]})")
+    return found
+
+
+def lines_in(text: str) -> int:
+    return text.count("\n") + 1
 
 
 @cache

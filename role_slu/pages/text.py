@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Sequence
+from pathlib import PurePath
 
 from rich.cells import cell_len, set_cell_size
 
@@ -23,6 +25,16 @@ def shorten(text: object, width: int = 24) -> str:
     """One printable line, at most `width` Latin letters wide."""
     line = "".join(c if c.isprintable() else " " for c in str(text)[: 4 * width])
     return line if cell_len(line) <= width else set_cell_size(line, width - 1).rstrip() + "…"
+
+
+def without_folders(text: str, files: Sequence[str]) -> str:
+    """`text`, in which each of these paths keeps only the folders that tell it from the others."""
+    parts = {file: PurePath(file).parts for file in files}
+    depth = 1
+    while len({x[-depth:] for x in parts.values()}) < len(set(parts.values())):
+        depth += 1
+    pattern = "|".join(map(re.escape, sorted(files, key=len, reverse=True)))
+    return re.sub(pattern, lambda x: "/".join(parts[x[0]][-depth:]), text) if files else text
 
 
 def escape_markdown(text: str) -> str:

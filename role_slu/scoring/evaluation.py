@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.pages.html import write_page
+from role_slu.pages.text import without_folders
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import describe
 from role_slu.scoring.confusion import confusion
@@ -19,8 +21,9 @@ from role_slu.scoring.mistakes import confident_errors
 from role_slu.scoring.overlap import recognise
 from role_slu.scoring.predictions import Predictions
 from role_slu.scoring.report import tables
-from role_slu.scoring.report.notes import TASK_NAMES, write_notes
+from role_slu.scoring.report.notes import some_of, write_notes
 from role_slu.scoring.report.reasons import LEGEND
+from role_slu.scoring.report.summary import TASK_NAMES
 from role_slu.scoring.scores import TaskScorer
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.checks.repeated_rows import repeated_rows
@@ -37,10 +40,11 @@ class Evaluation:
     predictions: Predictions
     _model: "AboutModel"
     _results: dict[str, Any]
+    files: Sequence[str] = ()  # that the table was read from
 
     @property
     def notes(self) -> list[str]:
-        """Warnings, and each baseline that the model doesn't beat."""
+        """Warnings, and where the model doesn't beat its best baseline."""
         return list(self._results["notes"])
 
     def f1(self, task: str = "understanding", role: str | None = None) -> float:
@@ -60,13 +64,18 @@ class Evaluation:
 
         results, model = self._results, self._model
         task = "understanding" if results["understanding"] else "next_action"
+        chosen, short = self.predictions.of(task).chosen, partial(without_folders, files=self.files)
         body = tables.as_html(
             "report.html.jinja",
-            results,
+            results | {"notes": list(map(short, results["notes"]))},
+            model=model.name,
+            table=short(some_of(list(self.files))),
+            short=short,
             scored=results[task]["rows"],
-            confusions={
-                x: self.plot_confusion(x, task).data_url() for x in results[task]["groups"]
-            },
+            confusions=[
+                tables.confusion_tables(confusion(self.key, chosen, task, group), group)
+                for group in results[task]["groups"]
+            ],
             calibration=self.plot_calibration(task).data_url(),
             decay=plot_decay(model.decay).data_url() if model.decay else None,
             errors=confident_errors(
@@ -126,6 +135,7 @@ class AboutModel:
     decay: Mapping[str, Sequence[float]] | None = None  # each role's weights at distances 1, 2, ...
     predict: Predict | None = None  # the model itself, to give reasons for its errors
     window: int = 0  # how many earlier utterances it reads
+    name: str = ""  # of its folder, if it has one
 
 
 def evaluate(corpus: Corpus, schema: Schema, answers: Answers, model: AboutModel) -> Evaluation:

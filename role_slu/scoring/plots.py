@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from role_slu.errors import InputError
-from role_slu.pages.plot import Plot
+from role_slu.pages.plot import LINE, PHONE, Plot, lines_in, wrapped
 from role_slu.pages.text import shorten
 from role_slu.scoring.report.curve import SCORES
 
@@ -19,12 +19,13 @@ _CURVE_NAMES = {"val_f1": "understanding", "val_next_f1": "next action"}
 
 def plot_confusion(matrix: pd.DataFrame, title: str = "") -> Plot:
     """Counts, shaded by their share of the true label's row."""
-    counts, names = matrix.to_numpy(), [shorten(name) for name in matrix.index]
+    counts, names = matrix.to_numpy(), wrapped(matrix.index, 30)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    side = 2.6 + min(0.55 * len(names), 3 + 0.23 * len(names))
+    cell = max([0.23, *(1.2 * LINE * lines_in(name) for name in names)])
+    side = 2.8 + min(0.32 * len(names), 3) + cell * len(names)
     figure = Plot(side, side)
     axes = figure.subplots()
-    axes.set(title=shorten(title, 70), xlabel="predicted", ylabel="true")
+    axes.set(title=wrapped([title], 50)[0], xlabel="predicted", ylabel="true")
     if not names:
         return figure.finish()
     axes.imshow(shares, vmax=1, **_SHADING)
@@ -47,24 +48,25 @@ def plot_confusion(matrix: pd.DataFrame, title: str = "") -> Plot:
 
 def plot_calibration(bins: Mapping[str, np.ndarray], title: str = "") -> Plot:
     """For each name, the bins of `metrics.reliability`."""
-    figure = Plot(5.4, 5)
+    figure = Plot(PHONE, 4.6)
     curve, sizes = figure.subplots(2, sharex=True, height_ratios=[3, 1])
     curve.plot([0, 1], [0, 1], ":", color="grey")
     lines = [curve.plot(*found[:, :2].T, "o-", clip_on=False)[0] for found in bins.values()]
     for found in bins.values():
         sizes.plot(found[:, 0], found[:, 2], "o-", clip_on=False)
-    curve.legend(lines, [shorten(name) for name in bins], frameon=False)
-    curve.set(title=title, ylabel="share exactly right", xlim=(0, 1), ylim=(0, 1))
+    curve.legend(lines, wrapped(bins), frameon=False)
+    curve.set_title(wrapped([title], 36)[0])
+    curve.set(ylabel="share exactly right", xlim=(0, 1), ylim=(0, 1))
     sizes.set(xlabel="confidence", ylabel="rows", ylim=(0, None))
     return figure.finish()
 
 
 def plot_decay(curves: Mapping[str, Sequence[float]]) -> Plot:
     """For each role, the weights at distances 1, 2, ..."""
-    figure = Plot(5.4, 3.8)
+    figure = Plot(PHONE, 3.6)
     axes = figure.subplots()
     lines = [axes.plot(np.arange(len(w)) + 1, w, "o-", ms=4)[0] for w in curves.values()]
-    axes.legend(lines, [shorten(role) for role in curves], frameon=False)
+    axes.legend(lines, wrapped(curves), frameon=False)
     axes.set(title="Time decay", xlabel="utterances ago", ylabel="weight", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure.finish()
@@ -99,14 +101,14 @@ def plot_attention(speakers: Sequence[str], texts: Sequence[str], attention: np.
 
 def plot_data_curve(points: pd.DataFrame, uses_labels: bool = False) -> Plot:
     """`LearningCurve.table`: each score and its interval against the labelled rows."""
-    figure = Plot(5.8, 3.8)
+    figure = Plot(PHONE, 3.6)
     axes, rows = figure.subplots(), points["rows"].to_numpy()
     for name, label in SCORES.items():
         if name in points:
             score, low, high = (100 * points[name + end] for end in ("", "_low", "_high"))
             (line,) = axes.plot(rows, score, "o-", ms=4, label=label)
             axes.fill_between(rows, low, high, color=line.get_color(), alpha=0.15, lw=0)
-    title = "Learning curve" + " (reads true earlier labels)" * uses_labels
+    title = "Learning curve" + "\n(reads true earlier labels)" * uses_labels
     axes.set(title=title, xscale="log", xlabel="labelled rows", ylabel="held-out score")
     axes.set_xticks(rows, [f"{size:,}" for size in rows])
     axes.minorticks_off()

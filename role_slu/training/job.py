@@ -61,7 +61,7 @@ class Job:
     def fit(self, quiet: bool = False, replaces: Trained | None = None, **options: Any) -> Trained:
         """A trained and calibrated model. `options` are those of `_fit_network`.
 
-        It says how the model compares with the one that it started from, and one that it `replaces`.
+        It says how the model compares with the one that it started from, or `replaces`.
         """
         job = replace(self, train=with_fewer_uncoded(self.train, self.config.seed))
         if not quiet and (message := advice(job.train, self.config, self.schema)):

@@ -35,7 +35,7 @@ def test_analyse_writes_a_workbook_and_a_page(project, calls, tmp_path):
     )
     assert "differences by team" in result.out
     assert "comparison" in openpyxl.load_workbook(book).sheetnames
-    assert page.read_text().count('alt="timeline"') == 8
+    assert page.read_text().count('class="timeline"') == 8
 
 
 def test_review_writes_a_workbook_once(project, calls, tmp_path):

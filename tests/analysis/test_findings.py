@@ -221,7 +221,7 @@ def test_what_is_too_long_for_a_page_or_a_sheet_is_divided(tmp_path, monkeypatch
     monkeypatch.setattr(findings, "MAX_SHEET_ROWS", 21)
     analysis = MODEL.analyse(simulated(5, length=2))
     html = analysis.report(tmp_path / "page.html").read_text()
-    assert (html.count('alt="timeline"'), "the first 3 of 5" in html) == (3, True)
+    assert (html.count('class="timeline"'), "3 of the 5 dialogues" in html) == (3, True)
     sheets = openpyxl.load_workbook(analysis.save(tmp_path / "book.xlsx"))
     assert (sheets["counts"].max_row, sheets["counts 2"].max_row) == (21, 11)
 
@@ -231,12 +231,49 @@ def test_plots_show_what_is_asked_for():
     axes = analysis.plot_rates("caller", ["thank", "tell"]).axes[0]
     assert [text.get_text() for text in axes.get_yticklabels()] == ["tell", "thank"]
     assert axes.lines[0].get_xdata().tolist() == [0.6667, 0.3333]
-    lines = analysis.plot_timeline("007").axes[0].lines
-    assert [line.get_xdata().tolist() for line in lines] == [[1, 4], [2, 3]]
+    bars = analysis.plot_timeline("007").axes[0].containers
+    assert [[bar.get_x() for bar in own] for own in bars] == [[1, 4], [2, 3]]
     with pytest.raises(InputError, match="no role 'guide'"):
         analysis.plot_rates("guide")
     with pytest.raises(InputError, match="no dialogue '8'"):
         analysis.plot_timeline("8")
+
+
+def test_a_timeline_is_drawn_against_time_where_every_row_has_one():
+    analysis = MODEL.analyse(
+        CALLS.assign(start=[10, 12, 13, 18, 0, ""], end=[12, 13, 18, 20, 1, ""])
+    )
+    axes = analysis.plot_timeline("007").axes[0]
+    found = [[(bar.get_x(), bar.get_width()) for bar in own] for own in axes.containers]
+    assert found == [[(0, 2), (8, 2)], [(2, 1), (3, 5)]]
+    assert analysis.plot_timeline("7").axes[0].get_xlabel() == "utterance"
+
+
+def test_a_timeline_has_a_line_for_every_label_of_every_column():
+    names = [f"code {number}" for number in range(37)]
+    groups = (*SCHEMA.groups, Group("topic", ("other",), "one", (True, True)))
+    frame = simulated(1, length=1200).assign(labels=np.resize(names, 1200), topic="other")
+    frame["text"] = "50 25 25 " + frame["text"]
+    analysis = StandIn.of(replace(SCHEMA, groups=groups)).analyse(frame)
+    axes = analysis.plot_timeline().axes[0]
+    shown = [text.get_text() for text in axes.get_yticklabels()]
+    assert set(shown) == {*(f"labels={name}" for name in names), "topic=other"}
+    assert sum(map(len, axes.containers)) == 2 * 1200
+
+
+def test_a_group_keeps_its_whole_name_and_its_colour_and_those_left_out_are_counted():
+    frame = simulated(24, length=4)
+    frame["arm"] = "Intervention group " + (frame.index // 8).map(dict(enumerate("ABCDEFGHIJKL")))
+    frame = frame[(frame["speaker"] == "agent") | (frame.index >= 8)]  # group A has no caller
+    analysis = MODEL.analyse(frame, by="arm")
+    agent, caller = (analysis.plot_rates(role).legends[0] for role in ("agent", "caller"))
+    assert "the 10 largest of 12 groups" in agent.get_title().get_text()
+    colours = [
+        {x.get_text(): mark.get_color() for x, mark in zip(y.texts, y.legend_handles, strict=True)}
+        for y in (agent, caller)
+    ]
+    assert colours[0] == colours[1] and len(set(colours[0].values())) == 10
+    assert "Intervention group B (2)" in colours[0]
 
 
 def test_a_single_row_can_be_shown():

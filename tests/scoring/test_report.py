@@ -1,5 +1,6 @@
 import base64
 import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,6 +10,7 @@ from scoring_cases import corpus_of, evaluate
 from sklearn.metrics import confusion_matrix
 
 from role_slu.errors import InputError
+from role_slu.pages.plot import wrapped
 from role_slu.scoring import Evaluation, in_brief, plots
 from role_slu.scoring.confusion import MOST_LABELS, confusion
 from role_slu.scoring.mistakes import confident_errors
@@ -66,10 +68,25 @@ def test_the_page_is_self_contained_and_users_text_stays_text(tmp_path: Path) ->
         assert "<script" not in shown
         assert "<b>|" not in shown
     sources = re.findall(r'(?:src|href)="([^"]*)"', page)
-    assert [source.split(",")[0] for source in sources] == ["data:image/svg+xml;base64"] * 3
+    assert [source.split(",")[0] for source in sources] == ["data:image/svg+xml;base64"] * 2
     images = [ElementTree.fromstring(base64.b64decode(s.split(",")[1])) for s in sources]
-    assert set(ODD) <= set(images[0].itertext())
-    assert set(decay) <= set(images[2].itertext())
+    assert set(decay) <= set(images[1].itertext())
+
+
+def test_the_page_names_its_model_and_table_without_folders_and_ranks_mistakes(tmp_path) -> None:
+    files = ["/home/ann/study/north/calls.csv", "/home/ann/study/south/calls.csv"]
+    corpus = corpus_of([*"xxxyyz"], transcript_file=[files[0]] * 3 + [files[1]] * 3)
+    evaluation = replace(evaluate(corpus, [*"xzzyxz"], name="first_model"), files=files)
+    page = evaluation.report(tmp_path / "report.html").read_text("utf-8")
+    assert "first_model" in page and "north/calls.csv, south/calls.csv" in page
+    assert "dialogue south/calls.csv" in page and "/home/ann" not in page
+    assert re.findall(r"(\w → \w)</bdi></th><td>(\d)", page) == [("x → z", "2"), ("y → x", "1")]
+
+
+def test_long_names_are_wrapped_and_never_come_out_alike() -> None:
+    names = [f"{'start ' * 20}{middle}{' end' * 20}" for middle in "ab"]
+    assert len(set(wrapped(names))) == 2
+    assert wrapped(["Intervention group A"], 12) == ["Intervention\ngroup A"]
 
 
 @pytest.mark.parametrize("text", [["hi", "ho"], ["", ""]], ids=["no errors", "no text"])
@@ -106,6 +123,6 @@ def test_the_brief_says_how_good_which_labels_to_trust_and_what_next() -> None:
     lines = in_brief(evaluate(corpus, said).to_dict()).splitlines()
     assert lines[0].startswith("Understanding: F1 50.8")
     assert [line.startswith("Next action") for line in lines].count(True) == 1
-    assert "It does not beat the best baseline on the rows of: a, b." in lines
+    assert len([x for x in lines if "does not beat" in x and "on b rows (F1 3.2" in x]) == 1
     assert lines[-5:-2] == ["  good: x 100", "  poor: y 0", "  too few: z"]
     assert "role-slu review" in lines[-1]

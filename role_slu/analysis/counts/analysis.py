@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from role_slu.analysis.agreement.model import ALL
@@ -77,7 +76,7 @@ class Analysis(Findings):
             table = _having(table, "role", [role or ALL])
         if labels:
             table = _having(table, "label", [labels] if isinstance(labels, str) else labels)
-        return plot_rates(table, table.columns[0] if compared else None, every=bool(labels))
+        return plot_rates(table, self.tally.grouping, every=bool(labels))
 
     def plot_transitions(self) -> "Figure":
         """What follows each of the commonest labels."""
@@ -88,13 +87,13 @@ class Analysis(Findings):
     def plot_timeline(self, dialogue: str | None = None) -> "Figure":
         """One dialogue's labels in order; by default the first's. Name it as the page does."""
         from role_slu.analysis.counts.plots import plot_timeline
+        from role_slu.analysis.counts.timelines import Timeline
 
         names = summary.dialogue_names(self.tally)
         name = names[0] if dialogue is None else str(dialogue)
         if name not in names:
             raise InputError(f"There is no dialogue {name!r}. There are {listing(names, 5)}.")
-        rows = np.flatnonzero(self.tally.dialogue == names.index(name))
-        return plot_timeline(self.tally, rows, name)
+        return plot_timeline(Timeline.of(self.tally, names.index(name)), name)
 
     def __repr__(self) -> str:
         return summary.as_text(self)

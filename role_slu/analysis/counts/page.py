@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from role_slu.analysis.counts import summary
 from role_slu.analysis.counts.findings import Findings
-from role_slu.analysis.counts.naming import label_columns
-from role_slu.analysis.counts.plots import plot_rates, plot_transitions
-from role_slu.analysis.counts.timelines import COLOURS, OTHER, Timelines
+from role_slu.analysis.counts.plots import plot_rates
+from role_slu.analysis.counts.tally import Tally
+from role_slu.analysis.counts.timelines import Timeline
 from role_slu.pages import html
 
-MOST_DIALOGUES, NOTEBOOK_DIALOGUES, BATCH = 5_000, 6, 100
-MOST_SPEAKERS, MOST_ROLES, MOST_LABELS = 8, 8, 4
+MOST_DIALOGUES, NOTEBOOK_DIALOGUES, MOST_ROLES = 12, 2, 8
+STEPS = 1000  # across a timeline
 
 
 def write_page(analysis: Findings, path: str | Path) -> Path:
@@ -23,8 +24,6 @@ def write_page(analysis: Findings, path: str | Path) -> Path:
 
 def as_html(analysis: Findings, whole_page: bool) -> str:
     tally, totals, comparison = analysis.tally, analysis.totals, analysis.comparison
-    timelines = Timelines.of(tally)
-    coloured = pd.DataFrame(label_columns(tally, timelines.coloured))
     roles = list(totals["role"].unique())
     return html.render(
         "analysis/counts/findings.html.jinja",
@@ -32,73 +31,56 @@ def as_html(analysis: Findings, whole_page: bool) -> str:
         method=summary.METHOD,
         notes=summary.notes(analysis),
         rates=_rates(totals[totals["role"].isin(roles[1:] or roles)], None),
+        role_count=len(roles[1:] or roles),
         totals=[summary.totals(totals, role) for role in (roles if len(roles) > 2 else roles[:1])],
-        by=None if comparison is None else comparison.columns[0],
-        compared=[] if comparison is None else _rates(comparison, comparison.columns[0]),
+        by=None if tally.grouping is None else tally.grouping.name,
+        compared=[] if comparison is None else _rates(comparison, tally.grouping),
         differences=summary.differences(analysis),
         ratios=summary.ratios(analysis),
-        odds_ratios=summary.transitions(analysis),
-        codebook=analysis.manifest.config.codebook,
         talk=summary.talk(analysis),
-        transitions=plot_transitions(analysis.transitions).data_url(),
+        transitions=summary.commonest_transitions(analysis),
+        odds_ratios=summary.strongest_transitions(analysis),
         agreement=summary.agreement(analysis, by_label=True),
-        legend=[*zip(summary.label_names(coloured), COLOURS, strict=False), ("other", OTHER)],
-        dialogues=_dialogues(
-            analysis, timelines, MOST_DIALOGUES if whole_page else NOTEBOOK_DIALOGUES
-        ),
+        codebook=analysis.manifest.config.codebook,
+        dialogues=_dialogues(tally, MOST_DIALOGUES if whole_page else NOTEBOOK_DIALOGUES),
         dialogue_count=len(tally.dialogues),
-        batch=BATCH,
     )
 
 
-def _rates(table: pd.DataFrame, by: str | None) -> list[tuple[str, str]]:
-    roles = list(table.groupby("role", sort=False))[:MOST_ROLES]
-    return [(str(role), plot_rates(rows, by).data_url()) for role, rows in roles]
+def _rates(table: pd.DataFrame, grouping: pd.Series | None) -> list[tuple[str, str]]:
+    """A plot for each of the roles with the most rows."""
+    largest = table.groupby("role")["rows"].max().nlargest(MOST_ROLES).index
+    roles = table[table["role"].isin(largest)].groupby("role", sort=False)
+    return [(str(role), plot_rates(rows, grouping).data_url()) for role, rows in roles]
 
 
-def _dialogues(analysis: Findings, timelines: Timelines, most: int) -> list[dict[str, Any]]:
-    tally, by = analysis.tally, analysis.tally.grouping
-    speakers = tally.speakers[tally.speakers["dialogue"] < most]
-    talk = analysis.talk.iloc[: len(speakers)]
-    words, shares = talk["words"].to_numpy(), talk["words_share"].fillna(0).to_numpy()
-    names, labels = speakers["name"].to_numpy(), _commonest(analysis, len(speakers))
-    dialogues = []
-    for number, (name, own) in enumerate(
-        zip(
-            summary.dialogue_names(tally),
-            speakers.groupby("dialogue").indices.values(),
-            strict=False,
-        )
-    ):
-        shown = np.sort(own[np.argsort(-words[own], kind="stable")[:MOST_SPEAKERS]])
-        dialogues.append(
-            {
-                "name": name,
-                "value": None if by is None else by.iloc[number],
-                "rows": timelines.starts[number + 1] - timelines.starts[number],
-                "image": timelines.image(number, shown),
-                "speakers": [(names[x], f"{shares[x]:.0%}", labels[x]) for x in shown],
-                "others": len(own) - len(shown),
-            }
-        )
-    return dialogues
+def _dialogues(tally: Tally, most: int) -> list[dict[str, Any]]:
+    """The first dialogues, taken from each group in turn."""
+    names, by = summary.dialogue_names(tally), tally.grouping
+    order = np.arange(len(names)) if by is None else by.groupby(by.cat.codes).cumcount().to_numpy()
+    return [
+        {
+            "name": names[number],
+            "value": None if by is None else by.iloc[number],
+            "rows": np.count_nonzero(tally.dialogue == number),
+            **_drawing(Timeline.of(tally, number)),
+        }
+        for number in np.argsort(order, kind="stable")[:most]
+    ]
 
 
-def _commonest(analysis: Findings, speakers: int) -> list[str]:
-    """For each of the first speakers, a line of their commonest labels."""
-    tally = analysis.tally
-    firsts = np.unique(tally.utterances["speaker"], return_index=True)[1][:speakers]
-    sizes = tally.uses[firsts][:, tally.group_of].sum(axis=1)
-    counts = next(analysis.counts_in_pieces(speakers)).assign(
-        _who=np.repeat(range(speakers), sizes)
-    )
-    counts = counts[counts["estimate"] >= 0.5].sort_values(
-        "estimate", ascending=False, kind="stable"
-    )
-    top = counts.groupby("_who").head(MOST_LABELS)
-    lines: list[list[str]] = [[] for _ in range(speakers)]
-    for name, who, count in zip(
-        summary.label_names(top), top["_who"], top["estimate"], strict=True
-    ):
-        lines[who].append(f"{name} {count:.0f}")
-    return [", ".join(line) for line in lines]
+def _drawing(timeline: Timeline) -> dict[str, Any]:
+    """For each label, its count and an SVG path in each colour; and the axis."""
+    marks = timeline.marks
+    length = max(marks["end"].max(), 1e-9) if len(marks) else 1.0
+    left, right = ((STEPS * marks[side] / length).astype(int) for side in ("start", "end"))
+    boxes = "M" + left.astype(str) + " 0H" + right.astype(str) + "V1H" + left.astype(str) + "z"
+    paths = boxes.groupby([marks["label"], marks["colour"]]).unique().map("".join)
+    counts = marks["label"].value_counts()
+    ticks = MaxNLocator(4, integer=True).tick_values(0, length)
+    return {
+        "axis": timeline.axis,
+        "ticks": [(f"{x:,.0f}", 100 * x / length) for x in ticks if 0 <= x <= length],
+        "speakers": timeline.speakers,
+        "lines": [(label, counts[label], paths[label].to_dict()) for label in timeline.labels],
+    }

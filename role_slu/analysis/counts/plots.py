@@ -1,59 +1,62 @@
 """Each function returns a matplotlib Figure, which shows itself in Jupyter and has `savefig`."""
 
-from itertools import cycle
-
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts.summary import label_names
-from role_slu.analysis.counts.tally import EVERYONE, Tally
-from role_slu.pages.plot import Plot
-from role_slu.pages.text import shorten
+from role_slu.analysis.counts.tally import EVERYONE
+from role_slu.analysis.counts.timelines import Timeline
+from role_slu.pages.plot import COLOURS, LINE, PHONE, Plot, lines_in, wrapped
 
-MOST_LABELS, MOST_GROUPS, MOST_STATES = 14, 6, 14
-# Okabe and Ito's colours, which the colour-blind can tell apart. Shapes do it in print.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-SHAPES = "osD^vP"
+MOST_LABELS, MOST_STATES = 14, 14
+SHAPES = "osD^vPX<>*"  # which tell groups apart in grey print
 
 
-def plot_rates(table: pd.DataFrame, by: str | None, every: bool = False) -> Plot:
-    """From rows of `totals`, or of `comparison`, whose largest groups are shown."""
+def plot_rates(table: pd.DataFrame, grouping: pd.Series | None, every: bool = False) -> Plot:
+    """From rows of `totals` or, with each dialogue's group in `grouping`, of `comparison`."""
     roles = table["role"].unique()
-    table = table.assign(_name=label_names(table, role=len(roles) > 1))
-    sizes = table.groupby("_name", sort=False)["estimate"].sum()
+    table = table.set_index(label_names(table, role=len(roles) > 1))
+    sizes = table.groupby(level=0, sort=False)["estimate"].sum()
     names = sizes.nlargest(len(sizes) if every else MOST_LABELS).index
-    series = list(table.groupby(table[by] if by else np.zeros(len(table)), sort=False))
-    largest = np.argsort([-part["rows"].sum() for _, part in series], kind="stable")[:MOST_GROUPS]
+    series, title = ({"estimate": table}, "") if grouping is None else _groups(table, grouping)
+    ticks, legend = wrapped(names, 20), wrapped(series, 40)
 
-    figure = Plot(4.8, 1.3 + len(names) * (0.15 + 0.09 * len(largest)))
-    axes = figure.subplots()
-    marks, legend = [], []
-    for number, (value, part) in enumerate(series[x] for x in sorted(largest)):
-        part = part.set_index("_name").reindex(names)
-        place = np.arange(len(names)) + 0.7 * ((number + 0.5) / len(largest) - 0.5)
-        colour = COLOURS[number]
-        axes.hlines(place, part["share_low"], part["share_high"], colour, lw=1.6)
-        marks += axes.plot(part["share"], place, SHAPES[number], color=colour, ms=4.5)
-        legend.append(shorten(value, 16) if by else "estimate")
-        if not by:
+    row_height = max(0.15 + 0.09 * len(series), LINE * max(map(lines_in, ticks)))
+    legend_height = 1.2 * LINE * sum(map(lines_in, [title, *legend]))
+    figure = Plot(PHONE, 1.1 + len(names) * row_height + legend_height)
+    axes, marks = figure.subplots(), []
+    for number, part in enumerate(x.reindex(names) for x in series.values()):
+        place = np.arange(len(names)) + 0.7 * ((number + 0.5) / len(series) - 0.5)
+        axes.hlines(place, part["share_low"], part["share_high"], COLOURS[number], lw=1.6)
+        marks += axes.plot(part["share"], place, SHAPES[number], color=COLOURS[number], ms=4.5)
+        if grouping is None:
             marks += axes.plot(part["tagged"] / part["rows"], place, "x", color="grey", ms=4.5)
             legend.append("counting tags")
-    axes.set_yticks(range(len(names)), [shorten(name, 26) for name in names])
-    whose = "" if len(roles) > 1 or roles[0] in (ALL, EVERYONE) else shorten(roles[0], 30)
-    axes.set(title=whose, ylim=(len(names) - 0.5, -0.5), xlim=(0, None))
+    axes.set_yticks(range(len(names)), ticks)
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlim=(0, None))
+    if whose := len(roles) == 1 and roles[0] not in (ALL, EVERYONE):
+        figure.suptitle(wrapped(roles, 36)[0])
     measure = "share of the role's rows" if whose or len(roles) > 1 else "share of rows"
     axes.set_xlabel(measure + " (unchecked)" * bool(table["share_low"].isna().all()))
     axes.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5]), major_formatter=_percent)
     axes.grid(axis="x", color="#e4e4e4")
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
-    title = by and shorten(by, 16) + " (largest)" * (len(series) > len(largest))
-    figure.legend(
-        marks, legend, title=title, loc="outside lower center", ncols=3, frameon=False, fontsize=9
-    )
+    figure.legend(marks, legend, title=title, loc="outside lower center", frameon=False)
     return figure.finish()
+
+
+def _groups(table: pd.DataFrame, grouping: pd.Series) -> tuple[dict[str, pd.DataFrame], str]:
+    """The rows of the largest groups, which are the same in every plot, and the legend's title."""
+    sizes = grouping.value_counts(sort=False)
+    shown = sizes[sizes.index.isin(sizes.nlargest(len(COLOURS)).index)]
+    title = wrapped([f"{grouping.name} (dialogues)"], 40)[0]
+    if len(shown) < len(sizes):
+        title += f"\nthe {len(shown)} largest of {len(sizes):,} groups"
+    group = table.iloc[:, 0]
+    return {f"{name} ({size:,})": table[group == name] for name, size in shown.items()}, title
 
 
 def plot_transitions(table: pd.DataFrame) -> Plot:
@@ -62,12 +65,13 @@ def plot_transitions(table: pd.DataFrame) -> Plot:
     names = table["tagged"].groupby(one).sum().nlargest(MOST_STATES).index.sort_values()
     shares = table["share"].groupby([one, other]).sum().unstack()
     shares = shares.reindex(index=names, columns=names).fillna(0).to_numpy(float)
-    figure = Plot(2.4 + 0.3 * len(names), 2.1 + 0.3 * len(names))
+    shown = wrapped(names, 30)
+    cell = max([0.3, *(1.3 * LINE * lines_in(name) for name in shown)])
+    figure = Plot(2.7 + cell * len(names), 2.4 + cell * len(names))
     axes = figure.subplots()
     axes.set(xlabel="is followed by (% of the time)")
     if len(names):
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    shown = [shorten(name, 26) for name in names]
     axes.set_xticks(range(len(names)), shown, rotation=50, ha="right", rotation_mode="anchor")
     axes.set_yticks(range(len(names)), shown)
     for row, column in np.argwhere(shares >= 0.05):
@@ -77,24 +81,25 @@ def plot_transitions(table: pd.DataFrame) -> Plot:
     return figure.finish()
 
 
-def plot_timeline(tally: Tally, rows: np.ndarray, title: str) -> Plot:
-    """A line for each label that these utterances have, and a colour for each speaker."""
-    turn, label = tally.tags[rows].nonzero()
-    used, line = np.unique(label, return_inverse=True)
-    speaker = tally.utterances["speaker"].to_numpy()[rows][turn]
-    figure = Plot(8, 1.4 + 0.22 * len(used))
-    axes = figure.subplots()
-    speakers, size = np.unique(speaker), np.clip(300 / len(rows), 2.5, 6)
-    marks = [
-        axes.plot(turn[speaker == x] + 1, line[speaker == x], shape, color=colour, ms=size)[0]
-        for x, colour, shape in zip(speakers, cycle(COLOURS), cycle(SHAPES + "X"))
-    ]
-    axes.set_yticks(range(len(used)), [shorten(name) for name in tally.labels[used]])
-    axes.set(title=shorten(title, 60), xlabel="utterance", ylim=(max(len(used), 1) - 0.5, -0.5))
+def plot_timeline(timeline: Timeline, title: str) -> Plot:
+    """A line for each label, and a colour for each speaker."""
+    ticks = wrapped(timeline.labels, 30)
+    height = LINE * max([0, *map(lines_in, ticks)]) + 0.05
+    figure = Plot(8, 1.6 + height * len(ticks) + LINE * len(timeline.speakers))
+    axes, bars = figure.subplots(), []
+    line = {label: number for number, label in enumerate(timeline.labels)}
+    for colour in timeline.speakers:
+        own = timeline.marks[timeline.marks["colour"] == colour]
+        place, width = own["label"].map(line), own["end"] - own["start"]
+        bars.append(axes.barh(place, width, 0.7, own["start"], color=colour, ec=colour, lw=0.6))
+    axes.set_yticks(range(len(ticks)), ticks)
+    axes.set(title=wrapped([title], 70)[0], xlabel=timeline.axis)
+    axes.set_ylim(max(len(ticks), 1) - 0.5, -0.5)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.grid(axis="y", color="#e4e4e4")
-    names = [shorten(name, 16) for name in tally.speakers["name"].to_numpy()[speakers[:12]]]
-    figure.legend(marks[:12], names, loc="outside right upper", frameon=False)
+    axes.set_axisbelow(True)
+    names = wrapped(timeline.speakers.values(), 44)
+    figure.legend(bars, names, loc="outside lower center", ncols=2, frameon=False)
     return figure.finish()
 
 

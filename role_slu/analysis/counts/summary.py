@@ -202,18 +202,32 @@ def ratios(analysis: Findings) -> Table | None:
     return _table(title, ["", "ratio", "interval", "less the others'", "interval"], rows)
 
 
-def transitions(analysis: Findings) -> Table | None:
+def commonest_transitions(analysis: Findings) -> Table | None:
+    top = analysis.transitions.head(MOST_TRANSITIONS)
+    rows = [
+        [name, f"{x.tagged:,}", percent(x.share)]
+        for name, x in zip(_pair_names(top), top.itertuples(), strict=True)
+    ]
+    title = "The commonest, by the coders' labels and the model's tags (unchecked)"
+    return _table(title, ["", "times", "% of the first's"], rows)
+
+
+def _pair_names(pairs: pd.DataFrame) -> pd.Series:
+    names = label_names(pairs, "from_", True) + " → " + label_names(pairs, "to_", True)
+    return names.mask(pairs["poor"], names + POOR)
+
+
+def strongest_transitions(analysis: Findings) -> Table | None:
     """The checked odds ratios whose intervals lie furthest from 1."""
     table = analysis.transitions.dropna(subset="low")
     distance = np.maximum(table["low"], 1 / table["high"])
     top = table.loc[distance.nlargest(MOST_TRANSITIONS).index]
-    names = label_names(top, "from_", True) + " → " + label_names(top, "to_", True)
     rows = [
         [
-            *(name + POOR * x.poor, f"{x.estimate:,.0f}", f"{x.expected:,.0f}"),
+            *(name, f"{x.estimate:,.0f}", f"{x.expected:,.0f}"),
             *(_bounds(x.odds_ratio), _bounds(x.low, x.high)),
         ]
-        for name, x in zip(names, top.itertuples(), strict=True)
+        for name, x in zip(_pair_names(top), top.itertuples(), strict=True)
     ]
     header = ["", "estimate", "expected", "odds ratio", "interval"]
     return _table(f"The strongest of {len(table):,} checked transitions", header, rows)

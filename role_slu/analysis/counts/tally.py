@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from role_slu.analysis.counts.durations import durations
 from role_slu.analysis.counts.pieces import with_coded_rows_whole
+from role_slu.analysis.counts.times import times
 from role_slu.analysis.dialogue_ids import id_headers, id_table, numbered
 from role_slu.analysis.grouping import Grouping
 from role_slu.analysis.labelling import Labelling, coded_cells, group_numbers
@@ -36,7 +36,7 @@ class Tally(Labelling):
     dialogues: pd.DataFrame  # the id columns
     grouping: pd.Series | None  # each dialogue's cell of the column to compare by
     speakers: pd.DataFrame  # dialogue, role and name; in order of dialogue, then role
-    utterances: pd.DataFrame  # speaker, role, picked, trained (on), opens_turn, words, time
+    utterances: pd.DataFrame  # speaker, role, picked, trained (on), opens_turn, words, start, time
     drawn: pd.DataFrame  # the fields of `Drawn`, for the utterances that a random draw asked for
     blank_dialogues: int  # taken as uncoded, although an empty cell would mean "no label"
 
@@ -104,7 +104,7 @@ class _Counter:
                 picked=corpus.picked,
                 trained=trained & coded.any(axis=1),
                 name=pd.util.hash_array(corpus.name),
-                time=durations(tagged, words),
+                **times(tagged, words),
             )
         )
 

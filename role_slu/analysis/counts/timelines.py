@@ -1,48 +1,57 @@
-"""Each dialogue as a strip of colours for each speaker, small enough to show thousands."""
+"""One dialogue's labels in order, with a line for each label."""
 
-import base64
-import io
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageColor
+import pandas as pd
 
+from role_slu.analysis.counts.naming import label_columns
+from role_slu.analysis.counts.summary import label_names
 from role_slu.analysis.counts.tally import Tally
+from role_slu.pages.plot import COLOURS
 
-COLOURS = (
-    *("#4477aa", "#ee7733", "#228833", "#cc3311", "#66ccee"),
-    *("#aa3377", "#ccbb44", "#332288", "#ee99aa", "#774411"),
-)
-OTHER, SILENT = "#aab0b6", "#f3f4f6"
-MOST_STEPS = 600  # of a longer dialogue, evenly spaced rows are shown
-_PALETTE = [part for colour in (*COLOURS, OTHER, SILENT) for part in ImageColor.getrgb(colour)]
+GREY = "#8b949e"
 
 
 @dataclass(frozen=True)
-class Timelines:
-    coloured: np.ndarray  # the commonest labels, in the order of COLOURS
-    colour: np.ndarray  # each utterance's, which is that of its rarest coloured label
-    speaker: np.ndarray
-    starts: np.ndarray  # of each dialogue's utterances, and then the end
+class Timeline:
+    axis: str  # what `start` and `end` measure
+    marks: pd.DataFrame  # `label`, `colour`, `start` and `end`, for each label of each utterance
+    labels: list[str]  # by label column, and then commonest first
+    speakers: dict[str, str]  # whom each colour stands for
 
     @classmethod
-    def of(cls, tally: Tally) -> "Timelines":
-        sizes = tally.tags.sum(axis=0)
-        coloured = np.argsort(-sizes, kind="stable")[: min(len(COLOURS), np.count_nonzero(sizes))]
-        colour = np.full(len(tally.utterances), len(COLOURS), np.uint8)
-        for number, label in enumerate(coloured):
-            colour[tally.tags[:, [label]].nonzero()[0]] = number
-        starts = np.searchsorted(tally.dialogue, np.arange(len(tally.dialogues) + 1))
-        return cls(coloured, colour, tally.utterances["speaker"].to_numpy(), starts)
+    def of(cls, tally: Tally, dialogue: int) -> "Timeline":
+        """Against time if every utterance has one, and else against their numbers."""
+        rows = slice(*np.searchsorted(tally.dialogue, [dialogue, dialogue + 1]))
+        said = tally.utterances.iloc[rows]
+        if said["start"].notna().all() and said["start"].nunique() > 1:
+            axis, start = "time since the start", said["start"] - said["start"].min()
+            end = start + said["time"].fillna(0)
+        else:
+            axis, start = "utterance", pd.Series(np.arange(len(said)) + 1.0)
+            end = start + 1
+        turn, label = tally.tags[rows].nonzero()
+        colours, speakers = _colours(tally, said)
+        marks = pd.DataFrame(label_columns(tally, label)).assign(
+            colour=said["speaker"].map(colours).to_numpy()[turn],
+            start=start.to_numpy()[turn],
+            end=end.to_numpy()[turn],
+        )
+        marks["label"] = label_names(marks)
+        commonest = marks.groupby("group", observed=True)["label"].value_counts()
+        return cls(axis, marks, list(commonest.index.get_level_values("label")), speakers)
 
-    def image(self, dialogue: int, speakers: np.ndarray) -> str:
-        """A data URL, with a pixel for each of these speakers and each utterance."""
-        start, end = self.starts[dialogue : dialogue + 2]
-        steps = min(end - start, MOST_STEPS)
-        rows = start + np.arange(steps) * (end - start) // steps
-        speaks = self.speaker[rows] == speakers[:, None]
-        image = Image.fromarray(np.where(speaks, self.colour[rows], np.uint8(len(COLOURS) + 1)))
-        image.putpalette(_PALETTE)
-        file = io.BytesIO()
-        image.save(file, "png")
-        return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+
+def _colours(tally: Tally, said: pd.DataFrame) -> tuple[pd.Series, dict[str, str]]:
+    """Each speaker's colour, and the legend. A role has the same one in every dialogue."""
+    words = said.groupby("speaker")["words"].sum().sort_values(ascending=False, kind="stable")
+    speakers = tally.speakers.loc[words.index]
+    by_role = not tally.schema.people and len(tally.roles) <= len(COLOURS)
+    numbers = speakers["role"] if by_role else pd.Series(range(len(words)), words.index)
+    colours = numbers.map(dict(enumerate(COLOURS))).fillna(GREY)
+    legend = {}
+    for colour, own in speakers.groupby(colours, sort=False):
+        name = own["name"].iloc[0] if len(own) == 1 else f"{len(own):,} others"
+        legend[colour] = f"{name} ({words[own.index].sum() / max(words.sum(), 1):.0%} of the words)"
+    return colours, legend

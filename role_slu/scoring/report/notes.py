@@ -1,29 +1,36 @@
 """What a reader must know before trusting the scores, in plain sentences."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from role_slu.pages.text import percent, span
+from role_slu.pages.text import percent
 from role_slu.scoring.answers import TASKS
+from role_slu.scoring.report.summary import TASK_NAMES, best_baseline
 from role_slu.transcripts.checks.repeated_rows import REPEATED_SHARE
 
-TASK_NAMES = {"understanding": "Understanding", "next_action": "Next action"}
 WARNING = "Warning:"
 MOST_NAMED = 20
 FEW_DIALOGUES = 10
 
 
 def write_notes(results: dict[str, Any]) -> list[str]:
-    """The caveats, and then each baseline that the model doesn't beat, overall or for a role."""
-    notes = caveats(results)
-    for task in TASKS:
-        if results[task] is None:
-            notes.append(f"{TASK_NAMES[task]}: no row could be scored.")
-            continue
-        notes += _verdicts(TASK_NAMES[task], results[task], close=True)
-        if len(results[task]["roles"]) > 1:
-            for role, scores in results[task]["roles"].items():
-                notes += _verdicts(f"{TASK_NAMES[task]}, {role} rows", scores, close=False)
-    return notes + interval_notes(results["dialogues"])
+    unscored = [f"{TASK_NAMES[x]}: no row could be scored." for x in TASKS if not results[x]]
+    lost = not_beaten(results, TASKS)
+    return caveats(results) + unscored + lost + interval_notes(results["dialogues"])
+
+
+def not_beaten(results: dict[str, Any], tasks: Sequence[str]) -> list[str]:
+    """One note, if on all rows or on a role's the model is no better than its best baseline."""
+    found, mark = [], "*" * results["uses_labels"]
+    for task in filter(results.get, tasks):
+        name, roles = TASK_NAMES[task].lower(), results[task]["roles"]
+        scopes = {name: results[task]}
+        if len(roles) > 1:
+            scopes |= {f"{name} on {role} rows": scores for role, scores in roles.items()}
+        for scope, scores in scopes.items():
+            if (rival := best_baseline(scores)["f1"]) >= scores["f1"]:
+                found.append(f"{scope} (F1 {percent(scores['f1'])}{mark} against {percent(rival)})")
+    return [f"The model does not beat its best baseline at {some_of(found)}."] if found else []
 
 
 def caveats(results: dict[str, Any]) -> list[str]:
@@ -73,23 +80,6 @@ def interval_notes(dialogues: int) -> list[str]:
         return ["Intervals are drawn over dialogues, so a single dialogue has none."]
     few = dialogues < FEW_DIALOGUES
     return [f"With only {dialogues} dialogues, the intervals are rough."] if few else []
-
-
-def _verdicts(scope: str, scores: dict[str, Any], close: bool) -> list[str]:
-    """Each baseline that the model doesn't beat; with `close`, also those that it barely beats."""
-    notes, mark = [], "*" if scores["uses_labels"] else ""
-    for baseline in scores["baselines"].values():
-        rival = f"the {baseline['name']} baseline"
-        if baseline["uses_labels"]:
-            rival += ", which reads true labels"
-        lead, low, high = baseline["model_lead"].values()
-        if lead <= 0:
-            figures = f"F1 {100 * scores['f1']:.1f}{mark} against {100 * baseline['f1']:.1f}"
-            notes.append(f"{scope}: the model does not beat {rival} ({figures}).")
-        elif close and low is not None and low <= 0:
-            figures = f"{percent(lead, '+')}{mark} F1, interval {span(low, high, '+')}"
-            notes.append(f"{scope}: the model is not clearly ahead of {rival} ({figures}).")
-    return notes
 
 
 def some_of(names: list[str]) -> str:

@@ -5,8 +5,8 @@ from typing import Any
 
 from role_slu.pages.text import percent, span
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.report.notes import TASK_NAMES
 
+TASK_NAMES = {"understanding": "Understanding", "next_action": "Next action"}
 MEANINGS = {
     "understanding": "Labelling what was said",
     "next_action": "Foreseeing the label before it is said",

@@ -2,15 +2,18 @@
 
 from typing import Any
 
+import pandas as pd
+
 from role_slu.pages.html import render
 from role_slu.pages.table import Table
 from role_slu.pages.text import escape_markdown, percent, printable, span
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.report.notes import TASK_NAMES, WARNING, caveats, interval_notes, some_of
-from role_slu.scoring.report.summary import best_baseline, headlines
+from role_slu.scoring.report.notes import WARNING, caveats, interval_notes, not_beaten, some_of
+from role_slu.scoring.report.summary import TASK_NAMES, headlines
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
 GOOD, FAIR, FEWEST_ROWS = 0.8, 0.6, 20
+MOST_PAIRS, MOST_IN_MATRIX = 15, 12
 VERDICTS = ("good", "fair", "poor", "too few")
 VERDICT_RULE = (
     f"A label is good from an F1 of {100 * GOOD:.0f}, and fair from {100 * FAIR:.0f}. With fewer "
@@ -45,10 +48,7 @@ def in_brief(results: dict[str, Any]) -> str:
     """How good the model is, which labels to trust, and what to do next."""
     lines = [headline.as_text() for headline in headlines(results)]
     lines += [FOOTNOTE] * results["uses_labels"]
-    roles = results["understanding"]["roles"] if results["understanding"] else {}
-    leads = {role: best_baseline(scores)["model_lead"]["value"] for role, scores in roles.items()}
-    if len(roles) > 1 and (behind := [role for role in roles if leads[role] <= 0]):
-        lines.append(f"It does not beat the best baseline on the rows of: {some_of(behind)}.")
+    lines += not_beaten(results, ["understanding"])
     lines += caveats(results) + interval_notes(results["dialogues"])
 
     trusted = True
@@ -103,6 +103,28 @@ def label_tables(results: dict[str, Any], task: str = "understanding") -> list[T
             words=2,
         )
         for group, scores in _groups(results, task).items()
+    ]
+
+
+def confusion_tables(matrix: pd.DataFrame, group: str) -> list[Table]:
+    """The commonest mistakes in a `confusion` matrix, and then its corner of common labels."""
+    pairs, support = matrix.stack(), matrix.sum(axis=1)
+    wrong = pairs[[true != said for true, said in pairs.index]].nlargest(MOST_PAIRS)
+    mistakes = [
+        [f"{true} → {said}", f"{count:,.0f}", percent(count / support[true])]
+        for (true, said), count in wrong[wrong > 0.5].items()
+    ]
+    corner = matrix.iloc[:MOST_IN_MATRIX, :MOST_IN_MATRIX]
+    cells = [
+        [f"{number}. {label}", *(f"{count:,.0f}" if count > 0.5 else "" for count in row)]
+        for number, (label, row) in enumerate(corner.iterrows(), 1)
+    ]
+    numbers = [str(number + 1) for number in range(len(corner))]
+    title = f"The {len(corner)} commonest labels of {group}: true down, predicted across"
+    header = ["true → predicted", "rows", "% of the true label's"]
+    return [
+        Table(f"The commonest mistakes in {group}", header, [mistakes]),
+        Table(title, ["", *numbers], [cells]),
     ]
 
 

@@ -100,10 +100,12 @@ def options_of(frame: object) -> dict[str, Any]:
     return origin.options
 
 
+def files_of(frame: pd.DataFrame) -> list[str]:
+    return origin.files if (origin := origin_of(frame)) else []
+
+
 def name_of(frame: pd.DataFrame) -> str:
-    if (origin := origin_of(frame)) is None:
-        return "The table"
-    first, *others = origin.files
+    first, *others = files_of(frame) or ["The table"]
     return f"{first} and {len(others):,} more" if others else first
 
 
