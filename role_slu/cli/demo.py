@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     from role_slu.tagger import Tagger
 
     train, test = tables.values()
-    tagger = Tagger(Config(embeddings="none")).fit(train)
+    tagger = Tagger(Config(embeddings="none", teacher="none")).fit(train)
     tagger.save(folder / "model")
     print(in_brief(tagger.evaluate(test).to_dict()))
     version = tagger.export(folder / "export")

@@ -72,7 +72,7 @@ def test_an_unlabelled_cell_is_left_out_and_the_rest_of_its_row_counts() -> None
 
 
 def test_people_are_scored_by_whether_the_speaker_changed() -> None:
-    corpus = corpus_of([*"xy"] * 6, speaker=[*"aabcdefghijj"])
+    corpus = corpus_of([*"xy"] * 6, speaker=[*"aabcdefghijj"], layout={"speakers": "people"})
     roles = evaluate(corpus, ["y"] * 12).to_dict()["understanding"]["roles"]
     assert {name: found["rows"] for name, found in roles.items()} == {
         "same speaker": 2,

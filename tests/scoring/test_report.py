@@ -119,7 +119,12 @@ def test_calibration_and_learning_curves_plot_their_numbers() -> None:
 
 def test_the_brief_says_how_good_which_labels_to_trust_and_what_next() -> None:
     true, said = [*"x" * 30, *"y" * 30, "z"], [*"x" * 30, *"z" * 31]
-    corpus = corpus_of(true, speaker=["a"] * 30 + ["b"] * 31, dialogue_id=[*"12" * 30, "1"])
+    corpus = corpus_of(
+        true,
+        speaker=["a"] * 30 + ["b"] * 31,
+        dialogue_id=[*"12" * 30, "1"],
+        layout={"keep_order": True},
+    )
     lines = in_brief(evaluate(corpus, said).to_dict()).splitlines()
     assert lines[0].startswith("Understanding: F1 50.8")
     assert [line.startswith("Next action") for line in lines].count(True) == 1

@@ -93,7 +93,7 @@ def test_another_language_gets_multilingual_vectors_among_the_english_ones(
     folder = tiny_bert(tmp_path)
     (folder / "vocab.txt").write_text("\n".join(pieces) + "\n", "utf-8")
     save_file({"word_embeddings.weight": table[:, ::-1].copy()}, folder / "model.safetensors")
-    monkeypatch.setattr(multilingual, "SOURCE", str(folder))
+    monkeypatch.setattr(multilingual, "MULTILINGUAL", str(folder))
 
     frame = transcript()
     tagger = Tagger().build(frame.assign(text=np.resize(list(meanings), len(frame))))

@@ -33,7 +33,8 @@ def test_targets_leave_out_what_is_not_known():
 
 def test_training_batches_are_drawn_afresh_and_each_row_has_its_whole_history():
     frame = transcript(8)
-    frame["text"] += [f" {number}" for number in range(len(frame))]
+    marks = str.maketrans("01", "!?")  # a number would get a stand-in
+    frame["text"] += [f" {number:b}".translate(marks) for number in range(len(frame))]
     tagger = untrained(frame, recogniser_share=0.0)
     expected = dict(zip(frame["text"].str.encode("utf-8"), scores(tagger, frame)[0], strict=True))
     dataset, passes = tagger.dataset(frame, training=True), []

@@ -61,7 +61,7 @@ def test_every_row_gets_one_label_if_every_training_row_had_one(tagger):
 
 
 def test_labels_keep_their_meaning_in_a_table_that_has_only_some_of_them(tagger):
-    frame = single_labels(10, 4)
+    frame = single_labels(40, 4)
     some = frame.assign(labels=frame["labels"].where(frame["labels"].isin(["offer", "thank"]), ""))
     assert tagger.evaluate(some).f1() > 0.8
     renamed = tagger.evaluate(some.replace({"labels": {"thank": "praise"}}))
