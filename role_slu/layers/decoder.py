@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.layers.groups import Span, spans
+from role_slu.layers.softmax import softmax
 
 Tensors = dict[str, tf.Tensor]
 
@@ -120,7 +121,7 @@ def _decode(span: Span, logits: tf.Tensor, margins: tf.Tensor) -> tuple[tf.Tenso
     """One group's scores, its chosen labels, and the probability of exactly that choice."""
     best = tf.one_hot(tf.argmax(margins, axis=-1), logits.shape[-1], True, False, dtype=tf.bool)
     if span.kind == "one":
-        scores = tf.nn.softmax(logits)
+        scores = softmax(logits)
         return scores, best, tf.reduce_sum(tf.where(best, scores, 0.0), axis=-1, keepdims=True)
     scores = tf.sigmoid(logits)
     chosen = margins > 0 if span.kind == "any" else (margins > 0) | best

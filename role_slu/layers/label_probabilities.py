@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from role_slu.layers.groups import spans
+from role_slu.layers.softmax import softmax
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
@@ -24,7 +25,7 @@ class LabelProbabilities(keras.layers.Layer):
     def call(self, logits: tf.Tensor) -> tf.Tensor:
         layout = spans(self.groups)
         parts = [
-            (tf.nn.softmax if span.kind == "one" else tf.sigmoid)(logits[..., span.labels])
+            (softmax if span.kind == "one" else tf.sigmoid)(logits[..., span.labels])
             for span in layout
         ]
         if logits.shape[-1] > layout[-1].labels.stop:

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from role_slu.layers.decay_curves import CURVES, LIMIT
-from role_slu.layers.masking import masked_softmax
+from role_slu.layers.softmax import masked_softmax
 
 FREE_SIZE = 16
 

@@ -56,7 +56,8 @@ class WeightedNgrams(keras.layers.Layer):
         """For each token, the rows of its word and of the pair that it ends, `[tokens, 2]`."""
         own = tf.gather(tf.strings.to_hash_bucket_fast(words, PRIME), kinds)
         # The token before an utterance's first is always an end mark, which so marks the start too.
-        pairs = (tf.roll(own, 1, 0) * BASE + own) % PRIME
+        before = tf.concat([own[-1:], own[:-1]], axis=0)  # `tf.roll` would wake other threads
+        pairs = (before * BASE + own) % PRIME
         return tf.cast(tf.stack([own, pairs], axis=1), tf.int32) % self.buckets
 
     def _sums(self, rows: tf.Tensor, owners: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
