@@ -96,7 +96,7 @@ class Tagger:
         Args:
             init_from: A model whose settings and weights are kept wherever they still apply.
             callbacks: For `model.fit`. Their logs include `val_loss`, `val_f1` and `val_next_f1`.
-            backup: A file that is written after each epoch. It is left for you to remove.
+            backup: A file that is written as epochs end. It is left for you to remove.
             resume: Whether to go on from `backup`.
             strategy: By default, `MirroredStrategy` if there are several GPUs.
             quiet: Whether to hide the progress.

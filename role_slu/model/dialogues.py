@@ -7,7 +7,7 @@ import numpy as np
 
 from role_slu.transcripts import Corpus, Schema
 
-BATCH_ROWS = 512
+BATCH_ROWS = 1024
 BATCH_CHARACTERS = 100_000
 
 Batch = dict[str, np.ndarray]

@@ -1,6 +1,8 @@
-"""Everything that training needs to go on after a kill, saved after each epoch."""
+"""Everything that training needs to go on after a kill, saved at the end of an epoch."""
 
 import json
+import math
+import time
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -12,6 +14,8 @@ from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.console import note
 from role_slu.training.callbacks import KeepBest
 
+SECONDS_APART = 10  # at least. On a small table, writing it takes as long as an epoch.
+
 
 class Backup(keras.callbacks.Callback):
     """Keras's `BackupAndRestore` leaves out the best epoch so far and the random state, and can't
@@ -21,8 +25,12 @@ class Backup(keras.callbacks.Callback):
         super().__init__()
         self.path, self.run, self.best = path, run, best
         self.state = [*model.variables, *model.optimizer.variables]
+        self.written = -math.inf
 
     def on_epoch_end(self, epoch: int, logs: dict | None = None) -> None:
+        if time.monotonic() - self.written < SECONDS_APART:
+            return
+        self.written = time.monotonic()
         facts = json.dumps({"run": self.run, "history": self.best.history})
         arrays = [variable.numpy() for variable in self.state] + self.best.weights
         with replacing_file(self.path) as temporary, temporary.open("wb") as file:

@@ -33,6 +33,7 @@ def test_an_interrupted_run_keeps_the_earlier_model_and_resumes_to_the_same_weig
     save, before, command = Backup.on_epoch_end, contents(earlier), training(project, earlier)
     with monkeypatch.context() as patch:
         patch.setattr(Backup, "on_epoch_end", save_then_stop)
+        patch.setattr("role_slu.training.backup.SECONDS_APART", 0)
         assert run(*command).code == 130
     assert contents(earlier) == before
     assert "other data, settings" in refusal(*command, "--resume", "--seed", 1)
