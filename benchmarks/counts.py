@@ -36,7 +36,7 @@ from role_slu.transcripts import read_splits
 CORPORA = ["maptask", "swda", "persuasion", "dihana", "ami"]
 ROWS, MOST_TABLE_ROWS, CODED_DIALOGUES = 400, 8_000, 10
 RARE = 0.025  # of the rows: ten in a sample
-AGREEMENT = ("agreement", "f1", "kappa", "alpha", "icc")
+AGREEMENT = ("agreement", "f1", "kappa", "alpha")
 
 
 @dataclass(frozen=True)

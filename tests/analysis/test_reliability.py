@@ -46,8 +46,7 @@ def test_icc_of_shrout_and_fleisss_example():
     x = np.array(
         [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
     )
-    found = icc(np.array(6), x.sum(axis=0), (x**2).sum(), (x.sum(axis=1) ** 2).sum())
-    assert found == pytest.approx(0.29, abs=0.005)
+    assert icc(x) == pytest.approx(0.29, abs=0.005)
 
 
 def test_intervals_cover_where_some_dialogues_are_harder_than_others():
@@ -106,7 +105,5 @@ def test_icc_is_of_summed_probabilities_in_wholly_coded_dialogues():
     x = np.column_stack(
         [y.groupby(frame["dialogue_id"]).sum() for y in (frame.labels == "ask", said)]
     )
-    expected = icc(np.array(12), x.sum(axis=0), (x**2).sum(), (x.sum(axis=1) ** 2).sum())
     found = model.analyse(frame).agreement.set_index("label").loc["ask"]
-    assert found["icc"] == pytest.approx(expected, abs=1e-3)
-    assert found["icc_low"] < found["icc"] < found["icc_high"]
+    assert found["icc"] == pytest.approx(icc(x), abs=1e-3)

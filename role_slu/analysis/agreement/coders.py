@@ -47,7 +47,7 @@ def as_table(agreement: pd.DataFrame, title: str, measures: list[str]) -> Table:
                 [
                     str(group) if row["label"] == ALL else f"  {row['label']}",
                     f"{row['rows']:,}",
-                    *(_figure(row[x], row[f"{x}_low"], row[f"{x}_high"]) for x in measures),
+                    *(_figure(row, name) for name in measures),
                 ]
                 for _, row in rows.iterrows()
             ]
@@ -55,7 +55,8 @@ def as_table(agreement: pd.DataFrame, title: str, measures: list[str]) -> Table:
     return Table(title, ["", "rows", *measures], sections)
 
 
-def _figure(value: float, low: float, high: float) -> str:
+def _figure(row: pd.Series, name: str) -> str:
+    value, low, high = (row.get(name + end, np.nan) for end in ("", "_low", "_high"))
     bounds = "" if np.isnan(low) else f" ({low:z.2f} to {high:z.2f})"
     return "" if np.isnan(value) else f"{value:z.2f}{bounds}"
 

@@ -26,10 +26,11 @@ WHOLLY_CODED = 0.8  # of a dialogue's rows. In one with fewer, the coder may hav
 POOR_KAPPA = 0.4  # below which Fleiss (1981) calls agreement poor
 FEWEST_FOR_ICC = 5  # dialogues
 SIZES = ("rows", "coders", "model", "both")
-MEASURES = ("agreement", "f1", "kappa", "alpha", "icc")
+MEASURES = ("agreement", "f1", "kappa", "alpha")
 COLUMNS = [
     *("group", "label", *SIZES),
     *(name + end for name in MEASURES for end in ("", "_low", "_high")),
+    "icc",
 ]
 
 
@@ -164,7 +165,10 @@ def _counts(
 
 
 def _count_agreement(labelling: Labelling, group: int, rows: np.ndarray) -> dict[str, np.ndarray]:
-    """The ICC of each dialogue's summed probabilities with the coders' count."""
+    """The ICC of each dialogue's summed probabilities with the coders' count.
+
+    It has no interval: where a model seldom errs, a few dialogues can't show by how much it may.
+    """
     dialogues = np.unique(labelling.dialogue[rows])
     if len(dialogues) < FEWEST_FOR_ICC:
         return {}
@@ -173,8 +177,7 @@ def _count_agreement(labelling: Labelling, group: int, rows: np.ndarray) -> dict
         sum_by(owner, x, len(dialogues), rows)[:, columns]
         for x in (labelling.truth, labelling.scores)
     )
-    sums = np.ones_like(true), np.stack([true, said], -1), true**2 + said**2, (true + said) ** 2
-    return with_interval("icc", icc, *sums, uses=true)
+    return {"icc": icc(np.stack([true, said], axis=-1))}
 
 
 def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:

@@ -28,25 +28,19 @@ def alpha(disagreed: np.ndarray, given: np.ndarray) -> np.ndarray:
     return 1 - ratio((answers - 1) * disagreed, answers**2 - (given**2).sum(axis=-1))
 
 
-def icc(
-    targets: np.ndarray, sums: np.ndarray, squares: np.ndarray, target_squares: np.ndarray
-) -> np.ndarray:
+def icc(ratings: np.ndarray) -> np.ndarray:
     """The intraclass correlation for absolute agreement: Shrout and Fleiss's (1979) ICC(2,1).
 
-    Args:
-        targets: How many things were rated.
-        sums: Each rater's sum, along the last axis.
-        squares: The sum of the squares of all ratings.
-        target_squares: The sum, over targets, of the square of their ratings' sum.
+    `ratings` has the things that were rated along its first axis, and the raters along its last.
     """
-    raters, n = sums.shape[-1], np.where(targets > 1, targets, np.nan)
-    mean = sums.sum(axis=-1) ** 2 / (n * raters)
-    of_targets, of_raters = target_squares / raters - mean, (sums**2).sum(axis=-1) / n - mean
-    error = (squares - mean - of_targets - of_raters) / ((n - 1) * (raters - 1))
-    of_targets, of_raters = of_targets / (n - 1), of_raters / (raters - 1)
-    return ratio(
-        of_targets - error, of_targets + (raters - 1) * error + raters * (of_raters - error) / n
-    )
+    targets, raters = len(ratings), ratings.shape[-1]
+    by_target, by_rater = ratings.mean(axis=-1, keepdims=True), ratings.mean(axis=0, keepdims=True)
+    residual = ratings - by_target - by_rater + by_rater.mean(axis=-1, keepdims=True)
+    error = (residual**2).sum(axis=(0, -1)) / ((targets - 1) * (raters - 1))
+    of_targets = raters * by_target[..., 0].var(axis=0, ddof=1)
+    of_raters = targets * by_rater[0].var(axis=-1, ddof=1)
+    spread = of_targets + (raters - 1) * error + raters * (of_raters - error) / targets
+    return ratio(of_targets - error, spread)
 
 
 def with_interval(
@@ -70,8 +64,6 @@ def with_interval(
     without_each = stretched(statistic(*(x.sum(axis=0) - x for x in sums)))
     dialogues = np.count_nonzero(uses, axis=0)
     error = np.sqrt((len(uses) - 1) * without_each.var(axis=0))
-    if statistic is icc:  # at least Fisher's own, since few dialogues seldom show their outliers
-        error = np.maximum(error, 1 / np.sqrt(len(uses) - 1.5))
     enough = (dialogues >= FEWEST_DIALOGUES) & (uses.sum(axis=0) >= FEWEST_USES) & (error > 1e-9)
     if statistic in (kappa, alpha):  # what one more agreement would add, where none was seen
         error = np.hypot(error, ratio(2, uses.sum(axis=0)))
