@@ -27,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--folds", type=int, metavar="K", help="first cross-validate, and rank likely mislabellings"
     )
     add("--out-of-fold", metavar="FILE", help="for --folds (default: MODEL.out_of_fold.csv)")
+    add("--overwrite", action="store_true", help="replace that FILE even if it is a coder's")
     add(
         "--learning-curve",
         action="store_true",
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     check_not_input(backup, inputs)
     out_of_fold = user_path(args.out_of_fold or f"{folder.resolve()}.out_of_fold.csv")
     if args.folds is not None:
-        check_output(out_of_fold, inputs)
+        check_output(out_of_fold, inputs, args.overwrite)
         if out_of_fold.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{out_of_fold} is inside the model folder. Write it elsewhere.")
         if args.init_from:

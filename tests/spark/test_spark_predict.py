@@ -233,7 +233,7 @@ def test_mistakes_in_the_call_are_reported_before_any_job(spark, export):
 def test_a_worker_loads_once_and_holds_one_batch_at_a_time(export, monkeypatch):
     loads, taken, load = [], [], Tagger.load
     monkeypatch.setattr(Tagger, "load", lambda x, **layout: loads.append(x) or load(x, **layout))
-    monkeypatch.setattr(worker, "_loaded", {})
+    layout = {"label_separator": "+"}  # which no other test loads it with
 
     def batches():
         for turn in range(3):
@@ -243,6 +243,8 @@ def test_a_worker_loads_once_and_holds_one_batch_at_a_time(export, monkeypatch):
 
     for _ in range(2):  # each task gets its own copy of the job
         taken.clear()
-        job = worker.Job(*worker.packed(export / "1"), {}, {}, {"speaker": 0, "text": 1}, [0, 1])
+        job = worker.Job(
+            *worker.packed(export / "1"), layout, {}, {"speaker": 0, "text": 1}, [0, 1]
+        )
         assert [len(taken) for _ in job.run(batches())] == [1, 2, 3]
     assert len(loads) == 1
