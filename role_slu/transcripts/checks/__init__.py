@@ -2,5 +2,9 @@
 
 Every command: missing_columns, blank_speakers, not_talk, wrong_ids, out_of_order and unsortable,
 which `parsing/table.py` calls. Training too: repeated_rows, joined_labels, empty_labels and
-overlap, which `preparing.py` calls. The first option that a message names is its likeliest cure.
+overlap, which `preparing.py` calls, and unmapped_speakers. The first option that a message names
+is its likeliest cure.
+
+Two stops are elsewhere: swapped names need a model (`turns/roles/swapped_names.py`), and a stale
+workbook is found as its rows are placed (`transcripts/review/placing.py`).
 """

@@ -56,7 +56,8 @@ def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
         codes, values = coded(cells)
         words = count_words(np.array([value for value in values if value], object))
         if len(words) and words.mean() >= 2.5 and not kind_of(cells):
-            said += [name] if 2 * len(words) > matching(cells, r"\S").sum() else []
+            varies = 2 * len(words) > matching(cells, r"\S").sum()
+            said += [name] if varies and not matching(cells, r'^\{"').any() else []
         elif (
             all(values)
             and len(values) <= MAX_ROLES
@@ -64,6 +65,10 @@ def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
         ):
             speakers[name] = len(values)
     names = [name for name, count in speakers.items() if count == min(speakers.values())]
+    if len(said) == len(names) == 1 and names[0] in coded(others[names[0]])[1]:
+        meant = {said[0]: "text", names[0]: "speaker"}
+        columns = (meant.get(name, f"column{number}") for number, name in enumerate(others, 1))
+        return f" Its first row seems to be talk, and no header. Try --columns {','.join(columns)}."
     options = []
     if text and (len(said) == 1 or (speaker and not names)):
         options += [f"--text {name!r}" for name in said]
@@ -78,7 +83,8 @@ def missing_columns(
     return InputError(
         f"{source} has no column {listing(missing)}. Its columns are {listing(found, 30)}.{advice} "
         "Name yours with --dialogue, --speaker, --text and --labels (once for each label "
-        "column), or --indicators for True/False columns. For a file with no header, use --columns."
+        "column), or --indicators for True/False columns. For a file with no header, use "
+        "--columns. In JSON, say where the utterances are with --records."
     )
 
 

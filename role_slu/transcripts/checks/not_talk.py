@@ -1,7 +1,7 @@
 """Stop where what was read doesn't look like talk, as when a file's layout was misunderstood."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,6 +10,7 @@ from role_slu.layout import Layout
 from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
 from role_slu.transcripts.clock import TIME
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.names import find_name
 from role_slu.transcripts.parsing.cells import distinct, listing, matching, objects, text_array
 from role_slu.transcripts.parsing.speakers import speaks_again
 from role_slu.transcripts.words import count_words
@@ -58,6 +59,18 @@ def not_talk(corpus: Corpus, layout: Layout, has_ids: bool, guessed: set[str]) -
             f"in a dialogue. Name the speakers' column with --speaker. {NO_SPEAKERS}"
         )
     return None if layout.allow_single_rows else _single_rows(corpus, has_ids)
+
+
+def unread_replies(corpus: Corpus, others: Iterable[str], layout: Layout) -> str | None:
+    """A bot's log may have the user's words as its text, and the bot's in another column."""
+    replies = find_name(others, "response", ("reply", "answer", "completion", "bot_response"))
+    if not replies or layout.speakers != "auto" or len(set(corpus.name)) > 1:
+        return None
+    return (
+        f"{corpus.where(0)}: there is only one speaker, and the column {replies!r} would not be "
+        f"read. If it has another's words, give --text twice: with the first speaker's column, and "
+        f"with {replies!r}. If not, use --speakers one."
+    )
 
 
 def _in_excess(marked: np.ndarray, share: float, corpus: Corpus) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""One reader for each kind of file. Each yields a file's rows as parts of bounded size."""
+"""One reader for each format. `read/sources.py` says which of them opens a file."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.layout import Layout
-from role_slu.transcripts.formats.typed import read_lines
+from role_slu.transcripts.formats.speaker_lines import read_lines
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.read.accounting import Notes, Passage, account
 from role_slu.transcripts.read.grid import Header, Row, find_header, goes_on, grid_parts, is_blank

@@ -20,7 +20,8 @@ def merge_coders(corpus: Corpus, frame: pd.DataFrame, layout: Layout) -> Corpus:
     Its labels are the "vote" of its rows, which are then coders, or their "union". With a coder's
     column and no id, each coder's first row in a dialogue is one utterance, and so on.
     """
-    ids, coders = (x and read_column(frame, x, layout) for x in (layout.utterance_id, layout.coder))
+    named = layout.utterance_id, layout.coder
+    ids, coders = (read_column(frame, name, layout) if name else None for name in named)
     if ids is None and coders is None:
         return corpus
     if layout.coder == FILE_COLUMN:  # so the files hold the same dialogues

@@ -9,7 +9,7 @@ from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.checks.blank_speakers import require_speakers
 from role_slu.transcripts.checks.missing_columns import require_labels, require_talk_columns
-from role_slu.transcripts.checks.not_talk import not_talk
+from role_slu.transcripts.checks.not_talk import not_talk, unread_replies
 from role_slu.transcripts.checks.out_of_order import out_of_order
 from role_slu.transcripts.checks.repeated_rows import outvoted_codes
 from role_slu.transcripts.checks.unsortable import sure_order
@@ -184,8 +184,10 @@ def _stop(
     others = other_cells(frame, layout, corpus.row)
     stop = None
     if whole:
-        stop = not_talk(corpus, layout, bool(ids), guessed) or hidden_id(
-            corpus, others, ids, layout
+        stop = (
+            unread_replies(corpus, others, layout)
+            or not_talk(corpus, layout, bool(ids), guessed)
+            or hidden_id(corpus, others, ids, layout)
         )
     if stop or layout.keep_order or ordered.all():
         return stop

@@ -9,7 +9,7 @@ from pathlib import Path
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.formats import convokit, delimited, dstc4, typed
+from role_slu.transcripts.formats import convokit, delimited, dstc4, speaker_lines
 from role_slu.transcripts.formats.childes import read_childes
 from role_slu.transcripts.formats.json.files import read_json
 from role_slu.transcripts.formats.parquet import read_parquet
@@ -36,7 +36,8 @@ def read_plain(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
         delimiter = delimited.find_delimiter(head, layout)
         matches, agreeing = delimited.evidence(head, delimiter, layout)
         # A table's cell may have a colon too, but then a delimiter stands before it.
-        openings = typed.find_openings(lines, layout)[1].values()
+        unnumbered = [x._replace(text=re.sub(r"^\d+\t", "", x.text)) for x in lines]
+        openings = speaker_lines.find_openings(unnumbered, layout)[1].values()
         turns = sum(not re.search(r"[|;]|,\S", opening["name"]) for opening in openings)
         is_prose = delimiter == "," and not re.search(r",\S", first)
         is_even = agreeing >= 0.8 * len(lines) and not is_prose
@@ -44,7 +45,7 @@ def read_plain(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
         if matches == 2 or (is_grid and 2 * turns < len(lines)):
             return delimited.read_delimited(file, layout, notes)
     lines = [Passage(number, line) for number, line in enumerate(file.lines(), 1)]
-    return typed.read_lines(file.path, "line", lines, layout, notes)
+    return speaker_lines.read_lines(file.path, "line", lines, layout, notes)
 
 
 TEXT_READERS = {

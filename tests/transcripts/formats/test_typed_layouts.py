@@ -47,6 +47,10 @@ KNOWN = [
     (".txt", "{who}\n{text}\n\n"),
     (".txt", "{who}\n[{time}] - {text}\n\n"),
     (".txt", "{who}\n{time}\n{text}\n"),
+    (".txt", "{who}\n  2:10 PM\n{text}\n\n"),
+    (".txt", "[{time}] **{who}:** {text}\n\n"),
+    (".txt", "{n}\t[{time}] {who}: {text}\n"),
+    (".txt", "2024-03-12 {time} From {who} to Everyone:\n\t{text}\n\n"),
     (".txt", "{who}  {time}\n{text}\n\n"),
     (".txt", "{time} --> {end}\n{who}\n{text}\n\n"),
     (".txt", "3/12/24, 9:15\u202fp.\u202fm. - {who}: {text}\n"),
@@ -200,3 +204,11 @@ def test_no_chat_code_stays_in_the_text(tmp_path):
     frame = read_transcripts(saved(tmp_path, content, ".cha"))
     assert frame["text"].tolist() == ["we had ice cream no?", "", "one two."]
     assert frame.loc[2, ["start", "end"]].tolist() == [1, 3.5]
+
+
+def test_a_court_s_questions_need_no_dot_and_its_headings_are_nobody(tmp_path):
+    lines = ["BY MS. LEE:", "Q Where were you?", "A At home.", "THE COURT: Go on.", "Q Alone?"]
+    assert said(saved(tmp_path, "\n".join([*lines, "A Yes.", "A friend came later."]))) == [
+        *(("Q", "Where were you?"), ("A", "At home."), ("THE COURT", "Go on.")),
+        *(("Q", "Alone?"), ("A", "Yes. A friend came later.")),
+    ]

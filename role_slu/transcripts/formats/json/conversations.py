@@ -229,7 +229,7 @@ def _rank(objects: list[Record], layout: Layout) -> Rank:
     pairs = [(x, fields) for x in objects if (fields := fields_of(x, layout)).text]
     if any(fields.speaker or type(x.get("channel")) is int for x, fields in pairs):
         return Rank.SPOKEN
-    if not any(isinstance(x[fields.text], str) for x, fields in pairs):
+    if not any(isinstance(x[fields.text or ""], str) for x, fields in pairs):
         return Rank.OBJECTS
     return Rank.SPOKEN if role_field(objects, layout) else Rank.TEXT
 

@@ -33,7 +33,7 @@ def _labelled(task: Record, paragraphs: list[Record], layout: Layout) -> list[Re
             "which would not be read. Label with ParagraphLabels, or to read only the talk, give "
             "--records data.NAME with the name of its list."
         )
-    tags = {x["from_name"] for x in results if x["type"] == "paragraphlabels"}
+    tags = {str(x["from_name"]) for x in results if x["type"] == "paragraphlabels"}
     rows = []
     for annotation in annotations or [{"result": []}]:
         own = [dict(paragraph) for paragraph in paragraphs]
@@ -42,7 +42,7 @@ def _labelled(task: Record, paragraphs: list[Record], layout: Layout) -> list[Re
             region = regions.get(result.get("id")) or {"start": 0, "end": len(own)}
             first, last = int(region["start"]), int(region["end"])
             last -= last > first and region.get("endOffset") == 0  # it ends where that one begins
-            tag = result["from_name"]
+            tag = str(result["from_name"])
             column = layout.labels[0] if {tag} == tags and len(layout.labels) == 1 else tag
             for row in own[first : last + 1]:
                 labels = [*row.get(column, ()), *result["value"][result["type"]]]

@@ -102,8 +102,10 @@ def text_of(value: Any, names: tuple[str, ...] = TEXT_NAMES) -> Any:
     while isinstance(value, dict) and (name := find_name(value, names[0], names)):
         value = value[name]
     if isinstance(value, list):
-        texts = (x.get("text", x.get("word")) if isinstance(x, dict) else x for x in value)
-        return " ".join(str(text) for text in texts if text)
+        parts = (x.get("text", x.get("word")) if isinstance(x, dict) else x for x in value)
+        texts = [str(part) for part in parts if part]
+        has_own_spaces = any(text.strip(" ") != text for text in texts)
+        return ("" if has_own_spaces else " ").join(texts)
     return None if value == {} else value
 
 

@@ -43,8 +43,8 @@ def said(text: Any, speaker: Any, channel: Any, start: Any, end: Any) -> Record:
     fields = {
         "speaker": speaker,
         "text": str(text or ""),
-        START: start,
-        END: end,
+        START: start if is_number(start) else None,
+        END: end if is_number(end) else None,
         "channel": channel,
     }
     return {name: value for name, value in fields.items() if value is not None}

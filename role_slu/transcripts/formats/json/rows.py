@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
+from role_slu.layout import Layout, merged
 from role_slu.transcripts.clock import END, START
 from role_slu.transcripts.formats.json.conversations import (
     Conversation,
@@ -48,6 +48,7 @@ from role_slu.transcripts.read.turns import stem
 
 MAX_REPEATED = 5_000  # characters of a conversation's own field, which is repeated on each row
 MAX_NESTED = 32_767  # characters of an unused list or object; a workbook's cell holds no more
+_NAME_FIELDS = (*SPEAKER_NAMES, "name", "id")  # of an object that stands for a speaker
 
 Numbered = tuple[int, Any]
 
@@ -129,7 +130,7 @@ class Records:
             raise _misshapen(record, place)
         for conversation in found:
             if conversation.rank is Rank.OBJECTS and conversation.path:
-                raise _unknown_fields(conversation, place)
+                raise _unknown_fields(conversation, record, layout, place)
         return found
 
     def _conversation_rows(self, conversation: Conversation, place: str) -> list[Record]:
@@ -171,7 +172,8 @@ class Records:
         is_timed = any(isinstance(row.get(START), float) for row in rows)
         for number, row in enumerate(rows if is_timed else (), 1):
             start, end = row.get(START), row.get(END)
-            if str in (type(start), type(end)) or (is_number(end) and end < (start or 0)):
+            is_read = all(time is None or is_number(time) for time in (start, end))
+            if not is_read or (is_number(end) and end < (start or 0)):
                 what = "the start or end is broken, and is kept as it is."
                 self.notes.add(f"{place}, utterance {number}", what)
         voices = {(str(x.get("channel")), x["voice"]) for x in rows if type(x.get("voice")) is str}
@@ -220,7 +222,7 @@ class Records:
             return column_of(values)
         if name in (layout.speaker, layout.text_column):
             is_text = name == layout.text_column
-            inner = TEXT_NAMES if is_text else (*SPEAKER_NAMES, "name", "id")
+            inner = TEXT_NAMES if is_text else _NAME_FIELDS
             values = [text_of(value, inner) for value in values]
             for line, value in zip(lines, values, strict=True):
                 if isinstance(value, dict):
@@ -254,23 +256,29 @@ _NO_UTTERANCE = "skipped objects that have no text and no speaker, such as a bot
 _LEFT_OUT = "left out a large or surplus field that no option names."
 
 
-def _unknown_fields(conversation: Conversation, place: str) -> InputError:
+def _unknown_fields(
+    conversation: Conversation, record: Any, layout: Layout, place: str
+) -> InputError:
     """Proposes the field with the most words as the text, and one that repeats as the speaker."""
     objects = [x for x in conversation.messages[:200] if isinstance(x, dict)]
     cells: dict[str, list[str]] = {}
     for name, value in chain.from_iterable(x.items() for x in objects):
-        if isinstance(value, str):
-            cells.setdefault(name, []).append(value)
+        if isinstance(cell := text_of(value, _NAME_FIELDS) if type(value) is dict else value, str):
+            cells.setdefault(name, []).append(cell)
     text, *others = sorted(cells, key=lambda x: -" ".join(cells[x]).count(" ")) or ["FIELD"]
     repeating = [name for name in others if 1 < len(set(cells[name])) <= len(cells[name]) / 2 + 1]
     spoken = [name for name in cells if name == text or " " in "".join(cells[name])]
     options = ["--speaker", next(iter(repeating), "FIELD"), "--text", text]
     if not repeating and len(spoken) > 1:  # a field for each speaker
         options = [word for name in spoken for word in ("--text", name)]
+    way = f"{option(conversation.path)} {shlex.join(options)}."
+    try:  # with these names, other talk may come to light
+        find(record, merged(layout, {"speaker": options[1], "text": text}))
+    except InputError as error:
+        way = f"{shlex.join(options)}. Then {error}"
     return InputError(
         f"{place} has no list of objects with a known field for the text. One list begins "
-        f"{listing(map(cell_text, objects[:2]))}. If that is the talk, give "
-        f"{option(conversation.path)} {shlex.join(options)}."
+        f"{listing(map(cell_text, objects[:2]))}. If that is the talk, give {way}"
     )
 
 

@@ -44,11 +44,12 @@ _DATED = (
     rf"(?P<time>{_DATE}(?:T|,?\s){TIME}(?:Z|[-+][\d:]{{2,5}})?)\s?[,:]?\s?",
 )
 _TEXT = "(?P<text>.*)"
+_FROM = rf"From (?P<name>{NAME})(?: [Tt]o {NAME})?"  # Zoom's chat
 # The patterns of each style. A space stands for a tab too, and for a run of either.
 _STYLES = {
-    "log": [when + WHO + COLON + _TEXT for when in _DATED],
+    "log": [when + who + COLON + _TEXT for when in _DATED for who in (_FROM, WHO)],
     "colon": [
-        rf"{_WHEN} From (?P<name>{NAME})(?: [Tt]o {NAME})?{COLON}{_TEXT}",  # Zoom's chat
+        rf"{_WHEN} {_FROM}{COLON}{_TEXT}",
         rf"{_WHEN} ?(?:- )?{WHO}{COLON}{_TEXT}",
         rf"{WHO} ?(?<!\d){_WHEN} ?[:\uff1a](?!\d) ?{_TEXT}",
         rf"{WHO}{COLON}(?=[\[(]){_WHEN} ?{_TEXT}",
@@ -66,7 +67,8 @@ _TOOLS_OWN = re.compile(
     rf"|(Meeting|Transcription) ended after {TIME}\W*"
 )
 # A terminal's colours, a leading mark of direction, and Markdown's bold around a name.
-_STYLING = re.compile(r"\x1b\[[\d;]*m|^[\u200e\u200f]+|^\s*\*\*([^*]{1,80})\*\*")
+_STYLING = re.compile(r"\x1b\[[\d;]*m|^[\u200e\u200f]+|(?:^\s*|(?<=[\d\])] ))\*\*([^*]{1,80})\*\*")
+_EXAMINED = re.compile(r"^([QA])(?:\.\s|\s\s|\s(?=[A-Z]))")  # a court's question or answer
 _SAMPLE = 200  # lines from which a template is proposed
 
 # The fields of each line that opens a turn, by its index: `name`, `text`, times and any others.
@@ -80,14 +82,16 @@ def read_lines(
     plain = [Passage(x.place, _STYLING.sub(r"\1", x.text).strip()) for x in passages]
     plain = with_padded_times([line for line in plain if line.text])
     lines = plain if layout.line else _without_line_numbers(plain, found)
-    if not layout.line and sum(bool(re.match(r"Q(\.\s|\s\s)", x.text)) for x in lines) > 1:
-        lines = [x._replace(text=re.sub(r"^([QA])(\.\s|\s\s)", r"\1:", x.text)) for x in lines]
+    questions = sum(x.text[0] == "Q" and bool(_EXAMINED.match(x.text)) for x in lines)
+    if questions > 1 and not layout.line:
+        lines = [x._replace(text=_EXAMINED.sub(r"\1:", x.text)) for x in lines]
     style, openings = find_openings(lines, layout)
     if lines and style != "log":
         _require_fit(found, lines, openings, layout)
     _gather_turns(found, lines, style, openings)
     if style not in ("log", "template"):
         _part_interruptions(found)
+        _skip_headings(found)
     for turn in found.turns:
         found.skip(turn.line, " ".join(_STAMP.findall(" ".join(turn.pieces))))
         turn.pieces = [_STAMP.sub("", piece).strip() for piece in turn.pieces]
@@ -120,7 +124,8 @@ def find_openings(lines: list[Passage], layout: Layout) -> tuple[str, Openings]:
 def _by_style(lines: list[Passage], style: str) -> Openings:
     found = {}
     for index, line in enumerate(lines):
-        text = _squeezed(line.text)
+        if _is_time(text := _squeezed(line.text)):
+            continue
         if match := next(filter(None, (x.fullmatch(text) for x in _PATTERNS[style])), None):
             fields = {k: x for k, x in match.groupdict().items() if x and k != "bracket"}
             found[index] = fields | {"name": fields["name"].strip(" *") or "*"}
@@ -306,6 +311,15 @@ def _about_file(lines: list[Passage], openings: Openings) -> set[int]:
             if (index < begins) + alone + (is_about_file(fields["name"]) or among) >= 2:
                 about.update(range(index, after if alone else index + 1))
     return about
+
+
+def _skip_headings(found: Transcript) -> None:
+    """A name that never has any words, as in a court's `BY MS. LEE:`, is nobody's turn."""
+    speakers = {turn.speaker for turn in found.turns if any(turn.pieces)}
+    for turn in found.turns:
+        if turn.speaker not in speakers:
+            found.skip(turn.line, turn.speaker, "a name that has no words")
+    found.turns = [turn for turn in found.turns if turn.speaker in speakers]
 
 
 def _part_interruptions(found: Transcript) -> None:
