@@ -28,7 +28,7 @@ from subsets import RUN, subset
 from role_slu.analysis.agreement.coders import agreement_of
 from role_slu.analysis.counts.findings import Findings
 from role_slu.analysis.counts.tally import Tally
-from role_slu.analysis.review.drawing import draw
+from role_slu.analysis.review.random_sample import draw
 from role_slu.config import Config
 from role_slu.saving.manifest import Manifest
 from role_slu.transcripts import read_splits
@@ -143,7 +143,11 @@ def partly_coded(table: Tally, coder: str, random: np.random.Generator) -> Tally
         plan = [(group, ROWS)]
     for number, (by, rows) in enumerate(plan):
         drawn = draw(table.dialogue, 2 * role.to_numpy() + by, ~coded, rows, random)
-        draws.append(drawn.assign(draw=number, uncoded_rows=(~coded).sum()))
+        draws.append(
+            drawn.assign(
+                draw=number, number=range(rows), uncoded_rows=(~coded).sum(), answered=True
+            )
+        )
         done = drawn.index[: rows // 2] if coder == "stops" else drawn.index
         if coder == "skips":
             done = done[np.argsort(table.scores[done].max(axis=1))[rows // 20 :]]

@@ -16,7 +16,7 @@ from scipy.special import softmax
 from subsets import subset
 
 from role_slu import Config
-from role_slu.analysis.review.choosing import review
+from role_slu.analysis.review.rows_to_show import review
 from role_slu.inference.tagged import Tagged
 from role_slu.scoring.baselines.features import Features
 from role_slu.scoring.baselines.linear import CHARACTER_PENALTY

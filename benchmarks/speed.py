@@ -2,21 +2,23 @@
 
     python benchmarks/speed.py DATA -o OUT
 
-DATA has the folders dstc4 and sgd. Run it on an idle machine. Each part runs in a process of its
+DATA has dstc4, persuasion and sgd. Run it on an idle machine. Each part runs in a process of its
 own and is kept in OUT, so the command can be stopped and repeated.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import xlsxwriter
-from subsets import subset
+from subsets import subset, uncoded
 
 from role_slu.transcripts import write_table
 
@@ -51,7 +53,8 @@ def probe(name: str, *arguments: object) -> dict:
 
 
 def machine(data: Path, output: Path) -> dict:
-    return probe("matmul") | probe("plain_training")
+    bare = {"import tensorflow": measure("-c", "import tensorflow")}
+    return probe("matmul") | probe("plain_training") | bare
 
 
 def train(data: Path, output: Path) -> dict:
@@ -62,6 +65,54 @@ def train(data: Path, output: Path) -> dict:
         "command": command("train", *files, *LABELS, "-o", output / "model"),
         "1,000 rows, cross-validated": command("train", small, *LABELS, "-o", output / "small"),
     }
+
+
+def teacher(data: Path, output: Path) -> dict:
+    """1,000 coded rows with 4,000 uncoded ones, and with 200,000."""
+    frame, found = read(next(data.glob("persuasion/train.*"))), {}
+    coded, others, model = output / "coded.csv", output / "uncoded.csv", output / "taught"
+    subset(frame, 1000).to_csv(coded, index=False)
+    for copies in (1, 50):
+        more = uncoded(frame, ("labels",)).drop(columns="labels")
+        tables = (more.assign(dialogue_id=more["dialogue_id"] + f"-{n}") for n in range(copies))
+        pd.concat(tables).to_csv(others, index=False)
+        shutil.rmtree(model, ignore_errors=True)
+        found[f"{copies * len(more):,} uncoded"] = command("train", coded, others, "-o", model)
+    return found
+
+
+def counting(data: Path, output: Path) -> dict:
+    """The coder's loop on a small and a large table, with two groups and a coded sample."""
+    model, table, found = output / "model", output / "calls.csv", {}
+    first, sample, codes = output / "first.xlsx", output / "sample.xlsx", output / "codes.csv"
+    codes.write_text("label,definition\nQST,Asks.\nRES,Answers.\n")
+    for rows in (10_000, 1_000_000):
+        frame = repeated(data / "dstc4", rows)
+        frame.assign(site=frame["dialogue_id"].factorize()[0] % 2).to_csv(table, index=False)
+        writing = "--overwrite", "-o"
+        own = {
+            "sheet": command(
+                "sheet", table, "--codebook", codes, "--dialogues", 2, *writing, first
+            ),
+            "review": command("review", model, table, "--random", "--rows", 400, *writing, sample),
+        }
+        _code(sample)
+        counts = "--by", "site", "--ratio", "QST/RES", "-o", output / "counts.csv"
+        own["analyse"] = command("analyse", model, table, sample, *counts)
+        own["predict"] = command("predict", model, table, "-o", output / "tagged.csv")
+        found[f"{rows:,} rows"] = own
+    return found
+
+
+def _code(path: Path) -> None:
+    """Fills in the workbook with made-up answers."""
+    book = openpyxl.load_workbook(path)
+    header, *rows = book["review"].rows
+    for number, cells in enumerate(rows):
+        row = {name.value: cell for name, cell in zip(header, cells, strict=True)}
+        if row["review_task"].value:
+            row["act"].value, row["attributes"].value = ("QST", "RES", "FOL")[number % 3], "INFO"
+    book.save(path)
 
 
 def shapes(data: Path, output: Path) -> dict:
@@ -147,10 +198,33 @@ def minilm(data: Path, output: Path) -> dict:
     return json.loads((folder / "timings.json").read_text()) | {"MB": whole["MB"]}
 
 
-PARTS = {f.__name__: f for f in (machine, train, shapes, serve, bulk, doors, others, spark, minilm)}
+PARTS = {
+    part.__name__: part
+    for part in (
+        machine,
+        train,
+        teacher,
+        shapes,
+        serve,
+        bulk,
+        counting,
+        doors,
+        others,
+        spark,
+        minilm,
+    )
+}
 # Each is one figure over another, by their places in the results.
 RATIOS = {
     "training rate / plain baseline's": ("train/rate", "machine/plain rate"),
+    "train on 1,000 rows / import tensorflow": (
+        "train/1,000 rows, cross-validated/seconds",
+        "machine/import tensorflow/seconds",
+    ),
+    "analyse with a sample / predict": (
+        "counting/1,000,000 rows/analyse/seconds",
+        "counting/1,000,000 rows/predict/seconds",
+    ),
     "40 roles / 2": ("shapes/40 roles/seconds", "shapes/2 roles, 18 labels/seconds"),
     "1,500 labels / 18": ("shapes/1,500 labels/seconds", "shapes/2 roles, 18 labels/seconds"),
     "request / plain baseline's": ("serve/export/median ms", "serve/plain/median ms"),

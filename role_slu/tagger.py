@@ -451,7 +451,7 @@ class Tagger:
             seed: With `random`, another draws other rows.
             codebook: The definitions to show, in place of those that the model remembers.
         """
-        from role_slu.analysis.review.choosing import review
+        from role_slu.analysis.review.rows_to_show import review
 
         codes = (self.manifest.config if codebook is None else Config(codebook=codebook)).codebook
         stream = self._blind_stream(table, **turn_options)

@@ -17,7 +17,6 @@ import pandas as pd
 from role_slu.privacy.identifiers import without_identifiers
 from role_slu.transcripts import Corpus, fingerprints
 from role_slu.transcripts.names import caseless
-from role_slu.transcripts.review.shown import drawn_of
 
 PASSAGE_ROWS = 4
 TELLING_ROWS, TELLING_BYTES = 2, 60  # how much of a passage must be its dialogue's own
@@ -65,12 +64,17 @@ def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
     return found | np.isin(_draw_hashes(corpus), stored)
 
 
+def keys_in(tables: Iterable[Corpus], trained_on: Collection[str]) -> set[str]:
+    """The keys of the dialogues in which anything is recognised."""
+    return {key for table in tables for key in table.key[recognise(table, trained_on)]}
+
+
 def _draw_hashes(corpus: Corpus) -> np.ndarray:
-    """For each utterance, a hash of the name of the random draw that asked for it, if any did."""
+    """For each utterance, a hash of the name of the random draw in which it was coded, if any."""
     hashes = np.zeros(len(corpus), HASH)
     for number in np.flatnonzero(corpus.shown.astype(bool)):
-        if drawn := drawn_of(corpus.shown[number]):
-            hashes[number] = hashlib.blake2b(drawn.draw.encode()).digest()[: HASH.itemsize]
+        if names := [x.drawn.draw for x in corpus.shown[number] if x.drawn and x.is_answered]:
+            hashes[number] = hashlib.blake2b(names[0].encode()).digest()[: HASH.itemsize]
     return hashes
 
 

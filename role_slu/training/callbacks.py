@@ -28,7 +28,7 @@ class Anneal(keras.callbacks.Callback):
         self.model.optimizer.learning_rate.assign(self.peak * share)
 
 
-def best_epoch(history: Mapping[str, Sequence[float]], margin: float) -> int:
+def best_epoch(history: Mapping[str, Sequence[float] | np.ndarray], margin: float) -> int:
     """The last epoch, counted from 1, whose score is within `margin` of the highest.
 
     Understanding counts twice as much as next action.

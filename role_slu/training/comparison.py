@@ -8,7 +8,7 @@ from role_slu.saving.manifest import Manifest
 from role_slu.scoring import AnswerKey, Predictions
 from role_slu.scoring.intervals import paired_interval
 from role_slu.scoring.metrics import f1_of
-from role_slu.scoring.overlap import recognise
+from role_slu.scoring.overlap import keys_in
 from role_slu.training.fitting import Fitted
 from role_slu.transcripts import Corpus, Schema
 
@@ -28,9 +28,8 @@ def compare(
         network, old: The other model's.
     """
     held = fitted.held
-    seen = [key for table in tables for key in table.key[recognise(table, old.trained_on)]]
     # Rows that were picked for the old model's doubt would flatter the new one.
-    fresh = held.scorable & ~np.isin(held.key, list(set(seen)))
+    fresh = held.scorable & ~np.isin(held.key, list(keys_in(tables, old.trained_on)))
     if not fresh.any():
         return "no validation row is new to both. To compare them, give new rows with --valid."
     if {group.name for group in old.schema.groups} != {group.name for group in schema.groups}:

@@ -22,7 +22,7 @@ from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import Predictions
 from role_slu.training.backup import Backup
-from role_slu.training.calibration import standard_error
+from role_slu.training.calibration import TRUSTED_ROWS, standard_error
 from role_slu.training.callbacks import Anneal, KeepBest, ShowProgress, best_epoch
 from role_slu.training.dataset import MOST_TAUGHT, Examples, Schedule, Taught
 from role_slu.training.folds import Fold, end_to_end, enough, merged
@@ -157,12 +157,9 @@ class Fitting:
 
     def _margin(self, folds: list[Fold]) -> float:
         """How far under the best score a later epoch may be, and still be kept. With a falling rate
-        the later one is usually better on new rows, whatever a small difference here says."""
-        return (
-            0.0
-            if self.config.epochs
-            else standard_error(sum(x.valid.scorable.sum() for x in folds))
-        )
+        the later one is usually better on new rows, whatever a few validation rows say."""
+        rows = sum(fold.valid.scorable.sum() for fold in folds)
+        return 0.0 if self.config.epochs or rows >= TRUSTED_ROWS else standard_error(rows)
 
     def _cross_validate(self) -> list[Trial]:
         """Tries the folds in turn, until one more leaves the choice of epoch as it was."""

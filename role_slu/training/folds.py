@@ -1,10 +1,11 @@
 """Which rows validate a model, and answers for them from models that were trained without them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from role_slu.config import Config
 from role_slu.plumbing.console import note
@@ -16,6 +17,7 @@ FOLDS = 4
 # Pairs of labelled rows and dialogues, any of which is enough. Held-out rows cost training data.
 ENOUGH_GIVEN = ((200, 3), (1000, 1))
 ENOUGH_HELD_OUT = ((600, 5), (1500, 2), (4000, 1))
+FEWEST_NEW = 50  # rows that can validate a model without those that an earlier one learned
 
 Sizes = tuple[tuple[int, int], ...]
 T = TypeVar("T")
@@ -34,18 +36,31 @@ class Fold:
 
 
 def choose_folds(
-    train: Corpus, valid: Corpus | None, config: Config, schema: Schema, quiet: bool
+    train: Corpus,
+    valid: Corpus | None,
+    config: Config,
+    schema: Schema,
+    quiet: bool,
+    learned: Collection[str] = (),
 ) -> tuple[Corpus, list[Fold]]:
-    """What the final model is trained on, and the folds that validate it."""
-    if valid is not None and (not config.cross_validate or enough([valid], ENOUGH_GIVEN)):
-        return train, [Fold(valid)]
+    """What the final model is trained on, and the folds that validate it.
+
+    `learned` are the keys of the dialogues that it knows already, from the model that it starts
+    from. They validate it only if there are hardly any others.
+    """
+    if valid is not None:
+        valid = valid.take(_new_rows(valid, learned))
+        if not config.cross_validate or enough([valid], ENOUGH_GIVEN):
+            return train, [Fold(valid)]
+    new = _new_rows(train, learned)
     if valid is None:
-        rest, held, notes = held_out(train, schema, config.seed)
+        _, held, notes = held_out(train.take(new), schema, config.seed)
         if not config.cross_validate or enough([held], ENOUGH_HELD_OUT):
             for message in () if quiet else notes:
                 note(message)
-            return rest, [Fold(held)]
-    chosen = enough_folds(train, config.seed, ENOUGH_HELD_OUT)
+            return train.take(~np.isin(train.row, held.row)), [Fold(held)]
+    chosen = enough_folds(train.take(new), config.seed, ENOUGH_HELD_OUT)
+    chosen = [replace(fold, hidden=new[fold.hidden]) for fold in chosen]
     if not quiet:
         note(
             "There are few rows to validate on, so the training rows are cross-validated, in up to "
@@ -54,6 +69,11 @@ def choose_folds(
     if valid is not None:
         chosen[0] = replace(chosen[0], valid=end_to_end([chosen[0].valid, valid]))
     return train, chosen
+
+
+def _new_rows(corpus: Corpus, learned: Collection[str]) -> np.ndarray:
+    new = ~pd.Index(corpus.key, object).isin(learned)
+    return np.flatnonzero(new | ((new & corpus.scorable).sum() < FEWEST_NEW))
 
 
 def enough_folds(corpus: Corpus, seed: int, sizes: Sizes) -> list[Fold]:

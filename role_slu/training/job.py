@@ -1,5 +1,6 @@
 """What `Tagger` asks of training: a model that is built, fitted or calibrated, and its records."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -18,7 +19,7 @@ from role_slu.privacy.stand_ins import with_stand_ins
 from role_slu.saving.contents import Contents
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import LearningCurve, Predictions
-from role_slu.scoring.overlap import recognise
+from role_slu.scoring.overlap import keys_in, recognise
 from role_slu.training.comparison import compare
 from role_slu.training.cross_validation import CrossValidation, cross_validate
 from role_slu.training.dataset import Examples, Schedule
@@ -66,15 +67,19 @@ class Job:
         job = replace(self, train=with_fewer_uncoded(self.train, self.config.seed))
         if not quiet and (message := advice(job.train, self.config, self.schema)):
             note(message)
-        network, train, fitted = job._with_stand_ins()._fit_network(quiet=quiet, **options)
         tables = [x for x in (job.train, self.valid) if x is not None]
+        learned = keys_in(tables, self._inherited)
+        network, train, fitted = job._with_stand_ins()._fit_network(learned, quiet=quiet, **options)
         for name, old in {"started from": self.earlier, "replaces": replaces}.items():
             if old and not quiet:
                 verdict = compare(fitted, self.schema, tables, old[0], old[1].manifest)
                 note(f"Beside the model that it {name}: {verdict}")
         as_said = self.train.take(np.isin(self.train.row, train.row))
         contents = new_contents(network, train, as_said, self._earlier_contents)
-        return network, with_validation(contents, network.model, fitted, self._inherited)
+        contents = with_validation(contents, network.model, fitted, self._inherited)
+        if self.earlier and not learned.isdisjoint(fitted.held.key[fitted.held.scorable]):
+            contents = _with_earlier_calibration(network, contents, self.earlier)
+        return network, contents
 
     def _with_stand_ins(self) -> "Job":
         """Without private numbers and words. Whatever ends up in a model must read only this."""
@@ -96,14 +101,18 @@ class Job:
         return network
 
     def _fit_network(
-        self, strategy: tf.distribute.Strategy | None = None, quiet: bool = False, **options: Any
+        self,
+        learned: Collection[str] = (),
+        strategy: tf.distribute.Strategy | None = None,
+        quiet: bool = False,
+        **options: Any,
     ) -> tuple[KerasNetwork, Corpus, Fitted]:
         """The network, the rows that were not held out, and how it did on those that were.
 
-        `options` are those of `Fitting.run`.
+        `learned` is as for `choose_folds`, and `options` are those of `Fitting.run`.
         """
         config, schema = self.config, self.schema
-        train, folds = choose_folds(self.train, self.valid, config, schema, quiet)
+        train, folds = choose_folds(self.train, self.valid, config, schema, quiet, learned)
         with (strategy or default_strategy()).scope():
             network = replace(self, train=train)._network()
         inherited = self.earlier[0].in_keras().model.get_weights() if self.earlier else ()
@@ -140,6 +149,24 @@ class Job:
     def _inherited(self) -> tuple[str, ...]:
         """The earlier model's record of the dialogues that it was trained on."""
         return self.earlier[1].manifest.trained_on if self.earlier else ()
+
+
+def _with_earlier_calibration(
+    network: KerasNetwork, contents: Contents, earlier: Trained
+) -> Contents:
+    """On rows that it had learned, a model is too sure, and agrees too well with the coders."""
+    manifest, before = contents.manifest, earlier[1].manifest
+    same = manifest.schema == before.schema and manifest.config.ngrams == before.config.ngrams
+    for name in ("decoder", "next_decoder") if same else ():
+        own, old = (x.in_keras().model.get_layer(name) for x in (network, earlier[0]))
+        for weight, source in zip(own.weights, old.weights, strict=True):
+            weight.assign(np.broadcast_to(source.numpy(), weight.shape))
+    kept = "Its calibration is kept." if same else "The new model's confidence will be too high."
+    note(
+        f"The earlier model had learned nearly every row that could validate this one. {kept} "
+        "Give other dialogues with --valid, or train afresh."
+    )
+    return replace(contents, manifest=replace(manifest, agreement=before.agreement if same else []))
 
 
 def table_dataset(trained: Trained, corpus: Corpus, training: bool, teach: bool) -> tf.data.Dataset:

@@ -102,11 +102,11 @@ def training_rows(
 ) -> tuple[Dialogues, Teacher | None]:
     """The utterances that training reads, and the teacher of the uncoded ones, if it has one."""
     dialogues = Dialogues.of(corpus, schema)
-    coded = dialogues.known.any(axis=1)
+    coded = np.asarray(dialogues.known.any(axis=1))
     if config.teacher != "none" and 0 < wanted_rows(corpus) <= _gaps(corpus, schema).any(1).sum():
         gaps = _drawn(_gaps(corpus, schema), config.seed)
         # The teacher also reads the utterance after each one.
-        wanted = coded | gaps.any(axis=1)[dialogues.order]
+        wanted = coded | gaps[dialogues.order].any(axis=1)
         wanted |= np.roll(wanted, 1) & (dialogues.turn > 0)
         read = dialogues.around(wanted, config.reach + 2)
         source = config.teacher

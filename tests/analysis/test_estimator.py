@@ -6,7 +6,7 @@ import pytest
 
 from role_slu.analysis.counts import estimator
 from role_slu.analysis.counts.estimator import Evidence
-from role_slu.analysis.review.drawing import draw
+from role_slu.analysis.review.random_sample import draw
 
 
 def evidence(truth, scores, dialogue, drawn):

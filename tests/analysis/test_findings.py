@@ -281,6 +281,6 @@ def test_a_single_row_can_be_shown():
 
 
 def test_tensorflow_is_not_imported():
-    modules = "role_slu.analysis.counts.page, role_slu.analysis.review.choosing"
+    modules = "role_slu.analysis.counts.page, role_slu.analysis.review.rows_to_show"
     code = f"import sys, {modules}; sys.exit('tensorflow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

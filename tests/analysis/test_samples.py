@@ -113,6 +113,27 @@ def test_a_coder_may_stop_but_may_not_pass_over_rows():
     assert wider["high"] - wider["low"] > 1.2 * (whole["high"] - whole["low"])
 
 
+def test_deleted_rows_were_passed_over_unless_they_are_the_last():
+    sheet = coded(REVIEW, TRUTH)
+    analysis = MODEL.analyse(beside(sheet[sheet["labels"] != "tell"]))
+    assert has_no_interval(analysis) and "deleted" in analysis.notes[1]
+    first_runs = sheet[sheet["review_run"] <= 40]
+    assert overall(MODEL.analyse(beside(first_runs)))["sample_rows"] == sum(first_runs.labels != "")
+
+
+def test_rows_that_a_coder_did_not_reach_may_be_drawn_again():
+    half = coded(REVIEW, TRUTH, slice(150))
+    again = coded(MODEL.review(beside(half), 900, random=True), TRUTH)
+    for sheets in ((half, again), (again, half)):
+        assert overall(MODEL.analyse(beside(*sheets)))["sample_rows"] == 1050
+
+
+def test_rows_of_one_label_are_no_sample_whatever_is_said():
+    thanks = TRUTH.assign(labels=TRUTH["labels"].where(TRUTH["labels"] == "thank", ""))
+    analysis = MODEL.analyse(thanks, coded_at_random=True)
+    assert has_no_interval(analysis) and "Every coded row is 'thank'" in analysis.notes[1]
+
+
 def test_draws_add_up_and_one_that_was_trained_on_drops_out():
     first = beside(coded(REVIEW, TRUTH))
     both = beside(coded(MODEL.review(first, 300, random=True), TRUTH), table=first)

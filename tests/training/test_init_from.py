@@ -80,6 +80,26 @@ def test_validation_dialogues_that_the_earlier_model_learned_are_named():
     assert "was trained on 1 of these 1" in new.validation["notes"][0]
 
 
+@pytest.mark.parametrize("cross_validate", [False, True])
+def test_dialogues_that_the_earlier_model_learned_do_not_validate(cross_validate):
+    old, new = transcript(20), transcript(6, seed=1)
+    both = pd.concat([old, new.assign(dialogue_id="new " + new["dialogue_id"])], ignore_index=True)
+    tagger = briefly_trained(both, init_from=untrained(old), cross_validate=cross_validate)
+    assert not tagger.validation["dialogues_seen_in_training"]
+    assert tagger.manifest.training["utterances"] >= len(both) - len(new) / 2
+
+
+def test_with_no_other_dialogues_the_earlier_calibration_is_kept(capsys):
+    old = briefly_trained(transcript(6))
+    new = briefly_trained(transcript(6), init_from=old, seed=3)
+    for ours, theirs in zip(
+        *(x.model.get_layer("decoder").weights for x in (new, old)), strict=True
+    ):
+        assert_same(ours, theirs)
+    assert new.manifest.agreement == old.manifest.agreement
+    assert "Its calibration is kept" in capsys.readouterr().err
+
+
 def test_a_new_role_and_a_new_label_leave_the_old_logits_as_they_were():
     old, frame = zoo.model("text"), transcript()
     more = transcript(1, seed=1).assign(dialogue_id="new", speaker="driver", labels="aaa")

@@ -103,7 +103,7 @@ def agreement_of(given: pd.DataFrame, dialogue_of: np.ndarray) -> pd.DataFrame:
             [yes_and_no(x, rows) for _, x in by_coder],
         ),
     ):
-        columns = {"label": names, "coders": len(coders), "rows": len(answers)}
+        columns: dict[str, object] = {"label": names, "coders": len(coders), "rows": len(answers)}
         columns |= with_interval("agreement", ratio, agreed[:, own], rows, uses=uses)
         columns |= with_interval("alpha", alpha, disagreed[:, own], everyone, uses=uses)
         if len(coders) == 2:

@@ -39,8 +39,8 @@ class Evidence:
         own = np.isin(self.drawn["dialogue"], dialogues)
         drawn = self.drawn[own]
         drawn["dialogue"] = np.searchsorted(dialogues, drawn["dialogue"])
-        sums = (x[dialogues] for x in (self.rows, self.uncoded, self.coded, self.predicted))
-        return Evidence(*sums, drawn, self.truth[own], self.scores[own])
+        sums = {x: getattr(self, x)[dialogues] for x in ("rows", "uncoded", "coded", "predicted")}
+        return Evidence(**sums, drawn=drawn, truth=self.truth[own], scores=self.scores[own])
 
     @property
     def unchecked(self) -> np.ndarray:

@@ -22,16 +22,16 @@ def totals_table(sample: Sample, quality: pd.DataFrame) -> pd.DataFrame:
     tally, parts = sample.tally, []
     role_of = tally.utterances["role"].to_numpy()
     by_role = sum_by(role_of, tally.tags, len(tally.roles))
-    tagged = {None: by_role.sum(axis=0), **dict(enumerate(by_role))}
     for role, labels, evidence in _by_role(sample, with_all=True):
         found, rows = estimator.counts(evidence), evidence.rows.sum()
+        tagged = by_role.sum(axis=0) if role is None else by_role[role]
         figures = {
             "role": ALL if role is None else tally.roles[role],
             **label_columns(tally, labels),
             "rows": rows,
             "coded_rows": rows - evidence.uncoded.sum(),
             "sample_rows": len(evidence.drawn),
-            "tagged": tagged[role][labels].astype(int),
+            "tagged": tagged[labels].astype(int),
             "estimate": found.value.round(2),
             "low": found.low.round(2),
             "high": found.high.round(2),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from role_slu.analysis.agreement.model import ALL
@@ -86,12 +87,12 @@ def plot_timeline(timeline: Timeline, title: str) -> Plot:
     ticks = wrapped(timeline.labels, 30)
     height = LINE * max([0, *map(lines_in, ticks)]) + 0.05
     figure = Plot(8, 1.6 + height * len(ticks) + LINE * len(timeline.speakers))
-    axes, bars = figure.subplots(), []
+    axes = figure.subplots()
     line = {label: number for number, label in enumerate(timeline.labels)}
     for colour in timeline.speakers:
         own = timeline.marks[timeline.marks["colour"] == colour]
         place, width = own["label"].map(line), own["end"] - own["start"]
-        bars.append(axes.barh(place, width, 0.7, own["start"], color=colour, ec=colour, lw=0.6))
+        axes.barh(place, width, 0.7, own["start"], color=colour, ec=colour, lw=0.6)
     axes.set_yticks(range(len(ticks)), ticks)
     axes.set(title=wrapped([title], 70)[0], xlabel=timeline.axis)
     axes.set_ylim(max(len(ticks), 1) - 0.5, -0.5)
@@ -99,7 +100,8 @@ def plot_timeline(timeline: Timeline, title: str) -> Plot:
     axes.grid(axis="y", color="#e4e4e4")
     axes.set_axisbelow(True)
     names = wrapped(timeline.speakers.values(), 44)
-    figure.legend(bars, names, loc="outside lower center", ncols=2, frameon=False)
+    swatches = [Patch(color=colour) for colour in timeline.speakers]
+    figure.legend(swatches, names, loc="outside lower center", ncols=2, frameon=False)
     return figure.finish()
 
 

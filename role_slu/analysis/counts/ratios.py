@@ -111,5 +111,5 @@ def _sides(evidence: Evidence, is_share: bool) -> tuple[float, float]:
 
 
 def _figures(evidence: Evidence, is_share: bool, found: Interval) -> dict:
-    figures = (*_sides(evidence, is_share), found.value, found.low, found.high)
+    figures: tuple = (*_sides(evidence, is_share), found.value, found.low, found.high)
     return dict(zip(FIGURES, map(float, figures), strict=True))

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from role_slu.analysis.counts.estimator import Evidence
 from role_slu.analysis.counts.tally import Tally
-from role_slu.analysis.labelling import sum_by
+from role_slu.analysis.labelling import ratio, sum_by
 
 MOST_SKIPPED = 0.1  # of a draw's rows, up to where the coder stopped
 COLUMNS = {"draw": int, "run": int, "chance": float, "skipped": float}
@@ -26,15 +26,11 @@ class Sample:
 
     @classmethod
     def of(cls, tally: Tally, coded_at_random: bool = False) -> "Sample":
-        draws, notes = [], []
-        for _, rows in tally.drawn.groupby("draw", sort=False):
-            found = _workbook_draw(tally, rows)
-            if isinstance(found, str):
-                notes.append(found)
-            else:
-                draws.append(found)
+        found = [_workbook_draw(tally, rows) for _, rows in tally.drawn.groupby("draw", sort=False)]
         if coded_at_random:
-            draws.append(_own_rows(tally))
+            found.append(_own_rows(tally))
+        notes = [x for x in found if isinstance(x, str)]
+        draws = [x for x in found if not isinstance(x, str)]
         drawn = pd.concat(
             [pd.DataFrame(columns=list(COLUMNS)), *(x.assign(draw=n) for n, x in enumerate(draws))]
         ).astype(COLUMNS)
@@ -78,7 +74,10 @@ class Sample:
 
 def _workbook_draw(tally: Tally, rows: pd.DataFrame) -> pd.DataFrame | str:
     """The coded rows of one `review --random`, or else why they are no evidence."""
-    coded, asked = tally.coded[rows.index], tally.uses[rows.index]
+    coded, asked = (
+        tally.coded[rows.index] & rows[["answered"]].to_numpy(bool),
+        tally.uses[rows.index],
+    )
     done = coded.any(axis=1)
     if not done.any():
         return f"None of the {len(rows):,} rows of a random draw is coded yet."
@@ -96,21 +95,36 @@ def _workbook_draw(tally: Tally, rows: pd.DataFrame) -> pd.DataFrame | str:
     reached = done | ((run > run[done].min()) & (run < run[done].max()))
     begun = coded.any(axis=0)  # a label column that nobody filled simply has no sample
     gaps = (asked & ~coded & begun)[reached]
-    if (gaps.sum(axis=0) > MOST_SKIPPED * asked[reached].sum(axis=0)).any():
+    deleted = max(np.ptp(rows["number"][reached]) + 1 - reached.sum(), 0)
+    skipped = gaps.any(axis=1).sum() + deleted
+    by_group = ratio(gaps.sum(axis=0) + deleted, asked[reached].sum(axis=0) + deleted)
+    if (by_group[begun] > MOST_SKIPPED).any():
         return (
-            f"{name}: the coder passed over {gaps.any(axis=1).sum():,} others, which may be unlike "
+            f"{name}: the coder passed over or deleted {skipped:,} others, which may be unlike "
             "them. Give each of those its likeliest label."
         )
-    found = rows.assign(chance=rows["chance"] * done.mean(), skipped=gaps.any(axis=1).mean())
+    share = skipped / (reached.sum() + deleted)
+    found = rows.assign(chance=rows["chance"] * done.mean(), skipped=share)
     return found.loc[done, ["run", "chance", "skipped"]]
 
 
-def _own_rows(tally: Tally) -> pd.DataFrame:
-    """The table's own coded rows. A run is consecutive ones, or a dialogue that is mostly coded."""
+def _own_rows(tally: Tally) -> pd.DataFrame | str:
+    """The table's own coded rows, or else why they are no evidence.
+
+    A run is consecutive ones, or a dialogue that is mostly coded.
+    """
     said, codable = tally.utterances, tally.uses.any(axis=1)
     coded = tally.coded.any(axis=1)
     own = coded & ~said["picked"].to_numpy() & ~said["trained"].to_numpy()
     own[tally.drawn.index] = False
+    used = np.flatnonzero(tally.truth[own].sum(axis=0))
+    on_every_row = len(used) == 1 and tally.truth[own].sum() == own.sum()
+    if on_every_row and tally.scores[codable, used[0]].mean() < 0.5:
+        return (
+            f"Every coded row is {tally.labels[used[0]]!r}, so they were not drawn at random, and "
+            "are no evidence. If the other rows of those dialogues have no label, give "
+            "--empty-labels none."
+        )
     mostly = 2 * np.bincount(tally.dialogue, own) > np.bincount(tally.dialogue, codable)
     breaks = (np.diff(tally.dialogue, prepend=-1) != 0) | (codable & ~own & ~mostly[tally.dialogue])
     chance = own.sum() / max(own.sum() + (codable & ~coded).sum(), 1)

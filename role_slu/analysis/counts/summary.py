@@ -193,11 +193,9 @@ def ratios(analysis: Findings) -> Table | None:
     groups = cycle([] if by is None else by.cat.categories)
     for _, x in table[table["level"] != "dialogue"].iterrows():
         name = f"  {next(groups)}" if x["level"] == "group" else x["ratio"] + POOR * x["poor"]
-        gap = x.reindex(["difference", "difference_low", "difference_high"]).astype(float)
+        gap, low, high = (x.get(f"difference{end}", np.nan) for end in ("", "_low", "_high"))
         figures = _bounds(x["estimate"]), _bounds(x["low"], x["high"])
-        rows.append(
-            [name, *figures, _bounds(gap.iloc[0], form="+z.2f"), _bounds(*gap[1:], "+z.2f")]
-        )
+        rows.append([name, *figures, _bounds(gap, form="+z.2f"), _bounds(low, high, "+z.2f")])
     title = "Ratios" + " (unchecked)" * bool(table["low"].isna().all())
     return _table(title, ["", "ratio", "interval", "less the others'", "interval"], rows)
 

@@ -22,7 +22,7 @@ from role_slu.scoring.overlap import recognise
 from role_slu.transcripts import MAX_LABELS, Corpus, Group
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.cells import distinct, listing, objects
-from role_slu.transcripts.review.shown import Drawn, drawn_of
+from role_slu.transcripts.review.shown import Drawn
 from role_slu.transcripts.words import count_words
 
 EVERYONE, UNNAMED = "(everyone)", "(unnamed)"
@@ -37,7 +37,7 @@ class Tally(Labelling):
     grouping: pd.Series | None  # each dialogue's cell of the column to compare by
     speakers: pd.DataFrame  # dialogue, role and name; in order of dialogue, then role
     utterances: pd.DataFrame  # speaker, role, picked, trained (on), opens_turn, words, start, time
-    drawn: pd.DataFrame  # the fields of `Drawn`, for the utterances that a random draw asked for
+    drawn: pd.DataFrame  # by utterance, each draw that asked for it: `Drawn`, and if `answered`
     blank_dialogues: int  # taken as uncoded, although an empty cell would mean "no label"
 
     @cached_property
@@ -70,7 +70,7 @@ class _Counter:
         self.speakers: dict[tuple[int, int, str], int] = {}  # by dialogue, role and name
         self.spellings: dict[str, str] = {}
         self.blank: set[int] = set()
-        self.drawn: dict[int, dict] = {}
+        self.drawn: list[dict] = []
         self.utterances: list[pd.DataFrame] = []
         self.arrays: dict[str, list] = {
             x: [] for x in ("uses", "coded", "truth", "chosen", "scores")
@@ -91,8 +91,9 @@ class _Counter:
 
         before = sum(map(len, self.utterances))
         for number in np.flatnonzero(corpus.shown.astype(bool)).tolist():
-            if drawn := drawn_of(corpus.shown[number]):
-                self.drawn[before + number] = asdict(drawn)
+            for shown in (x for x in corpus.shown[number] if x.drawn):
+                own = {"utterance": before + number, "answered": shown.is_answered}
+                self.drawn.append(asdict(shown.drawn) | own)
         trained = np.isin(dialogue, dialogue[coded.any(axis=1)])
         if trained.any():
             trained[trained] = recognise(corpus.take(trained), self.trained_on)
@@ -169,6 +170,10 @@ class _Counter:
         if dialogues.empty:
             dialogues = pd.DataFrame({next(iter(self.headers), "dialogue"): ["(no id)"]})
         names = [field.name for field in fields(Drawn)]
+        drawn = pd.DataFrame(self.drawn, columns=["utterance", "answered", *names])
+        # Of several coders' copies of a draw, any may have the answer.
+        drawn = drawn.sort_values("answered").drop_duplicates(["draw", "utterance"], keep="last")
+        drawn.index = place[drawn.pop("utterance").to_numpy(int)]
         return Tally(
             schema=self.schema,
             labels=objects(label for group in groups for label in group.labels),
@@ -184,6 +189,6 @@ class _Counter:
             grouping=self.grouping and self.grouping.finish(len(dialogues)),
             speakers=speakers.reset_index(drop=True),
             utterances=utterances.reset_index(drop=True),
-            drawn=pd.DataFrame(list(self.drawn.values()), place[list(self.drawn)], names),
+            drawn=drawn.sort_index(kind="stable"),
             blank_dialogues=len(self.blank),
         )

@@ -71,7 +71,7 @@ def _kinds_of_pair(tally: Tally) -> Iterator[_Pairs]:
         first = own.iloc[0]  # a role always has the same label groups
         for group in np.flatnonzero(tally.uses[first]):
             for next_group in np.flatnonzero(tally.uses[first + 1]):
-                yield _Pairs(own.to_numpy(), roles, (group, next_group))
+                yield _Pairs(own.to_numpy(), roles, (int(group), int(next_group)))
 
 
 def _figures(sample: Sample, pairs: _Pairs) -> pd.DataFrame:
@@ -94,22 +94,20 @@ def _figures(sample: Sample, pairs: _Pairs) -> pd.DataFrame:
         drawn = drawn[in_run & np.isin(drawn["utterance"], firsts[is_coded])]
         drawn["dialogue"] = 0
         one, other = np.nonzero(common)
-        truth, scores = (
-            _split(
-                *(_rows(x, drawn["utterance"] + n, tally, pairs.groups[n]) for n in (0, 1)),
-                one,
-                other,
-            )
-            for x in (tally.truth, tally.scores)
-        )
+
+        def cells_of(values: np.ndarray) -> np.ndarray:
+            first = _rows(values, drawn["utterance"], tally, pairs.groups[0])
+            second = _rows(values, drawn["utterance"] + 1, tally, pairs.groups[1])
+            return _split(first, second, one, other)
+
         evidence = Evidence(
             rows=np.array([len(firsts)]),
             uncoded=np.array([(~is_coded).sum()]),
             coded=coded[:, common].reshape(1, -1),
             predicted=predicted[:, common].reshape(1, -1),
             drawn=drawn,
-            truth=truth,
-            scores=scores,
+            truth=cells_of(tally.truth),
+            scores=cells_of(tally.scores),
         )
         found = estimator.product(evidence, (1, -1, -1, 1), chance=True)
         odds_ratio[common], low[common], high[common] = found.value, found.low, found.high

@@ -9,8 +9,8 @@ import pandas as pd
 from role_slu.analysis.dialogue_ids import id_headers, numbered
 from role_slu.analysis.grouping import Grouping
 from role_slu.analysis.labelling import coded_cells, coded_singly
-from role_slu.analysis.review.drawing import draw
-from role_slu.analysis.review.picking import closeness, pick
+from role_slu.analysis.review.doubtful_rows import closeness, pick
+from role_slu.analysis.review.random_sample import draw
 from role_slu.analysis.review.task import Review, check_number, sheet_table
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
@@ -143,6 +143,7 @@ def _drawn(said: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
         columns.TASK: np.where(asked, CODE, ""),
         columns.STATUS: np.where(asked, columns.RANDOM, columns.SEEN),
         columns.DRAW: f"draw-{name}",
+        columns.NUMBER: np.cumsum(asked),
         columns.CHANCE: pairs["run"].map(drawn.groupby("run")["chance"].first()).to_numpy(),
         columns.DRAWN_FROM: uncoded,
     }

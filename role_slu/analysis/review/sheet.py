@@ -51,9 +51,9 @@ def sheet(
             f"That is {len(rows):,} rows to code, and a sheet's limit is {MOST_ROWS:,}. Draw fewer "
             "with --dialogues N: about a thousand rows make a first model."
         )
-    choices = _choices(codes, corpus.speaker, layout)
     choices = {
-        column: [own[who] for who in corpus.speaker[rows]] for column, own in choices.items()
+        column: [own[who] for who in corpus.speaker[rows]]
+        for column, own in _choices(codes, corpus.speaker, layout).items()
     }
     if set(choices) != set(layout.labels):
         options = " ".join(f"--labels {column!r}" for column in choices)

@@ -102,13 +102,14 @@ def _checked(cells: pd.DataFrame, frame: pd.DataFrame) -> pd.DataFrame:
     drawn = cells[columns.STATUS] == RANDOM
     numbers = {
         name: pd.to_numeric(cells[name], errors="coerce")
-        for name in (columns.PLACE, columns.RUN, columns.CHANCE, columns.DRAWN_FROM)
+        for name in (columns.PLACE, columns.RUN, columns.NUMBER, columns.CHANCE, columns.DRAWN_FROM)
     }
     right = {
         columns.PLACE: numbers[columns.PLACE].between(1, 2**31),
         columns.STATUS: cells[columns.STATUS].isin(STATUSES),
         columns.DRAW: (cells[columns.DRAW] != "") | ~drawn,
         columns.RUN: numbers[columns.RUN].between(1, 2**31) | ~drawn,
+        columns.NUMBER: numbers[columns.NUMBER].between(1, 2**31) | ~drawn,
         columns.CHANCE: numbers[columns.CHANCE].between(0, 1, "right") | ~drawn,
         columns.DRAWN_FROM: numbers[columns.DRAWN_FROM].between(1, 2**31) | ~drawn,
     }
@@ -131,8 +132,13 @@ def _shown(rows: Corpus, number: int, cells: dict) -> Shown:
     coder = files.removesuffix(file).removesuffix(": ")  # reading puts the workbook's name first
     drawn = None
     if cells[columns.STATUS] == RANDOM:
-        run, uncoded_rows = int(cells[columns.RUN]), int(cells[columns.DRAWN_FROM])
-        drawn = Drawn(cells[columns.DRAW], run, cells[columns.CHANCE], uncoded_rows)
+        drawn = Drawn(
+            draw=cells[columns.DRAW],
+            run=int(cells[columns.RUN]),
+            number=int(cells[columns.NUMBER]),
+            chance=cells[columns.CHANCE],
+            uncoded_rows=int(cells[columns.DRAWN_FROM]),
+        )
     return Shown(
         coder=coder,
         file=file,
@@ -213,7 +219,7 @@ def _spelled_as(cells: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def _report_disagreement(corpus: Corpus) -> None:
     shared = np.flatnonzero(corpus.answers.astype(bool) & corpus.shown.astype(bool))
-    disputed = [number for number in shared if _disagree(corpus.answers[number])]
+    disputed = [number for number in shared.tolist() if _disagree(corpus.answers[number])]
     if disputed:
         coders = dict.fromkeys(name for number in disputed for name in corpus.answers[number])
         note(

@@ -11,9 +11,10 @@ HASH = "review_hash"  # of its text, which the coder may correct
 STATUS = "review_status"
 SPLIT = "review_split"  # filled where the places count the pieces of `--split`
 DRAW = "review_draw"  # names a random draw
+NUMBER = "review_number"  # counts the rows that the draw asked for
 CHANCE = "review_chance"  # with which the draw took the run
 DRAWN_FROM = "review_drawn_from"  # how many uncoded rows the table had
-HIDDEN = (FILE, PLACE, HASH, STATUS, SPLIT, DRAW, CHANCE, DRAWN_FROM)
+HIDDEN = (FILE, PLACE, HASH, STATUS, SPLIT, DRAW, NUMBER, CHANCE, DRAWN_FROM)
 COLUMNS = (RUN, TASK, *HIDDEN)
 
 # Before a label group's name. These columns are for people, and are never read.

@@ -12,6 +12,7 @@ class Drawn:
 
     draw: str
     run: int  # runs are numbered in the random order in which the coder meets them
+    number: int  # the row's own, in that order, so that a deleted row is missed
     chance: float
     uncoded_rows: int  # that it drew from
 
@@ -44,8 +45,3 @@ class Shown:
 def hash_of(text: str) -> str:
     """It starts with a letter, so that no spreadsheet takes it for a number."""
     return "h" + hashlib.blake2b(caseless(text).encode(errors="replace"), digest_size=5).hexdigest()
-
-
-def drawn_of(showings: tuple[Shown, ...] | None) -> Drawn | None:
-    """The first random draw that asked for an utterance, given its entry in `Corpus.shown`."""
-    return next((shown.drawn for shown in showings or () if shown.drawn), None)
