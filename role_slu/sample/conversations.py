@@ -4,10 +4,33 @@ import random
 
 import pandas as pd
 
-from role_slu.sample.coding import SLIP_RATES, coded
 from role_slu.sample.sentences import FILLINGS, OPENERS, SENTENCES
 
 TOURIST, GUIDE = "tourist", "guide"
+# The imagined coders slip, as real ones do: a label, and the one that it is mistaken for.
+MISTAKEN_FOR = {
+    "guide": {
+        "inform": "recommend",
+        "recommend": "inform",
+        "warn": "inform",
+        "offer": "ask_yes_no",
+        "ask_preference": "ask_yes_no",
+        "book": "inform",
+        "affirm": "acknowledge",
+    },
+    "tourist": {
+        "accept": "affirm",
+        "affirm": "acknowledge",
+        "acknowledge": "affirm",
+        "decline": "deny",
+        "ask_hours": "ask_yes_no",
+        "ask_directions": "ask_yes_no",
+        "ask_recommendation": "state_preference",
+        "complain": "acknowledge",
+    },
+}
+# Each conversation has one coder, who slips on this share of the labels above.
+SLIP_RATES = (0.06, 0.12, 0.22)
 
 
 def sample_transcripts(dialogues: int = 300, seed: int = 0) -> pd.DataFrame:
@@ -115,7 +138,7 @@ class _Conversation:
     def say(self, speaker: str, **acts: str) -> None:
         """Adds one utterance. Each keyword is a label, and its value the kind of sentence."""
         text = " ".join(map(self.sentence, acts.values()))
-        self.rows.append((speaker, text, coded(speaker, list(acts), self.slip_rate, self.rng)))
+        self.rows.append((speaker, text, _coded(speaker, list(acts), self.slip_rate, self.rng)))
 
     def sentence(self, kind: str) -> str:
         text = self.pick(SENTENCES[kind]).format(**self.fillings)
@@ -128,3 +151,12 @@ class _Conversation:
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
+
+
+def _coded(speaker: str, labels: list[str], slip_rate: float, rng: random.Random) -> str:
+    """The cell that a coder writes. Of two acts in one utterance, one is sometimes missed."""
+    if len(labels) > 1 and rng.random() < slip_rate:
+        labels = [rng.choice(labels)]
+    mistakes = MISTAKEN_FOR[speaker]
+    written = {mistakes.get(x, x) if rng.random() < slip_rate else x for x in labels}
+    return ";".join(sorted(written))
