@@ -237,6 +237,8 @@ def test_plots_show_what_is_asked_for():
         analysis.plot_rates("guide")
     with pytest.raises(InputError, match="no dialogue '8'"):
         analysis.plot_timeline("8")
+    from_a_file = MODEL.analyse(CALLS.assign(transcript_file="calls.csv"))
+    assert len(from_a_file.plot_timeline("007").axes[0].patches) == 4
 
 
 def test_a_timeline_is_drawn_against_time_where_every_row_has_one():

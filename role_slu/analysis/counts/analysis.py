@@ -85,15 +85,21 @@ class Analysis(Findings):
         return plot_transitions(self.transitions)
 
     def plot_timeline(self, dialogue: str | None = None) -> "Figure":
-        """One dialogue's labels in order; by default the first's. Name it as the page does."""
+        """One dialogue's labels in order; by default the first's.
+
+        Give its id, or `FILE: ID` if several files have that.
+        """
         from role_slu.analysis.counts.plots import plot_timeline
         from role_slu.analysis.counts.timelines import Timeline
 
         names = summary.dialogue_names(self.tally)
         name = names[0] if dialogue is None else str(dialogue)
-        if name not in names:
-            raise InputError(f"There is no dialogue {name!r}. There are {listing(names, 5)}.")
-        return plot_timeline(Timeline.of(self.tally, names.index(name)), name)
+        found = [name] if name in names else [x for x in names if x.endswith(f": {name}")]
+        if len(found) != 1:
+            raise InputError(
+                f"There is no dialogue {name!r}. There are {listing(found or names, 5)}."
+            )
+        return plot_timeline(Timeline.of(self.tally, names.index(found[0])), name)
 
     def __repr__(self) -> str:
         return summary.as_text(self)
