@@ -71,7 +71,7 @@ def test_keras_s_metrics_measure_the_scores_of_the_coded_rows(metrics):
 
 
 def test_predict_has_a_row_for_each_of_the_table_s(by_hand):
-    tagger, frame = by_hand[0], interleaved(transcript(100, seed=2)).drop(columns="labels")
+    tagger, frame = by_hand[0], interleaved(transcript(200, seed=2)).drop(columns="labels")
     expected = scores(tagger, frame)[0]
     assert len(tagger.dataset(frame)) > 2
     assert_same(tagger.model.predict(tagger.dataset(frame))["scores"], expected)
