@@ -12,7 +12,7 @@ from role_slu.cli.tensorflow_import import import_tensorflow
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import check_writable
 from role_slu.plumbing.console import note, progress_bar
-from role_slu.plumbing.paths import user_path
+from role_slu.plumbing.paths import require_existing, user_path
 from role_slu.saving.folder import BASE, READY_MADE, locate_model
 
 if TYPE_CHECKING:
@@ -49,8 +49,7 @@ def load_tagger(args: argparse.Namespace) -> "Tagger":
     """A wrong path is refused before TensorFlow starts."""
     folder, _ = locate_model(args.model)
     for path in map(user_path, args.files):
-        if not path.exists():
-            raise InputError(f"{path} does not exist. Check the name and the current folder.")
+        require_existing(path)
     if folder == BASE:
         note(
             f"'{READY_MADE}' knows the acts of design meetings, not mood or complaints. For what "

@@ -3,7 +3,14 @@
 import os
 from pathlib import Path
 
+from role_slu.errors import InputError
+
 
 def user_path(path: str | Path) -> Path:
     """`~` is the home folder. `Path.expanduser` would raise on a file named `~draft.csv`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def require_existing(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the name and the current folder.")

@@ -74,10 +74,8 @@ class Sample:
 
 def _workbook_draw(tally: Tally, rows: pd.DataFrame) -> pd.DataFrame | str:
     """The coded rows of one `review --random`, or else why they are no evidence."""
-    coded, asked = (
-        tally.coded[rows.index] & rows[["answered"]].to_numpy(bool),
-        tally.uses[rows.index],
-    )
+    coded = tally.coded[rows.index] & rows[["answered"]].to_numpy(bool)
+    asked = tally.uses[rows.index]
     done = coded.any(axis=1)
     if not done.any():
         return f"None of the {len(rows):,} rows of a random draw is coded yet."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.plumbing.paths import user_path
+from role_slu.plumbing.paths import require_existing, user_path
 from role_slu.transcripts.formats import convokit, delimited, dstc4, speaker_lines
 from role_slu.transcripts.formats.childes import read_childes
 from role_slu.transcripts.formats.json.files import read_json
@@ -89,8 +89,7 @@ def find_sources(paths: Iterable[str | Path], layout: Layout, notes: Notes) -> l
     sources: dict[Path, Path] = {}
     for path in map(user_path, paths):
         with reporting(path):
-            if not path.exists():
-                raise InputError(f"{path} does not exist. Check the name and the current folder.")
+            require_existing(path)
             if not path.is_dir() and not path.is_file():
                 raise InputError(f"{path} is a pipe or a device. Save its content to a file first.")
             found = _in_folder(path, layout, notes) if path.is_dir() else [path]
