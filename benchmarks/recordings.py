@@ -18,7 +18,7 @@ from subsets import subset
 from role_slu import Config, InputError, Tagger
 from role_slu.training.variation import bare
 from role_slu.transcripts import Corpus, Layout, Schema, parse, read_splits
-from role_slu.transcripts.parsing.table import Parsed
+from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.roles.guessing import ROLE_CONFIDENCE, with_guessed_roles
 from role_slu.turns.roles.model import RoleModel
 from role_slu.turns.roles.swapped_names import check_names

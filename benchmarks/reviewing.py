@@ -25,7 +25,7 @@ from role_slu.scoring.baselines.tfidf import Tfidf
 from role_slu.scoring.metrics import macro_f1, pooled_f1
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Corpus, Schema, parse, read_splits
-from role_slu.transcripts.review.columns import PLACE, TASK
+from role_slu.transcripts.review_columns import PLACE, TASK
 
 CORPORA = ["maptask", "swda", "persuasion"]
 START, POOL, ROWS = 1000, 6000, 500

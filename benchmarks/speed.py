@@ -53,8 +53,10 @@ def probe(name: str, *arguments: object) -> dict:
 
 
 def machine(data: Path, output: Path) -> dict:
-    bare = {"import tensorflow": measure("-c", "import tensorflow")}
-    return probe("matmul") | probe("plain_training") | bare
+    found = probe("matmul") | probe(
+        "plain_training"
+    )  # first, so that the import's files are cached
+    return found | {"import tensorflow": measure("-c", "import tensorflow")}
 
 
 def train(data: Path, output: Path) -> dict:

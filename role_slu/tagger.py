@@ -46,9 +46,9 @@ from role_slu.scoring.baselines import describe
 from role_slu.scoring.explanation import utterance_at
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
+from role_slu.transcripts.origin import files_of, options_of
 from role_slu.transcripts.parsing.columns import has_column
-from role_slu.transcripts.parsing.table import Parsed
-from role_slu.transcripts.read.origin import files_of, options_of
+from role_slu.transcripts.to_corpus import Parsed
 from role_slu.transcripts.words import cut_note
 from role_slu.turns.roles.guessing import with_roles
 from role_slu.turns.units.long_rows import noting_long_rows

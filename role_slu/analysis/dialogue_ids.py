@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import FILE_COLUMN, distinct
 from role_slu.transcripts.corpus import KEY_SEPARATOR
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, distinct
 from role_slu.transcripts.parsing.columns import find_column
 from role_slu.transcripts.parsing.ids import id_columns
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from role_slu.inference.tagged import Tagged
 from role_slu.transcripts import Corpus, Schema
-from role_slu.transcripts.review.columns import SHEET
+from role_slu.transcripts.review_columns import SHEET
 
 
 @dataclass(frozen=True)

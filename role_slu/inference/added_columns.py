@@ -7,10 +7,10 @@ from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
 from role_slu.scoring.predictions import Predictions
 from role_slu.transcripts import Corpus, Layout, Schema
-from role_slu.transcripts.parsing.cells import distinct, objects
+from role_slu.transcripts.cells import distinct, objects
+from role_slu.transcripts.origin import origin_of, with_origin
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.parsing.labels import read_group
-from role_slu.transcripts.read.origin import origin_of, with_origin
 
 DECIMALS = 4
 REVIEW = "needs_review"

@@ -20,14 +20,14 @@ from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.missing_columns import lacking_label_columns, require_named_columns
 from role_slu.transcripts.checks.unmapped_speakers import anyone_notes, nobody_mapped
 from role_slu.transcripts.names import caseless
-from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.origin import name_of, options_of
 from role_slu.transcripts.parsing.columns import has_column, with_usual_names
-from role_slu.transcripts.parsing.table import Parsed, parse_chunk, reading_notes
-from role_slu.transcripts.read.origin import name_of, options_of
-from role_slu.transcripts.review.columns import PLACE
+from role_slu.transcripts.review_columns import PLACE
+from role_slu.transcripts.to_corpus import Parsed, parse_chunk, reading_notes
 from role_slu.transcripts.words import cut_note
 
 Predict = Callable[[Corpus], Predictions]

@@ -7,11 +7,11 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
+from role_slu.transcripts import review_columns as columns
 from role_slu.transcripts.parsing.columns import find_column
-from role_slu.transcripts.parsing.table import Parsed
-from role_slu.transcripts.review import columns
 from role_slu.transcripts.review.answers import Review
 from role_slu.transcripts.review.placing import ADVICE
+from role_slu.transcripts.to_corpus import Parsed
 
 
 def require_placed(chunks: Iterable[Parsed]) -> Iterator[Parsed]:

@@ -17,7 +17,7 @@ from role_slu.errors import InputError
 from role_slu.saving.folder import locate_model
 from role_slu.spark.arranging import in_spoken_order
 from role_slu.spark.worker import Job, packed
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
+from role_slu.transcripts.cells import FILE_COLUMN, listing
 from role_slu.transcripts.parsing.columns import (
     find_column,
     find_fields,

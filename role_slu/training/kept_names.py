@@ -6,8 +6,8 @@ from dataclasses import replace
 from role_slu.layout import Layout
 from role_slu.plumbing.console import note
 from role_slu.transcripts import Group, Schema
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.names import caseless, header_key, name_key
-from role_slu.transcripts.parsing.cells import listing
 
 KINDS = ("one", "some", "any")  # each allows the cells of those before it
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from role_slu.transcripts.parsing.cells import objects
+from role_slu.transcripts.cells import objects
 
 BLOCK = 48  # neighbours are varied alike, so that history can show what kind of text it is
 MOST_ERRORS = 0.6  # a block's share of wrong words is up to this; a quarter of blocks have none

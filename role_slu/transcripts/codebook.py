@@ -7,9 +7,9 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
+from role_slu.transcripts.cells import cell_text, listing
 from role_slu.transcripts.limits import MAX_LABELS
 from role_slu.transcripts.names import find_name, name_key
-from role_slu.transcripts.parsing.cells import cell_text, listing
 from role_slu.transcripts.read.plain_table import read_grid
 
 Codebook = tuple[dict[str, str], ...]  # each code has the keys of FIELDS

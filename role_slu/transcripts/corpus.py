@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from role_slu.transcripts.parsing.cells import distinct
+from role_slu.transcripts.cells import distinct
 
 KEY_SEPARATOR = "\x1f"
 _ARRAYS = (

@@ -11,6 +11,7 @@ import pandas as pd
 
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout, merged
+from role_slu.transcripts.cells import FILE_COLUMN, listing
 from role_slu.transcripts.checks.missing_columns import require_labels, require_named_columns
 from role_slu.transcripts.checks.overlap import shared_dialogues
 from role_slu.transcripts.checks.repeated_rows import repeated_rows
@@ -18,13 +19,12 @@ from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.drafts import likely_merges, write_drafts
 from role_slu.transcripts.group import Group, count_labels
 from role_slu.transcripts.names import caseless
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
 from role_slu.transcripts.parsing.columns import read_column
-from role_slu.transcripts.parsing.table import examined, reading_notes
 from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.preparing import training_notes, training_stops
 from role_slu.transcripts.read.collection import Collection, by_cause
 from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.to_corpus import examined, reading_notes
 from role_slu.transcripts.words import MAX_WORDS, count_cut, count_tokens
 
 RARE = 10  # a label with fewer examples is hard to learn

@@ -10,11 +10,11 @@ import pandas as pd
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
+from role_slu.transcripts.cells import distinct
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.limits import MAX_ROLES
 from role_slu.transcripts.names import caseless, name_key
-from role_slu.transcripts.parsing.cells import distinct
 from role_slu.transcripts.parsing.spellings import near_duplicates
 from role_slu.transcripts.write.table import check_not_input, write_table
 

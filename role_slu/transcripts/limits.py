@@ -1,5 +1,7 @@
 """Limits, all well above real use, that turn a wrong file or column into a quick refusal."""
 
+from role_slu.errors import InputError
+
 MAX_CHARACTERS = 100_000  # of one cell
 MAX_LINE = 50_000_000  # characters, which in JSON may be a whole conversation
 MAX_DOCUMENT = 500_000_000  # characters of a .json file, which is read whole
@@ -7,3 +9,10 @@ MAX_COLUMNS = 2_000  # distinct fields of JSON records
 MAX_LABELS = 2_000  # distinct, in one label group
 MAX_ROLES = 8  # above this, speakers are taken to be people
 MAX_FORCED_ROLES = 64
+
+
+def too_long(place: str) -> InputError:
+    return InputError(
+        f"{place}: a cell has more than {MAX_CHARACTERS:,} characters, which is the limit. "
+        "Look for a quotation mark that is never closed, or split the cell into utterances."
+    )

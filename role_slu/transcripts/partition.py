@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 
 from role_slu.errors import InputError
+from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.names import caseless
-from role_slu.transcripts.parsing.cells import distinct, objects
 
 HELD_OUT = 0.125
 FEW_DIALOGUES = 5

@@ -7,6 +7,7 @@ import pandas as pd
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing import console
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.empty_labels import blank_notes, scattered_blanks
 from role_slu.transcripts.checks.joined_labels import joined_labels
 from role_slu.transcripts.checks.missing_columns import require_named_columns
@@ -16,12 +17,11 @@ from role_slu.transcripts.checks.unmapped_speakers import anyone_notes, nobody_m
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import header_key, name_key
-from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.origin import options_of
 from role_slu.transcripts.parsing.spellings import near_duplicates
-from role_slu.transcripts.parsing.table import parse, reading_notes
 from role_slu.transcripts.partition import hold_out
-from role_slu.transcripts.read.origin import options_of
 from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.to_corpus import parse, reading_notes
 from role_slu.transcripts.words import count_cut, cut_note
 
 NAMED = 3  # rows, in a note

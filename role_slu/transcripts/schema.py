@@ -9,12 +9,11 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import distinct, distinct_rows, listing, objects
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group, count_labels, learn_groups
 from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
 from role_slu.transcripts.names import caseless, name_key
-from role_slu.transcripts.parsing.cells import distinct, listing, objects
-from role_slu.transcripts.parsing.labels import distinct_rows
 
 PEOPLE = ("same speaker", "someone else")
 

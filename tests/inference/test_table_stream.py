@@ -15,6 +15,7 @@ from role_slu.inference.tables import adjusted_config, tag_stream, tagged_tables
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Chunk, Group, Layout, Schema, parse, read_chunks
+from role_slu.transcripts.origin import Locator
 
 SCHEMA = Schema(("agent", "caller"), False, (Group("labels", ("ask", "tell"), "one", (True,) * 2),))
 WINDOW = 4
@@ -175,13 +176,12 @@ def test_only_the_ends_of_open_dialogues_are_carried():
     assert len(carried) == 0
 
 
-def test_a_chunk_made_from_another_keeps_its_lines(tmp_path):
+def test_a_table_made_from_another_keeps_its_lines(tmp_path):
     calls().to_csv(tmp_path / "a.csv", index=False)
     (chunk,) = read_chunks(tmp_path, layout=Layout())
     rows = np.repeat(np.arange(24), 2)
-    doubled = chunk.with_rows(chunk.frame.iloc[rows].assign(text="piece"), rows)
-    assert isinstance(doubled, Chunk)
-    (tagged,) = tag_stream([doubled], *model())
+    doubled = Locator(chunk.frame).passed_on(chunk.frame.iloc[rows].assign(text="piece"), rows)
+    (tagged,) = tag_stream([Chunk(doubled)], *model())
     assert tagged.corpus.where(5).endswith("a.csv, line 4")
 
 

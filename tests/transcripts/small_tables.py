@@ -8,8 +8,8 @@ import pytest
 from role_slu import InputError
 from role_slu.layout import Layout, merged
 from role_slu.transcripts import parse
+from role_slu.transcripts.origin import options_of
 from role_slu.transcripts.preparing import checked
-from role_slu.transcripts.read.origin import options_of
 
 
 def calls(count=8, length=10, word="words"):

@@ -9,8 +9,8 @@ from small_tables import calls, dialogues, read, trained, turns
 
 from role_slu import InputError, read_transcripts
 from role_slu.transcripts import Layout, read_chunks
-from role_slu.transcripts.parsing.table import parse_chunk
 from role_slu.transcripts.review.shown import hash_of
+from role_slu.transcripts.to_corpus import parse_chunk
 
 
 def workbook(source, rows, answers, status="picked"):

@@ -9,7 +9,7 @@ from recorded import anonymous, calls, swapped, unpunctuated
 
 from role_slu import InputError
 from role_slu.transcripts import Layout, Schema, parse
-from role_slu.transcripts.parsing.table import Parsed
+from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.roles.assignment import assign
 from role_slu.turns.roles.guessing import with_guessed_roles
 from role_slu.turns.roles.hashed_words import hashed_words

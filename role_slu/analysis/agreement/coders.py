@@ -8,8 +8,8 @@ from role_slu.analysis.agreement.statistics import alpha, kappa, with_interval, 
 from role_slu.analysis.labelling import ratio, sum_by
 from role_slu.pages.table import Table
 from role_slu.transcripts import Corpus
+from role_slu.transcripts.cells import distinct
 from role_slu.transcripts.names import caseless
-from role_slu.transcripts.parsing.cells import distinct
 
 
 def coder_agreement(corpus: Corpus) -> pd.DataFrame:

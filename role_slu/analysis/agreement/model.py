@@ -19,7 +19,7 @@ from role_slu.analysis.agreement.statistics import (
 from role_slu.analysis.labelling import Labelling, group_numbers, ratio, sum_by
 from role_slu.scoring.predictions import Decisions
 from role_slu.transcripts import Corpus, Schema
-from role_slu.transcripts.parsing.cells import objects
+from role_slu.transcripts.cells import objects
 
 ALL = "(all)"
 WHOLLY_CODED = 0.8  # of a dialogue's rows. In one with fewer, the coder may have chosen which.

@@ -11,7 +11,7 @@ from role_slu.analysis.counts import summary
 from role_slu.analysis.counts.findings import Findings
 from role_slu.errors import InputError
 from role_slu.transcripts import check_output, write_table
-from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.write.workbook import MAX_SHEET_ROWS, write_sheets
 
 if TYPE_CHECKING:

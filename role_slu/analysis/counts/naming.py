@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from role_slu.analysis.counts.tally import Tally
-from role_slu.transcripts.review.columns import NO_LABEL
+from role_slu.transcripts.review_columns import NO_LABEL
 
 
 def named(names: Any, numbers: np.ndarray) -> pd.Categorical:

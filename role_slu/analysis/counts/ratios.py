@@ -15,8 +15,8 @@ from role_slu.analysis.counts.naming import beside, free
 from role_slu.analysis.counts.sample import Sample
 from role_slu.analysis.labelling import Labelling, ratio
 from role_slu.errors import InputError
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.names import caseless
-from role_slu.transcripts.parsing.cells import listing
 
 FEWEST = 5  # of the sample's rows that each side must be expected to have, for an interval
 FIGURES = ("numerator", "denominator", "estimate", "low", "high")

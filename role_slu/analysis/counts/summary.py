@@ -11,7 +11,7 @@ from role_slu.analysis.counts.findings import Findings
 from role_slu.analysis.counts.tally import EVERYONE, Tally
 from role_slu.pages.table import Table
 from role_slu.pages.text import percent, printable, span
-from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.cells import listing
 
 FEWEST_DIFFERENCES, MOST_TRANSITIONS = 8, 12  # that are listed
 POOR = " †"

@@ -11,21 +11,25 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from role_slu.analysis.counts.pieces import with_coded_rows_whole
-from role_slu.analysis.counts.times import times
 from role_slu.analysis.dialogue_ids import id_headers, id_table, numbered
 from role_slu.analysis.grouping import Grouping
 from role_slu.analysis.labelling import Labelling, coded_cells, group_numbers
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
 from role_slu.scoring.overlap import recognise
+from role_slu.scoring.predictions import Decisions
 from role_slu.transcripts import MAX_LABELS, Corpus, Group
+from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.parsing.cells import distinct, listing, objects
+from role_slu.transcripts.parsing.columns import read_cells
+from role_slu.transcripts.parsing.moments import readings
+from role_slu.transcripts.pieces import later_pieces, whole_rows
 from role_slu.transcripts.review.shown import Drawn
 from role_slu.transcripts.words import count_words
 
 EVERYONE, UNNAMED = "(everyone)", "(unnamed)"
+STARTS = ("start", "start_time", "begin", "begin_time", "onset", "timestamp")
+ENDS = ("end", "end_time", "stop", "stop_time", "offset")
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ def tally(stream: Iterable[Tagged], trained_on: Collection[str], by: str | None)
     for tagged in stream:
         if len(tagged.corpus):
             counter = counter or _Counter(tagged, trained_on, by)
-            counter.add(with_coded_rows_whole(tagged))
+            counter.add(_with_coded_rows_whole(tagged))
     if counter is None:
         raise InputError("The table has no utterances. Give one utterance a row.")
     return counter.finish()
@@ -105,7 +109,7 @@ class _Counter:
                 picked=corpus.picked,
                 trained=trained & coded.any(axis=1),
                 name=pd.util.hash_array(corpus.name),
-                **times(tagged, words),
+                **_times(tagged, words),
             )
         )
 
@@ -192,3 +196,43 @@ class _Counter:
             drawn=drawn.sort_index(kind="stable"),
             blank_dialogues=len(self.blank),
         )
+
+
+def _with_coded_rows_whole(tagged: Tagged) -> Tagged:
+    """`predict --split` repeats a row's labels on its pieces. Joined again, they count once."""
+    corpus, before = tagged.corpus, tagged.corpus.previous
+    repeats = later_pieces(tagged.frame, tagged.layout)[corpus.row] & (before >= 0)
+    if not (repeats := repeats & corpus.labelled & ~corpus.shown.astype(bool)).any():
+        return tagged
+    same = np.all([cells == cells[before] for cells in corpus.labels.values()], axis=0)
+    if not same[repeats].all():  # a coder has coded the pieces themselves
+        return tagged
+    kept = np.flatnonzero(~repeats)
+    text = pd.Series(corpus.text).groupby(np.cumsum(~repeats)).agg(" ".join).to_numpy(object)
+    said = tagged.predictions.understanding
+    said = Decisions(said.scores[kept], said.chosen[kept], said.confidence[kept])
+    return replace(
+        tagged,
+        corpus=replace(corpus.take(kept), text=text),
+        predictions=replace(tagged.predictions, understanding=said),
+    )
+
+
+def _times(tagged: Tagged, words: np.ndarray) -> dict[str, np.ndarray]:
+    """`start` and `time`, in the table's unit or, for clock times, in seconds. NaN if unknown."""
+    starts, ends, durations = (_readings(tagged, x) for x in (STARTS, ENDS, ("duration",)))
+    unknown = [np.full(len(tagged.frame), np.nan)]
+    pairs = [(start, end - start) for start in starts for end in ends]
+    pairs = pairs or [((starts or unknown)[0], (durations or unknown)[0])]
+    start, span = (x[tagged.corpus.row] for x in min(pairs, key=lambda x: (x[1] < 0).sum()))
+    # The pieces of a row repeat its times, so they share them by their words.
+    row, weight = whole_rows(tagged.frame, tagged.corpus, tagged.layout), np.maximum(words, 1)
+    span = np.where(span >= 0, span, np.nan) * weight / np.bincount(row, weight)[row]
+    earlier_pieces = pd.Series(span).groupby(row).cumsum() - span
+    return {"start": start + np.nan_to_num(earlier_pieces), "time": span.astype(np.float32)}
+
+
+def _readings(tagged: Tagged, names: tuple[str, ...]) -> list[np.ndarray]:
+    """The readings of the first of these columns that has any."""
+    columns = (read_cells(tagged.frame, name, tagged.layout) for name in names)
+    return next(filter(None, (readings(cells) for cells in columns if cells is not None)), [])

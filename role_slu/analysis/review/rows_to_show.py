@@ -9,20 +9,23 @@ import pandas as pd
 from role_slu.analysis.dialogue_ids import id_headers, numbered
 from role_slu.analysis.grouping import Grouping
 from role_slu.analysis.labelling import coded_cells, coded_singly
-from role_slu.analysis.review.doubtful_rows import closeness, pick
 from role_slu.analysis.review.random_sample import draw
 from role_slu.analysis.review.task import Review, check_number, sheet_table
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
 from role_slu.scoring.mistakes import rank_mistakes
+from role_slu.transcripts import Schema
+from role_slu.transcripts import review_columns as columns
+from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.codebook import Codebook
-from role_slu.transcripts.parsing.cells import distinct, objects
+from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.columns import has_column
-from role_slu.transcripts.review import columns
-from role_slu.transcripts.review.columns import CHECK, CODE, CURRENT, NO_LABEL, SUGGESTED
+from role_slu.transcripts.review_columns import CHECK, CODE, CURRENT, NO_LABEL, SUGGESTED
 
 MOST_ROWS = 20_000
 BEFORE, AFTER = 3, 1  # rows of context
+CHECKED_SHARE = 0.2  # of the rows, at most, while there are uncoded ones
+DISAGREES = 0.5  # above this, `rank_mistakes` says that the model prefers another answer
 
 
 def check_options(rows: int, random: bool, by: str | None, seed: int | None) -> None:
@@ -97,7 +100,7 @@ def _utterances(tagged: Tagged, random: bool) -> pd.DataFrame:
     mistake = rank_mistakes(corpus, schema, said) if to_check.any() else np.nan
     rows["mistake"] = np.where(to_check, mistake, np.nan)
     rows["closeness"] = np.where(
-        uncoded.any(axis=1), closeness(said.scores, schema, uncoded), np.nan
+        uncoded.any(axis=1), _closeness(said.scores, schema, uncoded), np.nan
     )
     separator = tagged.layout.label_separator
     for number, (group, cells) in enumerate(schema.cells(said.chosen, separator).items()):
@@ -109,7 +112,7 @@ def _utterances(tagged: Tagged, random: bool) -> pd.DataFrame:
 
 
 def _picked(said: pd.DataFrame, rows: int) -> pd.DataFrame:
-    to_code, to_check = pick(said, rows)
+    to_code, to_check = _pick(said, rows)
     if to_code.empty and to_check.empty:
         raise InputError(
             "There is nothing to review: no row with text is uncoded, and the model doubts none of "
@@ -156,3 +159,28 @@ def _around(said: pd.DataFrame, utterances: pd.Index) -> pd.Series:
     near = (own + np.tile(np.arange(-BEFORE, AFTER + 1), len(utterances))).to_numpy()
     near, dialogue = near.clip(0, len(said) - 1), said["dialogue"].to_numpy()
     return pd.Series(own, near)[dialogue[near] == dialogue[own]]
+
+
+def _closeness(scores: np.ndarray, schema: Schema, uncoded: np.ndarray) -> np.ndarray:
+    """How near each row comes to another answer in any of its uncoded groups, from 0 to 1."""
+    near = np.zeros(uncoded.shape)
+    for number, (group, span) in enumerate(zip(schema.groups, schema.slices, strict=True)):
+        if group.kind == "one" and len(group.labels) > 1 and not group.optional:
+            second, first = np.partition(scores[:, span], -2, axis=1)[:, -2:].T
+            near[:, number] = 1 - (first - second)
+        else:
+            near[:, number] = 1 - np.abs(2 * scores[:, span] - 1).min(axis=1)
+    return (near * uncoded).max(axis=1)
+
+
+def _pick(utterances: pd.DataFrame, rows: int) -> tuple[pd.Index, pd.Index]:
+    """The utterances to code, by their `closeness`, and those to check, by their `mistake`.
+
+    One that repeats a better one's wording waits for all others.
+    """
+    ranked = utterances["closeness"].dropna().sort_values(ascending=False, kind="stable").index
+    repeated = utterances["text"][ranked].map(caseless).duplicated().to_numpy()
+    uncoded = ranked[np.argsort(repeated, kind="stable")]
+    mistakes = utterances["mistake"][utterances["mistake"] > DISAGREES]
+    checked = mistakes.nlargest(max(int(CHECKED_SHARE * rows), rows - len(uncoded))).index
+    return uncoded[: rows - len(checked)], checked

@@ -11,12 +11,12 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout, merged
 from role_slu.plumbing.console import note
 from role_slu.transcripts import parse
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.codebook import Codebook, read_codebook
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.origin import options_of
 from role_slu.transcripts.parsing.columns import with_usual_names
-from role_slu.transcripts.read.origin import options_of
-from role_slu.transcripts.review.columns import CODE, PLACE, RUN, SHEET, STATUS, TASK
+from role_slu.transcripts.review_columns import CODE, PLACE, RUN, SHEET, STATUS, TASK
 
 MOST_ROWS = 100_000
 

@@ -11,10 +11,10 @@ from role_slu.analysis.review.workbook import Task, write_review
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.parsing.cells import FILE_COLUMN
-from role_slu.transcripts.review import columns
-from role_slu.transcripts.review.columns import CHECK, CODE, RUN, TASK
+from role_slu.transcripts import review_columns as columns
+from role_slu.transcripts.cells import FILE_COLUMN
 from role_slu.transcripts.review.shown import hash_of
+from role_slu.transcripts.review_columns import CHECK, CODE, RUN, TASK
 from role_slu.transcripts.write.workbook import MAX_SHEET_CELL
 
 

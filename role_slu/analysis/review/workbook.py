@@ -14,7 +14,7 @@ from xlsxwriter.utility import xl_range, xl_range_abs
 from role_slu.layout import Layout
 from role_slu.transcripts.codebook import Codebook
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.review.columns import HIDDEN, RUN, SHEET_NAME, SUGGESTED, TASK
+from role_slu.transcripts.review_columns import HIDDEN, RUN, SHEET_NAME, SUGGESTED, TASK
 from role_slu.transcripts.write.workbook import MAX_SHEET_CELL, new_workbook, write_cell
 
 TEXT_WIDTH, MOST_WIDTH = 62, 26

@@ -6,10 +6,10 @@ from collections import Counter
 import pandas as pd
 
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.parsing.cells import listing
 from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.label_cells import LINE_BREAK
 

@@ -8,13 +8,13 @@ import pyarrow as pa
 
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import FILE_COLUMN, coded, column_cells, listing, matching
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.limits import MAX_ROLES
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, coded, column_cells, listing, matching
+from role_slu.transcripts.origin import name_of
 from role_slu.transcripts.parsing.columns import find_fields, has_column, other_cells, read_cells
 from role_slu.transcripts.parsing.moments import kind_of
 from role_slu.transcripts.parsing.nested import decoded, field_names
-from role_slu.transcripts.read.origin import name_of
 from role_slu.transcripts.words import count_words
 
 NO_SPEAKERS = (

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import distinct, listing, matching, objects, text_array
 from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
 from role_slu.transcripts.clock import TIME
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.names import find_name
-from role_slu.transcripts.parsing.cells import distinct, listing, matching, objects, text_array
 from role_slu.transcripts.parsing.speakers import speaks_again
 from role_slu.transcripts.words import count_words
 

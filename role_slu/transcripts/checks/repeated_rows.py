@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import coded
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.parsing.cells import coded
 from role_slu.transcripts.parsing.columns import other_cells, read_column
 
 REPEATED_SHARE = 0.05

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from role_slu.layout import ANYONE, Layout
+from role_slu.transcripts.cells import distinct, listing
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.parsing.cells import distinct, listing
 
 
 def _only_anyone(corpus: Corpus, layout: Layout) -> np.ndarray:

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from role_slu.errors import InputError
+from role_slu.transcripts.cells import listing, matching
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.parsing.cells import listing, matching
 from role_slu.transcripts.parsing.order import sorted_by
 
 

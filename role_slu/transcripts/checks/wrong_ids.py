@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import FILE_COLUMN, coded, distinct
 from role_slu.transcripts.checks.repeated_rows import merging_advice
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.names import DIALOGUE_NAMES, header_key
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, coded, distinct
 from role_slu.transcripts.parsing.moments import kind_of, readings
 
 _ID_NAME = r"(\b|_)(?i:id|key|ref)$|[a-z]I[dD]$"

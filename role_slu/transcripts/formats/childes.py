@@ -8,10 +8,10 @@ import pylangacq
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.clock import END, START
-from role_slu.transcripts.read.accounting import Notes, Passage, account
-from role_slu.transcripts.read.part import Part
-from role_slu.transcripts.read.text import TextFile
-from role_slu.transcripts.read.turns import Transcript, Turn
+from role_slu.transcripts.parts.accounting import Notes, Passage, account
+from role_slu.transcripts.parts.part import Part
+from role_slu.transcripts.parts.text import TextFile
+from role_slu.transcripts.parts.turns import Transcript, Turn
 
 _TIER = re.compile(r"[*%][^\s:]+:|@|\s|$")  # or a header, a continued line or a blank one
 _BULLET = re.compile(r"\x15(?:%\w+:[^\x15]{0,200}?_)?(\d{1,12})_(\d{1,12})-?\x15")  # milliseconds

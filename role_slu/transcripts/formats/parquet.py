@@ -10,8 +10,8 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.formats.json.messages import fields_of
 from role_slu.transcripts.formats.json.rows import Records, plain
-from role_slu.transcripts.read.accounting import Notes
-from role_slu.transcripts.read.part import BATCH, Column, Part, column_of
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.part import BATCH, Column, Part, column_of
 
 
 def read_parquet(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:

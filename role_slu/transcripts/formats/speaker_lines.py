@@ -12,13 +12,13 @@ from pathlib import Path
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.clock import TIME, seconds
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.parsing.cells import listing
-from role_slu.transcripts.read.accounting import Notes, Passage
-from role_slu.transcripts.read.line_template import match_lines, propose
-from role_slu.transcripts.read.part import Part
-from role_slu.transcripts.read.turns import (
+from role_slu.transcripts.parts.accounting import Notes, Passage
+from role_slu.transcripts.parts.line_template import match_lines, propose
+from role_slu.transcripts.parts.part import Part
+from role_slu.transcripts.parts.turns import (
     COLON,
     NAME,
     NAMED,

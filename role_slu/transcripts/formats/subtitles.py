@@ -11,10 +11,10 @@ from itertools import groupby, pairwise
 
 from role_slu.layout import Layout
 from role_slu.transcripts.clock import CUE, END, START, TIME
-from role_slu.transcripts.read.accounting import Notes, Passage
-from role_slu.transcripts.read.part import Part
-from role_slu.transcripts.read.text import TextFile
-from role_slu.transcripts.read.turns import (
+from role_slu.transcripts.parts.accounting import Notes, Passage
+from role_slu.transcripts.parts.part import Part
+from role_slu.transcripts.parts.text import TextFile
+from role_slu.transcripts.parts.turns import (
     NAME,
     NAMED,
     NOT_A_NAME,

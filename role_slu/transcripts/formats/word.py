@@ -7,11 +7,11 @@ from typing import Any
 from role_slu.layout import Layout
 from role_slu.transcripts.formats.speaker_lines import read_lines
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.read.accounting import Notes, Passage, account
-from role_slu.transcripts.read.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
-from role_slu.transcripts.read.office import unpacked
-from role_slu.transcripts.read.part import Part
-from role_slu.transcripts.read.turns import NAMED, SENTENCE, is_about_file
+from role_slu.transcripts.parts.accounting import Notes, Passage, account
+from role_slu.transcripts.parts.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
+from role_slu.transcripts.parts.office import unpacked
+from role_slu.transcripts.parts.part import Part
+from role_slu.transcripts.parts.turns import NAMED, SENTENCE, is_about_file
 
 Block = str | list[Row]  # a paragraph or a table
 

@@ -21,13 +21,13 @@ from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import cell_text
 from role_slu.transcripts.names import TEXT_NAMES, find_name, header_key
-from role_slu.transcripts.parsing.cells import cell_text
-from role_slu.transcripts.read.accounting import Notes
-from role_slu.transcripts.read.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
-from role_slu.transcripts.read.office import unpacked
-from role_slu.transcripts.read.part import Part
-from role_slu.transcripts.review.columns import PLACE, RUN, TASK
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
+from role_slu.transcripts.parts.office import unpacked
+from role_slu.transcripts.parts.part import Part
+from role_slu.transcripts.review_columns import PLACE, RUN, TASK
 
 _SPARE_ROWS = 10_000  # empty rows that a sheet may hold before they are left out
 _CELL = rb'<c (?:\w+="\w*" )*?r="'  # up to the cell's address

@@ -1,1 +1,1 @@
-"""A table to a corpus: columns, ids, speakers, labels, order and times."""
+"""The steps from a table to a corpus: columns, ids, speakers, labels, order and times."""

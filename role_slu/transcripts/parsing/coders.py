@@ -8,9 +8,9 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import FILE_COLUMN, distinct, listing, objects
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.names import caseless, name_key
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, distinct, listing, objects
 from role_slu.transcripts.parsing.columns import read_column
 
 

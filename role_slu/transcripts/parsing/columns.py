@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import AnyLayout, Layout, merged
-from role_slu.transcripts.limits import MAX_CHARACTERS
+from role_slu.transcripts import review_columns
+from role_slu.transcripts.cells import FILE_COLUMN, column_cells
+from role_slu.transcripts.limits import MAX_CHARACTERS, too_long
 from role_slu.transcripts.names import (
     SPEAKER_NAMES,
     TEXT_NAMES,
@@ -17,10 +19,8 @@ from role_slu.transcripts.names import (
     find_name,
     header_key,
 )
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, column_cells
+from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.parsing.nested import inner_cells
-from role_slu.transcripts.read.origin import locate, name_of
-from role_slu.transcripts.review import columns as review_layout
 
 ADDED = ("predicted_", "confidence_", "forecast_", "score_", "mapped_", "role_slu_", "mistake_rank")
 
@@ -89,7 +89,7 @@ def read_column(frame: pd.DataFrame, name: str, layout: Layout) -> np.ndarray | 
 def other_columns(frame: pd.DataFrame, layout: Layout) -> list[int]:
     """The positions of the user's columns that hold no id, speaker, text or labels."""
     named = [*layout.dialogue_columns, layout.speaker, *layout.text_columns, *layout.label_columns]
-    taken = set(map(header_key, [*named, FILE_COLUMN, *review_layout.COLUMNS]))
+    taken = set(map(header_key, [*named, FILE_COLUMN, *review_columns.COLUMNS]))
     return [
         position
         for position, header in enumerate(frame.columns)
@@ -108,10 +108,3 @@ def other_cells(frame: pd.DataFrame, layout: Layout, rows: np.ndarray) -> dict[s
 def is_added(header: object) -> bool:
     """Whether a column is one that `predict` or cross-validation wrote."""
     return str(header).startswith(ADDED)
-
-
-def too_long(place: str) -> InputError:
-    return InputError(
-        f"{place}: a cell has more than {MAX_CHARACTERS:,} characters, which is the limit. "
-        "Look for a quotation mark that is never closed, or split the cell into utterances."
-    )

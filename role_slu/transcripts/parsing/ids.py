@@ -7,15 +7,15 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.corpus import KEY_SEPARATOR
-from role_slu.transcripts.names import DIALOGUE_NAMES, WHOLE_NUMBER, header_key
-from role_slu.transcripts.parsing.cells import (
+from role_slu.transcripts.cells import (
     FILE_COLUMN,
     coded,
     listing,
 )
+from role_slu.transcripts.corpus import KEY_SEPARATOR
+from role_slu.transcripts.names import DIALOGUE_NAMES, WHOLE_NUMBER, header_key
+from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.parsing.columns import has_column, other_columns, read_cells
-from role_slu.transcripts.read.origin import locate, name_of
 
 
 def id_columns(frame: pd.DataFrame, layout: Layout) -> list[tuple[str, ...]]:

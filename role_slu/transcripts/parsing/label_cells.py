@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from role_slu.transcripts.parsing.cells import cell_text, listing
+from role_slu.transcripts.cells import cell_text, listing
 from role_slu.transcripts.parsing.nested import decoded, field_names
 
 LINE_BREAK = r"\n"  # as a separator is typed

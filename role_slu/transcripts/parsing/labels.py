@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import INDICATOR_GROUP, Layout
+from role_slu.transcripts.cells import coded, distinct_rows, listing, objects
 from role_slu.transcripts.limits import MAX_LABELS
 from role_slu.transcripts.names import caseless, name_key
-from role_slu.transcripts.parsing.cells import coded, listing, objects
+from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.label_cells import NotLabels, split_cells
 from role_slu.transcripts.parsing.spellings import commonest_spellings
-from role_slu.transcripts.read.origin import locate, name_of
 
 NOT_LABELLED = "n/a"
 _UNCODED = (NOT_LABELLED, "#n/a")  # the second is what Excel's look-ups give
@@ -112,15 +112,3 @@ def _read_indicators(
     ]
     tuples[~labelled] = None
     return tuples
-
-
-def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For a boolean matrix: each row's number, and the distinct rows."""
-    packed = np.ascontiguousarray(np.packbits(matrix, axis=1))
-    rows = pa.Array.from_buffers(
-        pa.binary(packed.shape[1]), len(packed), [None, pa.py_buffer(packed)]
-    )
-    codes = rows.dictionary_encode().indices.to_numpy()
-    example = np.empty(codes.max(initial=-1) + 1, np.int64)
-    example[codes] = np.arange(len(codes))
-    return codes, matrix[example]

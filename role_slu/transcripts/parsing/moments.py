@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
+from role_slu.transcripts.cells import matching
 from role_slu.transcripts.clock import seconds
-from role_slu.transcripts.parsing.cells import matching
 
 SAMPLE = 50  # cells, by which a column's kind is told
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -59,11 +59,10 @@ def _sample(cells: pa.Array) -> pa.Array:
 
 
 def _bare(cells: pa.Array) -> pa.Array:
-    """Of `1:05 - 1:09` the start is kept. A video's frames, as in `0:01:05:12`, are decimals."""
+    """Of `1:05 - 1:09` the start is kept."""
     cells = pc.utf8_trim(cells, " \t\r\n\xa0[]()")
     span = r"^(\d+:\d[\d:.,]*) ?(?:-|-->|\x{2013}) ?\d+:\d[\d:.,]*$"
-    cells = pc.replace_substring_regex(cells, span, r"\1")
-    return pc.replace_substring_regex(cells, r"^(\d+:\d\d:\d\d)[:;](\d\d)$", r"\1.\2")
+    return pc.replace_substring_regex(cells, span, r"\1")
 
 
 def _fullest(found: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:

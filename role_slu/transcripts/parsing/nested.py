@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from role_slu.errors import InputError
+from role_slu.transcripts.cells import cell_text, coded, listing, valid_text
 from role_slu.transcripts.names import header_key
-from role_slu.transcripts.parsing.cells import cell_text, coded, listing, valid_text
 
 _ABSENT = object()
 

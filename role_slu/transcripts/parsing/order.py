@@ -5,9 +5,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from role_slu.transcripts.cells import coded, matching
 from role_slu.transcripts.clock import DAY
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.parsing.cells import coded, matching
 from role_slu.transcripts.parsing.moments import SAMPLE, kind_of, readings
 
 # Each way in which a clock starts again: its lowest reading, and how long it runs, in seconds.

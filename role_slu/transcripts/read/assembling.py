@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import FILE_COLUMN, objects, text_array
 from role_slu.transcripts.checks.missing_columns import missing_columns
 from role_slu.transcripts.names import dotted_heads, header_key
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, objects, text_array
+from role_slu.transcripts.origin import Run, remembered
 from role_slu.transcripts.parsing.labels import NOT_LABELLED
-from role_slu.transcripts.read.accounting import Notes
-from role_slu.transcripts.read.origin import Run, remembered
-from role_slu.transcripts.read.part import ColumnId, Part, as_text, is_text
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.part import ColumnId, Part, as_text, is_text
 
 _FILE = (header_key(FILE_COLUMN), 0)
 # What pandas would otherwise turn into floats or objects.

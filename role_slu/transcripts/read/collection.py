@@ -9,13 +9,13 @@ import pandas as pd
 
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.parsing.cells import listing
-from role_slu.transcripts.parsing.table import parse
-from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.cells import listing
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.read.assembling import Plan
-from role_slu.transcripts.read.part import Part
 from role_slu.transcripts.read.reading import NO_ROWS, no_rows, table_of
 from role_slu.transcripts.read.sources import find_sources, read_parts
+from role_slu.transcripts.to_corpus import parse
 
 
 class Collection:

@@ -12,10 +12,10 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout, merged
 from role_slu.transcripts.formats.workbook import is_review
 from role_slu.transcripts.names import find_name, header_key
-from role_slu.transcripts.read.accounting import Notes, runs_of
-from role_slu.transcripts.read.part import Part, as_text
-from role_slu.transcripts.read.text import TextFile
-from role_slu.transcripts.read.turns import stem
+from role_slu.transcripts.parts.accounting import Notes, runs_of
+from role_slu.transcripts.parts.part import Part, as_text
+from role_slu.transcripts.parts.text import TextFile
+from role_slu.transcripts.parts.turns import stem
 
 _SAMPLE = 20_000  # words from a file's beginning that are compared
 _FULLEST_FIRST = (".json", ".vtt", ".srt", ".docx", ".txt", ".tsv")  # after every other table

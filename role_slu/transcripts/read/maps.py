@@ -7,10 +7,10 @@ from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.formats.json.files import load
 from role_slu.transcripts.names import caseless, header_key
-from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.text import TextFile
 from role_slu.transcripts.read.plain_table import read_grid
 from role_slu.transcripts.read.sources import reporting
-from role_slu.transcripts.read.text import TextFile
 
 # What a header may call the name as written, the name as meant, and the label column.
 HEADERS = (

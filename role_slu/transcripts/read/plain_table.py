@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import cell_text
 from role_slu.transcripts.formats import delimited
 from role_slu.transcripts.formats.workbook import load_sheets
-from role_slu.transcripts.parsing.cells import cell_text
-from role_slu.transcripts.read.accounting import Notes
-from role_slu.transcripts.read.grid import Header, is_blank
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.grid import Header, is_blank
+from role_slu.transcripts.parts.text import TextFile
 from role_slu.transcripts.read.sources import reporting
-from role_slu.transcripts.read.text import TextFile
 
 
 def read_grid(path: Path) -> list[tuple[str, list[str]]]:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout, merged
-from role_slu.transcripts.parsing.cells import listing
-from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.cells import listing
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.read.assembling import Plan
-from role_slu.transcripts.read.part import Part
 from role_slu.transcripts.read.sources import find_sources, read_parts
 
 

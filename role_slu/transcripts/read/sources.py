@@ -16,11 +16,11 @@ from role_slu.transcripts.formats.parquet import read_parquet
 from role_slu.transcripts.formats.subtitles import TIMING, read_subtitles
 from role_slu.transcripts.formats.word import read_word
 from role_slu.transcripts.formats.workbook import read_workbook
-from role_slu.transcripts.read.accounting import Notes, Passage
+from role_slu.transcripts.parts.accounting import Notes, Passage
+from role_slu.transcripts.parts.part import Part
+from role_slu.transcripts.parts.text import TextFile
+from role_slu.transcripts.parts.turns import NoSpeakersError
 from role_slu.transcripts.read.copies import without_copies
-from role_slu.transcripts.read.part import Part
-from role_slu.transcripts.read.text import TextFile
-from role_slu.transcripts.read.turns import NoSpeakersError
 
 Reader = Callable[[Path, Layout, Notes], Iterator[Part]]
 

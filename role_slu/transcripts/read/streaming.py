@@ -11,17 +11,18 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.workbook import is_review
 from role_slu.transcripts.names import dotted_heads, find_name, header_key
-from role_slu.transcripts.parsing.table import parse
-from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.origin import Locator
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.part import Column, Part, is_text
 from role_slu.transcripts.read.assembling import Plan
-from role_slu.transcripts.read.chunk import Chunk
-from role_slu.transcripts.read.part import Column, Part, is_text
 from role_slu.transcripts.read.reading import all_parts
 from role_slu.transcripts.read.sources import find_sources
 from role_slu.transcripts.review.answers import Review
+from role_slu.transcripts.to_corpus import parse
 
 KEPT_BYTES = 128 << 20  # a smaller table is read once, and a larger one twice
 LONG = 64  # bytes; in a larger table, the first pass keeps only a digest of a longer cell
@@ -104,10 +105,11 @@ def _whole_dialogues(
         if to_split and review.unplaced(corpus).any():  # they may be pieces of any turn
             rows = len(frame)
     outline = Outline.of(replace(corpus, utterance_of_row=corpus.utterance_of_row[order]), True)
-    whole = Chunk(frame, np.zeros(len(frame), bool), len(frame), corpus.utterance_of_row)
+    place, lines = corpus.utterance_of_row, Locator(frame)
     del corpus
     for own in map(np.sort, np.split(order, outline.ends(rows)[:-1])):
-        yield whole.with_rows(frame.iloc[own], own)
+        going_on = np.zeros(len(own), bool)
+        yield Chunk(lines.passed_on(frame.iloc[own], own), going_on, len(frame), place[own])
 
 
 def _first_pass(parts: Iterable[Part], plan: Plan) -> tuple[list[Part], bool]:

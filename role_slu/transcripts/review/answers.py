@@ -9,19 +9,19 @@ import pandas as pd
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.console import note
+from role_slu.transcripts import review_columns as columns
+from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import caseless, name_key
-from role_slu.transcripts.parsing.cells import distinct, listing, objects
+from role_slu.transcripts.origin import locate
 from role_slu.transcripts.parsing.coders import vote
 from role_slu.transcripts.parsing.columns import has_column, read_column
 from role_slu.transcripts.parsing.labels import read_group
 from role_slu.transcripts.parsing.speakers import with_roles
-from role_slu.transcripts.read.origin import locate
-from role_slu.transcripts.review import columns
-from role_slu.transcripts.review.columns import CHECK, PICKED, RANDOM, SEEN, SHEET, STATUSES
 from role_slu.transcripts.review.placing import Placing
 from role_slu.transcripts.review.shown import Drawn, Shown, hash_of
+from role_slu.transcripts.review_columns import CHECK, PICKED, RANDOM, SEEN, SHEET, STATUSES
 
 TABLE = "the table"  # as a coder's name
 

@@ -8,10 +8,10 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from role_slu.errors import InputError
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
-from role_slu.transcripts.parsing.cells import listing
-from role_slu.transcripts.review.columns import SHEET
 from role_slu.transcripts.review.shown import Shown
+from role_slu.transcripts.review_columns import SHEET
 
 ADVICE = (
     "Give the table that the workbook was made from, unchanged, and with the same options. If it "

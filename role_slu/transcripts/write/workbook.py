@@ -17,7 +17,7 @@ import xlsxwriter
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.parsing.cells import cell_text, valid_text
+from role_slu.transcripts.cells import cell_text, valid_text
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_SHEET_COLUMNS = 16_384

@@ -8,9 +8,9 @@ import numpy as np
 from role_slu.errors import InputError
 from role_slu.plumbing.console import note
 from role_slu.transcripts import Corpus, Layout, Schema
+from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.parsing.cells import distinct, objects
-from role_slu.transcripts.parsing.table import Parsed
+from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.roles.model import RoleModel
 from role_slu.turns.roles.swapped_names import check_names
 

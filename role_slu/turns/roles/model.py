@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from role_slu.transcripts import Corpus, Schema
+from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.parsing.cells import distinct, objects
 from role_slu.turns.roles.assignment import assign, sharing_of
 from role_slu.turns.roles.contrast import Pair, Said, distinct_pairs
 from role_slu.turns.roles.hashed_words import BUCKETS, hashed_words, totals

@@ -4,7 +4,7 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.transcripts import Corpus, Schema
-from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.cells import listing
 from role_slu.turns.roles.contrast import Said
 from role_slu.turns.roles.model import RoleModel
 

@@ -6,8 +6,8 @@ import pandas as pd
 from role_slu.transcripts.clock import CUE, END, START
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.parsing.columns import has_column, read_column
-from role_slu.transcripts.parsing.table import Parsed
 from role_slu.transcripts.review.answers import Review
+from role_slu.transcripts.to_corpus import Parsed
 
 LONGEST_PAUSE = 2.0  # seconds; after more, a speaker has begun again
 _ENDS_SENTENCE = "(?s).*(?:[!?\u3002\uff01\uff0e\uff1f\u061f\u06d4\u0964]|[^.]\\.)[\\pP\\pZ]*|\\s*"

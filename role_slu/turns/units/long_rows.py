@@ -7,7 +7,7 @@ import numpy as np
 
 from role_slu.plumbing.console import note
 from role_slu.transcripts import Corpus
-from role_slu.transcripts.parsing.table import Parsed
+from role_slu.transcripts.to_corpus import Parsed
 
 ROW_LENGTH = "row_length"  # in the record of a model's training
 

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from role_slu.transcripts import Corpus
+from role_slu.transcripts.cells import objects
 from role_slu.transcripts.clock import END
-from role_slu.transcripts.parsing.cells import objects
+from role_slu.transcripts.origin import Locator
 from role_slu.transcripts.parsing.columns import find_column, read_column
-from role_slu.transcripts.parsing.table import Parsed
 from role_slu.transcripts.pieces import PIECE, later_pieces
-from role_slu.transcripts.read.origin import made_from
 from role_slu.transcripts.review.answers import Review
+from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.units.cues import continuing
 from role_slu.turns.units.cutting import Cut
 
@@ -43,7 +43,7 @@ def in_units(chunks: Iterable[Parsed], cut: Cut, keep_coded: bool = False) -> It
         going_on = corpus.per_row(chunk.going_on[first], False)
         if unplaced.any() and (review := Review.of(frame, chunk.layout)):
             corpus = review.refolded(corpus, chunk.layout)
-        frame = made_from(frame, chunk.frame, source)
+        frame = Locator(chunk.frame).passed_on(frame, source)
         yield Parsed(frame, corpus, going_on[corpus.row], chunk.layout)
 
 

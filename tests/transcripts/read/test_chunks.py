@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from role_slu import InputError
 from role_slu.transcripts import Layout, parse, read_chunks, read_transcripts
-from role_slu.transcripts.parsing.table import parse_chunk
 from role_slu.transcripts.read import streaming
+from role_slu.transcripts.to_corpus import parse_chunk
 
 
 def utterances(corpus):

@@ -13,7 +13,7 @@ import pytest
 from role_slu import InputError
 from role_slu.plumbing.atomic import replacing_file, replacing_folder
 from role_slu.transcripts import check_output, read_transcripts, write_table
-from role_slu.transcripts.parsing.cells import cell_text
+from role_slu.transcripts.cells import cell_text
 from role_slu.transcripts.write import workbook
 from role_slu.transcripts.write.workbook import new_workbook, write_cell, write_sheets
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import FILE_COLUMN, listing
 from role_slu.transcripts.formats.json.label_studio import is_task, label_paragraphs
 from role_slu.transcripts.formats.json.messages import (
     MESSAGE_LISTS,
@@ -21,8 +22,7 @@ from role_slu.transcripts.formats.json.messages import (
 )
 from role_slu.transcripts.formats.json.recognisers import read_reply, said, turns_of
 from role_slu.transcripts.names import DIALOGUE_NAMES, TEXT_NAMES, find_name, header_key
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, listing
-from role_slu.transcripts.read.accounting import Passage, unread
+from role_slu.transcripts.parts.accounting import Passage, unread
 
 # In the object around a list of messages.
 IDS = ("id", *(name for name in DIALOGUE_NAMES if name.endswith("id")), "contactid", "senderid")

@@ -9,9 +9,9 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.formats.json.rows import Numbered, Records
 from role_slu.transcripts.limits import MAX_DOCUMENT
-from role_slu.transcripts.read.accounting import Notes
-from role_slu.transcripts.read.part import Part
-from role_slu.transcripts.read.text import TextFile
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.part import Part
+from role_slu.transcripts.parts.text import TextFile
 
 _DECODER = json.JSONDecoder(strict=False)  # a tab that was pasted into a string is accepted
 

@@ -2,8 +2,8 @@
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.formats.json.messages import Record
-from role_slu.transcripts.parsing.cells import listing
 
 
 def is_task(record: Record) -> bool:

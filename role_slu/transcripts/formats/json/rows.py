@@ -9,6 +9,7 @@ from typing import Any
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout, merged
+from role_slu.transcripts.cells import cell_text, listing
 from role_slu.transcripts.clock import END, START
 from role_slu.transcripts.formats.json.conversations import (
     Conversation,
@@ -41,10 +42,9 @@ from role_slu.transcripts.names import (
     find_name,
     header_key,
 )
-from role_slu.transcripts.parsing.cells import cell_text, listing
-from role_slu.transcripts.read.accounting import Notes
-from role_slu.transcripts.read.part import Column, Part, batches, column_of
-from role_slu.transcripts.read.turns import stem
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.part import Column, Part, batches, column_of
+from role_slu.transcripts.parts.turns import stem
 
 MAX_REPEATED = 5_000  # characters of a conversation's own field, which is repeated on each row
 MAX_NESTED = 32_767  # characters of an unused list or object; a workbook's cell holds no more

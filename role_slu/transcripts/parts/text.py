@@ -11,7 +11,7 @@ import chardet
 
 from role_slu.errors import InputError
 from role_slu.transcripts.limits import MAX_LINE
-from role_slu.transcripts.read.accounting import Notes
+from role_slu.transcripts.parts.accounting import Notes
 
 EXAMINED = 64 << 20  # bytes from which the encoding is told
 BLOCK = 1 << 16  # characters

@@ -8,10 +8,10 @@ from typing import Any
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import cell_text, listing
 from role_slu.transcripts.names import SPEAKER_NAMES, TEXT_NAMES, find_name, header_key, name_key
-from role_slu.transcripts.parsing.cells import cell_text, listing
-from role_slu.transcripts.read.accounting import Notes
-from role_slu.transcripts.read.part import BATCH, Column, Part, column_of
+from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.part import BATCH, Column, Part, column_of
 
 HEAD = 50  # the header is among this many rows from the top, blank ones aside
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from role_slu.errors import InputError
 from role_slu.plumbing import console
-from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.cells import listing
 
 
 class Notes:

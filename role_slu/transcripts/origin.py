@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import ANYONE, MAPS, OPENING, Layout
-from role_slu.transcripts.parsing.cells import FILE_COLUMN, column_cells
+from role_slu.transcripts.cells import FILE_COLUMN, column_cells
 
 # From this row on, the line rises by the step with each row: (row, "calls.csv, line", line, step).
 Run = tuple[int, str, int, int]
@@ -77,16 +77,6 @@ def remembered(
     return with_origin(frame, Origin(layout.table_options, files, lines))
 
 
-def made_from(frame: pd.DataFrame, source: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-    """`frame`, with the origin of `source`, from whose `rows` it was made."""
-    if (origin := origin_of(source)) is None:
-        return frame
-    if lines := _current_lines(source):
-        rows = rows if lines.rows is None else lines.rows[rows]
-        lines = Lines(lines.runs, frame.shape[1], _checksum(frame), rows)
-    return with_origin(frame, replace(origin, lines=lines))
-
-
 def options_of(frame: object) -> dict[str, Any]:
     """The options that were given to `read_transcripts`."""
     if (origin := origin_of(frame)) is None:
@@ -125,6 +115,15 @@ class Locator:
         row = row if lines.rows is None else int(lines.rows[row])
         first, place, line, step = lines.runs[bisect_right(lines.runs, row, key=itemgetter(0)) - 1]
         return f"{place} {line + (row - first) * step}"
+
+    def passed_on(self, made: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+        """A table that was `made` from these `rows` of this one, with their files and lines."""
+        if (origin := origin_of(self._frame)) is None:
+            return made
+        if lines := self._lines:
+            rows = rows if lines.rows is None else lines.rows[rows]
+            lines = Lines(lines.runs, made.shape[1], _checksum(made), rows)
+        return with_origin(made, replace(origin, lines=lines))
 
 
 def locate(frame: pd.DataFrame, row: int) -> str:

@@ -103,6 +103,18 @@ def distinct(values: np.ndarray | Sequence[Any]) -> tuple[np.ndarray, list[Any]]
     return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values)), list(numbers)
 
 
+def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For a boolean matrix: each row's number, and the distinct rows."""
+    packed = np.ascontiguousarray(np.packbits(matrix, axis=1))
+    rows = pa.Array.from_buffers(
+        pa.binary(packed.shape[1]), len(packed), [None, pa.py_buffer(packed)]
+    )
+    codes = rows.dictionary_encode().indices.to_numpy()
+    example = np.empty(codes.max(initial=-1) + 1, np.int64)
+    example[codes] = np.arange(len(codes))
+    return codes, matrix[example]
+
+
 def listing(values: Iterable[object], most: int = 12) -> str:
     """Quoted values for a message, cut short where they are long or many."""
     texts = [str(value) for value in values]

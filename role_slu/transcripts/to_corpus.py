@@ -7,6 +7,7 @@ import pandas as pd
 
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.blank_speakers import require_speakers
 from role_slu.transcripts.checks.missing_columns import require_labels, require_talk_columns
 from role_slu.transcripts.checks.not_talk import not_talk, unread_replies
@@ -14,8 +15,9 @@ from role_slu.transcripts.checks.out_of_order import out_of_order
 from role_slu.transcripts.checks.repeated_rows import outvoted_codes
 from role_slu.transcripts.checks.unsortable import sure_order
 from role_slu.transcripts.checks.wrong_ids import hidden_id, reused_id
+from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.parsing.cells import listing
+from role_slu.transcripts.origin import Locator, name_of, options_of
 from role_slu.transcripts.parsing.coders import merge_coders
 from role_slu.transcripts.parsing.columns import (
     other_cells,
@@ -33,8 +35,6 @@ from role_slu.transcripts.parsing.speakers import (
     system_prompts,
     with_roles,
 )
-from role_slu.transcripts.read.chunk import Chunk
-from role_slu.transcripts.read.origin import Locator, name_of, options_of
 from role_slu.transcripts.review.answers import Review
 
 

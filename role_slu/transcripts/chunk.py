@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from role_slu.transcripts.read.origin import made_from
-
 
 @dataclass(frozen=True)
 class Chunk:
@@ -19,8 +17,3 @@ class Chunk:
 
     def __len__(self) -> int:
         return len(self.frame)
-
-    def with_rows(self, frame: pd.DataFrame, rows: np.ndarray) -> "Chunk":
-        """This chunk as another table, each of whose rows was made from one of these `rows`."""
-        going_on, place = (None if x is None else x[rows] for x in (self.going_on, self.place))
-        return Chunk(made_from(frame, self.frame, rows), going_on, self.total_rows, place)

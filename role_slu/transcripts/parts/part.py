@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.limits import MAX_CHARACTERS
+from role_slu.transcripts.cells import cell_text, objects, text_array, valid_text
+from role_slu.transcripts.limits import MAX_CHARACTERS, too_long
 from role_slu.transcripts.names import SPEAKER_NAMES, TEXT_NAMES, find_name, header_key
-from role_slu.transcripts.parsing.cells import cell_text, objects, text_array, valid_text
-from role_slu.transcripts.parsing.columns import too_long
 
 BATCH = 10_000  # rows
 

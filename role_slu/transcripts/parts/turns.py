@@ -10,8 +10,8 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.clock import END, START, seconds
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.read.accounting import Notes, Passage, account
-from role_slu.transcripts.read.part import Part, column_of
+from role_slu.transcripts.parts.accounting import Notes, Passage, account
+from role_slu.transcripts.parts.part import Part, column_of
 
 # As in `Ann`, `SPEAKER_00`, `Dr. Lee (she/her)` and `Lee, Ann`.
 NAME = r"""[^\s:\uff1a\[\]()<>?!"|;][^:\uff1a\[\]<>?!"\t\u2014]{0,59}?"""
