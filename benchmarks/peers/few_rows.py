@@ -3,7 +3,8 @@
     python benchmarks/peers/few_rows.py DATA/persuasion -o OUT
 
 They get the rows that accuracy.py gives role-slu at this size, for a corpus with one label a row.
-Each setting of the grid is trained once, and the best on validation is scored on test.
+Each setting of the grid is trained once, and the best on validation is scored on test. role-slu has
+its defaults, and is timed beside them.
 """
 
 import argparse
@@ -22,7 +23,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 sys.path.append(str(Path(__file__).parents[1]))
-from subsets import subset
+from subsets import subset, uncoded
+
+from role_slu import Tagger
 
 RATES, EPOCHS, CONTEXTS = (1e-4, 3e-4), 8, (0, 2)
 PAIRS, SETFIT_RATES, PENALTIES = 3, (2e-5, 1e-4), (1, 10, 100)  # pairs of each kind for a row
@@ -70,6 +73,20 @@ def setfit(tables: dict[str, pd.DataFrame]) -> tuple[dict, pd.Series]:
     return max(runs, key=lambda run: run[0]["valid_f1"])
 
 
+def role_slu(tables: dict[str, pd.DataFrame]) -> tuple[dict, pd.Series]:
+    started = time.process_time()
+    tagger = Tagger().fit(tables["train"], tables["valid"], quiet=True)
+    trained = time.process_time()
+    said = tagger.predict(tables["test"])["predicted_labels"]
+    speed = len(said) / (time.process_time() - trained)
+    return {"train_cpu_seconds": trained - started, "rows_a_cpu_second": speed}, said
+
+
+def taught(tables: dict[str, pd.DataFrame]) -> tuple[dict, pd.Series]:
+    both = pd.concat([tables["train"], tables["uncoded"]], ignore_index=True)
+    return role_slu(tables | {"train": both})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -79,13 +96,14 @@ def main() -> None:
     args.output.mkdir(parents=True, exist_ok=True)
 
     tables = {split: minilm.read(args.corpus, split) for split in ("train", "valid", "test")}
+    more = {"uncoded": uncoded(tables["train"], ("labels",))}
     tables["train"] = subset(tables["train"], args.rows)
     tables["valid"] = subset(tables["valid"], args.rows // 4)
     truth = tables["test"]["labels"]
-    for peer in (fine_tuned, setfit):
+    for peer in (fine_tuned, setfit, role_slu, taught):
         path = args.output / f"{args.corpus.name}-{args.rows}-{peer.__name__}.json"
         if not path.exists():
-            facts, said = peer(tables)
+            facts, said = peer(tables | more if peer is taught else tables)
             facts["F1"] = 100 * f1_score(truth, said, average="micro")
             facts["macro F1"] = 100 * f1_score(truth, said, average="macro", labels=truth.unique())
             path.write_text(json.dumps(facts))

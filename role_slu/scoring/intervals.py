@@ -2,9 +2,10 @@
 
 Utterances of one dialogue share speakers, topic and often a coder, so whole dialogues are drawn.
 The draws' own percentiles are too narrow where dialogues are few, so an interval is Student's, from
-their spread.
+their spread. Where errors are few the draws may all agree, so the number of rows bounds it too.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,13 +26,29 @@ class Interval(NamedTuple):
     high: float | None
 
     @classmethod
-    def of(cls, scores: np.ndarray, dialogues: int, least: float = 0.0) -> "Interval":
-        """From the score of the dialogues as they are, followed by that of each draw."""
+    def of_f1(cls, counts: np.ndarray, dialogues: int) -> "Interval":
+        """From `drawn_totals` [1 + samples, 3]. It is Wilson's interval, for the number of
+        independent rows that would give the draws' spread (Korn and Graubard, 1998)."""
+        value, rows = float(f1_of(counts[0])), rows_of(counts[0])
+        if dialogues < FEWEST_DIALOGUES:
+            return cls(value, None, None)
+        if 0 < value < 1 and (error := _error(f1_of(counts[counts.any(axis=1)]), dialogues)):
+            rows = min(rows, value * (1 - value) / error**2)
+        pull = _quantile(dialogues) ** 2 / rows
+        margin = math.sqrt(pull * value * (1 - value) + pull**2 / 4)
+        low, high = ((value + pull / 2 + side) / (1 + pull) for side in (-margin, margin))
+        return cls(value, low if value else 0.0, high if value < 1 else 1.0)
+
+    @classmethod
+    def of(cls, scores: np.ndarray, dialogues: int, step: float, least: float = 0.0) -> "Interval":
+        """From the score of the dialogues as they are, followed by that of each draw.
+
+        `step` is how far errors that the table happens to lack would move the score.
+        """
         value = float(scores[0])
         if dialogues < FEWEST_DIALOGUES:
             return cls(value, None, None)
-        error = scores[1:].std() * np.sqrt(dialogues / (dialogues - 1))
-        margin = float(stdtrit(dialogues - 1, 0.975) * error)
+        margin = _quantile(dialogues) * math.hypot(_error(scores, dialogues), step)
         return cls(value, max(value - margin, least), min(value + margin, 1.0))
 
     @property
@@ -49,9 +66,10 @@ def paired_interval(counts_a: np.ndarray, counts_b: np.ndarray, seed: int = 0) -
     if a.shape[1] != b.shape[1]:
         raise ValueError(f"Expected the same dialogues, but found {a.shape[1]} and {b.shape[1]}.")
     counts = np.hstack([*a, *b])
-    scores = f1_of(drawn_totals(counts, seed))
+    totals = drawn_totals(counts, seed)
+    scores, rows = f1_of(totals), rows_of(totals[0, 0])
     leads = scores[:, : len(a)].mean(axis=1) - scores[:, len(a) :].mean(axis=1)
-    return Interval.of(leads, int(counts.any(axis=1).sum()), least=-1)
+    return Interval.of(leads, int(counts.any(axis=1).sum()), 1 / rows, least=-1)
 
 
 def drawn_totals(counts: np.ndarray | sparse.csr_matrix, seed: int = 0) -> np.ndarray:
@@ -65,6 +83,19 @@ def drawn_totals(counts: np.ndarray | sparse.csr_matrix, seed: int = 0) -> np.nd
     if size >= FEWEST_DIALOGUES:
         totals += [_times_drawn(random, size) @ counts for _ in range(SAMPLES // AT_ONCE)]
     return np.vstack(totals).reshape(-1, counts.shape[1] // 3, 3)
+
+
+def rows_of(counts: np.ndarray) -> float:
+    """How many rows, of one label each, would give these hits, false alarms and misses."""
+    return max(float(counts[0] + counts.sum()) / 2, 1.0)
+
+
+def _error(scores: np.ndarray, dialogues: int) -> float:
+    return float(scores[1:].std()) * math.sqrt(dialogues / (dialogues - 1))
+
+
+def _quantile(dialogues: int) -> float:
+    return float(stdtrit(dialogues - 1, 0.975))
 
 
 def _times_drawn(random: np.random.Generator, size: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """One task's scores as plain dictionaries: overall, by role, by label group and by label."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from scipy import sparse
 from role_slu.scoring import metrics
 from role_slu.scoring.answers import AnswerKey
 from role_slu.scoring.confusion import taken_for
-from role_slu.scoring.intervals import Interval, drawn_totals
+from role_slu.scoring.intervals import Interval, drawn_totals, rows_of
 from role_slu.scoring.pairs import pair_counts
 from role_slu.scoring.predictions import Decisions
 
@@ -30,26 +31,26 @@ class Drawn:
         blocks = [key.label_counts(chosen, cells), *(key.dialogue_counts(x, cells) for x in rivals)]
         counts = sparse.hstack(list(map(sparse.csr_matrix, blocks)), "csr")
         self.by_label, self.rivals = np.split(drawn_totals(counts), [len(key.labels)], axis=1)
-        self.pooled = metrics.f1_of(self.by_label.sum(axis=1))
+        self.pooled = self.by_label.sum(axis=1)
         self.dialogues = int(np.count_nonzero(counts.getnnz(axis=1)))
         own = blocks[0]
         self.dialogues_with = (own[:, ::3] + own[:, 1::3] + own[:, 2::3]).getnnz(axis=0)
 
     def f1(self) -> Interval:
-        return Interval.of(self.pooled, self.dialogues)
+        return Interval.of_f1(self.pooled, self.dialogues)
 
     def macro_f1(self) -> Interval:
-        return Interval.of(metrics.macro_f1_of(self.by_label), self.dialogues)
+        """Each label may lack an error, which moves a rare one's F1 most."""
+        steps = [1 / (2 * rows_of(counts) + 1) for counts in self.by_label[0] if counts[::2].any()]
+        step = math.hypot(*steps) / max(len(steps), 1)
+        return Interval.of(metrics.macro_f1_of(self.by_label), self.dialogues, step)
 
     def label_f1(self, column: int) -> Interval:
-        """One label's F1, without bounds if all draws agree: that shows few rows, not certainty."""
-        counts = self.by_label[:, column]
-        scores = metrics.f1_of(counts[counts.any(axis=1)])
-        return Interval.of(scores, self.dialogues_with[column] if np.ptp(scores) else 0)
+        return Interval.of_f1(self.by_label[:, column], self.dialogues_with[column])
 
     def lead(self, rival: int) -> Interval:
-        leads = self.pooled - metrics.f1_of(self.rivals[:, rival])
-        return Interval.of(leads, self.dialogues, least=-1)
+        leads = metrics.f1_of(self.pooled) - metrics.f1_of(self.rivals[:, rival])
+        return Interval.of(leads, self.dialogues, 1 / rows_of(self.pooled[0]), least=-1)
 
 
 @dataclass(frozen=True)

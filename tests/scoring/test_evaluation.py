@@ -160,7 +160,7 @@ def test_macro_f1_leaves_out_labels_that_the_role_never_has() -> None:
     scores = evaluate(corpus, [*"xypqxypqpypq"]).to_dict()["understanding"]["roles"]["a"]
     assert scores["macro_f1"] == approx((0.8 + 1) / 2)
     low, high = scores["macro_f1_interval"]
-    assert 0.2 < low < 0.9 < high == 1
+    assert 0.1 < low < 0.9 < high == 1
 
 
 def test_a_role_with_a_column_of_its_own_is_shown_once() -> None:

@@ -26,11 +26,9 @@ def curve_of(*said: str, dialogues: int = 12, uses_labels: bool = False) -> Lear
 
 def test_the_table_and_plot_hold_each_models_scores(tmp_path: Path) -> None:
     curve = curve_of("y y x x", "x y x x", "x x x x")
-    assert curve.table[["share", "rows", "f1", "f1_low"]].values.tolist() == [
-        [0.25, 5, 0, 0],
-        [0.5, 10, 0.25, 0.25],
-        [1, 20, 0.5, 0.5],
-    ]
+    points = curve.table[["share", "rows", "f1"]].values.tolist()
+    assert points == [[0.25, 5, 0], [0.5, 10, 0.25], [1, 20, 0.5]]
+    assert curve.table["f1_low"].tolist() == approx([0, 0.14, 0.35], abs=0.005)  # Wilson's, n = 48
     assert curve.table["next_f1"].iloc[-1] == approx(1 / 3)
     assert curve.plot().axes[0].lines[0].get_xydata().tolist() == [[5, 0], [10, 25], [20, 50]]
     assert "From 10 to 20 labelled rows, F1 changed by +25.0" in str(curve)
@@ -46,7 +44,8 @@ def test_of_two_weak_labels_the_rarer_needs_examples_more() -> None:
 
 
 def test_the_verdict_says_no_more_than_is_known() -> None:
-    assert "nearly flat" in str(curve_of("x x y x", "x x y x"))
+    assert "nearly flat" in str(curve_of("x x y x", "x x y x", dialogues=50))
+    assert "too few to tell" in str(curve_of("x x y x", "x x y x"))
     alone = curve_of("x x y x", "x x y x", dialogues=1, uses_labels=True)
     assert "F1 changed by +0.0*." in str(alone)
     assert "Reads the true labels" in alone._repr_html_()

@@ -8,8 +8,7 @@ from role_slu.scoring.intervals import drawn_totals
 
 
 def f1_interval(counts: np.ndarray) -> scoring.Interval:
-    scores = scoring.f1_of(drawn_totals(counts))[:, 0]
-    return scoring.Interval.of(scores, int(counts.any(axis=1).sum()))
+    return scoring.Interval.of_f1(drawn_totals(counts)[:, 0], int(counts.any(axis=1).sum()))
 
 
 def test_rows_with_no_one_and_three_labels() -> None:
@@ -58,7 +57,18 @@ def test_calibration_error_weights_bins_by_their_rows() -> None:
 
 def test_an_interval_draws_whole_dialogues() -> None:
     all_right_and_all_wrong = np.array([[1000, 0, 0], [0, 1000, 1000]])
-    assert f1_interval(all_right_and_all_wrong) == (0.5, 0, 1)
+    assert f1_interval(all_right_and_all_wrong) == approx((0.5, 0, 1), abs=0.01)
+
+
+def test_a_table_without_an_error_is_no_certainty() -> None:
+    """Wilson's lower bound at 100% is n / (n + t^2), and t is 2.262 for ten dialogues."""
+    assert f1_interval(np.array([[20, 0, 0]] * 10)) == approx((1, 200 / (200 + 2.262**2), 1), 1e-4)
+
+
+def test_intervals_cover_the_truth_where_errors_are_few() -> None:
+    errors = np.random.default_rng(0).binomial(20, 0.01, (200, 5))
+    found = [f1_interval(np.column_stack([20 - x, x, x])) for x in errors]
+    assert np.mean([low < 0.99 < high for _, low, high in found]) > 0.95
 
 
 def test_an_interval_has_the_width_that_theory_gives() -> None:
@@ -76,9 +86,11 @@ def test_intervals_from_three_dialogues_cover_the_truth() -> None:
 def test_pairing_removes_what_the_dialogues_share() -> None:
     hits = np.array([10, 50, 80])
     worse, better = (np.column_stack([h, 100 - h, 100 - h]) for h in (hits, hits + 2))
-    assert scoring.paired_interval(better, worse) == approx((0.02, 0.02, 0.02))
+    margin = 4.303 / 300  # only that of one row, with Student's t for three dialogues
+    expected = 0.02, 0.02 - margin, 0.02 + margin
+    assert scoring.paired_interval(better, worse) == approx(expected, abs=1e-5)
     seeds = np.stack([better, worse])
-    assert scoring.paired_interval(seeds, worse) == approx((0.01, 0.01, 0.01))
+    assert scoring.paired_interval(seeds, worse).value == approx(0.01)
 
 
 def test_one_scored_dialogue_has_no_interval() -> None:

@@ -112,7 +112,7 @@ def _utterances(tagged: Tagged, random: bool) -> pd.DataFrame:
 
 
 def _picked(said: pd.DataFrame, rows: int) -> pd.DataFrame:
-    to_code, to_check = _pick(said, rows)
+    to_code, to_check = _most_doubtful(said, rows)
     if to_code.empty and to_check.empty:
         raise InputError(
             "There is nothing to review: no row with text is uncoded, and the model doubts none of "
@@ -173,7 +173,7 @@ def _closeness(scores: np.ndarray, schema: Schema, uncoded: np.ndarray) -> np.nd
     return (near * uncoded).max(axis=1)
 
 
-def _pick(utterances: pd.DataFrame, rows: int) -> tuple[pd.Index, pd.Index]:
+def _most_doubtful(utterances: pd.DataFrame, rows: int) -> tuple[pd.Index, pd.Index]:
     """The utterances to code, by their `closeness`, and those to check, by their `mistake`.
 
     One that repeats a better one's wording waits for all others.

@@ -79,7 +79,7 @@ def interval_notes(dialogues: int) -> list[str]:
     if dialogues == 1:
         return ["Intervals are drawn over dialogues, so a single dialogue has none."]
     few = dialogues < FEW_DIALOGUES
-    return [f"With only {dialogues} dialogues, the intervals are rough."] if few else []
+    return [f"With only {dialogues} dialogues, the intervals are wide."] if few else []
 
 
 def some_of(names: list[str]) -> str:

@@ -1,0 +1,89 @@
+"""How often the intervals of `evaluate` hold the score of all the dialogues that a table is from.
+
+    python benchmarks/intervals.py DATA [CORPUS ...] [--seed N] [--folder FOLDER]
+
+A model is trained on 1,000 rows of each corpus, and kept in FOLDER. Tables of each size are drawn,
+with replacement, from the training dialogues that it never saw, since `test` often has only a few.
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from subsets import subset
+
+from role_slu import Tagger
+from role_slu.scoring import AnswerKey, Baselines, Interval
+from role_slu.scoring.report.tables import FEWEST_ROWS
+from role_slu.scoring.scores import Drawn
+from role_slu.transcripts import Corpus, parse, read_splits
+
+CORPORA = ["maptask", "swda", "persuasion", "dihana", "ami", "vm2"]
+SIZES = (2, 3, 5, 10, 20, 50)  # dialogues
+DRAWS, MOST_ROWS = 200, 40_000
+
+
+def intervals(key: AnswerKey, ours: np.ndarray, rival: np.ndarray) -> dict[tuple, Interval]:
+    """By their kind and, for a label's, its name."""
+    drawn = Drawn(key, key.cells("understanding"), ours, [rival])
+    found = {
+        ("F1", ""): drawn.f1(),
+        ("macro F1", ""): drawn.macro_f1(),
+        ("lead", ""): drawn.lead(0),
+    }
+    for column, support in enumerate(key.truth.sum(axis=0)):
+        if drawn.by_label[0, column].any():
+            kind = "label" if support >= FEWEST_ROWS else "rare label"
+            found[kind, key.labels[column]] = drawn.label_f1(column)
+    return found
+
+
+def table_of(pool: Corpus, dialogues: list[np.ndarray]) -> tuple[Corpus, np.ndarray]:
+    rows = np.concatenate(dialogues)
+    numbers = np.repeat(np.arange(len(dialogues)), list(map(len, dialogues)))
+    return replace(pool.take(rows), dialogue=numbers), rows
+
+
+def outcomes(data: Path, folder: Path, seed: int) -> Iterator[dict]:
+    """For each interval that might be printed, whether it was, and if so whether it held."""
+    train, valid, _, layout = read_splits(data)
+    few = subset(train, 1000, seed)
+    if not (path := folder / f"{data.name}-1000-{seed}").exists():
+        Tagger().fit(few, subset(valid, 250, seed), quiet=True).save(path)
+    tagger, seen = Tagger.load(path), few["dialogue_id"].str.rpartition("-")[0]
+    pool = parse(train[~train["dialogue_id"].isin(seen)].head(MOST_ROWS), layout, True)
+    schema, ours = tagger.manifest.schema, tagger.predict_corpus(pool).understanding.chosen
+    rival = Baselines.fit(parse(few, layout, True), schema).predict(pool)["tfidf"]["understanding"]
+
+    whole = intervals(AnswerKey(pool, schema), ours, rival)
+    truth = {label or kind: interval.value for (kind, label), interval in whole.items()}
+    dialogues, random = list(pool.by_dialogue().values()), np.random.default_rng(seed)
+    for size in np.repeat(SIZES, DRAWS):
+        table, rows = table_of(pool, [dialogues[x] for x in random.choice(len(dialogues), size)])
+        found = intervals(AnswerKey(table, schema), ours[rows], rival[rows])
+        for (kind, label), (_, low, high) in found.items():
+            held = np.nan if low is None else low <= truth[label or kind] <= high
+            yield {"corpus": data.name, "dialogues": size, "kind": kind, "held": 100.0 * held}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("corpora", nargs="*", default=CORPORA)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--folder", type=Path, default=Path("intervals"))
+    args = parser.parse_args()
+    runs = (outcomes(args.data / name, args.folder, args.seed) for name in args.corpora)
+    held = pd.DataFrame(x for run in runs for x in run).groupby(["kind", "corpus", "dialogues"])
+    for title, share in {
+        "held": held.mean(),
+        "printed": 100 * held.count().div(held.size(), axis=0),
+    }.items():
+        print(f"\n% {title}\n{share['held'].unstack().to_string(float_format='{:.1f}'.format)}")
+
+
+if __name__ == "__main__":
+    main()
