@@ -73,7 +73,7 @@ class Plan:
             raise fault
         for name in self.layout.label_columns:
             for source in self.lacking(name):
-                notes.add(source, f"the label column {name!r} is missing.")
+                notes.add(source, f"there is no column {name!r}, so it counts as uncoded.")
 
     def table(self, parts: list[Part], start: int = 0) -> pd.DataFrame:
         headers = dict(self.headers)
