@@ -76,10 +76,12 @@ def setfit(tables: dict[str, pd.DataFrame]) -> tuple[dict, pd.Series]:
 def role_slu(tables: dict[str, pd.DataFrame]) -> tuple[dict, pd.Series]:
     started = time.process_time()
     tagger = Tagger().fit(tables["train"], tables["valid"], quiet=True)
-    trained = time.process_time()
+    seconds = time.process_time() - started
+    tagger.predict(tables["test"])  # the peers are timed when they are warm too
+    started = time.process_time()
     said = tagger.predict(tables["test"])["predicted_labels"]
-    speed = len(said) / (time.process_time() - trained)
-    return {"train_cpu_seconds": trained - started, "rows_a_cpu_second": speed}, said
+    speed = len(said) / (time.process_time() - started)
+    return {"train_cpu_seconds": seconds, "rows_a_cpu_second": speed}, said
 
 
 def taught(tables: dict[str, pd.DataFrame]) -> tuple[dict, pd.Series]:

@@ -16,6 +16,7 @@ from role_slu.scoring.metrics import f1_of
 
 SAMPLES, AT_ONCE = 1000, 100
 FEWEST_DIALOGUES = 2
+UNSEEN = 1.5  # errors; as a standard error, it gives the rule of three's bound where none was seen
 
 
 class Interval(NamedTuple):
@@ -67,9 +68,9 @@ def paired_interval(counts_a: np.ndarray, counts_b: np.ndarray, seed: int = 0) -
         raise ValueError(f"Expected the same dialogues, but found {a.shape[1]} and {b.shape[1]}.")
     counts = np.hstack([*a, *b])
     totals = drawn_totals(counts, seed)
-    scores, rows = f1_of(totals), rows_of(totals[0, 0])
+    scores, step = f1_of(totals), UNSEEN / rows_of(totals[0].mean(axis=0))
     leads = scores[:, : len(a)].mean(axis=1) - scores[:, len(a) :].mean(axis=1)
-    return Interval.of(leads, int(counts.any(axis=1).sum()), 1 / rows, least=-1)
+    return Interval.of(leads, int(counts.any(axis=1).sum()), step, least=-1)
 
 
 def drawn_totals(counts: np.ndarray | sparse.csr_matrix, seed: int = 0) -> np.ndarray:

@@ -11,7 +11,7 @@ from scipy import sparse
 from role_slu.scoring import metrics
 from role_slu.scoring.answers import AnswerKey
 from role_slu.scoring.confusion import taken_for
-from role_slu.scoring.intervals import Interval, drawn_totals, rows_of
+from role_slu.scoring.intervals import UNSEEN, Interval, drawn_totals, rows_of
 from role_slu.scoring.pairs import pair_counts
 from role_slu.scoring.predictions import Decisions
 
@@ -42,7 +42,7 @@ class Drawn:
     def macro_f1(self) -> Interval:
         """Each label may lack an error, which moves a rare one's F1 most."""
         steps = [1 / (2 * rows_of(counts) + 1) for counts in self.by_label[0] if counts[::2].any()]
-        step = math.hypot(*steps) / max(len(steps), 1)
+        step = math.hypot(*np.divide(steps, len(steps)), UNSEEN / rows_of(self.pooled[0]))
         return Interval.of(metrics.macro_f1_of(self.by_label), self.dialogues, step)
 
     def label_f1(self, column: int) -> Interval:
@@ -50,7 +50,8 @@ class Drawn:
 
     def lead(self, rival: int) -> Interval:
         leads = metrics.f1_of(self.pooled) - metrics.f1_of(self.rivals[:, rival])
-        return Interval.of(leads, self.dialogues, 1 / rows_of(self.pooled[0]), least=-1)
+        rows = rows_of((self.pooled[0] + self.rivals[0, rival]) / 2)
+        return Interval.of(leads, self.dialogues, UNSEEN / rows, least=-1)
 
 
 @dataclass(frozen=True)

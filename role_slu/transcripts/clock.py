@@ -12,7 +12,7 @@ TIME = r"\d{1,3}(?::\d{1,2}){1,2}(?:[.,]\d{1,9})?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
 _SECONDS = re.compile(r"\d{1,12}(\.\d+)?s?")
 _CLOCK = re.compile(
     r"(?P<days>\d{1,4} days?,? )?(?P<first>\d{1,5})(?P<others>(:[0-5]?\d){1,2})"
-    r"(([.,]|(?<=:\d\d:\d\d)[:;])(?P<fraction>\d{1,9}))?\s?((?P<half>[ap])(\.?\s?m\.?)?)?",
+    r"(?P<fraction>[.,]\d{1,9})?\s?((?P<half>[ap])(\.?\s?m\.?)?)?",
     re.IGNORECASE,
 )
 
@@ -20,8 +20,7 @@ _CLOCK = re.compile(
 def seconds(text: str) -> float | None:
     """The seconds in `1:02:03.5`, `2:03 PM` or `62.5s`, or None if the text is no time.
 
-    Two numbers, as in `02:03`, are minutes and seconds, unless AM or PM follows. A video's frames,
-    as in `0:01:05:12`, are taken for decimals.
+    Two numbers, as in `02:03`, are minutes and seconds, unless AM or PM follows.
     """
     text = text.strip()
     if _SECONDS.fullmatch(text):
@@ -33,4 +32,5 @@ def seconds(text: str) -> float | None:
         first = int(first) % 12 + 12 * (half in "pP")
     if others.count(":") == 1:
         first, others = (first, f"{others}:00") if half else (0, f":{first}{others}")
-    return pd.Timedelta(f"{days or ''}{first}{others}.{fraction or 0}").total_seconds()
+    fraction = (fraction or "").replace(",", ".")
+    return pd.Timedelta(f"{days or ''}{first}{others}{fraction}").total_seconds()

@@ -160,7 +160,14 @@ def test_macro_f1_leaves_out_labels_that_the_role_never_has() -> None:
     scores = evaluate(corpus, [*"xypqxypqpypq"]).to_dict()["understanding"]["roles"]["a"]
     assert scores["macro_f1"] == approx((0.8 + 1) / 2)
     low, high = scores["macro_f1_interval"]
-    assert 0.1 < low < 0.9 < high == 1
+    assert low < 0.9 < high == 1
+
+
+def test_macro_f1_without_an_error_allows_for_three() -> None:
+    labels = [*"xy"] * 100
+    corpus = corpus_of(labels, dialogue_id=np.repeat(range(20), 10))
+    low, high = evaluate(corpus, labels).to_dict()["understanding"]["macro_f1_interval"]
+    assert 1 - 4 / 200 < low < 1 - 3 / 200 < high == 1
 
 
 def test_a_role_with_a_column_of_its_own_is_shown_once() -> None:

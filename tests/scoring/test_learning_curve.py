@@ -44,7 +44,7 @@ def test_of_two_weak_labels_the_rarer_needs_examples_more() -> None:
 
 
 def test_the_verdict_says_no_more_than_is_known() -> None:
-    assert "nearly flat" in str(curve_of("x x y x", "x x y x", dialogues=50))
+    assert "nearly flat" in str(curve_of("x x y x", "x x y x", dialogues=60))
     assert "too few to tell" in str(curve_of("x x y x", "x x y x"))
     alone = curve_of("x x y x", "x x y x", dialogues=1, uses_labels=True)
     assert "F1 changed by +0.0*." in str(alone)

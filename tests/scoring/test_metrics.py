@@ -86,11 +86,17 @@ def test_intervals_from_three_dialogues_cover_the_truth() -> None:
 def test_pairing_removes_what_the_dialogues_share() -> None:
     hits = np.array([10, 50, 80])
     worse, better = (np.column_stack([h, 100 - h, 100 - h]) for h in (hits, hits + 2))
-    margin = 4.303 / 300  # only that of one row, with Student's t for three dialogues
+    margin = 4.303 * 1.5 / 300  # only that of unseen errors, with Student's t for three dialogues
     expected = 0.02, 0.02 - margin, 0.02 + margin
     assert scoring.paired_interval(better, worse) == approx(expected, abs=1e-5)
     seeds = np.stack([better, worse])
     assert scoring.paired_interval(seeds, worse).value == approx(0.01)
+
+
+def test_a_lead_is_the_same_from_either_side() -> None:
+    few, many = np.array([[1, 0, 1]] * 10), np.array([[2, 5, 0]] * 10)
+    lead, low, high = scoring.paired_interval(few, many)
+    assert scoring.paired_interval(many, few) == approx((-lead, -high, -low))
 
 
 def test_one_scored_dialogue_has_no_interval() -> None:

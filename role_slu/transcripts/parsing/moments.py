@@ -59,10 +59,12 @@ def _sample(cells: pa.Array) -> pa.Array:
 
 
 def _bare(cells: pa.Array) -> pa.Array:
-    """Of `1:05 - 1:09` the start is kept."""
+    """Of `1:05 - 1:09` the start is kept. A video's frames, as in `0:01:05:12`, become decimals,
+    which keeps their order. `clock.seconds` refuses them, since it can't know their rate."""
     cells = pc.utf8_trim(cells, " \t\r\n\xa0[]()")
     span = r"^(\d+:\d[\d:.,]*) ?(?:-|-->|\x{2013}) ?\d+:\d[\d:.,]*$"
-    return pc.replace_substring_regex(cells, span, r"\1")
+    cells = pc.replace_substring_regex(cells, span, r"\1")
+    return pc.replace_substring_regex(cells, r"^(\d+:\d\d:\d\d)[:;](\d\d)$", r"\1.\2")
 
 
 def _fullest(found: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
