@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -11,6 +10,7 @@ from rich.table import Table
 from role_slu.cli.table_options import add_table_options, layout_options
 from role_slu.errors import InputError
 from role_slu.layout import KINDS, Layout
+from role_slu.pages.text import printable, some_of
 from role_slu.plumbing.console import note
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ def _show_rows(console: Console, rows: list[dict[str, Any]]) -> None:
 
 def _glimpse(cell: str) -> str:
     """The start of a cell on one line, without the control characters that a terminal obeys."""
-    line = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", cell).split())
+    line = " ".join(printable(cell).split())
     return line if len(line) <= GLIMPSE else f"{line[: GLIMPSE - 3]}..."
 
 
@@ -120,7 +120,7 @@ def _overview(report: dict[str, Any]) -> list[tuple[str, str]]:
     rows = [
         ("Dialogues", f"{report['dialogues']:,}"),
         ("Utterances", f"{report['utterances']:,}"),
-        (report["speakers_are"].capitalize(), f"{len(speakers):,}: {_some(speakers, 12)}"),
+        (report["speakers_are"].capitalize(), f"{len(speakers):,}: {some_of(speakers, 12)}"),
         ("Unlabelled rows", f"{report['unlabelled_rows']:,}"),
         ("Rows without text", f"{report['empty_rows']:,}"),
         ("Rows a dialogue", f"median {length['median']:,}, longest {length['longest']:,}"),
@@ -159,9 +159,5 @@ def _show_group(console: Console, name: str, group: dict[str, Any]) -> None:
         console.print(f" ... --json lists them all; {len(group['rare']):,} are rare")
     if pairs := [f"{first!r} and {second!r}" for first, second in group["near_duplicates"]]:
         console.print(
-            f"Perhaps the same (--label-map merges them): {_some(pairs, 12)}", soft_wrap=True
+            f"Perhaps the same (--label-map merges them): {some_of(pairs, 12)}", soft_wrap=True
         )
-
-
-def _some(items: list[str], most: int) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if items[most:] else "")

@@ -27,6 +27,12 @@ def shorten(text: object, width: int = 24) -> str:
     return line if cell_len(line) <= width else set_cell_size(line, width - 1).rstrip() + "…"
 
 
+def some_of(names: Sequence[str], most: int = 20) -> str:
+    """The first names, and how many more there are."""
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
 def without_folders(text: str, files: Sequence[str]) -> str:
     """`text`, in which each of these paths keeps only the folders that tell it from the others."""
     parts = {file: PurePath(file).parts for file in files}

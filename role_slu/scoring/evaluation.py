@@ -11,7 +11,7 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.pages.html import write_page
-from role_slu.pages.text import without_folders
+from role_slu.pages.text import some_of, without_folders
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import describe
 from role_slu.scoring.confusion import confusion
@@ -21,7 +21,7 @@ from role_slu.scoring.mistakes import confident_errors
 from role_slu.scoring.overlap import recognise
 from role_slu.scoring.predictions import Predictions
 from role_slu.scoring.report import tables
-from role_slu.scoring.report.notes import some_of, write_notes
+from role_slu.scoring.report.notes import write_notes
 from role_slu.scoring.report.reasons import LEGEND
 from role_slu.scoring.report.summary import TASK_NAMES
 from role_slu.scoring.scores import TaskScorer

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from role_slu.pages.text import percent
+from role_slu.pages.text import percent, some_of
 from role_slu.scoring.answers import TASKS
 from role_slu.scoring.report.summary import TASK_NAMES, best_baseline
 from role_slu.transcripts.checks.repeated_rows import REPEATED_SHARE
 
 WARNING = "Warning:"
-MOST_NAMED = 20
 FEW_DIALOGUES = 10
 
 
@@ -80,8 +79,3 @@ def interval_notes(dialogues: int) -> list[str]:
         return ["Intervals are drawn over dialogues, so a single dialogue has none."]
     few = dialogues < FEW_DIALOGUES
     return [f"With only {dialogues} dialogues, the intervals are wide."] if few else []
-
-
-def some_of(names: list[str]) -> str:
-    rest = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")

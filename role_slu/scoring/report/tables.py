@@ -6,9 +6,9 @@ import pandas as pd
 
 from role_slu.pages.html import render
 from role_slu.pages.table import Table
-from role_slu.pages.text import escape_markdown, percent, printable, span
+from role_slu.pages.text import escape_markdown, percent, printable, some_of, span
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.report.notes import WARNING, caveats, interval_notes, not_beaten, some_of
+from role_slu.scoring.report.notes import WARNING, caveats, interval_notes, not_beaten
 from role_slu.scoring.report.summary import TASK_NAMES, headlines
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
