@@ -16,7 +16,7 @@ from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import caseless, name_key
 from role_slu.transcripts.origin import locate
 from role_slu.transcripts.parsing.coders import vote
-from role_slu.transcripts.parsing.columns import has_column, read_column
+from role_slu.transcripts.parsing.columns import has_column, read_cells
 from role_slu.transcripts.parsing.labels import read_group
 from role_slu.transcripts.parsing.speakers import with_roles
 from role_slu.transcripts.review.placing import Placing
@@ -37,8 +37,9 @@ class Review:
     def of(cls, frame: pd.DataFrame, layout: Layout) -> "Review | None":
         if not any(has_column(frame, x) for x in (columns.PLACE, columns.RUN, columns.TASK)):
             return None
-        found = {name: read_column(frame, name, layout) for name in columns.COLUMNS}
-        cells = pd.DataFrame(found, range(len(frame))).fillna("")
+        found = {name: read_cells(frame, name, layout) for name in columns.COLUMNS}
+        texts = {name: "" if x is None else x.to_pandas() for name, x in found.items()}
+        cells = pd.DataFrame(texts, range(len(frame)))
         rows = (cells[columns.PLACE] != "") | cells[columns.TASK].isin((columns.CODE, CHECK))
         rows |= (cells[columns.RUN] != "") & cells[columns.STATUS].isin(STATUSES)
         if not rows.any():
