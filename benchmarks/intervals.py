@@ -77,12 +77,11 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path("intervals"))
     args = parser.parse_args()
     runs = (outcomes(args.data / name, args.folder, args.seed) for name in args.corpora)
-    held = pd.DataFrame(x for run in runs for x in run).groupby(["kind", "corpus", "dialogues"])
-    for title, share in {
-        "held": held.mean(),
-        "printed": 100 * held.count().div(held.size(), axis=0),
-    }.items():
-        print(f"\n% {title}\n{share['held'].unstack().to_string(float_format='{:.1f}'.format)}")
+    table = pd.DataFrame(x for run in runs for x in run)
+    table["printed"] = 100.0 * table["held"].notna()
+    shares = table.groupby(["kind", "corpus", "dialogues"]).mean()
+    for name, share in shares.items():
+        print(f"\n% {name}\n{share.unstack().round(1).to_string()}")
 
 
 if __name__ == "__main__":

@@ -53,9 +53,8 @@ def probe(name: str, *arguments: object) -> dict:
 
 
 def machine(data: Path, output: Path) -> dict:
-    found = probe("matmul") | probe(
-        "plain_training"
-    )  # first, so that the import's files are cached
+    found = probe("matmul") | probe("plain_training")
+    # The import comes last, when its files are cached.
     return found | {"import tensorflow": measure("-c", "import tensorflow")}
 
 

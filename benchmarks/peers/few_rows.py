@@ -84,11 +84,6 @@ def role_slu(tables: dict[str, pd.DataFrame]) -> tuple[dict, pd.Series]:
     return {"train_cpu_seconds": seconds, "rows_a_cpu_second": speed}, said
 
 
-def taught(tables: dict[str, pd.DataFrame]) -> tuple[dict, pd.Series]:
-    both = pd.concat([tables["train"], tables["uncoded"]], ignore_index=True)
-    return role_slu(tables | {"train": both})
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -98,14 +93,17 @@ def main() -> None:
     args.output.mkdir(parents=True, exist_ok=True)
 
     tables = {split: minilm.read(args.corpus, split) for split in ("train", "valid", "test")}
-    more = {"uncoded": uncoded(tables["train"], ("labels",))}
+    more = uncoded(tables["train"], ("labels",))
     tables["train"] = subset(tables["train"], args.rows)
     tables["valid"] = subset(tables["valid"], args.rows // 4)
     truth = tables["test"]["labels"]
-    for peer in (fine_tuned, setfit, role_slu, taught):
-        path = args.output / f"{args.corpus.name}-{args.rows}-{peer.__name__}.json"
+    with_uncoded = tables | {"train": pd.concat([tables["train"], more], ignore_index=True)}
+    runs = {peer.__name__: (peer, tables) for peer in (fine_tuned, setfit, role_slu)}
+    runs["taught"] = role_slu, with_uncoded
+    for name, (peer, given) in runs.items():
+        path = args.output / f"{args.corpus.name}-{args.rows}-{name}.json"
         if not path.exists():
-            facts, said = peer(tables | more if peer is taught else tables)
+            facts, said = peer(given)
             facts["F1"] = 100 * f1_score(truth, said, average="micro")
             facts["macro F1"] = 100 * f1_score(truth, said, average="macro", labels=truth.unique())
             path.write_text(json.dumps(facts))

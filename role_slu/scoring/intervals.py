@@ -29,7 +29,7 @@ class Interval(NamedTuple):
     @classmethod
     def of_f1(cls, counts: np.ndarray, dialogues: int) -> "Interval":
         """From `drawn_totals` [1 + samples, 3]. It is Wilson's interval, for the number of
-        independent rows that would give the draws' spread (Korn and Graubard, 1998)."""
+        independent rows that would give the draws' spread."""
         value, rows = float(f1_of(counts[0])), rows_of(counts[0])
         if dialogues < FEWEST_DIALOGUES:
             return cls(value, None, None)
@@ -39,6 +39,13 @@ class Interval(NamedTuple):
         margin = math.sqrt(pull * value * (1 - value) + pull**2 / 4)
         low, high = ((value + pull / 2 + side) / (1 + pull) for side in (-margin, margin))
         return cls(value, low if value else 0.0, high if value < 1 else 1.0)
+
+    @classmethod
+    def of_lead(cls, ours: np.ndarray, theirs: np.ndarray, dialogues: int) -> "Interval":
+        """One mean F1 less another. Each side is `drawn_totals` [1 + samples, seeds, 3]."""
+        leads = f1_of(ours).mean(axis=1) - f1_of(theirs).mean(axis=1)
+        rows = rows_of(np.vstack([ours[0], theirs[0]]).mean(axis=0))
+        return cls.of(leads, dialogues, UNSEEN / rows, least=-1)
 
     @classmethod
     def of(cls, scores: np.ndarray, dialogues: int, step: float, least: float = 0.0) -> "Interval":
@@ -67,10 +74,8 @@ def paired_interval(counts_a: np.ndarray, counts_b: np.ndarray, seed: int = 0) -
     if a.shape[1] != b.shape[1]:
         raise ValueError(f"Expected the same dialogues, but found {a.shape[1]} and {b.shape[1]}.")
     counts = np.hstack([*a, *b])
-    totals = drawn_totals(counts, seed)
-    scores, step = f1_of(totals), UNSEEN / rows_of(totals[0].mean(axis=0))
-    leads = scores[:, : len(a)].mean(axis=1) - scores[:, len(a) :].mean(axis=1)
-    return Interval.of(leads, int(counts.any(axis=1).sum()), step, least=-1)
+    ours, theirs = np.split(drawn_totals(counts, seed), [len(a)], axis=1)
+    return Interval.of_lead(ours, theirs, int(counts.any(axis=1).sum()))
 
 
 def drawn_totals(counts: np.ndarray | sparse.csr_matrix, seed: int = 0) -> np.ndarray:

@@ -7,6 +7,8 @@ as long. The tests hold ours to its results.
 
 import numpy as np
 
+from role_slu.transcripts.cells import distinct_rows
+
 
 def count(truth: np.ndarray, chosen: np.ndarray, axis: int | None = None) -> np.ndarray:
     """Hits, false alarms and misses: [3] in all, [C, 3] over axis 0, or [N, 3] over axis 1."""
@@ -66,8 +68,7 @@ def kappa(truth: np.ndarray, chosen: np.ndarray) -> float | None:
     """
     if not truth.size:
         return None
-    packed = np.ascontiguousarray(np.packbits(np.concatenate([truth, chosen]), axis=1))
-    distinct, category = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)
+    category, distinct = distinct_rows(np.concatenate([truth, chosen]))
     if len(distinct) == 1:
         return None
     # scikit-learn's builds a square matrix of the categories: gigabytes, with many label sets.

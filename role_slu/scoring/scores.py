@@ -41,7 +41,8 @@ class Drawn:
 
     def macro_f1(self) -> Interval:
         """Each label may lack an error, which moves a rare one's F1 most."""
-        steps = [1 / (2 * rows_of(counts) + 1) for counts in self.by_label[0] if counts[::2].any()]
+        hits, _, misses = self.by_label[0].T
+        steps = [1 / (2 * rows_of(counts) + 1) for counts in self.by_label[0, hits + misses > 0]]
         step = math.hypot(*np.divide(steps, len(steps)), UNSEEN / rows_of(self.pooled[0]))
         return Interval.of(metrics.macro_f1_of(self.by_label), self.dialogues, step)
 
@@ -49,9 +50,7 @@ class Drawn:
         return Interval.of_f1(self.by_label[:, column], self.dialogues_with[column])
 
     def lead(self, rival: int) -> Interval:
-        leads = metrics.f1_of(self.pooled) - metrics.f1_of(self.rivals[:, rival])
-        rows = rows_of((self.pooled[0] + self.rivals[0, rival]) / 2)
-        return Interval.of(leads, self.dialogues, UNSEEN / rows, least=-1)
+        return Interval.of_lead(self.pooled[:, None], self.rivals[:, [rival]], self.dialogues)
 
 
 @dataclass(frozen=True)

@@ -156,11 +156,11 @@ def test_a_row_for_each_coder_is_warned_of() -> None:
 
 
 def test_macro_f1_leaves_out_labels_that_the_role_never_has() -> None:
-    corpus = corpus_of([*"xypq"] * 3, speaker=[*"aabb"] * 3, dialogue_id=np.repeat([1, 2, 3], 4))
-    scores = evaluate(corpus, [*"xypqxypqpypq"]).to_dict()["understanding"]["roles"]["a"]
+    corpus = corpus_of([*"xypq"] * 6, speaker=[*"aabb"] * 6, dialogue_id=np.repeat(range(6), 4))
+    scores = evaluate(corpus, [*"xypqxypqpypq"] * 2).to_dict()["understanding"]["roles"]["a"]
     assert scores["macro_f1"] == approx((0.8 + 1) / 2)
     low, high = scores["macro_f1_interval"]
-    assert low < 0.9 < high == 1
+    assert 0.2 < low < 0.9 < high == 1
 
 
 def test_macro_f1_without_an_error_allows_for_three() -> None:

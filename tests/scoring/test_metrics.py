@@ -57,7 +57,7 @@ def test_calibration_error_weights_bins_by_their_rows() -> None:
 
 def test_an_interval_draws_whole_dialogues() -> None:
     all_right_and_all_wrong = np.array([[1000, 0, 0], [0, 1000, 1000]])
-    assert f1_interval(all_right_and_all_wrong) == approx((0.5, 0, 1), abs=0.01)
+    assert f1_interval(all_right_and_all_wrong) == approx((0.5, 0.0016, 0.9984), abs=1e-4)
 
 
 def test_a_table_without_an_error_is_no_certainty() -> None:
@@ -90,7 +90,8 @@ def test_pairing_removes_what_the_dialogues_share() -> None:
     expected = 0.02, 0.02 - margin, 0.02 + margin
     assert scoring.paired_interval(better, worse) == approx(expected, abs=1e-5)
     seeds = np.stack([better, worse])
-    assert scoring.paired_interval(seeds, worse).value == approx(0.01)
+    expected = 0.01, 0.01 - margin, 0.01 + margin
+    assert scoring.paired_interval(seeds, worse) == approx(expected, abs=1e-5)
 
 
 def test_a_lead_is_the_same_from_either_side() -> None:
