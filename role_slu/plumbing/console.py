@@ -1,4 +1,4 @@
-"""Notes and progress. Both go to standard error, so that standard output holds only results."""
+"""Notes, warnings and progress. All go to standard error; standard output is for results."""
 
 import io
 import logging
@@ -24,8 +24,16 @@ if not logger.handlers:
 
 
 def note(message: str) -> None:
-    """Tells the user, through the logger `role_slu`."""
+    """Tells the user what was done, through the logger `role_slu` at the level INFO."""
     logger.info(message)
+
+
+def warn(message: str) -> None:
+    """Tells the user that a result may be wrong, or that some of their data was left out.
+
+    The level is WARNING, so it is still shown where notes are silenced.
+    """
+    logger.warning("Warning: %s", message)
 
 
 def print_any_text() -> None:
