@@ -22,6 +22,7 @@ CHOICES = {
     "blank_speakers": ("auto", "same", "unknown"),
     "empty_labels": ("auto", "unlabelled", "none"),
     "merge_rows": ("vote", "union"),
+    "rare_words": ("auto", "replace", "keep"),
 }
 MAPS = ("role_map", "label_map")
 OPENING = ("columns", "delimiter", "encoding", "line", "records")  # spent once a file is read
@@ -30,7 +31,7 @@ COLUMNS = ("dialogue", "speaker", "text", "labels", "indicators", "utterance_id"
 ADJUSTABLE = (
     *(name for name in COLUMNS if name != "indicators"),
     *("keep_order", "merge_rows", "speakers", "blank_speakers", "allow_single_rows"),
-    *("allow_repeats", "label_separator", "empty_labels", *MAPS, *OPENING),
+    *("allow_repeats", "label_separator", "empty_labels", "dialogue_break", *MAPS, *OPENING),
 )
 
 Options = Mapping[str, Any]
@@ -98,6 +99,8 @@ class Layout:
     labels: tuple[str, ...] = ("labels",)  # one label group a column
     labels_from: tuple[str, ...] = ()  # a later table's names for those columns
     indicators: tuple[str, ...] = ()  # True/False columns, which make up the group "labels"
+    features: tuple[str, ...] = ()  # columns that the model reads beside the text
+    dialogue_break: str | None = None  # without ids: "blank" rows, or a counter that starts again
     utterance_id: str | None = None  # rows of a dialogue that share it are merged
     merge_rows: str = "vote"  # those rows are coders, who "vote", or codes, which form a "union"
     coder: str | None = None  # the column that says who coded each row
@@ -110,6 +113,7 @@ class Layout:
     speakers: str = "auto"  # "roles" or "people"; without a speaker column, "alternate" or "one"
     blank_speakers: str = "auto"  # a blank is the "same" speaker as above, or an "unknown" one
     empty_labels: str = "auto"  # an empty cell is "unlabelled", or says that "none" applies
+    rare_words: str = "auto"  # training may "replace" them with stand-ins, or "keep" them
 
     allow_joined_labels: bool = False
     allow_repeats: bool = False
@@ -125,7 +129,7 @@ class Layout:
     _given: InitVar[Options | None] = None
 
     def __post_init__(self, _given: Options | None) -> None:
-        for name in ("labels", "labels_from", "indicators", "columns", "records"):
+        for name in ("labels", "labels_from", "indicators", "features", "columns", "records"):
             object.__setattr__(self, name, _names(name, getattr(self, name)))
         for name in ("dialogue", "text"):
             if isinstance(value := getattr(self, name), list | tuple):
@@ -134,7 +138,8 @@ class Layout:
                 object.__setattr__(self, name, columns if len(columns) > 1 else columns[0])
         if self.order is not None and self.keep_order:
             raise InputError("--order sorts the rows and --keep-order doesn't. Give one of them.")
-        for name in ("order", "coder", "label_separator", "delimiter", "encoding", "line"):
+        texts = ("order", "coder", "dialogue_break", "label_separator", "delimiter", "encoding")
+        for name in (*texts, "line"):
             if not isinstance(value := getattr(self, name), str | None):
                 raise InputError(f"{name} is {value!r}. Give it as text.")
         labels = (*self.labels, INDICATOR_GROUP) if self.indicators else self.labels

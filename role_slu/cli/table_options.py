@@ -41,8 +41,16 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
             "action": "extend",
             "help": "True/False columns, one for each label",
         },
+        "features": _column(
+            "numbers or categories that the model reads beside the text; repeatable", repeated=True
+        ),
     },
     "rows": {
+        "dialogue_break": {
+            "metavar": "blank|COLUMN",
+            "help": "without ids: a dialogue starts after each blank row, or wherever this "
+            "counter starts again",
+        },
         "order": _column("the numbers, clock times or dates that order a dialogue's rows"),
         "keep_order": _flag("the rows are in spoken order, whatever a column suggests"),
         "utterance_id": _column("merge the rows of a dialogue that share this id"),
@@ -85,6 +93,13 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
             "help": "an empty cell means that nobody labelled the row, or that no label applies",
         },
         "allow_joined_labels": _flag("accept a label such as 'a,b' beside the labels 'a' and 'b'"),
+    },
+    "privacy": {
+        "rare_words": {
+            "choices": ("replace", "keep"),
+            "help": "whether training puts stand-ins in place of words and numbers that few "
+            "conversations have (default: replace, but ask if that would cost much)",
+        },
     },
     "files": {
         "columns": {
