@@ -8,7 +8,9 @@ from role_slu.inference.tagged import Tagged
 from role_slu.scoring.predictions import Predictions
 from role_slu.transcripts import Corpus, Layout, Schema
 from role_slu.transcripts.cells import distinct, objects
+from role_slu.transcripts.codebook import Codebook
 from role_slu.transcripts.origin import origin_of, with_origin
+from role_slu.transcripts.parents import Parents
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.parsing.labels import read_group
 
@@ -42,6 +44,7 @@ def prediction_columns(
     schema: Schema,
     scores: bool = False,
     review_below: float | None = None,
+    codebook: Codebook = (),
 ) -> dict[str, np.ndarray]:
     """The columns to add to a table whose rows are these utterances. -1 is left untagged."""
 
@@ -49,12 +52,16 @@ def prediction_columns(
         return np.concatenate([values, np.full((1, values.shape[1]), fill, values.dtype)])[rows]
 
     now = predictions.understanding
-    predicted = schema.cells(of_rows(now.chosen, False), layout.label_separator)
+    chosen, parents = of_rows(now.chosen, False), Parents(codebook, schema)
+    predicted = schema.cells(chosen, layout.label_separator)
+    predicted |= parents.schema.cells(parents.roll_up(chosen), layout.label_separator)
     forecast = schema.cells(of_rows(predictions.forecast.chosen, False), layout.label_separator)
     confidence = of_rows(now.confidence, np.nan).astype(float).round(DECIMALS)
     columns = {}
     for index, group in enumerate(schema.groups):
         columns[f"predicted_{group.name}"] = predicted[group.name]
+        if broad := parents.groups.get(group.name):
+            columns[f"predicted_{broad.name}"] = predicted[broad.name]
         columns[f"confidence_{group.name}"] = confidence[:, index]
         columns[f"forecast_{group.name}"] = forecast[group.name]
     if review_below is not None:

@@ -27,6 +27,7 @@ from role_slu.scoring.report.summary import TASK_NAMES
 from role_slu.scoring.scores import TaskScorer
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.checks.repeated_rows import repeated_rows
+from role_slu.transcripts.codebook import Codebook
 
 if TYPE_CHECKING:
     from role_slu.pages.plot import Plot
@@ -136,6 +137,7 @@ class AboutModel:
     predict: Predict | None = None  # the model itself, to give reasons for its errors
     window: int = 0  # how many earlier utterances it reads
     name: str = ""  # of its folder, if it has one
+    codebook: Codebook = ()  # where it has parents, they are scored too
 
 
 def evaluate(corpus: Corpus, schema: Schema, answers: Answers, model: AboutModel) -> Evaluation:

@@ -1,11 +1,14 @@
-"""A codebook: each label's definition, and perhaps its role and its label column."""
+"""A codebook: each label's definition, and perhaps its parent, its role and its label column."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pandas as pd
 
 from role_slu.errors import InputError
+from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import cell_text, listing
 from role_slu.transcripts.limits import MAX_LABELS
@@ -17,13 +20,22 @@ Codebook = tuple[dict[str, str], ...]  # each code has the keys of FIELDS
 FIELDS = {
     "label": ("code", "name"),
     "definition": ("description", "meaning"),
+    "parent": ("parent code", "parent label"),
     "role": ("speaker",),
     "column": (),
 }
+COLUMNS = "A codebook has `label` and `definition`, with `parent`, `role` and `column` if wanted."
 
 
 def read_codebook(source: str | Path | pd.DataFrame | Mapping | Iterable[Mapping]) -> Codebook:
-    """From a file or a DataFrame, from `{label: definition}`, or from the codes themselves."""
+    """Reads and checks a codebook.
+
+    Args:
+        source: A file, a DataFrame, `{label: definition}`, or the codes that a model saved.
+
+    Raises:
+        InputError: If a column is missing, or the codes contradict each other.
+    """
     name = "The codebook"
     if isinstance(source, str | Path):
         name, table = str(source), _table_in(user_path(source))
@@ -34,20 +46,80 @@ def read_codebook(source: str | Path | pd.DataFrame | Mapping | Iterable[Mapping
     headers = {field: find_name(table.columns, field, usual) for field, usual in FIELDS.items()}
     if missing := [field for field in ("label", "definition") if headers[field] is None]:
         raise InputError(
-            f"{name} has no column {listing(missing)}. Its columns are {listing(table.columns)}. A "
-            "codebook has `label` and `definition`, with `role` and `column` if wanted."
+            f"{name} has no column {listing(missing)}. Its columns are {listing(table.columns)}. "
+            + COLUMNS
         )
     codes: dict[tuple[str, ...], dict[str, str]] = {}
     for row in table.to_dict("records"):
         code = {field: " ".join(cell_text(row.get(x, "")).split()) for field, x in headers.items()}
         if not code["label"] and code["definition"]:
             raise InputError(f"{name}: {listing([code['definition']])} has no label. Give it one.")
-        key = tuple(name_key(code[field]) for field in ("label", "role", "column"))
+        key = tuple(name_key(code[field]) for field in ("label", "parent", "role", "column"))
         if code["label"] and codes.setdefault(key, code)["definition"] != code["definition"]:
             raise InputError(f"{name} defines {code['label']!r} in two ways. Keep one.")
     if not 1 <= len(codes) <= MAX_LABELS:
         raise InputError(f"{name} has {len(codes):,} codes. Give from 1 to {MAX_LABELS:,}.")
-    return tuple(codes.values())
+    codebook = tuple(codes.values())
+    _check_parents(codebook, name)
+    if isinstance(source, str | Path | pd.DataFrame):  # saved codes have had their notes
+        _note_unused(codebook, [x for x in table.columns if x and x not in headers.values()], name)
+    return codebook
+
+
+def fine_codes(codebook: Codebook) -> Codebook:
+    """The codes that a coder chooses from.
+
+    A parent may have a row for its definition. That row is left out, unless it names itself as
+    its parent, which is how a codebook lets coders choose the broad code too.
+    """
+    children = defaultdict(list)
+    for code in codebook:
+        children[name_key(code["parent"])].append(code)
+
+    def is_heading(code: dict[str, str]) -> bool:
+        label = name_key(code["label"])
+        return label != name_key(code["parent"]) and any(
+            _overlap(code["role"], child["role"]) and _overlap(code["column"], child["column"])
+            for child in children.get(label, ())
+        )
+
+    return tuple(code for code in codebook if not is_heading(code))
+
+
+def _overlap(one: str, other: str) -> bool:
+    """A blank role or column stands for all of them."""
+    return not one or not other or name_key(one) == name_key(other)
+
+
+def _check_parents(codebook: Codebook, name: str) -> None:
+    """In a label column, a code has one parent, and is not among its own ancestors."""
+    parents: dict[str, dict[str, str]] = defaultdict(dict)
+    for code in codebook:
+        label, parent = name_key(code["label"]), name_key(code["parent"] or code["label"])
+        if parents[name_key(code["column"])].setdefault(label, parent) != parent:
+            raise InputError(
+                f"{name} has rows for {code['label']!r} with different parents. Give them the same "
+                "one. If they are different codes, give each its own name or its own `column`."
+            )
+    for own in parents.values():
+        try:
+            TopologicalSorter({x: [parent] for x, parent in own.items() if parent != x}).prepare()
+        except CycleError as error:
+            raise InputError(
+                f"{name}: {listing(error.args[1][1:])} are each other's parents. Leave the "
+                "`parent` of the broadest one blank."
+            ) from None
+
+
+def _note_unused(codebook: Codebook, unused_columns: list[str], name: str) -> None:
+    if unused_columns:
+        note(f"{name}: the column(s) {listing(unused_columns)} are not used. {COLUMNS}")
+    fine = {id(code) for code in fine_codes(codebook)}
+    if middle := [code["label"] for code in codebook if code["parent"] and id(code) not in fine]:
+        note(
+            f"{name} has more than two tiers. Each code is counted under its own parent, and the "
+            f"tier above {listing(middle)} is not used."
+        )
 
 
 def _table_in(path: Path) -> pd.DataFrame:
@@ -69,9 +141,10 @@ def _table_in(path: Path) -> pd.DataFrame:
 
 
 def named_definitions(codebook: Codebook) -> list[tuple[str, str]]:
-    """Each defined label, with its role and column if it has any, and its definition."""
+    """Each defined label, with its parent, role and column if it has any, and its definition."""
     found = []
     for code in codebook:
-        whose = ", ".join(filter(None, (code["role"], code["column"])))
+        under = code["parent"] and f"under {code['parent']}"
+        whose = ", ".join(filter(None, (under, code["role"], code["column"])))
         found.append((f"{code['label']} ({whose})" if whose else code["label"], code["definition"]))
     return [(name, definition) for name, definition in found if definition]
