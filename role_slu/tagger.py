@@ -218,11 +218,13 @@ class Tagger:
         schema: Schema,
         earlier: "Tagger | None" = None,
     ) -> "Job":
+        from role_slu.training.codebook_roles import with_codebook_roles
         from role_slu.training.job import Job
         from role_slu.training.kept_names import with_earlier_names
 
         if earlier and config.keep_labels:
-            schema = with_earlier_names(schema, earlier.manifest.schema, config)
+            schema = with_earlier_names(schema, earlier.manifest.schema, corpus, config)
+        schema = with_codebook_roles(schema, corpus, config)
         frozen = self._network.frozen if self._parts else ()
         return Job(config, corpus, valid, schema, earlier._loaded() if earlier else None, frozen)
 

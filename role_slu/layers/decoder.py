@@ -6,16 +6,18 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from role_slu.layers.groups import Span, spans
 from role_slu.layers.softmax import softmax
 
 Tensors = dict[str, tf.Tensor]
+IMPOSSIBLE = -1e9  # a logit whose probability is exactly 0
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class Decoder(keras.layers.Layer):
-    """Chooses each group's labels, keeping to how many a row may have.
+    """Chooses each group's labels, keeping to which and how many the speaker's role may have.
 
         z = sum over paths of (scale * logits)      scores = softmax(z) or sigmoid(z)
 
@@ -26,7 +28,8 @@ class Decoder(keras.layers.Layer):
     confidence.
 
     Args:
-        groups: For each label group, a dict of `size`, `kind`, `optional` and `used_by`.
+        groups: For each label group, a dict of `size`, `kind`, `optional` and `used_by`. It may
+            also have, for each role, its own `kinds` and the label numbers that are `ruled_out`.
         by_role: Whether each role has offsets of its own.
 
     Inputs: a list of logits, one for each path through the network. They are `[n, logits]` with a
@@ -63,11 +66,10 @@ class Decoder(keras.layers.Layer):
         logits = tf.reduce_sum(tf.stack(paths, axis=-2) * self.scale, axis=-2)
         own = self.by_role and role is not None
         margins = logits + (tf.matmul(role, self.offset) if own else self.offset)
-        used = np.array([span.used_by for span in layout], "float32").T
         decoded = []
         for index, span in enumerate(layout):
             scores, chosen, sure = _decode(
-                span, logits[..., span.labels], margins[..., span.labels]
+                span, logits[..., span.labels], margins[..., span.labels], role
             )
             if span.gate is not None:
                 gate = logits[..., span.gate, None]
@@ -84,8 +86,7 @@ class Decoder(keras.layers.Layer):
             if familiarity is not None:
                 sure = tf.minimum(sure, _cap(familiarity)[:, None])
             if not all(span.used_by):
-                column = used[:, index, None]
-                uses = (column if role is None else tf.matmul(role, column)) > 0
+                uses = _of_speaker(span.used_by, role)
                 scores, chosen = tf.where(uses, scores, 0.0), tf.logical_and(chosen, uses)
                 sure = tf.where(uses, sure, 1.0)
             decoded.append((scores, chosen, sure))
@@ -117,13 +118,33 @@ def _cap(familiarity: tf.Tensor) -> tf.Tensor:
     return tf.maximum(0.2 + 0.6 * familiarity, 2 * familiarity - 0.5)
 
 
-def _decode(span: Span, logits: tf.Tensor, margins: tf.Tensor) -> tuple[tf.Tensor, ...]:
+def _of_speaker(by_role: ArrayLike, role: tf.Tensor | None) -> Any:
+    """What is true of each row's role. Of an unnamed speaker, it is what is true of any role."""
+    table = np.array(by_role, "float32").reshape(len(np.asarray(by_role)), -1)
+    return (table if role is None else tf.matmul(role, table)) > 0
+
+
+def _decode(
+    span: Span, logits: tf.Tensor, margins: tf.Tensor, role: tf.Tensor | None
+) -> list[tf.Tensor]:
     """One group's scores, its chosen labels, and the probability of exactly that choice."""
+    if not span.possible.all():
+        possible = _of_speaker(span.possible, role)
+        logits, margins = (tf.where(possible, x, IMPOSSIBLE) for x in (logits, margins))
     best = tf.one_hot(tf.argmax(margins, axis=-1), logits.shape[-1], True, False, dtype=tf.bool)
-    if span.kind == "one":
-        scores = softmax(logits)
-        return scores, best, tf.reduce_sum(tf.where(best, scores, 0.0), axis=-1, keepdims=True)
-    scores = tf.sigmoid(logits)
-    chosen = margins > 0 if span.kind == "any" else (margins > 0) | best
-    sure = tf.reduce_prod(tf.where(chosen, scores, 1 - scores), axis=-1, keepdims=True)
-    return scores, chosen, sure
+
+    def as_kind(kind: str) -> list[tf.Tensor]:
+        if kind == "one":  # where each label has a sigmoid, those are scaled to a sum of 1
+            scores = softmax(logits if span.kind == "one" else tf.math.log_sigmoid(logits))
+            return [scores, best, tf.reduce_sum(tf.where(best, scores, 0.0), -1, keepdims=True)]
+        scores = tf.sigmoid(logits)
+        chosen = margins > 0 if kind == "any" else (margins > 0) | best
+        sure = tf.reduce_prod(tf.where(chosen, scores, 1 - scores), -1, keepdims=True)
+        return [scores, chosen, sure]
+
+    strictest, *looser = (kind for kind in ("one", "some", "any") if kind in span.kinds)
+    decoded = as_kind(strictest)
+    for kind in looser:
+        applies = _of_speaker([own == kind for own in span.kinds], role)
+        decoded = [tf.where(applies, *pair) for pair in zip(as_kind(kind), decoded, strict=True)]
+    return decoded

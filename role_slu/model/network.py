@@ -32,6 +32,8 @@ def label_groups(schema: Schema, softmax: bool = True) -> list[dict[str, Any]]:
             "kind": group.kind if softmax else "any",
             "optional": group.optional,
             "used_by": list(group.used_by),
+            "kinds": [limits.kind for limits in group.role_limits],
+            "ruled_out": [list(map(group.labels.index, x.ruled_out)) for x in group.role_limits],
         }
         for group in schema.groups
     ]

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.corpus import Corpus, answered
 from role_slu.transcripts.names import caseless
+from role_slu.transcripts.role_limits import Kind, RoleLimits, learn_limits
 
 
 @dataclass(frozen=True)
@@ -18,9 +18,15 @@ class Group:
 
     name: str
     labels: tuple[str, ...]
-    kind: Literal["one", "some", "any"]  # a labelled row has exactly one, one or more, any number
+    kind: Kind  # how many labels a row has, whoever speaks
     used_by: tuple[bool, ...]  # for each role
     optional: bool = False  # rows fill this column or another, and no role says which
+    limits: tuple[RoleLimits, ...] = ()  # for each role, or empty where none were learned
+
+    @property
+    def role_limits(self) -> tuple[RoleLimits, ...]:
+        """For each role, how many labels a row has and which it can't have."""
+        return self.limits or (RoleLimits(self.kind),) * len(self.used_by)
 
 
 def learn_groups(
@@ -41,12 +47,15 @@ def learn_groups(
         sizes = set(map(len, answers))
         own = filled[name] & used[name]
         others = (filled[other] & used[other] for other in filled if other != name)
+        kind: Kind = "any" if 0 in sizes else "one" if sizes == {1} else "some"
+        coded = answered(cells) & used[name]
         group = Group(
             name=name,
             labels=tuple(sorted({label for answer in answers for label in answer}, key=caseless)),
-            kind="any" if 0 in sizes else "one" if sizes == {1} else "some",
+            kind=kind,
             used_by=tuple(used_by[name].tolist()),
             optional=any(_alternatives(own, other, role, n_roles) for other in others),
+            limits=learn_limits([cells[coded & (role == x)] for x in range(n_roles)], kind),
         )
         groups.append(group)
     return tuple(groups)

@@ -14,6 +14,7 @@ from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group, count_labels, learn_groups
 from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
 from role_slu.transcripts.names import caseless, name_key
+from role_slu.transcripts.role_limits import RoleLimits
 
 PEOPLE = ("same speaker", "someone else")
 
@@ -40,7 +41,8 @@ class Schema:
         if people:  # everyone counts as one role while learning, and may use every group
             role = np.zeros(len(corpus), np.int64)
             groups = learn_groups(corpus, role, 1, layout)
-            return cls(PEOPLE, True, tuple(replace(g, used_by=(True, True)) for g in groups))
+            groups = tuple(replace(x, used_by=(True, True), limits=x.limits * 2) for x in groups)
+            return cls(PEOPLE, True, groups)
         role = cls(names, False, ()).speaker_ids(corpus)
         return cls(names, False, learn_groups(corpus, role, len(names), layout))
 
@@ -49,11 +51,12 @@ class Schema:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
-        groups = tuple(
-            Group(**{**group, "labels": tuple(group["labels"]), "used_by": tuple(group["used_by"])})
-            for group in saved["groups"]
-        )
-        return cls(tuple(saved["roles"]), saved["people"], groups)
+        groups = []
+        for group in saved["groups"]:
+            limits = [RoleLimits(x["kind"], tuple(x["ruled_out"])) for x in group.get("limits", ())]
+            lists = {"labels": group["labels"], "used_by": group["used_by"], "limits": limits}
+            groups.append(Group(**group | {name: tuple(x) for name, x in lists.items()}))
+        return cls(tuple(saved["roles"]), saved["people"], tuple(groups))
 
     @property
     def slices(self) -> tuple[slice, ...]:
@@ -64,6 +67,18 @@ class Schema:
     @property
     def n_labels(self) -> int:
         return sum(len(group.labels) for group in self.groups)
+
+    @property
+    def possible(self) -> np.ndarray:
+        """Whether each role can have each label, bool [roles, labels]."""
+        by_group = [
+            [
+                ~np.isin(group.labels, limits.ruled_out) & uses
+                for limits, uses in zip(group.role_limits, group.used_by, strict=True)
+            ]
+            for group in self.groups
+        ]
+        return np.hstack(by_group)
 
     def speaker_ids(self, corpus: Corpus) -> np.ndarray:
         """Each utterance's role, or -1 where the speaker is unnamed.

@@ -131,12 +131,13 @@ def _weights(saved: dict[str, Any], task: str) -> sparse.csc_matrix:
 
 
 def _choose(margins: np.ndarray, schema: Schema, roles: np.ndarray) -> np.ndarray:
-    """The labels with a positive margin, held to each group's number of labels.
+    """The labels with a positive margin, held to which and how many the role may have.
 
     Any column may apply to an unnamed speaker, whose role is -1.
     """
+    possible = np.vstack([schema.possible, np.ones(schema.n_labels, bool)])[roles]
+    margins = np.where(possible, margins, -np.inf)
     chosen = margins > 0
-    rows = np.arange(len(margins))
     best = np.column_stack([margins[:, columns].max(axis=1) for columns in schema.slices])
     applies = np.array([[*group.used_by, True] for group in schema.groups]).T[roles]
     optional = np.array([group.optional for group in schema.groups])
@@ -144,9 +145,8 @@ def _choose(margins: np.ndarray, schema: Schema, roles: np.ndarray) -> np.ndarra
     likeliest = np.where(applies & optional, best, -np.inf).argmax(axis=1)
     for g, (group, columns) in enumerate(zip(schema.groups, schema.slices, strict=True)):
         part = chosen[:, columns]
-        if group.kind == "one":
-            part[:] = False
-        if group.kind != "any":
-            part[rows, margins[:, columns].argmax(axis=1)] = True
+        kinds = np.array([*(limits.kind for limits in group.role_limits), group.kind])[roles]
+        part[kinds == "one"] = False
+        part[kinds != "any", margins[kinds != "any", columns].argmax(axis=1)] = True
         part[~applies[:, g] | (group.optional & (likeliest != g))] = False
     return chosen

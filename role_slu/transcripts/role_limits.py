@@ -1,0 +1,65 @@
+"""Which labels of a column each role can have, and how many on one row."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+
+Kind = Literal["one", "some", "any"]  # a labelled row has exactly one, one or more, or any number
+KINDS: tuple[Kind, ...] = ("one", "some", "any")  # each allows the cells of those before it
+
+ROWS_TO_TELL_KIND = 20
+ROWS_TO_TELL_LABELS = 50
+TELLING_ABSENCE = 10  # how often a label must be expected, for its absence to mean something
+SEPARATE_SCHEME = 0.8  # of the other roles' labels, the share that a role never has
+MOST_SLIPS, SLIP_SHARE = 2, 0.01  # so few rows of another kind are a coder's slips
+
+
+@dataclass(frozen=True)
+class RoleLimits:
+    """What one role's rows may hold in one label column."""
+
+    kind: Kind
+    ruled_out: tuple[str, ...] = ()
+
+
+def learn_limits(cells_by_role: Sequence[np.ndarray], column_kind: Kind) -> tuple[RoleLimits, ...]:
+    """Each role's limits, from its labelled cells. A role with too few of them gets none."""
+    counts = [Counter(chain.from_iterable(cells)) for cells in cells_by_role]
+    all_rows, all_counts = sum(map(len, cells_by_role)), sum(counts, Counter())
+    limits = []
+    for cells, own in zip(cells_by_role, counts, strict=True):
+        kind = kind_of(cells) if len(cells) >= ROWS_TO_TELL_KIND else column_kind
+        ruled_out = _ruled_out(own, len(cells), all_counts - own, all_rows - len(cells))
+        limits.append(RoleLimits(kind, ruled_out))
+    return tuple(limits)
+
+
+def kind_of(cells: np.ndarray) -> Kind:
+    """How many labels these labelled cells have, apart from a slip or two."""
+    sizes = np.fromiter(map(len, cells), int, len(cells))
+    slips = min(MOST_SLIPS, SLIP_SHARE * len(cells))
+    if (sizes == 0).sum() > slips:
+        return "any"
+    return "some" if (sizes > 1).sum() > slips else "one"
+
+
+def _ruled_out(
+    own: Counter[str], own_rows: int, others: Counter[str], other_rows: int
+) -> tuple[str, ...]:
+    """The labels that a role never has, although at the other roles' rate it would often have.
+
+    A role that lacks nearly all of the others' labels has a scheme of its own, so it lacks their
+    rare labels too.
+    """
+    if own_rows < ROWS_TO_TELL_LABELS:
+        return ()
+    absent = {label: count for label, count in others.items() if label not in own}
+    # Both sides need evidence: three rows of the others' say little, however many the role has.
+    telling = TELLING_ABSENCE * max(1, other_rows / own_rows)
+    if sum(absent.values()) >= max(telling, SEPARATE_SCHEME * others.total()):
+        return tuple(sorted(absent))
+    return tuple(sorted(label for label, count in absent.items() if count >= telling))
