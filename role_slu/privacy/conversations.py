@@ -44,6 +44,17 @@ def spread(said: np.ndarray, conversation: np.ndarray) -> np.ndarray:
     return np.bincount(pd.unique(said.astype(np.int64) << 32 | conversation) >> 32)
 
 
+def said_by_few(values: np.ndarray, conversation: np.ndarray) -> np.ndarray:
+    """Whether each value occurs in so few conversations that it may be private.
+
+    Args:
+        values: Such as the cells of a column, or running words.
+        conversation: For each of them, its number from `conversations`.
+    """
+    said, _ = pd.factorize(values, use_na_sentinel=False)
+    return (spread(said, conversation) < FEWEST_CONVERSATIONS)[said]
+
+
 def conversations(corpus: Corpus) -> np.ndarray:
     """For each utterance, the number of its conversation.
 

@@ -52,6 +52,13 @@ def with_stand_ins(
     return replace(train, text=text[: len(train)]), valid
 
 
+def replaces_words(rare_words: str, rare: int, total: int) -> bool:
+    """Whether rare words are replaced under this setting, if they are `rare` of `total` words."""
+    if rare_words == "auto":
+        return rare <= MOST_REPLACED * total
+    return rare_words == "replace"
+
+
 def _without_rare_identifiers(
     texts: np.ndarray, conversation: np.ndarray, random_for: Callable[[int], Random]
 ) -> np.ndarray:
