@@ -53,7 +53,7 @@ def cross_validate(
     doubt = pd.Series(rank_mistakes(corpus, schema, together.understanding))
     fold = merged([np.full(len(held), n) for n, held in enumerate(held_out, 1)], places)
     rank = doubt.rank(method="first", ascending=False)
-    columns = prediction_columns(together, rows, config, schema) | {
+    columns = prediction_columns(together, rows, config, schema, codebook=config.codebook) | {
         "fold": pd.Series(fold, dtype="Int64").reindex(rows).array,
         "doubt": doubt.round(4).reindex(rows).array,
         "mistake_rank": rank.astype("Int64").reindex(rows).array,
@@ -62,5 +62,7 @@ def cross_validate(
     for name in {"fold", "doubt", "mistake_rank"} & set(frame.columns):
         columns[f"role_slu_{name}"] = columns.pop(name)
     answers = Answers(together, said["simple"])
-    evaluation = evaluate(corpus, schema, answers, AboutModel(config.reads_labels))
+    evaluation = evaluate(
+        corpus, schema, answers, AboutModel(config.reads_labels, codebook=config.codebook)
+    )
     return CrossValidation(evaluation, with_columns(frame, columns))

@@ -67,7 +67,9 @@ def with_validation(
     """
     before, train, held = contents.manifest, contents.train, fitted.held
     config, schema, crossed = before.config, before.schema, len(fitted.folds[0].hidden) > 0
-    about = AboutModel(config.reads_labels, inherited if crossed else before.trained_on)
+    about = AboutModel(
+        config.reads_labels, inherited if crossed else before.trained_on, codebook=config.codebook
+    )
     scores = evaluate(held, schema, _answers(contents, fitted), about).to_dict()
     training = before.training | {"validation": scores, "valid_utterances": len(held)}
     training["cross_validated"] = crossed
