@@ -2,10 +2,14 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import PurePath
 
 from rich.cells import cell_len, set_cell_size
+
+ISOLATE, END_ISOLATE = "\u2068", "\u2069"
+_RIGHT_TO_LEFT = {"R", "AL", "AN", "RLE", "RLO", "RLI"}  # Unicode's bidirectional classes
 
 
 def percent(share: float | None, sign: str = "") -> str:
@@ -21,6 +25,18 @@ def span(low: float | None = None, high: float | None = None, sign: str = "") ->
     return f"{first} to {last}" if first[0] in "+-" else f"{first}-{last}"
 
 
+def isolated(name: object) -> str:
+    """A user's name for something, ready to be put beside other text.
+
+    Arabic or Hebrew pulls its neighbours into its own direction, so that "a → b" shows with b on
+    the left. Such a name is put between Unicode's isolates. Any other is returned as it is.
+    """
+    text = str(name)
+    if _RIGHT_TO_LEFT.isdisjoint(map(unicodedata.bidirectional, text)):
+        return text
+    return ISOLATE + text + END_ISOLATE
+
+
 def shorten(text: object, width: int = 24) -> str:
     """One printable line, at most `width` Latin letters wide."""
     line = "".join(c if c.isprintable() else " " for c in str(text)[: 4 * width])
@@ -30,7 +46,7 @@ def shorten(text: object, width: int = 24) -> str:
 def some_of(names: Sequence[str], most: int = 20) -> str:
     """The first names, and how many more there are."""
     rest = len(names) - most
-    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+    return ", ".join(map(isolated, names[:most])) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def without_folders(text: str, files: Sequence[str]) -> str:
