@@ -1,10 +1,17 @@
 """The random sample that `analyse` needs: short runs of rows, each with its chance."""
 
+from base64 import b64decode, b64encode
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
+from role_slu.transcripts.cells import distinct, objects
+from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
+
 RUN_LENGTH = 4  # so that transitions have a sample too, and the coder reads less context
+RECORD = "coded:"  # how a record begins, so that no spreadsheet takes it for a number or a formula
+FINGERPRINT, MOST_RECORDED = np.dtype("<u4"), 6_000
 
 
 def draw(
@@ -43,3 +50,47 @@ def draw(
     number[random.permutation(taken)] = np.arange(len(taken)) + 1
     table = pd.DataFrame({"run": number[run], "chance": chance[run]}, utterances)
     return table[table["run"] > 0].sort_values("run", kind="stable").head(rows)
+
+
+def row_hashes(corpus: Corpus) -> np.ndarray:
+    """A number for each utterance's dialogue id and text, whatever its file is called."""
+    codes, keys = distinct(corpus.key)
+    ids = objects(key.partition(KEY_SEPARATOR)[2] for key in keys)
+    return pd.util.hash_array(ids)[codes] ^ pd.util.hash_array(corpus.text)
+
+
+def record_coded(
+    dialogue: np.ndarray, hashes: np.ndarray, coded: np.ndarray, uncoded: np.ndarray
+) -> str:
+    """Says which rows are coded at a draw, so that `analyse` can tell those that are coded later.
+
+    It has a hash for each wholly coded dialogue, and for each coded row of the others. It is empty
+    if that is too much for a workbook's cell.
+
+    Args:
+        dialogue: As for `draw`.
+        hashes: From `row_hashes`.
+        coded: Whether each utterance has an answer.
+        uncoded: Whether it lacks one, in any label column that its role has.
+    """
+    of_dialogue, of_row = _fingerprints(dialogue, hashes)
+    unfinished = np.isin(dialogue, dialogue[uncoded])
+    found = np.unique(np.where(unfinished, of_row, of_dialogue)[coded & ~uncoded])
+    return RECORD + b64encode(found.tobytes()).decode() if len(found) <= MOST_RECORDED else ""
+
+
+def was_coded(record: str, dialogue: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """Whether `record_coded` names each utterance. A damaged record names none."""
+    try:
+        found = np.frombuffer(b64decode(record.removeprefix(RECORD)), FINGERPRINT)
+    except ValueError:
+        return np.zeros(len(dialogue), bool)
+    return np.isin(_fingerprints(dialogue, hashes), found).any(axis=0)
+
+
+def _fingerprints(dialogue: np.ndarray, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each utterance, its dialogue's and its own. Neither depends on the order of dialogues."""
+    starts = np.flatnonzero(np.diff(dialogue, prepend=-1))
+    of_dialogue = np.add.reduceat(hashes, starts).astype(FINGERPRINT)[dialogue]
+    place = np.arange(len(dialogue)) - starts[dialogue] + 1
+    return of_dialogue, (of_dialogue + place).astype(FINGERPRINT)
