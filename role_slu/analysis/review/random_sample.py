@@ -1,12 +1,12 @@
 """The random sample that `analyse` needs: short runs of rows, each with its chance."""
 
 from base64 import b64decode, b64encode
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
-from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 
 RUN_LENGTH = 4  # so that transitions have a sample too, and the coder reads less context
@@ -54,9 +54,9 @@ def draw(
 
 def row_hashes(corpus: Corpus) -> np.ndarray:
     """A number for each utterance's dialogue id and text, whatever its file is called."""
-    codes, keys = distinct(corpus.key)
-    ids = objects(key.partition(KEY_SEPARATOR)[2] for key in keys)
-    return pd.util.hash_array(ids)[codes] ^ pd.util.hash_array(corpus.text)
+    rows = zip(corpus.key, corpus.text, strict=True)
+    said = (key.partition(KEY_SEPARATOR)[2] + text for key, text in rows)
+    return np.fromiter((crc32(x.encode(errors="replace")) for x in said), FINGERPRINT, len(corpus))
 
 
 def record_coded(
