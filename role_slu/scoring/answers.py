@@ -1,11 +1,14 @@
 """The right answers of a corpus, and which of them each task is scored on."""
 
+from copy import copy
+
 import numpy as np
 from scipy import sparse
 
 from role_slu.errors import InputError
 from role_slu.scoring.metrics import count, f1_of
 from role_slu.transcripts import Corpus, Schema
+from role_slu.transcripts.parents import Parents
 
 TASKS = ("understanding", "next_action")
 
@@ -67,6 +70,29 @@ class AnswerKey:
         self.labels = np.array([label for _, label in names], object)
         self.group_of = np.array([g for g, _ in names], int)
         self.truth = np.hstack(columns)
+
+    def rolled_up(self, parents: Parents) -> "AnswerKey":
+        """The same rows' answers in the codebook's broad tier.
+
+        A label that training never saw counts under its parent, which the model may well know.
+        """
+        kept = [self.groups.index(name) for name in parents.groups]
+        broad = parents.schema.groups
+        members: dict[tuple[int, str], list[int]] = {
+            (g, parent): [] for g, group in enumerate(broad) for parent in group.labels
+        }
+        for g, fine in enumerate(kept):
+            columns = np.flatnonzero(self.group_of == fine)
+            own = parents.of(self.groups[fine], self.labels[columns])
+            for column, parent in zip(columns, own, strict=True):
+                members.setdefault((g, parent), []).append(column)
+        key = copy(self)
+        key.schema, key.groups = parents.schema, tuple(group.name for group in broad)
+        key.known = self.known[:, kept]
+        key.labels = np.array([parent for _, parent in members], object)
+        key.group_of = np.array([g for g, _ in members], int)
+        key.truth = np.column_stack([self.truth[:, x].any(axis=1) for x in members.values()])
+        return key
 
     def cells(self, task: str, role: str | None = None, group: str | None = None) -> np.ndarray:
         """The cells [N, G] that count in a task, optionally for one role or label group."""

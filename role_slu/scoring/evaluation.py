@@ -23,11 +23,12 @@ from role_slu.scoring.predictions import Predictions
 from role_slu.scoring.report import tables
 from role_slu.scoring.report.notes import write_notes
 from role_slu.scoring.report.reasons import LEGEND
-from role_slu.scoring.report.summary import TASK_NAMES
+from role_slu.scoring.report.summary import PARENTS, TASK_NAMES
 from role_slu.scoring.scores import TaskScorer
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.checks.repeated_rows import repeated_rows
 from role_slu.transcripts.codebook import Codebook
+from role_slu.transcripts.parents import Parents
 
 if TYPE_CHECKING:
     from role_slu.pages.plot import Plot
@@ -141,7 +142,7 @@ class AboutModel:
 
 
 def evaluate(corpus: Corpus, schema: Schema, answers: Answers, model: AboutModel) -> Evaluation:
-    """Scores both tasks."""
+    """Scores both tasks and, where the codebook has parents, understanding in that tier too."""
     predictions, bare = answers.model, answers.bare
     key = AnswerKey(corpus, schema)
     if not any(key.cells(task).any() for task in TASKS):
@@ -161,12 +162,21 @@ def evaluate(corpus: Corpus, schema: Schema, answers: Answers, model: AboutModel
         "repeated_rows": int(repeated_rows(corpus).sum()),
         "unseen_labels": _unseen_labels(key),
     }
-    for task in TASKS:
-        rivals = {name: chosen[task] for name, chosen in answers.baselines.items()}
-        said, unpunctuated = predictions.of(task), bare.of(task) if bare else None
-        about = answers.about_baselines
-        scorer = TaskScorer(key, task, said, unpunctuated, rivals, about, model.uses_labels)
-        results[task] = scorer.scores()
+    scorers = {
+        task: TaskScorer(
+            key=key,
+            task=task,
+            decisions=predictions.of(task),
+            bare=bare.of(task) if bare else None,
+            baselines={name: chosen[task] for name, chosen in answers.baselines.items()},
+            about=answers.about_baselines,
+            uses_labels=model.uses_labels,
+        )
+        for task in TASKS
+    }
+    results |= {task: scorer.scores() for task, scorer in scorers.items()}
+    if (parents := Parents(model.codebook, schema)).groups:
+        results[PARENTS] = scorers["understanding"].rolled_up(parents).scores()
     return Evaluation(key, predictions, model, results | {"notes": write_notes(results)})
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from role_slu.scoring.confusion import taken_for
 from role_slu.scoring.intervals import UNSEEN, Interval, drawn_totals, rows_of
 from role_slu.scoring.pairs import pair_counts
 from role_slu.scoring.predictions import Decisions
+from role_slu.transcripts.parents import Parents
 
 Scores = dict[str, Any]
 
@@ -85,6 +86,22 @@ class TaskScorer:
             if key.cells(self.task, role).any()
         }
         return overall | {"roles": roles, "groups": groups}
+
+    def rolled_up(self, parents: Parents) -> "TaskScorer":
+        """The scorer of the broad tier, in which every answer is the parent of the one given."""
+
+        def broad(decisions: Decisions) -> Decisions:
+            chosen = parents.roll_up(decisions.chosen)
+            no_confidence = np.full((len(chosen), len(parents.groups)), np.nan)
+            return Decisions(chosen.astype(np.float32), chosen, no_confidence)
+
+        return replace(
+            self,
+            key=self.key.rolled_up(parents),
+            decisions=broad(self.decisions),
+            bare=self.bare and broad(self.bare),
+            baselines={name: parents.roll_up(chosen) for name, chosen in self.baselines.items()},
+        )
 
     def _beside_baselines(
         self, role: str | None = None, group: str | None = None

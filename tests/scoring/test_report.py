@@ -126,8 +126,8 @@ def test_the_brief_says_how_good_which_labels_to_trust_and_what_next() -> None:
         layout={"keep_order": True},
     )
     lines = in_brief(evaluate(corpus, said).to_dict()).splitlines()
-    assert lines[0].startswith("Understanding: F1 50.8")
-    assert [line.startswith("Next action") for line in lines].count(True) == 1
-    assert len([x for x in lines if "does not beat" in x and "on b rows (F1 3.2" in x]) == 1
-    assert lines[-5:-2] == ["  good: x 100", "  poor: y 0", "  too few: z"]
-    assert "role-slu review" in lines[-1]
+    assert lines[0].startswith("Labels: F1 50.8")
+    assert [line for line in lines if "next action" in line.lower()] == lines[-1:]
+    assert len([x for x in lines if "does not beat" in x and "b rows (F1 3.2" in x]) == 1
+    assert lines[-7:-4] == ["  good: x 100", "  poor: y 0", "  too few: z"]
+    assert "role-slu review" in lines[-3]

@@ -1,16 +1,19 @@
 """What a reader asks first: how good the model is, and against what."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from role_slu.pages.text import percent, span
-from role_slu.scoring.answers import TASKS
 
-TASK_NAMES = {"understanding": "Understanding", "next_action": "Next action"}
+PARENTS = "parents"  # the key of understanding in the codebook's broad tier
+TASK_NAMES = {"understanding": "Labels", PARENTS: "Parents", "next_action": "Next action"}
 MEANINGS = {
-    "understanding": "Labelling what was said",
+    "understanding": "Understanding what was said",
+    PARENTS: "The same answers, counted by their broader codes",
     "next_action": "Foreseeing the label before it is said",
 }
+TIERS = ("understanding", PARENTS)
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,9 @@ class Headline:
         return " ".join([f"{self.task}: F1 {self.f1}{interval}.", *self.lines])
 
 
-def headlines(results: dict[str, Any]) -> list[Headline]:
-    return [_headline(task, results[task]) for task in TASKS if results[task]]
+def headlines(results: dict[str, Any], tasks: Iterable[str] = TASK_NAMES) -> list[Headline]:
+    """For those of the tasks that were scored."""
+    return [_headline(task, results[task]) for task in tasks if results.get(task)]
 
 
 def _headline(task: str, scores: dict[str, Any]) -> Headline:

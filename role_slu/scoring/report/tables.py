@@ -1,15 +1,15 @@
 """The scores as tables of strings, which the terminal, Markdown and HTML all show."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from role_slu.pages.html import render
 from role_slu.pages.table import Table
-from role_slu.pages.text import escape_markdown, percent, printable, some_of, span
-from role_slu.scoring.answers import TASKS
+from role_slu.pages.text import escape_markdown, isolated, percent, printable, some_of, span
 from role_slu.scoring.report.notes import WARNING, caveats, interval_notes, not_beaten
-from role_slu.scoring.report.summary import TASK_NAMES, headlines
+from role_slu.scoring.report.summary import PARENTS, TASK_NAMES, TIERS, headlines
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
 GOOD, FAIR, FEWEST_ROWS = 0.8, 0.6, 20
@@ -24,6 +24,11 @@ ADVICE = (
     "To improve a label, code more rows (`role-slu review`), or merge it with the one that it is "
     "taken for (--label-map)."
 )
+_LABEL_TITLES = {
+    "understanding": "Each label",
+    PARENTS: "Each parent",
+    "next_action": "Next action by label",
+}
 _COLUMNS = {
     "f1": "F1",
     "f1_interval": "95% interval",
@@ -39,48 +44,48 @@ _COLUMNS = {
 
 def as_text(results: dict[str, Any]) -> str:
     """Every table. The summary comes last, where a terminal leaves it in view."""
-    tables = label_tables(results) + score_tables(results)
-    lines = [*(headline.as_text() for headline in headlines(results)), *results["notes"]]
-    return "\n\n".join([*map(Table.as_text, tables), FOOTNOTE, "\n".join(map(printable, lines))])
+    tables = map(Table.as_text, label_tables(results) + score_tables(results))
+    return "\n\n".join([*tables, FOOTNOTE, "\n".join(map(printable, _summary(results)))])
 
 
 def in_brief(results: dict[str, Any]) -> str:
-    """How good the model is, which labels to trust, and what to do next."""
-    lines = [headline.as_text() for headline in headlines(results)]
+    """How good the labels are, which to trust, and what to do next. Next action has a last line."""
+    lines = [headline.as_text() for headline in headlines(results, TIERS)]
     lines += [FOOTNOTE] * results["uses_labels"]
-    lines += not_beaten(results, ["understanding"])
-    lines += caveats(results) + interval_notes(results["dialogues"])
+    lines += caveats(results) + not_beaten(results) + interval_notes(results["dialogues"])
 
     trusted = True
-    for group, scores in _groups(results, "understanding").items():
-        lines += ["", f"Which labels of {group!r} to trust, with their F1:"]
+    for group, scores in _groups(results).items():
+        lines += ["", f"Which labels of {isolated(repr(group))} to trust, with their F1:"]
         for verdict, names in _by_verdict(scores["labels"]).items():
-            found = [f"{name} {100 * scores['labels'][name]['f1']:.0f}" for name in names]
+            found = [f"{isolated(x)} {100 * scores['labels'][x]['f1']:.0f}" for x in names]
             lines.append(f"  {verdict}: {some_of(names if verdict == VERDICTS[-1] else found)}")
             trusted &= verdict == VERDICTS[0]
     if not trusted:
         lines += ["", ADVICE]
+    for headline in headlines(results, ["next_action"]):
+        lines += ["", headline.as_text()]
     return "\n".join(map(printable, lines))
 
 
 def as_markdown(results: dict[str, Any]) -> str:
-    tables = score_tables(results) + label_tables(results)
-    lines = [*(headline.as_text() for headline in headlines(results)), *results["notes"]]
-    bullets = "\n".join(f"- {escape_markdown(line)}" for line in lines)
+    tables = label_tables(results) + score_tables(results)
+    bullets = "\n".join(f"- {escape_markdown(line)}" for line in _summary(results))
     return "\n\n".join([bullets, *map(Table.as_markdown, tables), escape_markdown(FOOTNOTE)]) + "\n"
 
 
 def as_html(template: str, results: dict[str, Any], **values: Any) -> str:
-    groups = _groups(results, "understanding")
+    groups = _groups(results)
     verdicts = [_by_verdict(scores["labels"]) for scores in groups.values()]
     return render(
         f"scoring/report/{template}",
         results=results,
         warnings=[note for note in results["notes"] if note.startswith(WARNING)],
         remarks=[note for note in results["notes"] if not note.startswith(WARNING)],
-        headlines=headlines(results),
+        headlines=headlines(results, TIERS),
+        next_action=headlines(results, ["next_action"]),
         labels=list(zip(groups, verdicts, label_tables(results), strict=True)),
-        details=score_tables(results) + label_tables(results, "next_action"),
+        details=score_tables(results) + label_tables(results, ["next_action"]),
         footnote=FOOTNOTE,
         verdict_rule=VERDICT_RULE,
         **values,
@@ -89,20 +94,21 @@ def as_html(template: str, results: dict[str, Any], **values: Any) -> str:
 
 def score_tables(results: dict[str, Any]) -> list[Table]:
     """For each task, the model above its baselines: all rows, each role, each label group."""
-    return [_score_table(task, results[task]) for task in TASKS if results[task]]
+    return [_score_table(task, results[task]) for task in TASK_NAMES if results.get(task)]
 
 
-def label_tables(results: dict[str, Any], task: str = "understanding") -> list[Table]:
+def label_tables(results: dict[str, Any], tasks: Sequence[str] = TIERS) -> list[Table]:
     mark = "*" if results["uses_labels"] else ""
     header = ["label", "F1", "95% interval", "precision", "recall", "support", "trust", "taken for"]
     return [
         Table(
-            f"{TASK_NAMES[task]} by label{mark}: {group}",
+            f"{_LABEL_TITLES[task]}{mark}: {isolated(group)}",
             header,
             [[_label_row(label, found) for label, found in scores["labels"].items()]],
             words=2,
         )
-        for group, scores in _groups(results, task).items()
+        for task in tasks
+        for group, scores in _groups(results, [task]).items()
     ]
 
 
@@ -111,15 +117,15 @@ def confusion_tables(matrix: pd.DataFrame, group: str) -> list[Table]:
     pairs, support = matrix.stack(), matrix.sum(axis=1)
     wrong = pairs[[true != said for true, said in pairs.index]].nlargest(MOST_PAIRS)
     mistakes = [
-        [f"{true} → {said}", f"{count:,.0f}", percent(count / support[true])]
+        [f"{isolated(true)} → {isolated(said)}", f"{count:,.0f}", percent(count / support[true])]
         for (true, said), count in wrong[wrong > 0.5].items()
     ]
     corner = matrix.iloc[:MOST_IN_MATRIX, :MOST_IN_MATRIX]
     cells = [
-        [f"{number}. {label}", *(f"{count:,.0f}" if count > 0.5 else "" for count in row)]
+        [f"{number}. {isolated(label)}", *(f"{count:,.0f}" if count > 0.5 else "" for count in row)]
         for number, (label, row) in enumerate(corner.iterrows(), 1)
     ]
-    numbers = [str(number + 1) for number in range(len(corner))]
+    numbers, group = [f"as {number + 1}" for number in range(len(corner))], isolated(group)
     title = f"The {len(corner)} commonest labels of {group}: true down, predicted across"
     header = ["true → predicted", "rows", "% of the true label's"]
     return [
@@ -128,8 +134,14 @@ def confusion_tables(matrix: pd.DataFrame, group: str) -> list[Table]:
     ]
 
 
-def _groups(results: dict[str, Any], task: str) -> dict[str, Any]:
-    return results[task]["groups"] if results[task] else {}
+def _summary(results: dict[str, Any]) -> list[str]:
+    return [*(headline.as_text() for headline in headlines(results)), *results["notes"]]
+
+
+def _groups(results: dict[str, Any], tasks: Sequence[str] = TIERS) -> dict[str, Any]:
+    """The scores of each label group in these tasks. A group of parents has its own name."""
+    scored = filter(None, map(results.get, tasks))
+    return {name: scores for task in scored for name, scores in task["groups"].items()}
 
 
 def _verdict(scores: dict[str, Any]) -> str:
@@ -146,8 +158,8 @@ def _by_verdict(labels: dict[str, Any]) -> dict[str, list[str]]:
 
 def _label_row(label: str, scores: dict[str, Any]) -> list[str]:
     shares = [_figure(x, scores.get(x)) for x in ("f1", "f1_interval", "precision", "recall")]
-    rival = scores.get("taken_for") or ""
-    return [label, *shares, f"{scores['support']:,}", _verdict(scores), rival]
+    rival = isolated(scores.get("taken_for") or "")
+    return [isolated(label), *shares, f"{scores['support']:,}", _verdict(scores), rival]
 
 
 def _scopes(overall: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
@@ -158,10 +170,10 @@ def _scopes(overall: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
     columns = dict(groups) if len(groups) > 1 else {}
     for name, scores in roles.items() if len(roles) > 1 else ():
         if (group := scores.get("same_as_group")) in columns:
-            scopes.append((f"role {name}, column {group}", columns.pop(group)))
+            scopes.append((f"role {isolated(name)}, column {isolated(group)}", columns.pop(group)))
         else:
-            scopes.append((f"role {name}", scores))
-    return scopes + [(f"column {name}", scores) for name, scores in columns.items()]
+            scopes.append((f"role {isolated(name)}", scores))
+    return scopes + [(f"column {isolated(name)}", scores) for name, scores in columns.items()]
 
 
 def _score_table(task: str, overall: dict[str, Any]) -> Table:
