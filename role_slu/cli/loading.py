@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from role_slu.cli.table_options import add_adjustable_options, layout_options
 from role_slu.cli.tensorflow_import import import_tensorflow
 from role_slu.errors import InputError
-from role_slu.plumbing.atomic import check_writable
+from role_slu.plumbing.atomic import check_writable_file
 from role_slu.plumbing.console import note, progress_bar
 from role_slu.plumbing.paths import require_existing, user_path
 from role_slu.saving.folder import BASE, READY_MADE, locate_model
@@ -71,13 +71,10 @@ def streamed(args: argparse.Namespace, tagger: "Tagger") -> Iterator["Chunk"]:
 
 
 def check_report(args: argparse.Namespace) -> None:
-    from role_slu.transcripts import check_not_input
-
     if args.report:
-        check_not_input(args.report, args.files)
         if Path(args.report).suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The report is a web page, so end {args.report} with .html.")
-        check_writable(user_path(args.report))
+        check_writable_file(user_path(args.report))
 
 
 def one_ahead(chunks: Iterator[T]) -> Iterator[T]:

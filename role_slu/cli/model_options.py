@@ -3,7 +3,6 @@
 import argparse
 import json
 import tomllib
-from pathlib import Path
 from typing import Any
 
 from role_slu.cli.table_options import layout_options
@@ -58,13 +57,16 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def config_of(args: argparse.Namespace) -> Config:
     """The settings that were given: options, over the --config file."""
-    settings = _read(user_path(args.config)) if args.config else {}
-    settings |= layout_options(args)
+    settings = settings_file(args) | layout_options(args)
     settings |= {name: getattr(args, name) for name in OPTIONS if getattr(args, name) is not None}
     return Config(**settings)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def settings_file(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings in --config, if the command was given one."""
+    if not getattr(args, "config", None):
+        return {}
+    path = user_path(args.config)
     parse = tomllib.loads if path.suffix.lower() == ".toml" else json.loads
     try:
         settings = parse(path.read_text("utf-8-sig"))

@@ -116,7 +116,7 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "line": {
             "metavar": "TEMPLATE",
             "help": "how a line opens a turn in a typed transcript, such as "
-            "'{time} - {speaker}: {text}'; {} skips something",
+            '"{time} - {speaker}: {text}"; {} skips something',
         },
         "records": {
             "metavar": "A.B",

@@ -5,12 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from role_slu.cli.inheriting import training_table
+from role_slu.cli.inputs import protect_inputs
 from role_slu.cli.model_options import add_model_options, config_of
 from role_slu.cli.table_options import add_table_options
 from role_slu.cli.tensorflow_import import import_tensorflow
 from role_slu.config import Config
 from role_slu.errors import InputError
-from role_slu.plumbing.atomic import claimed
+from role_slu.plumbing.atomic import check_writable_file, claimed
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
 from role_slu.saving.folder import CARD_FILE, check_destination
@@ -38,23 +39,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from role_slu.transcripts import check_not_input, check_output
+    from role_slu.transcripts import check_output
 
     config, folder = config_of(args), user_path(args.output)
-    inputs = [*args.files, *(args.valid or ())]
-    check_destination(folder, inputs)
     backup = Path(f"{folder.resolve()}.backup.npz")
-    check_not_input(backup, inputs)
     out_of_fold = user_path(args.out_of_fold or f"{folder.resolve()}.out_of_fold.csv")
+    curve_page = Path(f"{folder.resolve()}.learning_curve.html")
+    protect_inputs(args, backup)
+    check_destination(folder)
+    if args.learning_curve:
+        protect_inputs(args, curve_page)
+        check_writable_file(curve_page)
     if args.folds is not None:
-        check_output(out_of_fold, inputs, args.overwrite)
+        protect_inputs(args, out_of_fold)
+        check_output(out_of_fold, overwrite=args.overwrite)
         if out_of_fold.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{out_of_fold} is inside the model folder. Write it elsewhere.")
         if args.init_from:
             raise InputError("--folds can't follow --init-from, whose model may know the answers.")
     elif args.out_of_fold:
         raise InputError("--out-of-fold needs --folds K.")
-    curve_page = Path(f"{folder.resolve()}.learning_curve.html")
     with claimed(folder):
         _train(args, config, folder, backup, out_of_fold, curve_page)
 

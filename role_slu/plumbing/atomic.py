@@ -33,6 +33,27 @@ def check_writable(path: str | Path) -> None:
             pass
 
 
+def check_writable_file(path: Path) -> None:
+    """`check_writable` for a file, which must not be open in a program such as Excel.
+
+    Windows can't replace such a file. Elsewhere, that program's next save would undo our work.
+    """
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    check_writable(path)
+    if not path.is_file():
+        return
+    is_open = f"{path} is open in Excel or another program. Close it, or choose another name."
+    for lock in map(path.with_name, (f"~${path.name}", f".~lock.{path.name}#")):
+        if os.path.lexists(lock):  # Excel's, or LibreOffice's
+            raise InputError(f"{is_open} If it is closed already, delete {lock}.")
+    try:
+        path.open("rb+").close()
+    except PermissionError:
+        if os.access(path, os.W_OK):  # so it is held, and not merely read-only
+            raise InputError(is_open) from None
+
+
 @contextmanager
 def claimed(path: str | Path, wait: bool = False) -> Iterator[None]:
     """Keeps other runs from writing `path`. They are refused, unless they `wait` their turn.
@@ -147,6 +168,8 @@ def _explaining(path: str | Path) -> Iterator[None]:
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         advice = "Free some space, or write elsewhere." if full else "Choose another place."
+        if isinstance(error, PermissionError) and Path(path).is_file():
+            advice = "If it is open in Excel or another program, close it."
         raise InputError(
             f"Could not write {path}: {error.strerror or error}. It is unchanged. {advice}"
         ) from error

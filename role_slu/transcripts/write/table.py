@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from role_slu.errors import InputError
-from role_slu.plumbing.atomic import check_writable, replacing_file
+from role_slu.plumbing.atomic import check_writable_file, replacing_file
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import cell_text, column_cells, text_array
@@ -68,7 +68,7 @@ def check_output(
     if path is not None:
         check_not_input(path, inputs)
         _format_of(path)
-        check_writable(user_path(path))
+        check_writable_file(user_path(path))
         if not overwrite and _is_coders_workbook(user_path(path)):
             raise InputError(
                 f"{path} is a coder's workbook, and may hold their work. Choose another name, or "

@@ -1,0 +1,52 @@
+"""Keeps a command from writing over any file that it reads."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from role_slu.cli.model_options import settings_file
+from role_slu.errors import InputError
+from role_slu.plumbing.paths import user_path
+
+# The arguments, of whichever command, that may name a file or a folder. --init-from is not among
+# the inputs, since a model may replace the one that it starts from.
+TRANSCRIPTS = ("files", "valid")
+OTHER_INPUTS = (
+    *("model", "data", "config", "codebook", "role_map", "label_map"),
+    *("embeddings", "encoder", "teacher"),
+)
+OUTPUTS = ("output", "report", "out_of_fold")
+
+
+def protect_inputs(args: argparse.Namespace, *derived: Path) -> None:
+    """Refuses an output that would replace an input, or be read as a transcript by the next run.
+
+    Args:
+        args: The command's arguments, which name its inputs and its outputs.
+        derived: Further outputs, whose names the command makes itself.
+
+    Raises:
+        InputError: If an output is an input, holds one, or is in an input folder.
+    """
+    transcripts = list(_paths(vars(args), TRANSCRIPTS))
+    others = [*_paths(vars(args), OTHER_INPUTS), *_paths(settings_file(args), OTHER_INPUTS)]
+    for output in (*_paths(vars(args), OUTPUTS), *derived):
+        for source in filter(Path.exists, (*transcripts, *others)):
+            if _is_within(source, output):
+                verb = "is also" if source.samefile(output) else "holds"
+                raise InputError(f"{output} {verb} the input {source}. Choose another output.")
+            if _is_within(output, source) and (source in transcripts or output.is_file()):
+                raise InputError(f"{output} is in the input folder {source}. Write it elsewhere.")
+
+
+def _paths(settings: dict[str, object], names: Sequence[str]) -> Iterator[Path]:
+    for value in map(settings.get, names):
+        for entry in value if isinstance(value, list) else [value]:
+            if isinstance(entry, str) and entry:
+                yield user_path(entry)
+
+
+def _is_within(path: Path, place: Path) -> bool:
+    """Whether `path` is `place` or lies inside it, under any spelling or link."""
+    path = path.resolve()
+    return place.exists() and any(x.exists() and x.samefile(place) for x in (path, *path.parents))
