@@ -31,7 +31,9 @@ COLUMNS = ("dialogue", "speaker", "text", "labels", "indicators", "utterance_id"
 ADJUSTABLE = (
     *(name for name in COLUMNS if name != "indicators"),
     *("keep_order", "merge_rows", "speakers", "blank_speakers", "allow_single_rows"),
-    *("allow_repeats", "label_separator", "empty_labels", "dialogue_break", *MAPS, *OPENING),
+    *("allow_repeats", "label_separator", "empty_labels", "dialogue_break", "rare_words"),
+    *MAPS,
+    *OPENING,
 )
 
 Options = Mapping[str, Any]

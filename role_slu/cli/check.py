@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.table import Table
 
+from role_slu.cli.inputs import protect_inputs
 from role_slu.cli.table_options import add_table_options, layout_options
 from role_slu.errors import InputError
 from role_slu.layout import KINDS, Layout
 from role_slu.pages.text import printable, some_of
 from role_slu.plumbing.console import note
+from role_slu.plumbing.quoting import command
 
 if TYPE_CHECKING:
     from role_slu.transcripts import Corpus
@@ -41,8 +43,8 @@ def run(args: argparse.Namespace) -> None:
     from role_slu.transcripts.drafts import draft_paths
 
     layout = Layout(**layout_options(args))
-    inputs = [*args.files, *(args.valid or ())]
-    drafts = draft_paths(args.draft_maps, inputs) if args.draft_maps else None
+    drafts = draft_paths(args.draft_maps) if args.draft_maps else None
+    protect_inputs(args, *drafts or ())
     report = describe_files(args.files, args.valid, layout, drafts, _coder_agreement)
     if args.json:
         print(json.dumps(report, indent=2))
@@ -50,7 +52,8 @@ def run(args: argparse.Namespace) -> None:
         _show(report)
     if drafts:
         roles, labels = drafts
-        note(f"Edit the `to` columns, then use --role-map {roles} --label-map {labels}")
+        options = command(["--role-map", roles, "--label-map", labels])
+        note(f"Edit the `to` columns, then use {options}")
     if report["problems"]:
         raise InputError("\n".join(report["problems"]))
 
@@ -146,6 +149,10 @@ def _show_group(console: Console, name: str, group: dict[str, Any]) -> None:
         style="bold",
         soft_wrap=True,
     )
+    if len({(x["kind"], *x["labels"]) for x in group["by_role"].values()}) > 1:
+        for role, own in group["by_role"].items():
+            labels = some_of(own["labels"], 12)
+            console.print(f" {role}: {KINDS[own['kind']]}, of {labels}", soft_wrap=True)
     table = Table(box=None, show_header=False)
     table.add_column(overflow="fold")
     table.add_column(justify="right")

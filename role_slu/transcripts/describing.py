@@ -21,7 +21,7 @@ from role_slu.transcripts.group import Group, count_labels
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.parsing.columns import read_column
 from role_slu.transcripts.partition import fingerprints
-from role_slu.transcripts.preparing import training_notes, training_stops
+from role_slu.transcripts.preparing import training_notes, training_stops, training_warnings
 from role_slu.transcripts.read.collection import Collection, by_cause
 from role_slu.transcripts.schema import Schema
 from role_slu.transcripts.to_corpus import examined, reading_notes
@@ -86,16 +86,17 @@ def describe(
     if valid_frame is not None:
         valid, own = _assuming(valid_frame, given, problems)
         valid = replace(valid, labels={name: valid.labels[name] for name in labelled})
-    notes = training_notes(corpus, None, schema, layout)
     if labelled:
         problems += (stops := training_stops(frame, corpus, schema, layout))
         try:
             if valid_frame is not None and valid is not None and not stops:
                 problems += training_stops(valid_frame, valid, schema, own, corpus)
-            notes = training_notes(corpus, valid, schema, layout)
+            if valid is not None:
+                schema.speaker_ids(valid)
         except InputError as error:  # a validation speaker who has no role
             problems, valid = [*problems, str(error)], None
-    else:
+    notes = training_notes(corpus, valid, schema) + training_warnings(corpus, valid, schema, layout)
+    if not labelled:
         notes.append(
             "No row has a label, so this table can be tagged but not trained on. If it has "
             f"labels, name their column with --labels: it has {listing(frame.columns, 30)}."
@@ -158,9 +159,15 @@ def _group(group: Group, corpus: Corpus, schema: Schema) -> dict[str, Any]:
     counts = dict(
         sorted(count_labels(cells).items(), key=lambda pair: (-pair[1], caseless(pair[0])))
     )
+    by_role = {
+        role: {"kind": own.kind, "labels": [x for x in counts if x not in own.ruled_out]}
+        for role, used, own in zip(schema.roles, group.used_by, group.role_limits, strict=True)
+        if used
+    }
     return {
         "kind": group.kind,
-        "roles": [role for role, used in zip(schema.roles, group.used_by, strict=True) if used],
+        "roles": list(by_role),
+        "by_role": by_role,
         "optional": group.optional,
         "labelled_rows": sum(cell is not None for cell in cells),
         "counts": counts,

@@ -11,25 +11,25 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import distinct
+from role_slu.transcripts.checks.unlabelled_roles import seen_by_coders
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.limits import MAX_ROLES
 from role_slu.transcripts.names import caseless, name_key
 from role_slu.transcripts.parsing.spellings import near_duplicates
-from role_slu.transcripts.write.table import check_not_input, write_table
+from role_slu.transcripts.write.table import write_table
 
 ROLES_FILE, LABELS_FILE = "roles.csv", "labels.csv"
 _COLUMN_WORDS = r"(?i)(\b|_)(tags?|labels?|moves?|codes?|acts?|intents?|talk|behaviou?rs?)(\b|_)"
 _CODE = re.compile(r"(\d+[a-z]?(?![.\d]*\d)|[a-z]{1,4}\d*(?= ?[-\u2013:=] ))\W+(\w.*)")
 
 
-def draft_paths(folder: str | Path, inputs: list[str]) -> tuple[Path, Path]:
+def draft_paths(folder: str | Path) -> tuple[Path, Path]:
     """Where the two maps go. A map that is there already may have been edited, and is kept."""
     paths = user_path(folder) / ROLES_FILE, user_path(folder) / LABELS_FILE
     if user_path(folder).is_file():
         raise InputError(f"{folder} is a file. Give --draft-maps a folder.")
     for path in paths:
-        check_not_input(path, inputs)
         if path.exists():
             raise InputError(f"{path} exists. Remove it, or give --draft-maps another folder.")
     return paths
@@ -55,6 +55,11 @@ def draft_roles(corpus: Corpus, layout: Layout) -> pd.DataFrame:
         for name, guess in zip(table.index, proposed, strict=True)
     ]
     draft = pd.DataFrame(rows, table.index, ["from", "to", "why"])
+    # A name that is mapped to itself is taken to be meant, so that can't be our proposal here.
+    seen = set(corpus.name[seen_by_coders(corpus)])
+    if seen and draft["to"].nunique() <= MAX_ROLES:
+        unknown = ~draft["to"].isin(draft["to"][draft.index.isin(seen)]) & (draft["why"] == "")
+        draft.loc[unknown, ["to", "why"]] = "", "only in uncoded rows: fill in a role"
     return pd.concat([draft[["from", "to"]], table, draft["why"]], axis=1)
 
 

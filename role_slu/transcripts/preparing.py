@@ -13,6 +13,8 @@ from role_slu.transcripts.checks.joined_labels import joined_labels
 from role_slu.transcripts.checks.missing_columns import require_named_columns
 from role_slu.transcripts.checks.overlap import overlap
 from role_slu.transcripts.checks.repeated_rows import many_repeats
+from role_slu.transcripts.checks.tiers import tier_advice
+from role_slu.transcripts.checks.unlabelled_roles import only_in_uncoded_rows
 from role_slu.transcripts.checks.unmapped_speakers import anyone_notes, nobody_mapped
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
@@ -34,8 +36,9 @@ def prepare(
     train, valid, schema = checked(train_frame, valid_frame, layout)
     if valid is None:
         train, valid, notes = held_out(train, schema, seed)
-        for note in notes:
-            console.note(note)
+        console.note(notes[0])
+        for warning in notes[1:]:
+            console.warn(warning)
     return train, valid, schema
 
 
@@ -74,8 +77,10 @@ def checked(
         found = training_stops(valid_frame, valid, schema, own, train)
     if found:
         raise InputError("\n".join(found))
-    for note in training_notes(train, valid, schema, layout):
+    for note in training_notes(train, valid, schema):
         console.note(note)
+    for warning in training_warnings(train, valid, schema, layout):
+        console.warn(warning)
     return train, valid, schema
 
 
@@ -89,7 +94,7 @@ def training_stops(
         *(joined_labels(frame, corpus, group, layout) for group in corpus.labels),
         scattered_blanks(corpus, schema, layout),
         nobody_mapped(corpus, layout),
-        None if train is None else overlap(train, corpus, layout),
+        overlap(train, corpus, layout) if train else only_in_uncoded_rows(corpus, schema, layout),
     ]
     if not corpus.learnable.any():
         found.append(
@@ -99,22 +104,15 @@ def training_stops(
     return [message for message in found if message]
 
 
-def training_notes(
-    train: Corpus, valid: Corpus | None, schema: Schema, layout: Layout
-) -> list[str]:
-    notes = list(train.notes)
+def training_notes(train: Corpus, valid: Corpus | None, schema: Schema) -> list[str]:
+    """How the tables were understood."""
+    notes = [*train.notes, *(valid.notes if valid else ())]
     if schema.people:
         notes.append(
             f"Treating the {len(set(train.speaker) - {''}):,} speakers as people, not roles: the "
             'model tells "same speaker" from "someone else", and accepts new names. To use roles, '
             "map names to them with --role-map, or use --speakers roles."
         )
-    notes += [
-        f"The roles {one!r} and {other!r} are spelled alike. If they are one, use --role-map."
-        for one, other in near_duplicates([] if schema.people else list(schema.roles))
-    ]
-    notes += anyone_notes(train, layout) + stray_notes(train, schema)
-    notes += blank_notes(train, schema, layout) + _map_notes(schema, layout)
     if optional := [group.name for group in schema.groups if group.optional]:
         notes.append(
             f"Rows fill only one of {listing(optional)}, and no role says which, so the model "
@@ -122,16 +120,30 @@ def training_notes(
         )
     if empty := int((train.text == "").sum()):
         notes.append(f"{empty:,} row(s) have no text: they are context and next actions only.")
+    return list(dict.fromkeys(notes))
+
+
+def training_warnings(
+    train: Corpus, valid: Corpus | None, schema: Schema, layout: Layout
+) -> list[str]:
+    """What training leaves out, and what may make the model wrong."""
+    warnings = [
+        f"The roles {one!r} and {other!r} are spelled alike. If they are one, use --role-map."
+        for one, other in near_duplicates([] if schema.people else list(schema.roles))
+    ]
+    warnings += anyone_notes(train, layout) + stray_notes(train, schema)
+    warnings += blank_notes(train, schema, layout) + _map_notes(schema, layout)
+    warnings += tier_advice(train)
     if cut := count_cut(train):
-        notes.append(cut_note(cut))
+        warnings.append(cut_note(cut))
     if valid is not None:
-        notes += [*valid.notes, *stray_notes(valid, schema)]
-        notes += [
+        warnings += stray_notes(valid, schema)
+        warnings += [
             f"Validation labels in {group!r} that training lacks: {listing(unseen)}."
             for group, unseen in schema.unseen(valid).items()
             if unseen
         ]
-    return list(dict.fromkeys(notes))
+    return list(dict.fromkeys(warnings))
 
 
 def stray_notes(corpus: Corpus, schema: Schema) -> list[str]:
