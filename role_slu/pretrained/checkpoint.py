@@ -1,25 +1,37 @@
 """The files of a Hugging Face model, in a folder or on the Hub."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
 import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16, in which some checkpoints are stored)
 import numpy as np
-from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RepositoryNotFoundError,
+)
 from huggingface_hub.utils import tqdm
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
+from role_slu.config import ENGLISH, MULTILINGUAL
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
 
 BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer")
 WEIGHTS = "model*.safetensors"  # one file, or its shards
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "vocab.txt", WEIGHTS]
+# The models that we choose are pinned, so that a change on the Hub can't change a user's results.
+REVISIONS = {
+    ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 
 
 class _SlowBar(tqdm):
@@ -46,13 +58,21 @@ class Checkpoint:
 
     @cached_property
     def folder(self) -> Path:
-        """The Hub's client signs in, retries, shows progress, and downloads each file once."""
+        """The Hub is asked only for a model that is not in its client's cache."""
         if user_path(self.source).exists():
             return user_path(self.source)
+        fetch = partial(
+            hub.snapshot_download,
+            self.source,
+            revision=REVISIONS.get(self.source),
+            allow_patterns=FILES,
+            tqdm_class=_SlowBar,
+        )
         try:
-            return Path(
-                hub.snapshot_download(self.source, allow_patterns=FILES, tqdm_class=_SlowBar)
-            )
+            with suppress(LocalEntryNotFoundError):
+                if _is_whole(cached := Path(fetch(local_files_only=True))):
+                    return cached
+            return Path(fetch())
         except HFValidationError:
             raise self.error("no such file or folder, and not a Hugging Face name") from None
         except GatedRepoError as error:
@@ -138,3 +158,9 @@ class Checkpoint:
             except (OSError, SafetensorError) as error:
                 raise self.error(f"{path.name} is damaged ({error})") from error
         return tensors
+
+
+def _is_whole(folder: Path) -> bool:
+    """A download that was stopped, or another program's, may have left only some of the files."""
+    needed = (["config.json"], ["tokenizer.json", "vocab.txt"], [WEIGHTS])
+    return all(any(any(folder.glob(name)) for name in names) for names in needed)
