@@ -52,7 +52,7 @@ RANGES: dict[str, tuple[float, float]] = {
 
 
 @noting_given
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True)
 class Config(Layout):
     """The table's layout, the network and its training. docs/model.md describes each setting.
 

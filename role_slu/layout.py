@@ -87,12 +87,12 @@ def hide_names(role_map: Mapping[str, str], people: bool = False) -> dict[str, s
 
 
 @noting_given
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True)
 class Layout:
     """Column names, what the cells mean, and how to open the file.
 
-    A setting that is given wins over a model's, even if it equals its default. So two layouts are
-    equal if the same settings were given to them.
+    Two layouts are equal if their values are. `given` has the settings that were named, which win
+    over a table's or a model's even if they equal their defaults.
     """
 
     dialogue: str | tuple[str, ...] = "dialogue_id"  # several columns make an id together
@@ -179,9 +179,6 @@ class Layout:
         """Those of the given settings that are about a table."""
         names = [field.name for field in fields(Layout)]
         return {name: value for name, value in self.given.items() if name in names}
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Layout) and type(other) is type(self) and other.given == self.given
 
     @property
     def dialogue_columns(self) -> tuple[str, ...]:

@@ -1,10 +1,12 @@
 """What a model remembers, what a table was read with, and what a caller gives, in that order."""
 
 import argparse
+import io
 import pickle
 from dataclasses import replace
 
 import pytest
+from commands import succeeds, table
 from tiny_models import TINY, shaken, transcript, untrained
 
 from role_slu import Config, InputError, Tagger, read_transcripts
@@ -78,11 +80,11 @@ def test_replace_is_the_same_as_giving_the_setting():
     assert replace(Config(), seed=1) == pickle.loads(pickle.dumps(Config(seed=1)))
 
 
-def test_configs_are_equal_only_if_they_inherit_alike():
+def test_configs_with_the_same_values_are_equal_but_only_given_settings_win():
     earlier, usual = Config(window=5), Config().window
+    assert Config() == Config(window=usual) != earlier
     for config, window in ((replace(Config()), 5), (Config(window=usual), usual)):
         assert config.for_training({}, earlier, bool).window == window
-        assert (config == Config()) == (window == 5)
 
 
 @pytest.mark.parametrize("renamed", [{}, {"text": "said"}, RENAMED], ids=str)
@@ -94,19 +96,16 @@ def test_the_command_and_python_inherit_the_same_columns(model, tmp_path, rename
     assert (config.text, config.filters) == (renamed.get("text", "text"), TINY["filters"])
 
 
-def test_training_again_takes_the_table_options_of_the_model_that_it_replaces(model, tmp_path):
-    config = command(written(transcript().rename(columns=RENAMED), tmp_path / "a.csv"), "-o", model)
-    assert config == Config(label_separator=",", **RENAMED)
-    both = transcript().assign(**dict.fromkeys(RENAMED.values(), "x"))
-    assert command(written(both, tmp_path / "b.csv"), "-o", model) == Config()
+def test_training_takes_no_options_from_the_model_that_it_replaces(model, tmp_path):
+    path = written(transcript().rename(columns=RENAMED), tmp_path / "a.csv")
+    assert command(path, "-o", model).given == {}
 
 
-def test_training_again_opens_files_without_a_header_as_before(tmp_path):
-    frame = transcript()[["dialogue_id", "speaker", "text", "labels"]]
-    frame.to_csv(tmp_path / "bare.csv", index=False, header=False)
-    model = untrained(columns=list(frame)).save(tmp_path / "model")
-    assert command(tmp_path / "bare.csv", "-o", model).columns == tuple(frame)
-    assert command(written(frame, tmp_path / "headed.csv"), "-o", model).columns == ()
+def test_a_model_forgets_how_its_files_were_encoded_and_delimited(tmp_path):
+    model = untrained(encoding="cp1250", delimiter=";").save(tmp_path / "model")
+    path = written(transcript().assign(text="žluťoučký"), tmp_path / "a.csv")
+    assert set(table(io.StringIO(succeeds("predict", model, path).out))["text"]) == {"žluťoučký"}
+    assert Tagger.load(model, encoding="cp1250").config.encoding == "cp1250"
 
 
 def test_anyone_s_role_that_is_given_to_load_reaches_a_conversation(model):

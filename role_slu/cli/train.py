@@ -71,11 +71,11 @@ def _train(
     out_of_fold: Path,
     curve_page: Path,
 ) -> None:
-    from role_slu.transcripts import read_transcripts, write_table
+    from role_slu.transcripts import read_table, write_table
     from role_slu.transcripts.preparing import checked
 
     config, frame = training_table(args, config)
-    valid = read_transcripts(*args.valid, layout=config) if args.valid else None
+    valid = read_table(args.valid, config) if args.valid else None
     tables = checked(frame, valid, config)  # so that bad ones are refused before TensorFlow starts
     if backup.exists() and not args.resume:
         note(f"Starting again. To go on from {backup.name} instead, stop now and add --resume.")

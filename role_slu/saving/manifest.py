@@ -11,6 +11,9 @@ from role_slu.saving import format_1, format_2
 from role_slu.saving.folder import BASE, FORMAT_VERSION, SETTINGS_FILE, read_settings, reading
 from role_slu.transcripts import Schema
 
+# These describe the training files alone. Later files are examined afresh.
+FORGOTTEN = ("encoding", "delimiter", "keep_order")
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -22,7 +25,8 @@ class Manifest:
     agreement: list[dict[str, Any]] = field(default_factory=list)  # with the validation's coders
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "config", self.config.remembered())
+        config = replace(self.config, **{x: getattr(Config, x) for x in FORGOTTEN})
+        object.__setattr__(self, "config", config.remembered())
 
     def to_dict(self) -> dict[str, Any]:
         return {

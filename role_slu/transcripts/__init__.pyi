@@ -9,6 +9,7 @@ from .partition import folds as folds
 from .preparing import prepare as prepare
 from .read.corpus_folder import read_splits as read_splits
 from .read.maps import read_map as read_map
+from .read.reading import read_table as read_table
 from .read.reading import read_transcripts as read_transcripts
 from .read.streaming import read_chunks as read_chunks
 from .schema import Layout as Layout

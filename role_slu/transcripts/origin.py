@@ -16,6 +16,9 @@ from role_slu.errors import InputError
 from role_slu.layout import ANYONE, MAPS, OPENING, Layout
 from role_slu.transcripts.cells import FILE_COLUMN, column_cells
 
+OPTIONS_COLUMN = "role_slu_options"  # JSON: the options that the other cells don't express
+NAME_COLUMN = "role_slu_name"  # each speaker's own name, where the role has taken its place
+
 # From this row on, the line rises by the step with each row: (row, "calls.csv, line", line, step).
 Run = tuple[int, str, int, int]
 

@@ -29,9 +29,14 @@ def read_transcripts(
     known = [field.name for field in fields(Layout)]
     if unknown := [name for name in options if name not in known]:
         raise InputError(f"Unknown option {listing(unknown)}. Choose from {', '.join(known)}.")
-    layout, notes = merged(layout or Layout(), options), Notes()
     flat = chain.from_iterable([p] if isinstance(p, str | Path) else p for p in paths)
-    sources = find_sources(flat, layout, notes)
+    return read_table(flat, merged(layout or Layout(), options))
+
+
+def read_table(paths: Iterable[str | Path], layout: Layout) -> pd.DataFrame:
+    """The files' own cells as one table, for a caller that goes on to parse it with `layout`."""
+    notes = Notes()
+    sources = find_sources(paths, layout, notes)
     frame = table_of(list(all_parts(sources, layout, notes)), layout, notes)
     notes.show()
     return frame
