@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="with --random: another draws other rows")
     add("--codebook", metavar="FILE", help="the definitions to show (default: the model's)")
     add("--overwrite", action="store_true", help="replace the workbook if it exists")
-    add_turn_options(parser)
+    add_turn_options(parser, split=False)
 
 
 def run(args: argparse.Namespace) -> None:
