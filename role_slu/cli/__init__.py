@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
+from role_slu.cli.inputs import protect_inputs
 from role_slu.errors import InputError
-from role_slu.plumbing.console import note, print_any_text
+from role_slu.plumbing.console import logger, note, print_any_text
 
 COMMANDS = {
     "demo": "train, evaluate and export on the bundled sample, offline",
     "check": "describe transcripts and their problems before any training",
+    "split": "cut whole turns into sentences, or into the units that a model learned",
     "sheet": "write the first workbook to code, from transcripts and a codebook",
     "train": "train a model on labelled transcripts",
     "predict": "add predicted labels and forecasts to a table",
@@ -47,10 +49,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A polite kill unwinds like Ctrl-C, so that half-written outputs are removed.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
+        protect_inputs(args)
         args.run(args)
         sys.stdout.flush()
     except InputError as error:
-        note(f"role-slu: error: {error}")
+        logger.error("role-slu: error: %s", error)
         return 2
     except KeyboardInterrupt:
         note("Interrupted.")
@@ -59,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
-        note(f"role-slu: error: {error}")
+        logger.error("role-slu: error: %s", error)
         return 2
     finally:
         signal.signal(signal.SIGTERM, earlier)

@@ -7,7 +7,6 @@ from role_slu.cli.loading import (
     add_turn_options,
     load_tagger,
     streamed,
-    turn_options,
 )
 from role_slu.plumbing.console import note
 
@@ -23,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--codebook", metavar="FILE", help="the definitions to show (default: the model's)")
     add("--overwrite", action="store_true", help="replace the workbook if it exists")
     add_turn_options(parser, split=False)
+    parser.set_defaults(split=False)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -32,9 +32,9 @@ def run(args: argparse.Namespace) -> None:
 
     options = {name: getattr(args, name) for name in ("rows", "random", "by", "seed")}
     check_options(**options)
-    check_output(args.output, filter(None, [*args.files, args.codebook]), args.overwrite)
+    check_output(args.output, overwrite=args.overwrite)
     check_workbook_path(args.output, args.overwrite)
     tagger = load_tagger(args)
-    options |= {"codebook": args.codebook, **turn_options(args)}
+    options |= {name: getattr(args, name) for name in ("codebook", "guess_roles", "trust_roles")}
     review = tagger.review(streamed(args, tagger), **options)
     note(f"Wrote {review.save(args.output, args.overwrite)}: {review!r}")

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--codebook",
         metavar="FILE",
         required=True,
-        help="a table of `label` and `definition`, with `role` and `column` if wanted",
+        help="a table of `label` and `definition`, with `parent`, `role` and `column` if wanted",
     )
     add("-o", "--output", metavar="FILE.xlsx", required=True, help="the workbook to write")
     add("--dialogues", type=int, metavar="N", help="draw so many at random (default: all)")
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from role_slu.analysis.review.task import check_workbook_path
     from role_slu.transcripts import check_output, read_transcripts
 
-    check_output(args.output, [*args.files, args.codebook], args.overwrite)
+    check_output(args.output, overwrite=args.overwrite)
     check_workbook_path(args.output, args.overwrite)
     frame = read_transcripts(*args.files, **layout_options(args))
     rows = sheet(frame, args.codebook, args.dialogues, args.seed)

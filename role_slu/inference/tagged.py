@@ -7,6 +7,7 @@ import pandas as pd
 
 from role_slu.scoring.predictions import Predictions
 from role_slu.transcripts import Corpus, Layout, Schema
+from role_slu.transcripts.codebook import Codebook
 
 
 @dataclass(frozen=True)
@@ -20,3 +21,4 @@ class Tagged:
     going_on: np.ndarray  # bool an utterance: whether a later chunk may have its dialogue
     layout: Layout  # how the frame was read
     schema: Schema
+    codebook: Codebook = ()

@@ -1,58 +1,56 @@
-"""Coders' workbooks in a table that is being tagged."""
-
-from collections.abc import Iterable, Iterator
+"""Turns a table that coders' workbooks were joined to into an ordinary one."""
 
 import numpy as np
 import pandas as pd
 
-from role_slu.errors import InputError
-from role_slu.inference.tagged import Tagged
-from role_slu.transcripts import review_columns as columns
-from role_slu.transcripts.parsing.columns import find_column
-from role_slu.transcripts.review.answers import Review
-from role_slu.transcripts.review.placing import ADVICE
-from role_slu.transcripts.to_corpus import Parsed
+from role_slu.transcripts import Corpus, Layout
+from role_slu.transcripts.cells import column_cells, objects
+from role_slu.transcripts.parsing.columns import find_column, other_columns
+from role_slu.transcripts.parsing.labels import NOT_LABELLED
+from role_slu.transcripts.review.shown import workbook_rows
+from role_slu.transcripts.review_columns import COLUMNS, CURRENT, SUGGESTED
 
 
-def require_placed(chunks: Iterable[Parsed]) -> Iterator[Parsed]:
-    """Beside other files, a run of `review` that stands alone may repeat some of their rows."""
-    stray, has_others = "", False
-    for chunk in chunks:
-        review = Review.of(chunk.frame, chunk.layout)
-        alone = review.alone(chunk.corpus) if review else np.zeros(len(chunk.corpus), bool)
-        stray = stray or (chunk.corpus.where(int(alone.argmax())) if alone.any() else "")
-        has_others |= not alone.all()
-        if stray and has_others:
-            raise InputError(
-                f"{stray}: no other file has this row of a coder's workbook, so it could be "
-                f"counted twice. {ADVICE}"
-            )
-        yield chunk
+def as_one_table(
+    frame: pd.DataFrame, corpus: Corpus, layout: Layout
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The table with each answer in its own row's cell, and the rows that don't just repeat those.
+
+    The workbooks' own columns go, unless the table is nothing but workbooks.
+    """
+    theirs = workbook_rows(frame, layout)
+    frame = _with_cells_of_copies(frame.copy(deep=False), corpus, layout)
+    if theirs.any():
+        frame = _with_answers(frame, corpus, layout)
+    if theirs.any() and not theirs.all():
+        beside = [prefix + group for prefix in (CURRENT, SUGGESTED) for group in layout.labels]
+        frame = frame.drop(columns=[*COLUMNS, *beside], errors="ignore")
+    return frame, np.union1d(np.flatnonzero(~theirs), corpus.row)
 
 
-def workbook_columns(tagged: Tagged) -> list[str]:
-    """The columns that only a workbook needs, unless the table is nothing but workbooks."""
-    review = Review.of(tagged.frame, tagged.layout)
-    if review and review.rows.all():
-        return []
-    beside = [
-        x + g.name for x in (columns.CURRENT, columns.SUGGESTED) for g in tagged.schema.groups
-    ]
-    return [*columns.COLUMNS, *beside] if columns.PLACE in tagged.frame else []
-
-
-def with_answers(table: pd.DataFrame, tagged: Tagged) -> pd.DataFrame:
-    """`table`, whose rows are `tagged.frame`'s, with each workbook's answers on their own rows."""
-    corpus, layout = tagged.corpus, tagged.layout
-    if (review := Review.of(tagged.frame, layout)) is None:
-        return table
-    answered = np.array([any(row.is_answered for row in rows or ()) for rows in corpus.shown])
-    table = table.copy()
+def _with_answers(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> pd.DataFrame:
+    """The cells are written so that they read back as the same labels."""
+    blank_is_none = layout.empty_labels == "none"
     for group, cells in corpus.labels.items():
-        if (position := find_column(table, layout.column_of(group))) is not None:
-            joined = np.array([layout.label_separator.join(x or ()) for x in cells], object)
-            own = table.iloc[:, position].astype(object)
-            table.isetitem(
-                position, own.mask(corpus.per_row(answered, False), corpus.per_row(joined, ""))
-            )
-    return table[~review.rows | np.isin(np.arange(len(table)), corpus.row)]
+        if (position := find_column(frame, layout.column_of(group))) is None:
+            continue
+        spelled = {x: layout.label_separator.join(x or ()) for x in set(cells)}
+        spelled |= {None: NOT_LABELLED} if blank_is_none else {(): "[]"}
+        changed = (corpus.coded_in != "") | (blank_is_none & ~corpus.labelled)
+        written = corpus.per_row(objects(map(spelled.get, cells)), "")
+        own = frame.iloc[:, position].astype(object)
+        frame.isetitem(position, own.mask(corpus.per_row(changed, False), written))
+    return frame
+
+
+def _with_cells_of_copies(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> pd.DataFrame:
+    """A coded copy may lack a column that describes the whole conversation, such as its site."""
+    for position in other_columns(frame, layout) if corpus.copies else ():
+        cells = column_cells(frame.iloc[:, position]).to_numpy(zero_copy_only=False)
+        source = np.arange(len(frame))
+        for kept, copy in corpus.copies:
+            filled = copy[cells[copy] != ""]
+            if not any(cells[kept]) and len(set(cells[filled])) == 1:
+                source[kept] = filled[0]
+        frame.isetitem(position, frame.iloc[source, position].array)
+    return frame

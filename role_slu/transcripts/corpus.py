@@ -13,7 +13,7 @@ from role_slu.transcripts.cells import distinct
 KEY_SEPARATOR = "\x1f"
 _ARRAYS = (
     *("dialogue", "speaker", "text", "key", "row", "name"),
-    *("picked", "reviewed", "shown", "answers"),
+    *("picked", "reviewed", "shown", "coded_in", "draws", "answers"),
 )
 
 
@@ -23,6 +23,19 @@ def _unset() -> np.ndarray:
 
 def _row_number(row: int) -> str:
     return f"row {row}"
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """How `review --random` came to ask for an utterance."""
+
+    draw: str
+    run: int  # runs are numbered in the random order in which the coder meets them
+    number: int  # the row's own, in that order, so that a deleted row is missed
+    chance: float
+    uncoded_rows: int  # that it drew from
+    coded_before: str  # the draw's record of the rows that were coded already, on one of its rows
+    answered: bool
 
 
 @dataclass(frozen=True)
@@ -42,8 +55,12 @@ class Corpus:
     picked: np.ndarray = field(default_factory=_unset)  # bool, coded because a model was unsure
     reviewed: np.ndarray = field(default_factory=_unset)  # bool, uncoded until a review showed it
     shown: np.ndarray = field(default_factory=_unset)  # its rows in workbooks, as `Shown`, or None
+    coded_in: np.ndarray = field(default_factory=_unset)  # "sheet", "review", or "" for neither
+    draws: np.ndarray = field(default_factory=_unset)  # a `Drawn` for each coder's copy, or None
     answers: np.ndarray = field(default_factory=_unset)  # of several coders: {coder: {group: cell}}
     utter_index: np.ndarray = field(default_factory=_unset)  # str, DSTC4's; empty without it
+    # For each conversation that two files hold, the rows that are used and those that are not.
+    copies: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
 
     def __post_init__(self) -> None:
         defaults: dict[str, Callable[[], np.ndarray]] = {
@@ -54,6 +71,8 @@ class Corpus:
             "picked": lambda: np.zeros(len(self), bool),
             "reviewed": lambda: np.zeros(len(self), bool),
             "shown": lambda: np.full(len(self), None),
+            "coded_in": lambda: np.full(len(self), "", object),
+            "draws": lambda: np.full(len(self), None),
             "answers": lambda: np.full(len(self), None),
         }
         for name, default in defaults.items():
@@ -91,6 +110,16 @@ class Corpus:
             for group in corpora[0].labels
         }
         return cls(labels=labels, **arrays)
+
+    def with_blank_dialogues_uncoded(self) -> "Corpus":
+        """Takes a dialogue in which the table has no label at all for one that no coder reached.
+
+        It matters where an empty cell says that no label applies. Workbooks' answers are kept.
+        """
+        in_table = self.coded_in == ""
+        blank = in_table & ~np.isin(self.dialogue, self.dialogue[self.has_label & in_table])
+        labels = {group: np.where(blank, np.array(None), x) for group, x in self.labels.items()}
+        return replace(self, labels=labels)
 
     def per_row(self, values: np.ndarray, fill: object) -> np.ndarray:
         """Each utterance's value on its rows of the table, and `fill` on rows that are no turn."""

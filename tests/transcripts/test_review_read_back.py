@@ -1,6 +1,7 @@
 """Review workbooks, read alone and beside the files that they came from."""
 
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,9 @@ import pytest
 from small_tables import calls, dialogues, read, trained, turns
 
 from role_slu import InputError, read_transcripts
+from role_slu.inference.parsing import parse_stream
 from role_slu.transcripts import Layout, read_chunks
-from role_slu.transcripts.review.shown import hash_of
-from role_slu.transcripts.to_corpus import parse_chunk
+from role_slu.transcripts.review_columns import hash_of
 
 
 def workbook(source, rows, answers, status="picked"):
@@ -167,13 +168,21 @@ def test_joined_by_pandas(together):
     assert (len(corpus), corpus.picked.sum()) == (80, 1)
 
 
-def test_chunks_are_folded_too(together, tmp_path):
-    sheet = workbook(calls(9), [1, 2, 51, 52, 81, 82], {2: "x", 52: "y", 82: "z"})
-    whole = read(together(half_coded(), sheet))
-    chunks = list(read_chunks(tmp_path, layout=Layout(), rows=25))
-    assert [len(chunk) for chunk in chunks] == [22, 20, 22, 22]
-    parts = [parse_chunk(chunk, Layout(), True, {}) for chunk in chunks]
-    assert sorted((x for part in parts for x in dialogues(part)), key=repr) == dialogues(whole)
+def test_a_run_that_no_other_file_has_stops(together):
+    with pytest.raises(InputError, match=r"1.csv, line 2: no other file has this row"):
+        read(together(half_coded(), workbook(calls(9), [81, 82], {82: "ask"})))
+
+
+def test_a_streamed_table_is_joined_too_and_then_cut_between_dialogues(together, tmp_path):
+    whole = read(together(half_coded(), workbook(calls(), [1, 2, 51, 52], {2: "x", 52: "y"})))
+    with mock.patch("role_slu.inference.parsing.ROWS", 25):
+        chunks = list(parse_stream(read_chunks(tmp_path, layout=Layout()), lambda _: Layout()))
+    assert [len(chunk.frame) for chunk in chunks] == [20] * 4
+    assert sorted((x for own in chunks for x in dialogues(own.corpus)), key=repr) == dialogues(
+        whole
+    )
+    assert chunks[2].frame["labels"].tolist()[11:14] == ["", "y", ""]
+    assert chunks[2].corpus.where(12).endswith("0.csv, line 54")
 
 
 @pytest.mark.parametrize("lost", [["review_place"], ["review_place", "review_status"]])

@@ -138,23 +138,6 @@ def test_an_endless_sentence_is_joined_only_up_to_the_limit():
     assert sum(lengths + 1) >= 300_000
 
 
-def test_a_review_of_pieces_is_folded_into_the_turns_that_they_came_from(tmp_path):
-    cues = [(0, 2, "Ann: Good morning. How can"), (2, 4, "Ann: I help?"), (5, 6, "Bo: It broke.")]
-    cues += [(n, n + 1, f"{who}: Line {n}.") for n, who in enumerate(["Ann", "Bo"] * 2, 7)]
-    pieces = split(subtitles(tmp_path, *cues)).frame[["dialogue_id", "speaker", "text"]]
-    workbook = pieces.assign(review_split="yes", review_place=range(1, 8), review_status="picked")
-    workbook = workbook.assign(labels=["", "ask", "", "", "", "", "close"]).iloc[[0, 1, 2, 5, 6]]
-    workbook.to_csv(tmp_path / "review.csv", index=False)
-
-    found = split(read_transcripts(tmp_path / "call.vtt", tmp_path / "review.csv"))
-    corpus = found.corpus
-    assert corpus.text.tolist() == pieces["text"].tolist()
-    assert corpus.labels["labels"].tolist() == [None, ("ask",), *[None] * 4, ("close",)]
-    assert np.flatnonzero(corpus.picked).tolist() == [1, 6]
-    assert corpus.per_row(corpus.text, "").tolist() == found.frame["text"].tolist()
-    assert len(found.going_on) == len(corpus)
-
-
 def test_pieces_stay_in_their_speaker_s_column():
     frame = pd.DataFrame({"agent": ["Hello. Can I help?", ""], "caller": ["", "Yes. Please."]})
     cells = split(frame, text=["agent", "caller"]).frame[["agent", "caller"]].to_numpy().tolist()

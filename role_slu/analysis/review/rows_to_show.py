@@ -8,8 +8,8 @@ import pandas as pd
 
 from role_slu.analysis.dialogue_ids import id_headers, numbered
 from role_slu.analysis.grouping import Grouping
-from role_slu.analysis.labelling import coded_cells, coded_singly
-from role_slu.analysis.review.random_sample import draw
+from role_slu.analysis.review.drop_downs import labels_for_roles
+from role_slu.analysis.review.random_sample import draw, record_coded, row_hashes
 from role_slu.analysis.review.task import Review, check_number, sheet_table
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
@@ -44,7 +44,7 @@ def review(
     seed: int | None = None,
     split: bool = False,
 ) -> Review:
-    """`split` says whether the stream's utterances are pieces of the table's rows."""
+    """The rows of a tagged table that a coder should see next. `Tagger.review` has the options."""
     check_options(rows, random, by, seed)
     parts, numbers, grouping, last = [], dict[str, int](), None, None
     for last in (tagged for tagged in stream if len(tagged.corpus)):
@@ -61,15 +61,14 @@ def review(
         said["group"] = grouping.finish(len(numbers)).cat.codes.to_numpy()[said["dialogue"]]
     shown = _drawn(said, rows, seed or 0) if random else _picked(said, rows)
     shown["key"] = objects(numbers)[shown["dialogue"]]
-    if split:
-        shown[columns.SPLIT] = "yes"
 
     cells, choices = dict[str, object](), {}
     for group in last.schema.groups:
         column = last.layout.column_of(group.name)
         asked = shown[f"asks_{group.name}"] & (shown[columns.TASK] != "")
-        offered = (*group.labels, *[NO_LABEL] * (group.kind == "any"))
-        choices[column] = [offered if is_asked else () for is_asked in asked]
+        offered = labels_for_roles(last.schema, group, codebook, last.layout)
+        pairs = zip(shown["role"], asked, strict=True)
+        choices[column] = [offered[role] if is_asked else () for role, is_asked in pairs]
         if not random:  # a sample is coded blind, or the answers would lean towards the model's
             if (current := shown[CURRENT + group.name]).any():
                 cells[CURRENT + group.name] = current
@@ -83,20 +82,20 @@ def review(
 def _utterances(tagged: Tagged, random: bool) -> pd.DataFrame:
     """What the choice of rows and their workbook need to know of each."""
     corpus, schema, said = tagged.corpus, tagged.schema, tagged.predictions.understanding
-    truth, known = schema.encode(corpus)
-    coded, uses = coded_cells(tagged, truth, known), schema.uses(corpus)
+    coded, uses = schema.encode(corpus)[1], schema.uses(corpus)
     uncoded = uses & ~coded
     rows = {
         "speaker": corpus.speaker if has_column(tagged.frame, "predicted_role") else corpus.name,
         "text": corpus.text,
+        "role": 0 if schema.people else schema.speaker_ids(corpus),
         **{f"asks_{group.name}": uses[:, number] for number, group in enumerate(schema.groups)},
     }
     if random:
-        role = 0 if schema.people else schema.speaker_ids(corpus)
-        return pd.DataFrame(rows | {"role": role, "group": 0, "uncoded": uncoded.any(axis=1)})
+        rows |= {"coded": coded.any(axis=1), "uncoded": uncoded.any(axis=1)}
+        return pd.DataFrame(rows | {"group": 0, "hash": row_hashes(corpus)})
 
     uncoded &= corpus.has_text[:, None]
-    to_check = coded.any(axis=1) & ~uncoded.any(axis=1) & ~coded_singly(corpus)
+    to_check = coded.any(axis=1) & ~uncoded.any(axis=1) & (corpus.coded_in != "review")
     mistake = rank_mistakes(corpus, schema, said) if to_check.any() else np.nan
     rows["mistake"] = np.where(to_check, mistake, np.nan)
     rows["closeness"] = np.where(
@@ -141,6 +140,7 @@ def _drawn(said: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
     pairs = pairs.drop_duplicates().sort_values(["run", "utterance"])
     asked = drawn["run"].reindex(pairs["utterance"]).to_numpy() == pairs["run"].to_numpy()
     name = hashlib.blake2b(drawn.reset_index().to_numpy().tobytes(), digest_size=6).hexdigest()
+    record = record_coded(*(said[x].to_numpy() for x in ("dialogue", "hash", "coded", "uncoded")))
     ours = {
         columns.RUN: pairs["run"].to_numpy(),
         columns.TASK: np.where(asked, CODE, ""),
@@ -149,6 +149,7 @@ def _drawn(said: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
         columns.NUMBER: np.cumsum(asked),
         columns.CHANCE: pairs["run"].map(drawn.groupby("run")["chance"].first()).to_numpy(),
         columns.DRAWN_FROM: uncoded,
+        columns.CODED_BEFORE: objects(["", record])[(asked & (np.cumsum(asked) == 1)).astype(int)],
     }
     return said.loc[pairs["utterance"]].reset_index(drop=True).assign(**ours)
 

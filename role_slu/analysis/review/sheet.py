@@ -6,19 +6,25 @@ import numpy as np
 import pandas as pd
 
 from role_slu.analysis.dialogue_ids import id_headers
+from role_slu.analysis.review.drop_downs import codes_for_speakers
 from role_slu.analysis.review.task import Review, check_number, sheet_table
 from role_slu.errors import InputError
 from role_slu.layout import Layout, merged
-from role_slu.plumbing.console import note
-from role_slu.transcripts import parse
-from role_slu.transcripts.cells import listing
-from role_slu.transcripts.codebook import Codebook, read_codebook
-from role_slu.transcripts.names import name_key
+from role_slu.plumbing.console import note, warn
+from role_slu.plumbing.quoting import quoted
+from role_slu.transcripts import Corpus, parse
+from role_slu.transcripts.codebook import read_codebook
 from role_slu.transcripts.origin import options_of
-from role_slu.transcripts.parsing.columns import with_usual_names
+from role_slu.transcripts.parsing.columns import has_column, with_usual_names
+from role_slu.transcripts.pieces import PIECE
+from role_slu.transcripts.recut import one_copy_each
 from role_slu.transcripts.review_columns import CODE, PLACE, RUN, SHEET, STATUS, TASK
+from role_slu.transcripts.words import count_words
+from role_slu.turns.units.cutting import by_sentences
 
 MOST_ROWS = 100_000
+LONG_WORDS = 40
+MANY_LONG = 0.2  # of the rows; above this, they seem to be whole turns
 
 
 def sheet(
@@ -31,12 +37,17 @@ def sheet(
 
     Args:
         frame: The transcripts, from `read_transcripts`. Labels that they have are not shown.
-        codebook: A table of `label` and `definition`, with `role` and `column` if wanted.
+        codebook: A table of `label` and `definition`, with `parent`, `role` and `column` if
+            wanted.
         dialogues: How many to draw at random; by default, all. Those drawn come in random order,
             so a coder may stop after any.
+        seed: Another draws other dialogues.
+
+    Raises:
+        InputError: If the table or the codebook can't be read, or the rows are too many.
     """
     codes, layout = read_codebook(codebook), merged(Layout(), options_of(frame))
-    corpus = parse(frame, layout, need_labels=False, read_labels=False)
+    corpus = one_copy_each(parse(frame, layout, need_labels=False, read_labels=False), layout)
     layout = with_usual_names(frame, layout)
     spoken = list(corpus.by_dialogue().values())
     check_number("--seed", seed, 0, 2**31 - 1)
@@ -53,11 +64,12 @@ def sheet(
         )
     choices = {
         column: [own[who] for who in corpus.speaker[rows]]
-        for column, own in _choices(codes, corpus.speaker, layout).items()
+        for column, own in codes_for_speakers(codes, corpus.speaker, layout).items()
     }
     if set(choices) != set(layout.labels):
-        options = " ".join(f"--labels {column!r}" for column in choices)
+        options = " ".join(f"--labels {quoted(column)}" for column in choices)
         note(f"When the workbook is coded, train on it with {options}.")
+    _advise_split(frame, corpus.take(rows))
     asked = [any(own) for own in zip(*choices.values(), strict=True)]
     shown = {
         RUN: np.repeat(np.arange(len(spoken)) + 1, list(map(len, spoken))),
@@ -73,28 +85,16 @@ def sheet(
     return Review(table, choices, codes, layout, several_labels=True)
 
 
-def _choices(
-    codes: Codebook, speakers: np.ndarray, layout: Layout
-) -> dict[str, dict[str, tuple[str, ...]]]:
-    """For each label column and speaker, the codes that may be given."""
-    found = {speaker: name_key(speaker) for speaker in dict.fromkeys(speakers)}
-    roles = dict.fromkeys(code["role"] for code in codes if code["role"])
-    if absent := [role for role in roles if name_key(role) not in found.values()]:
-        raise InputError(
-            f"The codebook has codes for {listing(absent)}, and the speakers are {listing(found)}. "
-            "Give each name its role with --role-map NAME=ROLE."
+def _advise_split(frame: pd.DataFrame, shown: Corpus) -> None:
+    """A long turn often does several things, and one label cell can't say which part does what."""
+    if has_column(frame, PIECE):  # the table has been split already
+        return
+    long = np.array([len(sentences) > 1 for sentences in by_sentences(shown.text.tolist())])
+    long |= count_words(shown.text) > LONG_WORDS  # a recogniser may write no punctuation
+    if long.mean() > MANY_LONG:
+        warn(
+            f"{long.mean():.0%} of these rows have several sentences or more than {LONG_WORDS} "
+            "words, so they may each need several codes. To give each sentence a row, run "
+            "`role-slu split FILES -o units.csv`, and make the sheet from units.csv. For text "
+            "without punctuation, add `--model conversation`."
         )
-    columns: dict[str, list[dict[str, str]]] = {}
-    for code in codes:
-        columns.setdefault(code["column"] or layout.labels[0], []).append(code)
-    return {
-        column: {
-            speaker: tuple(
-                dict.fromkeys(
-                    x["label"] for x in own if not key or name_key(x["role"]) in ("", key)
-                )
-            )
-            for speaker, key in found.items()
-        }
-        for column, own in columns.items()
-    }

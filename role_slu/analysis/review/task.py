@@ -13,8 +13,7 @@ from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts import review_columns as columns
 from role_slu.transcripts.cells import FILE_COLUMN
-from role_slu.transcripts.review.shown import hash_of
-from role_slu.transcripts.review_columns import CHECK, CODE, RUN, TASK
+from role_slu.transcripts.review_columns import CHECK, CODE, RUN, TASK, hash_of
 from role_slu.transcripts.write.workbook import MAX_SHEET_CELL
 
 

@@ -11,22 +11,24 @@ import pandas as pd
 from rich.cells import cell_len
 from xlsxwriter.utility import xl_range, xl_range_abs
 
+from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.codebook import Codebook
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.review_columns import HIDDEN, RUN, SHEET_NAME, SUGGESTED, TASK
+from role_slu.transcripts.review_columns import HIDDEN, NO_LABEL, RUN, SHEET_NAME, SUGGESTED, TASK
 from role_slu.transcripts.write.workbook import MAX_SHEET_CELL, new_workbook, write_cell
 
 TEXT_WIDTH, MOST_WIDTH = 62, 26
 LINE_HEIGHT, MOST_HEIGHT = 15, 409  # points
-MOST_HINT = 255  # characters, in the hint that a cell shows when it is chosen
+MOST_HINT = 255  # UTF-16 units, in the hint that a cell shows when it is chosen
 MOST_RANGES = 500  # of cells, in one rule for a drop-down
 HEADER = {"bold": True, "bg_color": "#DDE5EE", "bottom": 1}
 INSTRUCTIONS = (
-    "Fill in the yellow cells of the sheet “review”. Each has a drop-down of the labels.",
+    "Fill in the yellow cells of the sheet “review”. Each has a drop-down of the labels for its "
+    "speaker. You may type another label if none of them fits.",
     "Grey rows are context. A line separates one run of talk from the next.",
-    "You may filter, sort, correct the typing, and add a column of notes. Don't add rows, and "
-    "leave the other cells and the hidden columns as they are.",
+    "You may filter and sort with the arrows in the header, correct the typing, and add a column "
+    "of notes. Don't add rows, and leave the other cells and the hidden columns as they are.",
     "Save it as .xlsx. Then give it to role-slu beside the transcripts that it was made from.",
 )
 WITH_SUGGESTIONS = (
@@ -37,6 +39,7 @@ WITH_SUGGESTIONS = (
 IN_ORDER = (
     "Work from the top down. You may stop at any point, but pass over no row: where you can't "
     "tell, give the likeliest label.",
+    f"Where no label applies, choose or type {NO_LABEL}.",
 )
 
 
@@ -59,7 +62,7 @@ def write_review(task: Task, path: str | Path) -> None:
         if task.codebook:
             _write_codebook(book, pd.DataFrame(task.codebook))
         about = book.add_worksheet("about")
-        about.set_column(0, 0, 130)
+        about.set_column(0, 0, 170)
         suggests = task.table.columns.str.startswith(SUGGESTED).any()
         for row, line in enumerate(INSTRUCTIONS + (WITH_SUGGESTIONS if suggests else IN_ORDER)):
             write_cell(about, row, 0, line)
@@ -134,7 +137,9 @@ def _add_drop_downs(sheet: Any, lists: Any, task: Task) -> None:
         offered = dict.fromkeys(label for labels in dict.fromkeys(choices) for label in labels)
         if text := _definitions(task, name, tuple(offered)):  # the header is always in view
             height = 20 + 20 * _lines(text, 90)
-            sheet.write_comment(0, column, text[:MAX_SHEET_CELL], {"width": 600, "height": height})
+            size = {"width": 600, "height": height}
+            status = sheet.write_comment(0, column, shortened(text, MAX_SHEET_CELL), size)
+            _require_written(status, f"the definitions of {name!r}")
     for number, ((name, labels), cells) in enumerate(ranges.items()):
         for row, label in enumerate(labels):
             write_cell(lists, row, number, label)
@@ -142,14 +147,15 @@ def _add_drop_downs(sheet: Any, lists: Any, task: Task) -> None:
             "validate": "list",
             "source": f"=labels!{xl_range_abs(0, number, len(labels) - 1, number)}",
             "error_type": "warning",
-            "error_message": "This is not one of the labels. Keep it as a new one?",
+            "error_message": "This is not in the list for this speaker. Keep it all the same?",
             "show_error": not task.several_labels,
             "input_message": _hint(task, name, labels),
         }
         for start in range(0, len(cells), MOST_RANGES):
             some = cells[start : start + MOST_RANGES]
             everywhere = " ".join(xl_range(*cell) for cell in some)
-            sheet.data_validation(*some[0], rule | {"multi_range": everywhere})
+            status = sheet.data_validation(*some[0], rule | {"multi_range": everywhere})
+            _require_written(status, f"the drop-downs of {name!r}")
 
 
 def _definitions(task: Task, column: str, labels: tuple[str, ...]) -> str:
@@ -165,7 +171,23 @@ def _hint(task: Task, column: str, labels: tuple[str, ...]) -> str:
     if task.several_labels:
         lines.append(f"For several labels, type them with {task.layout.label_separator} between.")
     if definitions := _definitions(task, column, labels):
-        fits = len("\n".join([definitions, *lines])) <= MOST_HINT
+        fits = _units("\n".join([definitions, *lines])) <= MOST_HINT
         elsewhere = "For the definitions, point at the header, or see the sheet “codebook”."
         lines.insert(0, definitions if fits else elsewhere)
-    return "\n".join(lines)[:MOST_HINT]
+    return shortened("\n".join(lines), MOST_HINT)
+
+
+def _units(text: str) -> int:
+    """The length as Excel counts it, in which an emoji is two."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def shortened(text: str, units: int) -> str:
+    """The text's beginning, up to that length as Excel counts it, without half a character."""
+    return text.encode("utf-16-le", "surrogatepass")[: 2 * units].decode("utf-16-le", "ignore")
+
+
+def _require_written(status: int | None, what: str) -> None:
+    """XlsxWriter refuses by returning a negative number, and writes the workbook without it."""
+    if status:
+        raise InputError(f"Excel can't hold {what}. Shorten the codebook's labels or definitions.")

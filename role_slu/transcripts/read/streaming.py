@@ -15,28 +15,29 @@ from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.workbook import is_review
 from role_slu.transcripts.names import dotted_heads, find_name, header_key
-from role_slu.transcripts.origin import Locator
 from role_slu.transcripts.parts.accounting import Notes
 from role_slu.transcripts.parts.part import Column, Part, is_text
 from role_slu.transcripts.read.assembling import Plan
 from role_slu.transcripts.read.reading import all_parts
 from role_slu.transcripts.read.sources import find_sources
-from role_slu.transcripts.review.answers import Review
+from role_slu.transcripts.recut import find_copies
 from role_slu.transcripts.to_corpus import parse
 
+ROWS = 20_000  # in a chunk
 KEPT_BYTES = 128 << 20  # a smaller table is read once, and a larger one twice
 LONG = 64  # bytes; in a larger table, the first pass keeps only a digest of a longer cell
 
 
 def read_chunks(
-    *paths: str | Path, layout: Layout, rows: int = 20_000, whole_dialogues: bool = False
+    *paths: str | Path, layout: Layout, rows: int = ROWS, whole_dialogues: bool = False
 ) -> Iterator[Chunk]:
     """The table of `read_transcripts`, up to `rows` rows at a time, for `predict_chunks`.
 
     A first pass finds every column and any unreadable row, and checks the table as a
     whole, before a chunk is given out. A chunk is longer where it must be: to hold
     the rows that `layout.order` moves, or with `whole_dialogues`, all of a dialogue.
-    Coders' rows and a review workbook's may lie anywhere, so a table with those is held whole.
+    Rows that belong together may lie anywhere in a table that has several coders' rows, a coder's
+    workbook or two copies of a conversation, so such a table is one chunk.
     """
     notes, plan = Notes(), Plan(layout)
     sources = find_sources(paths, layout, notes)
@@ -46,12 +47,19 @@ def read_chunks(
     again = parts if is_whole else all_parts(sources, layout, Notes())
     headers = list(plan.headers.values())
     has_ids = layout.utterance_id and find_name(headers, layout.utterance_id)
-    if is_review(headers) or has_ids or layout.coder:
-        del parts
-        yield from _whole_dialogues(plan.table(list(again)), layout, rows, whole_dialogues)
-        return
-    outline = Outline.of(_unlabelled(plan.table(parts), layout), whole_dialogues)
+    outline = None
+    if not (is_review(headers) or has_ids or layout.coder):
+        corpus = _unlabelled(plan.table(parts), layout)
+        if not find_copies(corpus, layout, loosely=not is_whole):
+            # An empty cell says that no label applies only in a dialogue that has some label.
+            outline = Outline.of(corpus, whole_dialogues or layout.empty_labels == "none")
+        del corpus
     del parts
+    if outline is None:
+        frame = plan.table(list(again))
+        place = _unlabelled(frame, layout).utterance_of_row
+        yield Chunk(frame, np.zeros(len(frame), bool), len(frame), place)
+        return
     ends = outline.ends(rows)
     groups = _regrouped(again, np.diff(ends, prepend=0).tolist())
     for start, end, group in zip([0, *ends], ends, groups, strict=False):
@@ -92,24 +100,6 @@ class Outline:
 
 def _unlabelled(frame: pd.DataFrame, layout: Layout) -> Corpus:
     return parse(frame, layout, need_labels=False, read_labels=False)
-
-
-def _whole_dialogues(
-    frame: pd.DataFrame, layout: Layout, rows: int, to_split: bool
-) -> Iterator[Chunk]:
-    """Each chunk has whole dialogues, and the rows of review workbooks that belong to them."""
-    corpus, order = _unlabelled(frame, layout), np.arange(len(frame))
-    if review := Review.of(frame, layout):
-        beside = np.where(review.rows, corpus.per_row(corpus.row, -1), order)
-        order = np.argsort(beside, kind="stable")
-        if to_split and review.unplaced(corpus).any():  # they may be pieces of any turn
-            rows = len(frame)
-    outline = Outline.of(replace(corpus, utterance_of_row=corpus.utterance_of_row[order]), True)
-    place, lines = corpus.utterance_of_row, Locator(frame)
-    del corpus
-    for own in map(np.sort, np.split(order, outline.ends(rows)[:-1])):
-        going_on = np.zeros(len(own), bool)
-        yield Chunk(lines.passed_on(frame.iloc[own], own), going_on, len(frame), place[own])
 
 
 def _first_pass(parts: Iterable[Part], plan: Plan) -> tuple[list[Part], bool]:

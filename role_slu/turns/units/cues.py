@@ -6,7 +6,6 @@ import pandas as pd
 from role_slu.transcripts.clock import CUE, END, START
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.parsing.columns import has_column, read_column
-from role_slu.transcripts.review.answers import Review
 from role_slu.transcripts.to_corpus import Parsed
 
 LONGEST_PAUSE = 2.0  # seconds; after more, a speaker has begun again
@@ -17,9 +16,7 @@ _TITLE = r"(?s)(?:.*\PL)?(?:Mr|Mrs|Ms|Dr|Prof)\.\s*"
 def continuing(chunk: Parsed) -> np.ndarray:
     """Whether each utterance goes on with the sentence of the one before."""
     corpus, joins = chunk.corpus, np.zeros(len(chunk.corpus), bool)
-    review = Review.of(chunk.frame, chunk.layout)
-    own = ~review.rows if review else np.ones(len(chunk.frame), bool)
-    one_row_each = (corpus.utterance_of_row[own] >= 0).sum() == own[corpus.row].sum()
+    one_row_each = (corpus.utterance_of_row >= 0).sum() == len(corpus)
     if len(corpus) < 2 or not one_row_each or not has_column(chunk.frame, CUE):
         return joins
     text = pd.Series(corpus.text, dtype="string[pyarrow]")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from role_slu.plumbing.console import note
+from role_slu.plumbing.console import warn
 from role_slu.transcripts import Corpus
 from role_slu.transcripts.to_corpus import Parsed
 
@@ -27,7 +27,7 @@ def noting_long_rows(chunks: Iterable[Parsed], training: Mapping[str, Any]) -> I
     characters, rows = np.maximum(sizes, 1)
     times = characters / rows / training.get(ROW_LENGTH, np.inf)
     if times > 1.3 + 2 / rows**0.5:  # a few rows may be long by chance
-        note(
+        warn(
             f"These rows are {times:.1f} times as long as those that the model was trained on. "
             "If they are whole turns, --split cuts them into units and labels each."
         )

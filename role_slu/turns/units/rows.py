@@ -13,7 +13,6 @@ from role_slu.transcripts.clock import END
 from role_slu.transcripts.origin import Locator
 from role_slu.transcripts.parsing.columns import find_column, read_column
 from role_slu.transcripts.pieces import PIECE, later_pieces
-from role_slu.transcripts.review.answers import Review
 from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.units.cues import continuing
 from role_slu.turns.units.cutting import Cut
@@ -24,14 +23,11 @@ SOURCE_ROW = "source_row"
 def in_units(chunks: Iterable[Parsed], cut: Cut, keep_coded: bool = False) -> Iterator[Parsed]:
     """A unit has the cells of the row where it starts, and the `end` of the one where it ends.
 
-    With `keep_coded`, or beside a coder's workbook, a row with labels stays as its coder cut it.
+    With `keep_coded`, a row with labels stays as its coder cut it.
     """
     rows_before = 0
     for chunk in chunks:
-        said, review = chunk.corpus.text, Review.of(chunk.frame, chunk.layout)
-        # A review workbook's rows that match no whole turn may be pieces, and are not cut again.
-        unplaced = review.unplaced(chunk.corpus) if review else np.zeros(len(said), bool)
-        kept = unplaced | (chunk.corpus.labelled & (keep_coded or review is not None))
+        said, kept = chunk.corpus.text, chunk.corpus.labelled & keep_coded
         joins = continuing(chunk) & ~kept & ~np.roll(kept, 1)
         text, first, last = _units(np.where(kept, "", said), joins, cut)
         text[kept[first]] = said[kept]
@@ -41,8 +37,6 @@ def in_units(chunks: Iterable[Parsed], cut: Cut, keep_coded: bool = False) -> It
         frame[name], frame[PIECE] = source + rows_before + 1, _piece_numbers(chunk, source)
         rows_before += len(chunk.frame)
         going_on = corpus.per_row(chunk.going_on[first], False)
-        if unplaced.any() and (review := Review.of(frame, chunk.layout)):
-            corpus = review.refolded(corpus, chunk.layout)
         frame = Locator(chunk.frame).passed_on(frame, source)
         yield Parsed(frame, corpus, going_on[corpus.row], chunk.layout)
 
