@@ -25,10 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from role_slu.analysis.review.sheet import sheet
     from role_slu.analysis.review.task import check_workbook_path
-    from role_slu.transcripts import check_output, read_transcripts
+    from role_slu.transcripts import Layout, check_output, read_table
 
     check_output(args.output, overwrite=args.overwrite)
     check_workbook_path(args.output, args.overwrite)
-    frame = read_transcripts(*args.files, **layout_options(args))
+    frame = read_table(args.files, Layout(**layout_options(args)))
     rows = sheet(frame, args.codebook, args.dialogues, args.seed)
     note(f"Wrote {rows.save(args.output, args.overwrite)}: {rows!r}")

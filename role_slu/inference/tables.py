@@ -34,15 +34,8 @@ MUCH_UNKNOWN = 0.1  # of a table's utterances
 
 
 def adjusted_config(manifest: Manifest, given: Options, table: Options | None = None) -> Config:
-    """The model's settings, under those that a `table` was read with and those that are `given`.
-
-    That training's rows were in spoken order says nothing of a later table's, so `keep_order` is
-    not inherited.
-    """
-    config = manifest.config
-    if config.keep_order:
-        config = merged(config, {"keep_order": False})
-    config = config.adjusted(table, **given)
+    """The model's settings, under those that a `table` was read with and those that are `given`."""
+    config = manifest.config.adjusted(table, **given)
     if ANYONE in config.role_map and not manifest.schema.people:  # `*` leaves the roles alone
         roles = {caseless(role): role for role in manifest.schema.roles}
         config = merged(config, {"role_map": roles | config.role_map})
