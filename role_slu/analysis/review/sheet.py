@@ -23,7 +23,7 @@ from role_slu.transcripts.words import count_words
 from role_slu.turns.units.cutting import by_sentences
 
 MOST_ROWS = 100_000
-LONG_WORDS = 40
+LONG_WORDS = 25
 MANY_LONG = 0.2  # of the rows; above this, they seem to be whole turns
 
 
