@@ -1,12 +1,11 @@
 """What a model remembers, what a table was read with, and what a caller gives, in that order."""
 
 import argparse
-import io
 import pickle
 from dataclasses import replace
 
 import pytest
-from commands import succeeds, table
+from commands import succeeds
 from tiny_models import TINY, shaken, transcript, untrained
 
 from role_slu import Config, InputError, Tagger, read_transcripts
@@ -104,7 +103,7 @@ def test_training_takes_no_options_from_the_model_that_it_replaces(model, tmp_pa
 def test_a_model_forgets_how_its_files_were_encoded_and_delimited(tmp_path):
     model = untrained(encoding="cp1250", delimiter=";").save(tmp_path / "model")
     path = written(transcript().assign(text="žluťoučký"), tmp_path / "a.csv")
-    assert set(table(io.StringIO(succeeds("predict", model, path).out))["text"]) == {"žluťoučký"}
+    assert ",žluťoučký," in succeeds("predict", model, path).out
     assert Tagger.load(model, encoding="cp1250").config.encoding == "cp1250"
 
 

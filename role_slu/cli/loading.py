@@ -64,8 +64,7 @@ def load_tagger(args: argparse.Namespace) -> "Tagger":
 def streamed(args: argparse.Namespace, tagger: "Tagger") -> Iterator["Chunk"]:
     from role_slu.transcripts import read_chunks
 
-    # Empty cells say that no label applies only in a dialogue that somebody has coded.
-    whole = args.split or args.guess_roles or tagger.config.empty_labels == "none"
+    whole = getattr(args, "split", False) or args.guess_roles
     chunks = read_chunks(*args.files, layout=tagger.config, whole_dialogues=whole)
     return with_progress(one_ahead(chunks))
 
