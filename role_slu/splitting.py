@@ -11,7 +11,6 @@ from role_slu.layout import Layout, merged
 from role_slu.transcripts import Chunk
 from role_slu.transcripts.origin import options_of
 from role_slu.transcripts.parsing.columns import find_column
-from role_slu.transcripts.review_columns import COLUMNS, PLACE
 from role_slu.turns.units.cutting import Cut, by_sentences
 from role_slu.turns.units.rows import in_units
 
@@ -56,5 +55,4 @@ def split_chunks(
             position = find_column(units, layout.speaker)
             name = layout.speaker if position is None else units.columns[position]
             units[name] = corpus.per_row(corpus.name, "")
-        # A workbook's places count whole rows, so they are no longer true.
-        yield units.drop(columns=list(COLUMNS), errors="ignore") if PLACE in units else units
+        yield units

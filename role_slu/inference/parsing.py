@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.inference.workbooks import as_one_table
+from role_slu.inference.workbooks import as_one_table, has_workbook
 from role_slu.layout import Layout
 from role_slu.plumbing.console import note
 from role_slu.transcripts import Chunk
 from role_slu.transcripts.origin import Locator
 from role_slu.transcripts.parsing.columns import has_column, with_usual_names
 from role_slu.transcripts.read.streaming import ROWS, Outline
-from role_slu.transcripts.review_columns import PLACE
 from role_slu.transcripts.to_corpus import Parsed, parse_chunk
 
 
@@ -37,8 +36,7 @@ def parse_stream(
         frame = chunk.frame if isinstance(chunk, Chunk) else chunk
         if not number:
             layout = layout_for(frame)
-            has_workbook = isinstance(frame, pd.DataFrame) and has_column(frame, PLACE)
-            read_labels |= find_uncoded or has_workbook
+            read_labels |= find_uncoded or has_workbook(frame)
         corpus = parse_chunk(chunk, layout, read_labels, last_names)
         if find_uncoded and layout.empty_labels == "none":
             coded, corpus = corpus.labelled, corpus.with_blank_dialogues_uncoded()
@@ -52,7 +50,7 @@ def parse_stream(
             going_on = chunk.going_on[corpus.row]
         last_names.update(zip(corpus.key[going_on], corpus.name[going_on], strict=True))
         parsed = Parsed(frame, corpus, going_on, with_usual_names(frame, layout))
-        if has_workbook or corpus.copies:
+        if has_workbook(frame) or corpus.copies:
             parsed = _some_rows(parsed, *as_one_table(frame, corpus, parsed.layout), Locator(frame))
         yield from [parsed] if going_on.any() else _in_smaller_chunks(parsed)
     if blank:

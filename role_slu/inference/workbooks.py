@@ -5,26 +5,31 @@ import pandas as pd
 
 from role_slu.transcripts import Corpus, Layout
 from role_slu.transcripts.cells import column_cells, objects
-from role_slu.transcripts.parsing.columns import find_column, other_columns
+from role_slu.transcripts.parsing.columns import find_column, has_column, other_columns
 from role_slu.transcripts.parsing.labels import NOT_LABELLED
 from role_slu.transcripts.review.shown import workbook_rows
-from role_slu.transcripts.review_columns import COLUMNS, CURRENT, SUGGESTED
+from role_slu.transcripts.review_columns import COLUMNS, CURRENT, PLACE, SUGGESTED
+
+
+def has_workbook(frame: object) -> bool:
+    return isinstance(frame, pd.DataFrame) and has_column(frame, PLACE)
 
 
 def as_one_table(
     frame: pd.DataFrame, corpus: Corpus, layout: Layout
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The table with each answer in its own row's cell, and the rows that don't just repeat those.
+    """The table with each answer in its own row's cell, and without the workbooks' own columns.
 
-    The workbooks' own columns go, unless the table is nothing but workbooks.
+    Returns:
+        That table, and the rows to keep: all but those of workbooks that repeat another.
     """
     theirs = workbook_rows(frame, layout)
     frame = _with_cells_of_copies(frame.copy(deep=False), corpus, layout)
     if theirs.any():
-        frame = _with_answers(frame, corpus, layout)
-    if theirs.any() and not theirs.all():
         beside = [prefix + group for prefix in (CURRENT, SUGGESTED) for group in layout.labels]
-        frame = frame.drop(columns=[*COLUMNS, *beside], errors="ignore")
+        frame = _with_answers(frame, corpus, layout).drop(
+            columns=[*COLUMNS, *beside], errors="ignore"
+        )
     return frame, np.union1d(np.flatnonzero(~theirs), corpus.row)
 
 
