@@ -28,11 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from role_slu.scoring import in_brief
-    from role_slu.transcripts import read_transcripts
+    from role_slu.transcripts import read_table
 
     check_report(args)
     tagger = load_tagger(args)
-    frame = read_transcripts(*args.files, layout=tagger.config)
+    frame = read_table(args.files, tagger.config)
     evaluation = tagger.evaluate(
         frame, without_punctuation=args.without_punctuation, **turn_options(args)
     )

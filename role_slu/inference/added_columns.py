@@ -25,7 +25,7 @@ def added_columns(
     rows, layout = tagged.corpus.utterance_of_row, tagged.layout
     columns = _mapped_columns(tagged.frame, tagged.corpus, layout, tagged.schema)
     columns |= prediction_columns(
-        tagged.predictions, rows, layout, tagged.schema, scores, review_below
+        tagged.predictions, rows, layout, tagged.schema, scores, review_below, tagged.codebook
     )
     if _has_own_review_column(tagged.frame):
         columns = {f"role_slu_{x}" if x == REVIEW else x: cells for x, cells in columns.items()}

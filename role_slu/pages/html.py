@@ -1,12 +1,24 @@
 """HTML from Jinja templates, which are named by their paths within the package."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
+from role_slu.pages.text import isolated
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.paths import user_path
+
+_LONG_NAME = re.compile(r"\S{17}")
+_UP_TO_A_BREAK = re.compile(r".{1,28}?(?:[\s_/=+-]|$)|.{28}", re.DOTALL)
+
+
+def _breakable(text: str) -> str:
+    """Lets a long name such as `ask_for_directions` wrap at its joints, and not inside a word."""
+    return Markup("<wbr>").join(_UP_TO_A_BREAK.findall(text)) if _LONG_NAME.search(text) else text
+
 
 _TEMPLATES = Environment(
     loader=PackageLoader("role_slu", "."),
@@ -15,6 +27,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.filters.update(isolated=isolated, breakable=_breakable)
 
 
 def render(template: str, **values: Any) -> str:

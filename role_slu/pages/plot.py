@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -10,10 +11,9 @@ from functools import cache
 from matplotlib import font_manager, rc_context
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from rich.console import Console
-from rich.text import Text as RichText
+from rich.cells import cell_len
 
-from role_slu.pages.text import printable
+from role_slu.pages.text import END_ISOLATE, ISOLATE, isolated, printable, shorten
 
 # The first six are Okabe and Ito's, which the colour-blind can tell apart.
 COLOURS = (
@@ -22,7 +22,11 @@ COLOURS = (
 )
 PHONE = 4.6  # inches: the widest plot whose type is still over 10 px on a phone
 LINE = 0.19  # inches, for a line of type
+# A line may end after a space, a joining mark or a Chinese or Japanese character.
+_BREAKS = re.compile(r"(?<=[\s_/=+\-\u2e80-\u9fff])(?![\s\u2069])")
+_LONGEST_WORD = 30
 # For scripts that matplotlib's own font lacks. Those that are installed are used.
+_FIRST_LACKING = "\u0900"
 _FALLBACK_FONTS = (
     "Noto Sans CJK JP",
     "Noto Sans CJK SC",
@@ -46,8 +50,12 @@ class Plot(Figure):
 
     def finish(self) -> "Plot":
         """Call last: `$` stays a dollar sign, and other scripts get a font."""
-        for text in self.findobj(Text):
-            text.set(parse_math=False, usetex=False, fontfamily=_fonts())
+        texts = self.findobj(Text)
+        # matplotlib may warn of a font that it is given, so the others are named only if needed.
+        letters = {x for text in texts for x in text.get_text() if x.isalpha()}
+        fonts = _fonts() if max(letters, default="") >= _FIRST_LACKING else _fonts()[:1]
+        for text in texts:
+            text.set(parse_math=False, usetex=False, fontfamily=[*fonts, "sans-serif"])
         return self
 
     def data_url(self) -> str:
@@ -65,14 +73,35 @@ class Plot(Figure):
 
 
 def wrapped(names: Iterable[object], width: int = 24) -> list[str]:
-    """Each name on up to four lines. A longer one loses its middle, but no two come out alike."""
-    console, seen, found = Console(), Counter[str](), []
+    """Each name on up to four lines, which end between words.
+
+    A longer name loses its middle, but no two come out alike.
+    """
+    seen, found = Counter[str](), []
     for name in names:
-        lines = [x.plain.rstrip() for x in RichText(printable(str(name))).wrap(console, width)]
+        lines = _lines(printable(isolated(name)), width)
         text = "\n".join(lines if len(lines) <= 4 else [lines[0], lines[1] + "…", *lines[-2:]])
         seen[text] += 1
         found.append(text if seen[text] == 1 else f"{text} ({seen[text]})")
     return found
+
+
+def _lines(text: str, width: int) -> list[str]:
+    lines: list[str] = []
+    for word in _BREAKS.split(text):
+        if cell_len(word.rstrip()) > (most := max(width, _LONGEST_WORD)):
+            word = shorten(word, most) + " "
+        if lines and cell_len((lines[-1] + word).rstrip()) <= width:
+            lines[-1] += word
+        else:
+            lines.append(word)
+    # Each line is drawn by itself, so an isolate that runs over is closed and opened again.
+    still_open = 0
+    for number, line in enumerate(lines):
+        line = ISOLATE * still_open + line.rstrip()
+        still_open = line.count(ISOLATE) - line.count(END_ISOLATE)
+        lines[number] = line + END_ISOLATE * still_open
+    return lines
 
 
 def lines_in(text: str) -> int:
@@ -82,4 +111,4 @@ def lines_in(text: str) -> int:
 @cache
 def _fonts() -> list[str]:
     installed = set(font_manager.get_font_names())
-    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed), "sans-serif"]
+    return ["DejaVu Sans", *(name for name in _FALLBACK_FONTS if name in installed)]

@@ -12,6 +12,7 @@ from rich.text import Text
 from role_slu.pages.text import escape_markdown, printable
 
 _RULED = box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
+_PHONE_FIGURES = 24  # characters
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Table:
     def as_text(self) -> str:
         grid = Grid(box=_RULED, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for name, is_words in zip(self.header, self.aligned_left, strict=True):
-            grid.add_column(Text(name), justify="left" if is_words else "right")
+            grid.add_column(Text(printable(name)), justify="left" if is_words else "right")
         for section in self.sections:
             for row in section:
                 grid.add_row(*(Text(printable(cell)) for cell in row))
@@ -42,6 +43,14 @@ class Table:
         rule = line(["---" if is_words else "---:" for is_words in self.aligned_left])
         rows = [line(row) for section in self.sections for row in section]
         return "\n".join([f"### {escape_markdown(self.title)}", "", line(self.header), rule, *rows])
+
+    @property
+    def fits_a_phone(self) -> bool:
+        """Whether its columns leave room for the rows' names. Headers wrap, and figures don't."""
+        rows = [row for section in self.sections for row in section]
+        columns = list(zip(self.header, *rows, strict=True))[1:]
+        widths = [max(map(len, [*name.split(), *cells]), default=0) + 1 for name, *cells in columns]
+        return sum(widths) <= _PHONE_FIGURES
 
     @property
     def aligned_left(self) -> list[bool]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.pages.html import write_page
-from role_slu.pages.text import some_of, without_folders
+from role_slu.pages.text import isolated, some_of, without_folders
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import describe
 from role_slu.scoring.confusion import confusion
@@ -109,7 +109,7 @@ class Evaluation:
 
     def _title(self, task: str, subject: str) -> str:
         mark = " (reads true earlier labels)" if self._results["uses_labels"] else ""
-        return f"{TASK_NAMES[task]}: {subject}{mark}"
+        return f"{TASK_NAMES[task]}: {isolated(subject)}{mark}"
 
     def __repr__(self) -> str:
         return tables.as_text(self._results)

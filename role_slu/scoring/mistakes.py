@@ -11,6 +11,8 @@ from role_slu.scoring.report.reasons import NEAR
 from role_slu.transcripts import Corpus, Schema
 
 MOST_ERRORS = 20
+NO_MODEL = "that takes the model that gave these answers, and it was not kept"
+NO_KNOWN_LABEL = "the model gave no label in this column, and training never saw the true one"
 
 
 def rank_mistakes(corpus: Corpus, schema: Schema, decisions: Decisions) -> np.ndarray:
@@ -67,6 +69,7 @@ def confident_errors(
                     (corpus.speaker[x], corpus.text[x]) for x in earlier(corpus, row, NEAR)
                 ],
                 "reason": next(iter(mistaken or own), None),
+                "why_no_reason": NO_KNOWN_LABEL if predict else NO_MODEL,
             }
         )
     return errors

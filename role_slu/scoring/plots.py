@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from role_slu.errors import InputError
 from role_slu.pages.plot import LINE, PHONE, Plot, lines_in, wrapped
-from role_slu.pages.text import shorten
+from role_slu.pages.text import isolated, shorten
 from role_slu.scoring.report.curve import SCORES
 
 MOST_UTTERANCES = 200
@@ -92,7 +92,10 @@ def plot_attention(speakers: Sequence[str], texts: Sequence[str], attention: np.
     axes = figure.subplots()
     image = axes.imshow(weights, vmax=np.nanmax(weights, initial=0) or 1, **_SHADING)
     figure.colorbar(image, label="weight")
-    lines = [shorten(f"{who}: {text}", 52) for who, text in zip(speakers, texts, strict=True)]
+    lines = [
+        f"{isolated(shorten(who, 16))}: {isolated(shorten(text, 40))}"
+        for who, text in zip(speakers, texts, strict=True)
+    ]
     axes.set_yticks(range(size), [f"{line}  {n}" for n, line in enumerate(lines, 1)])
     axes.set_xticks(range(size), [str(n + 1) for n in range(size)], size=8)
     axes.set(title="Weights on earlier utterances", xlabel="earlier utterance")

@@ -63,6 +63,7 @@ class TaskScorer:
     baselines: dict[str, np.ndarray]
     about: dict[str, Scores]  # for each baseline
     uses_labels: bool
+    macro_interval: bool = True
 
     def scores(self) -> Scores | None:
         """None if no row can be scored. A role or group with no row to score is left out."""
@@ -88,7 +89,11 @@ class TaskScorer:
         return overall | {"roles": roles, "groups": groups}
 
     def rolled_up(self, parents: Parents) -> "TaskScorer":
-        """The scorer of the broad tier, in which every answer is the parent of the one given."""
+        """The scorer of the broad tier, in which every answer is the parent of the one given.
+
+        Macro F1 gets no interval. Parents are few, so a rare one that the table happens to lack
+        would move it far beyond what the draws show.
+        """
 
         def broad(decisions: Decisions) -> Decisions:
             chosen = parents.roll_up(decisions.chosen)
@@ -101,6 +106,7 @@ class TaskScorer:
             decisions=broad(self.decisions),
             bare=self.bare and broad(self.bare),
             baselines={name: parents.roll_up(chosen) for name, chosen in self.baselines.items()},
+            macro_interval=False,
         )
 
     def _beside_baselines(
@@ -111,7 +117,7 @@ class TaskScorer:
         def with_intervals(chosen: np.ndarray, drawn: Drawn) -> Scores:
             return self._measure(chosen, role, group) | {
                 "f1_interval": drawn.f1().bounds,
-                "macro_f1_interval": drawn.macro_f1().bounds,
+                "macro_f1_interval": drawn.macro_f1().bounds if self.macro_interval else None,
                 "uses_labels": self.uses_labels,
             }
 

@@ -27,8 +27,9 @@ def test_parents_score_as_if_the_table_had_been_coded_with_them():
     found = evaluate(corpus_of(true, dialogue_id=ids), said, codebook=CODEBOOK).to_dict()
     wanted = evaluate(corpus_of(broad(true), dialogue_id=ids), broad(said)).to_dict()
     assert "parents" not in wanted
-    for name in ("f1", "f1_interval", "macro_f1", "macro_f1_interval", "kappa", "rows"):
+    for name in ("f1", "f1_interval", "macro_f1", "kappa", "rows"):
         assert found["parents"][name] == wanted["understanding"][name]
+    assert found["parents"]["macro_f1_interval"] is None
     by_parent = found["parents"]["groups"]["labels_parent"]["labels"]
     assert by_parent == wanted["understanding"]["groups"]["labels"]["labels"]
 

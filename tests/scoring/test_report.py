@@ -6,14 +6,15 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from scoring_cases import corpus_of, evaluate
+from scoring_cases import corpus_of, decisions_of, evaluate, schema_of
 from sklearn.metrics import confusion_matrix
 
 from role_slu.errors import InputError
 from role_slu.pages.plot import wrapped
-from role_slu.scoring import Evaluation, in_brief, plots
+from role_slu.scoring import Evaluation, Predictions, in_brief, plots
 from role_slu.scoring.confusion import MOST_LABELS, confusion
 from role_slu.scoring.mistakes import confident_errors
+from role_slu.scoring.report.notes import caveats
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 ODD = ["$\\nope{$", "<b>|bold</b>", "质问", "_under"]
@@ -80,13 +81,45 @@ def test_the_page_names_its_model_and_table_without_folders_and_ranks_mistakes(t
     page = evaluation.report(tmp_path / "report.html").read_text("utf-8")
     assert "first_model" in page and "north/calls.csv, south/calls.csv" in page
     assert "dialogue south/calls.csv" in page and "/home/ann" not in page
-    assert re.findall(r"(\w → \w)</bdi></th><td>(\d)", page) == [("x → z", "2"), ("y → x", "1")]
+    assert re.findall(r"(\w → \w)</span></th><td[^>]*>(\d)", page) == [
+        ("x → z", "2"),
+        ("y → x", "1"),
+    ]
+
+
+def test_arabic_names_are_isolated_one_by_one(tmp_path: Path) -> None:
+    ask, tell = "سؤال", "جواب"
+    page = evaluate(corpus_of([ask, tell]), [tell, tell]).report(tmp_path / "report.html")
+    assert f"\u2068{ask}\u2069 → \u2068{tell}\u2069" in page.read_text("utf-8")
+    assert wrapped([f"{ask} {tell}"], 5) == [f"\u2068{ask}\u2069\n\u2068{tell}\u2069"]
+
+
+def test_an_error_without_a_reason_says_why(tmp_path: Path) -> None:
+    def page(**about: object) -> str:
+        evaluation = evaluate(corpus_of([*"xy"]), [*"yy"], **about)
+        return evaluation.report(tmp_path / "report.html").read_text("utf-8")
+
+    def always_y(corpus):
+        said = decisions_of(schema_of(corpus_of([*"xy"])), ["y"] * len(corpus))
+        return Predictions(said, said, np.zeros((len(corpus), 0)))
+
+    assert "The model gives y 100%, and leaving out any one word" in page(predict=always_y)
+    assert "There is no reason to show: that takes the model" in page()
+
+
+def test_the_warning_about_training_dialogues_names_only_a_few() -> None:
+    results = evaluate(corpus_of([*"xy"]), [*"xy"]).to_dict()
+    (warning,) = caveats(results | {"dialogues_seen_in_training": [*"abcdefgh"]})
+    assert warning.startswith("Warning: the scores are too high")
+    assert "(a, b, c and 5 more)" in warning
 
 
 def test_long_names_are_wrapped_and_never_come_out_alike() -> None:
     names = [f"{'start ' * 20}{middle}{' end' * 20}" for middle in "ab"]
     assert len(set(wrapped(names))) == 2
     assert wrapped(["Intervention group A"], 12) == ["Intervention\ngroup A"]
+    names = ["acknowledgement", "ask_for_recommendation"]
+    assert wrapped(names, 12) == ["acknowledgement", "ask_for_\nrecommendation"]
 
 
 @pytest.mark.parametrize("text", [["hi", "ho"], ["", ""]], ids=["no errors", "no text"])

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from role_slu.pages.table import Table
-from role_slu.pages.text import percent, span
+from role_slu.pages.text import isolated, percent, span
 from role_slu.scoring.intervals import Interval
 from role_slu.scoring.report.notes import interval_notes
 from role_slu.scoring.report.tables import FOOTNOTE, GOOD
@@ -64,7 +64,7 @@ def _scores(points: pd.DataFrame, mark: str) -> Table:
 def _needs(labels: pd.DataFrame, several_groups: bool, before: int, mark: str) -> Table:
     rows = [
         [
-            f"{found['group']}: {found['label']}" if several_groups else found["label"],
+            f"{isolated(found['group'])}: " * several_groups + isolated(found["label"]),
             f"{found['examples']:,}",
             f"{found['support']:,}",
             percent(found["f1_before"]),

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from role_slu.pages.html import render
 from role_slu.pages.table import Table
-from role_slu.pages.text import printable, shorten
+from role_slu.pages.text import isolated, printable, shorten
 
 NOTICEABLE = 0.005  # a smaller effect rounds to nothing
-TELLING = 0.03
+SHADED, TELLING, NUMBERED = 0.01, 0.03, 0.05  # the least effects that a page marks in each way
 NEAR = 3  # the earlier utterances that are always shown
 MOST_LISTED = 8
 LEGEND = (
@@ -35,7 +35,7 @@ class Reason:
     @property
     def title(self) -> str:
         verdict = "predicted" if self.predicted else "not predicted"
-        return f"{self.name}: {100 * self.probability:.0f}%, {verdict}"
+        return f"{isolated(self.name)}: {100 * self.probability:.0f}%, {verdict}"
 
     @property
     def pieces(self) -> list[tuple[str, float]]:
@@ -47,10 +47,37 @@ class Reason:
         return [*pieces, (shorten(self.text[done:], 200), 0.0)]
 
     @property
+    def strongest(self) -> float:
+        return max(map(abs, [*self.word_effects, *self.earlier_effects]), default=0.0)
+
+    @property
+    def has_effects(self) -> bool:
+        return self.strongest >= SHADED
+
+    @property
+    def why_no_effects(self) -> str:
+        return (
+            f"The model gives {isolated(self.label)} {self.probability:.0%}, and leaving out any "
+            "one word or earlier utterance changes that by less than a point. So no single one of "
+            "them is the reason."
+        )
+
+    @property
+    def least_numbered(self) -> float:
+        """Small effects are only shaded, unless there is no larger one."""
+        return min(NUMBERED, self.strongest)
+
+    @property
     def first_shown(self) -> int:
         """How many of the oldest utterances can be folded away, since none of them matters."""
-        telling = [n for n, effect in enumerate(self.earlier_effects) if abs(effect) >= TELLING]
+        least = max(min(TELLING, self.strongest), SHADED)
+        telling = [n for n, effect in enumerate(self.earlier_effects) if abs(effect) >= least]
         return max(min([*telling, len(self.earlier) - NEAR]), 0)
+
+    def as_text(self) -> str:
+        if self.has_effects:
+            return self.as_table().as_text()
+        return f"{printable(self.title)}\n{printable(self.why_no_effects)}"
 
     def as_table(self) -> Table:
         words = [
@@ -70,7 +97,7 @@ def points(effect: float) -> str:
 
 def reasons_as_text(reasons: list[Reason]) -> str:
     said = printable(_line(reasons[0].speaker, reasons[0].text, 400))
-    return "\n\n".join([said, *(reason.as_table().as_text() for reason in reasons), LEGEND])
+    return "\n\n".join([said, *map(Reason.as_text, reasons), LEGEND])
 
 
 def reasons_as_html(reasons: list[Reason]) -> str:
@@ -78,7 +105,8 @@ def reasons_as_html(reasons: list[Reason]) -> str:
 
 
 def _line(speaker: str, text: str, width: int = 70) -> str:
-    return shorten(f"{speaker}: {text}" if speaker else text, width)
+    said = isolated(shorten(text, width))
+    return f"{isolated(shorten(speaker, 40))}: {said}" if speaker else said
 
 
 def _strongest(rows: list[tuple[float, list[str]]]) -> list[list[str]]:

@@ -11,7 +11,7 @@ TASK_NAMES = {"understanding": "Labels", PARENTS: "Parents", "next_action": "Nex
 MEANINGS = {
     "understanding": "Understanding what was said",
     PARENTS: "The same answers, counted by their broader codes",
-    "next_action": "Foreseeing the label before it is said",
+    "next_action": "Next action is the label of an utterance, foreseen before it is said.",
 }
 TIERS = ("understanding", PARENTS)
 

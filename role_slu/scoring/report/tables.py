@@ -202,4 +202,4 @@ def _figure(column: str, value: Any) -> str:
         return ""
     if column.endswith("_interval"):
         return span(*value)
-    return f"{value:.3f}" if column in ("kappa", "calibration_error") else percent(value)
+    return f"{value:z.3f}" if column in ("kappa", "calibration_error") else percent(value)
