@@ -72,8 +72,8 @@ def keys_in(tables: Iterable[Corpus], trained_on: Collection[str]) -> set[str]:
 def _draw_hashes(corpus: Corpus) -> np.ndarray:
     """For each utterance, a hash of the name of the random draw in which it was coded, if any."""
     hashes = np.zeros(len(corpus), HASH)
-    for number in np.flatnonzero(corpus.shown.astype(bool)):
-        if names := [x.drawn.draw for x in corpus.shown[number] if x.drawn and x.is_answered]:
+    for number in np.flatnonzero(corpus.draws.astype(bool)):
+        if names := [x.draw for x in corpus.draws[number] if x.answered]:
             hashes[number] = hashlib.blake2b(names[0].encode()).digest()[: HASH.itemsize]
     return hashes
 
