@@ -17,7 +17,7 @@ from role_slu.transcripts.checks.unsortable import sure_order
 from role_slu.transcripts.checks.wrong_ids import hidden_id, reused_id
 from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.origin import Locator, name_of, options_of
+from role_slu.transcripts.origin import NAME_COLUMN, Locator, name_of, options_of
 from role_slu.transcripts.parsing.coders import merge_coders
 from role_slu.transcripts.parsing.columns import (
     other_cells,
@@ -35,7 +35,9 @@ from role_slu.transcripts.parsing.speakers import (
     system_prompts,
     with_roles,
 )
-from role_slu.transcripts.review.answers import Review
+from role_slu.transcripts.recut import one_copy_each
+from role_slu.transcripts.review.answers import with_answers
+from role_slu.transcripts.review.shown import workbook_rows
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,11 @@ def examined(
     stated, layout = layout, with_usual_names(frame, layout)
     require_talk_columns(frame, layout)
 
-    review = Review.of(frame, layout)
+    to_join = workbook_rows(frame, layout)
     source = frame if read_labels else frame.iloc[:, :0]
-    rows = _rows(frame, source, layout, review.rows if review else None)
-    corpus = _without_prompts(rows.select(~review.rows) if review else rows, chunk, layout, before)
+    rows = _rows(frame, source, layout, to_join if to_join.any() else None)
+    corpus = rows.select(~to_join) if to_join.any() else rows
+    corpus = _without_prompts(corpus, chunk, layout, before)
     stops: list[str | None] = []
     if len(corpus):
         require_speakers(corpus, layout, whole=not before)
@@ -102,11 +105,15 @@ def examined(
         corpus = merge_coders(corpus, frame, layout)
         corpus, ordered = _in_spoken_order(corpus, chunk, layout)
         corpus = with_roles(corpus, layout, before)
+        if (names := read_column(frame, NAME_COLUMN, layout)) is not None:
+            names = names[corpus.row]
+            corpus = replace(corpus, name=np.where(names == "", corpus.name, names))
         if table is frame:
             stops.append(_stop(frame, corpus, ordered, stated, whole=not before))
-    if review:
-        answers = {group: review.labels(source, group, layout) for group in layout.labels}
-        corpus = review.folded(corpus, replace(rows.take(review.rows), labels=answers), layout)
+    if to_join.any():
+        corpus = with_answers(corpus, rows.take(to_join), frame, layout, read_labels)
+    if read_labels and chunk.total_rows in (None, len(chunk)):  # only a whole table shows copies
+        corpus = one_copy_each(corpus, layout)
     return corpus, [message for message in stops if message]
 
 

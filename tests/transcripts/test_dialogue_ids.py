@@ -80,43 +80,6 @@ def test_a_row_without_an_id():
         read(calls(1, 3).assign(dialogue_id=["a", "", "a"]))
 
 
-@pytest.fixture
-def halves(tmp_path):
-    """Two files with the same ids, and each with its own names for a speaker and a label."""
-    frame = calls().assign(dialogue_id=NUMBER % 4)
-    frame[:40].replace({"agent": "Ann", "ask": "q"}).to_csv(tmp_path / "a.csv", index=False)
-    frame[40:].replace({"agent": "Bo", "ask": "qn"}).to_csv(tmp_path / "b.csv", index=False)
-    return (
-        read_transcripts(tmp_path / "a.csv", role_map={"Ann": "agent"}, label_map={"q": "ask"}),
-        read_transcripts(tmp_path / "b.csv", role_map={"Bo": "agent"}, label_map={"qn": "ask"}),
-    )
-
-
-@pytest.mark.parametrize("ignore_index", [False, True])
-def test_concat_keeps_dialogues_apart_and_maps_alive(halves, ignore_index):
-    joined = pd.concat(halves, ignore_index=ignore_index)
-    assert dialogues(read(joined)) == CLEAN
-    assert dialogues(read(joined[joined["text"] != ""].copy().assign(note=""))) == CLEAN
-
-
-def test_concat_of_one_table_s_pieces_and_of_a_plain_table(halves):
-    first = halves[0]
-    assert dialogues(read(pd.concat([first[:15], first[15:]]))) == CLEAN[:4]
-    more = pd.concat([first[:35], calls().assign(dialogue_id="3")[35:40]])
-    assert dialogues(read(more)) == CLEAN[:4]
-
-
-def test_merge_keeps_the_maps(halves):
-    teams = pd.DataFrame({"dialogue_id": [*"0123"], "team": [*"xxyy"]})
-    assert dialogues(read(halves[0].merge(teams))) == CLEAN[:4]
-
-
-def test_concat_of_tables_whose_maps_disagree(halves, tmp_path):
-    other = read_transcripts(tmp_path / "b.csv", role_map={"Ann": "caller"})
-    with pytest.raises(InputError, match="different `role_map` options"):
-        read(pd.concat([halves[0], other]))
-
-
 @pytest.mark.parametrize(
     "option",
     [

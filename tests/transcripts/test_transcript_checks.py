@@ -111,7 +111,7 @@ def test_check_reports(tmp_path, capsys):
     frame.loc[2, ["text", "labels"]] = ""
     frame.loc[3, "text"] = "long, " * 300
     frame.to_csv(tmp_path / "a.csv", index=False)
-    frame.tail(10).to_csv(tmp_path / "b.csv", index=False)
+    frame.tail(10).assign(dialogue_id="renamed").to_csv(tmp_path / "b.csv", index=False)
     check.run(arguments(tmp_path, "--json"))
     report = json.loads(capsys.readouterr().out)
     assert (report["dialogues"], report["utterances"]) == (9, 90)

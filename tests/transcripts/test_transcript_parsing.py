@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from small_tables import layout_of
 
 from role_slu import InputError
 from role_slu.transcripts import (
@@ -86,15 +85,6 @@ def test_lines_are_given_only_while_they_are_right(tmp_path):
     assert parse(frame.assign(extra=1), Layout(), False).where(1) == f"{path}, line 4"
     for changed in (frame[1:], frame[::-1].reset_index(drop=True), pd.concat([frame, frame])):
         assert "line" not in parse(changed, Layout(), False).where(0)
-
-
-def test_reading_options_travel_with_the_table(tmp_path):
-    path = tmp_path / "a.csv"
-    path.write_text("who,said,move\na,one,x\n")
-    frame = read_transcripts(path, speaker="who", text="said", labels="move")
-    assert not frame.attrs
-    layout = layout_of(frame[:1], text="words")
-    assert layout == Layout(speaker="who", text="words", labels=("move",))
 
 
 def test_long_utterances_are_counted_in_any_script():

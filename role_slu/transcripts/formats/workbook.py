@@ -98,18 +98,26 @@ def _keys(header: Header) -> set[str]:
     return set(map(header_key, header.names)) - {""}
 
 
-def _unmerged(sheet: Sheet, header: Header, layout: Layout) -> list[Row]:
-    """A merged cell holds for each of its rows, and rows beside one merged text are one row."""
-    rows, lines = sheet.rows, [line for line, _ in sheet.rows]
-    text = find_name(header.names, layout.text_column, TEXT_NAMES)
-    utterances = []
+def fill_merged(sheet: Sheet, below: int = 0) -> list[tuple[int, list[list[Any]]]]:
+    """Copies each merged cell below a row into all its rows. Gives its column and those rows."""
+    lines, filled = [line for line, _ in sheet.rows], []
     for column, first, last in sheet.merged:
-        span = rows[bisect_left(lines, first) : bisect_right(lines, last)]
-        if first > header.line and span and span[0][0] == first:
+        span = sheet.rows[bisect_left(lines, first) : bisect_right(lines, last)]
+        if first > below and span and span[0][0] == first:
             for _, cells in span[1:]:
                 cells[column] = span[0][1][column]
-            if header.names[column] == text and not layout.utterance_id:  # or they are coders'
-                utterances.append([cells for _, cells in span])
+            filled.append((column, [cells for _, cells in span]))
+    return filled
+
+
+def _unmerged(sheet: Sheet, header: Header, layout: Layout) -> list[Row]:
+    """A merged cell holds for each of its rows, and rows beside one merged text are one row."""
+    rows, text = sheet.rows, find_name(header.names, layout.text_column, TEXT_NAMES)
+    utterances = [
+        span
+        for column, span in fill_merged(sheet, header.line)
+        if header.names[column] == text and not layout.utterance_id  # or they are coders'
+    ]
     for top, *others in utterances:
         for column, stacked in enumerate(zip(top, *others, strict=True)):
             values = [cell for cell in dict.fromkeys(stacked) if not is_blank([cell])]

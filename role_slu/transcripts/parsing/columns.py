@@ -60,10 +60,6 @@ def with_usual_names(frame: pd.DataFrame, layout: AnyLayout) -> AnyLayout:
     return layout
 
 
-def has_text(frame: pd.DataFrame, layout: Layout) -> bool:
-    return has_column(frame, with_usual_names(frame, layout).text_column)
-
-
 def read_cells(frame: pd.DataFrame, name: str, layout: Layout) -> pa.Array | None:
     """A column's cells as Arrow text, or None where the table has no such column."""
     found = None

@@ -13,7 +13,7 @@ from role_slu.transcripts.clock import CUE, END, START
 from role_slu.transcripts.formats import dstc4
 from role_slu.transcripts.names import DIALOGUE_NAMES, header_key
 from role_slu.transcripts.parsing.columns import find_column, other_columns
-from role_slu.transcripts.read.reading import read_transcripts
+from role_slu.transcripts.read.reading import read_table
 from role_slu.transcripts.read.sources import is_source
 
 NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
@@ -35,7 +35,7 @@ def read_splits(
         )
     sessions = any(dstc4.is_session(child) for child in folder.iterdir() if child.name.isdigit())
     paths = [_sessions(folder, split) if sessions else _table(folder, split) for split in NAMES]
-    train, valid, test = (read_transcripts(*split, layout=layout) for split in paths)
+    train, valid, test = (read_table(split, layout) for split in paths)
     unnamed = layout.labels == Layout.labels and not layout.indicators
     if unnamed and find_column(train, "labels") is None:
         named = filter(None, (layout.utterance_id, layout.order))

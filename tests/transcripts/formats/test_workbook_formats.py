@@ -6,6 +6,7 @@ import pytest
 
 from role_slu import InputError
 from role_slu.transcripts import Layout, parse, read_transcripts
+from role_slu.transcripts.codebook import read_codebook
 
 HEADER = ["dialogue_id", "speaker", "text", "labels"]
 
@@ -42,6 +43,12 @@ def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
         [1, "a", "two", "ask"],
         [1, "b", "three", ""],
     ]
+
+
+def test_a_codebook_s_merged_cell_holds_for_each_of_its_codes(tmp_path):
+    rows = [["role", "label", "definition"], ["agent", "ask", "Asks."], [None, "tell", "Tells."]]
+    codes = read_codebook(saved(tmp_path / "a.xlsx", rows, ["A2:A3"]))
+    assert [code["role"] for code in codes] == ["agent", "agent"]
 
 
 def test_a_merged_text_is_one_utterance_with_the_labels_beside_it(tmp_path):
