@@ -7,6 +7,7 @@ from role_slu.cli.loading import (
     add_turn_options,
     load_tagger,
     streamed,
+    turn_options,
 )
 from role_slu.plumbing.console import note
 
@@ -22,7 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--codebook", metavar="FILE", help="the definitions to show (default: the model's)")
     add("--overwrite", action="store_true", help="replace the workbook if it exists")
     add_turn_options(parser, split=False)
-    parser.set_defaults(split=False)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -35,6 +35,6 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, overwrite=args.overwrite)
     check_workbook_path(args.output, args.overwrite)
     tagger = load_tagger(args)
-    options |= {name: getattr(args, name) for name in ("codebook", "guess_roles", "trust_roles")}
+    options |= {"codebook": args.codebook, **turn_options(args)}
     review = tagger.review(streamed(args, tagger), **options)
     note(f"Wrote {review.save(args.output, args.overwrite)}: {review!r}")

@@ -122,7 +122,8 @@ def _write_codebook(book: Any, codes: pd.DataFrame) -> None:
     for column, (name, cells) in enumerate(codes.loc[:, (codes != "").any()].items()):
         sheet.set_column(column, column, 100 if name == "definition" else MOST_WIDTH)
         for row, cell in enumerate([name, *cells]):
-            write_cell(sheet, row, column, cell, wrapped if row else header)
+            text = _shortened(cell, MAX_SHEET_CELL)
+            write_cell(sheet, row, column, text, wrapped if row else header)
 
 
 def _add_drop_downs(sheet: Any, lists: Any, task: Task) -> None:
@@ -138,7 +139,7 @@ def _add_drop_downs(sheet: Any, lists: Any, task: Task) -> None:
         if text := _definitions(task, name, tuple(offered)):  # the header is always in view
             height = 20 + 20 * _lines(text, 90)
             size = {"width": 600, "height": height}
-            status = sheet.write_comment(0, column, shortened(text, MAX_SHEET_CELL), size)
+            status = sheet.write_comment(0, column, _shortened(text, MAX_SHEET_CELL), size)
             _require_written(status, f"the definitions of {name!r}")
     for number, ((name, labels), cells) in enumerate(ranges.items()):
         for row, label in enumerate(labels):
@@ -174,7 +175,7 @@ def _hint(task: Task, column: str, labels: tuple[str, ...]) -> str:
         fits = _units("\n".join([definitions, *lines])) <= MOST_HINT
         elsewhere = "For the definitions, point at the header, or see the sheet “codebook”."
         lines.insert(0, definitions if fits else elsewhere)
-    return shortened("\n".join(lines), MOST_HINT)
+    return _shortened("\n".join(lines), MOST_HINT)
 
 
 def _units(text: str) -> int:
@@ -182,7 +183,7 @@ def _units(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
-def shortened(text: str, units: int) -> str:
+def _shortened(text: str, units: int) -> str:
     """The text's beginning, up to that length as Excel counts it, without half a character."""
     return text.encode("utf-16-le", "surrogatepass")[: 2 * units].decode("utf-16-le", "ignore")
 
