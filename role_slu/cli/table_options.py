@@ -62,7 +62,9 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "coder": _column("who coded each row, where utterances have several coders"),
         "allow_single_rows": _flag("accept a table whose every row is a dialogue of its own"),
         "allow_repeats": _flag("accept many rows that repeat the row before"),
-        "allow_overlap": _flag("accept the same dialogue in training and validation data"),
+        "allow_overlap": _flag(
+            "go on where validation dialogues are also in training, and validate on the others"
+        ),
     },
     "speakers": {
         "role_map": {

@@ -107,6 +107,7 @@ def _train(
     )
     tagger.save(folder)
     backup.unlink(missing_ok=True)
-    print("Validation scores\n\n" + in_brief(tagger.validation or {}) + "\n")
+    if tagger.validation:
+        print(f"Validation scores\n\n{in_brief(tagger.validation)}\n")
+        note(f"Every score is in {folder / CARD_FILE}.")
     note(f"Kept epoch {tagger.manifest.training['best_epoch']}, and saved the model in {folder}.")
-    note(f"Every score is in {folder / CARD_FILE}.")
