@@ -26,7 +26,7 @@ from role_slu.inference.tables import (
 )
 from role_slu.inference.tagged import Tagged
 from role_slu.layout import Options
-from role_slu.plumbing.console import note
+from role_slu.plumbing.console import warn
 from role_slu.plumbing.paths import user_path
 from role_slu.saving.contents import Contents, load_extras, load_folder, save_folder
 from role_slu.saving.folder import locate_model
@@ -305,7 +305,8 @@ class Tagger:
         """The same table, plus `predicted_X`, `confidence_X` and `forecast_X` for each group X.
 
         `scores` adds each label's probability. `review_below` adds `needs_review`, which is true
-        where any confidence is lower.
+        where any confidence is lower. Where the codebook has parents, `predicted_X_parent` is
+        added too.
 
         `split` gives a row for each unit of a row, and adds `source_row` and `role_slu_piece`.
         `guess_roles` adds `predicted_role` and `role_confidence`. `trust_roles` goes on where names
@@ -349,6 +350,10 @@ class Tagger:
         roles, manifest = self._contents.roles, self.manifest
         return with_roles(chunks, roles, manifest.schema, manifest.config, **options)
 
+    def units(self, turns: Sequence[str]) -> list[list[str]]:
+        """Each turn's text, cut into units like those that the model was trained on."""
+        return self._contents.splitter.cut(turns)
+
     def predict_corpus(self, corpus: Corpus) -> Predictions:
         """Both tasks' scores and choices as arrays, for a table that is parsed already."""
         return predict_corpus(self._network, corpus, self.manifest)
@@ -391,7 +396,7 @@ class Tagger:
             self._with_roles([whole], guess_roles=guess_roles, trust_roles=trust_roles)
         ).corpus
         if cut := count_cut(corpus):
-            note(cut_note(cut))
+            warn(cut_note(cut))
         baselines = self._contents.baselines
         answers = Answers(
             self.predict_corpus(corpus), baselines.predict(corpus), describe(baselines.linear)
@@ -407,6 +412,7 @@ class Tagger:
             predict=partial(predict_corpus, self._network, manifest=manifest),
             window=manifest.config.reach,
             name=self._name,
+            codebook=manifest.config.codebook,
         )
         return replace(evaluate(corpus, manifest.schema, answers, about), files=files_of(frame))
 
@@ -443,7 +449,8 @@ class Tagger:
         by: str | None = None,
         seed: int | None = None,
         codebook: str | Path | pd.DataFrame | None = None,
-        **turn_options: bool,
+        guess_roles: bool = False,
+        trust_roles: bool = False,
     ) -> "Review":
         """The rows most worth coding or checking, in context. Its `save` writes the workbook.
 
@@ -456,8 +463,8 @@ class Tagger:
         from role_slu.analysis.review.rows_to_show import review
 
         codes = (self.manifest.config if codebook is None else Config(codebook=codebook)).codebook
-        stream = self._blind_stream(table, **turn_options)
-        return review(stream, codes, rows, random, by, seed, turn_options.get("split", False))
+        stream = self._blind_stream(table, guess_roles=guess_roles, trust_roles=trust_roles)
+        return review(stream, codes, rows, random, by, seed)
 
     def _blind_stream(
         self, table: pd.DataFrame | Iterator[Chunk], **turn_options: bool

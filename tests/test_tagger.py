@@ -6,7 +6,7 @@ import zoo
 from tiny_models import TINY, assert_same, briefly_trained, eagerly, transcript
 
 from role_slu import Config, InputError, Tagger, cross_validate, read_transcripts
-from role_slu.transcripts import check_output, write_table
+from role_slu.transcripts import write_table
 
 
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
@@ -16,8 +16,6 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     zoo.model("text").save("~/my model")
     Tagger.load("~/my model").evaluate(read_transcripts("~/calls.csv")).report("~/report.html")
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
-    with pytest.raises(InputError, match="also an input"):
-        check_output(tmp_path / "home/calls.csv", ["~/calls.csv"])
     with pytest.raises(InputError, match="does not exist"):
         read_transcripts("~draft.csv")
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from role_slu.model.dialogues import Batch, Dialogues
-from role_slu.plumbing.console import note
+from role_slu.plumbing.console import warn
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Corpus, Schema
@@ -46,7 +46,7 @@ class Network(Protocol):
 def predict_corpus(network: Network, corpus: Corpus, manifest: Manifest) -> Predictions:
     config, schema = manifest.config, manifest.schema
     for message in network.notes(corpus.text):
-        note(message)
+        warn(message)
     dialogues = Dialogues.of(corpus, schema, with_labels=config.reads_labels)
     outputs = run(network.tag_rows, dialogues, config.reach, ANSWERS)
     return predictions_of(outputs, dialogues, schema)

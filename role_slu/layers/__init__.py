@@ -9,10 +9,14 @@ from role_slu.layers.character_ngrams import CharacterNgrams
 from role_slu.layers.cnn_encoder import CnnEncoder
 from role_slu.layers.content_attention import ContentAttention
 from role_slu.layers.decoder import Decoder
+from role_slu.layers.dense_with_dropout import DenseWithDropout
 from role_slu.layers.familiarity import Familiarity
 from role_slu.layers.hashed_ngrams import HashedNgrams
+from role_slu.layers.history_match import HistoryMatch
 from role_slu.layers.history_summary import HistorySummary
+from role_slu.layers.label_head import LabelHead
 from role_slu.layers.label_probabilities import LabelProbabilities
+from role_slu.layers.own_layers import OwnDecay, OwnEncoder, OwnHistory
 from role_slu.layers.role_stack import RoleStack
 from role_slu.layers.role_window import RoleWindow
 from role_slu.layers.select_rows import SelectRows
@@ -22,6 +26,7 @@ from role_slu.layers.time_decay_attention import TimeDecayAttention
 from role_slu.layers.tokenizer import Tokenizer
 from role_slu.layers.transformer_encoder import TransformerEncoder
 from role_slu.layers.utterance_length import UtteranceLength
+from role_slu.layers.utterance_vector import UtteranceVector
 from role_slu.layers.weighted_ngrams import WeightedNgrams
 from role_slu.layers.word_piece import WordPiece
 from role_slu.layers.word_vectors import WordVectors

@@ -14,7 +14,8 @@ class HistorySummary(keras.layers.Layer):
         mode: "sum" adds them, as Chi et al. (IJCNLP 2017) do. "own_first" joins the current
             speaker's summary to the sum of the others.
 
-    Inputs: summaries `[n, roles, features]`, and the current `role`, one-hot, `[n, roles]`.
+    Inputs: summaries `[n, roles, features]`, or a list with each role's `[n, features]`; and the
+    current `role`, one-hot, `[n, roles]`.
     Output: `[n, features]`, or twice as wide for "own_first".
     """
 
@@ -22,15 +23,18 @@ class HistorySummary(keras.layers.Layer):
         super().__init__(**kwargs)
         self.mode = mode
 
-    def call(self, summaries: tf.Tensor, role: tf.Tensor) -> tf.Tensor:
+    def call(self, summaries: tf.Tensor | list[tf.Tensor], role: tf.Tensor) -> tf.Tensor:
+        if isinstance(summaries, list):
+            summaries = tf.stack(summaries, axis=1)
         total = tf.reduce_sum(summaries, axis=1)
         if self.mode == "sum":
             return total
         own = tf.reduce_sum(summaries * role[..., None], axis=1)
         return tf.concat([own, total - own], axis=-1)
 
-    def compute_output_shape(self, summaries_shape: tuple) -> tuple:
-        return (summaries_shape[0], summaries_shape[-1] * (1 if self.mode == "sum" else 2))
+    def compute_output_spec(self, summaries: Any, role: Any) -> keras.KerasTensor:
+        features = keras.tree.flatten(summaries)[0].shape[-1]
+        return keras.KerasTensor((role.shape[0], features if self.mode == "sum" else 2 * features))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"mode": self.mode}

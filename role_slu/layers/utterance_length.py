@@ -4,6 +4,7 @@ import keras
 import tensorflow as tf
 
 SHORT = 4
+LENGTH_FEATURES = SHORT + 1
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
@@ -19,4 +20,4 @@ class UtteranceLength(keras.layers.Layer):
         return tf.concat([tf.one_hot(lengths - 2, SHORT), logarithm[:, None]], axis=1)
 
     def compute_output_shape(self, lengths_shape: tuple) -> tuple:
-        return (*lengths_shape, SHORT + 1)
+        return (*lengths_shape, LENGTH_FEATURES)

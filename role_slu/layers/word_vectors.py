@@ -20,6 +20,7 @@ class WordVectors(keras.layers.Layer):
         size: The width of a vector.
         word_dropout: The share of words that training treats as unknown.
         subwords: The number of rows that character n-grams are hashed into.
+        dropout: The share of the vectors' entries that training sets to zero.
 
     Inputs: ids `[tokens]`. With `subwords`, also the `kinds` of a `Tokenizer`, and the `hashes` and
     `owners` that `CharacterNgrams` gives for its words.
@@ -28,11 +29,17 @@ class WordVectors(keras.layers.Layer):
     """
 
     def __init__(
-        self, words: int, size: int, word_dropout: float = 0.0, subwords: int = 0, **kwargs: Any
+        self,
+        words: int,
+        size: int,
+        word_dropout: float = 0.0,
+        subwords: int = 0,
+        dropout: float = 0.0,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.words, self.size = words, size
-        self.word_dropout, self.subwords = word_dropout, subwords
+        self.word_dropout, self.subwords, self.dropout = word_dropout, subwords, dropout
         self.seed_generator = keras.random.SeedGenerator()
 
     def build(self, ids_shape: tuple) -> None:
@@ -63,6 +70,8 @@ class WordVectors(keras.layers.Layer):
         vectors = tf.gather(self.table.value, ids)
         if hashes is not None:
             vectors += self._spelled(ids, hashes, owners)
+        if training and self.dropout:
+            vectors = keras.random.dropout(vectors, self.dropout, seed=self.seed_generator)
         if distinct:
             return vectors, tf.identity(kinds)
         return vectors if kinds is None else tf.gather(vectors, kinds)
@@ -81,5 +90,5 @@ class WordVectors(keras.layers.Layer):
         return (vectors, keras.KerasTensor(ids.shape, "int32")) if distinct else vectors
 
     def get_config(self) -> dict[str, Any]:
-        names = ("words", "size", "word_dropout", "subwords")
+        names = ("words", "size", "word_dropout", "subwords", "dropout")
         return super().get_config() | {name: getattr(self, name) for name in names}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from role_slu.model.inputs import FIELDS
 from role_slu.transcripts import Corpus, Schema
 
 BATCH_ROWS = 1024
@@ -61,7 +62,7 @@ class Dialogues:
         """The network's inputs for tagging these utterances: they, and all that they read."""
         back = np.minimum(np.arange(window + 1), self.turn[tagged, None])
         read = np.unique(tagged[:, None] - back)
-        batch = {name: getattr(self, name)[read] for name in ("text", "speaker", "turn", "labels")}
+        batch = {name: getattr(self, name)[read] for name in ("turn", *(x.name for x in FIELDS))}
         return batch | {"rows": np.searchsorted(read, tagged).astype(np.int32)}
 
     def in_batches(self, tagged: np.ndarray) -> Iterator[np.ndarray]:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import tensorflow as tf
 
+from role_slu.model.inputs import FIELDS
 from role_slu.model.refusals import refusal_in
 from role_slu.transcripts import MAX_CHARACTERS
 
@@ -13,37 +14,35 @@ MAX_SLOTS = 100_000  # B * (H + 1)
 MAX_REQUEST_CHARACTERS = 2_000_000
 MAX_ASKS = 1024  # rows of `describe`, each of which is answered with a copy of labels.json
 
-AXES = {
-    "utterance": "B",
-    "speaker": "B",
-    "history_utterances": "BH",
-    "history_speakers": "BH",
-    "history_labels": "BHG",
-    "known_labels": "BG",
-}
 Tensors = dict[str, tf.Tensor]
 
 
-def check_shapes(request: Tensors, groups: int) -> list[tf.Operation]:
+def check_shapes(request: Tensors) -> list[tf.Operation]:
     """Uses raw ops, because `tf.shape` and `tf.rank` would take the declared shapes on trust."""
-    names = [name for name in AXES if name in request]
-    sent = dict(zip(names, tf.raw_ops.ShapeN(input=[request[x] for x in names]), strict=True))
+    fields = [field for field in FIELDS if field.current in request]
+    axes = {field.current: "B" + field.axis for field in fields}
+    axes |= {field.history: "BH" + field.axis for field in fields if field.history}
+    cells = {field.axis: request[field.current].shape[1] for field in fields if field.axis}
+    sent = dict(zip(axes, tf.raw_ops.ShapeN(input=[request[x] for x in axes]), strict=True))
     shapes = dict(sent)
-    if "history_labels" in request:  # JSON can write [B, 0, G] only as [B, 0]
-        shape = sent["history_labels"]
+    for name, axis in ((x.history, x.axis) for x in fields if x.history and x.axis):
+        shape = sent[name]  # JSON can write [B, 0, G] only as [B, 0]
         short = (tf.raw_ops.Size(input=shape) == 2) & (tf.reduce_prod(shape) == 0)
-        shapes["history_labels"] = tf.concat([shape, tf.fill([tf.cast(short, "int32")], groups)], 0)
+        missing = tf.fill([tf.cast(short, "int32")], cells[axis])
+        shapes[name] = tf.concat([shape, missing], 0)
 
     # All shapes in one vector, each followed by -1, are compared with a pattern like "B,B,BH,BH,".
-    pattern = "".join(f"{AXES[name]}," for name in names)
-    parts = [part for name in names for part in (shapes[name], [-1])]
+    pattern = "".join(f"{letters}," for letters in axes.values())
+    parts = [part for name in axes for part in (shapes[name], [-1])]
     found = tf.concat([*parts, [-2] * len(pattern)], 0)[: len(pattern)]
     batch, slots = found[0], found[pattern.index("H")]
-    wanted = [{"B": batch, "H": slots, "G": groups, ",": -1}[axis] for axis in pattern]
+    wanted = [{"B": batch, "H": slots, ",": -1, **cells}[axis] for axis in pattern]
 
-    expected = ", ".join(f"{name} [{', '.join(AXES[name])}]" for name in names)
-    expected = expected.replace("G", str(groups))
-    details = [part for name in names for part in (name, sent[name])]
+    expected = ", ".join(
+        f"{name} [{', '.join(str(cells.get(axis, axis)) for axis in letters)}]"
+        for name, letters in axes.items()
+    )
+    details = [part for name in axes for part in (name, sent[name])]
     agree = tf.reduce_all(found == tf.stack(wanted))
     shaped = require(agree, f"The shapes do not agree. Expected {expected}. Found:", *details)
     with tf.control_dependencies([shaped]):
@@ -71,12 +70,12 @@ def check_sizes(text: tf.Tensor) -> list[tf.Operation]:
 def check_stretch(batch: Tensors) -> list[tf.Operation]:
     """The same limits for `tag_rows`, whose inputs have an entry for each utterance."""
     size, first = tf.raw_ops.Size(input=batch["text"]), batch["first_row"]
-    names = [name for name in ("text", "speaker", "turn", "labels") if name in batch]
+    names = ["text", *sorted(batch.keys() - {"text", "first_row"})]
     sent = tf.raw_ops.ShapeN(input=[batch["text"]]) + [
         tf.raw_ops.Shape(input=batch[x]) for x in names[1:]
     ]
-    found = tf.concat([part for shape in sent for part in (shape, [-1])] + [[-2] * 9], 0)
     wanted = [x for name in names for x in (size, *batch[name].shape[1:], -1)]
+    found = tf.concat([part for shape in sent for part in (shape, [-1])] + [[-2] * len(wanted)], 0)
     agree = tf.reduce_all(found[: len(wanted)] == tf.stack(wanted))
     inside = tf.reduce_all((first >= 0) & (first <= size)) & (tf.raw_ops.Size(input=first) == 1)
     return [

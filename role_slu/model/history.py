@@ -1,30 +1,157 @@
-"""The part of the network that reads earlier utterances: a window and a BiLSTM for each role."""
+"""The role branches, which both networks share: a window, attention and a BiLSTM for each role.
+
+They are equations 5 to 8 of Chi et al., IJCNLP 2017, with the attention of Chen et al., ASRU 2017.
+"""
 
 import re
+from functools import cache
+from typing import NamedTuple
 
 import keras
 import numpy as np
 from keras import KerasTensor, ops
-from keras.layers import Concatenate, Flatten
+from keras.layers import Concatenate, Flatten, Layer
 
 from role_slu import layers
 from role_slu.config import Config
-from role_slu.model.wiring import Names, Wiring
+from role_slu.model.network import Given, Tensors
 from role_slu.transcripts import Schema
 from role_slu.transcripts.names import caseless
 
+SHARED = "shared"  # in place of a branch's name, for layers that all branches use
 
-def branches(config: Config, schema: Schema) -> dict[str, tuple[str, int | str]]:
-    """For each branch's name in the model: its role's name, and whom its window selects."""
-    if not config.role_branches:
-        return {"everyone": ("everyone", "all")}
+
+class Branch(NamedTuple):
+    name: str  # how the names of its layers end
+    title: str  # its role, for people to read
+    selects: int | str  # whose utterances its `RoleWindow` takes
+
+
+def role_branches(
+    config: Config,
+    schema: Schema,
+    given: Given,
+    inputs: Tensors,
+    memory: list[KerasTensor],
+    v_cur: KerasTensor,
+    own_role: KerasTensor,
+) -> tuple[KerasTensor, KerasTensor]:
+    """The history summary v_his, and the attention on each distance.
+
+    Args:
+        memory: The parts of what history holds of each utterance.
+        v_cur: The current utterance, read without its history.
+    """
+    vectors = Concatenate(name="memory")(memory) if len(memory) > 1 else memory[0]
+
+    @cache
+    def layers_of(name: str) -> tuple[Layer, Attention]:
+        if "history" in given.own:
+            blstm = layers.OwnHistory(given.own["history"](), name=f"history_{name}")
+        else:
+            blstm = layers.BidirectionalLSTM(units=config.history_units, name=f"history_{name}")
+        return blstm, Attention(config, given, branch=name)
+
+    summaries, distances, sentence_weights = [], [], []
+    for branch in branches(config, schema):
+        blstm, attend = layers_of(SHARED if config.share_branches else branch.name)
+        history, distance, mask = layers.RoleWindow(
+            role=branch.selects,
+            size=config.history_size,
+            window=config.window,
+            nearness=config.history_features > 0,
+            name=f"window_{branch.name}",
+        )(vectors, inputs["speaker"], inputs["turn"], inputs["rows"])
+
+        # Sentence-level attention scales each utterance before its role's BLSTM.
+        weights: list[KerasTensor] = []
+        if config.attention_level != "role":
+            cues = own_role if config.decay == "free" else None
+            if config.decay == "context":
+                cues = Concatenate(name=f"cues_{branch.name}")([v_cur, blstm(history, mask=mask)])
+            history, weights = attend(history, distance, v_cur, cues)
+
+        summary = blstm(history, mask=mask)  # one term of equation 7 or 8
+        if config.totals_labels:
+            totals = ops.sum(history, axis=1)
+            summary = Concatenate(name=f"with_totals_{branch.name}")([summary, totals])
+        summaries.append(summary)
+        distances.append(distance)
+        sentence_weights.append(weights)
+
+    # Role-level attention scales each role's summary.
+    role_weights: list[KerasTensor] = []
+    if config.attention_level != "sentence":
+        stack, nearest = layers.RoleStack(name="roles")(summaries, distances)
+        cues = own_role if config.decay == "free" else None
+        if config.decay == "context":
+            cues = Concatenate(name="role_cues")([v_cur, Flatten(name="all_roles")(stack)])
+        summaries, role_weights = Attention(config, given, branch=None)(stack, nearest, v_cur, cues)
+
+    # The sum in equations 7 and 8. The default network keeps the speaker's own summary apart.
     if _too_many(config, schema):
-        return {"same_role": ("same role", "same"), "other_roles": ("other roles", "other")}
-    selectors = ("same", "other") if schema.people else range(len(schema.roles))
+        own_role = layers.SpeakerRole(roles=2, people=True, name="own_branch")(inputs["rows"])
+    combine = layers.HistorySummary(mode=summary_mode(config), name="summary_of_history")
+    attention = layers.AttentionMap(window=config.window, name="attention")(
+        {"distances": distances, "sentence_weights": sentence_weights, "role_weights": role_weights}
+    )
+    return combine(summaries, own_role), attention
+
+
+class Attention:
+    """Content and time attention over a branch's utterances or, with no `branch`, over roles."""
+
+    def __init__(self, config: Config, given: Given, branch: str | None) -> None:
+        if branch:
+            content, time = f"content_{branch}", f"time_decay_{branch}"
+            normalise = "sum" if config.normalise_decay else None
+        else:
+            content, time, normalise = "role_content", "role_time_decay", "softmax"
+        self.content = self.time = None
+        if config.attention in ("content", "both"):
+            self.content = layers.ContentAttention(name=content)
+        if config.attention in ("time", "both") and "time_decay" in given.own:
+            self.time = layers.OwnDecay(given.own["time_decay"](), name=time)
+        elif config.attention in ("time", "both"):
+            self.time = layers.TimeDecayAttention(
+                curve=config.decay,
+                learned=config.learn_decay,
+                normalise=normalise,
+                max_distance=config.window,
+                name=time,
+            )
+
+    def __call__(
+        self,
+        values: KerasTensor,
+        distance: KerasTensor,
+        v_cur: KerasTensor,
+        cues: KerasTensor | None,
+    ) -> tuple[KerasTensor, list[KerasTensor]]:
+        """The scaled values, and each kind of attention's weights. Some curves read `cues`."""
+        weights = []
+        if self.content:
+            values, by_content = self.content(values, distance, v_cur)
+            weights.append(by_content)
+        if self.time:
+            values, by_time = self.time(values, distance, cues)
+            weights.append(by_time)
+        return values, weights
+
+
+def branches(config: Config, schema: Schema) -> list[Branch]:
+    if not config.role_branches:
+        return [Branch("everyone", "everyone", "all")]
+    if _too_many(config, schema):
+        return [
+            Branch("same_role", "same role", "same"),
+            Branch("other_roles", "other roles", "other"),
+        ]
+    selects = ("same", "other") if schema.people else range(len(schema.roles))
     names = [re.sub(r"[^a-z0-9]+", "_", caseless(role)).strip("_") for role in schema.roles]
     if "" in names or len(set(names)) < len(names):
         names = [f"{name}_{number}".strip("_") for number, name in enumerate(names)]
-    return dict(zip(names, zip(schema.roles, selectors, strict=True), strict=True))
+    return [Branch(*parts) for parts in zip(names, schema.roles, selects, strict=True)]
 
 
 def _too_many(config: Config, schema: Schema) -> bool:
@@ -32,99 +159,22 @@ def _too_many(config: Config, schema: Schema) -> bool:
     return config.role_branches and not schema.people and len(schema.roles) > config.most_branches
 
 
-def read_history(
-    wiring: Wiring,
-    config: Config,
-    schema: Schema,
-    inputs: dict[str, KerasTensor],
-    memory: list[KerasTensor],
-    current: KerasTensor,
-    own_role: KerasTensor,
-) -> tuple[KerasTensor, KerasTensor]:
-    """The history summary, and the attention on each distance.
-
-    `memory` is what is kept of each utterance, and `current` the current one without its history.
-    """
-    vectors, nearness = wiring.join("memory", memory), config.history_features > 0
-    slot = wiring.columns(vectors) + ["nearness"] * nearness
-    summaries, distances, sentence_weights = [], [], []
-    for name, (_, role) in branches(config, schema).items():
-        sizes = config.history_size, config.window, nearness
-        window = wiring.layer(layers.RoleWindow, f"window_{name}", role, *sizes)
-        history, distance, mask = window(vectors, inputs["speaker"], inputs["turn"], inputs["rows"])
-        owner = "shared" if config.share_branches else name
-        lstm = wiring.layer(layers.BidirectionalLSTM, f"history_{owner}", config.history_units)
-        wiring.axes[lstm.name] = slot, []
-        weights: list[KerasTensor] = []
-        if config.attention_level != "role":
-            context = own_role if config.decay == "free" else None
-            if config.decay == "context":
-                cues = [current, lstm(history, mask=mask)]
-                context = wiring.layer(Concatenate, f"cues_{name}")(cues)
-            history, weights = _attend(wiring, config, owner, history, distance, current, context)
-        summary = wiring.named(lstm(history, mask=mask), "lstm")
-        if config.totals_labels:
-            totals = wiring.named(ops.sum(history, axis=1), slot)
-            summary = wiring.join(f"with_totals_{name}", [summary, totals])
-        summaries.append(summary)
-        distances.append(distance)
-        sentence_weights.append(weights)
-
-    stack, nearest = wiring.layer(layers.RoleStack, "roles")(summaries, distances)
-    weights = []
-    if config.attention_level != "sentence":
-        context = own_role if config.decay == "free" else None
-        if config.decay == "context":
-            cues = [current, wiring.layer(Flatten, "all_roles")(stack)]
-            context = wiring.layer(Concatenate, "role_cues")(cues)
-        stack, weights = _attend(wiring, config, None, stack, nearest, current, context)
-    mode = config.role_summaries if config.role_branches else "sum"
-    if _too_many(config, schema):
-        own_role = wiring.layer(layers.SpeakerRole, "own_branch", 2, True)(inputs["rows"])
-    summary = wiring.layer(layers.HistorySummary, "summary_of_history", mode)(stack, own_role)
-    sides = ("all",) if mode == "sum" else ("own", "others")
-    names: Names = [(side, name) for side in sides for name in wiring.columns(summaries[0])]
-    attention = wiring.layer(layers.AttentionMap, "attention", config.window)(
-        {"distances": distances, "sentence_weights": sentence_weights, "role_weights": weights}
-    )
-    return wiring.named(summary, names), attention
-
-
-def _attend(
-    wiring: Wiring,
-    config: Config,
-    branch: str | None,
-    values: KerasTensor,
-    distance: KerasTensor,
-    current: KerasTensor,
-    context: KerasTensor | None,
-) -> tuple[KerasTensor, list[KerasTensor]]:
-    """Scales a branch's utterances, or with no `branch` the roles, by each kind of attention."""
-    weights = []
-    if config.attention in ("content", "both"):
-        name = f"content_{branch}" if branch else "role_content"
-        values, by_content = wiring.layer(layers.ContentAttention, name)(values, distance, current)
-        weights.append(by_content)
-    if config.attention in ("time", "both"):
-        name = f"time_decay_{branch}" if branch else "role_time_decay"
-        normalise = ("sum" if config.normalise_decay else None) if branch else "softmax"
-        settings = config.decay, config.learn_decay, normalise, config.window
-        decay = wiring.layer(layers.TimeDecayAttention, name, *settings)
-        values, by_time = decay(values, distance, context)
-        weights.append(by_time)
-    return values, weights
+def summary_mode(config: Config) -> str:
+    return config.role_summaries if config.role_branches else "sum"
 
 
 def decay_curves(model: keras.Model, config: Config, schema: Schema) -> dict[str, list[float]]:
     """Each branch's weight at distances 1 to `window`, before any normalising.
 
-    A curve that depends on its context is shown for a context of zeros.
+    A curve that depends on its context is shown for a context of zeros. A user's own layer has a
+    curve only if it has a `decay` method, as `TimeDecayAttention` does.
     """
-    titles = {f"time_decay_{name}": role for name, (role, _) in branches(config, schema).items()}
-    titles = {"time_decay_shared": "everyone", "role_time_decay": "between roles"} | titles
-    distances = np.arange(1, config.window + 1)[None]
-    return {
-        titles[layer.name]: layer.decay(distances).numpy()[0].astype(float).round(6).tolist()
-        for layer in model.layers
-        if layer.name in titles
-    }
+    titles = {f"time_decay_{SHARED}": "everyone", "role_time_decay": "between roles"}
+    titles |= {f"time_decay_{branch.name}": branch.title for branch in branches(config, schema)}
+    distances, curves = np.arange(1, config.window + 1)[None], {}
+    for layer in model.layers:
+        inner = layer.layer if isinstance(layer, layers.OwnDecay) else layer
+        if layer.name in titles and callable(getattr(inner, "decay", None)):
+            weights = np.asarray(inner.decay(distances), float)[0]
+            curves[titles[layer.name]] = weights.round(6).tolist()
+    return curves

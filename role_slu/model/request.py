@@ -9,6 +9,7 @@ import tensorflow as tf
 from role_slu.config import Config
 from role_slu.layers.unicode_forms import decomposed
 from role_slu.model.guards import Tensors, check_shapes, check_sizes, check_speakers
+from role_slu.model.inputs import FIELDS, Field
 from role_slu.transcripts import Schema
 from role_slu.transcripts.names import caseless
 
@@ -19,6 +20,7 @@ Pairs = Sequence[Sequence[int]]  # a name's hash, and its number
 class RequestReader(keras.layers.Layer):
     """Lays each example's history and current utterance end to end, as a short dialogue.
 
+    Speakers and labels become numbers, and any other field is passed on as strings.
     Names are compared by their hashes, so an export holds no name of a role map.
 
     Args:
@@ -69,9 +71,9 @@ class RequestReader(keras.layers.Layer):
         return cls(config.reach, roles, *settings, **kwargs)
 
     def call(self, request: Tensors) -> Tensors:
-        with tf.control_dependencies(check_shapes(request, self.groups)):
-            names = _folded(_joined(request["history_speakers"], request["speaker"]))
-            text = _joined(request["history_utterances"], request["utterance"])
+        with tf.control_dependencies(check_shapes(request)):
+            said = {x.name: _joined(request, x) for x in FIELDS if x.current in request}
+        names = _folded(said.pop("speaker"))
         spoke = tf.pad(names[:, :-1] != "", [[0, 0], [0, 1]], constant_values=True)
         distance = tf.cumsum(tf.cast(spoke, tf.int32), axis=1, exclusive=True, reverse=True)
         read = tf.cast(spoke & (distance <= self.window), tf.int32)
@@ -79,7 +81,7 @@ class RequestReader(keras.layers.Layer):
         turn = tf.gather_nd(tf.cumsum(read, axis=1, exclusive=True), kept)
         rows = tf.cumsum(tf.reduce_sum(read, axis=1)) - 1
 
-        checks, names = check_sizes(text), tf.gather_nd(names, kept)
+        checks, names = check_sizes(said["text"]), tf.gather_nd(names, kept)
         speaker = _hashes(names)
         if self.speaker_ids is not None:
             ids = self.speaker_ids.lookup(speaker)
@@ -88,12 +90,10 @@ class RequestReader(keras.layers.Layer):
             checks.append(check_speakers(names, (speaker < 0) | (names == ""), self.roles))
         with tf.control_dependencies(checks):
             speaker = tf.cast(speaker, tf.int32) if self.roles else tf.unique(speaker).idx
-            inputs = {"text": tf.gather_nd(text, kept), "speaker": speaker}
-            if "known_labels" in request:
-                shape = tf.concat([tf.shape(request["history_speakers"]), [self.groups]], 0)
-                earlier = tf.reshape(request["history_labels"], shape)
-                cells = _joined(earlier, request["known_labels"])
-                inputs["labels"] = self._multi_hot(tf.gather_nd(cells, kept))
+            inputs = {name: tf.gather_nd(x, kept) for name, x in said.items()}
+            inputs["speaker"] = speaker
+            if "labels" in inputs:
+                inputs["labels"] = self._multi_hot(inputs["labels"])
         return inputs | {"turn": turn, "rows": rows, "distance": (distance * read)[:, :-1]}
 
     def _multi_hot(self, cells: tf.Tensor) -> tf.Tensor:
@@ -108,9 +108,13 @@ class RequestReader(keras.layers.Layer):
         return tf.minimum(summed, 1.0)
 
     def compute_output_spec(self, request: dict[str, Any]) -> dict[str, keras.KerasTensor]:
-        specs = {name: keras.KerasTensor((None,), "int32") for name in ("speaker", "turn", "rows")}
-        specs["text"] = keras.KerasTensor((None,), "string")
-        if "known_labels" in request:
+        specs = {
+            field.name: keras.KerasTensor((None, *request[field.current].shape[1:]), "string")
+            for field in FIELDS
+            if field.current in request
+        }
+        specs |= {name: keras.KerasTensor((None,), "int32") for name in ("speaker", "turn", "rows")}
+        if "labels" in specs:
             specs["labels"] = keras.KerasTensor((None, self.n_labels))
         return specs | {"distance": keras.KerasTensor((None, None), "int32")}
 
@@ -118,7 +122,13 @@ class RequestReader(keras.layers.Layer):
         return super().get_config() | self._settings()
 
 
-def _joined(history: tf.Tensor, current: tf.Tensor) -> tf.Tensor:
+def _joined(request: Tensors, field: Field) -> tf.Tensor:
+    """Each example's history, and then its current utterance."""
+    current = request[field.current]
+    shape = tf.concat([tf.shape(request["history_speakers"]), tf.shape(current)[1:]], 0)
+    history = request[field.history] if field.history else tf.fill(shape, "")
+    if field.axis:  # an empty history may have come without that axis
+        history = tf.reshape(history, shape)
     return tf.concat([history, tf.expand_dims(current, 1)], axis=1)
 
 

@@ -9,25 +9,24 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.config import Config
-from role_slu.model.guards import AXES
-from role_slu.model.network import Network
+from role_slu.model.inputs import describe, fields_of
 from role_slu.model.request import RequestReader
-from role_slu.model.wiring import Wiring
 from role_slu.transcripts import Schema
 
 PASSED_ON = ("scores", "confidence", "next_scores", "next_confidence")
 
 
 def serving_view(model: keras.Model, config: Config, schema: Schema) -> keras.Model:
-    """A model with the same layers, in which each example carries its own history."""
-    sizes = {"H": None, "G": len(schema.groups)}
-    request = {
-        name: keras.Input([sizes[axis] for axis in axes[1:]], dtype="string", name=name)
-        for name, axes in AXES.items()
-        if config.reads_labels or "G" not in axes
-    }
+    """A model that calls `model`, and in which each example carries its own history."""
+    request = {}
+    for field, shape in fields_of(describe(config, schema)).items():
+        request[field.current] = keras.Input(shape, dtype="string", name=field.current)
+        if field.history:
+            request[field.history] = keras.Input((None, *shape), dtype="string", name=field.history)
     inputs = RequestReader.of(config, schema, name="history_and_current")(request)
-    outputs = Network(config, schema, Wiring(model.layers), inputs).outputs
+    # As a plain Keras model, the trained graph skips a check of `rows` that a request can't fail.
+    network = keras.Model(model.input, model.output, name=model.name)
+    outputs = network({name: inputs[name] for name in model.input})
     names = [group.labels for group in schema.groups]
     cells = LabelNames(names, config.label_separator, name="label_names")
     answer = {name: outputs[name] for name in PASSED_ON}

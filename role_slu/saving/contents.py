@@ -64,7 +64,7 @@ def load_model(folder: Path, manifest: Manifest) -> keras.Model:
             raise ValueError(f"its roles and labels are not those of {files.SETTINGS_FILE}")
         if isinstance(model, StretchModel):
             return model
-        return format_1.trainable(model, manifest.config, manifest.schema)
+        return format_1.trainable(model)
 
 
 def save_folder(model: keras.Model, contents: Contents, folder: Path) -> Path:

@@ -1,7 +1,7 @@
 """The model folder: `model.keras`, `role_slu.json`, the baselines and the model card."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from textwrap import shorten
@@ -11,7 +11,7 @@ from role_slu.errors import InputError
 from role_slu.plumbing.atomic import recover
 from role_slu.plumbing.paths import user_path
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 READY_MADE = "conversation"
 # Every default model starts from it.
 BASE = Path(__file__).parent.parent / "pretrained" / READY_MADE
@@ -21,20 +21,10 @@ TURNS_FILE, COMMONEST_FILE, LINEAR_FILE = "turns.npz", "commonest.json", "tfidf.
 OWN_FILES = {MODEL_FILE, SETTINGS_FILE, CARD_FILE, TURNS_FILE, COMMONEST_FILE, LINEAR_FILE}
 
 
-def check_destination(folder: str | Path, inputs: Iterable[str | Path] = ()) -> None:
+def check_destination(folder: str | Path) -> None:
     """Refuses a folder whose replacement would lose anything but an earlier model."""
     folder = user_path(folder)
     recover(folder)
-    for source in map(user_path, inputs):
-        if source.resolve().is_relative_to(folder.resolve()):
-            raise InputError(
-                f"{folder} is, or holds, the input {source}. Save the model elsewhere."
-            )
-        if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
-            raise InputError(
-                f"{folder} is in the input folder {source}, whose files are all read as "
-                "transcripts. Save the model elsewhere."
-            )
     if not folder.exists():
         if blocking := next((parent for parent in folder.parents if parent.is_file()), None):
             raise InputError(f"{blocking} is a file, so the folder {folder} can't be made.")

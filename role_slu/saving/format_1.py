@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from role_slu.config import Config
 from role_slu.saving.folder import SETTINGS_FILE, read_settings
-from role_slu.transcripts import Schema
 
 if TYPE_CHECKING:
     import keras
@@ -83,15 +81,16 @@ def with_sparse_weights(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return arrays
 
 
-def trainable(model: "keras.Model", config: Config, schema: Schema) -> "keras.Model":
-    """Its layers wired afresh, because its graph has no outputs to train on."""
-    from role_slu.layers import WordVectors
-    from role_slu.model.network import build_model
+def trainable(model: "keras.Model") -> "keras.Model":
+    """The same graph, with the logits that have a loss among its outputs."""
+    from role_slu.layers import SelectRows, StretchModel
 
-    # Its words had one output, and Keras takes every call of a layer to have as many.
-    layers = [layer for layer in model.layers if not isinstance(layer, WordVectors)]
-    for words in (layer for layer in model.layers if isinstance(layer, WordVectors)):
-        layers.append(WordVectors.from_config(words.get_config()))
-        layers[-1].build((None,))
-        layers[-1].set_weights(words.get_weights())
-    return build_model(config, schema, layers)
+    layers = {layer.name: layer for layer in model.layers}
+    heads = ("understanding", "linear_path", "next_action")
+    logits = {name: layers[name].output for name in heads if name in layers}
+    if "current_guidance" in layers:
+        logits["guidance"] = layers["current_guidance"].output
+    elif "guidance" in layers:
+        current = SelectRows(name="current_guidance")
+        logits["guidance"] = current(layers["guidance"].output, model.input["rows"])
+    return StretchModel(model.input, model.output | logits, name=model.name)

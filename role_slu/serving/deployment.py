@@ -3,19 +3,18 @@
 import json
 import os
 import re
-import shlex
 from pathlib import Path
 from typing import Any
 
 from role_slu.inference.requests import Turn, build_request
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.console import note
+from role_slu.plumbing.quoting import WINDOWS, quoted
 from role_slu.saving.folder import EXTRAS
 
 IMAGE, PLATFORM = "tensorflow/serving:2.21.0", "linux/amd64"  # it is built for no other
 HOST, GRPC_PORT, REST_PORT = "127.0.0.1", 8500, 8501
 REQUEST_FILE = "request.json"
-WINDOWS = os.name == "nt"
 
 MODELS_CONFIG = """\
 model_config_list {{
@@ -96,9 +95,9 @@ def docker_command(base: Path) -> str:
     name, source = model_name(base), base.resolve()
     if ":" in str(source).removeprefix(source.drive):  # which would end the path after -v
         field = str(source).replace('"', '""')  # Docker reads --mount as a line of CSV
-        mount = "--mount " + _quoted(f'type=bind,"source={field}",target=/models/{name},readonly')
+        mount = "--mount " + quoted(f'type=bind,"source={field}",target=/models/{name},readonly')
     else:
-        mount = "-v " + _quoted(f"{source}:/models/{name}:ro")
+        mount = "-v " + quoted(f"{source}:/models/{name}:ro")
     ports = " ".join(f"-p {HOST}:{port}:{port}" for port in (GRPC_PORT, REST_PORT))
     return f"docker run --rm {ports} --platform {PLATFORM} {mount} -e MODEL_NAME={name} {IMAGE}"
 
@@ -106,7 +105,7 @@ def docker_command(base: Path) -> str:
 def write_request(folder: Path, description: dict[str, Any]) -> None:
     """A conversation's first request, padded so that it suits a batching server too."""
     speaker = "Alex" if description["people"] else description["roles"][0]
-    turn = Turn(speaker, "Hello, how can I help you?", [""] * len(description["groups"]))
+    turn = Turn(speaker, "Hello, how can I help you?")
     request = build_request(description, [[turn]])
     instance = {name: values.tolist()[0] for name, values in request.items()}
     (folder / REQUEST_FILE).write_text(json.dumps({"instances": [instance]}) + "\n", "utf-8")
@@ -116,11 +115,4 @@ def curl_command(version: Path) -> str:
     """A line that asks the server. Its request is a file, since shells quote JSON differently."""
     url = f"http://{HOST}:{REST_PORT}/v1/models/{model_name(version.parent)}:predict"
     program = "curl.exe" if WINDOWS else "curl"  # PowerShell's `curl` is another program
-    return f"{program} {url} -d {_quoted(f'@{version.resolve() / EXTRAS / REQUEST_FILE}')}"
-
-
-def _quoted(word: str) -> str:
-    """One shell word. Double quotes serve sh, cmd and PowerShell, for all but a few characters."""
-    if WINDOWS:
-        return '"' + re.sub("([$`\u201c-\u201e])", r"`\1", word) + '"'
-    return shlex.quote(word) if re.search(r'["$`\\!]', word) else f'"{word}"'
+    return f"{program} {url} -d {quoted(f'@{version.resolve() / EXTRAS / REQUEST_FILE}')}"

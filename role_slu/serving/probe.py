@@ -10,6 +10,7 @@ import numpy as np
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.requests import Request, Turn, build_request
 from role_slu.model.dialogues import Batch
+from role_slu.model.inputs import network_inputs
 from role_slu.saving.manifest import Manifest
 from role_slu.serving.exported import Exported
 
@@ -19,7 +20,10 @@ TOLERANCE = 0.01  # a GPU, on which the model may be, multiplies with less preci
 
 @dataclass(frozen=True)
 class Probe:
-    """One dialogue, longer than the window, in the two forms that an export takes."""
+    """One dialogue, longer than the window, in the two forms that an export takes.
+
+    Any input besides the text, the speakers and the labels is left unknown.
+    """
 
     manifest: Manifest
     batch: Batch
@@ -38,7 +42,9 @@ class Probe:
         names = np.array(schema.roles, object)[speaker]
         if schema.people and "*" in manifest.config.role_map:  # then both are one person
             speaker = np.zeros_like(speaker)
-        batch = {"text": text, "speaker": speaker, "turn": turn, "rows": turn, "labels": chosen}
+        shapes = network_inputs(manifest.config, schema).items()
+        batch = {name: np.full((len(turn), *shape), "", object) for name, (shape, _) in shapes}
+        batch |= {"text": text, "speaker": speaker, "turn": turn, "rows": turn, "labels": chosen}
         return cls(manifest, batch, list(map(Turn, names, text, cells)))
 
     def request(self, rows: Sequence[int]) -> Request:

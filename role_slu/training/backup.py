@@ -57,6 +57,6 @@ class Backup(keras.callbacks.Callback):
         for variable, array in zip(self.state, arrays, strict=False):
             variable.assign(array)
         self.best.history, self.best.weights = facts["history"], arrays[len(self.state) :]
-        done = len(self.best.history["val_f1"])
+        done = len(self.best.history["loss"])
         note(f"Resuming after epoch {done}.")
         return done

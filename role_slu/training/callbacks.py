@@ -31,8 +31,10 @@ class Anneal(keras.callbacks.Callback):
 def best_epoch(history: Mapping[str, Sequence[float] | np.ndarray], margin: float) -> int:
     """The last epoch, counted from 1, whose score is within `margin` of the highest.
 
-    Understanding counts twice as much as next action.
+    Understanding counts twice as much as next action. Without scores, it is the last epoch.
     """
+    if "val_f1" not in history:
+        return len(history["loss"])
     merit = (2 * np.array(history["val_f1"]) + np.array(history["val_next_f1"])) / 3
     return 1 + int(np.flatnonzero(merit >= merit.max() - margin)[-1])
 
@@ -77,10 +79,10 @@ class ShowProgress(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         self.close()
-        note(
-            f"{self.title}: loss {logs['loss']:.3f}, validation F1 {100 * logs['val_f1']:.1f}, "
-            f"next action {100 * logs['val_next_f1']:.1f}{self.mark}"
-        )
+        line = f"{self.title}: loss {logs['loss']:.3f}"
+        if "val_f1" in logs:
+            line += f", validation F1 {100 * logs['val_f1']:.1f}{self.mark}"
+        note(line)
 
     def close(self) -> None:
         """Gives the terminal its cursor back."""

@@ -40,7 +40,7 @@ ENOUGH_TO_STOP = ((400, 5),)
 class Fitted:
     folds: list[Fold]
     held: Corpus  # their rows, end to end
-    predictions: Predictions  # of the coded rows; those of the others mean nothing
+    predictions: Predictions | None  # only the coded rows' mean anything; None without folds
     history: dict[str, list[float]]  # a value for each epoch
     best_epoch: int
 
@@ -92,7 +92,8 @@ class Fitting:
     """Trains a built and compiled model, keeps its best epoch, and calibrates it.
 
     Each fold, and each teacher's first model, is this same model from its starting weights, since
-    tracing another costs more than training it.
+    tracing another costs more than training it. Without folds, the last epoch is kept, and the
+    model is neither scored nor calibrated.
     """
 
     def __init__(
@@ -122,15 +123,17 @@ class Fitting:
         inherited: Sequence[np.ndarray] = (),
     ) -> Fitted:
         """`inherited` are the weights of the model that it started from, which a backup knows."""
-        trials = self._cross_validate() if len(self.folds[0].hidden) else []
+        trials = self._cross_validate() if any(len(x.hidden) for x in self.folds) else []
         config, folds = self.config, [trial.fold for trial in trials] or self.folds
-        held = end_to_end([fold.valid for fold in folds])
-        validator = Validator(self.network, held, config, self.schema)
+        held, validator = self.train.take(np.arange(0)), None
+        if folds:
+            held = end_to_end([fold.valid for fold in folds])
+            validator = Validator(self.network, held, config, self.schema)
 
         def scores(epoch: int) -> dict[str, float]:
             if trials:
                 return {name: values[epoch] for name, values in _mean_scores(trials).items()}
-            return validator.scores(validator.outputs())
+            return validator.scores(validator.outputs()) if validator else {}
 
         best = KeepBest(scores, self._margin(folds))
         taught = self._taught(self.dialogues)
@@ -151,6 +154,8 @@ class Fitting:
             )
         self.model.set_weights(best.weights)
         self.model.optimizer.learning_rate.assign(self.peak)
+        if validator is None:
+            return Fitted(folds, held, None, best.history, best.epoch)
         kept = zip(*(trial.logits[best.epoch - 1] for trial in trials), strict=True)
         logits = [merged(list(parts)) for parts in kept] or validator.logits()
         return Fitted(folds, held, validator.calibrate(logits), best.history, best.epoch)

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from role_slu.config import Config
+from role_slu.layers import BidirectionalLSTM, OwnHistory
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-7
 ADAGRAD_EPSILON = 0.03  # so large that an n-gram seen once moves less than a common one
@@ -40,21 +41,22 @@ def make_optimizer(
     unguided = config.context == "blstm" and config.reads_history_text and not config.guidance
     rules = {}
     for layer in model.layers:
-        share = _unguided_share(layer.name) if unguided else 1.0
+        share = _unguided_share(layer) if unguided else 1.0
         for weight in layer.weights:
-            rule = own_rules.get(layer.name, kernel if len(weight.shape) > 1 else other)
+            rule = own_rules.get(layer.name, kernel if len(weight.shape) == 2 else other)
             rules[weight.path] = rule._replace(
                 rate=rule.rate * share * slowed.get(weight.path, 1.0)
             )
     return RuleOptimizer(unit, rules)
 
 
-def _unguided_share(layer: str) -> float:
+def _unguided_share(layer: keras.Layer) -> float:
     """The papers' history passes through a sigmoid for each label. With no loss of their own, the
     full rate drives most of them to 1 in the first steps, and they never come back."""
-    if layer == "guidance":
+    if layer.name == "guidance":
         return 0.1
-    return 0.25 if layer.startswith(("sentence_encoder", "history_", "condition")) else 1.0
+    branch = isinstance(layer, BidirectionalLSTM | OwnHistory)
+    return 0.25 if branch or layer.name in ("sentence_encoder", "condition") else 1.0
 
 
 @keras.saving.register_keras_serializable(package="role_slu")

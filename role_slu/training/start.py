@@ -10,7 +10,9 @@ from role_slu import layers
 from role_slu.config import ENGLISH, Config
 from role_slu.errors import InputError
 from role_slu.layers.tokenizer import FIRST_WORD, UNKNOWN
-from role_slu.model.network import build_model
+from role_slu.model.default import default_network
+from role_slu.model.network import Given
+from role_slu.model.papers import papers_network
 from role_slu.plumbing.console import note
 from role_slu.pretrained import word_vectors
 from role_slu.pretrained.multilingual import multilingual_vectors
@@ -38,8 +40,8 @@ def new_model(
             f"{config.encoder!r}. Use the same encoder, or train from the start."
         )
     start = (_FromTransformer if config.pretrained_encoder else _FromWords)(config, train, earlier)
-    familiarity = layers.Familiarity(start.size, name="familiarity")
-    new = Source(build_model(config, schema, [*start.layers, familiarity]), config, schema)
+    network = papers_network if config.context == "blstm" else default_network
+    new = Source(network(config, schema, start.given), config, schema)
     if config.reads_spelling and config.ngrams:
         vocabulary.set_rarity(new.model, train.text)
     kept = transfer_weights(start.source, new) if start.source else {}
@@ -78,8 +80,8 @@ class _FromTransformer:
     def __init__(self, config: Config, train: Corpus, earlier: Source | None) -> None:
         from role_slu.pretrained.transformer import load_transformer
 
-        self.layers = load_transformer(config.encoder, MAX_WORDS, normalise=True)
-        self.source, self.size = earlier, self.layers[1].vocabulary_size
+        tokenizer, encoder = load_transformer(config.encoder, MAX_WORDS, normalise=True)
+        self.source, self.given = earlier, Given(tokenizer, encoder.vocabulary_size, encoder)
         self.words: list[str] = []
         self.familiar = _familiar(earlier)
 
@@ -105,7 +107,7 @@ class _FromWords:
             self.familiar = self.familiar[: FIRST_WORD + config.common_words]
 
         # Sources of vectors spell their words with composed accents.
-        learned = said.worth_a_vector()
+        learned = said.worth_a_vector(config.rare_words)
         wanted = [normalize("NFC", word) for word in learned]
         covered: list[str] = []
         self.vectors = np.zeros((0, config.word_size), np.float32)
@@ -131,8 +133,8 @@ class _FromWords:
         added = [word for word, alias in pairs if word not in taken and alias not in taken]
         self.words = [*self.inherited, *added]
         stored = said.stored(self.words, public)
-        self.layers = (layers.Tokenizer(stored, normalise=True, name="tokenizer"),)
-        self.size = self.layers[0].size
+        tokenizer = layers.Tokenizer(stored, normalise=True, name="tokenizer")
+        self.given = Given(tokenizer, tokenizer.size)
 
     def set_words(self, model: keras.Model) -> None:
         """Gives each word that was not inherited its pretrained vector, or that of its spelling."""

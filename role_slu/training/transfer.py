@@ -1,20 +1,24 @@
 """Starts a new model from the weights of an earlier one that still apply."""
 
 import math
-import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import keras
 import numpy as np
 
 from role_slu.config import Config
 from role_slu.layers import TimeDecayAttention
-from role_slu.model.network import Network, label_names, model_inputs
-from role_slu.model.wiring import Names, Wiring
+from role_slu.layers.own_layers import layers_within
+from role_slu.model.history import SHARED, branches
+from role_slu.saving import format_3
 from role_slu.saving.manifest import Manifest
+from role_slu.training.columns import Columns, Names, label_names, layer_columns
 from role_slu.transcripts import Schema
 
 REFITTED = ("decoder", "next_decoder", "familiarity")
+
+Axis = Names | range | int  # its entries' names, or how many plain units it has
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,25 @@ class Source:
     def of(cls, model: keras.Model, manifest: Manifest) -> "Source":
         return cls(model, manifest.config, manifest.schema, manifest.training["labelled"])
 
-    def axes(self) -> dict[str, tuple[Names, Names]]:
-        wiring = Wiring(self.model.layers)
-        Network(self.config, self.schema, wiring, model_inputs(self.config, self.schema))
-        return wiring.axes
+    @cached_property
+    def layers(self) -> dict[str, keras.Layer]:
+        return format_3.layers_by_name(self.model)
+
+    @cached_property
+    def columns(self) -> dict[str, Columns]:
+        return layer_columns(self.layers, self.config, self.schema)
+
+    def axes(self, layer: str, weight: keras.Variable) -> list[Axis]:
+        """In a model that the user has rewired, names that no longer fit an axis are not used."""
+        axes: list[Axis] = list(weight.shape)
+        inputs, outputs = self.columns.get(layer, Columns([], []))
+        if (layer, weight.name) == ("words", "table"):  # the earlier words come first
+            axes[0] = range(weight.shape[0])
+        if weight.name == "kernel" and len(inputs) == weight.shape[0]:
+            axes[0] = inputs
+        if weight.name in ("kernel", "bias", "table") and len(outputs) == weight.shape[-1]:
+            axes[-1] = outputs
+        return axes
 
     def shared_labels(self, other: "Source") -> int:
         return len(set(label_names(self.schema)) & set(label_names(other.schema)))
@@ -45,60 +64,67 @@ def transfer_weights(old: Source, new: Source) -> dict[str, list[keras.Variable]
 
     Returns, for each layer that kept anything, the weights that are mostly inherited.
     """
-    old_layers = {layer.name: layer for layer in old.model.layers}
-    old_axes, new_axes = old.axes(), new.axes()
     kept: dict[str, list[keras.Variable]] = {}
-    for layer in new.model.layers:
-        # A branch that all roles shared is a start for each role's own.
-        shared = re.sub("^(history|time_decay)_.*", r"\1_shared", layer.name)
-        earlier = old_layers.get(layer.name) or old_layers.get(shared)
-        other_task = layer.name == "ngrams" and not old.has_the_task_of(new)
-        if earlier is None or not _alike(earlier, layer) or layer.name in REFITTED or other_task:
+    for name, earlier_name in counterparts(old, new).items():
+        layer, earlier = new.layers[name], old.layers[earlier_name]
+        if not _alike(earlier, layer):
             continue
         for weight, source in zip(layer.weights, earlier.weights, strict=False):
-            ours = _names(weight, layer.name, new_axes)
-            theirs = _names(source, earlier.name, old_axes)
+            ours, theirs = new.axes(name, weight), old.axes(earlier_name, source)
             if weight.name == source.name and (share := _copy(source, theirs, weight, ours)):
-                kept.setdefault(layer.name, []).extend([weight] * (share > 0.5))
+                mostly_inherited = kept.setdefault(name, [])
+                if share > 0.5:
+                    mostly_inherited.append(weight)
     return kept
 
 
+def counterparts(old: Source, new: Source) -> dict[str, str]:
+    """For each of the new model's layers that could inherit weights, the old model's layer."""
+    # A branch that all roles shared is a start for each role's own.
+    shared = {
+        f"{kind}_{branch.name}": f"{kind}_{SHARED}"
+        for kind in ("history", "time_decay")
+        for branch in branches(new.config, new.schema)
+    }
+    afresh = REFITTED if old.has_the_task_of(new) else (*REFITTED, "ngrams")
+    pairs = {name: name if name in old.layers else shared.get(name, "") for name in new.layers}
+    return {name: x for name, x in pairs.items() if x in old.layers and name not in afresh}
+
+
 def _alike(old: keras.Layer, new: keras.Layer) -> bool:
-    """A curve's parameters mean nothing to another, and a fixed one keeps its published values."""
-    if type(old) is not type(new):
+    if isinstance(old, keras.layers.Dense):  # in format 3, our heads were plain dense layers
+        return [weight.name for weight in new.weights] == ["kernel", "bias"]
+    if _parts(old) != _parts(new):
         return False
+    # A curve's parameters mean nothing to another, and a fixed one keeps its published values.
     return not isinstance(new, TimeDecayAttention) or (new.learned and new.curve == old.curve)
 
 
-def _names(weight: keras.Variable, layer: str, axes: dict[str, tuple[Names, Names]]) -> list[Names]:
-    """A name for each entry of each axis. Plain units match only in an axis of the same size."""
-    inputs, outputs = axes.get(layer, ([], []))
-    names: list[Names] = [list(range(size * size, size * size + size)) for size in weight.shape]
-    if (layer, weight.name) == ("words", "table"):  # the earlier words come first
-        names[0] = list(range(weight.shape[0]))
-    if inputs and weight.name == "kernel":
-        names[0] = inputs
-    if outputs and weight.name != "rarity":
-        names[-1] = outputs
-    return names
+def _parts(layer: keras.Layer) -> list[type]:
+    return [type(part) for part in layers_within(layer) if part.weights]
 
 
-def _copy(
-    old: keras.Variable, theirs: list[Names], new: keras.Variable, ours: list[Names]
-) -> float:
+def _copy(old: keras.Variable, theirs: list[Axis], new: keras.Variable, ours: list[Axis]) -> float:
     """Returns the share of `new` that was copied."""
     if len(theirs) != len(ours):
         return 0
-    sources, targets = [], []
-    for old_names, new_names in zip(theirs, ours, strict=True):
-        places = {name: place for place, name in enumerate(old_names)}
-        targets.append([place for place, name in enumerate(new_names) if name in places])
-        sources.append([places[name] for name in new_names if name in places])
+    matches = [_matching(*axes) for axes in zip(theirs, ours, strict=True)]
+    sources, targets = [x[0] for x in matches], [x[1] for x in matches]
     if not all(targets):
         return 0
-    values = new.numpy()
+    values = np.array(new.numpy())
     if new.name == "kernel":  # new inputs start silent, so that they spoil nothing inherited
-        values[:, targets[1]] = 0
+        values[..., targets[-1]] = 0
     values[np.ix_(*targets)] = old.numpy()[np.ix_(*sources)]
     new.assign(values)
     return math.prod(map(len, targets)) / values.size
+
+
+def _matching(old: Axis, new: Axis) -> tuple[list[int], list[int]]:
+    """The places, in each axis, of what both have. Plain units match only as many plain units."""
+    if isinstance(old, int) or isinstance(new, int):
+        every = list(range(new)) if isinstance(new, int) and old == new else []
+        return every, every
+    places = {name: place for place, name in enumerate(old)}
+    common = [place for place, name in enumerate(new) if name in places]
+    return [places[new[place]] for place in common], common

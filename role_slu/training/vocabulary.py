@@ -16,7 +16,7 @@ from role_slu import layers
 from role_slu.layers.tokenizer import FIRST_WORD, UNKNOWN, aliases, split_words
 from role_slu.layers.unicode_forms import decomposed
 from role_slu.privacy.conversations import FEWEST_CONVERSATIONS, conversations, spread
-from role_slu.privacy.stand_ins import MOST_REPLACED, IsPublic
+from role_slu.privacy.stand_ins import IsPublic, replaces_words
 from role_slu.saving.folder import BASE, MODEL_FILE
 from role_slu.transcripts import Corpus
 
@@ -62,14 +62,15 @@ class Words:
         times = np.array([self.counts[word] for word in words])
         return bool(times[public_words()(words)].sum() >= ENGLISH_SHARE * times.sum())
 
-    def worth_a_vector(self) -> list[str]:
+    def worth_a_vector(self, rare_words: str) -> list[str]:
         """All but the stand-ins, which must be as unknown to the model as a new name will be.
 
-        Where rare words were too many to be replaced, it is all of them.
+        Where rare words were not replaced, it is all of them. `rare_words` is the setting.
         """
         others = np.array([word for word in self.counts if word not in self.widespread], object)
         rare = {word for word in others[~public_words()(others)] if len(word) > 1}
-        if sum(map(self.counts.__getitem__, rare)) > MOST_REPLACED * sum(self.counts.values()):
+        times = sum(self.counts[word] for word in rare)
+        if not replaces_words(rare_words, times, sum(self.counts.values())):
             return list(self.counts)
         return [word for word in self.counts if word not in rare]
 

@@ -6,8 +6,8 @@ import pytest
 from by_formula import both_directions, normal, randomise, softmax
 
 from role_slu import Config
-from role_slu.model.history import read_history
-from role_slu.model.wiring import Wiring
+from role_slu.model.history import role_branches
+from role_slu.model.network import Given
 from role_slu.transcripts import Schema
 
 ROLES, SIZE, WINDOW = ("guide", "tourist"), 2, 5
@@ -56,9 +56,8 @@ def test_a_variant_matches_its_formula(kind, level):
     config = Config(preset="sem-role", attention=kind, attention_level=level, **sizes)
     places = {name: keras.Input((), dtype="int32") for name in ("speaker", "turn", "rows")}
     memory, current, role = keras.Input((4,)), keras.Input((3,)), keras.Input((2,))
-    wiring, schema = Wiring(), Schema(ROLES, False, ())
-    remembered = [wiring.named(memory, "memory")]
-    outputs = read_history(wiring, config, schema, places, remembered, current, role)
+    schema, given = Schema(ROLES, False, ()), Given(tokenizer=None, n_words=0)
+    outputs = role_branches(config, schema, given, places, [memory], current, role)
     model = keras.Model([*places.values(), memory, current, role], outputs)
     randomise(model, 0.3)
 

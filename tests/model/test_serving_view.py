@@ -48,14 +48,9 @@ def test_it_is_saved_and_opened_like_any_model(tmp_path):
     assert_same(answer["scores"], scores(tagger, FRAME)[0])
 
 
-def test_the_summary_reads_from_the_request_through_the_encoder_and_branches(monkeypatch):
-    monkeypatch.setenv("COLUMNS", "160")
-    parts = []
-    zoo.model("text").serving_model.summary(print_fn=lambda text, **_: parts.append(text))
-    names = [line[1:].split()[0] for line in "\n".join(parts).splitlines() if line[:1] == "│"]
-    for path in (
-        ["utterance", "sentence_encoder", "current_utterance", "context", "decoder"],
-        ["history_utterances", "sentence_encoder", "window_guide", "time_decay_guide"],
-        ["time_decay_guide", "history_guide", "summary_of_history", "context"],
-    ):
-        assert [name for name in names if name in path] == path
+def test_the_summary_reads_from_the_text_through_the_encoder_and_branches():
+    names = [layer.name for layer in zoo.model("text").model.layers]
+    assert len(names) <= 32
+    path = ["text", "words", "sentence_encoder", "window_guide", "time_decay_guide"]
+    path += ["history_guide", "summary_of_history", "context", "understanding", "decoder"]
+    assert [name for name in names if name in path] == path

@@ -22,6 +22,7 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from role_slu import InputError, Tagger
 from role_slu.cli import main
+from role_slu.plumbing import quoting
 from role_slu.serving import deployment
 from role_slu.serving.deployment import curl_command, docker_command, model_name, write_configs
 
@@ -104,7 +105,8 @@ def test_a_folder_with_a_colon_is_mounted_whole(tmp_path):
 
 @pytest.mark.parametrize("windows", [False, True])
 def test_the_lines_use_only_quoting_that_cmd_and_powershell_share(tmp_path, monkeypatch, windows):
-    monkeypatch.setattr(deployment, "WINDOWS", windows)
+    for module in (deployment, quoting):
+        monkeypatch.setattr(module, "WINDOWS", windows)
     base = tmp_path / "Calls & chats, Inc"
     docker, curl = docker_command(base), curl_command(base / "1")
     for line in (docker, curl):
@@ -137,7 +139,7 @@ def test_an_export_that_answers_wrongly_is_never_visible(tmp_path, monkeypatch):
         seen.extend(x.name for x in tmp_path.iterdir())
 
     monkeypatch.setattr(type(keras.export.ExportArchive()), "write_out", stale)
-    bias = served.tagger.model.get_layer("next_of_every_role").bias
+    bias = served.tagger.model.get_layer("next_action").bias
     before = bias.numpy()
     bias.assign(before + 3)
     try:

@@ -1,0 +1,83 @@
+"""The default network. It has the papers' role branches, and reads each utterance only once.
+
+    text -> words -> sentence_encoder -> guidance, gist -> role branches -> summary_of_history
+    utterance, summary -> match -> context -> understanding, next_action
+    n-grams, summary -> linear_path
+
+The equation numbers are those of Chi et al., IJCNLP 2017, whose own network is in `papers.py`.
+"""
+
+from functools import partial
+
+from keras.layers import Concatenate, Dense
+
+from role_slu.config import Config
+from role_slu.layers import (
+    DenseWithDropout,
+    HistoryMatch,
+    LabelHead,
+    SelectRows,
+    SpeakerRole,
+    StretchModel,
+    UtteranceVector,
+)
+from role_slu.layers.groups import logit_count
+from role_slu.model.history import role_branches
+from role_slu.model.network import (
+    Given,
+    decode,
+    encode_sentences,
+    keras_inputs,
+    label_groups,
+    linear_path,
+    read_words,
+    text_memory,
+)
+from role_slu.transcripts import Schema
+
+
+def default_network(config: Config, schema: Schema, given: Given) -> StretchModel:
+    """The network of `context="dense"`, from raw text to chosen labels."""
+    inputs, outputs = keras_inputs(config, schema), {}
+    n_roles, n_logits = len(schema.roles), logit_count(label_groups(schema))
+    current = partial(SelectRows(name="current"), rows=inputs["rows"])  # picks the rows to tag
+    role = SpeakerRole(roles=n_roles, people=schema.people, name="role")(inputs["speaker"])
+    own_role = current(role)
+
+    # Each utterance on its own, and a guess at its labels that has a loss of its own.
+    words = read_words(config, given, inputs["text"])
+    sentence = encode_sentences(config, given, words)
+    encoded = UtteranceVector(dropout=config.dropout, name="encoded")(sentence, role, words.lengths)
+    guidance = Dense(n_logits, name="guidance")(encoded)
+    outputs["guidance"] = current(guidance)
+
+    # What history holds of each utterance.
+    memory = [inputs["labels"]] if config.reads_labels else []
+    if config.reads_history_text:
+        memory += text_memory(config, schema, encoded, guidance)
+
+    # The history summary (equations 7 and 8), and the utterance in that context (for equation 2).
+    utterance, summary = current(encoded), None
+    if memory:
+        summary, outputs["attention"] = role_branches(
+            config, schema, given, inputs, memory, utterance, own_role
+        )
+        utterance = HistoryMatch(dropout=config.input_dropout, name="match")(utterance, summary)
+    context = DenseWithDropout(
+        config.hidden_size, activation="relu", dropout=config.dropout, name="context"
+    )(utterance)
+
+    # Understanding (equation 3), by a deep path and a linear one. Each has its own loss.
+    understanding = LabelHead(n_logits, name="understanding")
+    outputs["understanding"] = understanding([context], votes=outputs["guidance"])
+    if config.ngrams:
+        outputs["linear_path"] = linear_path(config, n_logits, words, current, own_role, summary)
+
+    # Next action (equation 4). Only this head may see the current utterance's own labels.
+    if config.reads_labels:
+        context = Concatenate(name="context_and_labels")([context, current(inputs["labels"])])
+        context = Dense(config.hidden_size, activation="relu", name="labelled_context")(context)
+    outputs["next_action"] = LabelHead(n_logits, roles=n_roles, name="next_action")([context])
+
+    outputs |= decode(schema, given, outputs, words, current, own_role)
+    return StretchModel(inputs, outputs, name="role_slu")

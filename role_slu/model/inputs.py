@@ -1,0 +1,87 @@
+"""What a model reads of each utterance. This file needs neither TensorFlow nor pandas.
+
+The network's inputs, a request's, the guards on both, the clients and the warm-up requests all
+follow from `FIELDS`.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from role_slu.config import Config
+    from role_slu.transcripts import Schema
+
+Description = Mapping[str, Any]  # as `describe` gives it, or an export's labels.json
+
+
+class Field(NamedTuple):
+    """Something that is known of each utterance. In a request, it is always strings.
+
+    Attributes:
+        name: Of the network's input, and of the attribute of `Dialogues` and of `Turn`.
+        current: The request's input for the utterance to tag.
+        history: The request's input for the earlier utterances, unless they are read without it.
+        axis: If an utterance has several cells of it, the letter for their number.
+        cells: Gives that number for a model. It is 0 if the model doesn't read this field.
+    """
+
+    name: str
+    current: str
+    history: str | None
+    axis: str = ""
+    cells: Callable[[Description], int] = lambda description: 1
+
+
+def _label_cells(description: Description) -> int:
+    return len(description["groups"]) if description["history"] in ("labels", "both") else 0
+
+
+FIELDS = (
+    Field("text", "utterance", "history_utterances"),
+    Field("speaker", "speaker", "history_speakers"),
+    Field("labels", "known_labels", "history_labels", axis="G", cells=_label_cells),
+)
+
+
+def describe(config: "Config", schema: "Schema") -> dict[str, Any]:
+    """What a program needs to build a request and read its answer."""
+    return {
+        "groups": [group.name for group in schema.groups],
+        "labels": {group.name: list(group.labels) for group in schema.groups},
+        "roles": list(schema.roles),
+        "people": schema.people,
+        "columns": {
+            "dialogue": config.dialogue,
+            "speaker": config.speaker,
+            "text": config.text_column,
+            "labels": list(config.labels),
+        },
+        "label_separator": config.label_separator,
+        "history": config.history,
+        "window": config.reach,
+    }
+
+
+def fields_of(description: Description) -> dict[Field, tuple[int, ...]]:
+    """The fields that a model reads, each with the shape that one utterance has in a request."""
+    return {
+        field: (field.cells(description),) if field.axis else ()
+        for field in FIELDS
+        if field.cells(description)
+    }
+
+
+def network_inputs(config: "Config", schema: "Schema") -> dict[str, tuple[tuple[int, ...], str]]:
+    """The shape of one entry, and the type, of each of the network's inputs.
+
+    A batch is a stretch of transcript. `rows` says which of its utterances to tag, and every other
+    input has an entry for each utterance. So an utterance is encoded once, however many read it.
+    """
+    fields = fields_of(describe(config, schema))
+    inputs = {field.name: (shape, "string") for field, shape in fields.items()}
+    inputs["speaker"] = (), "int32"
+    if config.reach:
+        inputs["turn"] = (), "int32"
+    if config.reads_labels:
+        inputs["labels"] = (schema.n_labels,), "float32"
+    return inputs | {"rows": ((), "int32")}
