@@ -34,13 +34,13 @@ def as_one_table(
 
 
 def _with_answers(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> pd.DataFrame:
-    """The cells are written so that they read back as the same labels."""
+    """Where an empty cell says that no label applies, an uncoded row's cell gets `n/a`."""
     blank_is_none = layout.empty_labels == "none"
     for group, cells in corpus.labels.items():
         if (position := find_column(frame, layout.column_of(group))) is None:
             continue
         spelled = {x: layout.label_separator.join(x or ()) for x in set(cells)}
-        spelled |= {None: NOT_LABELLED} if blank_is_none else {(): "[]"}
+        spelled[None] = NOT_LABELLED if blank_is_none else ""
         changed = (corpus.coded_in != "") | (blank_is_none & ~corpus.labelled)
         written = corpus.per_row(objects(map(spelled.get, cells)), "")
         own = frame.iloc[:, position].astype(object)

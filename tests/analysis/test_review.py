@@ -7,6 +7,7 @@ from made_up_model import LABELS, SCHEMA, StandIn, interleaved, pieces, simulate
 
 from role_slu import InputError, read_transcripts
 from role_slu.scoring.overlap import recognise, remember
+from role_slu.transcripts.role_limits import RoleLimits
 
 MODEL = StandIn.of()
 
@@ -148,3 +149,17 @@ def test_single_answers_do_not_make_a_dialogues_empty_cells_mean_no_label(tmp_pa
 def test_a_workbooks_name_may_start_with_a_tilde(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert MODEL.review(simulated(2).drop(columns="labels"), 3).save("~draft.xlsx").exists()
+
+
+def test_a_role_is_offered_what_it_can_have_and_the_codes_that_training_never_saw(tmp_path):
+    limits = RoleLimits("one", ("thank",)), RoleLimits("one", ("ask",))
+    schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], limits=limits),))
+    rows = talk(["50 50 0 a", "50 50 0 b"])
+    assert StandIn.of(schema).review(rows, 2).choices["labels"] == [LABELS[:2], LABELS[1:]]
+
+    codes = [("joke", "", "play"), ("play", "", ""), ("tell", "agent", ""), ("ask", "caller", "")]
+    codebook = pd.DataFrame(codes, columns=["label", "role", "parent"]).assign(definition="")
+    review = StandIn.of(schema, codebook=codebook).review(rows, 2)
+    assert review.choices["labels"] == [("joke", "tell"), ("joke", "ask", "thank")]
+    sheet = openpyxl.load_workbook(review.save(tmp_path / "review.xlsx"))["review"]
+    assert {rule.errorStyle for rule in sheet.data_validations.dataValidation} == {"warning"}

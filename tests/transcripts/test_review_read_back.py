@@ -194,3 +194,39 @@ def test_lost_hidden_columns_are_named(lost):
 
 def test_the_user_s_own_status_column_means_nothing():
     assert not read(calls().assign(review_status="picked")).picked.any()
+
+
+def with_hashes(sheet):
+    return sheet.assign(review_hash=sheet["text"].map(hash_of))
+
+
+@pytest.mark.parametrize("status", ["sheet", "picked"])
+@pytest.mark.parametrize("sources", [[], [calls(1).assign(labels="")]])
+def test_sorting_only_the_visible_columns_stops(together, sources, status):
+    sheet = with_hashes(workbook(calls(1), range(10), dict(calls(1)["labels"]), status))
+    visible = ["dialogue_id", "speaker", "text", "labels"]
+    sheet[visible] = sheet[visible].sort_values("speaker").to_numpy()
+    with pytest.raises(InputError, match="visible columns were sorted"):
+        read(together(*sources, sheet))
+
+
+def test_corrections_may_give_rows_the_words_of_another(together):
+    source = calls(1, 4).assign(labels="", text=["okay", "okey", "okai", "well"])
+    sheet = with_hashes(workbook(source, range(4), {1: "agree"}, "sheet"))
+    corpus = read(together(source, sheet.assign(text=["okay"] * 3 + ["well"])))
+    assert labelled(corpus) == {"okey": ("agree",)}
+
+
+@pytest.mark.parametrize("sources", [[], [calls().assign(labels="")], [calls().iloc[:, :3]]])
+def test_an_empty_cell_says_no_label_only_as_far_as_the_coder_came(together, sources, capsys):
+    """Of five dialogues, the coder did the first, passed over one, and stopped in the third."""
+    sheet = workbook(calls(), range(50), {3: "ask", 22: "ask", 24: "(none)"})
+    sheet = sheet.assign(review_status="sheet", review_run=sheet.index // 10 + 1)
+    corpus = read(together(*sources, sheet[::-1]), empty_labels="none")
+    assert set(corpus.text[corpus.labelled]) == set(calls()["text"][[*range(10), *range(20, 25)]])
+    assert corpus.has_label.sum() == 2
+    assert "35 row(s) of a sheet come after its last answer" in capsys.readouterr().err
+
+
+def test_a_table_that_is_trained_on_alone_may_have_dialogues_without_a_label():
+    assert read(half_coded(), empty_labels="none").labelled.all()

@@ -42,7 +42,6 @@ def review(
     random: bool = False,
     by: str | None = None,
     seed: int | None = None,
-    split: bool = False,
 ) -> Review:
     """The rows of a tagged table that a coder should see next. `Tagger.review` has the options."""
     check_options(rows, random, by, seed)

@@ -5,7 +5,7 @@ say how each utterance came to be coded.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,27 +19,10 @@ from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.coders import vote
 from role_slu.transcripts.parsing.speakers import with_roles
 from role_slu.transcripts.review.placing import Placing
-from role_slu.transcripts.review.shown import Shown, read_shown, workbook_rows
+from role_slu.transcripts.review.shown import Shown, read_shown
 from role_slu.transcripts.review_columns import CHECK, PICKED, RANDOM, SEEN, SHEET
 
 TABLE = "the table"  # as a coder's name
-
-
-@dataclass(frozen=True)
-class Review:
-    rows: np.ndarray
-    frame: pd.DataFrame
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame, layout: Layout) -> "Review | None":
-        rows = workbook_rows(frame, layout)
-        return cls(rows, frame) if rows.any() else None
-
-    def labels(self, source: pd.DataFrame, group: str, layout: Layout) -> np.ndarray:
-        return np.full(self.rows.sum(), bool(source.shape[1]))
-
-    def folded(self, corpus: Corpus, said: Corpus, layout: Layout) -> Corpus:
-        return with_answers(corpus, said, self.frame, layout, said.labels[layout.labels[0]][0])
 
 
 def with_answers(
