@@ -7,6 +7,7 @@ from typing import Any
 
 from role_slu.config import Config
 from role_slu.layout import hide_names
+from role_slu.model.inputs import describe
 from role_slu.saving import format_1, format_2
 from role_slu.saving.folder import BASE, FORMAT_VERSION, SETTINGS_FILE, read_settings, reading
 from role_slu.transcripts import Schema
@@ -62,20 +63,4 @@ class Manifest:
 
     def for_callers(self) -> dict[str, Any]:
         """What a program needs to build a request and read its answer."""
-        config, schema = self.config, self.schema
-        return {
-            "format_version": FORMAT_VERSION,
-            "groups": [group.name for group in schema.groups],
-            "labels": {group.name: list(group.labels) for group in schema.groups},
-            "roles": list(schema.roles),
-            "people": schema.people,
-            "columns": {
-                "dialogue": config.dialogue,
-                "speaker": config.speaker,
-                "text": config.text_column,
-                "labels": list(config.labels),
-            },
-            "label_separator": config.label_separator,
-            "history": config.history,
-            "window": config.reach,
-        }
+        return {"format_version": FORMAT_VERSION, **describe(self.config, self.schema)}
