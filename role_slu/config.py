@@ -1,6 +1,5 @@
 """Every setting of a model and its training."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -20,35 +19,11 @@ CHOICES = {
     "context": ("dense", "blstm"),
     "optimizer": ("muon", "adam"),
 }
-RANGES: dict[str, tuple[float, float]] = {
-    "seed": (0, 2**31 - 1),
-    "epochs": (1, 10_000),
-    "word_size": (1, 4096),
-    "common_words": (0, 1_000_000),
-    "filters": (1, 4096),
-    "ngram_buckets": (1, 2**24),
-    "label_features": (1, 100_000),
-    "recogniser_share": (0.0, 1.0),
-    "window": (1, 256),
-    "history_size": (1, 64),
-    "history_features": (0, 4096),
-    "history_units": (1, 4096),
-    "most_branches": (1, 100_000),
-    "hidden_size": (1, 4096),
-    "batch_size": (1, 65_536),
-    "run_length": (1, 65_536),
-    "guidance": (0.0, 100.0),
-    "next_action_weight": (0.0, 100.0),
-    "passes": (1.0, 1000.0),
-    "ngram_learning_rate": (0.0, 10.0),
-    "dropout": (0.0, 0.9),
-    "input_dropout": (0.0, 0.9),
-    "word_dropout": (0.0, 0.9),
-    "learning_rate": (0.0, 1.0),
-    "word_learning_rate": (0.0, 1.0),
-    "transformer_learning_rate": (0.0, 1.0),
-    "weight_decay": (0.0, 10.0),
-}
+
+
+def _number(default: float | None, *, low: float, high: float) -> Any:
+    """A setting with a range. If the range is of whole numbers, the setting must be one."""
+    return field(default=default, metadata={"range": (low, high)})
 
 
 @noting_given
@@ -63,26 +38,26 @@ class Config(Layout):
     codebook: Any = ()  # a file or a table of definitions, which is kept as its codes
     preset: str | None = None
     history: str = "text"
-    seed: int = 0
-    epochs: int | None = None
+    seed: int = _number(0, low=0, high=2**31 - 1)
+    epochs: int | None = _number(None, low=1, high=10_000)
 
     embeddings: str = "auto"
-    word_size: int = 96
-    common_words: int = 20_000
+    word_size: int = _number(96, low=1, high=4096)
+    common_words: int = _number(20_000, low=0, high=1_000_000)
     encoder: str = "cnn"
-    filters: int = 80
+    filters: int = _number(80, low=1, high=4096)
     subwords: bool = True
     ngrams: bool = True
-    ngram_buckets: int = 2**17
-    label_features: int = 96
+    ngram_buckets: int = _number(2**17, low=1, high=2**24)
+    label_features: int = _number(96, low=1, high=100_000)
 
-    window: int = 12
-    history_size: int = 4
-    history_features: int = 48
-    history_units: int = 48
+    window: int = _number(12, low=1, high=256)
+    history_size: int = _number(4, low=1, high=64)
+    history_features: int = _number(48, low=0, high=4096)
+    history_units: int = _number(48, low=1, high=4096)
     remember_guesses: bool = True
     role_branches: bool = True
-    most_branches: int = 8
+    most_branches: int = _number(8, low=1, high=100_000)
     share_branches: bool = False
     role_summaries: str = "own_first"
 
@@ -93,45 +68,45 @@ class Config(Layout):
     normalise_decay: bool = False
 
     context: str = "dense"
-    hidden_size: int = 160
+    hidden_size: int = _number(160, low=1, high=4096)
     softmax: bool = True
     favour_rare_labels: bool = True
 
     teacher: str = "auto"
     keep_labels: bool = True
     label_weights: dict[str, float] = field(default_factory=dict)
-    guidance: float = 0.5
-    next_action_weight: float = 0.5
-    dropout: float = 0.3
-    input_dropout: float = 0.2
-    word_dropout: float = 0.1
-    recogniser_share: float = 0.35
+    guidance: float = _number(0.5, low=0.0, high=100.0)
+    next_action_weight: float = _number(0.5, low=0.0, high=100.0)
+    dropout: float = _number(0.3, low=0.0, high=0.9)
+    input_dropout: float = _number(0.2, low=0.0, high=0.9)
+    word_dropout: float = _number(0.1, low=0.0, high=0.9)
+    recogniser_share: float = _number(0.35, low=0.0, high=1.0)
     cross_validate: bool = True
-    passes: float = 10.0
-    batch_size: int = 256
-    run_length: int = 32
+    passes: float = _number(10.0, low=1.0, high=1000.0)
+    batch_size: int = _number(256, low=1, high=65_536)
+    run_length: int = _number(32, low=1, high=65_536)
     optimizer: str = "muon"
-    learning_rate: float = 0.004
-    word_learning_rate: float = 0.002
-    ngram_learning_rate: float = 1.0
-    transformer_learning_rate: float = 0.0001
-    weight_decay: float = 1.0
+    learning_rate: float = _number(0.004, low=0.0, high=1.0)
+    word_learning_rate: float = _number(0.002, low=0.0, high=1.0)
+    ngram_learning_rate: float = _number(1.0, low=0.0, high=10.0)
+    transformer_learning_rate: float = _number(0.0001, low=0.0, high=1.0)
+    weight_decay: float = _number(1.0, low=0.0, high=10.0)
 
     def __post_init__(self, _given: Options | None) -> None:
         super().__post_init__(_given)
         object.__setattr__(self, "codebook", _codes(self.codebook))
         for name, choices in CHOICES.items():
             self._require(name, getattr(self, name) in choices, f"one of {', '.join(choices)}")
-        for name, (low, high) in RANGES.items():
-            value, whole = getattr(self, name), isinstance(low, int)
-            if value is not None or name != "epochs":
-                number = type(value) is int or (not whole and isinstance(value, float))
-                wanted = f"a {'whole ' * whole}number from {low:,} to {high:,}"
-                self._require(
-                    name, number and math.isfinite(value) and low <= value <= high, wanted
-                )
-        for name in (x.name for x in fields(self) if x.type is bool):
-            self._require(name, type(getattr(self, name)) is bool, "true or false")
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if setting.type is bool:
+                self._require(setting.name, type(value) is bool, "true or false")
+            elif "range" in setting.metadata and value is not setting.default:
+                low, high = setting.metadata["range"]
+                whole = isinstance(low, int)
+                is_number = type(value) is int or (not whole and isinstance(value, float))
+                wanted = f"a {'whole number' if whole else 'number'} from {low:,} to {high:,}"
+                self._require(setting.name, is_number and low <= value <= high, wanted)
         weights = self.label_weights
         weighted = isinstance(weights, dict) and all(
             isinstance(label, str) and isinstance(x, int | float) and 0 <= x <= 1000

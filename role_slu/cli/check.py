@@ -149,10 +149,10 @@ def _show_group(console: Console, name: str, group: dict[str, Any]) -> None:
         style="bold",
         soft_wrap=True,
     )
-    if len({(x["kind"], *x["labels"]) for x in group["by_role"].values()}) > 1:
-        for role, own in group["by_role"].items():
-            labels = some_of(own["labels"], 12)
-            console.print(f" {role}: {KINDS[own['kind']]}, of {labels}", soft_wrap=True)
+    for role, own in group["by_role"].items():
+        if own["ruled_out"] or own["kind"] != group["kind"]:
+            never = f"; never {some_of(own['ruled_out'], 12)}" if own["ruled_out"] else ""
+            console.print(f"For {role}: {KINDS[own['kind']]}{never}", soft_wrap=True)
     table = Table(box=None, show_header=False)
     table.add_column(overflow="fold")
     table.add_column(justify="right")

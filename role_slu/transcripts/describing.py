@@ -160,7 +160,7 @@ def _group(group: Group, corpus: Corpus, schema: Schema) -> dict[str, Any]:
         sorted(count_labels(cells).items(), key=lambda pair: (-pair[1], caseless(pair[0])))
     )
     by_role = {
-        role: {"kind": own.kind, "labels": [x for x in counts if x not in own.ruled_out]}
+        role: {"kind": own.kind, "ruled_out": list(own.ruled_out)}
         for role, used, own in zip(schema.roles, group.used_by, group.role_limits, strict=True)
         if used
     }
