@@ -7,9 +7,7 @@ and without stand-ins, and scored on the untouched text of `valid`.
 """
 
 import argparse
-from contextlib import ExitStack
 from pathlib import Path
-from unittest.mock import patch
 
 import keras
 import pandas as pd
@@ -24,16 +22,14 @@ ROWS["vm2"] = 3000
 SEEDS, CHOOSING_ROWS, SCORED_ROWS = 2, 250, 3000
 
 
-def f1(folder: Path, seed: int, stand_ins: bool) -> float:
+def f1(folder: Path, seed: int, rare_words: str) -> float:
     train, valid, _, layout = read_splits(folder)
-    config = Config(labels=layout.labels, seed=seed, cross_validate=False, teacher="none")
+    config = Config(
+        labels=layout.labels, seed=seed, cross_validate=False, teacher="none", rare_words=rare_words
+    )
     tables = subset(train, ROWS[folder.name], seed), subset(valid, CHOOSING_ROWS, seed)
     keras.utils.clear_session()
-    with ExitStack() as stack:
-        if not stand_ins:
-            stack.enter_context(patch("role_slu.training.job.with_stand_ins", lambda *x: x[:2]))
-            stack.enter_context(patch("role_slu.training.vocabulary.MOST_REPLACED", -1))
-        tagger = Tagger(config).fit(*tables, quiet=True)
+    tagger = Tagger(config).fit(*tables, quiet=True)
     return 100 * tagger.evaluate(subset(valid, SCORED_ROWS, SEEDS), trust_roles=True).f1()
 
 
@@ -42,7 +38,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
     runs = {
-        (name, seed): [f1(data / name, seed, stand_ins) for stand_ins in (False, True)]
+        (name, seed): [f1(data / name, seed, choice) for choice in ("keep", "auto")]
         for name in ROWS
         for seed in range(SEEDS)
     }

@@ -58,12 +58,12 @@ def said_by_few(values: np.ndarray, conversation: np.ndarray) -> np.ndarray:
 def conversations(corpus: Corpus) -> np.ndarray:
     """For each utterance, the number of its conversation.
 
-    Dialogues are one conversation if they have the same id, in whichever files, or the same words,
-    or if most of the phrases of one are in the other. Identifiers make no difference.
+    Dialogues are one conversation if they have the same words, if most of the phrases of one are in
+    the other, or if a review cut them from one dialogue. Identifiers make no difference.
     """
     dialogue, _ = pd.factorize(corpus.dialogue)
     first_rows = np.unique(dialogue, return_index=True)[1]
-    same_name = _first_alike([_name(key) for key in corpus.key[first_rows]])
+    same_source = _first_alike([_source(corpus.key[row]) or row for row in first_rows])
 
     words = RunningWords.of(without_identifiers(corpus.text))
     order = np.argsort(dialogue[words.text], kind="stable")
@@ -71,18 +71,23 @@ def conversations(corpus: Corpus) -> np.ndarray:
     whole = np.split(word, np.searchsorted(owner, np.arange(1, len(first_rows))))
     same_words = _first_alike([own.tobytes() for own in whole])
     original = same_words[owner] == owner
-    copies, sources = _near_copies(word[original], owner[original], len(first_rows))
+    copies, originals = _near_copies(word[original], owner[original], len(first_rows))
 
     every = np.arange(len(first_rows))
-    ends = np.concatenate([every, every, copies]), np.concatenate([same_name, same_words, sources])
-    links = sparse.coo_array((np.ones(len(ends[0])), ends), (len(every), len(every)))
+    one = np.concatenate([every, every, copies])
+    other = np.concatenate([same_source, same_words, originals])
+    links = sparse.coo_array((np.ones(len(one)), (one, other)), (len(every), len(every)))
     return connected_components(links, directed=False)[1][dialogue]
 
 
-def _name(key: str) -> str:
-    """A dialogue's id. Without one, its file, less what a review workbook adds to the name."""
-    file, _, name = key.partition(KEY_SEPARATOR)
-    return name or re.sub(r"^.*: | ?\(from \d+\)$", "", file)
+def _source(key: str) -> tuple[str, str] | None:
+    """For a run of rows that only a review's workbook has, the file and id that it was cut from."""
+    place, _, dialogue_id = key.partition(KEY_SEPARATOR)
+    if not (run := re.fullmatch(r"(.*: )?(.*?) ?\(from \d+\)", place)):
+        return None
+    workbook, file = run.groups()
+    # A single name may be the workbook's, which differs from one review to the next.
+    return file if workbook or not dialogue_id else "", dialogue_id
 
 
 def _first_alike(values: list) -> np.ndarray:

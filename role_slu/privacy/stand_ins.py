@@ -4,52 +4,78 @@ A stand-in depends on where it stands, and never on what it replaces. So a model
 to make of a number or an unknown name, and nothing about the one that was said.
 """
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from random import Random
-from string import ascii_lowercase, digits
-from unicodedata import normalize
+from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from role_slu.privacy.conversations import FEWEST_CONVERSATIONS, RunningWords, conversations, spread
+from role_slu.privacy.conversations import RunningWords, conversations, said_by_few
 from role_slu.privacy.identifiers import (
     CHINESE_DIGITS,
     DIGIT_WORDS,
     IDENTIFIER,
     LETTER,
+    SPELLED_OUT,
 )
 from role_slu.transcripts import Corpus
 from role_slu.transcripts.words import cut_around
 
-# With few dialogues in another language, rare words can't be told from ordinary ones. They are
-# replaced only if they make up no more than this share of the text.
+# With few dialogues in another language, rare words can't be told from ordinary ones. By default,
+# they are replaced only if they make up no more than this share of the text.
 MOST_REPLACED = 0.1
 
 # For words in lower case and NFKD, whether each is no secret however seldom it is said.
 IsPublic = Callable[[np.ndarray], np.ndarray]
+MakeUp = Callable[[str, Random], str]
+
+
+@dataclass(frozen=True)
+class StandIns:
+    """The tables as training may read them, and what was done to them.
+
+    Attributes:
+        replaced: For each stand-in, its utterance and what was said there, in lower case.
+            Utterances are numbered through `train` and then `valid`.
+        too_many_words: Whether rare words were left as they are, because there are so many.
+    """
+
+    train: Corpus
+    valid: Corpus | None
+    replaced: list[tuple[int, str]]
+    too_many_words: bool = False
 
 
 def with_stand_ins(
-    train: Corpus, valid: Corpus | None, is_public: IsPublic
-) -> tuple[Corpus, Corpus | None]:
-    """Both tables as training may read them."""
-    both = train if valid is None else Corpus.joined([train, valid])
-    conversation = conversations(both)
-    turn = pd.Series(both.dialogue).groupby(both.dialogue).cumcount().to_numpy()
+    train: Corpus, valid: Corpus | None, is_public: IsPublic, rare_words: str
+) -> StandIns:
+    """Replaces what few conversations of the two tables have, as the setting `rare_words` says."""
+    if rare_words == "keep":
+        return StandIns(train, valid, [])
+    texts = _Texts(train if valid is None else Corpus.joined([train, valid]))
 
-    def random_for(row: int) -> Random:
-        return Random(f"{conversation[row]} {turn[row]}")  # so that copies stay copies
+    rows = np.flatnonzero(
+        pc.match_substring_regex(pa.array(texts.text, pa.large_string()), IDENTIFIER)
+    )
+    texts.replace_rare(rows, cut_around(IDENTIFIER, texts.text[rows]), _made_up_identifier)
+    rows = np.flatnonzero([bool(SPELLED_OUT.search(text)) for text in texts.text])
+    texts.replace_rare(rows, list(map(SPELLED_OUT.split, texts.text[rows])), _made_up_letters)
 
-    text = _without_rare_identifiers(both.text, conversation, random_for)
-    text = _without_rare_words(text, conversation, random_for, is_public)
+    words = RunningWords.of(texts.text)
+    unknown = np.array([len(word) > 1 for word in words.spellings], bool)
+    unknown[unknown] = ~is_public(words.spellings[unknown])
+    rare = unknown[words.word] & said_by_few(words.word, texts.conversation[words.text])
+    if few_enough := replaces_words(rare_words, int(rare.sum()), len(rare)):
+        texts.replace_words(np.unique(words.text[rare]), words.spellings[words.word[rare]])
+
     if valid is not None:
-        valid = replace(valid, text=text[len(train) :])
-    return replace(train, text=text[: len(train)]), valid
+        valid = replace(valid, text=texts.text[len(train) :])
+    train = replace(train, text=texts.text[: len(train)])
+    return StandIns(train, valid, texts.replaced, not few_enough)
 
 
 def replaces_words(rare_words: str, rare: int, total: int) -> bool:
@@ -59,56 +85,65 @@ def replaces_words(rare_words: str, rare: int, total: int) -> bool:
     return rare_words == "replace"
 
 
-def _without_rare_identifiers(
-    texts: np.ndarray, conversation: np.ndarray, random_for: Callable[[int], Random]
-) -> np.ndarray:
-    rows = np.flatnonzero(pc.match_substring_regex(pa.array(texts, pa.large_string()), IDENTIFIER))
-    parts = dict(zip(rows.tolist(), cut_around(IDENTIFIER, texts[rows]), strict=True))
-    said = {(x.lower(), conversation[row]) for row, own in parts.items() for x in own[1::2]}
-    counts = Counter(identifier for identifier, _ in said)
-    result = texts.copy()
-    for row, own in parts.items():
-        random = random_for(row)
-        for at in range(1, len(own), 2):
-            if counts[own[at].lower()] < FEWEST_CONVERSATIONS:
-                own[at] = _made_up_identifier(own[at], random)
-        result[row] = "".join(own)
-    return result
+class _Texts:
+    """A corpus's texts, while stand-ins are put in them.
 
+    The methods take some `rows` and their texts in `parts`, as `cut_around` gives them: every
+    second part is a candidate for a stand-in.
+    """
 
-def _without_rare_words(
-    texts: np.ndarray,
-    conversation: np.ndarray,
-    random_for: Callable[[int], Random],
-    is_public: IsPublic,
-) -> np.ndarray:
-    words = RunningWords.of(texts)
-    rare = spread(words.word, conversation[words.text]) < FEWEST_CONVERSATIONS
-    rare &= np.array([len(word) > 1 for word in words.spellings], bool)
-    rare[rare] = ~is_public(words.spellings[rare])
-    if rare[words.word].sum() > MOST_REPLACED * len(words.word):
-        return texts
-    private, result = set(words.spellings[rare]), texts.copy()
-    rows = np.unique(words.text[rare[words.word]])
-    for row, own in zip(rows, cut_around(f"{LETTER}+", texts[rows]), strict=True):
-        random = random_for(row)
-        for at in range(1, len(own), 2):
-            if normalize("NFKD", own[at]).lower() in private:
-                word = _made_up_word(random)
-                own[at] = word.title() if own[at][0].isupper() else word
-        result[row] = "".join(own)
-    return result
+    def __init__(self, corpus: Corpus) -> None:
+        self.text, self.conversation = corpus.text.copy(), conversations(corpus)
+        self.turn = pd.Series(corpus.dialogue).groupby(corpus.dialogue).cumcount().to_numpy()
+        self.replaced: list[tuple[int, str]] = []
+
+    def replace_rare(self, rows: np.ndarray, parts: list[list[str]], make_up: MakeUp) -> None:
+        """Replaces the candidates that few conversations have."""
+        said = np.array([x.lower() for own in parts for x in own[1::2]], object)
+        conversation = self.conversation[rows].repeat([len(own) // 2 for own in parts])
+        self._replace(rows, parts, said_by_few(said, conversation), make_up)
+
+    def replace_words(self, rows: np.ndarray, private: Iterable[str]) -> None:
+        """Replaces these words, which are spelled as `RunningWords` spells them."""
+        parts = cut_around(f"{LETTER}+", self.text[rows])
+        said = np.array([x for own in parts for x in own[1::2]], object)
+        words = RunningWords.of(said)
+        is_private = pd.Index(words.spellings).isin(private)[words.word]
+        chosen = np.isin(np.arange(len(said)), words.text[is_private])
+        self._replace(rows, parts, chosen, _made_up_name)
+
+    def _replace(
+        self, rows: np.ndarray, parts: list[list[str]], chosen: np.ndarray, make_up: MakeUp
+    ) -> None:
+        """`chosen` says, for each candidate in turn, whether it gets a stand-in."""
+        choices = iter(chosen)
+        for row, own in zip(rows.tolist(), parts, strict=True):
+            random = Random(f"{self.conversation[row]} {self.turn[row]}")  # so copies stay copies
+            for at in range(1, len(own), 2):
+                if next(choices):
+                    self.replaced.append((row, own[at].lower()))
+                    own[at] = make_up(own[at], random)
+            self.text[row] = "".join(own)
 
 
 def _made_up_identifier(said: str, random: Random) -> str:
     """Of the same sort: an email address, digits, or digits in English or Chinese words."""
     if "@" in said:
         return f"{_made_up_word(random)}@{_made_up_word(random)}.com"
-    if said.isalpha() and not said.isascii():
-        return "".join(random.choices(CHINESE_DIGITS, k=random.randint(3, 6)))
-    if not any(map(str.isnumeric, said)):
+    if any(map(str.isdigit, said)):
+        return "".join(random.choices(digits, k=random.randint(2, 8)))
+    if said[0].isascii():
         return " ".join(random.choices(DIGIT_WORDS, k=random.randint(2, 4)))
-    return "".join(random.choices(digits, k=random.randint(2, 8)))
+    return "".join(random.choices(CHINESE_DIGITS, k=random.randint(3, 6)))
+
+
+def _made_up_letters(said: str, random: Random) -> str:
+    return " ".join(random.choices(ascii_uppercase, k=random.randint(3, 6)))
+
+
+def _made_up_name(said: str, random: Random) -> str:
+    word = _made_up_word(random)
+    return word.title() if said[0].isupper() else word
 
 
 def _made_up_word(random: Random) -> str:

@@ -1,6 +1,6 @@
 """Trains each row and seed once, and keeps its answers on the test table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -41,9 +41,10 @@ class Runs:
 
         from role_slu.tagger import Tagger
 
-        splits = self.splits
-        tagger = Tagger(config)
-        tagger.fit_corpus(config, splits.train, splits.valid, splits.schema, quiet=True)
+        # The papers trained on every word, and no model is saved here.
+        as_said = replace(config, rare_words="keep") if config.rare_words == "auto" else config
+        splits, tagger = self.splits, Tagger(as_said)
+        tagger.fit_corpus(as_said, splits.train, splits.valid, splits.schema, quiet=True)
         predictions = tagger.predict_corpus(splits.test)
         keras.utils.clear_session()
         chosen = {

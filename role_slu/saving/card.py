@@ -15,6 +15,12 @@ HISTORY = {
     "both": "the text and true labels of earlier utterances",
     "none": "no earlier utterance",
 }
+NO_SCORE = (
+    "This model has no validation score, since the model that it started from had learned nearly "
+    "every row that could validate it. For a score, and a confidence that is fitted to the new "
+    "weights, train afresh on all your coded rows without --init-from, or give new dialogues with "
+    "--valid."
+)
 
 
 def facts(manifest: Manifest) -> list[str]:
@@ -32,6 +38,10 @@ def facts(manifest: Manifest) -> list[str]:
         lines.append(
             f"Label group {group.name} ({KINDS[group.kind]}{when}): {', '.join(group.labels)}"
         )
+        for role, limits in zip(schema.roles, group.role_limits, strict=True):
+            if role in users and (limits.ruled_out or limits.kind != group.kind):
+                own = ", ".join(x for x in group.labels if x not in limits.ruled_out)
+                lines.append(f"Label group {group.name}, for {role} ({KINDS[limits.kind]}): {own}")
     lines += [
         f"Decay, {role} (distance 1, 2, ...): {' '.join(f'{weight:.2f}' for weight in curve)}"
         for role, curve in manifest.decay.items()
@@ -53,6 +63,10 @@ def model_card(manifest: Manifest) -> str:
     ]
     epochs = len(training["history"].get("loss", ()))
     kept = f" Epoch {training['best_epoch']} of {epochs} was kept." if epochs else ""
+    coded = training.get("coded", training["labelled"])
+    words = "Its vocabulary holds the training words that are said in three conversations or more."
+    if manifest.config.rare_words == "keep":
+        words += " It was also trained on rarer words and numbers, so a guess at one can be tested."
     parts = [
         "# A role-slu model",
         "It labels each utterance of a conversation, and predicts each role's next action. Open it "
@@ -60,12 +74,14 @@ def model_card(manifest: Manifest) -> str:
         _bullets(facts(manifest)),
         definitions(manifest.config.codebook),
         "## Training",
-        f"{training['utterances']:,} utterances in {training['dialogues']:,} dialogues.{kept} Its "
-        "vocabulary holds the training words that are said in three conversations or more.",
+        f"{training['utterances']:,} utterances in {training['dialogues']:,} dialogues, of which "
+        f"{coded:,} utterances are coded.{kept} {words}",
         "Settings that differ from the defaults:\n\n" + _bullets(changed) if changed else "",
         "## Validation scores",
     ]
-    if training["validation"] is None:
+    if training["validation"] is None and epochs:
+        parts.append(escape_markdown(NO_SCORE))
+    elif training["validation"] is None:
         parts.append("It has not been calibrated, so its confidences are not to be trusted.")
     else:
         how = ", each scored by a model that had not seen it" if training["cross_validated"] else ""

@@ -27,11 +27,11 @@ PACKED = "hashes:"  # how each entry of `trained_on` begins
 
 def remember(corpus: Corpus) -> tuple[str, ...]:
     """The labelled dialogues, as `evaluate` takes them for `trained_on`. Tuples may be joined."""
-    # Picked rows are never scored, and a random draw is remembered by its name. So the rest of
-    # their dialogues may be scored, or sampled, once it is coded.
-    draws = _draw_hashes(corpus)
-    coded = corpus.labelled & ~corpus.picked & (draws == b"")
-    draws = draws[corpus.labelled & (draws != b"")]
+    # Rows that a review asked for are remembered apart from their dialogues, so that the rest of
+    # those may be scored, or sampled, once it is coded.
+    asked = _review_hashes(corpus)
+    coded = corpus.labelled & ~corpus.picked & (_draw_hashes(corpus) == b"")
+    asked = asked[corpus.labelled & (asked != b"")]
     corpus = corpus.take(np.isin(corpus.dialogue, corpus.dialogue[coded]))
     corpus = replace(corpus, text=without_identifiers(corpus.text))
     prints = fingerprints(corpus)
@@ -42,7 +42,7 @@ def remember(corpus: Corpus) -> tuple[str, ...]:
     sizes = (own * np.fromiter(map(len, texts), int, len(texts)))[rows]
     telling = ((sizes > 0).sum(axis=1) >= TELLING_ROWS) & (sizes.sum(axis=1) >= TELLING_BYTES)
     spaced = rows[telling][:: max(math.ceil(telling.sum() / MOST_PASSAGES), 1)]
-    return (packed([*map(bytes.fromhex, prints.values()), *_hashes(texts, spaced), *draws]),)
+    return (packed([*map(bytes.fromhex, prints.values()), *_hashes(texts, spaced), *asked]),)
 
 
 def packed(hashes: Iterable[bytes]) -> str:
@@ -52,7 +52,7 @@ def packed(hashes: Iterable[bytes]) -> str:
 
 def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
     """Whether each utterance's dialogue was trained on, or shares a passage with one that was, or
-    whether the random draw that asked for it was."""
+    whether the model was trained on its answer in a review."""
     if not trained_on:
         return np.zeros(len(corpus), bool)
     entries = (base64.b64decode(entry.removeprefix(PACKED)) for entry in trained_on)
@@ -61,12 +61,22 @@ def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
     found = _has_any(masked, stored)
     if (masked.text != corpus.text).any():  # formats 1 and 2 hashed the text as it was
         found |= _has_any(corpus, stored)
-    return found | np.isin(_draw_hashes(corpus), stored)
+    return found | np.isin(_review_hashes(corpus), stored)
 
 
 def keys_in(tables: Iterable[Corpus], trained_on: Collection[str]) -> set[str]:
     """The keys of the dialogues in which anything is recognised."""
     return {key for table in tables for key in table.key[recognise(table, trained_on)]}
+
+
+def _review_hashes(corpus: Corpus) -> np.ndarray:
+    """For each utterance that a review asked for, a hash of the draw's name or, if it was picked
+    for a model's doubt, of its words and those of the utterance before."""
+    hashes, picked = _draw_hashes(corpus), np.flatnonzero(corpus.picked)
+    before = corpus.previous[picked]
+    pairs = np.where(before >= 0, corpus.text[before], "") + " " + corpus.text[picked]
+    hashes[picked] = _hashes(_bare(without_identifiers(pairs)), np.arange(len(picked))[:, None])
+    return hashes
 
 
 def _draw_hashes(corpus: Corpus) -> np.ndarray:
@@ -90,12 +100,16 @@ def _has_any(corpus: Corpus, stored: np.ndarray) -> np.ndarray:
 
 def _passages(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     """Each utterance's letters and digits as bytes, and the utterances of each passage."""
-    codes, distinct = pd.factorize(corpus.text)
-    bare = ("".join(filter(str.isalnum, caseless(text))).encode() for text in distinct)
-    texts = np.fromiter(bare, object, len(distinct))[codes]
+    texts = _bare(corpus.text)
     order = corpus.together[texts[corpus.together].astype(bool)]
     rows = order[np.arange(len(order) - PASSAGE_ROWS + 1)[:, None] + np.arange(PASSAGE_ROWS)]
     return texts, rows[corpus.dialogue[rows[:, 0]] == corpus.dialogue[rows[:, -1]]]
+
+
+def _bare(texts: np.ndarray) -> np.ndarray:
+    codes, distinct = pd.factorize(texts)
+    bare = ("".join(filter(str.isalnum, caseless(text))).encode() for text in distinct)
+    return np.fromiter(bare, object, len(distinct))[codes]
 
 
 def _hashes(texts: np.ndarray, rows: np.ndarray) -> np.ndarray:

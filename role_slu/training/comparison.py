@@ -30,7 +30,7 @@ def compare(
     held = fitted.held
     # Rows that were picked for the old model's doubt would flatter the new one.
     fresh = held.scorable & ~np.isin(held.key, list(keys_in(tables, old.trained_on)))
-    if not fresh.any():
+    if fitted.predictions is None or not fresh.any():
         return "no validation row is new to both. To compare them, give new rows with --valid."
     if {group.name for group in old.schema.groups} != {group.name for group in schema.groups}:
         return "it has other label columns, so they can't be compared."

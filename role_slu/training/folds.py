@@ -1,14 +1,13 @@
 """Which rows validate a model, and answers for them from models that were trained without them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from role_slu.config import Config
-from role_slu.plumbing.console import note
+from role_slu.plumbing.console import note, warn
 from role_slu.scoring import Decisions, Predictions
 from role_slu.transcripts import Corpus, Schema, folds
 from role_slu.transcripts.preparing import held_out
@@ -17,7 +16,7 @@ FOLDS = 4
 # Pairs of labelled rows and dialogues, any of which is enough. Held-out rows cost training data.
 ENOUGH_GIVEN = ((200, 3), (1000, 1))
 ENOUGH_HELD_OUT = ((600, 5), (1500, 2), (4000, 1))
-FEWEST_NEW = 50  # rows that can validate a model without those that an earlier one learned
+FEWEST_NEW = 50  # coded rows that an earlier model has not learned. Fewer are left to training.
 
 Sizes = tuple[tuple[int, int], ...]
 T = TypeVar("T")
@@ -41,23 +40,27 @@ def choose_folds(
     config: Config,
     schema: Schema,
     quiet: bool,
-    learned: Collection[str] = (),
+    learned: np.ndarray | None = None,
 ) -> tuple[Corpus, list[Fold]]:
     """What the final model is trained on, and the folds that validate it.
 
-    `learned` are the keys of the dialogues that it knows already, from the model that it starts
-    from. They validate it only if there are hardly any others.
+    `learned` says which utterances of `train` the model that it starts from was trained on. They
+    never validate it, so there may be no fold.
     """
-    if valid is not None:
-        valid = valid.take(_new_rows(valid, learned))
-        if not config.cross_validate or enough([valid], ENOUGH_GIVEN):
-            return train, [Fold(valid)]
-    new = _new_rows(train, learned)
+    given = [] if valid is None else [Fold(valid)]
+    if valid is not None and (not config.cross_validate or enough([valid], ENOUGH_GIVEN)):
+        return train, given
+    learned = np.zeros(len(train), bool) if learned is None else learned
+    new = np.flatnonzero(~learned)
+    if train.labelled[learned].any() and train.scorable[new].sum() < FEWEST_NEW:
+        return train, given
     if valid is None:
-        _, held, notes = held_out(train.take(new), schema, config.seed)
+        _, held, (how_many, *warnings) = held_out(train.take(new), schema, config.seed)
         if not config.cross_validate or enough([held], ENOUGH_HELD_OUT):
-            for message in () if quiet else notes:
-                note(message)
+            if not quiet:
+                note(how_many)
+                for message in warnings:
+                    warn(message)
             return train.take(~np.isin(train.row, held.row)), [Fold(held)]
     chosen = enough_folds(train.take(new), config.seed, ENOUGH_HELD_OUT)
     chosen = [replace(fold, hidden=new[fold.hidden]) for fold in chosen]
@@ -69,11 +72,6 @@ def choose_folds(
     if valid is not None:
         chosen[0] = replace(chosen[0], valid=end_to_end([chosen[0].valid, valid]))
     return train, chosen
-
-
-def _new_rows(corpus: Corpus, learned: Collection[str]) -> np.ndarray:
-    new = ~pd.Index(corpus.key, object).isin(learned)
-    return np.flatnonzero(new | ((new & corpus.scorable).sum() < FEWEST_NEW))
 
 
 def enough_folds(corpus: Corpus, seed: int, sizes: Sizes) -> list[Fold]:

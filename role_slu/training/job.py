@@ -1,6 +1,5 @@
 """What `Tagger` asks of training: a model that is built, fitted or calibrated, and its records."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -14,12 +13,14 @@ from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
 from role_slu.model.dialogues import Dialogues
-from role_slu.plumbing.console import note
+from role_slu.plumbing.console import note, warn
+from role_slu.privacy.cost import report, require_small_cost
 from role_slu.privacy.stand_ins import with_stand_ins
+from role_slu.saving.card import NO_SCORE
 from role_slu.saving.contents import Contents
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import LearningCurve, Predictions
-from role_slu.scoring.overlap import keys_in, recognise
+from role_slu.scoring.overlap import recognise, remember
 from role_slu.training.comparison import compare
 from role_slu.training.cross_validation import CrossValidation, cross_validate
 from role_slu.training.dataset import Examples, Schedule
@@ -55,7 +56,7 @@ class Job:
 
     def build(self) -> tuple[KerasNetwork, Contents]:
         """A compiled model with its vocabulary and starting weights."""
-        job = self._with_stand_ins()
+        job = self._with_stand_ins(checked=True)
         network = job._network()
         return network, new_contents(network, job.train, self.train, self._earlier_contents)
 
@@ -65,27 +66,44 @@ class Job:
         It says how the model compares with the one that it started from, or `replaces`.
         """
         job = replace(self, train=with_fewer_uncoded(self.train, self.config.seed))
+        job = job._with_new_valid()
+        private = job._with_stand_ins(checked=True)
         if not quiet and (message := advice(job.train, self.config, self.schema)):
             note(message)
-        tables = [x for x in (job.train, self.valid) if x is not None]
-        learned = keys_in(tables, self._inherited)
-        network, train, fitted = job._with_stand_ins()._fit_network(learned, quiet=quiet, **options)
+        learned = recognise(job.train, self._inherited)
+        network, train, fitted = private._fit_network(learned, quiet=quiet, **options)
+        tables = [x for x in (job.train, job.valid) if x is not None]
         for name, old in {"started from": self.earlier, "replaces": replaces}.items():
-            if old and not quiet:
+            if old and fitted.folds and not quiet:
                 verdict = compare(fitted, self.schema, tables, old[0], old[1].manifest)
                 note(f"Beside the model that it {name}: {verdict}")
         as_said = self.train.take(np.isin(self.train.row, train.row))
         contents = new_contents(network, train, as_said, self._earlier_contents)
-        contents = with_validation(contents, network.model, fitted, self._inherited)
-        if self.earlier and not learned.isdisjoint(fitted.held.key[fitted.held.scorable]):
-            contents = _with_earlier_calibration(network, contents, self.earlier)
-        return network, contents
+        if self.earlier and not fitted.folds:
+            warn(NO_SCORE)
+            _keep_calibration(network, self.earlier)
+        return network, with_validation(contents, network.model, fitted)
 
-    def _with_stand_ins(self) -> "Job":
-        """Without private numbers and words. Whatever ends up in a model must read only this."""
+    def _with_new_valid(self) -> "Job":
+        """Without the validation rows that this model, or the earlier one, is trained on."""
+        if self.valid is None:
+            return self
+        valid = _without_training_rows(self.valid, (*self._inherited, *remember(self.train)))
+        return replace(self, valid=valid)
+
+    def _with_stand_ins(self, checked: bool = False) -> "Job":
+        """Without private numbers and words. Whatever ends up in a model must read only this.
+
+        With `checked`, it says how many they are, and stops if the labels depend on them.
+        """
         earlier = self.earlier[0].in_keras().model if self.earlier else None
-        train, valid = with_stand_ins(self.train, self.valid, public_words(earlier))
-        return replace(self, train=train, valid=valid)
+        rare_words = self.config.rare_words
+        found = with_stand_ins(self.train, self.valid, public_words(earlier), rare_words)
+        if checked and rare_words == "auto":
+            require_small_cost(found)
+        if checked:
+            report(found)
+        return replace(self, train=found.train, valid=found.valid)
 
     def _network(self) -> KerasNetwork:
         config, schema, frozen, source = self.config, self.schema, set(self.frozen), None
@@ -97,12 +115,12 @@ class Job:
             new_model(config, schema, self.train, source, frozen), config, schema
         )
         for message in network.notes(self.train.text):
-            note(message)
+            warn(message)
         return network
 
     def _fit_network(
         self,
-        learned: Collection[str] = (),
+        learned: np.ndarray | None = None,
         strategy: tf.distribute.Strategy | None = None,
         quiet: bool = False,
         **options: Any,
@@ -122,13 +140,16 @@ class Job:
 
     def cross_validate(self, frame: pd.DataFrame, folds: int, quiet: bool) -> CrossValidation:
         """Scores each dialogue of `frame`, the training table, with a model that never saw it."""
+        self._with_stand_ins(checked=True)  # to stop before any fold is trained
         answer = partial(self._answer, valid=self.valid, quiet=quiet)
         return cross_validate(frame, self.train, self.config, self.schema, folds, answer, quiet)
 
     def learning_curve(self, quiet: bool) -> LearningCurve:
         """Scores models that are trained on growing shares of the labelled rows."""
+        self._with_stand_ins(checked=True)  # to stop before any model is trained
+        valid = self._with_new_valid().valid
         return learning_curve(
-            self.train, self.valid, self.config, self.schema, self._answer, self._inherited, quiet
+            self.train, valid, self.config, self.schema, self._answer, self._inherited, quiet
         )
 
     def _answer(
@@ -151,22 +172,15 @@ class Job:
         return self.earlier[1].manifest.trained_on if self.earlier else ()
 
 
-def _with_earlier_calibration(
-    network: KerasNetwork, contents: Contents, earlier: Trained
-) -> Contents:
-    """On rows that it had learned, a model is too sure, and agrees too well with the coders."""
-    manifest, before = contents.manifest, earlier[1].manifest
-    same = manifest.schema == before.schema and manifest.config.ngrams == before.config.ngrams
-    for name in ("decoder", "next_decoder") if same else ():
+def _keep_calibration(network: KerasNetwork, earlier: Trained) -> None:
+    """Copies the earlier model's thresholds and confidence curve, if they are for these labels."""
+    before = earlier[1].manifest
+    if network.schema != before.schema or network.config.ngrams != before.config.ngrams:
+        return
+    for name in ("decoder", "next_decoder"):
         own, old = (x.in_keras().model.get_layer(name) for x in (network, earlier[0]))
         for weight, source in zip(own.weights, old.weights, strict=True):
             weight.assign(np.broadcast_to(source.numpy(), weight.shape))
-    kept = "Its calibration is kept." if same else "The new model's confidence will be too high."
-    note(
-        f"The earlier model had learned nearly every row that could validate this one. {kept} "
-        "Give other dialogues with --valid, or train afresh."
-    )
-    return replace(contents, manifest=replace(manifest, agreement=before.agreement if same else []))
 
 
 def table_dataset(trained: Trained, corpus: Corpus, training: bool, teach: bool) -> tf.data.Dataset:
@@ -177,7 +191,8 @@ def table_dataset(trained: Trained, corpus: Corpus, training: bool, teach: bool)
     if not training:
         examples = Examples(model, heads, Dialogues.of(corpus, schema), config, schema)
         return examples.in_order(corpus.utterance_of_row[corpus.utterance_of_row >= 0])
-    corpus, _ = with_stand_ins(with_fewer_uncoded(corpus, config.seed), None, public_words(model))
+    corpus = with_fewer_uncoded(corpus, config.seed)
+    corpus = with_stand_ins(corpus, None, public_words(model), config.rare_words).train
     config = config if teach else replace(config, teacher="none")
     dialogues, teacher = training_rows(corpus, config, schema, quiet=False)
     if message := advice(corpus, config, schema):
@@ -190,22 +205,21 @@ def table_dataset(trained: Trained, corpus: Corpus, training: bool, teach: bool)
 def calibrate(trained: Trained, valid: Corpus) -> Trained:
     """Fits the decoders of a model that the user has trained, and records its scores on `valid`."""
     network, contents = trained[0].in_keras(), trained[1]
-    if not contents.manifest.config.allow_overlap:
-        valid = _without_training_rows(valid, contents.manifest.trained_on)
-    valid, _ = with_stand_ins(valid, None, public_words(network.model))
-    fitted = calibrated(network, valid, contents.manifest)
-    return network, with_validation(contents, network.model, fitted)
-
-
-def _without_training_rows(valid: Corpus, trained_on: tuple[str, ...]) -> Corpus:
-    """On those the model is too sure, and its scores are too high."""
-    seen = recognise(valid, trained_on)
-    if not (valid.learnable & ~seen).any():
+    manifest = contents.manifest
+    new = _without_training_rows(valid, manifest.trained_on)
+    if new is None:
         raise InputError(
             "These rows were given to `build`, `fit` or `dataset(training=True)`, so calibrating "
             "on them would overstate the model's confidence and scores. Keep some dialogues out of "
             "training, and calibrate on those."
         )
+    new = with_stand_ins(new, None, public_words(network.model), manifest.config.rare_words).train
+    return network, with_validation(contents, network.model, calibrated(network, new, manifest))
+
+
+def _without_training_rows(valid: Corpus, trained_on: tuple[str, ...]) -> Corpus | None:
+    """The other rows, if any is coded. On these a model is too sure, and scores too high."""
+    seen = recognise(valid, trained_on)
     if seen.any():
-        note(f"Calibrating without the {seen.sum():,} row(s) that the model was trained on.")
-    return valid.take(~seen)
+        warn(f"Leaving out {seen.sum():,} validation row(s), since the model is trained on them.")
+    return valid.take(~seen) if (valid.learnable & ~seen).any() else None

@@ -33,7 +33,7 @@ def learning_curve(
     if recognise(held, trained_on).any():
         raise InputError(
             "The model to start from was trained on dialogues that the learning curve would score. "
-            "Give other ones with --valid."
+            "Give other ones with --valid, or train afresh without --init-from."
         )
     most_hidden = max(corpus.labelled[fold.hidden].sum() for fold in folds)
     sizes, runs = _sizes(int(corpus.labelled.sum() - most_hidden)), []

@@ -15,10 +15,10 @@ from role_slu.saving.contents import Contents
 from role_slu.saving.folder import BASE
 from role_slu.saving.manifest import Manifest
 from role_slu.saving.side_models import read_turns
-from role_slu.scoring import AboutModel, Answers, Baselines, evaluate, remember
+from role_slu.scoring import AboutModel, Answers, Baselines, Predictions, evaluate, remember
 from role_slu.scoring.baselines import describe
 from role_slu.training.fitting import Fitted
-from role_slu.training.folds import out_of_fold
+from role_slu.training.folds import Fold, out_of_fold
 from role_slu.transcripts import Corpus
 from role_slu.turns.roles.model import RoleModel
 from role_slu.turns.units.learning import fit_splitter
@@ -39,7 +39,8 @@ def new_contents(
     training: dict[str, Any] = {
         "utterances": len(train),
         "dialogues": len(np.unique(train.dialogue)),
-        "labelled": int(train.labelled.sum()),
+        "coded": int(train.labelled.sum()),
+        "labelled": int(train.labelled.sum()),  # with those of earlier models, added below
         ROW_LENGTH: row_length(train),
         "history": {},
         "validation": None,
@@ -58,24 +59,20 @@ def new_contents(
     return Contents(manifest, Baselines.fit(train, schema), roles, Splitter(splitter, model), train)
 
 
-def with_validation(
-    contents: Contents, model: keras.Model, fitted: Fitted, inherited: tuple[str, ...] = ()
-) -> Contents:
-    """Adds what needs the trained network: its scores, and the splitter that reads its words.
-
-    `inherited` is the earlier model's `trained_on`, which no fold can hide.
-    """
+def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> Contents:
+    """Adds what needs the trained network: its scores, and the splitter that reads its words."""
     before, train, held = contents.manifest, contents.train, fitted.held
-    config, schema, crossed = before.config, before.schema, len(fitted.folds[0].hidden) > 0
-    about = AboutModel(
-        config.reads_labels, inherited if crossed else before.trained_on, codebook=config.codebook
-    )
-    scores = evaluate(held, schema, _answers(contents, fitted), about).to_dict()
-    training = before.training | {"validation": scores, "valid_utterances": len(held)}
-    training["cross_validated"] = crossed
+    config, schema = before.config, before.schema
+    training, agreement = dict(before.training), []
+    if fitted.predictions is not None:
+        answers = _answers(contents, fitted.folds, held, fitted.predictions)
+        about = AboutModel(config.reads_labels, codebook=config.codebook)
+        training["validation"] = evaluate(held, schema, answers, about).to_dict()
+        training["valid_utterances"] = len(held)
+        training["cross_validated"] = len(fitted.folds[0].hidden) > 0
+        agreement = agreement_record(held, schema, fitted.predictions.understanding)
     if fitted.history:
         training |= {"history": fitted.history, "best_epoch": fitted.best_epoch}
-    agreement = agreement_record(held, schema, fitted.predictions.understanding)
     decay = decay_curves(model, config, schema)
     manifest = replace(before, decay=decay, training=training, agreement=agreement)
 
@@ -86,17 +83,15 @@ def with_validation(
     return replace(contents, manifest=manifest, splitter=Splitter(weights, model))
 
 
-def _answers(contents: Contents, fitted: Fitted) -> Answers:
+def _answers(contents: Contents, folds: list[Fold], held: Corpus, said: Predictions) -> Answers:
     """Where the network was cross-validated, so are its baselines."""
     train, baselines = contents.train, contents.baselines
-    if train is None or not len(fitted.folds[0].hidden):
-        return Answers(
-            fitted.predictions, baselines.predict(fitted.held), describe(baselines.linear)
-        )
+    if train is None or not len(folds[0].hidden):
+        return Answers(said, baselines.predict(held), describe(baselines.linear))
     by_fold = out_of_fold(
-        train, fitted.folds, lambda rest, held: Baselines.fit(rest, baselines.schema).predict(held)
+        train, folds, lambda rest, own: Baselines.fit(rest, baselines.schema).predict(own)
     )
-    return Answers(fitted.predictions, by_fold)
+    return Answers(said, by_fold)
 
 
 def _base_splitter(config: Config) -> dict[str, np.ndarray]:

@@ -1,13 +1,18 @@
 """What few conversations say is replaced before training, whatever it was."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from role_slu.privacy.conversations import conversations
+from role_slu import InputError
+from role_slu.privacy.conversations import conversations, said_by_few
+from role_slu.privacy.cost import report, require_small_cost
 from role_slu.privacy.identifiers import without_identifiers
 from role_slu.privacy.stand_ins import with_stand_ins
 from role_slu.sample import sample_transcripts
 from role_slu.transcripts import Corpus
+from role_slu.transcripts.cells import objects
 from role_slu.transcripts.corpus import KEY_SEPARATOR
 
 CALL = [
@@ -30,11 +35,12 @@ def corpus_of(dialogues):
     )
 
 
-def hidden(dialogues):
-    def is_public(words):
-        return np.array([word not in ("zebulon", "quixwarp") for word in words], bool)
+def is_public(words):
+    return np.array([word.isascii() and word[:2] not in ("ze", "qu") for word in words], bool)
 
-    return " ".join(with_stand_ins(corpus_of(dialogues), None, is_public)[0].text)
+
+def hidden(dialogues, rare_words="auto"):
+    return " ".join(with_stand_ins(corpus_of(dialogues), None, is_public, rare_words).train.text)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +54,10 @@ def hidden(dialogues):
         ("Four four oh seven, yes", "0, yes"),
         ("It is Four. Nine. One. Seven.", "It is 0."),
         ("four uh nine um one", "0"),
+        ("four; four; one… seven!", "0!"),
+        ("4; 4; 1, uh, 7", "0"),
+        ("是 四 四、一 七 吗", "是 0 吗"),
+        ("四4一7", "0"),
         ("pin 4 nine 1 seven", "pin 0"),
         ("pin four 9 one", "pin 0"),
         ("to mary.o'brien@x.org", "to 0"),
@@ -87,14 +97,81 @@ def test_copies_and_pieces_of_a_conversation_count_once(dialogues):
     assert "4417" not in text
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("K-O-W-A-L-S-K-I", "L E E"),
+        ("k. o. w. a. l", "K, E, double L, Y"),
+        ("Ж-Д-Я-Л", "N-G-U"),
+        ("four; four; one; seven", "nine / two"),
+        ("四 四 一 七", "九二八"),
+        ("ΠΑΠΑΔΟΠΟΥΛΟΣ", "Παππάς"),
+        ("İPEKÇİ", "Zebulon"),
+    ],
+)
+def test_however_it_is_written_one_callers_detail_makes_no_difference(one, other):
+    texts = [hidden({("calls.csv", "1"): [*CALL, f"it's {x}, thanks"]}) for x in (one, other)]
+    assert texts[0] == texts[1]
+
+
+def test_short_words_are_not_taken_for_a_name_that_is_spelled_out():
+    said = "it's a T shirt, I'm a B student, and 我 是 你"
+    assert said in hidden({("calls.csv", "1"): [said]})
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [(f"{n}.csv", "1") for n in range(3)],
+        [(f"P{n}: transcript.txt", "") for n in range(3)],
+        [(f"P{n}/transcript.txt", "transcript") for n in range(3)],
+        [(f"review.xlsx: {n}.csv (from 4)", "1") for n in range(3)],
+    ],
+)
+def test_equal_ids_or_file_names_do_not_make_one_conversation(names):
+    text = hidden({name: [f"{said}, Zebulon"] for name, said in zip(names, CALL, strict=False)})
+    assert text.count(", Zebulon") == 3
+
+
+def test_a_value_is_rare_by_its_conversations_and_not_its_rows():
+    values, conversation = np.array(list("aaaabbb"), object), np.array([0, 0, 1, 1, 0, 1, 2])
+    assert said_by_few(values, conversation).tolist() == [True] * 4 + [False] * 3
+
+
 def test_what_three_conversations_say_is_kept():
     text = hidden({("calls.csv", str(n)): [f"{CALL[n]}, Zebulon: press 1"] for n in range(3)})
     assert text.count("Zebulon: press 1") == 3
 
 
-def test_where_most_words_are_rare_only_identifiers_are_replaced():
+def test_where_most_words_are_rare_they_are_replaced_only_when_asked(capsys):
     text = np.array(["guten Tag, meine Nummer ist 4417"], object)
     corpus = Corpus(np.zeros(1, int), np.array(["a"], object), text, {})
-    (found,) = with_stand_ins(corpus, None, lambda words: np.zeros(len(words), bool))[0].text
-    assert found.startswith("guten Tag, meine Nummer ist ")
-    assert "4417" not in found
+    auto, always, never = (
+        with_stand_ins(corpus, None, lambda words: np.zeros(len(words), bool), choice)
+        for choice in ("auto", "replace", "keep")
+    )
+    assert auto.train.text[0].startswith("guten Tag, meine Nummer ist ")
+    assert "4417" not in auto.train.text[0]
+    assert "Nummer" not in always.train.text[0]
+    assert never.train.text[0] == text[0]
+    report(auto)
+    said = capsys.readouterr().err
+    assert "Replaced 1 word(s) and number(s) with made-up ones, in 1 row(s)" in said
+    assert "Warning: Over a tenth of the words" in said
+
+
+def two_long_dialogues(names, decide):
+    """Each row has one of the names. If they `decide`, its label follows from that name."""
+    which, other = np.random.default_rng(0).integers(len(names), size=(2, 200))
+    opening = "well as I told you on the phone the other day it was all about"
+    text = objects(f"{opening} {names[number]}" for number in which)
+    labels = objects((f"kind {number % 3}",) for number in (which if decide else other))
+    corpus = Corpus(np.arange(200) // 100, np.full(200, "a", object), text, {})
+    return with_stand_ins(replace(corpus, labels={"act": labels}), None, is_public, "auto")
+
+
+@pytest.mark.parametrize("names", [[f"Ze{x}vex" for x in "bcdfgh"], [f"E-{n}" for n in range(6)]])
+def test_training_stops_only_where_the_labels_depend_on_what_is_replaced(names):
+    require_small_cost(two_long_dialogues(names, decide=False))
+    with pytest.raises(InputError, match=r"'act' depend on .* from 100% to .* --rare-words keep"):
+        require_small_cost(two_long_dialogues(names, decide=True))

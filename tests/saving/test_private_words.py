@@ -32,9 +32,7 @@ def saved(request, tmp_path_factory):
         "roles": {"role_map": {NAME: "guide", "*": "tourist"}},
         "people": {"role_map": {"mari": NAME}, "speakers": "people"},
     }
-    tagger = shaken(briefly_trained(private_table(), allow_overlap=True, **settings[request.param]))
-    tagger.calibrate(private_table())  # so that its validation scores warn of training dialogues
-    assert ID in tagger.validation["notes"][0]
+    tagger = shaken(briefly_trained(private_table(), **settings[request.param]))
     tagger.save(folder / "model")
     tagger.export(folder / "export")
     return folder

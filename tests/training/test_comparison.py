@@ -3,9 +3,10 @@
 import re
 
 import pytest
-from tiny_models import LEARNING, eagerly, transcript, untrained
+from tiny_models import LEARNING, TINY, eagerly, transcript, untrained
 
 from role_slu import Config, Tagger
+from role_slu.transcripts.preparing import checked
 
 OLD, NEW, VALID = transcript(3), transcript(30, seed=1), transcript(12, seed=2)
 
@@ -25,7 +26,9 @@ def test_both_are_scored_on_the_same_new_rows(capsys):
     assert "clearly better" in said[0]
 
 
-def test_rows_that_the_old_model_was_trained_on_are_left_out(capsys):
+def test_rows_that_the_replaced_model_was_trained_on_are_left_out(capsys):
+    config = Config(**TINY | {"history": "none"})
+    old = untrained(VALID, history="none")
     with eagerly():
-        Tagger(Config(epochs=1)).fit(OLD, VALID, init_from=untrained(VALID, history="none"))
+        Tagger(config).fit_corpus(config, *checked(OLD, VALID, config), replaces=old)
     assert "no validation row is new to both" in capsys.readouterr().err

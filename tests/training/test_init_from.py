@@ -4,11 +4,21 @@ import numpy as np
 import pandas as pd
 import pytest
 import zoo
-from tiny_models import GROUPS, TINY, assert_same, briefly_trained, eagerly, transcript, untrained
+from tiny_models import (
+    GROUPS,
+    TINY,
+    assert_same,
+    briefly_trained,
+    eagerly,
+    shaken,
+    transcript,
+    untrained,
+)
 
 from role_slu import Config, InputError, Tagger
 from role_slu.layers import Tokenizer
-from role_slu.model.network import build_model
+from role_slu.model.default import default_network
+from role_slu.model.network import Given
 from role_slu.training.start import new_model
 from role_slu.training.transfer import Source
 from role_slu.transcripts import parse
@@ -41,7 +51,7 @@ def test_labels_roles_and_words_are_matched_by_name():
         schema = tagger.manifest.schema
         labels = [label for group in schema.groups for label in group.labels]
         names = [(role, label) for role in schema.roles for label in labels]
-        return dict(zip(names, weights(tagger, "next_of_every_role")[1], strict=True))
+        return dict(zip(names, weights(tagger, "next_action")[1], strict=True))
 
     before, after = next_action_biases(old), next_action_biases(new)
     assert ("tourist", "aaa") in after and ("tourist", "greet") in before
@@ -73,31 +83,43 @@ def test_another_encoder_is_refused():
         untrained(init_from=zoo.model("text"), encoder="blstm")
 
 
-def test_validation_dialogues_that_the_earlier_model_learned_are_named():
-    old = briefly_trained(transcript(6))
-    new = briefly_trained(transcript(6), init_from=old, seed=3)
-    assert not old.validation["dialogues_seen_in_training"]
-    assert "was trained on 1 of these 1" in new.validation["notes"][0]
-
-
 @pytest.mark.parametrize("cross_validate", [False, True])
 def test_dialogues_that_the_earlier_model_learned_do_not_validate(cross_validate):
     old, new = transcript(20), transcript(6, seed=1)
     both = pd.concat([old, new.assign(dialogue_id="new " + new["dialogue_id"])], ignore_index=True)
     tagger = briefly_trained(both, init_from=untrained(old), cross_validate=cross_validate)
-    assert not tagger.validation["dialogues_seen_in_training"]
+    assert 0 < tagger.validation["utterances"] <= len(new)
     assert tagger.manifest.training["utterances"] >= len(both) - len(new) / 2
 
 
-def test_with_no_other_dialogues_the_earlier_calibration_is_kept(capsys):
-    old = briefly_trained(transcript(6))
-    new = briefly_trained(transcript(6), init_from=old, seed=3)
-    for ours, theirs in zip(
-        *(x.model.get_layer("decoder").weights for x in (new, old)), strict=True
-    ):
+@pytest.mark.parametrize("given", [False, True])
+def test_where_every_row_was_learned_there_is_no_score(given, capsys, tmp_path):
+    frame = transcript(6)
+    old = shaken(untrained(frame))
+    train, valid = (frame[:20], frame[frame["dialogue_id"] == frame["dialogue_id"].iloc[-1]])
+    with eagerly():
+        new = Tagger(Config(epochs=2)).fit(train, valid if given else None, init_from=old)
+    assert new.validation is None
+    assert new.manifest.agreement == []
+    assert not [name for name in new.history if name.startswith("val")]
+    said, card = capsys.readouterr().err, (new.save(tmp_path / "model") / "README.md").read_text()
+    for text in (said, card):
+        assert "train afresh" in text
+        assert "F1" not in text
+    assert "of which 20 utterances are coded. Epoch 2 of 2" in card
+    for ours, theirs in zip(weights(new, "decoder"), weights(old, "decoder"), strict=True):
         assert_same(ours, theirs)
-    assert new.manifest.agreement == old.manifest.agreement
-    assert "Its calibration is kept" in capsys.readouterr().err
+
+
+def test_a_validation_table_is_scored_without_the_dialogues_that_are_trained_on():
+    frame = transcript(4)
+    learned, trained, _, new = (rows for _, rows in frame.groupby("dialogue_id"))
+    config = Config(epochs=1, allow_overlap=True)
+    with eagerly():
+        tagger = Tagger(config).fit(
+            trained, pd.concat([learned, trained, new]), init_from=untrained(learned), quiet=True
+        )
+    assert tagger.validation["utterances"] == len(new)
 
 
 def test_a_new_role_and_a_new_label_leave_the_old_logits_as_they_were():
@@ -141,17 +163,12 @@ def test_a_fixed_curve_and_another_curve_start_at_their_published_values(setting
     assert_same(untrained(init_from=zoo.model("text"), **settings).decay["guide"], published)
 
 
-def test_cross_validated_dialogues_that_the_earlier_model_learned_are_named():
-    new = briefly_trained(transcript(4), init_from=untrained(transcript(2)), cross_validate=True)
-    assert new.manifest.training["cross_validated"]
-    assert "was trained on 2 of these 4" in new.validation["notes"][0]
-
-
 def test_an_earlier_word_that_normalises_to_nothing_is_harmless():
     """Format 1 took the mark after a red heart for a word."""
     old = untrained()
     config, schema, words = old.config, old.manifest.schema, ["thanks", "\u2764", "\ufe0f"]
-    model = build_model(config, schema, [Tokenizer(words, name="tokenizer")])
+    tokenizer = Tokenizer(words, name="tokenizer")
+    model = default_network(config, schema, Given(tokenizer, tokenizer.size))
     train = parse(transcript(), config, need_labels=True)
     new = new_model(config, schema, train, Source(model, config, schema), set())
     assert_same(*(x.get_layer("words").table[2:5] for x in (new, model)))
