@@ -1,11 +1,12 @@
 """Adapters that put a user's layer in the place of one of ours. Each holds it as `layer`."""
 
 import inspect
-from collections.abc import Iterator
 from typing import Any
 
 import keras
 import tensorflow as tf
+
+from role_slu.layers.nesting import layers_within
 
 # Every utterance has at least so much padding. A convolution up to this wide, with a maximum over
 # time, then gives the same answer however long the batch's other utterances are.
@@ -17,8 +18,18 @@ class OwnLayer(keras.layers.Wrapper):
 
     key: str
 
+    def __init__(self, layer: keras.Layer, **kwargs: Any) -> None:
+        super().__init__(layer, **kwargs)
+        for part in layers_within(layer):
+            if isinstance(part, keras.layers.RNN | keras.layers.Bidirectional):
+                part.supports_masking = True  # or the next one in a stack would read the padding
+
     def build(self, *shapes: Any) -> None:
         """The user's layer is built by its first call, whatever arguments that takes."""
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "OwnLayer":
+        return super().from_config(dict(config), custom_objects)  # which would empty the original
 
     def summarise(self, sequences: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
         """One vector for each sequence. A bare `MultiHeadAttention` is averaged over the steps."""
@@ -102,16 +113,3 @@ class OwnDecay(OwnLayer):
             raise ValueError("It must give two tensors: the scaled values, and the weights.")
         (scaled, weights), real = outputs, distance > 0
         return tf.where(real[..., None], scaled, 0.0), tf.where(real, weights, 0.0)
-
-
-def layers_within(layer: keras.Layer) -> Iterator[keras.Layer]:
-    """The layer itself, and all that it is made of."""
-    yield layer
-    parts = layer.layers if isinstance(layer, keras.Model) else vars(layer).values()
-    inner = {id(x): x for part in parts for x in _listed(part) if isinstance(x, keras.Layer)}
-    for part in inner.values():
-        yield from layers_within(part)
-
-
-def _listed(value: Any) -> list | tuple:
-    return value if isinstance(value, list | tuple) else [value]

@@ -1,5 +1,6 @@
 """The class of the whole network. It lives here so that importing the layers opens a saved one."""
 
+import gc
 from typing import Any
 
 import keras
@@ -7,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.layers.groups import UNKNOWN
+from role_slu.layers.nesting import layers_within
 
 ADVICE = (
     "This model reads stretches of transcript, which can't be cut into other pieces. Give it "
@@ -32,6 +34,22 @@ class StretchModel(keras.Model):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.supports_jit = False  # XLA, the default on a GPU, has no string operations
+        # cuDNN refuses windows that are padded on the left, and would tie an export to a GPU.
+        for layer in layers_within(self):
+            if hasattr(layer, "use_cudnn"):
+                layer.use_cudnn = False
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "StretchModel":
+        """`Bidirectional` copies its layer, and `load_model` remembers what was copied by `id`. If
+        that were freed meanwhile, a later branch could get its id, and so its parts."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().from_config(config, custom_objects)
+        finally:
+            if collecting:
+                gc.enable()
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Any:
         if isinstance(inputs, dict):

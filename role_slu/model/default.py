@@ -24,6 +24,7 @@ from role_slu.layers import (
 from role_slu.layers.groups import logit_count
 from role_slu.model.history import role_branches
 from role_slu.model.network import (
+    NAME,
     Given,
     decode,
     encode_sentences,
@@ -80,4 +81,4 @@ def default_network(config: Config, schema: Schema, given: Given) -> StretchMode
     outputs["next_action"] = LabelHead(n_logits, roles=n_roles, name="next_action")([context])
 
     outputs |= decode(schema, given, outputs, words, current, own_role)
-    return StretchModel(inputs, outputs, name="role_slu")
+    return StretchModel(inputs, outputs, name=NAME)

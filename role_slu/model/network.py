@@ -14,6 +14,7 @@ from role_slu.layers.groups import logit_count
 from role_slu.model.inputs import network_inputs
 from role_slu.transcripts import Schema
 
+NAME = "role_slu"  # of a model that we built. One that the user has assigned has another.
 SUBWORDS = 2**14
 PATHS = ("understanding", "linear_path")  # the logits that the decoder blends
 

@@ -19,6 +19,7 @@ from role_slu.layers import BlstmEncoder, LabelHead, SelectRows, SpeakerRole, St
 from role_slu.layers.groups import logit_count
 from role_slu.model.history import role_branches
 from role_slu.model.network import (
+    NAME,
     Given,
     decode,
     encode_sentences,
@@ -82,4 +83,4 @@ def papers_network(config: Config, schema: Schema, given: Given) -> StretchModel
 
     # The heads give logits. The decoders apply the sigmoid of equations 3 and 4, and the threshold.
     outputs |= decode(schema, given, outputs, words, current, own_role)
-    return StretchModel(inputs, outputs, name="role_slu")
+    return StretchModel(inputs, outputs, name=NAME)

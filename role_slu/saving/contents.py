@@ -1,10 +1,12 @@
 """A model's network and everything that goes with it, and their way to and from the folder."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import keras
 
+from role_slu.errors import InputError
 from role_slu.layers import StretchModel
 from role_slu.plumbing.atomic import replacing_folder
 from role_slu.saving import folder as files
@@ -58,7 +60,16 @@ def load_extras(export: Path, split: Call) -> Contents:
 def load_model(folder: Path, manifest: Manifest) -> keras.Model:
     with files.reading(folder / files.MODEL_FILE):
         # An absolute path, because Keras takes some relative ones for addresses to download.
-        model = keras.saving.load_model((folder / files.MODEL_FILE).resolve(), compile=False)
+        try:
+            model = keras.saving.load_model((folder / files.MODEL_FILE).resolve(), compile=False)
+        except TypeError as error:
+            if missing := re.search(r"Could not locate (?:class|function) '([\w>.]+)'", str(error)):
+                raise InputError(
+                    f"The model in {folder} uses {missing[1]}, which is not part of role-slu. In "
+                    "Python, import the code that registers it before you load the model. Or use "
+                    "the model's export, which needs none of that code."
+                ) from error
+            raise
         found = tuple(model.output["next_scores"].shape[1:])
         if found != (len(manifest.schema.roles), manifest.schema.n_labels):
             raise ValueError(f"its roles and labels are not those of {files.SETTINGS_FILE}")

@@ -140,7 +140,7 @@ class Fitting:
         own: list[Callback] = [best]
         done = 0
         if backup:
-            run = run_id(config, self.train, held, weights=inherited)
+            run = run_id(config, self.train, held, weights=[*inherited, self._shapes])
             keeper = Backup(backup, run, self.model, best)
             own.append(keeper)
             done = keeper.restore() if resume else 0
@@ -159,6 +159,11 @@ class Fitting:
         kept = zip(*(trial.logits[best.epoch - 1] for trial in trials), strict=True)
         logits = [merged(list(parts)) for parts in kept] or validator.logits()
         return Fitted(folds, held, validator.calibrate(logits), best.history, best.epoch)
+
+    @property
+    def _shapes(self) -> np.ndarray:
+        """They tell a model with the user's own layers from one with the same settings."""
+        return np.array([size for weight in self.model.weights for size in weight.shape])
 
     def _margin(self, folds: list[Fold]) -> float:
         """How far under the best score a later epoch may be, and still be kept. With a falling rate

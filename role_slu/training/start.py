@@ -10,9 +10,7 @@ from role_slu import layers
 from role_slu.config import ENGLISH, Config
 from role_slu.errors import InputError
 from role_slu.layers.tokenizer import FIRST_WORD, UNKNOWN
-from role_slu.model.default import default_network
 from role_slu.model.network import Given
-from role_slu.model.papers import papers_network
 from role_slu.plumbing.console import note
 from role_slu.pretrained import word_vectors
 from role_slu.pretrained.multilingual import multilingual_vectors
@@ -20,9 +18,10 @@ from role_slu.saving.contents import load_model
 from role_slu.saving.folder import BASE
 from role_slu.saving.manifest import Manifest
 from role_slu.training import vocabulary
+from role_slu.training.design import Design
 from role_slu.training.loss import losses
 from role_slu.training.optimizer import make_optimizer
-from role_slu.training.transfer import Source, transfer_weights
+from role_slu.training.transfer import Source, counterparts, transfer_weights
 from role_slu.training.vocabulary import Words
 from role_slu.transcripts import MAX_WORDS, Corpus, Schema
 
@@ -31,8 +30,10 @@ BASE_RATE, LOWEST_RATE = 0.5, 0.1  # of inherited weights, as shares of the usua
 
 
 def new_model(
-    config: Config, schema: Schema, train: Corpus, earlier: Source | None, frozen: set[str]
+    config: Config, schema: Schema, train: Corpus, earlier: Source | None, design: Design
 ) -> keras.Model:
+    if not isinstance(design, Design):
+        design = Design(frozen=frozenset(design))
     keras.utils.set_random_seed(config.seed)
     if earlier and earlier.config.encoder != config.encoder:
         raise InputError(
@@ -40,16 +41,15 @@ def new_model(
             f"{config.encoder!r}. Use the same encoder, or train from the start."
         )
     start = (_FromTransformer if config.pretrained_encoder else _FromWords)(config, train, earlier)
-    network = papers_network if config.context == "blstm" else default_network
-    new = Source(network(config, schema, start.given), config, schema)
-    if config.reads_spelling and config.ngrams:
+    new = Source(design.build(config, schema, start.given), config, schema)
+    if isinstance(new.layers.get("ngrams"), layers.WeightedNgrams):
         vocabulary.set_rarity(new.model, train.text)
     kept = transfer_weights(start.source, new) if start.source else {}
     start.set_words(new.model)
     vocabulary.set_familiarity(new.model, train.text, start.words, start.familiar)
 
     for layer in new.model.layers:
-        if layer.name in frozen:
+        if layer.name in design.frozen:
             layer.trainable = False
     rate = BASE_RATE
     if earlier:
@@ -60,6 +60,14 @@ def new_model(
         if earlier.has_the_task_of(new):  # a few new rows must not outweigh many old ones
             rows = train.labelled.sum()
             rate = max(rate * float(rows / (rows + earlier.rows)), LOWEST_RATE)
+    if start.source and (design.template or design.layers):
+        inheriting = counterparts(start.source, new)
+        if afresh := [x for x in inheriting if new.layers[x].weights and not kept.get(x)]:
+            note(
+                "These layers start wholly or mostly afresh, though the "
+                f"{'earlier model' if earlier else 'base'} has weights for them: "
+                f"{', '.join(afresh)}. To compare your layer fairly, give ours through `layers` too."
+            )
     slowed = {weight.path: rate for weights in kept.values() for weight in weights}
     compile_model(new.model, config, schema, slowed)
     return new.model

@@ -9,7 +9,8 @@ import numpy as np
 
 from role_slu.config import Config
 from role_slu.layers import TimeDecayAttention
-from role_slu.layers.own_layers import layers_within
+from role_slu.layers.nesting import layers_within
+from role_slu.layers.own_layers import OwnLayer
 from role_slu.model.history import SHARED, branches
 from role_slu.saving import format_3
 from role_slu.saving.manifest import Manifest
@@ -96,6 +97,8 @@ def _alike(old: keras.Layer, new: keras.Layer) -> bool:
         return [weight.name for weight in new.weights] == ["kernel", "bias"]
     if _parts(old) != _parts(new):
         return False
+    if isinstance(new, OwnLayer):
+        old, new = old.layer, new.layer
     # A curve's parameters mean nothing to another, and a fixed one keeps its published values.
     return not isinstance(new, TimeDecayAttention) or (new.learned and new.curve == old.curve)
 

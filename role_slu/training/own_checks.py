@@ -1,0 +1,132 @@
+"""Tries a model that has layers of the user's, so that nothing fails only after training."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from textwrap import shorten
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from role_slu.errors import InputError
+from role_slu.inference.keras_network import input_specs
+from role_slu.layers import StretchModel
+
+# Calibration, the splitter and `init_from` read these layers, so an assigned model keeps them.
+NEEDED = ("tokenizer", "words", "familiarity", "role", "decoder", "next_decoder")
+TEXTS = ("Hello, how can I help you?", "", "yes", "so " * 40)
+TOLERANCE = 1e-3
+SAVING_ADVICE = (
+    "A layer of your own needs @keras.saving.register_keras_serializable(), a `get_config` that "
+    "gives its arguments, and a `build` that makes its weights. Use one in place of a Lambda."
+)
+
+
+def check_model(model: Any, like: keras.Model | None = None) -> None:
+    """Raises `InputError` unless the model can be trained, saved and exported.
+
+    Args:
+        like: A model whose inputs and outputs it must have.
+    """
+    if like is not None:
+        _check_interface(model, like)
+    plain = StretchModel(model.input, model.output, name=model.name)
+    with reported_as("Your model fails on a short conversation."):
+        call = tf.function(plain, autograph=False).get_concrete_function(input_specs(plain))
+        short, longer = (call(_conversation(plain, size)) for size in (-1, None))
+    if "PyFunc" in "".join(_operations(call.graph.as_graph_def())):
+        raise InputError(
+            "Your model calls Python, as tf.py_function and tf.numpy_function do, so it can't be "
+            "exported. Use only TensorFlow's operations or keras.ops."
+        )
+    for name, values in short.items():
+        if values.dtype.is_floating and not np.isfinite(values).all():
+            raise InputError(
+                f"Your model's output `{name}` is not finite on a short conversation. A window may "
+                "be all padding: wrap a layer that reads one in role_slu.layers.OwnHistory."
+            )
+    if name := _first_difference(short, longer):
+        raise InputError(
+            f"Your model's output `{name}` changes when a later, longer utterance joins the batch. "
+            "A layer must ignore the padding that its mask marks, and must not mix rows."
+        )
+    with TemporaryDirectory() as folder, reported_as("Your model can't be saved.", SAVING_ADVICE):
+        plain.save(path := Path(folder, "model.keras"))
+        reopened = keras.saving.load_model(path)(_conversation(plain, -1))
+    if name := _first_difference(short, reopened):
+        raise InputError(f"Your model gives another `{name}` once it is saved. {SAVING_ADVICE}")
+
+
+def copy_of(layer: keras.Layer) -> keras.Layer:
+    """The layer as it would be made again from a saved model, before it gets its weights."""
+    with reported_as(f"The layer {type(layer).__name__} can't be saved.", SAVING_ADVICE):
+        config = json.dumps(keras.saving.serialize_keras_object(layer))
+        return keras.saving.deserialize_keras_object(json.loads(config))
+
+
+@contextmanager
+def reported_as(problem: str, advice: str = "") -> Iterator[None]:
+    """A user's code may raise anything. Keras's own account of it is the error's cause."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        text = str(error)
+        innermost = re.findall(r"\x1b\[1m((?:(?!\x1b\[1m).)*?)\x1b\[0m", text, re.DOTALL)
+        reason = shorten(innermost[0] if innermost else text, 300)
+        raise InputError(f"{problem} {advice} {type(error).__name__}: {reason}") from error
+
+
+def _check_interface(model: Any, like: keras.Model) -> None:
+    how = "Make it from tagger.model, with keras.models.clone_model."
+    if not isinstance(model, keras.Model) or not isinstance(model, keras.Function):
+        raise InputError(f"Expected a functional Keras model, not {model!r}. {how}")
+    sides = {"inputs": (model.input, like.input), "outputs": (model.output, like.output)}
+    for side, (found, wanted) in sides.items():
+        if not isinstance(found, dict) or found.keys() != wanted.keys():
+            has = ", ".join(sorted(found)) if isinstance(found, dict) else "not a dict"
+            raise InputError(
+                f"The model's {side} must be a dict of {', '.join(sorted(wanted))}, but they are "
+                f"{has}. {how}"
+            )
+        for name in wanted:
+            ours, theirs = (f"{x[name].dtype} {list(x[name].shape[1:])}" for x in (wanted, found))
+            if ours != theirs:
+                raise InputError(f"A row of the model's `{name}` must be {ours}, but is {theirs}.")
+    layers = {layer.name: layer for layer in model.layers}
+    for needed in (layer for layer in like.layers if layer.name in NEEDED):
+        if not isinstance(layers.get(needed.name), type(needed)):
+            raise InputError(
+                f"The model needs a {type(needed).__name__} named {needed.name!r} among its own "
+                f"layers, not within another model. {how}"
+            )
+
+
+def _conversation(model: keras.Model, size: int | None) -> dict[str, tf.Tensor]:
+    """A stretch of `TEXTS[:size]`, in which one role speaks and all but the last text are tagged."""
+    turn = np.arange(len(TEXTS[:size]))
+    given = {"text": TEXTS[:size], "turn": turn, "rows": np.arange(len(TEXTS) - 1)}
+    return {
+        name: tf.constant(given[name], x.dtype)
+        if name in given
+        else tf.zeros((len(turn), *x.shape[1:]), x.dtype)
+        for name, x in model.input.items()
+    }
+
+
+def _operations(graph: tf.compat.v1.GraphDef) -> set[str]:
+    nested = (node for function in graph.library.function for node in function.node_def)
+    return {node.op for node in (*graph.node, *nested)}
+
+
+def _first_difference(one: dict[str, tf.Tensor], other: dict[str, tf.Tensor]) -> str | None:
+    for name in ("guidance", "understanding", "next_action"):
+        if name in one and not np.allclose(one[name], other[name], TOLERANCE, TOLERANCE):
+            return name
+    return None
