@@ -24,6 +24,7 @@ from role_slu.transcripts.parts.accounting import runs_of
 ALIKE = 0.9  # of the shorter copy's pairs of words, since whoever codes also corrects the typing
 LOOSELY_ALIKE = 0.3
 MOST_LOST = 0.05  # of the words of the copy that is left out
+OPENING = 300  # words
 Texts = Sequence[str] | np.ndarray
 
 
@@ -81,17 +82,17 @@ def find_copies(corpus: Corpus, layout: Layout, loosely: bool = False) -> list[P
 def _copies(
     namesakes: list[Dialogue], corpus: Corpus, has_id: bool, loosely: bool
 ) -> Iterator[Pair]:
-    """To save time, each is compared only with the earlier one that has most of its rare pairs."""
+    """To save time, each is compared only with the earlier one whose opening it has most of."""
     owner: dict[tuple[str, str], int] = {}  # of each pair of words, or -1 if several have it
     for number, dialogue in enumerate(namesakes):
         texts = corpus.text[dialogue.utterances]
-        pairs = _pairs(runs_of(texts))
-        if votes := Counter(owner[pair] for pair in pairs if owner.get(pair, -1) >= 0):
+        words = runs_of(texts)
+        if votes := Counter(owner[pair] for pair in _pairs(words) if owner.get(pair, -1) >= 0):
             earlier = namesakes[max(sorted(votes), key=votes.__getitem__)]
             if _same_words(corpus.text[earlier.utterances], texts, has_id, loosely):
                 yield earlier, dialogue
                 continue
-        owner |= {pair: -1 if pair in owner else number for pair in pairs}
+        owner |= {pair: -1 if pair in owner else number for pair in _pairs(words[:OPENING])}
 
 
 def is_recut(one: Texts, other: Texts) -> bool:
