@@ -1,6 +1,6 @@
 """What `Tagger` asks of training: a model that is built, fitted or calibrated, and its records."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -24,6 +24,7 @@ from role_slu.scoring.overlap import recognise, remember
 from role_slu.training.comparison import compare
 from role_slu.training.cross_validation import CrossValidation, cross_validate
 from role_slu.training.dataset import Examples, Schedule
+from role_slu.training.design import Design
 from role_slu.training.fitting import Fitted, Fitting, calibrated, default_strategy, on_one_device
 from role_slu.training.folds import choose_folds
 from role_slu.training.learning_curve import learning_curve
@@ -44,7 +45,7 @@ class Job:
 
     Attributes:
         earlier: The model to start from.
-        frozen: Layers that are not trained, besides those that are frozen in `earlier`.
+        design: The user's own layers, and those that are frozen.
     """
 
     config: Config
@@ -52,7 +53,7 @@ class Job:
     valid: Corpus | None
     schema: Schema
     earlier: Trained | None = None
-    frozen: tuple[str, ...] = ()
+    design: Design = field(default_factory=Design)
 
     def build(self) -> tuple[KerasNetwork, Contents]:
         """A compiled model with its vocabulary and starting weights."""
@@ -106,13 +107,12 @@ class Job:
         return replace(self, train=found.train, valid=found.valid)
 
     def _network(self) -> KerasNetwork:
-        config, schema, frozen, source = self.config, self.schema, set(self.frozen), None
+        config, schema, source = self.config, self.schema, None
         if self.earlier:
             earlier, contents = self.earlier
             source = Source.of(earlier.in_keras().model, contents.manifest)
-            frozen |= set(earlier.frozen)
         network = KerasNetwork(
-            new_model(config, schema, self.train, source, frozen), config, schema
+            new_model(config, schema, self.train, source, self.design), config, schema
         )
         for message in network.notes(self.train.text):
             warn(message)

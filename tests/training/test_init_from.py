@@ -19,6 +19,7 @@ from role_slu import Config, InputError, Tagger
 from role_slu.layers import Tokenizer
 from role_slu.model.default import default_network
 from role_slu.model.network import Given
+from role_slu.training.design import Design
 from role_slu.training.start import new_model
 from role_slu.training.transfer import Source
 from role_slu.transcripts import parse
@@ -170,7 +171,7 @@ def test_an_earlier_word_that_normalises_to_nothing_is_harmless():
     tokenizer = Tokenizer(words, name="tokenizer")
     model = default_network(config, schema, Given(tokenizer, tokenizer.size))
     train = parse(transcript(), config, need_labels=True)
-    new = new_model(config, schema, train, Source(model, config, schema), set())
+    new = new_model(config, schema, train, Source(model, config, schema), Design())
     assert_same(*(x.get_layer("words").table[2:5] for x in (new, model)))
 
 
