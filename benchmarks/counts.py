@@ -1,6 +1,6 @@
-"""How often the intervals of `analyse` hold the truth, and what the model is worth.
+"""How often the intervals of `analyse` hold the truth, and how far its estimates are from it.
 
-    python benchmarks/counts.py DATA [CORPUS ...] [--folder FOLDER] [--split valid] [--draws 200]
+    python benchmarks/counts.py DATA [CORPUS ...] [--folder FOLDER] [--split valid] [--draws 100]
 
 DATA has a folder of train, valid and test tables for each corpus. A model is trained on 1,000 rows
 of each, and validated on 250. Models and results are kept in FOLDER, so a run can be resumed.
@@ -8,7 +8,10 @@ of each, and validated on 250. Models and results are kept in FOLDER, so a run c
 Each draw makes a new table from the corpus's dialogues, taken with replacement, and codes 400 of
 its rows as `review --random` would ask. Totals and overall ratios are judged against that table's
 own. The other figures are judged against the dialogues that it was drawn from, since their
-intervals claim to hold for other such dialogues too.
+intervals claim to hold for other such dialogues too. An estimate's error is from the table's own
+share, beside that of the model with no sample.
+
+Only training and tagging need TensorFlow. The simulation reads the probabilities that FOLDER keeps.
 
 For the agreement between coders, the corpus's labels are one coder's, and the others' are drawn
 from the model's probabilities.
@@ -16,9 +19,11 @@ from the model's probabilities.
 
 import argparse
 import pickle
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -26,9 +31,11 @@ from scipy import sparse
 from subsets import RUN, subset
 
 from role_slu.analysis.agreement.coders import agreement_of
+from role_slu.analysis.agreement.statistics import icc
 from role_slu.analysis.counts.findings import Findings
 from role_slu.analysis.counts.tally import Tally
-from role_slu.analysis.review.random_sample import draw
+from role_slu.analysis.labelling import sum_by
+from role_slu.analysis.review.random_sample import draw, record_coded
 from role_slu.config import Config
 from role_slu.saving.manifest import Manifest
 from role_slu.transcripts import read_splits
@@ -36,16 +43,17 @@ from role_slu.transcripts import read_splits
 CORPORA = ["maptask", "swda", "persuasion", "dihana", "ami"]
 ROWS, MOST_TABLE_ROWS, CODED_DIALOGUES = 400, 8_000, 10
 RARE = 0.025  # of the rows: ten in a sample
+LARGE = 0.05  # a true difference of shares that should be found
 AGREEMENT = ("agreement", "f1", "kappa", "alpha")
 
 
 @dataclass(frozen=True)
 class Case:
-    """Two groups of dialogues, and how their rows get coded."""
+    """Groups of dialogues, and how their rows get coded."""
 
     tally: Tally  # wholly coded
-    pools: tuple[np.ndarray, np.ndarray]  # the dialogues that each group's are drawn from
-    first_share: float = 0.5
+    pools: tuple[np.ndarray, ...]  # the dialogues that each group's are drawn from
+    sizes: tuple[int, ...] = (1, 1)  # of the groups, in proportion
     coder: str = "finishes"
 
 
@@ -101,57 +109,86 @@ def cases(versions: dict[str, Tally]) -> dict[str, Case]:
     extremes = by_share[: len(by_share) // 2], by_share[len(by_share) // 2 :]
     mixed = np.where(np.isin(typed.dialogue, halves[0])[:, None], heard.scores, typed.scores)
     sure = typed.scores**4
+    # Where the label is commonest, the text is recognised, and the model seldom sees that label.
+    blind = heard.scores / np.where(np.arange(len(typed.labels)) == label, 4, 1)
+    blind /= blind.sum(axis=1, keepdims=True)
+    blind = np.where(np.isin(typed.dialogue, extremes[0])[:, None], blind, typed.scores)
+    differing, in_turn = with_scores(typed, blind), extremes * 8
     return {
         "ordinary": Case(typed, halves),
         "typed against recognised": Case(with_scores(typed, mixed), halves),
         "grouped by a true share": Case(typed, extremes),
         "another domain's model": Case(versions["foreign"], halves),
         "overconfident": Case(with_scores(typed, sure / sure.sum(axis=1, keepdims=True)), halves),
-        "a group of a tenth": Case(typed, extremes, first_share=0.1),
+        "a group of a tenth": Case(typed, extremes, sizes=(1, 9)),
         "stops half way": Case(typed, halves, coder="stops"),
         "skips the hardest 5%": Case(typed, halves, coder="skips"),
         "two draws": Case(typed, halves, coder="two draws"),
         "ten whole dialogues": Case(typed, halves, coder="dialogues"),
+        "skips one label": Case(typed, halves, coder="skips a label"),
+        "one label coded later": Case(typed, halves, coder="then a label"),
+        "doubted rows coded later": Case(typed, halves, coder="then doubted rows"),
+        "2 groups whose errors differ": Case(differing, extremes),
+        "8 groups": Case(typed, (shuffled,) * 8, (1,) * 8),
+        "8 groups whose errors differ": Case(differing, in_turn[:8], (1,) * 8),
+        "15 groups": Case(typed, (shuffled,) * 15, (1,) * 15),
+        "15 groups whose errors differ": Case(differing, in_turn[:15], (1,) * 15),
     }
 
 
 def table_of(tally: Tally, groups: list[np.ndarray]) -> Tally:
-    """These dialogues, which may repeat, in two groups."""
+    """These dialogues, which may repeat, in their groups."""
     dialogues, starts = np.concatenate(groups), np.searchsorted(tally.dialogue, np.arange(10**5))
     rows = np.concatenate([np.arange(starts[x], starts[x + 1]) for x in dialogues])
+    said = tally.utterances.iloc[rows].reset_index(drop=True)
+    hashes = np.random.default_rng(0).integers(2**32, size=len(rows), dtype=np.uint32)  # new ids
     return replace(
         tally,
         **{x: getattr(tally, x)[rows] for x in ("uses", "coded", "truth", "chosen", "scores")},
         dialogue=np.repeat(np.arange(len(dialogues)), np.diff(starts)[dialogues]),
-        utterances=tally.utterances.iloc[rows].assign(trained=False).reset_index(drop=True),
+        utterances=said.assign(trained=False, hash=hashes),
         dialogues=pd.DataFrame({"id": np.arange(len(dialogues))}),
         grouping=pd.Series(
-            np.repeat(["a", "b"], list(map(len, groups))), dtype="category", name="by"
+            np.repeat(list(ascii_lowercase[: len(groups)]), list(map(len, groups))),
+            dtype="category",
+            name="by",
         ),
     )
 
 
-def partly_coded(table: Tally, coder: str, random: np.random.Generator) -> Tally:
+def partly_coded(table: Tally, coder: str, label: int, random: np.random.Generator) -> Tally:
+    """`label` is the one that some coders skip, and others look for after the draw."""
     coded, draws = np.zeros(len(table.dialogue), bool), []
     group, role = table.grouping.cat.codes.to_numpy()[table.dialogue], table.utterances["role"]
+    has_label = table.truth[:, [label]].toarray().ravel()
+    sureness, hashes = table.scores.max(axis=1), table.utterances["hash"].to_numpy()
+    plan = [(group, ROWS)]
     if coder == "dialogues":
         coded = np.isin(table.dialogue, random.permutation(len(table.dialogues))[:CODED_DIALOGUES])
         plan = []
     elif coder == "two draws":  # the first knows nothing of the groups
         plan = [(0, ROWS // 2), (group, ROWS // 2)]
-    else:
-        plan = [(group, ROWS)]
+    elif coder.startswith("then"):  # these must be told from the rows that are coded later
+        coded = (table.dialogue == 0) | (random.random(len(coded)) < 0.02)
     for number, (by, rows) in enumerate(plan):
-        drawn = draw(table.dialogue, 2 * role.to_numpy() + by, ~coded, rows, random)
-        draws.append(
-            drawn.assign(
-                draw=number, number=range(rows), uncoded_rows=(~coded).sum(), answered=True
-            )
+        stratum = by * len(table.roles) + role.to_numpy()
+        drawn = draw(table.dialogue, stratum, ~coded, rows, random).assign(
+            draw=number,
+            number=range(rows),
+            uncoded_rows=(~coded).sum(),
+            coded_before=record_coded(table.dialogue, hashes, coded, ~coded),
         )
         done = drawn.index[: rows // 2] if coder == "stops" else drawn.index
         if coder == "skips":
-            done = done[np.argsort(table.scores[done].max(axis=1))[rows // 20 :]]
+            done = done[np.argsort(sureness[done])[rows // 20 :]]
+        elif coder == "skips a label":
+            done = done[~has_label[done]]
         coded[done] = True
+        draws.append(drawn.assign(answered=drawn.index.isin(done)))
+    if coder == "then a label":
+        coded |= has_label
+    elif coder == "then doubted rows":
+        coded[np.argsort(sureness + coded)[:ROWS]] = True
     truth = sparse.csr_array(table.truth * coded[:, None])
     truth.eliminate_zeros()
     drawn = pd.concat(draws) if draws else table.drawn
@@ -189,13 +226,14 @@ def judged(found: Findings, true: dict, pool: Findings, pooled: dict) -> Iterato
     for x in found.totals.itertuples():
         count = true["totals", x.role, x.label]
         yield "totals", count < RARE * x.rows, count, x.low, x.high
+        if x.role == "(all)" and x.label == true["chosen label"]:
+            yield "the chosen label's total", False, count, x.low, x.high
     shares = {(x.by, x.role, x.label): x for x in pool.comparison.itertuples()}
     for x in found.comparison.itertuples():
         real = shares[x.by, x.role, x.label]
         yield "shares", real.share < RARE, real.share, x.share_low, x.share_high
-        if x.by == "a":
-            rare = min(real.share, real.share - real.difference) < RARE
-            yield "differences", rare, real.difference, x.difference_low, x.difference_high
+        rare = min(real.share, real.share - real.difference) < RARE
+        yield "differences", rare, real.difference, x.difference_low, x.difference_high
     ratios = {(x.ratio, x.by): x for x in pool.ratios.query("level == 'group'").itertuples()}
     for x in found.ratios[found.ratios["level"] != "dialogue"].itertuples():
         if x.level == "all":
@@ -203,8 +241,7 @@ def judged(found: Findings, true: dict, pool: Findings, pooled: dict) -> Iterato
             continue
         real = ratios[x.ratio, x.by]
         yield "groups' ratios", False, real.estimate, x.low, x.high
-        if x.by == "a":
-            yield "ratios' differences", False, real.difference, x.difference_low, x.difference_high
+        yield "ratios' differences", False, real.difference, x.difference_low, x.difference_high
     column = {label: number for number, label in enumerate(found.tally.labels)}
     for x in found.transitions.dropna(subset="low").itertuples():
         odds = pooled[x.from_role, x.to_role][column[x.from_label], column[x.to_label]]
@@ -215,35 +252,80 @@ def judged(found: Findings, true: dict, pool: Findings, pooled: dict) -> Iterato
             yield name, False, agreement[x["label"]][name], x[f"{name}_low"], x[f"{name}_high"]
 
 
-def measured(case: Case, draws: int) -> pd.DataFrame:
+def errors(found: Findings, table: Tally, pool: Findings) -> dict[str, pd.Series]:
+    """Of each group's share, in points, with and without the sample; and what was found."""
+    group, role = table.grouping.to_numpy()[table.dialogue], table.utterances["role"].to_numpy()
+    rows = [group.astype(str), np.array(table.roles)[role]]
+    true, unchecked = (
+        pd.DataFrame(x, columns=table.labels).groupby(rows).mean().stack()
+        for x in (table.truth.toarray(), table.scores)
+    )
+    own, real = (x.comparison.set_index(["by", "role", "label"]) for x in (found, pool))
+    true, unchecked, real = (x.reindex(own.index) for x in (true, unchecked, real))
+    common, large = real["share"] >= RARE, real["difference"].abs() >= LARGE
+    sign = np.sign(real["difference"])
+    excludes_zero = (own["difference_low"] * sign > 0) & (own["difference_high"] * sign > 0)
+    error, model_error = (100 * (x - true).abs() for x in (own["share"], unchecked))
+    accurate = pool.agreement.query("f1 > 0.6")["label"]
+    return {
+        "error": error[common],
+        "no sample": model_error[common],
+        "rare: error": error[~common],
+        "rare: no sample": model_error[~common],
+        "% zero": 100 * (own["share"] == 0)[true >= RARE],
+        "% with interval": 100 * own["share_low"].notna(),
+        "% found": 100 * excludes_zero[large],
+        "% clear": 100 * (excludes_zero & own["clear"])[large],
+        "worth": found.totals.loc[
+            lambda x: (x["role"] == "(all)") & x["label"].isin(accurate)
+        ].worth,
+    }
+
+
+def measured(case: Case, draws: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The intervals' coverage, and the means of `errors`."""
     tally, random = case.tally, np.random.default_rng(0)
-    a, b, c, d = np.argsort(-tally.truth.sum(axis=0))[:4]
+    shares = tally.truth.sum(axis=0) / len(tally.dialogue)
+    a, b, c, d = np.argsort(-shares)[:4]
+    label = np.argmin(np.where(shares < 0.085, 0.085 - shares, 1))  # the commonest under 8.5%
     ratios = {
-        "/".join("+".join(tally.labels[side]) for side in sides): sides
-        for sides in (([c], [b]), ([d], [a, d]))
+        f"{tally.labels[c]}/{tally.labels[b]}": ([c], [b]),
+        f"{tally.labels[d]}/({tally.labels[a]}+{tally.labels[d]})": ([d], [a, d]),
     }
     manifest = Manifest(Config(), tally.schema, {})
-    size = len(tally.dialogues) * min(1, MOST_TABLE_ROWS / len(tally.dialogue))
-    sizes = round(case.first_share * size), round((1 - case.first_share) * size)
+    size = len(tally.dialogues) * MOST_TABLE_ROWS / len(tally.dialogue)
+    size = min(size, len(tally.dialogues)) if len(case.pools) == 2 else size
+    sizes = np.rint(size * np.array(case.sizes) / sum(case.sizes)).astype(int)
     # The groups stand in the pool as they do in a table, so that agreement is that of the same mix.
-    copies = np.rint(np.array(sizes) / min(sizes)).astype(int)
-    pool = Findings(table_of(tally, list(map(np.tile, case.pools, copies))), manifest, ratios)
+    pool = Findings(table_of(tally, list(map(np.tile, case.pools, case.sizes))), manifest, ratios)
     pooled = true_odds_ratios(pool.tally)
-    accurate = set(pool.agreement.query("f1 > 0.6")["label"])
-    figures, worth = [], []
+    figures, means = [], defaultdict(list)
     for _ in range(draws):
         table = table_of(tally, list(map(random.choice, case.pools, sizes)))
-        coded = partly_coded(table, case.coder, random)
+        coded = partly_coded(table, case.coder, label, random)
         found = Findings(coded, manifest, ratios, coded_at_random=case.coder == "dialogues")
-        figures += judged(found, true_figures(table, ratios), pool, pooled)
-        worth += [
-            (x.worth, x.role == "(all)" and x.label in accurate) for x in found.totals.itertuples()
-        ]
-    result = coverage(pd.DataFrame(figures, columns=["kind", "rare", "true", "low", "high"]))
-    worths = pd.DataFrame(worth, columns=["worth", "accurate"]).dropna()
-    result.loc[("worth", False), :] = worths["worth"][worths["accurate"]].agg(["mean", "size"])
-    result.loc[("least worth", False), :] = worths["worth"].min(), len(worths)
-    return result
+        true = true_figures(table, ratios) | {"chosen label": tally.labels[label]}
+        figures += judged(found, true, pool, pooled)
+        for name, values in errors(found, table, pool).items():
+            means[name] += values.dropna().tolist()
+    held = coverage(pd.DataFrame(figures, columns=["kind", "rare", "true", "low", "high"]))
+    means = {name: pd.Series(x, dtype=float).agg(["mean", "size"]) for name, x in means.items()}
+    return held, pd.DataFrame(means).T.rename_axis("kind")
+
+
+def icc_errors(tally: Tally, draws: int) -> pd.DataFrame:
+    """How far the ICC of a few dialogues is from that of all, for the common labels."""
+    random, size = np.random.default_rng(0), len(tally.dialogues)
+    common = tally.truth.sum(axis=0) >= RARE * len(tally.dialogue)
+    counts = [sum_by(tally.dialogue, x, size)[:, common] for x in (tally.truth, tally.scores)]
+    counts = np.stack(counts, axis=-1)
+    found = {
+        dialogues: np.ravel(
+            [icc(counts[random.choice(size, dialogues)]) - icc(counts) for _ in range(draws)]
+        )
+        for dialogues in (5, 10, 20, 30, 50)
+    }
+    return pd.DataFrame(found).abs()
 
 
 def between_coders(tally: Tally, coders: int, dialogues: int, draws: int) -> pd.DataFrame:
@@ -293,37 +375,48 @@ def kept(path: Path, make, *arguments):
     return pickle.loads(path.read_bytes())
 
 
+def mean_by(table: pd.DataFrame, rows: list[str]) -> pd.DataFrame:
+    table = table.assign(total=table["mean"] * table["size"])
+    sums = table.groupby([*rows, "kind"], sort=False)[["total", "size"]].sum()
+    return (sums["total"] / sums["size"]).unstack(sort=False)
+
+
+def show(table: pd.DataFrame, decimals: int) -> None:
+    print("\n" + table.round(decimals).to_string())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--folder", type=Path, default=Path("counts"))
     parser.add_argument("--split", choices=["valid", "test"], default="test")
-    parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--draws", type=int, default=100)
     args = parser.parse_args()
     args.folder.mkdir(exist_ok=True)
-    results = {}
+    results, means, iccs = {}, {}, []
     for name in args.corpora:
         stem = f"{name}-{args.split}"
         options = args.data, name, args.folder, args.split
         versions = kept(args.folder / f"{stem}.pickle", tagged_versions, *options)
         for number, (title, case) in enumerate(cases(versions).items()):
             path = args.folder / f"{stem}-{number}-{args.draws}.pickle"
-            results[title, name] = kept(path, measured, case, args.draws)
+            results[title, name], means[title, name] = kept(path, measured, case, args.draws)
+        iccs.append(icc_errors(versions["typed"], args.draws))
         for coders, dialogues in ((2, 10), (2, 30), (4, 10)):
             path = args.folder / f"{stem}-{coders}x{dialogues}-{args.draws}.pickle"
             options = versions["typed"], coders, dialogues, args.draws
             title = f"{coders} coders, {dialogues} dialogues"
             results[title, name] = kept(path, between_coders, *options)
-    table = pd.concat(results, names=["case", "corpus"]).reset_index()
-    is_worth = table["kind"].str.contains("worth")
-    print(table[is_worth].pivot_table("mean", ["kind", "case"], "corpus").round(2).to_string())
-    table = table[~is_worth].assign(held=lambda x: 100 * x["mean"] * x["size"])
+    held, means = (pd.concat(x, names=["case", "corpus"]).reset_index() for x in (results, means))
     for rows in ("case", "corpus"):
-        sums = table.groupby(["rare", rows, "kind"], sort=False)[["held", "size"]].sum()
-        print("\n", (sums["held"] / sums["size"]).unstack().round(1).to_string())
-    each = table[table["size"] >= args.draws].groupby(["rare", "kind"])["mean"]
-    print("\n", (100 * each.agg(["min", "max"])).round(1).to_string())
+        show(100 * mean_by(held, ["rare", rows]), 1)
+        show(mean_by(means, [rows]), 2)
+    each = held[held["size"] >= args.draws].groupby(["rare", "kind"])["mean"]
+    show(100 * each.agg(["min", "max"]), 1)
+    show(mean_by(means[means["case"] == "ordinary"], ["corpus"])[["worth"]], 2)
+    print("\nThe error of an ICC, by the number of dialogues")
+    show(pd.concat(iccs).describe(percentiles=[0.92, 0.95]), 2)
 
 
 if __name__ == "__main__":

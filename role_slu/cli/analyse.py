@@ -1,7 +1,6 @@
 """`role-slu analyse`."""
 
 import argparse
-import shlex
 from itertools import count
 from pathlib import Path
 
@@ -13,7 +12,8 @@ from role_slu.cli.loading import (
     streamed,
     turn_options,
 )
-from role_slu.plumbing.console import note
+from role_slu.plumbing.console import note, warn
+from role_slu.plumbing.quoting import command
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,12 @@ def _add_own_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--overwrite", action="store_true", help="replace OUT even if it is a coder's workbook")
     add("--report", metavar="FILE.html", help="write a page with plots")
-    add("--ratio", action="append", metavar="A/B", help="such as 'a/b' or 'a+b/a+b+c'; repeatable")
+    add(
+        "--ratio",
+        action="append",
+        metavar="A/B",
+        help='of labels or their parents, such as "a/b" or "(a+b)/(a+b+c)"; repeatable',
+    )
     add(
         "--coded-at-random",
         action="store_true",
@@ -44,9 +49,11 @@ def _add_own_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from role_slu.analysis.counts import summary
+    from role_slu.pages.text import printable
     from role_slu.transcripts import check_output, write_table
 
-    check_output(args.output, args.files, args.overwrite)
+    check_output(args.output, overwrite=args.overwrite)
     check_report(args)
     tagger = load_tagger(args)
     analysis = tagger.analyse(
@@ -56,23 +63,33 @@ def run(args: argparse.Namespace) -> None:
         coded_at_random=args.coded_at_random,
         **turn_options(args),
     )
-    analysis.review_command = _review_command(args.typed)
-    if not args.output and not args.report:
-        write_table(analysis.counts_in_pieces(), None)
-        note(repr(analysis))
-        return
     if args.output:
         note(f"Wrote {analysis.save(args.output, args.overwrite)}.")
     if args.report:
         note(f"Wrote {analysis.report(args.report)}.")
-    print(analysis)
+    if args.output or args.report:
+        print(analysis)
+    else:
+        write_table(analysis.counts_in_pieces(), None)
+        note(summary.as_text(analysis, summary.remarks(analysis)))
+        for warning in summary.warnings(analysis):
+            warn(printable(warning))
+    # What was typed may have people's names in it, so it stays out of the page and the workbook.
+    if summary.without_intervals(analysis):
+        note(printable(_how_to_sample(args)))
 
 
-def _review_command(typed: list[str]) -> str:
+def _how_to_sample(args: argparse.Namespace) -> str:
     """The command that draws a sample of the same files, read with the same options."""
+    if args.split:
+        return (
+            "A coder needs the units as a table. Write one with `role-slu split FILES --model "
+            "MODEL -o units.csv`, and give it to `review` and `analyse`, without --split."
+        )
     parser = argparse.ArgumentParser(add_help=False)
     _add_own_options(parser)
-    shared = parser.parse_known_args(typed[1:])[1]
+    shared = parser.parse_known_args(args.typed[1:])[1]
     names = (f"sample{number if number > 1 else ''}.xlsx" for number in count(1))
     output = next(name for name in names if not Path(name).exists())
-    return shlex.join(["role-slu", "review", *shared, "--random", "--rows", "400", "-o", output])
+    words = ["role-slu", "review", *shared, "--random", "--rows", "400", "-o", output]
+    return f"To draw the sample, run `{command(words)}`."

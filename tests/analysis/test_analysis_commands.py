@@ -31,8 +31,21 @@ def test_analyse_counts_the_tags_that_predict_gives(project, calls):
 def test_analyse_writes_a_workbook_and_a_page(project, calls, tmp_path):
     book, page = tmp_path / "counts.xlsx", tmp_path / "page.html"
     result = succeeds(
-        "analyse", project / "model", calls, "--by", "team", "-o", book, "--report", page
+        "analyse",
+        project / "model",
+        calls,
+        "--by",
+        "team",
+        "-o",
+        book,
+        "--report",
+        page,
+        "--role-map",
+        "Kowalski=guide",
     )
+    assert "Kowalski" in result.err  # in the command that it advises
+    cells = [list(sheet.values) for sheet in openpyxl.load_workbook(book)]
+    assert "Kowalski" not in page.read_text() + str(cells)
     assert "differences by team" in result.out
     assert "comparison" in openpyxl.load_workbook(book).sheetnames
     assert page.read_text().count('class="timeline"') == 8

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from role_slu.analysis.counts import estimator
-from role_slu.analysis.counts.estimator import Evidence
+from role_slu.analysis.counts.estimator import Evidence, Sums
 from role_slu.analysis.review.random_sample import draw
 
 
@@ -13,16 +13,10 @@ def evidence(truth, scores, dialogue, drawn):
     """For a table of which only the rows in `drawn` are coded."""
     coded, size = np.isin(np.arange(len(truth)), drawn.index), dialogue.max() + 1
     own = np.eye(size)[dialogue].T
-    records = drawn.assign(draw=0, skipped=0.0, dialogue=dialogue[drawn.index])
-    return Evidence(
-        rows=own.sum(axis=1),
-        uncoded=own @ ~coded,
-        coded=own @ (truth * coded[:, None]),
-        predicted=own @ (scores * ~coded[:, None]),
-        drawn=np.asarray(records.to_records(index=False)),
-        truth=truth[drawn.index],
-        scores=scores[drawn.index],
-    )
+    records = drawn.assign(draw=0, dialogue=dialogue[drawn.index]).to_records(index=False)
+    sums = Sums(own @ ~coded, own @ (truth * coded[:, None]), own @ (scores * ~coded[:, None]))
+    sample = np.zeros(len(drawn), bool), truth[drawn.index], scores[drawn.index]
+    return estimator.fitted(Evidence(own.sum(axis=1), sums, sums, np.asarray(records), *sample))
 
 
 def first_rows(count, of):
@@ -92,6 +86,23 @@ def test_intervals_cover_although_the_model_is_biased_or_too_sure_or_the_coder_s
         worth.append(estimator.worth(found)[0])
     assert np.mean(held, axis=0) == pytest.approx([0.955] * 3, abs=0.036)
     assert min(worth) >= 1 and np.mean(worth) > 1.8
+
+
+@pytest.mark.parametrize("bias", [0, 0.4])
+def test_small_groups_share_their_corrections_unless_their_errors_differ(bias):
+    """Eight groups have 50 sampled rows each. In every other one, `bias` more rows have the label
+    than the model expects."""
+    random, group, errors = np.random.default_rng(0), np.repeat(np.arange(8), 500), []
+    for _ in range(40):
+        scores = random.beta(0.5, 4, (4000, 1))
+        truth = 1.0 * (random.random((4000, 1)) < scores + bias * (group % 2)[:, None])
+        found = evidence(truth, scores, group, draw(group, group, group >= 0, 400, random))
+        pooled = estimator.group_totals(found, np.arange(8))[:, 0]
+        alone = [estimator.totals(found.of(np.array([x]))).value[0] for x in range(8)]
+        true = np.bincount(group, truth[:, 0])
+        errors.append([np.abs(x - true).mean() for x in (pooled, alone, found.now.unchecked[:, 0])])
+    pooled, alone, no_sample = np.mean(errors, axis=0)
+    assert pooled < (0.5 * no_sample if bias else 0.6 * alone) and pooled < 1.05 * alone
 
 
 def test_rows_are_drawn_with_the_chances_that_are_stored_and_a_small_group_gets_its_share():

@@ -132,7 +132,7 @@ def test_a_label_that_only_coders_use_is_counted_and_extended_to_uncoded_rows():
     joke = analysis.totals.query("role == '(all)' and label == 'Joke'").iloc[0]
     assert joke["tagged"] == 50
     assert joke["low"] < 200 < joke["high"]
-    assert "doesn't know: 'Joke'" in repr(analysis)
+    assert "doesn't know: Joke" in repr(analysis)
 
 
 def test_each_role_has_only_its_own_columns_and_an_uncoded_dialogue_is_not_empty():

@@ -1,5 +1,7 @@
 """What `analyse` takes for a random sample, and what it says when it has none."""
 
+import re
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -108,9 +110,53 @@ def test_a_coder_may_stop_but_may_not_pass_over_rows():
     sheet = coded(REVIEW, TRUTH)
     analysis = MODEL.analyse(beside(sheet.replace({"labels": {"tell": ""}})))
     assert has_no_interval(analysis) and "passed over" in analysis.notes[1]
-    few = sheet.assign(labels=sheet["labels"].mask(sheet.index % 15 == 0, ""))
-    wider, whole = (overall(MODEL.analyse(beside(x))) for x in (few, sheet))
-    assert wider["high"] - wider["low"] > 1.2 * (whole["high"] - whole["low"])
+
+
+def test_a_label_that_the_coder_always_skips_is_still_inside_its_interval():
+    truth = simulated(200, shares=(0.6, 0.33, 0.07), believed=(0.6, 0.39, 0.01))
+    table, true = truth.assign(labels=""), truth["labels"].value_counts()
+    sheet = coded(MODEL.review(table, 400, random=True), truth).replace({"labels": {"thank": ""}})
+    analysis = MODEL.analyse(beside(sheet, table=table), ratios="thank/ask")
+    thank = overall(analysis, "thank")
+    assert thank["low"] < thank["estimate"] < true["thank"] < thank["high"]
+    assert not analysis.ratios["high"][0] < true["thank"] / true["ask"]
+    assert re.match(r"The coder passed over \d+ row", analysis.notes[0])
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_rows_coded_after_the_draw_are_not_counted_twice(has_record):
+    """Some rows are coded before the draw, and every "thank" after it."""
+    before = (TRUTH.index < 100) | (TRUTH.index % 50 == 0)
+    first = TRUTH.assign(labels=TRUTH["labels"].where(before, ""))
+    sheet = coded(MODEL.review(first, 300, random=True), TRUTH)
+    sheet = sheet if has_record else sheet.drop(columns="review_coded")
+    thanks = TRUTH["labels"] == "thank"
+    later = TRUTH.assign(labels=TRUTH["labels"].where(before | thanks, ""))
+    later = later.sort_values("dialogue_id", kind="stable")
+    was, now = (MODEL.analyse(beside(sheet, table=x)) for x in (first, later))
+    assert overall(was)["sample_rows"] == 300
+    if not has_record:
+        assert has_no_interval(now) and "has changed since" in now.notes[1]
+        return
+    assert overall(now, "thank")["low"] == thanks.sum() <= overall(now, "thank")["high"]
+    figures = ["estimate", "low", "high"]
+    assert overall(now)[figures].tolist() == pytest.approx(overall(was)[figures].tolist())
+    assert "coded after the random draw" in repr(now)
+    one, other = (x.transitions.dropna(subset="low")["odds_ratio"] for x in (was, now))
+    assert set(one) & set(other)
+
+
+def test_small_groups_get_no_false_zeros_and_every_estimate_is_inside_its_interval():
+    truth = simulated(160, shares=(0.6, 0.35, 0.05), believed=(0.6, 0.35, 0.05))
+    truth["team"] = truth.index // 400
+    table = truth.assign(labels="")
+    sheet = coded(MODEL.review(table, 400, random=True, by="team"), truth)
+    analysis = MODEL.analyse(beside(sheet, table=table), "team", ratios="thank/ask")
+    shares, ratios = analysis.comparison, analysis.ratios.query("level == 'group'")
+    assert (shares["share"] > 0.01).all() and (ratios["estimate"] > 0.02).all()
+    for name in ("share", "difference"):
+        own = shares.dropna(subset=f"{name}_low")
+        assert len(own) and own[name].between(own[f"{name}_low"], own[f"{name}_high"]).all()
 
 
 def test_deleted_rows_were_passed_over_unless_they_are_the_last():
@@ -155,7 +201,7 @@ def test_a_few_blanks_in_a_coded_table_leave_it_its_intervals():
     table = TRUTH.assign(labels=TRUTH["labels"].mask(TRUTH.index % 200 == 0, ""))
     analysis, true = MODEL.analyse(table, "team"), (TRUTH["labels"] == "tell").sum()
     assert overall(analysis)["low"] <= true <= overall(analysis)["high"] <= true + 8
-    assert analysis.comparison.query("label == 'tell'")["clear"].all()
+    assert analysis.comparison.query("label == 'tell' and team == 'a'")["clear"].all()
 
 
 def test_the_sample_is_blind_repeatable_and_in_random_order():

@@ -7,9 +7,12 @@ from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.agreement.statistics import alpha, kappa, with_interval, yes_and_no
 from role_slu.analysis.labelling import ratio, sum_by
 from role_slu.pages.table import Table
+from role_slu.pages.text import isolated, percent, span
 from role_slu.transcripts import Corpus
 from role_slu.transcripts.cells import distinct
 from role_slu.transcripts.names import caseless
+
+HEADINGS = {"f1": "F1", "icc": "ICC"}
 
 
 def coder_agreement(corpus: Corpus) -> pd.DataFrame:
@@ -45,18 +48,20 @@ def as_table(agreement: pd.DataFrame, title: str, measures: list[str]) -> Table:
         sections.append(
             [
                 [
-                    str(group) if row["label"] == ALL else f"  {row['label']}",
+                    isolated(group) if row["label"] == ALL else f"  {isolated(row['label'])}",
                     f"{row['rows']:,}",
                     *(_figure(row, name) for name in measures),
                 ]
                 for _, row in rows.iterrows()
             ]
         )
-    return Table(title, ["", "rows", *measures], sections)
+    return Table(title, ["", "rows", *(HEADINGS.get(x, x) for x in measures)], sections)
 
 
 def _figure(row: pd.Series, name: str) -> str:
     value, low, high = (row.get(name + end, np.nan) for end in ("", "_low", "_high"))
+    if name == "f1":  # in percent, as `evaluate` gives it
+        return percent(value) + ("" if np.isnan(low) else f" ({span(low, high)})")
     bounds = "" if np.isnan(low) else f" ({low:z.2f} to {high:z.2f})"
     return "" if np.isnan(value) else f"{value:z.2f}{bounds}"
 

@@ -20,6 +20,7 @@ from role_slu.analysis.labelling import Labelling, group_numbers, ratio, sum_by
 from role_slu.scoring.predictions import Decisions
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.cells import objects
+from role_slu.transcripts.codebook import Codebook
 
 ALL = "(all)"
 WHOLLY_CODED = 0.8  # of a dialogue's rows. In one with fewer, the coder may have chosen which.
@@ -82,7 +83,7 @@ def agreement_table(labelling: Labelling, unseen: np.ndarray, weights: np.ndarra
             for name, (statistic, *sums) in counts.measures().items():
                 table |= with_interval(name, statistic, *sums, uses=plain.coders + plain.model)
             if counts.labels[0] != ALL:
-                table |= _count_agreement(labelling, number, np.flatnonzero(whole))
+                table |= _count_agreement(labelling, number, whole)
             parts.append(pd.DataFrame(table).assign(group=group.name, label=counts.labels))
     return _joined(parts).reset_index(drop=True)
 
@@ -103,20 +104,23 @@ def dialogue_agreement(labelling: Labelling, unpicked: np.ndarray) -> pd.DataFra
     return _joined(parts).sort_index(kind="stable")[["group", "label", *SIZES, *MEASURES[:3]]]
 
 
-def agreement_record(held: Corpus, schema: Schema, said: Decisions) -> list[dict[str, Any]]:
+def agreement_record(
+    held: Corpus, schema: Schema, said: Decisions, codebook: Codebook = ()
+) -> list[dict[str, Any]]:
     """What a model remembers of its agreement on the rows that validated it, ready for JSON."""
     truth, coded = schema.encode(held)
     labelling = Labelling(
         schema=schema,
         labels=objects(label for group in schema.groups for label in group.labels),
         group_of=group_numbers(schema),
+        parent=np.full(schema.n_labels, -1),
         dialogue=np.unique(held.dialogue, return_inverse=True)[1],
         uses=schema.uses(held),
         coded=coded,
         truth=sparse.csr_array(truth > 0),
         chosen=sparse.csr_array(said.chosen),
         scores=said.scores,
-    )
+    ).with_parents(codebook)
     typical = ~held.picked
     return json.loads(agreement_table(labelling, typical, 1.0 * typical).to_json(orient="records"))
 
@@ -135,8 +139,7 @@ def label_quality(labelling: Labelling, own: pd.DataFrame, recorded: pd.DataFram
     here, trained = (x.set_index(["group", "label"]).reindex(index) for x in (own, recorded))
     used = here["coders"] + here["model"] >= FEWEST_USES
     best = here["kappa"].where(used, trained["kappa"]).fillna(here["kappa"])
-    poor = ~(best >= POOR_KAPPA) & best.notna().any()
-    table = {"icc": here["icc"].fillna(trained["icc"]), "poor": poor}
+    table = {"icc": here["icc"].fillna(trained["icc"]), "poor": ~(best >= POOR_KAPPA)}
     return pd.DataFrame(table).reset_index(drop=True)
 
 

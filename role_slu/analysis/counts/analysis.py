@@ -40,7 +40,7 @@ class Analysis(Findings):
 
         Replacing a coder's workbook takes `overwrite`.
         """
-        check_output(path, (), overwrite)
+        check_output(path, overwrite=overwrite)
         if Path(path).suffix.lower() != ".xlsx":
             write_table(self.counts_in_pieces(), path)
             return Path(path)
@@ -102,7 +102,7 @@ class Analysis(Findings):
         return plot_timeline(Timeline.of(self.tally, names.index(found[0])), name)
 
     def __repr__(self) -> str:
-        return summary.as_text(self)
+        return summary.as_text(self, self.notes)
 
     def _repr_html_(self) -> str:
         from role_slu.analysis.counts.page import as_html

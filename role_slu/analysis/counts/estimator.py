@@ -8,9 +8,13 @@ where w is in proportion to (1 - π) / π, and adds up to the uncoded rows. This
 difference estimator, or prediction-powered inference. The variance is the observed one of the last
 sum, and λ in [0, 1] makes it least (Angelopoulos, Duchi and Zrnic, arXiv 2311.01453), so the model
 narrows an interval, and only the sample makes it true. Other figures are functions of totals.
+
+A sample stands for the rows that were uncoded when it was drawn. So a row that was coded later, for
+some other reason, is in the second sum, and its label only bounds the total.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -23,34 +27,50 @@ NEARLY_ALL = 0.98  # with this share coded, an interval allows for any answers o
 
 
 @dataclass(frozen=True)
+class Sums:
+    """K counts in each of D dialogues, as the coders and the model give them."""
+
+    uncoded: np.ndarray  # [D]: the rows that no coder has answered
+    coded: np.ndarray  # [D, K]: the coders' counts
+    predicted: np.ndarray  # [D, K]: the sums of the uncoded rows' probabilities
+
+    def of(self, dialogues: np.ndarray) -> "Sums":
+        return Sums(self.uncoded[dialogues], self.coded[dialogues], self.predicted[dialogues])
+
+    @property
+    def unchecked(self) -> np.ndarray:
+        """[D, K]: the model's own counts, with coded rows as coded."""
+        return self.coded + self.predicted
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What is known of K counts, over some rows of D dialogues. Of those rows, n were drawn."""
 
     rows: np.ndarray  # [D]
-    uncoded: np.ndarray  # [D]
-    coded: np.ndarray  # [D, K]: the coders' counts
-    predicted: np.ndarray  # [D, K]: the sums of the uncoded rows' probabilities
+    now: Sums
+    at_draw: Sums  # the same, if the rows that were coded since the draw had not been
     drawn: np.ndarray  # [n] records of `Sample.drawn`
-    truth: np.ndarray  # [n, K]
+    skipped: np.ndarray  # bool [n]: the coder gave no answer
+    truth: np.ndarray  # [n, K]; on a skipped row, the model's probabilities
     scores: np.ndarray  # [n, K]
+    trust: np.ndarray | float = 0.0  # [K]: λ, which `fitted` chooses
 
     def of(self, dialogues: np.ndarray) -> "Evidence":
-        """For some of the dialogues, given in rising order."""
+        """For some of the dialogues, given in rising order. They keep the λ of the whole."""
         own = np.isin(self.drawn["dialogue"], dialogues)
         drawn = self.drawn[own]
         drawn["dialogue"] = np.searchsorted(dialogues, drawn["dialogue"])
-        sums = {x: getattr(self, x)[dialogues] for x in ("rows", "uncoded", "coded", "predicted")}
-        return Evidence(**sums, drawn=drawn, truth=self.truth[own], scores=self.scores[own])
+        sums = self.rows[dialogues], self.now.of(dialogues), self.at_draw.of(dialogues)
+        sample = drawn, self.skipped[own], self.truth[own], self.scores[own]
+        return Evidence(*sums, *sample, self.trust)
 
     @property
-    def unchecked(self) -> np.ndarray:
-        """The model's own totals: summed probabilities, with coded rows as coded."""
-        return (self.coded + self.predicted).sum(axis=0)
-
-    @property
-    def has_sample(self) -> bool:
-        runs = self.drawn["run"][self.drawn["chance"] < 1]
-        return len(runs) >= FEWEST_ROWS and len(np.unique(runs)) >= FEWEST_RUNS
+    def uses_sample(self) -> bool:
+        """Whether there are rows to estimate, and enough sampled rows to do so."""
+        runs = self.drawn["run"][(self.drawn["chance"] < 1) & ~self.skipped]
+        enough = len(runs) >= FEWEST_ROWS and len(np.unique(runs)) >= FEWEST_RUNS
+        return enough and bool(self.now.uncoded.any())
 
 
 @dataclass(frozen=True)
@@ -73,6 +93,11 @@ class Interval:
         value, low, high = (ratio(x, rows) for x in (self.value, self.low, self.high))
         return Interval(value, low, high, self.freedom)
 
+    def around(self, value: np.ndarray) -> "Interval":
+        """The same bounds with another estimate, which is moved inside them if need be."""
+        value = np.where(value < self.low, self.low, value)
+        return replace(self, value=np.where(value > self.high, self.high, value))
+
     def _errors(self) -> tuple[np.ndarray, np.ndarray]:
         """The standard errors below and above the value."""
         quantile = _quantile(self.freedom)
@@ -93,18 +118,36 @@ class Totals:
         return (self.errors**2).sum(axis=0) + self.unseen
 
 
-def totals(evidence: Evidence, across_dialogues: bool = False, use_model: bool = True) -> Totals:
+def fitted(evidence: Evidence, powers: tuple[int, ...] = ()) -> Evidence:
+    """The evidence with λ, which is chosen once, over all groups of dialogues together.
+
+    Each λ suits its own total. Give the `powers` of a `product`, so that no model is used where
+    they would together do worse than none.
+    """
+    if not evidence.uses_sample:
+        return evidence
+    coders, model = _run_errors(evidence, evidence.truth), _run_errors(evidence, evidence.scores)
+    slope = np.nan_to_num(ratio((coders * model).sum(axis=0), (model**2).sum(axis=0)))
+    trust = slope.clip(0, 1)
+    if powers:
+        with_model, alone = (totals(replace(evidence, trust=x)) for x in (trust, 0.0))
+        hurts = _logarithm(with_model, powers)[1] > _logarithm(alone, powers)[1]
+        trust = np.where(np.tile(hurts, len(powers)), 0, trust)
+    return replace(evidence, trust=trust)
+
+
+def totals(evidence: Evidence, across_dialogues: bool = False) -> Totals:
     """By default, the errors are those from the coders' count of these same rows.
 
     With `across_dialogues`, the dialogues are themselves taken for a sample of others like them.
     """
-    rows, uncoded = evidence.rows.sum(), evidence.uncoded.sum()
-    if uncoded and evidence.has_sample:
-        found, by_dialogue = _corrected(evidence, use_model)
+    rows, uncoded = evidence.rows.sum(), evidence.now.uncoded.sum()
+    if evidence.uses_sample:
+        found, by_dialogue = _corrected(evidence)
     else:
         unseen = (uncoded / 2) ** 2 if uncoded <= (1 - NEARLY_ALL) * rows else np.nan
-        found = Totals(evidence.unchecked, evidence.coded[:0], unseen, np.inf)
-        by_dialogue = evidence.coded + evidence.predicted
+        by_dialogue = evidence.now.unchecked
+        found = Totals(by_dialogue.sum(axis=0), by_dialogue[:0], unseen, np.inf)
     if not across_dialogues:
         return found
     # Each dialogue's estimate holds its own sampling error, so their spread holds both kinds.
@@ -118,14 +161,18 @@ def totals(evidence: Evidence, across_dialogues: bool = False, use_model: bool =
 
 def counts(evidence: Evidence, across_dialogues: bool = False) -> Interval:
     """Each total, with its interval."""
-    found = totals(evidence, across_dialogues)
     least, most = 0, evidence.rows.sum()
     if not across_dialogues:
-        least = evidence.coded.sum(axis=0)
-        most = least + evidence.uncoded.sum()
-    margin = _quantile(found.freedom) * np.sqrt(found.variance)
-    low, high = np.maximum(found.value - margin, least), np.minimum(found.value + margin, most)
-    return Interval(found.value, low, high, found.freedom)
+        least = evidence.now.coded.sum(axis=0)
+        most = least + evidence.now.uncoded.sum()
+
+    def interval(evidence: Evidence) -> Interval:
+        found = totals(evidence, across_dialogues)
+        margin = _quantile(found.freedom) * np.sqrt(found.variance)
+        low, high = np.maximum(found.value - margin, least), np.minimum(found.value + margin, most)
+        return Interval(found.value, low, high, found.freedom)
+
+    return _whatever_was_skipped(interval, evidence, raises=True)
 
 
 def product(
@@ -141,61 +188,115 @@ def product(
     varies as a count of rare events does, which gives Woolf's interval where every row is coded.
     """
 
-    def logarithm(found: Totals) -> tuple[np.ndarray, np.ndarray]:
-        value = found.value.reshape(len(powers), -1)
-        value = np.where(value > 0, value, np.nan)
-        slope = np.array(powers)[:, None] / value
-        errors = (found.errors.reshape(-1, *value.shape) * slope).sum(axis=1)
-        unseen = np.broadcast_to(found.unseen, found.value.shape).reshape(value.shape)
-        others = (unseen + chance * value) * slope**2
-        return np.array(powers) @ np.log(value), (errors**2).sum(axis=0) + others.sum(axis=0)
+    def interval(evidence: Evidence) -> Interval:
+        found = totals(evidence, across_dialogues)
+        middle, variance = _logarithm(found, powers, chance)
+        margin = np.minimum(_quantile(found.freedom) * np.sqrt(variance), 100)
+        value, low, high = np.exp([middle, middle - margin, middle + margin])
+        return Interval(value, low, high, found.freedom)
 
-    # Each λ suits its own total. Where together they do worse than no model, none is used.
-    found, alone = totals(evidence), totals(evidence, use_model=False)
-    hurts = logarithm(found)[1] > logarithm(alone)[1]
-    if across_dialogues:
-        found, alone = totals(evidence, True), totals(evidence, True, use_model=False)
-    middle, variance = np.where(hurts, logarithm(alone), logarithm(found))
-    margin = np.minimum(_quantile(found.freedom) * np.sqrt(variance), 100)
-    return Interval(np.exp(middle), np.exp(middle - margin), np.exp(middle + margin), found.freedom)
+    raises = np.repeat(powers, evidence.truth.shape[1] // len(powers)) > 0
+    return _whatever_was_skipped(interval, evidence, raises)
+
+
+def group_totals(evidence: Evidence, group: np.ndarray) -> np.ndarray:
+    """Estimates for the groups of dialogues, [G, K]. `group` numbers each dialogue's, from 0.
+
+    A small group's own sample is mostly noise. So each group's correction of the model is pulled
+    towards the overall one, the more so as its sample is small and the groups' corrections are
+    alike (Fay and Herriot, 1979). This is for estimates alone: an interval is the group's own.
+    """
+    size, now, then = group.max() + 1, evidence.now, evidence.at_draw
+    if not evidence.uses_sample:
+        return sum_by(group, now.unchecked, size)
+    share, owner = _shares(evidence.drawn), group[evidence.drawn["dialogue"]]
+    residual = evidence.truth - evidence.trust * evidence.scores
+    overall = share @ residual
+    deviation = share[:, None] * (residual - overall)
+    group_share = np.bincount(owner, share, size)
+    own = np.nan_to_num(ratio(sum_by(owner, deviation, size), group_share[:, None]))
+    rows = np.nan_to_num(ratio(group_share**2, np.bincount(owner, share**2, size)))  # Kish's
+
+    # The variance of one row, and that between groups by DerSimonian and Laird's moments.
+    run = np.unique(evidence.drawn["run"], return_inverse=True)[1]
+    within = (sum_by(run, deviation, run.max() + 1) ** 2).sum(axis=0) / (share**2).sum()
+    excess = rows @ (own - rows @ own / rows.sum()) ** 2 - (np.count_nonzero(rows) - 1) * within
+    between = ratio(excess.clip(0), rows.sum() - (rows**2).sum() / rows.sum())
+    signal = np.outer(rows, between)
+    correction = overall + own * np.nan_to_num(ratio(signal, signal + within))
+
+    found = sum_by(group, then.coded + evidence.trust * then.predicted, size)
+    found += np.bincount(group, then.uncoded)[:, None] * correction
+    least = sum_by(group, now.coded, size)
+    return found.clip(least, least + np.bincount(group, now.uncoded)[:, None])
 
 
 def worth(evidence: Evidence) -> np.ndarray:
     """How many times the drawn rows it would take for the same widths without the model."""
-    if not (evidence.uncoded.sum() and evidence.has_sample):
-        return np.full(evidence.coded.shape[1], np.nan)
-    return totals(evidence, use_model=False).variance / totals(evidence).variance
+    if not evidence.uses_sample:
+        return np.full(evidence.truth.shape[1], np.nan)
+    return totals(replace(evidence, trust=0.0)).variance / totals(evidence).variance
 
 
-def _corrected(evidence: Evidence, use_model: bool) -> tuple[Totals, np.ndarray]:
+def _corrected(evidence: Evidence) -> tuple[Totals, np.ndarray]:
     """The formula at the top, and each dialogue's part of it."""
-    drawn, uncoded = evidence.drawn, evidence.uncoded.sum()
+    drawn, now, then = evidence.drawn, evidence.now, evidence.at_draw
     share = _shares(drawn)
-    weight = share * uncoded
-    run = np.unique(drawn["run"], return_inverse=True)[1]
-    run_share = np.bincount(run, share)
-
-    def by_run(values: np.ndarray) -> np.ndarray:
-        spread = np.sqrt(weight * (weight + 1))[:, None] * (values - share @ values)
-        # As in a jackknife, each run is set against the mean of the others.
-        return sum_by(run, spread, len(run_share)) / (1 - run_share)[:, None]
-
-    coders, model = by_run(evidence.truth), by_run(evidence.scores)
-    slope = np.nan_to_num(ratio((coders * model).sum(axis=0), (model**2).sum(axis=0)))
-    trust = use_model * slope.clip(0, 1)  # λ
-    residual = evidence.truth - trust * evidence.scores
+    weight = share * then.uncoded.sum()
+    residual = evidence.truth - evidence.trust * evidence.scores
     mean = share @ residual
-    by_dialogue = evidence.coded + trust * evidence.predicted + np.outer(evidence.uncoded, mean)
-    own = weight[:, None] * (residual - mean)
-    by_dialogue += sum_by(drawn["dialogue"], own, len(by_dialogue))
+    by_dialogue = then.coded + evidence.trust * then.predicted + np.outer(then.uncoded, mean)
+    by_dialogue += sum_by(drawn["dialogue"], weight[:, None] * (residual - mean), len(by_dialogue))
 
-    least = evidence.coded.sum(axis=0)
-    value = by_dialogue.sum(axis=0).clip(least, least + uncoded)
-    errors = coders - trust * model
-    # Rows that the coder skipped may all err the same way, each by a typical error.
-    skipped = uncoded * (share @ drawn["skipped"]) * np.sqrt(share @ (residual - mean) ** 2)
-    unseen = PSEUDO_ERRORS * share @ (weight * (weight + 1)) + skipped**2
-    return Totals(value, errors, unseen, _effective_number(run_share) - 2), by_dialogue
+    least = now.coded.sum(axis=0)
+    value = by_dialogue.sum(axis=0).clip(least, least + now.uncoded.sum())
+    unseen = PSEUDO_ERRORS * share @ (weight * (weight + 1))
+    freedom = _effective_number(np.bincount(drawn["run"], share)) - 2
+    return Totals(value, _run_errors(evidence, residual), unseen, freedom), by_dialogue
+
+
+def _run_errors(evidence: Evidence, values: np.ndarray) -> np.ndarray:
+    """Each run's part of the sampling error in the weighted sum of these values, [runs, K]."""
+    share = _shares(evidence.drawn)
+    weight = share * evidence.at_draw.uncoded.sum()
+    run = np.unique(evidence.drawn["run"], return_inverse=True)[1]
+    run_share = np.bincount(run, share)
+    spread = np.sqrt(weight * (weight + 1))[:, None] * (values - share @ values)
+    # As in a jackknife, each run is set against the mean of the others.
+    return sum_by(run, spread, len(run_share)) / (1 - run_share)[:, None]
+
+
+def _logarithm(
+    found: Totals, powers: tuple[int, ...], chance: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The logarithms of products of totals, and their variances."""
+    value = found.value.reshape(len(powers), -1)
+    value = np.where(value > 0, value, np.nan)
+    slope = np.array(powers)[:, None] / value
+    errors = (found.errors.reshape(-1, *value.shape) * slope).sum(axis=1)
+    unseen = np.broadcast_to(found.unseen, found.value.shape).reshape(value.shape)
+    others = (unseen + chance * value) * slope**2
+    return np.array(powers) @ np.log(value), (errors**2).sum(axis=0) + others.sum(axis=0)
+
+
+def _whatever_was_skipped(
+    interval: Callable[[Evidence], Interval], evidence: Evidence, raises: np.ndarray | bool
+) -> Interval:
+    """An interval that holds whichever labels the skipped rows have.
+
+    A coder passes over the rows that are hard to code, so the others say nothing about them.
+    `raises` says of each count whether the figure rises with it.
+    """
+    found = interval(evidence)
+    if not evidence.skipped.any():
+        return found
+    least, most = (
+        interval(replace(evidence, truth=np.where(evidence.skipped[:, None], x, evidence.truth)))
+        for x in (np.logical_not(raises), raises)
+    )
+    low, high = np.minimum(least.low, found.low), np.maximum(most.high, found.high)
+    low, high = np.where(np.isnan(low + high), np.nan, [low, high])
+    return replace(found, low=low, high=high)
 
 
 def _shares(drawn: np.ndarray) -> np.ndarray:

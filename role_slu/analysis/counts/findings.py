@@ -10,7 +10,7 @@ from role_slu.analysis.agreement import model as agreement
 from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts import labels, transitions
 from role_slu.analysis.counts.naming import beside
-from role_slu.analysis.counts.ratios import ratios_table, sides_of
+from role_slu.analysis.counts.ratios import Ratio, ratios_table
 from role_slu.analysis.counts.sample import Sample
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import ratio
@@ -18,8 +18,6 @@ from role_slu.saving.manifest import Manifest
 
 
 class Findings:
-    """`review_command` is what the notes tell a reader to run, to draw a random sample."""
-
     def __init__(
         self,
         counted: Tally,
@@ -27,12 +25,11 @@ class Findings:
         ratios: Sequence[str] = (),
         coded_at_random: bool = False,
     ) -> None:
-        self.tally, self.manifest = counted, manifest
-        self.sample = Sample.of(counted, coded_at_random)
-        self.review_command = "role-slu review MODEL FILES --random --rows 400 -o sample.xlsx"
-        self._ratios = list(dict.fromkeys([ratios] if isinstance(ratios, str) else ratios))
-        for text in self._ratios:
-            sides_of(text, counted)  # so that a wrong one is refused before anything is written
+        self.tally, self.manifest = counted.with_parents(manifest.config.codebook), manifest
+        self.sample = Sample.of(self.tally, coded_at_random)
+        texts = [ratios] if isinstance(ratios, str) else ratios
+        parsed = (Ratio.parse(text, self.tally) for text in texts)
+        self._ratios = list({x.name: x for x in parsed}.values())
 
     @cached_property
     def counts(self) -> pd.DataFrame:

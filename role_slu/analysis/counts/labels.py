@@ -29,8 +29,8 @@ def totals_table(sample: Sample, quality: pd.DataFrame) -> pd.DataFrame:
             "role": ALL if role is None else tally.roles[role],
             **label_columns(tally, labels),
             "rows": rows,
-            "coded_rows": rows - evidence.uncoded.sum(),
-            "sample_rows": len(evidence.drawn),
+            "coded_rows": rows - evidence.now.uncoded.sum(),
+            "sample_rows": np.count_nonzero(~evidence.skipped),
             "tagged": tagged[labels].astype(int),
             "estimate": found.value.round(2),
             "low": found.low.round(2),
@@ -44,34 +44,41 @@ def totals_table(sample: Sample, quality: pd.DataFrame) -> pd.DataFrame:
 
 
 def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
-    """Each group's shares, and their differences from those of all the other dialogues."""
-    tally, parts = sample.tally, []
-    members = by.groupby(by.cat.codes).indices
+    """Each group's shares, and their differences from those of all the other dialogues.
+
+    Two groups have one difference, which is on the first one's rows.
+    """
+    tally, parts, group = sample.tally, [], by.cat.codes.to_numpy()
+    members = by.groupby(group).indices
     cases = list(_by_role(sample, with_all=False))
-    # For Bonferroni's allowance. Two groups have one difference, twice over.
-    looked_at = sum(len(labels) for _, labels, _ in cases) * max(
-        len(members) * (len(members) > 2), 1
-    )
+    # Bonferroni's count. A parent of a single label has that label's figures.
+    repeats = np.bincount(tally.parent[tally.parent >= 0], minlength=len(tally.labels)) == 1
+    looked_at = sum(np.count_nonzero(~repeats[labels]) for _, labels, _ in cases)
+    looked_at = max(looked_at, 1) * (len(members) if len(members) > 2 else 1)
     for role, labels, whole in cases:
-        rows, unchecked = whole.rows.sum(), whole.unchecked
+        estimates = estimator.group_totals(whole, group)
         for value, dialogues in members.items():
             own = whole.of(dialogues)
-            if not own.rows.any():
+            if not (rows := own.rows.sum()):
                 continue
             share = _share(own)
-            if np.isnan(share.low).all():  # so the others' bounds are not needed
-                others = ratio(unchecked - own.unchecked, rows - own.rows.sum())
-                gap = strict = Interval(share.value - others, share.low, share.high)
-            else:
-                rest = _share(whole.of(np.delete(np.arange(len(by)), dialogues)))
+            gap = strict = share  # where it has no bounds, neither has the difference
+            others = ratio(estimates.sum(axis=0) - estimates[value], whole.rows.sum() - rows)
+            if not np.isnan(share.low).all():
+                rest = _share(whole.of(np.flatnonzero(group != value)))
                 gap, strict = share.minus(rest), share.minus(rest, 1 - 0.05 / looked_at)
+                others = rest.around(others).value
+            share = share.around(estimates[value] / rows)
+            gap = gap.around(share.value - others)
+            if len(members) == 2 and value == 1:
+                gap = strict = Interval(*np.full((3, len(labels)), np.nan))
             figures = {
                 "role": tally.roles[role or 0],
                 **label_columns(tally, labels),
                 "dialogues": np.count_nonzero(own.rows),
-                "rows": own.rows.sum(),
-                "sample_rows": len(own.drawn),
-                "estimate": (share.value * own.rows.sum()).round(2),
+                "rows": rows,
+                "sample_rows": np.count_nonzero(~own.skipped),
+                "estimate": (share.value * rows).round(2),
                 **_columns("share", share),
                 **_columns("difference", gap),
                 "clear": (strict.low > 0) | (strict.high < 0),
@@ -94,7 +101,8 @@ def counts_table(tally: Tally, quality: pd.DataFrame, speakers: range) -> pd.Dat
     estimate += sum_by(owner, tally.scores[own] * uncoded[:, tally.group_of], size)
 
     by_group = np.argsort(tally.group_of, kind="stable")
-    speaker, label = np.nonzero(rows[:, tally.group_of[by_group]])
+    possible = tally.possible[tally.speakers["role"].to_numpy()[speakers.start : speakers.stop]]
+    speaker, label = np.nonzero((possible & (rows[:, tally.group_of] > 0))[:, by_group])
     label = by_group[label]
     cells, estimate = (speaker, tally.group_of[label]), estimate[speaker, label]
     exact = np.where(open_rows[cells] == 0, estimate, np.nan)
@@ -113,7 +121,8 @@ def counts_table(tally: Tally, quality: pd.DataFrame, speakers: range) -> pd.Dat
 
 
 def _by_role(sample: Sample, with_all: bool) -> Iterator[tuple[int | None, np.ndarray, Evidence]]:
-    """For each role, or None for everyone, and each of its label groups: the labels' evidence."""
+    """For each role, or None for everyone, and each of its label groups: the labels that it can
+    have, and their evidence."""
     tally = sample.tally
     role_of = tally.utterances["role"].to_numpy()
     roles: list[int | None] = [None] if with_all else []
@@ -123,9 +132,10 @@ def _by_role(sample: Sample, with_all: bool) -> Iterator[tuple[int | None, np.nd
     for role in roles:
         for group in range(len(tally.schema.groups)):
             labels = tally.columns_of(group)
+            labels = labels if role is None else labels[tally.possible[role, labels]]
             evidence = sample.evidence(each_label[:, labels], role is None or role_of == role)
             if evidence.rows.any():
-                yield role, labels, evidence
+                yield role, labels, estimator.fitted(evidence)
 
 
 def _share(evidence: Evidence) -> Interval:

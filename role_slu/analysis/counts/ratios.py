@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -23,21 +24,72 @@ FIGURES = ("numerator", "denominator", "estimate", "low", "high")
 DIFFERENCES = ("difference", "difference_low", "difference_high")
 
 
-def ratios_table(sample: Sample, quality: pd.DataFrame, ratios: Sequence[str]) -> pd.DataFrame:
+@dataclass(frozen=True)
+class Ratio:
+    """One sum of labels' counts over another."""
+
+    name: str  # with brackets around each sum
+    sides: np.ndarray  # [labels, 2], with a 1 where the numerator or the denominator has a label
+    is_share: bool  # whether the numerator is a part of the denominator
+
+    @classmethod
+    def parse(cls, text: str, labelling: Labelling) -> "Ratio":
+        """Reads `a/b` or `(a+b)/(a+b+c)`. Each side is summed first, with or without brackets.
+
+        Raises:
+            InputError: If it has another form, or a name is of no label or of several.
+        """
+        named = _labels_by_name(labelling)
+        # A label may itself have a + or a / in its name, so the longest that fits is taken.
+        label = "|".join(map(re.escape, sorted(named, key=len, reverse=True)))
+        term = rf"[\s(]*(?:{label})[\s)]*"
+        side = rf"{term}(?:\+{term})*"
+        found = re.fullmatch(f"({side})/({side})", caseless(text))
+        # In `a+(b/c)` the brackets say something that a ratio of sums doesn't.
+        if not found or not all(_is_balanced(re.sub(label, "", x)) for x in found.groups()):
+            raise InputError(
+                f'The ratio {text!r} is not of the form "a/b" or "(a+b)/(a+b+c)", with labels for '
+                f"the letters. The labels are {listing(pd.unique(labelling.labels), 30)}."
+            )
+        sides = np.zeros((len(labelling.labels), 2))
+        terms: list[dict[int, str]] = [{}, {}]
+        for number, written in enumerate(found.groups()):
+            for name in re.findall(rf"[\s(]*({label})[\s)]*(?:\+|$)", written):
+                if len(named[name]) > 1:
+                    raise InputError(
+                        f"Several label columns have {name!r}. In the ratio, write COLUMN={name}."
+                    )
+                ((column, spelled),) = named[name].items()
+                sides[column, number], terms[number][column] = 1, spelled
+        # How many times each side counts each fine label, by its own name or by its parent's.
+        counted = (sides + np.vstack([sides, [0, 0]])[labelling.parent])[~labelling.is_parent]
+        if (counted > 1).any():
+            raise InputError(
+                f"The ratio {text!r} adds a label to its own parent, which would count it twice. "
+                "Leave the label out of that sum."
+            )
+        is_share = bool((counted[:, 0] <= counted[:, 1]).all())
+        sums = ("+".join(x.values()) for x in terms)
+        bracketed = (f"({x})" if len(own) > 1 else x for x, own in zip(sums, terms, strict=True))
+        return cls("/".join(bracketed), sides, is_share)
+
+
+def ratios_table(sample: Sample, quality: pd.DataFrame, ratios: Sequence[Ratio]) -> pd.DataFrame:
     """For each ratio: a row for all dialogues, then one for each group, and for each dialogue."""
     tally, by, parts = sample.tally, sample.tally.grouping, []
-    for name in ratios:
-        sides = sides_of(name, tally)
+    for asked in ratios:
+        name, sides, is_share = asked.name, asked.sides, asked.is_share
         # A part of a whole is estimated as odds, of the part against the rest.
-        is_share = bool((sides[:, 0] <= sides[:, 1]).all())
         sums = np.column_stack([sides[:, 0], sides[:, 1] - is_share * sides[:, 0]])
-        whole, labels = sample.evidence(sparse.csr_array(sums)), sides.any(axis=1)
-        rows = [{"level": "all", **_figures(whole, is_share, _ratio(whole, is_share, False))}]
+        labels = sides.any(axis=1)
+        can_have = tally.possible[:, labels].any(axis=1)[tally.utterances["role"]]
+        whole = estimator.fitted(sample.evidence(sparse.csr_array(sums), can_have), (1, -1))
+        totals, found = estimator.totals(whole).value, _interval(whole, is_share, False)
+        rows = [{"level": "all", **_figures(totals, is_share, found)}]
         if by is not None:
             rows += _groups(whole, is_share, by)
-        above, below = (whole.coded + whole.predicted).T
-        below = below + is_share * above
-        exact = np.where(whole.uncoded == 0, ratio(above, below), np.nan)
+        above, below = _sides(whole.now.unchecked.T, is_share)
+        exact = np.where(whole.now.uncoded == 0, ratio(above, below), np.nan)
         figures = above, below, ratio(above, below), exact, exact
         each = {"ratio": name, "level": "dialogue", **dict(zip(FIGURES, figures, strict=True))}
         each |= dict.fromkeys(DIFFERENCES * (by is not None), np.nan)
@@ -53,63 +105,57 @@ def ratios_table(sample: Sample, quality: pd.DataFrame, ratios: Sequence[str]) -
     return pd.concat(parts, ignore_index=True).round(4)
 
 
-def sides_of(text: str, labelling: Labelling) -> np.ndarray:
-    """[labels, 2], with a 1 where the numerator or the denominator has a label."""
-    columns = defaultdict(list)
+def _labels_by_name(labelling: Labelling) -> dict[str, dict[int, str]]:
+    """For each way to name a label: the columns that it may mean, and how it is spelled."""
+    named: dict[str, dict[int, str]] = defaultdict(dict)
     for column, label in enumerate(labelling.labels):
-        group = labelling.schema.groups[labelling.group_of[column]].name
-        columns[caseless(label)].append(column)
-        columns[caseless(f"{group}={label}")].append(column)
-    # A label may itself have a + or a / in its name, so the longest that fits is taken.
-    label = "|".join(map(re.escape, sorted(columns, key=len, reverse=True)))
-    term = rf"[\s(]*(?:{label})[\s)]*"
-    side = rf"{term}(?:\+{term})*"
-    if not (found := re.fullmatch(f"({side})/({side})", caseless(text))):
-        raise InputError(
-            f"The ratio {text!r} is not of the form 'a/b' or 'a+b/a+b+c', with labels for the "
-            f"letters. The labels are {listing(labelling.labels, 30)}."
-        )
-    sides = np.zeros((len(labelling.labels), 2))
-    for number, written in enumerate(found.groups()):
-        for name in re.findall(rf"[\s(]*({label})[\s)]*(?:\+|$)", written):
-            if len(columns[name]) > 1:
-                raise InputError(
-                    f"Several label columns have {name!r}. In the ratio, write COLUMN={name}."
-                )
-            sides[columns[name], number] = 1
-    return sides
+        in_full = f"{labelling.schema.groups[labelling.group_of[column]].name}={label}"
+        named[caseless(in_full)][column] = in_full
+        parent = labelling.parent[column]
+        if parent < 0 or labelling.labels[parent] != label:  # else the name means the parent
+            named[caseless(label)][column] = label
+    return named
+
+
+def _is_balanced(text: str) -> bool:
+    return text.count("(") == text.count(")")
 
 
 def _groups(whole: Evidence, is_share: bool, by: pd.Series) -> list[dict]:
-    rows = []
-    for code, dialogues in by.groupby(by.cat.codes).indices.items():
-        own, rest = whole.of(dialogues), whole.of(np.delete(np.arange(len(by)), dialogues))
-        found = _ratio(own, is_share, across_dialogues=True)
-        gap = found.minus(_ratio(rest, is_share, across_dialogues=True))
-        row = {"level": "group", "value": by.cat.categories[code], **_figures(own, is_share, found)}
-        rows.append(
-            row | dict(zip(DIFFERENCES, map(float, (gap.value, gap.low, gap.high)), strict=True))
+    """Two groups have one difference, which is on the first one's row."""
+    rows, group = [], by.cat.codes.to_numpy()
+    estimates = estimator.group_totals(whole, group)
+    for code, value in enumerate(by.cat.categories):
+        totals = estimates[code], estimates.sum(axis=0) - estimates[code]
+        own, rest = (
+            _interval(whole.of(np.flatnonzero(x)), is_share, across_dialogues=True)
+            for x in (group == code, group != code)
         )
+        row = {"level": "group", "value": value, **_figures(totals[0], is_share, own)}
+        others = _figures(totals[1], is_share, rest)["estimate"]
+        gap = own.minus(rest).around(row["estimate"] - others)
+        figures = [np.nan] * 3 if len(estimates) == 2 and code else [gap.value, gap.low, gap.high]
+        rows.append(row | dict(zip(DIFFERENCES, map(float, figures), strict=True)))
     return rows
 
 
-def _ratio(evidence: Evidence, is_share: bool, across_dialogues: bool) -> Interval:
+def _interval(evidence: Evidence, is_share: bool, across_dialogues: bool) -> Interval:
     found = estimator.product(evidence, (1, -1), across_dialogues)
     figures = np.concatenate([found.value, found.low, found.high])
     value, low, high = figures / (1 + figures) if is_share else figures
-    coded_share = 1 - evidence.uncoded.sum() / max(evidence.rows.sum(), 1)
-    if evidence.uncoded.any() and (evidence.unchecked * coded_share < FEWEST).any():
+    uncoded = evidence.now.uncoded.sum()
+    coded_share = 1 - uncoded / max(evidence.rows.sum(), 1)
+    if uncoded and (evidence.now.unchecked.sum(axis=0) * coded_share < FEWEST).any():
         low = high = np.nan
-    if np.isnan(value):  # one side is nought, so it has no logarithm
-        value = ratio(*_sides(evidence, is_share))
     return Interval(value, low, high, found.freedom)
 
 
-def _sides(evidence: Evidence, is_share: bool) -> tuple[float, float]:
-    above, below = estimator.totals(evidence).value
-    return above, below + is_share * above
+def _sides(totals: np.ndarray, is_share: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The numerator and the denominator, from the two totals that were estimated."""
+    return totals[0], totals[1] + is_share * totals[0]
 
 
-def _figures(evidence: Evidence, is_share: bool, found: Interval) -> dict:
-    figures: tuple = (*_sides(evidence, is_share), found.value, found.low, found.high)
+def _figures(totals: np.ndarray, is_share: bool, found: Interval) -> dict:
+    above, below = _sides(totals, is_share)
+    figures = above, below, found.around(ratio(above, below)).value, found.low, found.high
     return dict(zip(FIGURES, map(float, figures), strict=True))

@@ -6,12 +6,28 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from role_slu.analysis.counts.estimator import Evidence
+from role_slu.analysis.counts.estimator import Evidence, Sums
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import ratio, sum_by
+from role_slu.analysis.review.random_sample import was_coded
 
 MOST_SKIPPED = 0.1  # of a draw's rows, up to where the coder stopped
-COLUMNS = {"draw": int, "run": int, "chance": float, "skipped": float}
+MOST_DELETED = 2  # rows, which is about as many unseen errors as an interval allows for
+COLUMNS = {"draw": int, "run": int, "chance": float}
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One random draw, as far as its coder got."""
+
+    rows: pd.DataFrame  # by utterance: its `run`, and its `chance` of being reached
+    later: np.ndarray  # bool [utterances]: coded since the draw, and not at random
+    skipped: int = 0  # of `rows`
+    by_review: bool = True  # or else the table's own rows, by --coded-at-random
+
+
+class NoEvidenceError(Exception):
+    """Says why some coded rows can't stand for any others."""
 
 
 @dataclass(frozen=True)
@@ -19,39 +35,55 @@ class Sample:
     """Rows that were coded for any other reason count as themselves, and stand for no others."""
 
     tally: Tally
-    # A record for each coded utterance, in their order: `utterance`, `dialogue`, `draw`, `run`, its
-    # `chance` of being coded, and the share of its draw that was `skipped`.
+    draws: list[Draw]
+    # A record for each row of each draw: `utterance`, `dialogue`, `draw`, `run` and `chance`.
     drawn: np.ndarray
-    notes: list[str]  # why a draw is no evidence
+    # For each utterance, the share of the sample that was drawn before a coder chose to code it.
+    later: np.ndarray
+    refusals: list[str]  # why other draws are no evidence
 
     @classmethod
     def of(cls, tally: Tally, coded_at_random: bool = False) -> "Sample":
-        found = [_workbook_draw(tally, rows) for _, rows in tally.drawn.groupby("draw", sort=False)]
-        if coded_at_random:
-            found.append(_own_rows(tally))
-        notes = [x for x in found if isinstance(x, str)]
-        draws = [x for x in found if not isinstance(x, str)]
-        drawn = pd.concat(
-            [pd.DataFrame(columns=list(COLUMNS)), *(x.assign(draw=n) for n, x in enumerate(draws))]
-        ).astype(COLUMNS)
+        draws, refusals = [], []
+        workbooks = [rows for _, rows in tally.drawn.groupby("draw", sort=False)]
+        for rows in [*workbooks, None] if coded_at_random else workbooks:
+            try:
+                draws.append(
+                    _own_rows(tally)
+                    if rows is None
+                    else _workbook_draw(tally, rows, coded_at_random)
+                )
+            except NoEvidenceError as reason:
+                refusals.append(str(reason))
+        parts = (draw.rows.assign(draw=number) for number, draw in enumerate(draws))
+        drawn = pd.concat([pd.DataFrame(columns=list(COLUMNS)), *parts]).astype(COLUMNS)
         drawn["run"] = drawn.groupby(["draw", "run"]).ngroup()
-        drawn = drawn.assign(utterance=drawn.index.astype(int)).sort_values("utterance")
+        drawn = drawn.assign(utterance=drawn.index.astype(int)).sort_values(["run", "utterance"])
         drawn["dialogue"] = tally.dialogue[drawn["utterance"]]
-        return cls(tally, np.asarray(drawn.to_records(index=False)), notes)
+        later = np.zeros(len(tally.dialogue))
+        for draw in draws:
+            later += draw.later * len(draw.rows)
+        records = np.asarray(drawn.to_records(index=False))
+        return cls(tally, draws, records, later / max(len(drawn), 1), refusals)
+
+    @property
+    def answered(self) -> int:
+        """How many rows of the sample are coded."""
+        return int(self.tally.coded[np.unique(self.drawn["utterance"])].any(axis=1).sum())
 
     def weights(self) -> np.ndarray:
         """For each utterance, how many it stands for, over the sample's mean; 0 if not drawn."""
         weights = np.zeros(len(self.tally.dialogue))
-        for draw in np.unique(self.drawn["draw"]):
-            own = self.drawn[self.drawn["draw"] == draw]
-            weights[own["utterance"]] = 1 / own["chance"] / np.mean(1 / own["chance"])
+        for draw in self.draws:
+            stands_for = 1 / draw.rows["chance"]
+            weights[draw.rows.index] = stands_for / stands_for.mean()
         return weights
 
     def evidence(self, sums: sparse.csr_array, rows: np.ndarray | bool = True) -> Evidence:
         """For K counts, over the `rows` that can have their labels.
 
         Args:
-            sums: [labels, K], with a 1 where a count takes in a label.
+            sums: [labels, K]: how many times each count takes in each label.
             rows: Whether to count each utterance.
         """
         tally, size = self.tally, len(self.tally.dialogues)
@@ -59,72 +91,113 @@ class Sample:
         uses = tally.uses[:, groups]
         counted = uses.any(axis=1) & rows
         coded = counted & (tally.coded[:, groups] | ~uses).all(axis=1)
-        uncoded = np.flatnonzero(counted & ~coded)
-        drawn = self.drawn[coded[self.drawn["utterance"]]]
+
+        def summed(known: np.ndarray) -> Sums:
+            unknown = counted * 1.0 - known
+            return Sums(
+                uncoded=np.bincount(tally.dialogue, unknown, size),
+                coded=sum_by(tally.dialogue, tally.truth, size, known) @ sums,
+                predicted=sum_by(tally.dialogue, tally.scores, size, unknown) @ sums,
+            )
+
+        now = summed(coded)
+        drawn = self.drawn[counted[self.drawn["utterance"]]]
+        drawn = begun(drawn, coded[drawn["utterance"]])
+        skipped = ~coded[drawn["utterance"]]
+        truth = tally.truth[drawn["utterance"]].toarray() @ sums
+        scores = tally.scores[drawn["utterance"]] @ sums
         return Evidence(
             rows=np.bincount(tally.dialogue[counted], minlength=size),
-            uncoded=np.bincount(tally.dialogue[uncoded], minlength=size),
-            coded=sum_by(tally.dialogue, tally.truth, size, np.flatnonzero(coded)) @ sums,
-            predicted=sum_by(tally.dialogue, tally.scores, size, uncoded) @ sums,
+            now=now,
+            at_draw=summed(coded * (1 - self.later)) if self.later.any() else now,
             drawn=drawn,
-            truth=(tally.truth[drawn["utterance"]] @ sums).toarray(),
-            scores=tally.scores[drawn["utterance"]] @ sums,
+            skipped=skipped,
+            truth=np.where(skipped[:, None], scores, truth),
+            scores=scores,
         )
 
 
-def _workbook_draw(tally: Tally, rows: pd.DataFrame) -> pd.DataFrame | str:
-    """The coded rows of one `review --random`, or else why they are no evidence."""
-    coded = tally.coded[rows.index] & rows[["answered"]].to_numpy(bool)
-    asked = tally.uses[rows.index]
-    done = coded.any(axis=1)
+def begun(drawn: np.ndarray, coded: np.ndarray) -> np.ndarray:
+    """Without the draws that have no `coded` record, as when a label column was left empty."""
+    return drawn[np.isin(drawn["draw"], drawn["draw"][coded])]
+
+
+def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> Draw:
+    """The rows of one `review --random` that the coder reached."""
+    done = tally.coded[rows.index].any(axis=1) & rows["answered"].to_numpy(bool)
     if not done.any():
-        return f"None of the {len(rows):,} rows of a random draw is coded yet."
+        raise NoEvidenceError(f"None of the {len(rows):,} rows of a random draw is coded yet.")
     name = f"The {done.sum():,} coded rows of a random draw are counted, but are no evidence"
     if tally.utterances["trained"].to_numpy()[rows.index[done]].mean() > 0.5:
-        return f"{name}: the model was trained on them. Draw others, or use the earlier model."
-    uncoded = (tally.uses & ~tally.coded).any(axis=1)
-    if uncoded.sum() + (~uncoded[rows.index]).sum() > rows["uncoded_rows"].max():
-        return (
-            f"{name}: this table has uncoded rows that they were not drawn from. Give the files "
-            "that `review` was given, or draw again."
+        raise NoEvidenceError(
+            f"{name}: the model was trained on them. Draw others, or use the earlier model."
         )
+
     # Runs come in random order, so a coder may stop at any point, but may not pass over rows.
-    run = rows["run"].to_numpy()
-    reached = done | ((run > run[done].min()) & (run < run[done].max()))
-    begun = coded.any(axis=0)  # a label column that nobody filled simply has no sample
-    gaps = (asked & ~coded & begun)[reached]
-    deleted = max(np.ptp(rows["number"][reached]) + 1 - reached.sum(), 0)
-    skipped = gaps.any(axis=1).sum() + deleted
-    by_group = ratio(gaps.sum(axis=0) + deleted, asked[reached].sum(axis=0) + deleted)
-    if (by_group[begun] > MOST_SKIPPED).any():
-        return (
-            f"{name}: the coder passed over or deleted {skipped:,} others, which may be unlike "
-            "them. Give each of those its likeliest label."
+    reached = rows[rows["number"].between(rows["number"][done].min(), rows["number"][done].max())]
+    if (deleted := np.ptp(reached["number"]) + 1 - len(reached)) > MOST_DELETED:
+        raise NoEvidenceError(
+            f"{name}: {deleted:,} others were deleted from the workbook, and may be unlike them. "
+            "The same `review` command writes those rows again. Code them, and give both workbooks."
         )
-    share = skipped / (reached.sum() + deleted)
-    found = rows.assign(chance=rows["chance"] * done.mean(), skipped=share)
-    return found.loc[done, ["run", "chance", "skipped"]]
+    asked, coded = tally.uses[reached.index], tally.coded[reached.index]
+    gaps = asked & ~coded & coded.any(axis=0)  # a label column that nobody filled has no sample
+    skipped = int(gaps.any(axis=1).sum())
+    if (ratio(gaps.sum(axis=0), asked.sum(axis=0)) > MOST_SKIPPED).any():
+        raise NoEvidenceError(
+            f"{name}: the coder passed over {skipped:,} others, which may be unlike them. Give "
+            "each of those its likeliest label."
+        )
+
+    if (later := _coded_later(tally, rows)) is None:
+        raise NoEvidenceError(
+            f"{name}: the table has changed since, and it may have rows that they were not drawn "
+            "from. Give the files as `review` was given them, or draw again."
+        )
+    later[reached.index] = False
+    if coded_at_random:
+        later &= ~is_own(tally)
+    chance = reached["chance"] * len(reached) / len(rows)
+    return Draw(reached[["run"]].assign(chance=chance), later, skipped)
 
 
-def _own_rows(tally: Tally) -> pd.DataFrame | str:
-    """The table's own coded rows, or else why they are no evidence.
+def _coded_later(tally: Tally, rows: pd.DataFrame) -> np.ndarray | None:
+    """Which utterances were coded since this draw, and not at random. None if it can't be told."""
+    drawn_from, drawn = rows["uncoded_rows"].max(), tally.drawn
+    uncoded = (tally.uses & ~tally.coded).any(axis=1)
+    since = drawn[drawn["answered"].astype(bool) & (drawn["uncoded_rows"] <= drawn_from)]
+    at_random = np.isin(np.arange(len(uncoded)), since.index)
+    hashes, coded = tally.utterances["hash"].to_numpy(), tally.coded.any(axis=1)
+    before = was_coded(max(rows["coded_before"]), tally.dialogue, hashes)
+    later = coded & ~before & ~at_random
+    if (uncoded | at_random | later).sum() <= drawn_from:
+        return later
+    # The record is missing, or coded dialogues were added. Neither matters if nothing else changed.
+    return np.zeros_like(later) if (uncoded | at_random).sum() == drawn_from else None
 
-    A run is consecutive ones, or a dialogue that is mostly coded.
-    """
-    said, codable = tally.utterances, tally.uses.any(axis=1)
-    coded = tally.coded.any(axis=1)
-    own = coded & ~said["picked"].to_numpy() & ~said["trained"].to_numpy()
+
+def is_own(tally: Tally) -> np.ndarray:
+    """Whether each utterance is one that --coded-at-random speaks of."""
+    said = tally.utterances
+    own = tally.coded.any(axis=1) & ~said["picked"].to_numpy() & ~said["trained"].to_numpy()
     own[tally.drawn.index] = False
-    used = np.flatnonzero(tally.truth[own].sum(axis=0))
-    on_every_row = len(used) == 1 and tally.truth[own].sum() == own.sum()
+    return own
+
+
+def _own_rows(tally: Tally) -> Draw:
+    """The table's own coded rows. A run is consecutive ones, or a dialogue that is mostly coded."""
+    own, codable, coded = is_own(tally), tally.uses.any(axis=1), tally.coded.any(axis=1)
+    used = np.flatnonzero(tally.truth[own].sum(axis=0) * ~tally.is_parent)
+    on_every_row = len(used) == 1 and tally.truth[own][:, used].sum() == own.sum()
     if on_every_row and tally.scores[codable, used[0]].mean() < 0.5:
-        return (
+        raise NoEvidenceError(
             f"Every coded row is {tally.labels[used[0]]!r}, so they were not drawn at random, and "
             "are no evidence. If the other rows of those dialogues have no label, give "
             "--empty-labels none."
         )
     mostly = 2 * np.bincount(tally.dialogue, own) > np.bincount(tally.dialogue, codable)
     breaks = (np.diff(tally.dialogue, prepend=-1) != 0) | (codable & ~own & ~mostly[tally.dialogue])
-    chance = own.sum() / max(own.sum() + (codable & ~coded).sum(), 1)
-    rows = {"run": np.cumsum(breaks)[own], "chance": chance, "skipped": 0.0}
-    return pd.DataFrame(rows, np.flatnonzero(own))
+    picked = coded & tally.utterances["picked"].to_numpy()  # by a model, so after the first codes
+    chance = own.sum() / max((own | picked | (codable & ~coded)).sum(), 1)
+    rows = pd.DataFrame({"run": np.cumsum(breaks)[own], "chance": chance}, np.flatnonzero(own))
+    return Draw(rows, picked, by_review=False)

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from role_slu.analysis.agreement.coders import as_table
-from role_slu.analysis.agreement.model import ALL, POOR_KAPPA
+from role_slu.analysis.agreement.model import ALL, FEWEST_FOR_ICC, POOR_KAPPA
 from role_slu.analysis.counts.findings import Findings
+from role_slu.analysis.counts.sample import is_own
 from role_slu.analysis.counts.tally import EVERYONE, Tally
 from role_slu.pages.table import Table
-from role_slu.pages.text import percent, printable, span
-from role_slu.transcripts.cells import listing
+from role_slu.pages.text import isolated, isolated_terms, percent, printable, some_of, span
 
 FEWEST_DIFFERENCES, MOST_TRANSITIONS = 8, 12  # that are listed
 POOR = " †"
@@ -22,10 +22,21 @@ METHOD = (
     "interval says where the coders' count would lie, 95 times in 100. A figure without an "
     "interval, such as a single dialogue's, is the model's own, and unchecked."
 )
+AGREEMENT = (
+    "These compare the model's labels with the coders', on rows that it was not trained on. F1 is "
+    "100 where they always agree. Cohen's kappa is 1 there, and 0 where they agree no more than by "
+    f"chance; under {POOR_KAPPA} is poor. ICC, the intraclass correlation, is 1 where the model's "
+    "count for each dialogue is the coders', and 0 where it says nothing about it. It is given "
+    f"only from {FEWEST_FOR_ICC} wholly coded dialogues."
+)
+HOW_TO_SAMPLE = (
+    "Run `role-slu review --random` with the same model, files and options, code the workbook, and "
+    "give it to `analyse` beside these files."
+)
 
 
 def headline(analysis: Findings) -> str:
-    tally, drawn = analysis.tally, len(analysis.sample.drawn)
+    tally, drawn = analysis.tally, analysis.sample.answered
     return (
         f"{len(tally.dialogue):,} rows in {len(tally.dialogues):,} dialogue(s); "
         f"{tally.coded.any(axis=1).sum():,} of the rows are coded"
@@ -37,20 +48,80 @@ def is_unchecked(analysis: Findings) -> bool:
     return bool(analysis.totals["low"].isna().all())
 
 
+def without_intervals(analysis: Findings) -> list[str]:
+    """The roles, and roles in groups, that the sample is too small for."""
+    totals, table = analysis.totals, analysis.comparison
+    found = list(totals.loc[totals["low"].isna(), "role"].map(isolated).unique())
+    if table is not None:
+        thin = table[table["share_low"].isna()]
+        pairs = dict.fromkeys(zip(thin["role"], thin.iloc[:, 0], strict=True))
+        found += [f"{isolated(role)} in {isolated(value)}" for role, value in pairs]
+    return found
+
+
 def notes(analysis: Findings) -> list[str]:
-    tally, found = analysis.tally, _sample_notes(analysis)
-    if poor := list(tally.labels[analysis.quality["poor"]]):
-        found.append(
-            f"{POOR.strip()} The model is poor at {listing(poor)}: its kappa with the coders is "
-            f"under {POOR_KAPPA}, or unknown. Trust only their figures that have an interval."
+    return warnings(analysis) + remarks(analysis)
+
+
+def warnings(analysis: Findings) -> list[str]:
+    """The notes that say that a figure may be wrong, or that some rows were left out."""
+    tally, sample = analysis.tally, analysis.sample
+    found = list(sample.refusals)
+    if is_unchecked(analysis):
+        reason = "too few rows were coded at random" if sample.answered else "no sample backs them"
+        found.insert(
+            0,
+            f"These are the model's unchecked figures, and are not for publishing: {reason}, so "
+            f"there is no interval, and no difference is called clear. {HOW_TO_SAMPLE}",
         )
-    if len(extras := tally.labels[tally.schema.n_labels :]):
+    elif lacking := without_intervals(analysis):
         found.append(
-            f"The coders used labels that the model doesn't know: {listing(extras)}. If they are "
-            "other spellings of its own, merge them with --label-map."
+            "Some figures have no interval, since their sampled rows or dialogues are too few. "
+            "They rest mostly on the model, and are not for publishing. They are those of "
+            f"{some_of(lacking, 6)}. {HOW_TO_SAMPLE}"
         )
-    if tally.blank_dialogues:
-        found.append(f"{tally.blank_dialogues:,} dialogue(s) have no label, and count as uncoded.")
+    if skipped := sum(draw.skipped for draw in sample.draws):
+        found.append(
+            f"The coder passed over {skipped:,} row(s) of the random sample. They may have any "
+            "label, so every interval is wider, and a label that is hard to code may be "
+            "underestimated. Give each of them its likeliest label."
+        )
+    if (left_out := ~tally.uses.any(axis=1)).any():
+        roles = [tally.roles[x] for x in np.unique(tally.utterances["role"][left_out])]
+        found.append(
+            f"{left_out.sum():,} row(s) count only in the share of the talk, since the model was "
+            f"trained on no label of their role: {some_of(roles)}."
+        )
+    return found
+
+
+def remarks(analysis: Findings) -> list[str]:
+    """The other notes."""
+    tally, sample, totals = analysis.tally, analysis.sample, analysis.totals
+    found = _worth_notes(totals[totals["role"] == ALL].dropna(subset="worth"))
+    if is_unchecked(analysis) and (
+        rows := np.count_nonzero(is_own(tally) & (sample.weights() == 0))
+    ):
+        found.append(
+            f"{rows:,} coded row(s) count only as themselves. If they, or their dialogues, were "
+            "chosen at random, add --coded-at-random."
+        )
+    if later := np.count_nonzero(sample.later):
+        found.append(
+            f"{later:,} row(s) were coded after the random draw. The sample stands for them too, "
+            "so their labels only set limits to the estimates. To gain from them, draw again."
+        )
+    if poor := list(dict.fromkeys(tally.labels[analysis.quality["poor"]])):
+        found.append(
+            f"{POOR.strip()} marks labels whose kappa between the model and the coders is under "
+            f"{POOR_KAPPA}, or unknown. Trust only their figures that have an interval. They are "
+            f"{some_of(poor, 12)}."
+        )
+    if extras := list(tally.labels[~tally.is_known & ~tally.is_parent]):
+        found.append(
+            f"The coders used labels that the model doesn't know: {some_of(extras, 12)}. If they "
+            "are other spellings of its own, merge them with --label-map."
+        )
     if (analysis.agreement["source"] == "training").any():
         uses_labels = analysis.manifest.config.reads_labels
         found.append(
@@ -59,41 +130,6 @@ def notes(analysis: Findings) -> list[str]:
             + ". They may be lower on other talk."
         )
     return found
-
-
-def _sample_notes(analysis: Findings) -> list[str]:
-    tally, sample, totals = analysis.tally, analysis.sample, analysis.totals
-    check = (
-        f"Run `{analysis.review_command}`, code the workbook, and give it to `analyse` beside "
-        "these files."
-    )
-    found, said = list(sample.notes), tally.utterances
-    if is_unchecked(analysis):
-        reason = (
-            "too few rows were coded at random" if len(sample.drawn) else "no sample backs them"
-        )
-        found.insert(
-            0,
-            f"These are the model's unchecked figures, and are not for publishing: {reason}, so "
-            f"there is no interval, and no difference is called clear. {check}",
-        )
-        own = tally.coded.any(axis=1) & ~said["picked"] & ~said["trained"]
-        if rows := own.drop([*tally.drawn.index, *sample.drawn["utterance"]]).sum():
-            found.append(
-                f"{rows:,} coded row(s) count only as themselves. If they, or their dialogues, "
-                "were chosen at random, add --coded-at-random."
-            )
-        return found
-    lacking = list(totals.loc[totals["low"].isna(), "role"].unique())
-    if (table := analysis.comparison) is not None:
-        thin = table[table["share_low"].isna()]
-        lacking += list((thin["role"] + " in " + thin.iloc[:, 0]).unique())
-    if lacking:
-        found.append(
-            f"There are too few sampled rows or dialogues for {listing(lacking, 6)}, whose figures "
-            f"are the model's unchecked ones. {check}"
-        )
-    return found + _worth_notes(totals[totals["role"] == ALL].dropna(subset="worth"))
 
 
 def _worth_notes(totals: pd.DataFrame) -> list[str]:
@@ -113,10 +149,10 @@ def _roughly(number: float) -> str:
     return f"{float(f'{number:.2g}'):,.0f}"
 
 
-def as_text(analysis: Findings) -> str:
+def as_text(analysis: Findings, with_notes: list[str]) -> str:
     tables = [totals(analysis.totals, ALL), differences(analysis), ratios(analysis)]
     texts = [table.as_text() for table in (*tables, agreement(analysis)) if table]
-    return "\n\n".join([headline(analysis), *texts, *map(printable, notes(analysis))])
+    return "\n\n".join([headline(analysis), *texts, *map(printable, with_notes)])
 
 
 def dialogue_names(tally: Tally) -> list[str]:
@@ -124,14 +160,19 @@ def dialogue_names(tally: Tally) -> list[str]:
 
 
 def label_names(table: pd.DataFrame, prefix: str = "", role: bool = False) -> pd.Series:
-    """Each row's label, with its group and role wherever they tell labels apart."""
-    who, group, label = (table.get(prefix + x, "") for x in ("role", "group", "label"))
-    names = label.astype(str)
-    if len(set(group) - {""}) > 1:
-        names = names.where(group == "", group.astype(str) + "=" + names)
+    """Each row's label, with its group, tier and role wherever they tell labels apart."""
+    names, group = (table[prefix + x].astype(str) for x in ("label", "group"))
+    names, source = names.map(isolated).astype(str), group.str.removesuffix("_parent")
+    is_parent = (source != group) & source.isin(group)
+    column = group.mask(is_parent, source)
+    if len(set(column) - {""}) > 1:
+        names = names.where(column == "", column.map(isolated) + "=" + names)
+    names = names.mask(is_parent, names + " (parent)")
     if not prefix and "poor" in table:
         names = names.mask(table["poor"], names + POOR)
-    return who.astype(str) + ": " + names if role and set(who) - {ALL, EVERYONE} else names
+    if role and set(who := table[prefix + "role"].astype(str)) - {ALL, EVERYONE}:
+        names = who.map(isolated) + ": " + names
+    return names
 
 
 def totals(table: pd.DataFrame, role: str) -> Table | None:
@@ -144,7 +185,7 @@ def totals(table: pd.DataFrame, role: str) -> Table | None:
         for name, x in zip(label_names(own), own.itertuples(), strict=True)
     ]
     header = ["label", "tagged", "estimate", "interval", "% of rows", "interval"]
-    title = "All roles" if role == ALL else role
+    title = "All roles" if role == ALL else isolated(role)
     return _table(title + " (unchecked)" * bool(own["low"].isna().all()), header, rows)
 
 
@@ -154,7 +195,7 @@ def talk(analysis: Findings) -> Table:
     amounts = [name for name in ("rows", "turns", "words", "time") if f"{name}_share" in table]
     sums = table.groupby("role")[amounts].sum()
     shares = (sums / sums.sum()).nlargest(12, "words")
-    rows = [[str(role), *map(percent, found)] for role, found in shares.iterrows()]
+    rows = [[isolated(role), *map(percent, found)] for role, found in shares.iterrows()]
     return Table("Share of the talk", ["% of all", *amounts], [rows])
 
 
@@ -163,15 +204,13 @@ def differences(analysis: Findings) -> Table | None:
     if (table := analysis.comparison) is None:
         return None
     by = table.columns[0]
-    values = table[by].unique()
-    if len(values) == 2:  # the second's differences mirror the first's
-        table = table[table[by] == values[0]]
     table = table.assign(size=table["difference"].abs()).dropna(subset="size")
+    table = table.drop_duplicates([by, "role", "label", "difference"])  # its own parent
     clear = int(table["clear"].sum())
     top = table.sort_values(["clear", "size"], ascending=False).head(max(clear, FEWEST_DIFFERENCES))
     rows = [
         [
-            *(f"{name}, in {value}", percent(x.difference, "+")),
+            *(f"{name}, in {isolated(value)}", percent(x.difference, "+")),
             *(span(x.difference_low, x.difference_high, "+"), "clear" if x.clear else ""),
             *(percent(x.share), percent(x.share - x.difference), f"{x.dialogues:,}"),
         ]
@@ -180,10 +219,10 @@ def differences(analysis: Findings) -> Table | None:
         )
     ]
     header = ["", "points", "interval", "", "% of rows", "% in others", "dialogues"]
-    verdict = f"{clear:,} of {len(table):,} are clear, allowing for their number"
+    verdict = f"{clear:,} of {len(table):,} are clear, after correcting for their number"
     if table["difference_low"].isna().all():
         verdict = f"the largest of {len(table):,} (unchecked)"
-    return _table(f"The differences by {by}: {verdict}", header, rows)
+    return _table(f"The differences by {isolated(by)}: {verdict}", header, rows)
 
 
 def ratios(analysis: Findings) -> Table | None:
@@ -192,12 +231,13 @@ def ratios(analysis: Findings) -> Table | None:
     by, rows = analysis.tally.grouping, []
     groups = cycle([] if by is None else by.cat.categories)
     for _, x in table[table["level"] != "dialogue"].iterrows():
-        name = f"  {next(groups)}" if x["level"] == "group" else x["ratio"] + POOR * x["poor"]
+        name = isolated_terms(x["ratio"]) + POOR * x["poor"]
+        name = f"  {isolated(next(groups))}" if x["level"] == "group" else name
         gap, low, high = (x.get(f"difference{end}", np.nan) for end in ("", "_low", "_high"))
         figures = _bounds(x["estimate"]), _bounds(x["low"], x["high"])
         rows.append([name, *figures, _bounds(gap, form="+z.2f"), _bounds(low, high, "+z.2f")])
     title = "Ratios" + " (unchecked)" * bool(table["low"].isna().all())
-    return _table(title, ["", "ratio", "interval", "less the others'", "interval"], rows)
+    return _table(title, ["", "ratio", "interval", "difference from the others", "interval"], rows)
 
 
 def commonest_transitions(analysis: Findings) -> Table | None:

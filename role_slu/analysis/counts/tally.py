@@ -13,18 +13,19 @@ from scipy import sparse
 
 from role_slu.analysis.dialogue_ids import id_headers, id_table, numbered
 from role_slu.analysis.grouping import Grouping
-from role_slu.analysis.labelling import Labelling, coded_cells, group_numbers
+from role_slu.analysis.labelling import Labelling, group_numbers, sum_by
+from role_slu.analysis.review.random_sample import row_hashes
 from role_slu.errors import InputError
 from role_slu.inference.tagged import Tagged
 from role_slu.scoring.overlap import recognise
 from role_slu.scoring.predictions import Decisions
 from role_slu.transcripts import MAX_LABELS, Corpus, Group
 from role_slu.transcripts.cells import distinct, listing, objects
+from role_slu.transcripts.corpus import Drawn
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.columns import read_cells
-from role_slu.transcripts.parsing.moments import readings
+from role_slu.transcripts.parsing.moments import kind_of, readings
 from role_slu.transcripts.pieces import later_pieces, whole_rows
-from role_slu.transcripts.review.shown import Drawn
 from role_slu.transcripts.words import count_words
 
 EVERYONE, UNNAMED = "(everyone)", "(unnamed)"
@@ -40,9 +41,10 @@ class Tally(Labelling):
     dialogues: pd.DataFrame  # the id columns
     grouping: pd.Series | None  # each dialogue's cell of the column to compare by
     speakers: pd.DataFrame  # dialogue, role and name; in order of dialogue, then role
-    utterances: pd.DataFrame  # speaker, role, picked, trained (on), opens_turn, words, start, time
-    drawn: pd.DataFrame  # by utterance, each draw that asked for it: `Drawn`, and if `answered`
-    blank_dialogues: int  # taken as uncoded, although an empty cell would mean "no label"
+    # speaker, role, picked, trained (on), hash, opens_turn, words, start and time
+    utterances: pd.DataFrame
+    clock_times: bool  # whether `start` was a clock time or a date, and so is in seconds
+    drawn: pd.DataFrame  # by utterance, each draw that asked for it: the fields of `Drawn`
 
     @cached_property
     def tags(self) -> sparse.csr_array:
@@ -50,6 +52,24 @@ class Tally(Labelling):
         row, label = self.chosen.nonzero()
         own = ~self.coded[row, self.group_of[label]]
         return self.truth + sparse.csr_array((own[own], (row[own], label[own])), self.truth.shape)
+
+    @property
+    def is_known(self) -> np.ndarray:
+        """Whether each label is one that the model was trained on."""
+        groups = (self.schema.groups[number] for number in self.group_of)
+        in_group = [x in group.labels for x, group in zip(self.labels, groups, strict=True)]
+        return in_group & ~self.is_parent
+
+    @cached_property
+    def possible(self) -> np.ndarray:
+        """Bool [roles, labels]: whether the role can have the label, or a coder gave it."""
+        known = np.count_nonzero(self.is_known)
+        found = sum_by(self.utterances["role"].to_numpy(), self.truth, len(self.roles)) > 0
+        found[:-1, :known] |= self.schema.possible[: len(self.roles) - 1, :known]
+        found[-1] = True
+        for label in np.flatnonzero(self.parent >= 0):
+            found[:, self.parent[label]] |= found[:, label]
+        return found
 
 
 def tally(stream: Iterable[Tagged], trained_on: Collection[str], by: str | None) -> Tally:
@@ -67,13 +87,15 @@ class _Counter:
     def __init__(self, first: Tagged, trained_on: Collection[str], by: str | None) -> None:
         self.schema, self.trained_on = first.schema, trained_on
         self.headers = id_headers(first.frame, first.layout)
+        starts = (read_cells(first.frame, name, first.layout) for name in STARTS)
+        kinds = filter(None, (kind_of(cells) for cells in starts if cells is not None))
+        self.clock_times = next(kinds, "number") != "number"
         self.grouping = None if by is None else Grouping(first, by)
         self.roles = [EVERYONE] if self.schema.people else list(self.schema.roles)
         self.extras: dict[tuple[int, str], Group] = {}  # labels that only coders used
         self.dialogues: dict[str, int] = {}
         self.speakers: dict[tuple[int, int, str], int] = {}  # by dialogue, role and name
         self.spellings: dict[str, str] = {}
-        self.blank: set[int] = set()
         self.drawn: list[dict] = []
         self.utterances: list[pd.DataFrame] = []
         self.arrays: dict[str, list] = {
@@ -85,7 +107,7 @@ class _Counter:
         dialogue = numbered(corpus.key, self.dialogues)
         if self.grouping:
             self.grouping.add(tagged, dialogue)
-        truth, coded = self._answers(tagged, dialogue)
+        truth, coded = self._answers(corpus)
         uses = self.schema.uses(corpus)
         used = uses[:, group_numbers(self.schema)]
         chosen, scores = sparse.csr_array(said.chosen & used), said.scores * used
@@ -94,10 +116,8 @@ class _Counter:
             chunks.append(array)
 
         before = sum(map(len, self.utterances))
-        for number in np.flatnonzero(corpus.shown.astype(bool)).tolist():
-            for shown in (x for x in corpus.shown[number] if x.drawn):
-                own = {"utterance": before + number, "answered": shown.is_answered}
-                self.drawn.append(asdict(shown.drawn) | own)
+        for number in np.flatnonzero(corpus.draws.astype(bool)).tolist():
+            self.drawn += [asdict(x) | {"utterance": before + number} for x in corpus.draws[number]]
         trained = np.isin(dialogue, dialogue[coded.any(axis=1)])
         if trained.any():
             trained[trained] = recognise(corpus.take(trained), self.trained_on)
@@ -108,6 +128,7 @@ class _Counter:
             pd.DataFrame(numbers, dtype=np.int32).assign(
                 picked=corpus.picked,
                 trained=trained & coded.any(axis=1),
+                hash=row_hashes(corpus),
                 name=pd.util.hash_array(corpus.name),
                 **_times(tagged, words),
             )
@@ -129,9 +150,9 @@ class _Counter:
         keys = objects(zip(dialogue[first].tolist(), role[first].tolist(), name, strict=True))
         return role, numbered(keys, self.speakers)[local]
 
-    def _answers(self, tagged: Tagged, dialogue: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _answers(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
         """The coders' labels, bool [N, labels], and which cells they coded, bool [N, groups]."""
-        corpus, schema = tagged.corpus, self.schema
+        schema = self.schema
         for number, unseen in enumerate(schema.unseen(corpus).values()):
             for label in unseen:
                 extra = replace(schema.groups[number], labels=(label,))
@@ -144,10 +165,7 @@ class _Counter:
             )
         wider = replace(schema, groups=(*schema.groups, *self.extras.values()))
         truth, known = wider.encode(corpus)
-        known = known[:, : len(schema.groups)]
-        coded = coded_cells(tagged, truth, known)
-        self.blank.update(dialogue[(known != coded).any(axis=1)].tolist())
-        return truth > 0, coded
+        return truth > 0, known[:, : len(schema.groups)]
 
     def finish(self) -> Tally:
         groups = (*self.schema.groups, *self.extras.values())
@@ -174,7 +192,7 @@ class _Counter:
         if dialogues.empty:
             dialogues = pd.DataFrame({next(iter(self.headers), "dialogue"): ["(no id)"]})
         names = [field.name for field in fields(Drawn)]
-        drawn = pd.DataFrame(self.drawn, columns=["utterance", "answered", *names])
+        drawn = pd.DataFrame(self.drawn, columns=["utterance", *names])
         # Of several coders' copies of a draw, any may have the answer.
         drawn = drawn.sort_values("answered").drop_duplicates(["draw", "utterance"], keep="last")
         drawn.index = place[drawn.pop("utterance").to_numpy(int)]
@@ -182,6 +200,7 @@ class _Counter:
             schema=self.schema,
             labels=objects(label for group in groups for label in group.labels),
             group_of=group_of,
+            parent=np.full(len(group_of), -1),
             dialogue=utterances.pop("dialogue").to_numpy(),
             uses=np.concatenate(self.arrays["uses"])[order],
             coded=np.concatenate(self.arrays["coded"])[order],
@@ -193,8 +212,8 @@ class _Counter:
             grouping=self.grouping and self.grouping.finish(len(dialogues)),
             speakers=speakers.reset_index(drop=True),
             utterances=utterances.reset_index(drop=True),
+            clock_times=self.clock_times,
             drawn=drawn.sort_index(kind="stable"),
-            blank_dialogues=len(self.blank),
         )
 
 
@@ -202,7 +221,7 @@ def _with_coded_rows_whole(tagged: Tagged) -> Tagged:
     """`predict --split` repeats a row's labels on its pieces. Joined again, they count once."""
     corpus, before = tagged.corpus, tagged.corpus.previous
     repeats = later_pieces(tagged.frame, tagged.layout)[corpus.row] & (before >= 0)
-    if not (repeats := repeats & corpus.labelled & ~corpus.shown.astype(bool)).any():
+    if not (repeats := repeats & corpus.labelled & (corpus.coded_in == "")).any():
         return tagged
     same = np.all([cells == cells[before] for cells in corpus.labels.values()], axis=0)
     if not same[repeats].all():  # a coder has coded the pieces themselves

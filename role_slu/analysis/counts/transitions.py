@@ -8,13 +8,14 @@ import pandas as pd
 from scipy import sparse
 
 from role_slu.analysis.counts import estimator
-from role_slu.analysis.counts.estimator import Evidence
+from role_slu.analysis.counts.estimator import Evidence, Sums
 from role_slu.analysis.counts.naming import beside, label_columns, named
-from role_slu.analysis.counts.sample import Sample
+from role_slu.analysis.counts.sample import Sample, begun
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import ratio
 
 FEWEST = 5  # pairs that chance alone would give each of the four cells, among the coded ones
+ODDS_RATIO = (1, -1, -1, 1)  # the power of each cell
 BLOCK = 50_000  # pairs that are summed at a time
 
 
@@ -63,21 +64,29 @@ class _Pairs:
     groups: tuple[int, int]
 
 
+def _tiers(tally: Tally) -> np.ndarray:
+    """The tiers of each label, and lastly of no label. A pair's labels must share one."""
+    fine, broad = 1, 2
+    tiers = np.select([tally.parent >= 0, tally.is_parent], [fine, broad], fine | broad)
+    return np.append(tiers, fine | broad)
+
+
 def _kinds_of_pair(tally: Tally) -> Iterator[_Pairs]:
     role = tally.utterances["role"].to_numpy()
     firsts = np.flatnonzero(np.diff(tally.dialogue) == 0)
     kinds = pd.Series(firsts).groupby([role[firsts], role[firsts + 1]])
+    tiers = _tiers(tally)[np.unique(tally.group_of, return_index=True)[1]]  # of each group
     for roles, own in kinds:
         first = own.iloc[0]  # a role always has the same label groups
         for group in np.flatnonzero(tally.uses[first]):
-            for next_group in np.flatnonzero(tally.uses[first + 1]):
+            for next_group in np.flatnonzero(tally.uses[first + 1] & (tiers & tiers[group] > 0)):
                 yield _Pairs(own.to_numpy(), roles, (int(group), int(next_group)))
 
 
 def _figures(sample: Sample, pairs: _Pairs) -> pd.DataFrame:
     tally, firsts = sample.tally, pairs.firsts
     is_coded = tally.coded[firsts, pairs.groups[0]] & tally.coded[firsts + 1, pairs.groups[1]]
-    coded, predicted = (_cells(tally, pairs, x) for x in (firsts[is_coded], firsts[~is_coded]))
+    coded, predicted, _ = now = _cells(tally, pairs, np.zeros(len(tally.dialogue)))
     cells = coded + predicted  # [4, labels, next labels]
     low, high, odds_ratio = np.full((3, *cells.shape[1:]), np.nan)
     odds_ratio[:] = ratio(cells[0] * cells[3], cells[1] * cells[2])
@@ -87,29 +96,14 @@ def _figures(sample: Sample, pairs: _Pairs) -> pd.DataFrame:
     next_margins = np.stack([cells[0] + cells[2], cells[1] + cells[3]]).min(axis=0)
     common = margins * next_margins / len(firsts) * is_coded.mean() >= FEWEST
     if common.any():
-        drawn, following = sample.drawn[:-1], sample.drawn[1:]
-        in_run = (following["utterance"] == drawn["utterance"] + 1) & (
-            following["run"] == drawn["run"]
-        )
-        drawn = drawn[in_run & np.isin(drawn["utterance"], firsts[is_coded])]
-        drawn["dialogue"] = 0
-        one, other = np.nonzero(common)
-
-        def cells_of(values: np.ndarray) -> np.ndarray:
-            first = _rows(values, drawn["utterance"], tally, pairs.groups[0])
-            second = _rows(values, drawn["utterance"] + 1, tally, pairs.groups[1])
-            return _split(first, second, one, other)
-
-        evidence = Evidence(
-            rows=np.array([len(firsts)]),
-            uncoded=np.array([(~is_coded).sum()]),
-            coded=coded[:, common].reshape(1, -1),
-            predicted=predicted[:, common].reshape(1, -1),
-            drawn=drawn,
-            truth=cells_of(tally.truth),
-            scores=cells_of(tally.scores),
-        )
-        found = estimator.product(evidence, (1, -1, -1, 1), chance=True)
+        then = _cells(tally, pairs, sample.later) if sample.later.any() else now
+        sums = [
+            Sums(np.array([uncoded]), x[:, common].reshape(1, -1), y[:, common].reshape(1, -1))
+            for x, y, uncoded in (now, then)
+        ]
+        evidence = Evidence(np.array([len(firsts)]), *sums, *_drawn_pairs(sample, pairs, common))
+        evidence = estimator.fitted(evidence, ODDS_RATIO)
+        found = estimator.product(evidence, ODDS_RATIO, chance=True)
         odds_ratio[common], low[common], high[common] = found.value, found.low, found.high
         cells[:, common] = estimator.totals(evidence).value.reshape(4, -1)
 
@@ -123,26 +117,53 @@ def _figures(sample: Sample, pairs: _Pairs) -> pd.DataFrame:
     )
 
 
-def _cells(tally: Tally, pairs: _Pairs, firsts: np.ndarray) -> np.ndarray:
-    """For each two labels, how many of these pairs have both, the first, the second and neither.
+def _drawn_pairs(sample: Sample, pairs: _Pairs, wanted: np.ndarray) -> tuple[np.ndarray, ...]:
+    """`Evidence`'s drawn, skipped, truth and scores, for the `wanted` [labels, next labels]."""
+    tally, drawn, following = sample.tally, sample.drawn[:-1], sample.drawn[1:]
+    in_run = (following["utterance"] == drawn["utterance"] + 1) & (following["run"] == drawn["run"])
+    drawn = drawn[in_run & np.isin(drawn["utterance"], pairs.firsts)]
+    drawn["dialogue"] = 0
 
-    A row counts as it was coded, or else by its probabilities.
+    def is_coded(firsts: np.ndarray) -> np.ndarray:
+        return tally.coded[firsts, pairs.groups[0]] & tally.coded[firsts + 1, pairs.groups[1]]
+
+    def cells_of(values: np.ndarray) -> np.ndarray:
+        first = _rows(values, drawn["utterance"], tally, pairs.groups[0])
+        second = _rows(values, drawn["utterance"] + 1, tally, pairs.groups[1])
+        return _split(first, second, *np.nonzero(wanted))
+
+    drawn = begun(drawn, is_coded(drawn["utterance"]))
+    skipped, scores = ~is_coded(drawn["utterance"]), cells_of(tally.scores)
+    return drawn, skipped, np.where(skipped[:, None], scores, cells_of(tally.truth)), scores
+
+
+def _cells(tally: Tally, pairs: _Pairs, later: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The four cells of the coded pairs, those of the other pairs, and the others' number.
+
+    For each two labels, the cells count the pairs that have both, the first, the second and
+    neither. A row counts by its probabilities so far as it is uncoded, or was coded `later`.
     """
     sizes = [len(tally.columns_of(group)) for group in pairs.groups]
-    both, first, second = np.zeros(sizes), np.zeros((sizes[0], 1)), np.zeros(sizes[1])
-    for start in range(0, len(firsts), BLOCK):
-        rows = firsts[start : start + BLOCK]
-        one, other = (_values(tally, rows + n, group) for n, group in enumerate(pairs.groups))
-        both += one.T @ other
-        first += one.sum(axis=0)[:, None]
-        second += other.sum(axis=0)
-    cells = both, first - both, second - both, len(firsts) - first - second + both
-    return np.maximum(cells, 0)
+    coded, predicted = np.zeros((2, 4, *sizes))
+    uncoded = 0.0
+    for start in range(0, len(pairs.firsts), BLOCK):
+        known, truth, values = [], [], []
+        for offset, group in enumerate(pairs.groups):
+            rows = pairs.firsts[start : start + BLOCK] + offset
+            known.append((tally.coded[rows, group] * (1 - later[rows]))[:, None])
+            truth.append(_rows(tally.truth, rows, tally, group))
+            scores = _rows(tally.scores, rows, tally, group)
+            values.append(known[-1] * truth[-1] + (1 - known[-1]) * scores)
+        both_known = np.minimum(known[0], known[1])
+        coded += _weighted_cells(truth[0], truth[1], both_known)
+        predicted += _weighted_cells(values[0], values[1], 1 - both_known)
+        uncoded += (1 - both_known).sum()
+    return coded, predicted, uncoded
 
 
-def _values(tally: Tally, rows: np.ndarray, group: int) -> np.ndarray:
-    truth, scores = (_rows(x, rows, tally, group) for x in (tally.truth, tally.scores))
-    return np.where(tally.coded[rows, group][:, None], truth, scores)
+def _weighted_cells(one: np.ndarray, other: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    both, first, second = (weight * one).T @ other, one.T @ weight, weight.T @ other
+    return np.maximum([both, first - both, second - both, weight.sum() - first - second + both], 0)
 
 
 def _rows(values: np.ndarray, rows: np.ndarray, tally: Tally, group: int) -> np.ndarray:
@@ -164,6 +185,8 @@ def _tagged_pairs(tally: Tally, who: np.ndarray) -> pd.DataFrame:
     tags = pd.DataFrame({"row": row, "who": who[row], "label": label})
     firsts = tags[np.append(np.diff(tally.dialogue) == 0, False)[row]]
     pairs = firsts.assign(row=firsts["row"] + 1).merge(tags, on="row", suffixes=("", "_next"))
+    tiers = _tiers(tally)
+    pairs = pairs[tiers[pairs["label"]] & tiers[pairs["label_next"]] > 0]
     counts = pairs.groupby(["who", "label", "who_next", "label_next"]).size().rename("tagged")
     followed = firsts.groupby(["who", "label"]).size().rename("followed")
     return counts.reset_index().join(followed, ["who", "label"])
