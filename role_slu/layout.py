@@ -16,7 +16,12 @@ from role_slu.transcripts.names import caseless, header_key, name_key
 INDICATOR_GROUP = "labels"
 ANYONE = "*"  # in a role map, every name that it lacks
 HASHED = "sha256:"
-KINDS = {"one": "exactly one a row", "some": "one or more a row", "any": "any number a row"}
+KINDS = {
+    "one": "exactly one a row",
+    "some": "one or more a row",
+    "up_to_one": "at most one a row",
+    "any": "any number a row",
+}
 CHOICES = {
     "speakers": ("auto", "roles", "people", "alternate", "one"),
     "blank_speakers": ("auto", "same", "unknown"),
@@ -26,7 +31,10 @@ CHOICES = {
 }
 MAPS = ("role_map", "label_map")
 OPENING = ("columns", "delimiter", "encoding", "line", "records")  # spent once a file is read
-COLUMNS = ("dialogue", "speaker", "text", "labels", "indicators", "utterance_id", "coder", "order")
+COLUMNS = (
+    *("dialogue", "speaker", "text", "labels", "indicators", "features"),
+    *("utterance_id", "coder", "order"),
+)
 # What a later table may have otherwise than the one that a model was trained on.
 ADJUSTABLE = (
     *(name for name in COLUMNS if name != "indicators"),
@@ -248,17 +256,19 @@ class Layout:
     def adjusted(self, table: Options | None = None, /, **given: Any) -> Self:
         """A model's layout for a later table, which was read with the options `table`.
 
-        The label groups stay the model's: `labels` only says which columns hold them.
+        The label groups and the features stay the model's: `labels` and `features` only say which
+        columns hold them.
         """
         if fixed := sorted(given.keys() - set(ADJUSTABLE)):
             raise InputError(f"{fixed[0]} is fixed by training. Change: {', '.join(ADJUSTABLE)}.")
         indicators = ("indicators",) if INDICATOR_GROUP in self.labels else ()
         own = {k: x for k, x in (table or {}).items() if k in (*ADJUSTABLE, *indicators)}
-        if len(own.get("labels", ())) != len(self.labels):  # then they are not this model's groups
-            own.pop("labels", None)
-        for options in (own, given):
-            if "labels" in options:
-                options["labels_from"] = self._matched(_names("labels", options.pop("labels")))
+        for option, setting in {"labels": "labels_from", "features": "features"}.items():
+            if len(own.get(option, ())) != len(getattr(self, option)):  # they aren't this model's
+                own.pop(option, None)
+            for options in (own, given):
+                if option in options:
+                    options[setting] = self._matched(option, _names(option, options.pop(option)))
         return merged(self, own, given)
 
     def passed_on(self, has_column: Callable[[str], bool], later: Options) -> dict[str, Any]:
@@ -276,17 +286,20 @@ class Layout:
             replaced |= {"labels", "indicators"}
         return {k: x for k, x in self.given.items() if k in names and k not in replaced}
 
-    def _matched(self, columns: tuple[str, ...]) -> tuple[str, ...]:
-        """A column for each group: the one of the same name, or else the next of the others."""
-        if len(set(map(header_key, columns))) != len(self.labels):
+    def _matched(self, option: str, columns: tuple[str, ...]) -> tuple[str, ...]:
+        """For each of the model's `labels` or `features`: the column of the same name, or else the
+        next of the others."""
+        names, what = getattr(self, option), option.removesuffix("s")
+        if columns and not names:
+            raise InputError(f"The model was trained without --{option}, so leave that out.")
+        if len(set(map(header_key, columns))) != len(names):
             raise InputError(
-                f"The model has {len(self.labels)} label column(s), {', '.join(self.labels)}. "
-                "Give --labels once for each, in that order."
+                f"The model has {len(names)} {what} column(s), {', '.join(names)}. "
+                f"Give --{option} once for each, in that order."
             )
-        groups = set(map(header_key, self.labels))
-        same = set(map(header_key, columns)) & groups
+        same = set(map(header_key, columns)) & set(map(header_key, names))
         others = (column for column in columns if header_key(column) not in same)
-        return tuple(name if header_key(name) in same else next(others) for name in self.labels)
+        return tuple(name if header_key(name) in same else next(others) for name in names)
 
 
 def _hashed(name: str) -> str:

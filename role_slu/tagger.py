@@ -46,6 +46,7 @@ from role_slu.scoring.baselines import describe
 from role_slu.scoring.explanation import utterance_at
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
+from role_slu.transcripts.features import new_categories, new_categories_note
 from role_slu.transcripts.origin import files_of, options_of
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.to_corpus import Parsed
@@ -219,11 +220,13 @@ class Tagger:
         earlier: "Tagger | None" = None,
     ) -> "Job":
         from role_slu.training.codebook_roles import with_codebook_roles
+        from role_slu.training.features import with_usable_features
         from role_slu.training.job import Job
         from role_slu.training.kept_names import with_earlier_names
 
         if earlier and config.keep_labels:
             schema = with_earlier_names(schema, earlier.manifest.schema, corpus, config)
+        schema = with_usable_features(schema, corpus, config, earlier and earlier.manifest.schema)
         schema = with_codebook_roles(schema, corpus, config)
         frozen = self._network.frozen if self._parts else ()
         return Job(config, corpus, valid, schema, earlier._loaded() if earlier else None, frozen)
@@ -385,6 +388,7 @@ class Tagger:
     ) -> Evaluation:
         """Both tasks' scores, overall and for each role, beside the baselines'.
 
+        A model that reads features is scored without them too, and beside any column of labels.
         `without_punctuation` adds the scores on the same text in lower case and unpunctuated.
         """
         from role_slu.training.variation import bare
@@ -398,13 +402,21 @@ class Tagger:
         if cut := count_cut(corpus):
             warn(cut_note(cut))
         baselines = self._contents.baselines
-        answers = Answers(
-            self.predict_corpus(corpus), baselines.predict(corpus), describe(baselines.linear)
-        )
+        if new_values := new_categories(corpus, manifest.schema.features, manifest.schema.labels):
+            warn(new_categories_note(new_values))
+        variants = {}
         if without_punctuation:
-            answers = replace(
-                answers, bare=self.predict_corpus(replace(corpus, text=bare(corpus.text)))
+            variants["bare"] = replace(corpus, text=bare(corpus.text))
+        if (corpus.features != "").any():
+            variants["without_features"] = replace(
+                corpus, features=np.full_like(corpus.features, "")
             )
+        answers = Answers(
+            self.predict_corpus(corpus),
+            baselines.predict(corpus),
+            describe(baselines.linear),
+            {name: self.predict_corpus(variant) for name, variant in variants.items()},
+        )
         about = AboutModel(
             uses_labels=manifest.config.reads_labels,
             trained_on=manifest.trained_on,

@@ -15,6 +15,7 @@ from role_slu.turns.units.cutting import Cut, by_sentences
 
 Answer = Callable[[Request], Mapping[str, Any]]
 Cells = str | Mapping[str, str | Sequence[str]] | None
+Features = Mapping[str, Any] | None
 
 
 @dataclass(frozen=True)
@@ -52,22 +53,36 @@ class Conversation:
         self._history: deque[Turn] = deque(maxlen=description["window"])
         self._unnamed, self._cut = count(1), cut
 
-    def hear(self, speaker: str, text: str, labels: Cells = None) -> Reply:
-        """The utterance's labels, and each role's next action.
+    def hear(
+        self, speaker: str, text: str, labels: Cells = None, features: Features = None
+    ) -> Reply:
+        """Tags one utterance, and remembers it.
 
-        `labels` are its true labels, if known: a cell, or a dict of cells by label group. Only a
-        model that reads history labels uses them, for the next action and for later utterances.
+        Args:
+            speaker: A role, or any name where speakers are people.
+            text: What was said.
+            labels: Its true labels, if known: a cell, or a dict of cells by label group. Only a
+                model that reads history labels uses them, for the next action and later utterances.
+            features: Its value of each feature, by name. One that is left out or None is unknown.
+
+        Returns:
+            The utterance's labels, and each role's next action.
+
+        Raises:
+            InputError: If the model doesn't know the speaker, a label group or a feature.
         """
-        return self._hear(self._speaker(speaker, text), _encodable(text), labels)
+        return self._hear(self._speaker(speaker, text), _encodable(text), labels, features)
 
-    def hear_turn(self, speaker: str, text: str) -> list[Reply]:
+    def hear_turn(self, speaker: str, text: str, features: Features = None) -> list[Reply]:
         """Cuts a whole turn into units, as `--split` does, and hears each.
 
-        Each reply has its unit as `text`. If one fails, none is remembered.
+        Each unit has the turn's `features`, and its reply has it as `text`. If one fails, none is
+        remembered.
         """
         name, before = self._speaker(speaker, text), self._history.copy()
         try:
-            return [self._hear(name, unit, None) for unit in self._cut([_encodable(text)])[0]]
+            units = self._cut([_encodable(text)])[0]
+            return [self._hear(name, unit, None, features) for unit in units]
         except BaseException:
             self._history = before
             raise
@@ -81,8 +96,9 @@ class Conversation:
             speaker = f"(unnamed speaker {next(self._unnamed)})"
         return _name(self._rename(speaker))
 
-    def _hear(self, name: str, text: str, labels: Cells) -> Reply:
-        turn = Turn(name, text, [_encodable(cell) for cell in self._cells(labels)])
+    def _hear(self, name: str, text: str, labels: Cells, features: Features) -> Reply:
+        cells = [_encodable(cell) for cell in self._cells(labels)]
+        turn = Turn(name, text, cells, self._feature_cells(features))
         outputs = self._answer(build_request(self._about, [[*self._history, turn]]))
         reply = self._reply(text, {key: np.asarray(values)[0] for key, values in outputs.items()})
         self._history.append(turn)
@@ -99,6 +115,13 @@ class Conversation:
             )
         cells = (labels.get(group) or "" for group in groups)
         return [x if isinstance(x, str) else self._about["label_separator"].join(x) for x in cells]
+
+    def _feature_cells(self, features: Features) -> list[str]:
+        names, features = self._about.get("features", []), {} if features is None else features
+        if not isinstance(features, Mapping) or features.keys() - names:
+            wanted = f"Give a dict whose keys are among {names}" if names else "This model has none"
+            raise InputError(f"The features are {features!r}. {wanted}.")
+        return [_encodable(_feature_cell(features.get(name))) for name in names]
 
     def _reply(self, text: str, outputs: dict[str, np.ndarray]) -> Reply:
         groups, roles, names = (self._about[key] for key in ("groups", "roles", "labels"))
@@ -121,6 +144,13 @@ class Conversation:
             attention=attention[len(attention) - len(self._history) :],
             text=text,
         )
+
+
+def _feature_cell(value: object) -> str:
+    """As a table's cell would have it. NaN, which differs from itself, is unknown."""
+    if isinstance(value, list | tuple | set):
+        return ";".join(map(_feature_cell, value))
+    return "" if value is None or (isinstance(value, float) and value != value) else str(value)
 
 
 def _encodable(text: str) -> str:

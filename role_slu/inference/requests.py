@@ -16,6 +16,7 @@ class Turn(NamedTuple):
     speaker: str
     text: str
     labels: Sequence[str] = ()  # its true labels in each group; "" where they are not known
+    features: Sequence[str] = ()  # its cell of each feature column
 
 
 def build_request(description: Description, dialogues: Sequence[Sequence[Turn]]) -> Request:

@@ -1,5 +1,6 @@
 """Runs a model over a user's table, a chunk at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -24,8 +25,10 @@ from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.missing_columns import lacking_label_columns, require_named_columns
 from role_slu.transcripts.checks.unlabelled_roles import require_labelled_roles
 from role_slu.transcripts.checks.unmapped_speakers import anyone_notes, nobody_mapped
+from role_slu.transcripts.features import check_numbers, new_categories, new_categories_note
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.origin import name_of, options_of
+from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.to_corpus import Parsed, reading_notes
 from role_slu.transcripts.words import cut_note
 
@@ -49,6 +52,11 @@ def config_for(frame: pd.DataFrame, manifest: Manifest, given: Options) -> Confi
         require_named_columns(frame, config, manifest.config)
         for message in reading_notes(frame, config) if len(frame) > 1 else ():
             note(message)
+        if missing := [name for name in config.features if not has_column(frame, name)]:
+            warn(
+                f"{name_of(frame)} has no column {listing(missing)}, so the model goes without "
+                "that feature. If the column has another name, give that with --features."
+            )
     return config
 
 
@@ -80,6 +88,7 @@ def tag_stream(
     # A forecast comes from the utterance before, which reads a whole window of its own.
     carried, schema = Carried(config.reach + 1), manifest.schema
     rows, unknown, cut, labelled, previous = 0, 0, 0, False, None
+    new_values: Counter = Counter()
     parsed = parse_stream(
         chunks, lambda frame: config_for(frame, manifest, given), read_labels, config.reads_labels
     )
@@ -89,6 +98,8 @@ def tag_stream(
             carried.keep(*previous)
         schema.speaker_ids(corpus)  # an unknown role is reported with its line
         require_labelled_roles(corpus, schema, chunk.layout)
+        check_numbers(corpus, schema.features)
+        new_values += new_categories(corpus, schema.features, schema.labels)
         joined = carried.before(corpus)
         previous = joined, chunk.going_on
         cut += count_cut(corpus)
@@ -103,6 +114,8 @@ def tag_stream(
             f"{unknown:,} of {rows:,} utterance(s) are empty or mostly unknown to the model, so "
             "their confidence is low. Check that the model suits this language and kind of talk."
         )
+    if new_values:
+        warn(new_categories_note(new_values))
     if cut:
         warn(cut_note(cut))
     if config.history == "labels" and not labelled:

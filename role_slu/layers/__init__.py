@@ -11,11 +11,13 @@ from role_slu.layers.content_attention import ContentAttention
 from role_slu.layers.decoder import Decoder
 from role_slu.layers.dense_with_dropout import DenseWithDropout
 from role_slu.layers.familiarity import Familiarity
+from role_slu.layers.feature_encoder import FeatureEncoder
 from role_slu.layers.hashed_ngrams import HashedNgrams
 from role_slu.layers.history_match import HistoryMatch
 from role_slu.layers.history_summary import HistorySummary
 from role_slu.layers.label_head import LabelHead
 from role_slu.layers.label_probabilities import LabelProbabilities
+from role_slu.layers.label_votes import LabelVotes
 from role_slu.layers.own_layers import OwnDecay, OwnEncoder, OwnHistory
 from role_slu.layers.role_stack import RoleStack
 from role_slu.layers.role_window import RoleWindow

@@ -12,6 +12,7 @@ from role_slu.layers.groups import Span, spans
 from role_slu.layers.softmax import softmax
 
 Tensors = dict[str, tf.Tensor]
+KINDS = ("one", "some", "up_to_one", "any")  # how many labels a row has
 IMPOSSIBLE = -1e9  # a logit whose probability is exactly 0
 
 
@@ -31,6 +32,7 @@ class Decoder(keras.layers.Layer):
         groups: For each label group, a dict of `size`, `kind`, `optional` and `used_by`. It may
             also have, for each role, its own `kinds` and the label numbers that are `ruled_out`.
         by_role: Whether each role has offsets of its own.
+        shares: Each path's scale until it is fitted. The default is `first_shares`.
 
     Inputs: a list of logits, one for each path through the network. They are `[n, logits]` with a
     one-hot `role` `[n, roles]`, or `[n, roles, logits]` without. `familiarity` `[n]` is optional,
@@ -40,14 +42,19 @@ class Decoder(keras.layers.Layer):
     """
 
     def __init__(
-        self, groups: Sequence[dict[str, Any]], by_role: bool = False, **kwargs: Any
+        self,
+        groups: Sequence[dict[str, Any]],
+        by_role: bool = False,
+        shares: Sequence[float] = (),
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.groups, self.by_role = list(groups), by_role
+        self.groups, self.by_role, self.shares = list(groups), by_role, list(shares)
 
     def build(self, paths_shape: list[tuple]) -> None:
         width, groups = paths_shape[0][-1], len(self.groups)
-        share = keras.initializers.Constant(first_shares(len(paths_shape))[:, None].tolist())
+        self.shares = self.shares or first_shares(len(paths_shape))
+        share = keras.initializers.Constant([[share] for share in self.shares])
         self.scale = self.add_weight(
             (len(paths_shape), width), share, trainable=False, name="scale"
         )
@@ -104,13 +111,14 @@ class Decoder(keras.layers.Layer):
         }
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"groups": self.groups, "by_role": self.by_role}
+        own = {"groups": self.groups, "by_role": self.by_role, "shares": list(self.shares)}
+        return super().get_config() | own
 
 
-def first_shares(paths: int) -> np.ndarray:
+def first_shares(paths: int) -> list[float]:
     """The blend of the paths until it is fitted. The first leads."""
     shares = 3.0 ** -np.arange(paths)
-    return shares / shares.sum()
+    return (shares / shares.sum()).tolist()
 
 
 def _cap(familiarity: tf.Tensor) -> tf.Tensor:
@@ -138,11 +146,13 @@ def _decode(
             scores = softmax(logits if span.kind == "one" else tf.math.log_sigmoid(logits))
             return [scores, best, tf.reduce_sum(tf.where(best, scores, 0.0), -1, keepdims=True)]
         scores = tf.sigmoid(logits)
-        chosen = margins > 0 if kind == "any" else (margins > 0) | best
+        chosen = margins > 0
+        if kind != "any":
+            chosen = chosen | best if kind == "some" else chosen & best
         sure = tf.reduce_prod(tf.where(chosen, scores, 1 - scores), -1, keepdims=True)
         return [scores, chosen, sure]
 
-    strictest, *looser = (kind for kind in ("one", "some", "any") if kind in span.kinds)
+    strictest, *looser = (kind for kind in KINDS if kind in span.kinds)
     decoded = as_kind(strictest)
     for kind in looser:
         applies = _of_speaker([own == kind for own in span.kinds], role)

@@ -22,6 +22,7 @@ from role_slu.layers import (
     UtteranceVector,
 )
 from role_slu.layers.groups import logit_count
+from role_slu.model.features import feature_encoder, label_votes
 from role_slu.model.history import role_branches
 from role_slu.model.network import (
     NAME,
@@ -64,6 +65,14 @@ def default_network(config: Config, schema: Schema, given: Given) -> StretchMode
             config, schema, given, inputs, memory, utterance, own_role
         )
         utterance = HistoryMatch(dropout=config.input_dropout, name="match")(utterance, summary)
+
+    # The row's own features, if the model has any. History holds none of them.
+    features = None
+    if schema.features:
+        features = feature_encoder(schema)(inputs["features"], inputs["rows"])
+        utterance = Concatenate(name="with_features")([utterance, features])
+        if votes := label_votes(schema, n_logits):
+            outputs["feature_votes"] = votes(features, own_role)
     context = DenseWithDropout(
         config.hidden_size, activation="relu", dropout=config.dropout, name="context"
     )(utterance)
@@ -72,7 +81,8 @@ def default_network(config: Config, schema: Schema, given: Given) -> StretchMode
     understanding = LabelHead(n_logits, name="understanding")
     outputs["understanding"] = understanding([context], votes=outputs["guidance"])
     if config.ngrams:
-        outputs["linear_path"] = linear_path(config, n_logits, words, current, own_role, summary)
+        setting = [own_role, summary, features]
+        outputs["linear_path"] = linear_path(config, n_logits, words, current, setting)
 
     # Next action (equation 4). Only this head may see the current utterance's own labels.
     if config.reads_labels:

@@ -7,6 +7,7 @@ import numpy as np
 
 from role_slu.model.inputs import FIELDS
 from role_slu.transcripts import Corpus, Schema
+from role_slu.transcripts.features import check_numbers
 
 BATCH_ROWS = 1024
 BATCH_CHARACTERS = 100_000
@@ -25,6 +26,7 @@ class Dialogues:
     role: np.ndarray  # which next-action output forecasts it
     labels: np.ndarray  # float [N, C]; zeros where not labelled
     known: np.ndarray  # bool [N, G]
+    features: np.ndarray  # str [N, F]
 
     @classmethod
     def of(cls, corpus: Corpus, schema: Schema, with_labels: bool = True) -> "Dialogues":
@@ -36,7 +38,9 @@ class Dialogues:
         labels = known = np.zeros((len(order), 0))
         if with_labels:
             labels, known = schema.encode(corpus)
-        return cls(order, corpus.text[order], speaker, turn, role, labels[order], known[order])
+        check_numbers(corpus, schema.features)
+        text, features = corpus.text[order], corpus.features[order]
+        return cls(order, text, speaker, turn, role, labels[order], known[order], features)
 
     def __len__(self) -> int:
         return len(self.order)

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from role_slu.model.inputs import FIELDS
 from role_slu.model.refusals import refusal_in
 from role_slu.transcripts import MAX_CHARACTERS
+from role_slu.transcripts.features import AMBIGUOUS_NUMBER, NO_NUMBER, NUMBER
 
 MAX_HISTORY = 10_000  # H
 MAX_SLOTS = 100_000  # B * (H + 1)
@@ -82,7 +85,24 @@ def check_stretch(batch: Tensors) -> list[tf.Operation]:
         require(agree, f"The shapes of {', '.join(names)} do not agree. Found:", *sent),
         require(inside, "first_row is not one of the rows. Found:", first),
         *check_sizes(batch["text"]),
+        *(check_features(batch["features"]) if "features" in batch else ()),
     ]
+
+
+def check_features(cells: tf.Tensor, numbers: ArrayLike = False) -> list[tf.Operation]:
+    """`numbers` says which columns must hold a number or be unknown."""
+    size = tf.reduce_sum(tf.cast(tf.strings.length(cells, unit="UTF8_CHAR"), tf.int64))
+    too_large = f"The features have more than the limit of {MAX_REQUEST_CHARACTERS} characters."
+    checks = [require(size <= MAX_REQUEST_CHARACTERS, f"{too_large} Found:", size)]
+    if np.any(numbers):
+        number, ambiguous, unknown = (
+            tf.strings.regex_full_match(cells, x) for x in (NUMBER, AMBIGUOUS_NUMBER, NO_NUMBER)
+        )
+        unreadable = tf.where(((~number & ~unknown) | ambiguous) & numbers)
+        wrong = tf.strings.substr(tf.gather_nd(cells, unreadable), 0, 60, unit="UTF8_CHAR")
+        message = "A feature is not a number. Send it as 1250 or 1.25, or leave it empty. Found:"
+        checks.append(require(tf.size(wrong) == 0, message, wrong))
+    return checks
 
 
 def check_speakers(names: tf.Tensor, unknown: tf.Tensor, roles: str) -> tf.Operation:

@@ -36,10 +36,15 @@ def _label_cells(description: Description) -> int:
     return len(description["groups"]) if description["history"] in ("labels", "both") else 0
 
 
+def _feature_cells(description: Description) -> int:
+    return len(description.get("features", ()))
+
+
 FIELDS = (
     Field("text", "utterance", "history_utterances"),
     Field("speaker", "speaker", "history_speakers"),
     Field("labels", "known_labels", "history_labels", axis="G", cells=_label_cells),
+    Field("features", "features", history=None, axis="F", cells=_feature_cells),
 )
 
 
@@ -59,6 +64,7 @@ def describe(config: "Config", schema: "Schema") -> dict[str, Any]:
         "label_separator": config.label_separator,
         "history": config.history,
         "window": config.reach,
+        "features": [feature.name for feature in schema.features],
     }
 
 

@@ -10,13 +10,15 @@ from keras.layers import Dense, Layer
 
 from role_slu import layers
 from role_slu.config import Config
+from role_slu.layers.decoder import first_shares
 from role_slu.layers.groups import logit_count
 from role_slu.model.inputs import network_inputs
 from role_slu.transcripts import Schema
 
 NAME = "role_slu"  # of a model that we built. One that the user has assigned has another.
 SUBWORDS = 2**14
-PATHS = ("understanding", "linear_path")  # the logits that the decoder blends
+PATHS = ("understanding", "linear_path", "feature_votes")  # the logits that the decoder blends
+VOTES_SHARE = 0.6  # until it is fitted; the other paths read the same columns
 
 Tensors = dict[str, KerasTensor]
 Select = Callable[[KerasTensor], KerasTensor]  # from every utterance to the rows to tag
@@ -129,10 +131,9 @@ def linear_path(
     n_logits: int,
     words: Words,
     current: Select,
-    own_role: KerasTensor,
-    summary: KerasTensor | None,
+    setting: list[KerasTensor | None],
 ) -> KerasTensor:
-    """Logits with no hidden layer: the n-grams' votes, and those of the role and the history."""
+    """Logits with no hidden layer: the n-grams' votes, and those of what is in the `setting`."""
     units = min(n_logits, config.label_features)
     if words.spelling:
         ngrams = layers.WeightedNgrams(units, buckets=config.ngram_buckets, name="ngrams")
@@ -141,8 +142,8 @@ def linear_path(
         votes = current(layers.HashedNgrams(units, name="ngrams")(words.ids, words.lengths))
     if units < n_logits:
         votes = Dense(n_logits, name="from_ngrams")(votes)
-    setting = [own_role] if summary is None else [own_role, summary]
-    return layers.LabelHead(n_logits, name="linear_path")(setting, votes=votes)
+    present = [part for part in setting if part is not None]
+    return layers.LabelHead(n_logits, name="linear_path")(present, votes=votes)
 
 
 def decode(
@@ -156,8 +157,10 @@ def decode(
     """Both tasks' scores, chosen labels and confidence, from the heads' `logits`."""
     familiarity = layers.Familiarity(words=given.n_words, name="familiarity")
     known = current(familiarity(words.ids, words.lengths))
-    decoder = layers.Decoder(label_groups(schema), by_role=True, name="decoder")
-    answers = decoder([logits[name] for name in PATHS if name in logits], own_role, known)
+    paths = [logits[name] for name in PATHS if name in logits]
+    shares = [*first_shares(len(paths) - 1), VOTES_SHARE] if "feature_votes" in logits else []
+    decoder = layers.Decoder(label_groups(schema), by_role=True, shares=shares, name="decoder")
+    answers = decoder(paths, own_role, known)
     next_decoder = layers.Decoder(label_groups(schema), by_role=True, name="next_decoder")
     forecast = next_decoder([logits["next_action"]])
     return {"known": known, **answers, **{f"next_{name}": x for name, x in forecast.items()}}

@@ -73,7 +73,7 @@ def papers_network(config: Config, schema: Schema, given: Given) -> StretchModel
     # Equation 3: o = sigmoid(W_LU v_cur).
     outputs["understanding"] = LabelHead(n_logits, name="understanding")([v_cur])
     if config.ngrams:  # not in the papers, so no preset has it
-        outputs["linear_path"] = linear_path(config, n_logits, words, current, own_role, v_his)
+        outputs["linear_path"] = linear_path(config, n_logits, words, current, [own_role, v_his])
 
     # Equation 4: o = sigmoid(W_pi v_cur), with a W_pi for each role that may speak next.
     # Only this head may see the current utterance's own labels.

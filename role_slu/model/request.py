@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from role_slu.config import Config
 from role_slu.layers.unicode_forms import decomposed
-from role_slu.model.guards import Tensors, check_shapes, check_sizes, check_speakers
+from role_slu.model.guards import Tensors, check_features, check_shapes, check_sizes, check_speakers
 from role_slu.model.inputs import FIELDS, Field
 from role_slu.transcripts import Schema
 from role_slu.transcripts.names import caseless
@@ -30,6 +31,7 @@ class RequestReader(keras.layers.Layer):
         others: That of any other name. With -1, it is refused, or for people stands for itself.
         labels: For each label group, each spelling's place among all labels.
         separator: What joins the labels of a cell.
+        numbers: For each feature, whether it is a number.
 
     Outputs: the network's inputs, and each history slot's `distance`, which is 0 if it isn't read.
     """
@@ -42,11 +44,14 @@ class RequestReader(keras.layers.Layer):
         others: int,
         labels: Sequence[Pairs],
         separator: str,
+        numbers: Sequence[bool] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         settings = {"window": window, "roles": list(roles), "others": others}
         settings |= {"speakers": speakers, "labels": labels, "separator": separator}
+        settings["numbers"] = list(numbers)
+        self.numbers = np.array(numbers, bool)
         self._settings = lambda: settings  # Keras would track each list
         self.window, self.roles, self.others = window, ", ".join(roles), others
         self.groups, self.separator = len(labels), separator
@@ -68,7 +73,8 @@ class RequestReader(keras.layers.Layer):
             labels.append(_hashed(own) if config.reads_labels else [])
         roles, others = () if schema.people else schema.roles, speakers.pop("*", -1)
         settings = _hashed(speakers), others, labels, config.label_separator
-        return cls(config.reach, roles, *settings, **kwargs)
+        numbers = [feature.kind == "numbers" for feature in schema.features]
+        return cls(config.reach, roles, *settings, numbers, **kwargs)
 
     def call(self, request: Tensors) -> Tensors:
         with tf.control_dependencies(check_shapes(request)):
@@ -82,6 +88,8 @@ class RequestReader(keras.layers.Layer):
         rows = tf.cumsum(tf.reduce_sum(read, axis=1)) - 1
 
         checks, names = check_sizes(said["text"]), tf.gather_nd(names, kept)
+        if "features" in said:
+            checks += check_features(said["features"][:, -1], self.numbers)
         speaker = _hashes(names)
         if self.speaker_ids is not None:
             ids = self.speaker_ids.lookup(speaker)

@@ -40,7 +40,7 @@ def check_name(what: str, name: str, choices: tuple[str, ...]) -> int:
 class AnswerKey:
     """A corpus's true labels as a matrix. Build it once to score many predictions.
 
-    Its columns are the schema's labels, then those that training never saw. No prediction has the
+    Its columns are the schema's labels, then those that training never saw. The model never gives the
     latter, so they count as misses.
 
     Rows that `review` picked as unsure are harder than the rest, so they are scored only
@@ -70,6 +70,7 @@ class AnswerKey:
         self.labels = np.array([label for _, label in names], object)
         self.group_of = np.array([g for g, _ in names], int)
         self.truth = np.hstack(columns)
+        self._members: list[list[int]] = []  # in the broad tier, each parent's fine labels
 
     def rolled_up(self, parents: Parents) -> "AnswerKey":
         """The same rows' answers in the codebook's broad tier.
@@ -91,8 +92,15 @@ class AnswerKey:
         key.known = self.known[:, kept]
         key.labels = np.array([parent for _, parent in members], object)
         key.group_of = np.array([g for g, _ in members], int)
-        key.truth = np.column_stack([self.truth[:, x].any(axis=1) for x in members.values()])
+        key._members = list(members.values())
+        key.truth = key.from_fine_labels(self.truth)
         return key
+
+    def from_fine_labels(self, chosen: np.ndarray) -> np.ndarray:
+        """For a key that is `rolled_up`: the parents of the fine labels that were chosen."""
+        width = chosen.shape[1]
+        within = ([column for column in columns if column < width] for columns in self._members)
+        return np.column_stack([chosen[:, columns].any(axis=1) for columns in within])
 
     def cells(self, task: str, role: str | None = None, group: str | None = None) -> np.ndarray:
         """The cells [N, G] that count in a task, optionally for one role or label group."""
@@ -136,7 +144,7 @@ class AnswerKey:
         return float(f1_of(count(*self.compare(chosen, self.cells(task, role)))))
 
     def _widen(self, chosen: np.ndarray) -> np.ndarray:
-        unseen = len(self.labels) - self.schema.n_labels
+        unseen = len(self.labels) - np.shape(chosen)[1]
         return np.pad(np.asarray(chosen, bool), ((0, 0), (0, unseen)))
 
 

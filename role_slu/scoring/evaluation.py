@@ -14,6 +14,7 @@ from role_slu.pages.html import write_page
 from role_slu.pages.text import isolated, some_of, without_folders
 from role_slu.scoring.answers import TASKS, AnswerKey
 from role_slu.scoring.baselines import describe
+from role_slu.scoring.baselines.columns import column_baselines
 from role_slu.scoring.confusion import confusion
 from role_slu.scoring.explanation import Predict
 from role_slu.scoring.metrics import f1_of, reliability
@@ -125,7 +126,7 @@ class Answers:
     model: Predictions
     baselines: dict[str, dict[str, np.ndarray]]  # as `Baselines.predict` gives them
     about_baselines: dict[str, dict[str, Any]] = field(default_factory=describe)
-    bare: Predictions | None = None  # the model's, without punctuation or case
+    variants: dict[str, Predictions] = field(default_factory=dict)  # by the keys of VARIANTS
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,7 @@ class AboutModel:
 
 def evaluate(corpus: Corpus, schema: Schema, answers: Answers, model: AboutModel) -> Evaluation:
     """Scores both tasks and, where the codebook has parents, understanding in that tier too."""
-    predictions, bare = answers.model, answers.bare
+    predictions = answers.model
     key = AnswerKey(corpus, schema)
     if not any(key.cells(task).any() for task in TASKS):
         raise InputError(
@@ -162,14 +163,17 @@ def evaluate(corpus: Corpus, schema: Schema, answers: Answers, model: AboutModel
         "repeated_rows": int(repeated_rows(corpus).sum()),
         "unseen_labels": _unseen_labels(key),
     }
+    columns, about_columns = column_baselines(key)
+    rivals = {task: {name: x[task] for name, x in answers.baselines.items()} for task in TASKS}
+    rivals["understanding"] |= columns
     scorers = {
         task: TaskScorer(
             key=key,
             task=task,
             decisions=predictions.of(task),
-            bare=bare.of(task) if bare else None,
-            baselines={name: chosen[task] for name, chosen in answers.baselines.items()},
-            about=answers.about_baselines,
+            variants={name: x.of(task) for name, x in answers.variants.items()},
+            baselines=rivals[task],
+            about=answers.about_baselines | about_columns,
             uses_labels=model.uses_labels,
         )
         for task in TASKS

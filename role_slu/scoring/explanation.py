@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,14 @@ _PLAIN = rf"[^\s\pZ\pP\pS{UNSPACED}]+"
 TOKEN = rf"{_PLAIN}(?:['\x{{2019}}]{_PLAIN})*|[^\s\pZ]\pM*"  # a word, or one mark
 
 Predict = Callable[[Corpus], Predictions]
-Variant = tuple[list[int], str]  # a short dialogue's utterances, and the text of its last
+
+
+class Variant(NamedTuple):
+    """A short dialogue, with the text and the features of its last utterance."""
+
+    rows: list[int]
+    text: str
+    features: np.ndarray
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +56,13 @@ class Explanation:
         earlier.insert(0, "distance", range(len(earlier), 0, -1))
         effects = {x.name: x.earlier_effects for x in self.reasons}
         return pd.DataFrame(effects, pd.MultiIndex.from_frame(earlier))
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """The same for each feature that the row has, when it is made unknown."""
+        features = pd.DataFrame(self.reasons[0].features, columns=["feature", "value"])
+        effects = {x.name: x.feature_effects for x in self.reasons}
+        return pd.DataFrame(effects, pd.MultiIndex.from_frame(features))
 
     def __repr__(self) -> str:
         return reasons_as_text(self.reasons)
@@ -127,13 +142,23 @@ class _Case:
         spans = list(zip(edges[::2], edges[1::2], strict=False))
         return cls(corpus, rows, rows[-window - 1 : -1], spans[:MAX_WORDS])
 
+    @property
+    def known_features(self) -> np.ndarray:
+        """The columns in which the utterance has a value."""
+        return np.flatnonzero(self.corpus.features[self.rows[-1]] != "")
+
     def variants(self) -> list[Variant]:
-        """As it is, then without each word, then without each earlier utterance."""
-        text = self.corpus.text[self.rows[-1]]
+        """As it is, and then without each word, each earlier utterance and each feature."""
+        text, cells = self.corpus.text[self.rows[-1]], self.corpus.features[self.rows[-1]]
+        whole, columns = Variant(self.rows, text, cells), np.arange(len(cells))
         return [
-            (self.rows, text),
-            *((self.rows, _without(text, *span)) for span in self.spans),
-            *(([row for row in self.rows if row != gone], text) for gone in self.read),
+            whole,
+            *(whole._replace(text=_without(text, *span)) for span in self.spans),
+            *(whole._replace(rows=[x for x in self.rows if x != gone]) for gone in self.read),
+            *(
+                whole._replace(features=np.where(columns == x, "", cells))
+                for x in self.known_features
+            ),
         ]
 
     def reason(self, schema: Schema, column: int, scores: np.ndarray, predicted: bool) -> Reason:
@@ -141,6 +166,8 @@ class _Case:
         group, label = labels[column]
         shared = sum(label == other for _, other in labels) > 1
         effects, corpus = (scores[0] - scores[1:]).tolist(), self.corpus
+        words, history = len(self.spans), len(self.read)
+        cells = corpus.features[self.rows[-1]]
         return Reason(
             name=f"{group}: {label}" if shared else label,
             label=label,
@@ -150,9 +177,11 @@ class _Case:
             speaker=corpus.speaker[self.rows[-1]],
             text=corpus.text[self.rows[-1]],
             spans=self.spans,
-            word_effects=effects[: len(self.spans)],
+            word_effects=effects[:words],
             earlier=[(corpus.speaker[row], corpus.text[row]) for row in self.read],
-            earlier_effects=effects[len(self.spans) :],
+            earlier_effects=effects[words : words + history],
+            features=[(schema.features[x].name, cells[x]) for x in self.known_features],
+            feature_effects=effects[words + history :],
         )
 
 
@@ -163,8 +192,9 @@ def _without(text: str, start: int, end: int) -> str:
 
 def _side_by_side(corpus: Corpus, variants: list[Variant]) -> tuple[Corpus, np.ndarray]:
     """A corpus with a dialogue for each variant, and where each one's last utterance is."""
-    sizes = [len(rows) for rows, _ in variants]
-    copies = corpus.take(np.concatenate([rows for rows, _ in variants]))
+    sizes = [len(variant.rows) for variant in variants]
+    copies = corpus.take(np.concatenate([variant.rows for variant in variants]))
     dialogue, last = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - 1
-    copies.text[last] = [text for _, text in variants]
+    copies.text[last] = [variant.text for variant in variants]
+    copies.features[last] = [variant.features for variant in variants]
     return replace(copies, dialogue=dialogue, key=dialogue.astype(str).astype(object)), last

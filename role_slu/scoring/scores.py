@@ -59,7 +59,7 @@ class TaskScorer:
     key: AnswerKey
     task: str
     decisions: Decisions
-    bare: Decisions | None  # the same model's, without punctuation or case
+    variants: dict[str, Decisions]  # the same model's, with something left out of its input
     baselines: dict[str, np.ndarray]
     about: dict[str, Scores]  # for each baseline
     uses_labels: bool
@@ -100,12 +100,13 @@ class TaskScorer:
             no_confidence = np.full((len(chosen), len(parents.groups)), np.nan)
             return Decisions(chosen.astype(np.float32), chosen, no_confidence)
 
+        key = self.key.rolled_up(parents)
         return replace(
             self,
-            key=self.key.rolled_up(parents),
+            key=key,
             decisions=broad(self.decisions),
-            bare=self.bare and broad(self.bare),
-            baselines={name: parents.roll_up(chosen) for name, chosen in self.baselines.items()},
+            variants={name: broad(decisions) for name, decisions in self.variants.items()},
+            baselines={name: key.from_fine_labels(x) for name, x in self.baselines.items()},
             macro_interval=False,
         )
 
@@ -123,8 +124,8 @@ class TaskScorer:
 
         drawn = Drawn(key, cells, self.decisions.chosen, list(self.baselines.values()))
         scores = with_intervals(self.decisions.chosen, drawn)
-        if bare := self.bare:
-            scores["bare"] = with_intervals(bare.chosen, Drawn(key, cells, bare.chosen))
+        for name, variant in self.variants.items():
+            scores[name] = with_intervals(variant.chosen, Drawn(key, cells, variant.chosen))
         scores["baselines"] = {
             name: self._measure(chosen, role, group)
             | {**self.about[name], "model_lead": drawn.lead(number)._asdict()}

@@ -15,7 +15,16 @@ from role_slu.serving.errors import NotServedError, ServerError
 from role_slu.turns.units.cutting import by_sentences, by_signature
 
 # The entries of labels.json that decide how a request is built and its answer read.
-CONTRACT = ("groups", "labels", "roles", "people", "label_separator", "history", "window")
+CONTRACT = (
+    "groups",
+    "labels",
+    "roles",
+    "people",
+    "label_separator",
+    "history",
+    "window",
+    "features",
+)
 
 
 class Client(ABC):
@@ -60,7 +69,7 @@ class Client(ABC):
         description = json.loads(answer[0])
         if description["format_version"] > FORMAT_VERSION:
             raise ServerError(f"{self.model!r} is in a newer format. Upgrade role-slu to use it.")
-        return description | {"version": version}
+        return {"features": []} | description | {"version": version}
 
     def conversation(self, version: int | None = None) -> Conversation:
         """A new live conversation, which stays on the version that is the latest now.

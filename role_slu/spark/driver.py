@@ -111,7 +111,7 @@ def _order_columns(header: pd.DataFrame, names: str | Sequence[str] | None) -> l
 
 
 def _read_columns(header: pd.DataFrame, config: Config) -> list[int]:
-    """Those that hold the speaker, the text and any labels, if only in one of their fields."""
+    """Those that hold the speaker, text, labels and features, if only in one of their fields."""
     for name in filter(None, (config.utterance_id, config.coder)):
         if has_column(header, name):
             raise InputError(
@@ -126,7 +126,7 @@ def _read_columns(header: pd.DataFrame, config: Config) -> list[int]:
         advice = 'Name yours with speaker="...", or give speakers="alternate" or "one".'
         raise _missing(header, config.speaker, advice)
     groups = map(config.column_of, config.labels)
-    names = (config.speaker, config.text_column, *groups, *config.label_columns)
+    names = (config.speaker, config.text_column, *groups, *config.label_columns, *config.features)
     return sorted({place for name in names for place, _ in find_fields(header, name)})
 
 

@@ -5,7 +5,6 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit
 
 from role_slu.layers import Decoder
-from role_slu.layers.decoder import first_shares
 from role_slu.layers.groups import UNKNOWN, spans
 from role_slu.scoring.metrics import macro_f1, pooled_f1
 
@@ -86,7 +85,7 @@ def _fit_scales(decoder: Decoder, logits: np.ndarray, targets: np.ndarray) -> No
     parts += [(slice(span.gate, span.gate + 1), False) for span in layout if span.gate is not None]
     for part, softmax in parts:
         rows = targets[:, part.start] != UNKNOWN
-        fitted = _fit(logits[:, rows, part], targets[rows, part], softmax, first_shares(len(scale)))
+        fitted = _fit(logits[:, rows, part], targets[rows, part], softmax, np.array(decoder.shares))
         scale[:, part] = fitted[:, None]
     decoder.scale.assign(scale)
 

@@ -10,6 +10,7 @@ import keras
 
 from role_slu.config import Config
 from role_slu.layers.utterance_length import LENGTH_FEATURES
+from role_slu.model.features import encoded_names
 from role_slu.model.history import SHARED, branches, summary_mode
 from role_slu.transcripts import Schema
 from role_slu.transcripts.names import caseless
@@ -48,6 +49,7 @@ def layer_columns(
     gates: Names = [("gate", caseless(group.name)) for group in schema.groups if group.optional]
     logits = label_names(schema) + gates
     known: Names = [("known", label) for label in label_names(schema) if config.reads_labels]
+    features: Names = list(encoded_names(schema))
 
     encoded = units("sentence_encoder")
     if config.context == "dense":
@@ -64,7 +66,8 @@ def layer_columns(
         summary = [(side, name) for side in sides for name in branch]
 
     if config.context == "dense":
-        context = Columns(encoded + summary + [("match", name) for name in summary], [])
+        matched: Names = [("match", name) for name in summary]
+        context = Columns(encoded + summary + matched + features, [])
     else:
         context = Columns(units("words") + (logits if histories else []), [])
     forecast_from = units("labelled_context") or units("context") + known
@@ -79,7 +82,7 @@ def layer_columns(
         "understanding": Columns(units("context"), logits),
         "ngrams": Columns([], votes),
         "from_ngrams": Columns(votes, logits),
-        "linear_path": Columns(roles + summary, logits),
+        "linear_path": Columns(roles + summary + features, logits),
         "labelled_context": Columns(units("context") + known, []),
         "next_action": Columns(forecast_from, [(role, x) for role in roles for x in logits]),
     }

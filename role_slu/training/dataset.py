@@ -11,6 +11,7 @@ import tensorflow as tf
 from role_slu.config import Config
 from role_slu.layers.groups import UNKNOWN
 from role_slu.model.dialogues import Batch, Dialogues
+from role_slu.training.features import partly_hidden
 from role_slu.training.variation import varied
 from role_slu.transcripts import Schema
 
@@ -146,7 +147,7 @@ class Examples:
         rows = schedule.runs * (schedule.run_length + 1)
         room = rows + schedule.runs * self.config.reach
         inputs = self._inputs(dialogues, tagged)
-        fillers = {"text": (room, ""), "rows": (rows, inputs["rows"][0])}
+        fillers = {"text": (room, ""), "features": (room, ""), "rows": (rows, inputs["rows"][0])}
         inputs = {name: _padded(x, *fillers.get(name, (room, 0))) for name, x in inputs.items()}
         targets = self.targets_for(tagged, only=labelled)
         return inputs, {head: _padded(x, rows, UNKNOWN) for head, x in targets.items()}
@@ -175,6 +176,8 @@ class Examples:
         if share := self.config.recogniser_share:
             text = varied(dialogues.text, share, random, dialogues.speaker)
             dialogues = replace(dialogues, text=text)
+        if self.schema.features:
+            dialogues = replace(dialogues, features=partly_hidden(dialogues.features, random))
         if self.config.history == "both":
             block = np.arange(size) // (run_length + self.config.reach)
             shown = ((random.random(block[-1] + 1) - NO_LABELS) / SOME_LABELS)[block]

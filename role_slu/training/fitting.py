@@ -30,6 +30,7 @@ from role_slu.training.identity import run_id
 from role_slu.training.start import compile_model
 from role_slu.training.teacher import training_rows
 from role_slu.training.validation import Validator
+from role_slu.training.votes import set_votes
 from role_slu.transcripts import Corpus, Schema
 
 # Folds may stop early from so many labelled rows, in so many dialogues.
@@ -220,6 +221,7 @@ class Fitting:
         if taught and self.teacher:
             rows += min(len(self.teacher.rows), MOST_TAUGHT)
         schedule = Schedule.of(config, rows, self.replicas)
+        set_votes(self.model, dialogues, self.schema)
         examples = Examples(self.model, self.model.loss, dialogues, config, self.schema, taught)
         dataset = examples.shuffled(schedule, self.replicas)
         steps = len(dataset) // self.replicas

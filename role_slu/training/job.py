@@ -34,6 +34,7 @@ from role_slu.training.start import new_model
 from role_slu.training.teacher import advice, training_rows, with_fewer_uncoded
 from role_slu.training.transfer import Source
 from role_slu.training.vocabulary import public_words
+from role_slu.training.votes import set_votes
 from role_slu.transcripts import Corpus, Schema
 
 Trained = tuple[Network, Contents]
@@ -59,6 +60,7 @@ class Job:
         """A compiled model with its vocabulary and starting weights."""
         job = self._with_stand_ins(checked=True)
         network = job._network()
+        set_votes(network.model, Dialogues.of(job.train, self.schema), self.schema)
         return network, new_contents(network, job.train, self.train, self._earlier_contents)
 
     def fit(self, quiet: bool = False, replaces: Trained | None = None, **options: Any) -> Trained:

@@ -10,7 +10,7 @@ from role_slu.transcripts.cells import listing
 from role_slu.transcripts.corpus import answered
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import caseless, header_key, name_key
-from role_slu.transcripts.role_limits import KINDS, RoleLimits, kind_of
+from role_slu.transcripts.role_limits import RoleLimits, kind_of, widest
 
 
 def with_earlier_names(new: Schema, earlier: Schema, corpus: Corpus, layout: Layout) -> Schema:
@@ -36,21 +36,19 @@ def with_earlier_names(new: Schema, earlier: Schema, corpus: Corpus, layout: Lay
             users |= _users(old, earlier)
             if old.limits and new.people == earlier.people:
                 limits |= _still_holding(_limits_by_role(old, earlier), group, new, corpus)
-            elif KINDS.index(old.kind) > KINDS.index(
-                group.kind
-            ):  # and of any role, for all we know
+            elif widest(old.kind, group.kind) != group.kind:  # any role may have had such rows
                 limits = {}
             group = replace(
                 group,
                 labels=_extended(f"labels in {group.name!r}", group.labels, old.labels, renamed),
-                kind=max(group.kind, old.kind, key=KINDS.index),
+                kind=widest(group.kind, old.kind),
                 optional=group.optional or (old.optional and len(new.groups) > 1),
             )
         keys = list(map(name_key, roles))
         group = replace(group, used_by=tuple(key in users for key in keys))
         own = (limits.get(key, RoleLimits(group.kind)) for key in keys)
         groups.append(replace(group, limits=tuple(_within(group, x) for x in own)))
-    return Schema(roles, new.people, tuple(groups))
+    return replace(new, roles=roles, groups=tuple(groups))
 
 
 def _limits_by_role(group: Group, schema: Schema) -> dict[str, RoleLimits]:
@@ -68,7 +66,7 @@ def _still_holding(
             cells = corpus.labels[group.name][schema.people | (speakers == number)]
             used = set(map(name_key, count_labels(cells)))
             limits[role] = RoleLimits(
-                max(old.kind, kind_of(cells[answered(cells)]), key=KINDS.index),
+                widest(old.kind, kind_of(cells[answered(cells)])),
                 tuple(label for label in old.ruled_out if name_key(label) not in used),
             )
     return limits

@@ -15,7 +15,6 @@ from role_slu.config import ENGLISH, MULTILINGUAL, Config
 from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import run
-from role_slu.layers.decoder import first_shares
 from role_slu.layers.groups import UNKNOWN, spans
 from role_slu.model.dialogues import Dialogues
 from role_slu.model.network import PATHS, label_groups
@@ -66,7 +65,7 @@ class Teacher:
         """
         outputs = run(network.tag_rows, dialogues, self.config.reach, PATHS, self.rows)
         paths = np.stack([outputs[name] for name in PATHS if name in outputs], axis=-1)
-        own = paths @ first_shares(paths.shape[-1])
+        own = paths @ np.array(network.model.get_layer("decoder").shares)
         coded = targets_of(dialogues, self.schema)[0][self.coded]
         targets = np.full(own.shape, UNKNOWN, np.float32)
         layout = spans(label_groups(self.schema, self.config.softmax))

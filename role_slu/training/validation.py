@@ -34,9 +34,9 @@ class Validator:
         self.dialogues = replace(self.dialogues, known=self.dialogues.known & typical)
         self.rows = int(valid.scorable.sum())
 
-    def outputs(self, text: np.ndarray | None = None) -> Outputs:
-        """Of the rows as they are, or with another `text`."""
-        dialogues = self.dialogues if text is None else replace(self.dialogues, text=text)
+    def outputs(self, **changed: np.ndarray) -> Outputs:
+        """Of the rows as they are, or with another `text` or other `features`."""
+        dialogues = replace(self.dialogues, **changed)
         outputs = run(self.network.tag_rows, dialogues, self.config.reach, rows=self.tagged)
         for name, values in outputs.items():
             outputs[name] = np.zeros((len(dialogues), *values.shape[1:]), values.dtype)
@@ -58,12 +58,14 @@ class Validator:
         }
 
     def logits(self) -> list[Outputs]:
-        """The outputs for the text as it is, and then as a recogniser would have written it."""
+        """The outputs for the rows as they are, as a recogniser writes, and without features."""
         found = [self.outputs()]
         if self.config.recogniser_share:
             random = np.random.default_rng(self.config.seed)
             text = varied(self.dialogues.text, 1.0, random, self.dialogues.speaker)
-            found.append(self.outputs(text))
+            found.append(self.outputs(text=text))
+        if self.schema.features:
+            found.append(self.outputs(features=np.full_like(self.dialogues.features, "")))
         return found
 
     def calibrate(self, logits: list[Outputs]) -> Predictions:

@@ -12,7 +12,7 @@ from role_slu.transcripts.cells import distinct
 
 KEY_SEPARATOR = "\x1f"
 _ARRAYS = (
-    *("dialogue", "speaker", "text", "key", "row", "name"),
+    *("dialogue", "speaker", "text", "key", "row", "name", "features"),
     *("picked", "reviewed", "shown", "coded_in", "draws", "answers"),
 )
 
@@ -58,6 +58,7 @@ class Corpus:
     coded_in: np.ndarray = field(default_factory=_unset)  # "sheet", "review", or "" for neither
     draws: np.ndarray = field(default_factory=_unset)  # a `Drawn` for each coder's copy, or None
     answers: np.ndarray = field(default_factory=_unset)  # of several coders: {coder: {group: cell}}
+    features: np.ndarray = field(default_factory=_unset)  # str [utterances, columns]; "" unknown
     utter_index: np.ndarray = field(default_factory=_unset)  # str, DSTC4's; empty without it
     # For each conversation that two files hold, the rows that are used and those that are not.
     copies: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
@@ -68,6 +69,7 @@ class Corpus:
             "row": lambda: np.arange(len(self)),
             "utterance_of_row": lambda: np.arange(len(self)),
             "name": lambda: self.speaker,
+            "features": lambda: np.full((len(self), *(self.features.shape[1:] or [0])), "", object),
             "picked": lambda: np.zeros(len(self), bool),
             "reviewed": lambda: np.zeros(len(self), bool),
             "shown": lambda: np.full(len(self), None),

@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-Kind = Literal["one", "some", "any"]  # a labelled row has exactly one, one or more, or any number
-KINDS: tuple[Kind, ...] = ("one", "some", "any")  # each allows the cells of those before it
+# A labelled row has exactly one label, one or more, none or one, or any number.
+Kind = Literal["one", "some", "up_to_one", "any"]
 
 ROWS_TO_TELL_KIND = 20
 ROWS_TO_TELL_LABELS = 50
@@ -32,7 +32,7 @@ def learn_limits(cells_by_role: Sequence[np.ndarray], column_kind: Kind) -> tupl
     all_rows, all_counts = sum(map(len, cells_by_role)), sum(counts, Counter())
     limits = []
     for cells, own in zip(cells_by_role, counts, strict=True):
-        kind = kind_of(cells) if len(cells) >= ROWS_TO_TELL_KIND else column_kind
+        kind = kind_of(cells) if cells.astype(bool).sum() >= ROWS_TO_TELL_KIND else column_kind
         ruled_out = _ruled_out(own, len(cells), all_counts - own, all_rows - len(cells))
         limits.append(RoleLimits(kind, ruled_out))
     return tuple(limits)
@@ -42,9 +42,17 @@ def kind_of(cells: np.ndarray) -> Kind:
     """How many labels these labelled cells have, apart from a slip or two."""
     sizes = np.fromiter(map(len, cells), int, len(cells))
     slips = min(MOST_SLIPS, SLIP_SHARE * len(cells))
-    if (sizes == 0).sum() > slips:
-        return "any"
-    return "some" if (sizes > 1).sum() > slips else "one"
+    return widest(
+        "up_to_one" if (sizes == 0).sum() > slips else "one",
+        "some" if (sizes > 1).sum() > slips else "one",
+    )
+
+
+def widest(one: Kind, other: Kind) -> Kind:
+    """The strictest kind that allows the cells of both."""
+    if one in ("one", other):
+        return other
+    return one if other == "one" else "any"
 
 
 def _ruled_out(

@@ -11,6 +11,7 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import distinct, distinct_rows, listing, objects
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.features import Feature, learn_features
 from role_slu.transcripts.group import Group, count_labels, learn_groups
 from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
 from role_slu.transcripts.names import caseless, name_key
@@ -26,6 +27,7 @@ class Schema:
     roles: tuple[str, ...]
     people: bool
     groups: tuple[Group, ...]
+    features: tuple[Feature, ...] = ()
 
     @classmethod
     def learn(cls, corpus: Corpus, layout: Layout) -> "Schema":
@@ -42,9 +44,10 @@ class Schema:
             role = np.zeros(len(corpus), np.int64)
             groups = learn_groups(corpus, role, 1, layout)
             groups = tuple(replace(x, used_by=(True, True), limits=x.limits * 2) for x in groups)
-            return cls(PEOPLE, True, groups)
+            return cls(PEOPLE, True, groups, learn_features(corpus, groups, layout))
         role = cls(names, False, ()).speaker_ids(corpus)
-        return cls(names, False, learn_groups(corpus, role, len(names), layout))
+        groups = learn_groups(corpus, role, len(names), layout)
+        return cls(names, False, groups, learn_features(corpus, groups, layout))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -56,13 +59,19 @@ class Schema:
             limits = [RoleLimits(x["kind"], tuple(x["ruled_out"])) for x in group.get("limits", ())]
             lists = {"labels": group["labels"], "used_by": group["used_by"], "limits": limits}
             groups.append(Group(**group | {name: tuple(x) for name, x in lists.items()}))
-        return cls(tuple(saved["roles"]), saved["people"], tuple(groups))
+        features = tuple(map(Feature.from_dict, saved.get("features", ())))
+        return cls(tuple(saved["roles"]), saved["people"], tuple(groups), features)
 
     @property
     def slices(self) -> tuple[slice, ...]:
         """Where each group's labels lie among all labels."""
         edges = accumulate((len(group.labels) for group in self.groups), initial=0)
         return tuple(slice(start, end) for start, end in pairwise(edges))
+
+    @property
+    def labels(self) -> list[str]:
+        """Those of every group, in order."""
+        return [label for group in self.groups for label in group.labels]
 
     @property
     def n_labels(self) -> int:

@@ -23,6 +23,7 @@ from role_slu.transcripts.parsing.columns import (
     other_cells,
     read_cells,
     read_column,
+    read_features,
     with_usual_names,
 )
 from role_slu.transcripts.parsing.ids import id_columns, read_dialogues
@@ -145,6 +146,7 @@ def _rows(
         *read_talk(frame, layout),
         {group: cells for group, (cells, _) in groups.items()},
         key=key,
+        features=read_features(frame, layout),
         locate=Locator(frame),
         notes=tuple(note for _, notes in groups.values() for note in notes),
     )

@@ -26,6 +26,8 @@ GROUPS = [
     {"size": 2, "kind": "one", "optional": True, "used_by": [True, True]},
     {"size": 2, "kind": "some", "optional": False, "used_by": [True, False]},
 ]
+COLUMNS = [{"centre": 1.0, "spread": 2.0}, {"categories": [["ask", "q"], ["tell"]]}]
+CELLS = np.array([["1.5", "Q"], ["", "ask;tell"]], object)
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "tour", "##s"]
 ATTENDED = {"distances": [DISTANCE], "sentence_weights": [[normal(3, 2)]], "role_weights": []}
 
@@ -47,6 +49,8 @@ CASES = {
     "own encoder": (layers.OwnEncoder, (keras.layers.GRU(3),), [WORDS, LENGTHS]),
     "own history": (layers.OwnHistory, (keras.layers.GRU(3),), [VALUES, DISTANCE > 0]),
     "utterance": (layers.UtteranceVector, (0.2,), [QUERY, ROLE, LENGTHS]),
+    "features": (layers.FeatureEncoder, (COLUMNS,), [CELLS, ints(1, 0)]),
+    "votes": (layers.LabelVotes, ([0], [[1, 2, 4]], 4), [QUERY, ROLE]),
     "familiarity": (layers.Familiarity, (5,), [IDS, LENGTHS]),
     "ngrams": (layers.HashedNgrams, (3, 64), [IDS, LENGTHS]),
     "length": (layers.UtteranceLength, (), [LENGTHS]),

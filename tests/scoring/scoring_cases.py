@@ -64,5 +64,5 @@ def evaluate(
         np.zeros((len(corpus), 0)),
     )
     baselines = Baselines(schema, commonest_labels(train, schema))
-    answers = Answers(predictions, baselines.predict(corpus), bare=options.pop("bare", None))
+    answers = Answers(predictions, baselines.predict(corpus), variants=options.pop("variants", {}))
     return evaluate_corpus(corpus, schema, answers, AboutModel(**options))

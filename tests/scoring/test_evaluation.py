@@ -200,7 +200,9 @@ def test_an_unnamed_speaker_is_understood_but_has_no_role_or_forecast() -> None:
 def test_the_score_without_punctuation_stands_beside_the_usual_one() -> None:
     corpus = corpus_of([*"xyxy"])
     said = decisions_of(schema_of(corpus), [*"xyxx"])
-    evaluation = evaluate(corpus, [*"xyxy"], bare=Predictions(said, said, np.zeros((4, 0))))
+    evaluation = evaluate(
+        corpus, [*"xyxy"], variants={"bare": Predictions(said, said, np.zeros((4, 0)))}
+    )
     assert (evaluation.f1(), evaluation.to_dict()["understanding"]["bare"]["f1"]) == (1, 0.75)
     for shown in (str(evaluation), evaluation._repr_html_(), evaluation.to_markdown()):
         assert "Without punctuation or case, F1 is 75.0." in shown

@@ -67,6 +67,14 @@ def test_a_slip_or_two_leaves_a_role_with_one_label_a_row():
     assert limits(table([*CLIENT * 40, *["change;sustain"] * 3], THERAPIST * 40))[0].kind == "some"
 
 
+def test_a_role_whose_rows_have_no_label_or_one_never_gets_two():
+    client, therapist = limits(table([*CLIENT, ""] * 10, THERAPIST * 14), empty_labels="none")
+    assert (client.kind, therapist.kind) == ("up_to_one", "some")
+    group = {"size": 2, "kind": "any", "optional": False, "used_by": [True], "kinds": [client.kind]}
+    decoded = Decoder([group])([np.array([[1.0, 2.0], [-1.0, -2.0]])], np.ones((2, 1)))
+    assert decoded["chosen"].numpy().tolist() == [[False, True], [False, False]]
+
+
 def test_the_codebook_decides_however_many_the_rows():
     codes = codebook(ask="Therapist", reflect="", change="C")
     settings = {"codebook": codes, "role_map": {"c": "client"}}

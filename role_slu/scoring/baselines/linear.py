@@ -146,7 +146,8 @@ def _choose(margins: np.ndarray, schema: Schema, roles: np.ndarray) -> np.ndarra
     for g, (group, columns) in enumerate(zip(schema.groups, schema.slices, strict=True)):
         part = chosen[:, columns]
         kinds = np.array([*(limits.kind for limits in group.role_limits), group.kind])[roles]
-        part[kinds == "one"] = False
-        part[kinds != "any", margins[kinds != "any", columns].argmax(axis=1)] = True
+        is_best = margins[:, columns].argmax(axis=1)[:, None] == np.arange(part.shape[1])
+        part &= is_best | np.isin(kinds, ("some", "any"))[:, None]
+        part |= is_best & np.isin(kinds, ("one", "some"))[:, None]
         part[~applies[:, g] | (group.optional & (likeliest != g))] = False
     return chosen

@@ -9,6 +9,7 @@ from role_slu.transcripts.checks.repeated_rows import REPEATED_SHARE
 
 WARNING = "Warning:"
 FEW_DIALOGUES = 10
+NEARLY_PERFECT, TELLING_GAIN = 0.98, 0.03  # in F1
 MOST_NAMED = 3  # dialogues in a warning
 
 
@@ -57,12 +58,26 @@ def caveats(results: dict[str, Any]) -> list[str]:
             "before. If each coder has a row, the history holds the answer, and the scores are too "
             "high. Keep one row for each utterance."
         )
+    if _given_away(results["understanding"]):
+        notes.append(
+            f"{WARNING} with its features the model is almost never wrong, so one of them probably "
+            "gives the label away. If new rows won't have that column, trust only the score "
+            "without features, and train without it."
+        )
     for group, labels in results["unseen_labels"].items():
         named = some_of([f"{isolated(label)} ({rows:,})" for label, rows in labels.items()])
         notes.append(
             f"Labels in {isolated(repr(group))} that training never saw count as misses: {named}."
         )
     return notes
+
+
+def _given_away(scores: dict[str, Any] | None) -> bool:
+    """Whether a feature column, or the model that reads it, is nearly perfect where text is not."""
+    if not scores or not (from_text := scores.get("without_features")):
+        return False
+    best = max(scores["f1"], best_baseline(scores)["f1"])
+    return best >= NEARLY_PERFECT and best - from_text["f1"] >= TELLING_GAIN
 
 
 def without_dialogue_names(results: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What a label rests on, as text and as HTML."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from role_slu.pages.html import render
@@ -11,8 +12,8 @@ SHADED, TELLING, NUMBERED = 0.01, 0.03, 0.05  # the least effects that a page ma
 NEAR = 3  # the earlier utterances that are always shown
 MOST_LISTED = 8
 LEGEND = (
-    "An effect is how many points of probability the label loses when that word or earlier "
-    "utterance is left out. A negative one speaks against the label."
+    "An effect is how many points of probability the label loses when that word, earlier "
+    "utterance or feature is left out. A negative one speaks against the label."
 )
 
 
@@ -31,6 +32,8 @@ class Reason:
     word_effects: list[float]
     earlier: list[tuple[str, str]]  # speaker and text, oldest first
     earlier_effects: list[float]
+    features: Sequence[tuple[str, str]] = ()  # name and value
+    feature_effects: Sequence[float] = ()
 
     @property
     def title(self) -> str:
@@ -48,7 +51,8 @@ class Reason:
 
     @property
     def strongest(self) -> float:
-        return max(map(abs, [*self.word_effects, *self.earlier_effects]), default=0.0)
+        effects = [*self.word_effects, *self.earlier_effects, *self.feature_effects]
+        return max(map(abs, effects), default=0.0)
 
     @property
     def has_effects(self) -> bool:
@@ -87,7 +91,11 @@ class Reason:
             (effect, [f"{len(self.earlier) - n} back", points(effect), _line(*self.earlier[n])])
             for n, effect in enumerate(self.earlier_effects)
         ]
-        sections = [_strongest(words), _strongest(earlier)]
+        features = [
+            (effect, ["feature", points(effect), _line(*feature)])
+            for feature, effect in zip(self.features, self.feature_effects, strict=True)
+        ]
+        sections = [_strongest(words), _strongest(earlier), _strongest(features)]
         return Table(self.title, ["left out", "effect", ""], sections, words=1)
 
 

@@ -13,6 +13,8 @@ MEANINGS = {
     PARENTS: "The same answers, counted by their broader codes",
     "next_action": "Next action is the label of an utterance, foreseen before it is said.",
 }
+# The same model is also scored with something left out of its input.
+VARIANTS = {"bare": "punctuation or case", "without_features": "features"}
 TIERS = ("understanding", PARENTS)
 
 
@@ -41,9 +43,10 @@ def _headline(task: str, scores: dict[str, Any]) -> Headline:
     mark = "*" * scores["uses_labels"]
     bars = [(f"this model{mark}", scores["f1"], True)]
     lines = [_against_best(scores)]
-    if bare := scores.get("bare"):
-        bars.append((f"without punctuation{mark}", bare["f1"], True))
-        lines.append(f"Without punctuation or case, F1 is {percent(bare['f1'])}{mark}.")
+    for name, lacking in VARIANTS.items():
+        if variant := scores.get(name):
+            bars.append((f"without {lacking}{mark}", variant["f1"], True))
+            lines.append(f"Without {lacking}, F1 is {percent(variant['f1'])}{mark}.")
     for found in sorted(scores["baselines"].values(), key=lambda found: -found["f1"]):
         bars.append((found["name"] + "*" * found["uses_labels"], found["f1"], False))
     interval = span(*scores["f1_interval"] or ())

@@ -9,7 +9,7 @@ from role_slu.pages.html import render
 from role_slu.pages.table import Table
 from role_slu.pages.text import escape_markdown, isolated, percent, printable, some_of, span
 from role_slu.scoring.report.notes import WARNING, caveats, interval_notes, not_beaten
-from role_slu.scoring.report.summary import PARENTS, TASK_NAMES, TIERS, headlines
+from role_slu.scoring.report.summary import PARENTS, TASK_NAMES, TIERS, VARIANTS, headlines
 
 FOOTNOTE = "* Reads the true labels of earlier utterances."
 GOOD, FAIR, FEWEST_ROWS = 0.8, 0.6, 20
@@ -189,7 +189,7 @@ def _score_table(task: str, overall: dict[str, Any]) -> Table:
     sections = [
         [
             row(f"{scope} ({scores['rows']:,}): model", scores),
-            *([row("  without punctuation", scores["bare"])] if "bare" in scores else []),
+            *(row(f"  without {VARIANTS[x]}", scores[x]) for x in VARIANTS if x in scores),
             *(row(f"  {found['name']}", found) for found in scores["baselines"].values()),
         ]
         for scope, scores in scopes

@@ -94,9 +94,10 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
 
 
 def require_named_columns(frame: pd.DataFrame, layout: Layout, earlier: Layout) -> None:
-    """A table may lack the id and order columns of an `earlier` layout, but not new ones."""
+    """A table may lack the id, order and feature columns of an `earlier` layout, but no others."""
     named, known = (
-        (*x.dialogue_columns, x.utterance_id, x.coder, x.order) for x in (layout, earlier)
+        (*x.dialogue_columns, x.utterance_id, x.coder, x.order, *x.features)
+        for x in (layout, earlier)
     )
     require_columns(frame, (name for name in named if name and name not in (*known, FILE_COLUMN)))
 

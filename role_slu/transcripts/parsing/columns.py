@@ -82,10 +82,19 @@ def read_column(frame: pd.DataFrame, name: str, layout: Layout) -> np.ndarray | 
     return None if cells is None else cells.to_numpy(zero_copy_only=False, writable=True)
 
 
+def read_features(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
+    """The cells of the feature columns, str [rows, columns]. A column that is missing is blank."""
+    features = np.full((len(frame), len(layout.features)), "", object)
+    for place, name in enumerate(layout.features):
+        if (cells := read_column(frame, name, layout)) is not None:
+            features[:, place] = cells
+    return features
+
+
 def other_columns(frame: pd.DataFrame, layout: Layout) -> list[int]:
-    """The positions of the user's columns that hold no id, speaker, text or labels."""
+    """The positions of the user's columns that hold no id, speaker, text, labels or features."""
     named = [*layout.dialogue_columns, layout.speaker, *layout.text_columns, *layout.label_columns]
-    taken = set(map(header_key, [*named, FILE_COLUMN, *review_columns.COLUMNS]))
+    taken = set(map(header_key, [*named, *layout.features, FILE_COLUMN, *review_columns.COLUMNS]))
     return [
         position
         for position, header in enumerate(frame.columns)

@@ -1,0 +1,100 @@
+"""Cells of numbers and categories, as a vector."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from role_slu.layers.unicode_forms import decomposed
+
+NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
+FURTHEST = 4.0  # so that one wild number can't outweigh the text
+
+
+@keras.saving.register_keras_serializable(package="role_slu")
+class FeatureEncoder(keras.layers.Layer):
+    """Turns a row's extra cells into one vector, in which an unknown cell is all zeros.
+
+    Each column gives first a 1 if its cell is known. A number x then gives
+
+        asinh((x - centre) / spread)
+
+    and a column of categories gives a 1 for each category in the cell. A blank cell, a new category
+    and text in place of a number are all unknown. Case and Unicode forms don't matter.
+
+    Args:
+        columns: For each column, a dict with either `centre` and `spread`, or `categories`: a
+            list that has, for each category, the list of its spellings. A semicolon joins several
+            categories in one cell, and so does the dict's `separator`, if it has one.
+
+    Shapes:
+        Strings `[utterances, columns]`, and optionally the `rows` `[n]` to read, to `[n, size]`.
+
+    Example:
+        >>> columns = [{"centre": 0.0, "spread": 1.0}, {"categories": [["low"], ["high"]]}]
+        >>> FeatureEncoder(columns)(tf.constant([["", "High"]])).numpy().tolist()
+        [[0.0, 0.0, 1.0, 0.0, 1.0]]
+    """
+
+    def __init__(self, columns: Sequence[Mapping[str, Any]], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._columns = lambda: list(columns)  # Keras would track each list inside them
+        self.tables = [_table(x["categories"]) if x.get("categories") else None for x in columns]
+        self.size = sum(1 + len(x["categories"]) if "categories" in x else 2 for x in columns)
+        self.built = True
+
+    def call(self, cells: tf.Tensor, rows: tf.Tensor | None = None) -> tf.Tensor:
+        cells = cells if rows is None else tf.gather(cells, rows)
+        parts = []
+        for place, (column, table) in enumerate(zip(self._columns(), self.tables, strict=True)):
+            if "categories" in column:
+                folded = _folded(cells[:, place], column.get("separator", ";"))
+                parts += _categories(folded, table, len(column["categories"]))
+            else:
+                parts += _numbers(cells[:, place], column["centre"], column["spread"])
+        return tf.ensure_shape(tf.concat(parts, axis=1), (None, self.size))
+
+    def compute_output_spec(self, cells: Any, rows: Any = None) -> keras.KerasTensor:
+        return keras.KerasTensor(((cells if rows is None else rows).shape[0], self.size))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"columns": self._columns()}
+
+
+def _folded(cells: tf.Tensor, separator: str = ";") -> tf.Tensor:
+    """In lower case, with single spaces and bare semicolons. `[1]` and `1.0` become `1`."""
+    cells = tf.strings.regex_replace(cells, rf"\Q{separator}\E", ";")
+    cells = tf.strings.regex_replace(decomposed(cells), r"[\pZ\s]+", " ")
+    cells = tf.strings.regex_replace(tf.strings.strip(cells), " ?; ?", ";")
+    plain = r"^\[([^;]+)\]$|^(-?\d+)\.0+$"
+    return tf.strings.regex_replace(tf.strings.lower(cells, "utf-8"), plain, r"\1\2")
+
+
+def _table(categories: Sequence[Sequence[str]]) -> tf.lookup.StaticHashTable:
+    spellings = [spelling for category in categories for spelling in category]
+    places = [place for place, category in enumerate(categories) for _ in category]
+    pairs = dict(zip(_folded(tf.constant(spellings)).numpy(), places, strict=True))
+    entries = tf.lookup.KeyValueTensorInitializer(list(pairs), list(pairs.values()))
+    return tf.lookup.StaticHashTable(entries, -1)
+
+
+def _categories(
+    cells: tf.Tensor, table: tf.lookup.StaticHashTable | None, size: int
+) -> list[tf.Tensor]:
+    if table is None:
+        return [tf.zeros((tf.size(cells), 1))]
+    places, values, _ = tf.raw_ops.StringSplitV2(input=cells, sep=";")
+    category = tf.cast(table.lookup(values), tf.int64)
+    slots = tf.where(category >= 0, places[:, 0] * size + category, -1)  # a sum skips -1
+    counts = tf.math.unsorted_segment_sum(tf.ones(tf.shape(slots)), slots, tf.size(cells) * size)
+    present = tf.minimum(tf.reshape(counts, (-1, size)), 1.0)
+    return [tf.reduce_max(present, axis=1, keepdims=True), present]
+
+
+def _numbers(cells: tf.Tensor, centre: float, spread: float) -> list[tf.Tensor]:
+    cells = tf.strings.regex_replace(tf.strings.lower(tf.strings.strip(cells)), ",", ".")
+    known = tf.strings.regex_full_match(cells, NUMBER)
+    numbers = tf.strings.to_number(tf.where(known, cells, repr(centre)), tf.float64)
+    scaled = tf.clip_by_value(tf.asinh((numbers - centre) / spread), -FURTHEST, FURTHEST)
+    return [tf.cast(x, tf.float32)[:, None] for x in (known, scaled)]

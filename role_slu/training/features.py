@@ -1,0 +1,112 @@
+"""What a model keeps of its feature columns, and how they are hidden in training."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from role_slu.config import Config
+from role_slu.errors import InputError
+from role_slu.plumbing.console import note, warn
+from role_slu.privacy.conversations import FEWEST_CONVERSATIONS, conversations, said_by_few
+from role_slu.transcripts import Corpus, Schema
+from role_slu.transcripts.cells import listing, objects
+from role_slu.transcripts.codebook import fine_codes
+from role_slu.transcripts.features import Feature
+from role_slu.transcripts.names import caseless, header_key, name_key
+
+ALL_HIDDEN, ONE_HIDDEN = 0.5, 0.2  # the shares of rows without any feature, and of other cells
+
+
+def with_usable_features(
+    schema: Schema, corpus: Corpus, config: Config, earlier: Schema | None
+) -> Schema:
+    """The schema without rare categories, which may be private, and with an earlier model's.
+
+    Raises:
+        InputError: If the network can't read features, or a feature is a label column.
+    """
+    if not schema.features:
+        return schema
+    if config.context == "blstm":
+        raise InputError("The papers' networks read no features. Leave out the preset.")
+    label_columns = set(map(header_key, config.label_columns))
+    if both := [x.name for x in schema.features if header_key(x.name) in label_columns]:
+        raise InputError(f"{listing(both)} is a label column, so it can't be a feature too.")
+
+    schema, conversation = _with_codebook_labels(schema, corpus, config), conversations(corpus)
+    inherited = {header_key(x.name): x for x in (earlier.features if earlier else ())}
+    features = []
+    for feature, cells in zip(schema.features, corpus.features.T, strict=True):
+        feature = _without_labels(feature, schema)
+        if feature.categories and config.rare_words != "keep":
+            feature = _without_rare_categories(feature, cells, conversation)
+        if old := inherited.get(header_key(feature.name)):
+            feature = _continued(old, feature)
+        if feature.kind == "categories" and not feature.categories:
+            warn(f"The feature {feature.name!r} has no value to learn from, so it has no effect.")
+        features.append(feature)
+    note(f"The model reads these features: {', '.join(f'{x.name} ({x.kind})' for x in features)}.")
+    return replace(schema, features=tuple(features))
+
+
+def _with_codebook_labels(schema: Schema, corpus: Corpus, config: Config) -> Schema:
+    """A column of labels may name a code that no labelled row has yet, so the model gets it."""
+    named: set[str] = set()
+    for feature, cells in zip(schema.features, corpus.features.T, strict=True):
+        named.update(feature.count_values(cells) if feature.kind == "labels" else ())
+    groups = []
+    for group in schema.groups:
+        labels = {name_key(label): label for label in group.labels}
+        if not named.isdisjoint(labels):
+            columns = {header_key(group.name), *([""] if len(schema.groups) == 1 else ())}
+            renamed = set(map(name_key, config.label_map_of(group.name)))
+            for code in fine_codes(config.codebook):
+                if header_key(code["column"]) in columns and name_key(code["label"]) not in renamed:
+                    labels.setdefault(name_key(code["label"]), code["label"])
+        groups.append(replace(group, labels=tuple(sorted(labels.values(), key=caseless))))
+    return replace(schema, groups=tuple(groups))
+
+
+def _without_labels(feature: Feature, schema: Schema) -> Feature:
+    """Some of a column's categories may have become labels since it was read."""
+    if feature.kind != "labels":
+        return feature
+    labels = set(map(name_key, schema.labels))
+    if others := tuple(value for value in feature.categories if value not in labels):
+        note(
+            f"The feature {feature.name!r} also has {listing(others, 5)}, which no labelled row "
+            "has. If those are labels that the model should give, list them in a --codebook."
+        )
+    return replace(feature, categories=others)
+
+
+def _without_rare_categories(
+    feature: Feature, cells: np.ndarray, conversation: np.ndarray
+) -> Feature:
+    by_row = [feature.values_of(cell) for cell in cells]
+    values = objects(value for row in by_row for value in row)
+    rare = set(values[said_by_few(values, np.repeat(conversation, list(map(len, by_row))))])
+    kept = tuple(category for category in feature.categories if category not in rare)
+    if lost := len(feature.categories) - len(kept):
+        note(
+            f"{lost:,} value(s) of {feature.name!r} occur in fewer than {FEWEST_CONVERSATIONS} "
+            "conversations. They may be private, so the model reads them as unknown and doesn't "
+            "store them. To keep them, use --rare-words keep."
+        )
+    return replace(feature, categories=kept)
+
+
+def _continued(old: Feature, new: Feature) -> Feature:
+    """The earlier model's weights are for its own scale and categories."""
+    if "numbers" in (old.kind, new.kind):
+        return old if old.kind == new.kind else new
+    kind = old.kind if old.kind == "labels" else new.kind
+    return replace(new, kind=kind, categories=tuple(sorted({*old.categories, *new.categories})))
+
+
+def partly_hidden(features: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A copy with blanks at random, so that one model learns to work with and without features."""
+    hidden = random.random((len(features), 1)) < ALL_HIDDEN
+    if features.shape[1] > 1:
+        hidden = hidden | (random.random(features.shape) < ONE_HIDDEN)
+    return np.where(hidden, "", features)

@@ -1,0 +1,135 @@
+"""The columns that a model reads beside the text: numbers, categories or predicted labels."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from role_slu.errors import InputError
+from role_slu.layout import Layout
+from role_slu.transcripts.cells import listing, matching, text_array
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.group import Group
+from role_slu.transcripts.names import name_key
+
+# These are RE2 patterns, so that a table and a request to the export are judged alike.
+NUMBER = r"^\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*$"
+AMBIGUOUS_NUMBER = r"^\s*[-+]?[1-9]\d{0,2},\d{3}\s*$"  # is 1,250 above a thousand, or below two?
+NO_NUMBER = r"(?i)^\s*(|-|\.|na|n/a|#n/a|<na>|nan|null|none)\s*$"
+
+MOST_CATEGORIES = 200  # of one column, besides the names of labels
+LARGEST = 1e30  # of a number, so that sums of them stay finite
+MOST_CELLS = 0.8  # a column is of a kind if this share of its filled cells is
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column.
+
+    Attributes:
+        kind: A column of `labels` is one of categories, some of which are the model's labels.
+        categories: The values that the model knows, besides its labels, each as its `name_key`.
+        label_map: Pairs of another spelling and the label that it stands for.
+        separator: What joins several categories in a cell, as a semicolon also does.
+        centre, spread: The median and the interquartile range of a column of numbers.
+    """
+
+    name: str
+    kind: Literal["numbers", "categories", "labels"]
+    categories: tuple[str, ...] = ()
+    label_map: tuple[tuple[str, str], ...] = ()
+    separator: str = ";"
+    centre: float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Feature":
+        pairs = tuple(map(tuple, saved["label_map"]))
+        return cls(**saved | {"categories": tuple(saved["categories"]), "label_map": pairs})
+
+    def known_values(self, labels: Iterable[str]) -> list[str]:
+        """Every category that a model with these labels knows."""
+        own = map(name_key, labels) if self.kind == "labels" else ()
+        return list(dict.fromkeys([*own, *self.categories]))
+
+    def values_of(self, cell: str) -> list[str]:
+        """The categories in a cell, each as its `name_key`."""
+        values, renamed = cell.replace(self.separator, ";").split(";"), dict(self.label_map)
+        return [renamed.get(key, key) for key in map(name_key, values) if key]
+
+    def count_values(self, cells: np.ndarray) -> Counter[str]:
+        """How many of the cells have each category."""
+        counts: Counter[str] = Counter()
+        for cell, count in Counter(cells).items():
+            counts.update(dict.fromkeys(self.values_of(cell), count))
+        return counts
+
+
+def learn_features(corpus: Corpus, groups: Sequence[Group], layout: Layout) -> tuple[Feature, ...]:
+    """Describes each feature column of a training table."""
+    labels = {name_key(label) for group in groups for label in group.labels}
+    pairs = (pair for group in groups for pair in layout.label_map_of(group.name).items())
+    renamed = {name_key(old): name_key(new) for old, new in pairs if name_key(new) in labels}
+    features = []
+    for name, cells in zip(layout.features, corpus.features.T, strict=True):
+        feature = Feature(name, "labels", (), tuple(renamed.items()), layout.label_separator)
+        counts, arrow = feature.count_values(cells), text_array(cells)
+        naming_labels = sum(counts[label] for label in labels)
+        is_number = matching(arrow, NUMBER)
+        most = MOST_CELLS * (~matching(arrow, NO_NUMBER)).sum()
+        # Labels may be numbered, and then a column of those numbers is not a measurement.
+        if is_number.sum() >= most > naming_labels:
+            features.append(_of_numbers(name, cells[is_number]))
+            continue
+        others = [value for value, _ in counts.most_common() if value not in labels]
+        feature = replace(feature, categories=tuple(sorted(others[:MOST_CATEGORIES])))
+        if not naming_labels:
+            feature = replace(feature, kind="categories", label_map=())
+        features.append(feature)
+    check_numbers(corpus, features)
+    return tuple(features)
+
+
+def _of_numbers(name: str, cells: np.ndarray) -> Feature:
+    """The centre and the spread are rounded, so that a saved model holds no one's own number."""
+    numbers = np.array([float(cell.replace(",", ".")) for cell in cells]).clip(-LARGEST, LARGEST)
+    low, median, high = np.percentile(numbers, [25, 50, 75])
+    spread = (high - low) or np.abs(numbers - median).mean() or 1
+    spread = float(f"{spread:.2g}")
+    return Feature(name, "numbers", centre=round(float(median) / spread, 1) * spread, spread=spread)
+
+
+def new_categories(corpus: Corpus, features: Sequence[Feature], labels: Sequence[str]) -> Counter:
+    """How often the corpus has each pair of a column and a category that the model doesn't know."""
+    found: Counter[tuple[str, str]] = Counter()
+    for feature, cells in zip(features, corpus.features.T, strict=False):
+        if feature.kind != "numbers":
+            known = set(feature.known_values(labels))
+            counts = feature.count_values(cells)
+            found.update({(feature.name, x): counts[x] for x in counts.keys() - known})
+    return found
+
+
+def new_categories_note(found: Counter) -> str:
+    examples = [f"{column}: {value}" for (column, value), _ in found.most_common()]
+    return (
+        f"{found.total():,} feature value(s) are not among those that the model learned, and were "
+        f"read as unknown: {listing(examples, 5)}."
+    )
+
+
+def check_numbers(corpus: Corpus, features: Sequence[Feature]) -> None:
+    """Raises `InputError` for the first cell that should be a number and isn't."""
+    for feature, cells in zip(features, corpus.features.T, strict=False):
+        if feature.kind != "numbers":
+            continue
+        arrow = text_array(cells)
+        readable = matching(arrow, NUMBER) & ~matching(arrow, AMBIGUOUS_NUMBER)
+        if len(wrong := np.flatnonzero(~readable & ~matching(arrow, NO_NUMBER))):
+            raise InputError(
+                f"{corpus.where(wrong[0])}: {listing([cells[wrong[0]]])} in the feature column "
+                f"{feature.name!r} can't be read as a number. Write it as 1250 or 1.25, with no "
+                "unit and no sign for thousands, or leave the cell blank if it is unknown."
+            )
