@@ -17,6 +17,5 @@ from .schema import Schema as Schema
 from .to_corpus import parse as parse
 from .words import MAX_WORDS as MAX_WORDS
 from .words import count_cut as count_cut
-from .write.table import check_not_input as check_not_input
 from .write.table import check_output as check_output
 from .write.table import write_table as write_table

@@ -61,14 +61,11 @@ def write_table(
                 _write_delimited(chunks, stream, "," if suffix == ".csv" else "\t", verbatim)
 
 
-def check_output(
-    path: str | Path | None, inputs: Iterable[str | Path] = (), overwrite: bool = False
-) -> None:
+def check_output(path: str | Path | None, *, overwrite: bool = False) -> None:
     """Refuse, before any work is done, a path that `write_table` can't or shouldn't write."""
     if path is not None:
-        check_not_input(path, inputs)
-        _format_of(path)
         check_writable_file(user_path(path))
+        _format_of(path)
         if not overwrite and _is_coders_workbook(user_path(path)):
             raise InputError(
                 f"{path} is a coder's workbook, and may hold their work. Choose another name, or "
@@ -82,21 +79,6 @@ def _is_coders_workbook(path: Path) -> bool:
     with suppress(CalamineError), CalamineWorkbook.from_path(path) as book:
         return SHEET_NAME in book.sheet_names
     return False
-
-
-def check_not_input(path: str | Path, inputs: Iterable[str | Path]) -> None:
-    """Refuse an output file, of any kind, that is a folder, an input, or in an input folder."""
-    output = user_path(path)
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Give the name of a file to write.")
-    for source in map(user_path, inputs):
-        if output.exists() and source.is_file() and output.samefile(source):
-            raise InputError(f"{output} is also an input file. Choose another name for the output.")
-        if source.is_dir() and output.resolve().is_relative_to(source.resolve()):
-            raise InputError(
-                f"{output} is in the input folder {source}, whose files are all read as "
-                "transcripts. Write the output elsewhere."
-            )
 
 
 def _format_of(path: str | Path) -> str:

@@ -124,17 +124,14 @@ def test_only_what_a_spreadsheet_would_run_is_guarded(tmp_path, suffix):
 def test_outputs_that_are_refused_early(tmp_path):
     source = tmp_path / "in.csv"
     source.touch()
-    (tmp_path / "link.csv").symlink_to(source)
-    for path, inputs, message in [
-        (tmp_path / "link.csv", [source], "also an input"),
-        (tmp_path / "out.csv", [tmp_path], "in the input folder"),
-        (tmp_path / "out.doc", [source], r"\.xlsx"),
-        (tmp_path, [source], "is a folder"),
-        (source / "out.csv", [], "is a file, so"),
+    for path, message in [
+        (tmp_path / "out.doc", r"\.xlsx"),
+        (tmp_path, "is a folder"),
+        (source / "out.csv", "is a file, so"),
     ]:
         with pytest.raises(InputError, match=message):
-            check_output(path, inputs)
-    check_output(tmp_path / "out.csv", [source])
+            check_output(path)
+    check_output(tmp_path / "out.csv")
 
 
 FAILURES = [
