@@ -126,4 +126,4 @@ def write(name: str, frame: pd.DataFrame, config: Config, ratios: list[str]) -> 
 codes = [(label, f"تعريف {label}.", parent) for parent, own in ACTS.items() for label in own]
 codebook = pd.DataFrame(codes, columns=["label", "definition", "parent"])
 write("tour", tour(), Config(labels=["labels", "length"]), ["other/long"])
-write("meeting", meetings(), Config(speakers="people", codebook=codebook), ["موافقة/رفض"])
+write("meeting", meetings(), Config(speakers="people", codebook=codebook), ["سؤال/(سؤال+جواب)"])

@@ -57,3 +57,11 @@ def test_a_tall_plot_comes_in_parts_with_the_same_axis_and_legend():
     ratios = analysis.ratios[analysis.ratios["level"] != "dialogue"]
     drawn = [x.get_xdata()[0] for axes in plot_ratios(ratios, grouping).axes for x in axes.lines]
     assert drawn == ratios["estimate"].tolist()
+
+
+def test_the_page_plots_each_tier_and_a_timeline_has_only_the_labels():
+    codes = [{"label": x, "parent": "exchange", "definition": ""} for x in ("ask", "tell")]
+    analysis = StandIn.of(codebook=codes).analyse(simulated(2))
+    assert sorted(Timeline.of(analysis.tally, 0).labels) == ["ask", "tell", "thank"]
+    page = analysis._repr_html_()
+    assert page.count('alt="Rates of the parents') == page.count('alt="Rates of the labels') == 2

@@ -13,7 +13,6 @@ from role_slu.analysis.counts.plots import plot_rates_in_parts, plot_ratios
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.counts.timelines import Timeline, speaker_colours
 from role_slu.pages import html
-from role_slu.transcripts.parents import Parents
 
 MOST_DIALOGUES, NOTEBOOK_DIALOGUES, MOST_ROLES = 12, 2, 8
 STEPS = 1000  # across a timeline
@@ -32,12 +31,12 @@ def as_html(analysis: Findings, whole_page: bool) -> str:
         headline=summary.headline(analysis),
         method=summary.METHOD,
         notes=summary.notes(analysis),
-        rates=_rates(analysis, totals[totals["role"].isin(roles[1:] or roles)], None),
+        rates=_rates(tally, totals[totals["role"].isin(roles[1:] or roles)], None),
         most_roles=MOST_ROLES,
         role_count=len(roles[1:] or roles),
         totals=[summary.totals(totals, role) for role in (roles if len(roles) > 2 else roles[:1])],
         by=None if tally.grouping is None else tally.grouping.name,
-        compared=[] if comparison is None else _rates(analysis, comparison, tally.grouping),
+        compared=[] if comparison is None else _rates(tally, comparison, tally.grouping),
         differences=summary.differences(analysis),
         ratio_plots=_ratios(analysis),
         ratios=summary.ratios(analysis),
@@ -45,21 +44,19 @@ def as_html(analysis: Findings, whole_page: bool) -> str:
         transitions=summary.commonest_transitions(analysis),
         odds_ratios=summary.strongest_transitions(analysis),
         agreement=summary.agreement(analysis, by_label=True),
+        about_agreement=summary.AGREEMENT,
         codebook=analysis.manifest.config.codebook,
         dialogues=_dialogues(tally, MOST_DIALOGUES if whole_page else NOTEBOOK_DIALOGUES),
         dialogue_count=len(tally.dialogues),
     )
 
 
-def _rates(
-    analysis: Findings, table: pd.DataFrame, grouping: pd.Series | None
-) -> list[tuple[str, str]]:
+def _rates(tally: Tally, table: pd.DataFrame, grouping: pd.Series | None) -> list[tuple[str, str]]:
     """Plots for each of the roles with the most rows: of any parents, and then of the labels."""
-    manifest = analysis.manifest
-    broad = Parents(manifest.config.codebook, manifest.schema).schema.groups
+    broad = [tally.schema.groups[g].name for g in np.unique(tally.group_of[tally.is_parent])]
     largest = table.groupby("role")["rows"].max().nlargest(MOST_ROLES).index
     table = table[table["role"].isin(largest)]
-    is_parent, plots = table["group"].isin([group.name for group in broad]), []
+    is_parent, plots = table["group"].isin(broad), []
     for tier, own in (("parents", table[is_parent]), ("labels", table[~is_parent])):
         for role, rows in own.groupby("role", sort=False):
             parts = plot_rates_in_parts(rows, grouping, TALLEST, subtitle=tier if broad else "")

@@ -31,6 +31,8 @@ class Timeline:
         colours = speaker_colours(tally) if colours is None else colours
         axis, start, end = _times(tally, said)
         turn, label = tally.tags[rows].nonzero()
+        fine = ~tally.is_parent[label]
+        turn, label = turn[fine], label[fine]
         marks = pd.DataFrame(label_columns(tally, label)).assign(
             colour=colours[said["speaker"]][turn], start=start[turn], end=end[turn]
         )
@@ -70,7 +72,7 @@ def _times(tally: Tally, said: pd.DataFrame) -> tuple[str, np.ndarray, np.ndarra
     start = start - start.min()
     timed = tally.utterances[tally.utterances["time"] > 0]
     pace = (timed["words"] / timed["time"]).median()
-    if not (getattr(tally, "clock_times", False) or SPEECH[0] <= pace <= SPEECH[1]):
+    if not (tally.clock_times or SPEECH[0] <= pace <= SPEECH[1]):
         return "time, in the table's unit", start, start + length
     unit, seconds = ("minutes", 60) if start.max() > MOST_SECONDS else ("seconds", 1)
     return f"time, in {unit}", start / seconds, (start + length) / seconds
