@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from role_slu.transcripts import check_output, write_table
 
-    check_output(args.output, args.files, args.overwrite)
+    check_output(args.output, overwrite=args.overwrite)
     tagger = load_tagger(args)
     if tagger.config.reads_labels:
         note("This model reads the true labels of earlier rows, wherever the table has them.")
