@@ -61,3 +61,13 @@ def dotted_heads(name: str) -> list[str]:
     """The columns that may hold `a.b.c`, the most exact first: `a.b.c`, `a.b` and `a`."""
     parts = str(name).split(".")
     return [".".join(parts[:end]) for end in range(len(parts), 0, -1)]
+
+
+def bare_name(header: str) -> str:
+    """A header's letters and digits in lower case, so that `Line #` is `line`."""
+    return re.sub(r"[\W_]+", "", header.lower())
+
+
+def is_id_name(header: str) -> bool:
+    """Whether a header calls its column an id, as `ticket_id` and `Index` do, or is blank."""
+    return bool(re.search(r"(\b|_)(?i:id|key|ref|index|row)$|[a-z]I[dD]$|^$|^Unnamed: ", header))

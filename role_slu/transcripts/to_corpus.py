@@ -8,13 +8,14 @@ import pandas as pd
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.checks.blank_speakers import require_speakers
+from role_slu.transcripts.checks.blank_speakers import with_blanks_noted
 from role_slu.transcripts.checks.missing_columns import require_labels, require_talk_columns
-from role_slu.transcripts.checks.not_talk import not_talk, unread_replies
+from role_slu.transcripts.checks.not_talk import lone_speaker, not_talk
+from role_slu.transcripts.checks.order_columns import order_columns
 from role_slu.transcripts.checks.out_of_order import out_of_order
 from role_slu.transcripts.checks.repeated_rows import outvoted_codes
 from role_slu.transcripts.checks.unsortable import sure_order
-from role_slu.transcripts.checks.wrong_ids import hidden_id, reused_id
+from role_slu.transcripts.checks.wrong_ids import IdCheck
 from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.origin import NAME_COLUMN, Locator, name_of, options_of
@@ -98,19 +99,21 @@ def examined(
     corpus = _without_prompts(corpus, chunk, layout, before)
     stops: list[str | None] = []
     if len(corpus):
-        require_speakers(corpus, layout, whole=not before)
+        corpus = with_blanks_noted(corpus, layout, judged=chunk.place is None)
         if layout.blank_speakers == "same":
             corpus = fill_blanks(corpus, before)
         if table is frame:
             stops.append(outvoted_codes(frame, corpus, layout))
         corpus = merge_coders(corpus, frame, layout)
         corpus, ordered = _in_spoken_order(corpus, chunk, layout)
-        corpus = with_roles(corpus, layout, before)
+        as_named, corpus = corpus, with_roles(corpus, layout, before)
         if (names := read_column(frame, NAME_COLUMN, layout)) is not None:
             names = names[corpus.row]
             corpus = replace(corpus, name=np.where(names == "", corpus.name, names))
         if table is frame:
-            stops.append(_stop(frame, corpus, ordered, stated, whole=not before))
+            # A misread also looks like wrong ids, and wrong ids also look like a wrong order.
+            misread = None if before else _misread(frame, corpus, stated)
+            stops.append(misread or _misplaced(frame, as_named, ordered, layout, not before))
     if to_join.any():
         corpus = with_answers(corpus, rows.take(to_join), frame, layout, read_labels)
     if read_labels and chunk.total_rows in (None, len(chunk)):  # only a whole table shows copies
@@ -180,30 +183,24 @@ def _in_spoken_order(corpus: Corpus, chunk: Chunk, layout: Layout) -> tuple[Corp
     return corpus, ordered
 
 
-def _stop(
-    frame: pd.DataFrame, corpus: Corpus, ordered: np.ndarray, stated: Layout, whole: bool
-) -> str | None:
-    """The first reason to stop. A misread, wrong ids and wrong order each look like the next too.
-
-    Of a table that is not `whole`, only the order can be judged.
-    """
+def _misread(frame: pd.DataFrame, corpus: Corpus, stated: Layout) -> str | None:
     layout = with_usual_names(frame, stated)
-    ids = next(iter(id_columns(frame, layout)), ())
-    guessed = {x for x in ("speaker", "text") if getattr(layout, x) != getattr(stated, x)}
+    stop = lone_speaker(corpus, map(str, frame.columns), layout, layout.speaker != stated.speaker)
+    return stop or not_talk(corpus, layout, has_ids=any(id_columns(frame, layout)))
+
+
+def _misplaced(
+    frame: pd.DataFrame, corpus: Corpus, ordered: np.ndarray, layout: Layout, whole: bool
+) -> str | None:
+    """Why to stop for ids or order. Of a table that is not `whole`, only the order is judged."""
+    if ordered.any() and not ordered.all():  # the dialogues that --order left as they were
+        corpus = corpus.take(~ordered)
     others = other_cells(frame, layout, corpus.row)
-    stop = None
-    if whole:
-        stop = (
-            unread_replies(corpus, others, layout)
-            or not_talk(corpus, layout, bool(ids), guessed)
-            or hidden_id(corpus, others, ids, layout)
-        )
+    columns = order_columns(corpus, others)
+    ids = IdCheck(corpus, next(iter(id_columns(frame, layout)), ()), others, columns)
+    stop = ids.hidden_id(layout) if whole else None
     if stop or layout.keep_order or ordered.all():
         return stop
-    rest = corpus.take(~ordered) if ordered.any() else corpus
-    stop = out_of_order(
-        rest, other_cells(frame, layout, rest.row) if ordered.any() else others, ids
-    )
-    if whole and not layout.order:
-        stop = stop or reused_id(corpus, others, ids, frame.index[corpus.row])
-    return stop
+    if not whole or layout.order:
+        return out_of_order(corpus, columns)
+    return ids.restart() or out_of_order(corpus, columns) or ids.reused_ids()

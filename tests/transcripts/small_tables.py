@@ -48,7 +48,9 @@ def first_advice(frame, **options):
     """The first run of options that training's stop says to use, as arguments for Python."""
     with pytest.raises(InputError) as stop:
         trained(frame, **options)
-    option = r"--([a-z-]+)(?: '([^']*)'| (same|unknown|union|vote|one|alternate)\b)?"
+    option = (
+        r'--([a-z-]+)(?: "([^"]*)"| (?!(?:if|to|for|or|with)\b)(?!--)([^\s,]*[^\s,.]|\S(?=,)))?'
+    )
     advice = re.search(rf"(?:[Uu]se|Try) ((?:{option} ?)+)", str(stop.value))
     found = {}
     for name, quoted, bare in re.findall(option, advice[1]):

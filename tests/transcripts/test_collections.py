@@ -43,7 +43,7 @@ def test_every_bad_file_is_listed_and_the_rest_reported(tmp_path, capsys):
 
 def test_one_run_shows_every_doubt(tmp_path, capsys):
     frame = calls().assign(turn=turns)[::-1]
-    frame.loc[3, ["speaker", "labels"]] = "", "ask|inform"
+    frame.loc[[3, 5], ["speaker", "labels"]] = "", "ask|inform"
     frame.to_csv(tmp_path / "a.csv", index=False)
     found = report(capsys, tmp_path, stops="(?s)--blank-speakers.*--order.*--label-separator")
     assert len(found["problems"]) == 3

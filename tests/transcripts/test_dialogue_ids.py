@@ -18,7 +18,7 @@ def test_usual_names_of_the_id(name):
 @pytest.mark.parametrize("name", ["ticket_id", "Gespräch"])
 def test_an_unknown_name_is_asked_about(name):
     frame = calls().rename(columns={"dialogue_id": name})
-    with pytest.raises(InputError, match=f"--dialogue '{name}'"):
+    with pytest.raises(InputError, match=f"--dialogue {name}"):
         read(frame)
     assert dialogues(read(frame, dialogue=name)) == CLEAN
     assert len(dialogues(read(frame, dialogue="transcript_file"))) == 1

@@ -71,7 +71,7 @@ def test_odd_names_stay_and_whole_numbers_are_one_label():
 )
 def test_any_joiner_stops(joiner):
     frame = calls()
-    frame.loc[3, "labels"] = f"ask{joiner}inform"
+    frame.loc[[3, 4], "labels"] = f"ask{joiner}inform", f"inform{joiner}ask"
     with pytest.raises(InputError, match=r"index 3: .*--label-separator"):
         trained(frame)
     assert trained(frame, **first_advice(frame))[1].groups[0].labels == ("ask", "inform")
@@ -83,10 +83,20 @@ def test_labels_of_several_words_on_lines_of_their_own():
     assert labels == ("give praise", "open question")
 
 
-@pytest.mark.parametrize("cells", [["a;b", "a,b"], ["a b", "c", "a b c"]], ids=str)
-def test_no_separator_is_advised_that_would_spoil_other_cells(cells):
+def test_no_separator_is_advised_that_would_spoil_other_cells():
     with pytest.raises(InputError, match="Write ';' between them"):
-        trained(with_cells(*cells))
+        trained(with_cells("a;b", "a,b"))
+
+
+@pytest.mark.parametrize("name", ["yes/no", "yes-no", "yes or no"])
+def test_one_name_that_is_made_of_two_labels_is_a_label(name, capsys):
+    assert trained(with_cells("yes", "no", name))[1].n_labels == 3
+    assert "is taken for one label" in capsys.readouterr().err
+
+
+def test_a_count_is_a_tick():
+    (cells,) = read(calls(1, 3).assign(ask=[2, 0, 1]), indicators="ask").labels.values()
+    assert cells.tolist() == [("ask",), (), ("ask",)]
 
 
 @pytest.mark.parametrize("mark", ".-_")

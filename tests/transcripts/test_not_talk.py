@@ -11,13 +11,9 @@ ROW, TALK = pd.Series(range(80)), calls()
 WORDS = np.array([f"word{number}" for number in range(400)])
 MISREAD = {
     "look like sentences": {"speaker": "Well, " + TALK["text"] + "?"},
-    "differ only by a number": {"speaker": (ROW % 5).astype(str) + " " + TALK["speaker"]},
-    "differ only by a number or a time": {
-        "speaker": np.where(ROW % 10 < 4, "AM - ", "PM - ") + TALK["speaker"]
-    },
     "hardly anybody speaks twice": {"speaker": TALK["speaker"] + " " + (ROW % 9).astype(str)},
-    "mostly speakers' names": {"text": TALK["speaker"]},
-    "mostly times": {"text": "[00:01:" + (ROW % 60).astype(str) + "]"},
+    "speakers' names": {"text": TALK["speaker"]},
+    "numbers, times": {"text": "[00:01:" + (ROW % 60).astype(str) + "]"},
     "repeat the last words": {
         "speaker": "host",
         "text": [" ".join(WORDS[3 * row : 3 * row + 6]) for row in ROW],
@@ -52,7 +48,12 @@ def test_real_speakers_pass(names):
     assert set(read(TALK.assign(speaker=np.resize(names, 80))).speaker) == set(names)
 
 
+def test_a_bot_may_ask_for_fields():
+    assert len(read(TALK.assign(text=["Your name:", "It is Ann."] * 40))) == 80
+
+
 def test_the_user_has_the_last_word():
+    assert len(read(TALK.assign(**MISREAD["numbers, times"]), speakers="roles")) == 80
     assert len(read(TALK.assign(**MISREAD["look like sentences"]), speakers="people")) == 80
     assert len(read(TALK.assign(**MISREAD["repeat the last words"]), allow_repeats=True)) == 80
 
@@ -65,7 +66,7 @@ def test_a_table_takes_the_usual_names(names, capsys):
 
 
 def test_a_usual_name_is_not_taken_where_it_holds_something_else():
-    with pytest.raises(InputError, match="'utterance' holds numbers"):
+    with pytest.raises(InputError, match="mostly numbers"):
         read(TALK.rename(columns={"text": "said"}).assign(utterance=turns(TALK)))
     with pytest.raises(InputError, match="'participant' was taken for the speakers"):
         read(TALK.rename(columns={"speaker": "who"}).assign(participant=ROW // 10))

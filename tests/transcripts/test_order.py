@@ -35,12 +35,12 @@ PLAIN = ("seconds", "decimal commas")  # without a telling name, these are like 
 
 
 @pytest.mark.parametrize("values", VALUES)
-@pytest.mark.parametrize("name", ["timestamp", "kiedy"])
+@pytest.mark.parametrize("name", ["timestamp", "generated_at"])
 def test_a_sorted_table_stops_whatever_the_column_is_called(values, name):
     frame = calls().assign(**{name: VALUES[values]})
     assert dialogues(read(frame)) == CLEAN
-    for how, sort in SORTED.items():
-        if how != "newest first" or name == "timestamp" or values not in PLAIN:
+    for sort in SORTED.values():
+        if name == "timestamp" or values not in PLAIN:
             assert advised(sort(frame)) == CLEAN
     assert dialogues(read(frame.sample(frac=1, random_state=0), order=name)) == CLEAN
 
@@ -91,7 +91,7 @@ def test_each_speaker_s_rows_together_need_no_column_to_be_noticed():
 
 def test_numbers_sorted_as_text_stop():
     frame = calls().assign(n=TURN.astype(str)).sort_values(["dialogue_id", "n"])
-    with pytest.raises(InputError, match="--order 'n'"):
+    with pytest.raises(InputError, match="--order n "):
         read(frame)
 
 
@@ -121,6 +121,12 @@ def test_keep_order_takes_the_rows_as_they_are():
         {"time": np.random.default_rng(0).uniform(0.5, 9, 80).round(2)},
         {"timestamp": WHEN.mask(TURN.isin([5, 9, 10]), WHEN[0] + pd.Timedelta(seconds=1))},
         {"day": (WHEN + pd.to_timedelta(TURN // 4, "D")).dt.date, "start": TURN % 4 * 600},
+        {"order": np.random.default_rng(0).integers(1, 9999, 80)},
+        {"sent": np.random.default_rng(0).integers(-1, 2, 80)},
+        {"edited": WHEN.sample(frac=1, random_state=0).to_numpy()},
+        {"last_login": np.resize(["2026-01-31 09:00", "2025-12-01 17:30"], 80)},
+        {"shelf": np.tile([4, 9, 1, 7, 2, 10, 5, 3, 8, 6], 8)},
+        {"timestamp": WHEN, "retries": 10 - TURN},
         {"closed_on": ["9999-12-31", "2026-01-31"] * 40},
     ],
     ids=lambda columns: [*columns][-1],

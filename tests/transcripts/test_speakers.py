@@ -32,8 +32,17 @@ def test_no_speaker_goes_on_from_another_dialogue():
 
 def test_a_gap_among_speakers_who_are_named_on_every_row_is_first_taken_as_unknown():
     frame = calls().assign(speaker=["agent", "agent", "caller", "agent", "caller"] * 16)
-    frame.loc[3, "speaker"] = ""
+    frame.loc[[3, 8], "speaker"] = ""
     assert first_advice(frame) == {"blank_speakers": "unknown"}
+
+
+@pytest.mark.parametrize(("rows", "text"), [(80, "Hello?"), (10, "[crosstalk]")])
+def test_a_rare_blank_or_a_remark_needs_no_option(rows, text):
+    frame = calls()[:rows].copy()
+    frame.loc[3, ["speaker", "text"]] = "", text
+    corpus = read(frame)
+    assert corpus.speaker[3] == ""
+    assert "unnamed" in corpus.notes[0]
 
 
 def test_a_diariser_s_gap_is_context_and_no_role():

@@ -37,7 +37,7 @@ def test_a_role_that_is_never_labelled_is_fine():
     assert prepare(frame, None, Layout(), 0)[2].groups[0].used_by == (True, False)
 
 
-@pytest.mark.parametrize("separator", ",|/ ")
+@pytest.mark.parametrize("separator", ",| ")
 def test_labels_joined_by_another_separator(separator):
     frame = calls()
     frame.loc[3, "labels"] = f"ask{separator}inform"

@@ -1,25 +1,34 @@
-"""Stop to ask what a blank speaker means."""
+"""Stop to ask what a blank speaker means, unless blanks are rare or have no speech."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from role_slu.errors import AmbiguityError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import matching, text_array
 from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.parsing.speakers import fill_blanks
 
+RARE = 0.02  # of the rows
+_REMARK = r"^(\[[^\]]*\]|\([^)]*\)|<[^>]*>)?\W*$"  # such as `[crosstalk]`, or nothing
 
-def require_speakers(corpus: Corpus, layout: Layout, whole: bool) -> None:
-    """`whole` is whether this is all of the table, or its first chunk."""
+
+def with_blanks_noted(corpus: Corpus, layout: Layout, judged: bool) -> Corpus:
+    """The corpus, with a note on unnamed rows. Only a table that is `judged` whole can stop."""
     blank = corpus.name == ""
     if layout.speakers == "alternate":  # it is for the dialogues that name nobody
         blank &= np.isin(corpus.dialogue, corpus.dialogue[~blank])
     if not blank.any() or layout.speakers == "one" or layout.blank_speakers != "auto":
-        return
-    if whole and blank.all():
-        raise AmbiguityError(
-            f"{corpus.where(0)}: no row has a speaker. {NO_SPEAKERS}", speakers="one"
-        )
+        return corpus
+    place = corpus.where(int(blank.argmax()))
+    found = f"{place}: the speaker is blank, as on {blank.sum():,} row(s) in all."
+    if judged and blank.all():
+        raise AmbiguityError(f"{place}: no row has a speaker. {NO_SPEAKERS}", speakers="one")
+    spoken = ~matching(text_array(corpus.text[blank]), _REMARK)
+    if not judged or spoken.sum() <= RARE * len(corpus):
+        return replace(corpus, notes=(*corpus.notes, f"{found} Those rows are unnamed."))
     cures = [
         "--blank-speakers same if a blank continues the speaker above",
         "--blank-speakers unknown if nobody knows who spoke",
@@ -28,8 +37,4 @@ def require_speakers(corpus: Corpus, layout: Layout, whole: bool) -> None:
     follows = ~blank & (corpus.previous >= 0) & ~corpus.changes(fill_blanks(corpus, {}).name)
     if follows.sum() >= blank.sum() / 4:
         cures.reverse()
-    raise AmbiguityError(
-        f"{corpus.where(int(blank.argmax()))}: the speaker is blank, as on {blank.sum():,} row(s) "
-        f"in all. Use {', or '.join(cures)}.",
-        blank_speakers="unknown",
-    )
+    raise AmbiguityError(f"{found} Use {', or '.join(cures)}.", blank_speakers="unknown")

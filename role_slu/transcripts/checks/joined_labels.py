@@ -1,46 +1,45 @@
-"""Stop where labels are joined by something other than the label separator."""
+"""Stop where labels are joined by something other than the label separator.
+
+A label is joined if it splits into labels that also stand alone. A mark that often belongs to a
+name, as in `yes/no`, must do so in two labels or more, and in most of those that have it.
+"""
 
 import re
-from collections import Counter
 
 import pandas as pd
 
 from role_slu.layout import Layout
-from role_slu.transcripts.cells import listing
+from role_slu.plumbing import console
+from role_slu.plumbing.quoting import quoted
+from role_slu.transcripts.cells import coded, listing
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.label_cells import LINE_BREAK
 
-SEPARATORS = (",", ";", "|")  # these seldom belong to a name
-IN_NAMES = ("_", "-", ".", ":", "^")  # these often do
-# Markup, which never belongs to a name: `<br>`, `[SEP]`, `\n`, or Excel's `_x000D_`.
-_MARKUP = re.compile(r"(?<=.)(?:</?\w+ ?/?>|\[(?:SEP|AND)\]|\\[nrt]|_x000[AD]_|&#?\w+;)+(?=.)")
-# A run of signs, a word that joins, or a space, which is also what a line break has become.
-_SIGNS = re.compile(r"[^\w\s]+|_+| (?:and|or|plus|then|und|et|y) | ", re.IGNORECASE)
-# A word between signs, as in `{next}` or `__eou__`.
-_MARKED_WORD = re.compile(r"(?:[^\w\s]|_)+[^\W_]{1,8}(?:[^\w\s]|_)+")
+SEPARATORS = (",", ";", "|", "\n")  # these seldom belong to a name, so one known part is enough
+IN_NAMES = ("/", "_", "-", ".", ":", "^", " or ")
+# Markup such as `<br>`, `[SEP]`, `__eou__` or `\n`; a word that joins; a run of signs; or a space.
+_JOINER = re.compile(r"(?:[<\[{]|__)\w+? ?/?(?:[>\]}]|__)|\\n| (?:and|or) |[^\w\s]+|_| ")
 
 
 def joined_labels(frame: pd.DataFrame, corpus: Corpus, group: str, layout: Layout) -> str | None:
-    cells = corpus.labels[group]
-    labels = list(count_labels(cells))
-    if layout.allow_joined_labels or (found := _find_joined(labels)) is None:
+    """Why training stops at the labels of this group, if it does."""
+    cells, column = corpus.labels[group], read_cells(frame, layout.column_of(group), layout)
+    if layout.allow_joined_labels or column is None:
         return None
-    label, joiner = found
+    # Reading has turned line breaks into spaces.
+    written = {" ".join(x.split()): x.strip() for x in coded(column)[1] if "\n" in x.strip()}
+    found = _find_joined([written.get(label, label) for label in count_labels(cells)])
+    if found is None:
+        return None
+    label, joiner = " ".join(found[0].split()), found[1].replace("\n", LINE_BREAK)
     first = next(number for number, cell in enumerate(cells) if label in (cell or ()))
-    written = read_cells(frame.iloc[[corpus.row[first]]], layout.column_of(group), layout)
-    if joiner == " " and written is not None and "\n" in written[0].as_py().strip():
-        joiner = LINE_BREAK
-    # The advice must not cut other labels in pieces, or leave other cells joined.
-    spaced = joiner == " " and any(
-        " " in part for part in _halves(label, set(map(name_key, labels)))
-    )
-    if spaced or any(len(cell or ()) > 1 for cell in set(cells)):
+    if any(len(cell or ()) > 1 for cell in set(cells)):  # another separator would join those
         cure = f"Write {layout.label_separator!r} between them, or use"
     else:
-        cure = f"Use --label-separator '{joiner}', or"
+        cure = f"Use --label-separator {quoted(joiner)}, or"
     return (
         f"{corpus.where(first)}: {listing([label])} in {group!r} looks like several labels joined "
         f"by '{joiner}', but the --label-separator is {layout.label_separator!r}. {cure} "
@@ -50,54 +49,19 @@ def joined_labels(frame: pd.DataFrame, corpus: Corpus, group: str, layout: Layou
 
 def _find_joined(labels: list[str]) -> tuple[str, str] | None:
     """A label that splits into other labels, and what joins them."""
-    for label in labels:
-        if markup := _MARKUP.search(label):
-            return label, markup[0]
     known = set(map(name_key, labels))
-    signs = [x for label in labels for x in _SIGNS.findall(label) if x != " "]
-    marked = [
-        x
-        for label in labels
-        for x in _MARKED_WORD.findall(label)
-        if not x[1:-1].isalnum() or x[0] != x[-1]
-    ]
-    for joiner in dict.fromkeys([*SEPARATORS, *signs, *marked, " "]):
-        split = {
-            label: parts
-            for label in labels
-            if len(parts := [name_key(x) for x in label.split(joiner) if x.strip()]) > 1
-            and not (joiner in IN_NAMES and any(map(str.isdigit, parts)))  # `1.2` is one code
-        }
+    joiners = (joiner for label in labels for joiner in _JOINER.findall(label))
+    for joiner in dict.fromkeys([*SEPARATORS, *joiners]):
+        parts = {x: [name_key(part) for part in x.split(joiner) if part.strip()] for x in labels}
+        split = [label for label in labels if len(parts[label]) > 1]
         enough = any if joiner in SEPARATORS else all
-        suspects = [label for label, parts in split.items() if enough(x in known for x in parts)]
-        if joiner in IN_NAMES and not _mostly_recombined(split, known):
-            continue
-        if joiner == " ":
-            suspects = suspects or [label for label in split if _halves(label, known)]
-        elif joiner not in IN_NAMES:
-            suspects = suspects or _in_both_places(split)
-        if suspects:
-            return suspects[0], joiner
+        joined = [label for label in split if enough(part in known for part in parts[label])]
+        if joiner in IN_NAMES:
+            joined = [x for x in joined if not any(map(str.isdigit, parts[x]))]  # `1.2` is one code
+            if len(joined) == len(split) == 1:
+                console.warn(f"{joined[0]!r} is taken for one label, although its parts are too.")
+            if len(joined) < max(2, len(split) / 2):
+                continue
+        if joined:
+            return joined[0], joiner
     return None
-
-
-def _halves(label: str, known: set[str]) -> tuple[str, ...]:
-    """The keys of two labels that make this one with a space between, if there are any."""
-    key = name_key(label)
-    pairs = ((key[: gap.start()], key[gap.end() :]) for gap in re.finditer(" ", key))
-    return next((pair for pair in pairs if all(half in known for half in pair)), ())
-
-
-def _mostly_recombined(split: dict[str, list[str]], known: set[str]) -> bool:
-    """`REQUEST_SUGGEST` among many such names is one label, although both halves are labels."""
-    uses = Counter(part for parts in split.values() for part in set(parts))
-    heads = {parts[0] for parts in split.values()}
-    made = sum(all(x in known or uses[x] > 1 for x in parts) for parts in split.values())
-    return 2 * made > len(split) and (len(heads) > 1 or made == len(split))
-
-
-def _in_both_places(split: dict[str, list[str]]) -> list[str]:
-    """Where no label ever stands alone, a part that leads one cell and follows in another."""
-    heads = {parts[0] for parts in split.values()}
-    suspects = [label for label, parts in split.items() if heads.intersection(parts[1:])]
-    return suspects if len(suspects) >= 2 else []

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
+from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import FILE_COLUMN, coded, column_cells, listing, matching
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.limits import MAX_ROLES
@@ -67,13 +68,13 @@ def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
     names = [name for name, count in speakers.items() if count == min(speakers.values())]
     if len(said) == len(names) == 1 and names[0] in coded(others[names[0]])[1]:
         meant = {said[0]: "text", names[0]: "speaker"}
-        columns = (meant.get(name, f"column{number}") for number, name in enumerate(others, 1))
-        return f" Its first row seems to be talk, and no header. Try --columns {','.join(columns)}."
+        columns = ",".join(meant.get(name, f"column{n}") for n, name in enumerate(others, 1))
+        return f" Its first row seems to be talk, and no header. Try --columns {quoted(columns)}."
     options = []
     if text and (len(said) == 1 or (speaker and not names)):
-        options += [f"--text {name!r}" for name in said]
+        options += [f"--text {quoted(name)}" for name in said]
     if speaker and len(names) == 1 and len(options) == text:
-        options.append(f"--speaker {names[0]!r}")
+        options.append(f"--speaker {quoted(names[0])}")
     return f" Try {' '.join(options)}." if options else ""
 
 

@@ -1,15 +1,12 @@
 """Stop where what was read doesn't look like talk, as when a file's layout was misunderstood."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
-import pyarrow.compute as pc
 
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import distinct, listing, matching, objects, text_array
 from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
-from role_slu.transcripts.clock import TIME
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.names import find_name
 from role_slu.transcripts.parsing.speakers import speaks_again
@@ -17,60 +14,70 @@ from role_slu.transcripts.words import count_words
 
 FEW_ROWS = 6  # in a smaller table, or a file twice this size among others, a pattern may be chance
 SHARED_CHARACTERS = 10  # fewer can end one row and start the next by chance
-# A line's number before a name, or a time or a piece of one anywhere in it.
-_NUMBER_OR_TIME = re.compile(rf"^\W*\d+\W*\s|{TIME}|\b[ap]\.?m\b\.?", re.IGNORECASE)
-_WAYS_IN = (
-    "In a table, name the right columns with --speaker and --text. In typed text, say how a line "
-    "opens a turn, as in --line '{time} {speaker}: {text}', where {} skips something. In JSON, say "
-    "where the utterances are with --records."
-)
-_IF_PEOPLE = "If these really are the speakers, use --speakers people."
+_FIGURE = r"^(\PL*\d\PL*([AP]M)?|\S*[-_]\w*\d|\pL+\d\d+)$"  # a number, a time or an id
 
 
-def not_talk(corpus: Corpus, layout: Layout, has_ids: bool, guessed: set[str]) -> str | None:
-    """Why to stop. `guessed` are the options for which a column of a usual name was taken."""
+def not_talk(corpus: Corpus, layout: Layout, has_ids: bool) -> str | None:
+    """Why to stop. Any choice of `--speakers` says that the speakers and texts are right."""
     if len(corpus) < FEW_ROWS:
         return None
-    # Each sign of a misread: the share of a file's rows that it takes, what it is, and a way past.
-    signs: list[tuple[Callable[[Corpus], np.ndarray], float, str, str]] = []
-    if layout.speakers == "auto":
-        signs += [
-            (_sentence_for_speaker, 0.25, "speakers look like sentences", _IF_PEOPLE),
-            (_numbered_speaker, 0.25, "speakers differ only by a number or a time", _IF_PEOPLE),
-            (_only_turn, 0.75, "hardly anybody speaks twice", f"{NO_SPEAKERS} {_IF_PEOPLE}"),
-            (_name_for_text, 0.45, "texts are mostly speakers' names", _IF_PEOPLE),
-        ]
-    signs.append((_time_for_text, 0.45, "texts are mostly times, or names before a colon", ""))
-    if "text" in guessed:
-        past = f"If they are the text, use --text {layout.text_column!r}."
-        signs.append((_number_for_text, 0.9, f"{layout.text_column!r} holds numbers", past))
-    for sign, share, what, past in signs:
-        if len(rows := _in_excess(sign(corpus), share, corpus)):
-            return f"{_shown(corpus, rows, what)} {_WAYS_IN} {past}".rstrip()
+    if layout.speakers == "auto" and (misread := _misread(corpus)):
+        return (
+            f"{misread} In a table, name the right columns with --speaker and --text. In typed "
+            "text, say how a line opens a turn with --line, and in JSON, where the utterances are "
+            f"with --records. {NO_SPEAKERS} If it is right, use --speakers roles or people."
+        )
     if not layout.allow_repeats and len(rows := _in_excess(_carries_over(corpus), 0.3, corpus)):
         return (
             f"{_shown(corpus, rows, 'rows repeat the last words of the row before')} Rolling "
             "captions and a recogniser's partial results do so: export the final text instead. If "
             "people really say this, use --allow-repeats."
         )
-    if "speaker" in guessed and not corpus.changes(corpus.name).any():
-        return (
-            f"{corpus.where(0)}: {layout.speaker!r} was taken for the speakers, but never changes "
-            f"in a dialogue. Name the speakers' column with --speaker. {NO_SPEAKERS}"
-        )
     return None if layout.allow_single_rows else _single_rows(corpus, has_ids)
 
 
-def unread_replies(corpus: Corpus, others: Iterable[str], layout: Layout) -> str | None:
-    """A bot's log may have the user's words as its text, and the bot's in another column."""
-    replies = find_name(others, "response", ("reply", "answer", "completion", "bot_response"))
-    if not replies or layout.speakers != "auto" or len(set(corpus.name)) > 1:
+def lone_speaker(
+    corpus: Corpus, headers: Iterable[str], layout: Layout, guessed: bool
+) -> str | None:
+    """Why to stop where the speaker never changes. `guessed` is whether their column was."""
+    if layout.speakers != "auto" or corpus.changes(corpus.name).any():
         return None
-    return (
-        f"{corpus.where(0)}: there is only one speaker, and the column {replies!r} would not be "
-        f"read. If it has another's words, give --text twice: with the first speaker's column, and "
-        f"with {replies!r}. If not, use --speakers one."
-    )
+    replies = find_name(headers, "response", ("reply", "answer", "completion", "bot_response"))
+    if (
+        replies not in (None, *layout.text_columns, *layout.label_columns)
+        and len(set(corpus.name)) == 1
+    ):
+        return (
+            f"{corpus.where(0)}: there is only one speaker, and the column {replies!r} would not "
+            "be read. If it has another's words, give --text twice: with the first speaker's "
+            f"column, and with {replies!r}. If not, use --speakers one."
+        )
+    if guessed and len(corpus) >= FEW_ROWS:
+        return (
+            f"{corpus.where(0)}: {layout.speaker!r} was taken for the speakers, but never changes "
+            "in a dialogue. Name their column with --speaker, or if it is right, use --speakers "
+            f"roles or people. {NO_SPEAKERS}"
+        )
+    return None
+
+
+def _misread(corpus: Corpus) -> str | None:
+    codes, names = distinct(corpus.speaker)
+    is_sentence = (count_words(objects(names)) >= 8) | matching(text_array(names), r"[?!]$")
+    is_new = ~speaks_again(corpus) & (corpus.speaker != "")
+    among_many = (np.bincount(corpus.dialogue, is_new) >= FEW_ROWS)[corpus.dialogue]
+    is_figure = matching(text_array(corpus.text), _FIGURE)
+    is_name = np.fromiter(map((set(corpus.name) - {""}).__contains__, corpus.text), bool)
+    # Each sign of a misread, with the rows that show it, and the share of rows that it takes.
+    signs = {
+        "speakers look like sentences": (is_sentence[codes] & is_new, 0.25),
+        "hardly anybody speaks twice": (is_new & among_many, 0.75),
+        "texts are mostly numbers, times or speakers' names": (is_figure | is_name, 0.75),
+    }
+    for what, (marked, share) in signs.items():
+        if len(rows := _in_excess(marked, share, corpus)):
+            return _shown(corpus, rows, what)
+    return None
 
 
 def _in_excess(marked: np.ndarray, share: float, corpus: Corpus) -> np.ndarray:
@@ -84,47 +91,6 @@ def _in_excess(marked: np.ndarray, share: float, corpus: Corpus) -> np.ndarray:
 def _shown(corpus: Corpus, rows: np.ndarray, what: str) -> str:
     examples = (f"{listing([corpus.name[x]])} says {listing([corpus.text[x]])}" for x in rows[:3])
     return f"{corpus.where(rows[0])}: this seems misread, as {what}: {'; '.join(examples)}."
-
-
-def _sentence_for_speaker(corpus: Corpus) -> np.ndarray:
-    """The first row of each speaker who has the length or the ending of a sentence."""
-    codes, names = distinct(corpus.speaker)
-    words, cells = count_words(objects(names)), text_array(names)
-    ended = matching(cells, "[?!\u3002\uff1f\uff01]$") | (matching(cells, r"\.$") & (words >= 3))
-    first = np.zeros(len(corpus), bool)
-    first[np.unique(codes, return_index=True)[1]] = True
-    return first & ((words >= 6) | ended)[codes]
-
-
-def _numbered_speaker(corpus: Corpus) -> np.ndarray:
-    """The rows whose speaker the dialogue had first with another number or time in the name."""
-    codes, names = distinct(corpus.speaker)
-    stems = [re.sub(r"\W+", "", _NUMBER_OR_TIME.sub("", name)) or name for name in names]
-    if len(set(stems)) == len(names):
-        return np.zeros(len(corpus), bool)
-    person = corpus.dialogue * len(names) + distinct(objects(stems))[0][codes]
-    _, first, own = np.unique(person, return_index=True, return_inverse=True)
-    return codes != codes[first[own]]
-
-
-def _only_turn(corpus: Corpus) -> np.ndarray:
-    """The rows of speakers who are new to a dialogue that has many."""
-    new = ~speaks_again(corpus) & (corpus.speaker != "")
-    return new & (np.bincount(corpus.dialogue, new) >= FEW_ROWS)[corpus.dialogue]
-
-
-def _name_for_text(corpus: Corpus) -> np.ndarray:
-    names = text_array([name for name in set(corpus.name) if name])
-    return pc.is_in(text_array(corpus.text), names).to_numpy(zero_copy_only=False)
-
-
-def _time_for_text(corpus: Corpus) -> np.ndarray:
-    times = rf"(\d+[-/.]\d+[-/.]\d+[T, ]*)?{TIME}(\W+{TIME})?Z?"
-    return matching(text_array(corpus.text), rf"^\W*{times}\W*$|^\S{{1,30}}( \S{{1,30}})?:\s*$")
-
-
-def _number_for_text(corpus: Corpus) -> np.ndarray:
-    return matching(text_array(corpus.text), r"^\S*\d$")
 
 
 def _carries_over(corpus: Corpus) -> np.ndarray:

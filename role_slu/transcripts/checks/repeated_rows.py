@@ -1,6 +1,5 @@
 """Stop where an utterance has a row for each coder, or for each of its codes."""
 
-import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,12 +7,14 @@ import pandas as pd
 import pyarrow as pa
 
 from role_slu.layout import Layout
+from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import coded
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.names import find_name
 from role_slu.transcripts.parsing.columns import other_cells, read_column
 
 REPEATED_SHARE = 0.05
-_CODER = re.compile(r"coder|annotator|rater|labell?er|judge|worker|coded.?by", re.IGNORECASE)
+CODER_NAMES = ("annotator", "rater", "labeller", "coderid", "annotatorid", "raterid", "codedby")
 
 
 def repeated_rows(corpus: Corpus) -> np.ndarray:
@@ -36,30 +37,31 @@ def many_repeats(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> str | N
 
 def merging_advice(corpus: Corpus, repeats: np.ndarray, others: Mapping[str, pa.Array]) -> str:
     """The options that merge these repeats, with the column whose values recur only on them."""
-    words = corpus.name + "\0" + corpus.text
-    coder = next((f"--coder {name!r}" for name in others if _CODER.search(name)), None)
-    for name, cells in others.items():
-        ids = coded(cells)[0]
-        recurs = corpus.recurs(ids)
-        if recurs[repeats].mean() >= 0.8 and (recurs == corpus.recurs(ids, words)).all():
-            option, lacking = f"--utterance-id {name!r}", ""
-            break
-    else:
-        if coder:
-            return f"If each coder has a copy of every row, use {coder}."
-        ids, option = words, "--utterance-id COLUMN"
-        lacking = " No column seems to number the utterances, so add one first."
-    codes = f"If each code has a row, use {option} --merge-rows union, which keeps them all."
-    coders = f"If each coder has a row, use {option} {coder or '--merge-rows vote'}."
-    return (f"{coders} {codes}" if coder or _agree(corpus, ids) else f"{codes} {coders}") + lacking
+
+    def numbers_utterances(name: str) -> bool:
+        ids = coded(others[name])[0]
+        again = corpus.recurs(ids)
+        return again[repeats].mean() >= 0.8 and (again == corpus.recurs(ids, corpus.text)).all()
+
+    column = next(filter(numbers_utterances, others), None)
+    option = f"--utterance-id {quoted(column or 'COLUMN')}"
+    if coder := find_name(others, "coder", CODER_NAMES):
+        return (
+            f"If each coder has a row, use {option + ' ' if column else ''}--coder {quoted(coder)}."
+        )
+    cures = [
+        f"If each code has a row, use {option} --merge-rows union, which keeps them all.",
+        f"If each coder has a row, use {option} --merge-rows vote.",
+    ]
+    return " ".join(reversed(cures) if _agree(corpus, corpus.text) else cures)
 
 
 def outvoted_codes(frame: pd.DataFrame, rows: Corpus, layout: Layout) -> str | None:
     """A vote among rows that never agree would drop all codes but one. `rows` are not merged."""
-    if not layout.utterance_id or "merge_rows" in layout.given or layout.coder:
+    has_coders = layout.coder or find_name(map(str, frame.columns), "coder", CODER_NAMES)
+    if not layout.utterance_id or "merge_rows" in layout.given or has_coders:
         return None
-    ids = read_column(frame, layout.utterance_id, layout)
-    if ids is None or any(_CODER.search(str(header)) for header in frame.columns):
+    if (ids := read_column(frame, layout.utterance_id, layout)) is None:
         return None
     rows = rows.take(rows.has_label & (ids[rows.row] != ""))
     if (again := rows.recurs(ids[rows.row])).sum() < 3 or _agree(rows, ids[rows.row]):

@@ -29,7 +29,10 @@ def sure_order(corpus: Corpus, found: list[np.ndarray], cells: pa.Array, name: s
             "is unknown. --order needs a number, a clock time or a date on every row. If the rows "
             "are in spoken order already, use --keep-order."
         )
-    if len(tied := _tied_apart(corpus, order, values, moved)):
+    # Rows that tie keep their places, which is right only if they stood together.
+    apart = moved & corpus.recurs(values) & corpus.changes(values) & ~np.isnan(values)
+    often = np.bincount(dialogue, apart) >= np.maximum(np.bincount(dialogue) / 4, 2)
+    if len(tied := np.flatnonzero(apart & often[dialogue])):
         raise InputError(
             f"{corpus.where(tied[0])}: {name!r} has the same values on rows far apart in the "
             f"dialogue {corpus.dialogue_name(tied[0])!r}, so it can't order them. If several "
@@ -37,17 +40,3 @@ def sure_order(corpus: Corpus, found: list[np.ndarray], cells: pa.Array, name: s
             "Otherwise give --order a column with finer values."
         )
     return order
-
-
-def _tied_apart(
-    corpus: Corpus, order: np.ndarray, values: np.ndarray, moved: np.ndarray
-) -> np.ndarray:
-    """Rows that tie with one far from them, in dialogues that have many or start with one."""
-    first, second, before, dialogue = order[:-1], order[1:], corpus.previous, corpus.dialogue
-    tied = (dialogue[first] == dialogue[second]) & (values[first] == values[second])
-    apart = tied & moved[first] & (before[second] != first) & (before[first] != second)
-    sizes = np.bincount(dialogue)
-    counts = np.bincount(dialogue[second[apart]], minlength=len(sizes))
-    unsure = counts >= sizes / 4
-    unsure[dialogue[first[apart & (np.diff(dialogue[first], prepend=-1) != 0)]]] = True
-    return second[apart & (unsure & (counts >= 2))[dialogue[second]]]

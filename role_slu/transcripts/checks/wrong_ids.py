@@ -1,117 +1,137 @@
-"""Stop where the ids join different dialogues: the real id is elsewhere, or ids are reused."""
+"""Stop where several dialogues would be read as one.
+
+The signs are a counter or a clock that starts again, ids that come round again, and, without a
+sure id, a column in long runs through which no counter runs on. Blank rows between dialogues are
+seen as a file is read, in `parts/breaks.py`.
+"""
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from role_slu.layout import Layout
-from role_slu.transcripts.cells import FILE_COLUMN, coded, distinct
+from role_slu.plumbing.quoting import quoted
+from role_slu.transcripts.cells import FILE_COLUMN, coded
+from role_slu.transcripts.checks.order_columns import OrderColumn, confirmed, returns_to_start
 from role_slu.transcripts.checks.repeated_rows import merging_advice
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.names import DIALOGUE_NAMES, header_key
-from role_slu.transcripts.parsing.moments import kind_of, readings
+from role_slu.transcripts.names import bare_name, is_id_name
 
-_ID_NAME = r"(\b|_)(?i:id|key|ref)$|[a-z]I[dD]$"
-_PARTS = r"topic|segment|turn|utter|scene|phase|task|exchange|question|page|section"
-FEW_ROWS = 6  # in a smaller table, a pattern may be chance
-SHORT_RUN = 4  # dialogues that run at the same time take turns after fewer rows than this
-
-Others = Mapping[str, pa.Array]  # each utterance's cell in the columns that no option names
+# What a dialogue is divided into. The pattern must match the whole of a `bare_name`.
+_PARTS = re.compile(r"(page|part|section|scene|round|topic|segment|phase|turn)(id|no|number)?")
+LONG_RUN = 4  # rows; dialogues that run at the same time take turns after fewer
 
 
-def hidden_id(corpus: Corpus, others: Others, ids: tuple[str, ...], layout: Layout) -> str | None:
-    """A column that cuts the dialogues into pieces of talk may hold the real ids.
+@dataclass(frozen=True)
+class IdCheck:
+    """A table whose dialogues are to be checked. Each method says why to stop, or gives None."""
 
-    That is suspected where there is no id, or where one that was taken for its usual name has
-    at most two values in a file, or is only called `session` or the like.
-    """
-    dialogues, files = len(np.unique(corpus.dialogue)), len(np.unique(corpus.file))
-    few = dialogues <= 2 * files
-    vague = not ids or not re.search(_ID_NAME, ids[0])
-    if layout.dialogue != Layout.dialogue or ids == (Layout.dialogue,) or not (few or vague):
-        return None
-    if len(corpus) < FEW_ROWS:
-        return None
-    turns = corpus.changes(corpus.name)
-    for name, cells in others.items():
-        id_like = re.search(_ID_NAME, name) or header_key(name) in DIALOGUE_NAMES
-        any_name = few and vague and files == 1 and kind_of(cells) != "clock"
-        if not (id_like or any_name) or (ids and re.search(_PARTS, name.lower())):
-            continue
-        codes, values = coded(cells)
-        piece, cuts = distinct(corpus.dialogue * len(values) + codes)[0], corpus.changes(codes)
-        count, exchanges = piece.max() + 1, np.bincount(piece, turns & ~cuts) > 0
-        talk = exchanges.mean() >= 0.8 or (id_like and not turns.any())
-        long_enough = len(corpus) >= count * (2 if id_like else 4)
-        if cuts.any() and count == dialogues + cuts.sum() and talk and long_enough and all(values):
-            taken = f"{ids[0]!r} was taken for the id" if ids else "no column has a usual id's name"
-            return (
-                f"{corpus.where(int(cuts.argmax()))}: {taken}, but {name!r} divides the rows into "
-                f"{count:,} pieces. If those are the dialogues, use "
-                f"{_options(name, ids)}. If not, use "
-                f"--dialogue {repr(ids[0]) if ids else FILE_COLUMN}."
-            )
-    return None
+    corpus: Corpus
+    ids: tuple[str, ...]  # the columns that were taken for the id
+    others: Mapping[str, pa.Array]  # each utterance's cell in the columns that no option names
+    order: list[OrderColumn]
 
+    def hidden_id(self, layout: Layout) -> str | None:
+        """A column in long runs may hold the ids, unless the id is sure.
 
-def reused_id(corpus: Corpus, others: Others, ids: tuple[str, ...], index: pd.Index) -> str | None:
-    """Ids that come back after other dialogues. `index` is each utterance's, in its DataFrame."""
-    starts = np.diff(corpus.dialogue, prepend=-1) != 0
-    returns = starts & (corpus.previous >= 0)
-    if returns.sum() < 2 or starts.mean() > 1 / 3:
-        return None
-    row = int(returns.argmax())
-    found = f"{corpus.where(row)}: the ids start again here, with {corpus.dialogue_name(row)!r}"
-    counted_through = any(
-        (corpus.steps(values)[returns] == 1).all()
-        for cells in others.values()
-        for values in readings(cells)
-    )
-    sure = _goes_round(corpus, starts, index) and not counted_through
-    return shared_id(found, corpus, returns, others, ids, sure)
-
-
-def shared_id(
-    found: str, corpus: Corpus, breaks: np.ndarray, others: Others, ids: tuple[str, ...], sure: bool
-) -> str | None:
-    """What was `found`, with the cure, where dialogues seem to start again at the `breaks`.
-
-    Unless that is `sure`, there is a stop only if some column changes exactly there.
-    """
-    telling = (
-        x for x, cells in others.items() if (corpus.changes(coded(cells)[0]) == breaks).all()
-    )
-    name = next(telling, None)
-    if name is None and not sure:
-        return None
-    copies = corpus.recurs(corpus.name + "\0" + corpus.text)
-    if copies.mean() >= 0.4:
-        return f"{found}, and the same words follow. {merging_advice(corpus, copies, others)}"
-    if name is not None:
+        It is sure if the user named it, or if it is called an id and has many values in a file.
+        """
+        corpus, ids = self.corpus, self.ids
+        if layout.dialogue != Layout.dialogue or layout.dialogue_break or ids == (Layout.dialogue,):
+            return None
+        dialogues, files = len(np.unique(corpus.dialogue)), len(np.unique(corpus.file))
+        if ids and is_id_name(ids[0]) and dialogues > 2 * files:
+            return None
+        found = {}
+        for name, cells in self.others.items():
+            if ids and (not is_id_name(name) or _PARTS.fullmatch(bare_name(name))):
+                continue
+            codes, values = coded(cells)
+            cuts = corpus.changes(codes)
+            if "" in values[1:]:  # an id may be written on its dialogue's first row only
+                cuts &= codes != values.index("")
+            if values[0] and self._divides(name, cuts, ~corpus.recurs(codes)):
+                found[name] = cuts
+        if not found:
+            return None
+        name = max(found, key=lambda name: (is_id_name(name), found[name].sum()))
+        taken = f"{ids[0]!r} was taken for the id" if ids else "no column has a usual id's name"
         return (
-            f"{found}, where {name!r} changes. If this is another dialogue, use "
-            f"{_options(name, ids)}. If the earlier one goes on, use --keep-order."
+            f"{corpus.where(int(found[name].argmax()))}: {taken}, but {name!r} divides the rows "
+            f"into {dialogues + found[name].sum():,} pieces. If those are the dialogues, use "
+            f"{self._options(name)}. If not, use --dialogue {quoted((*ids, FILE_COLUMN)[0])}."
         )
-    return (
-        f"{found}, as when tables are joined or sorted. If these are other dialogues, keep the "
-        "tables in files of their own and read them together, or add a column that tells them "
-        "apart and give --dialogue for it and for the id. If the rows were sorted, use --order "
-        "COLUMN. If the earlier dialogues go on, use --keep-order."
-    )
 
+    def restart(self) -> str | None:
+        """A counter or a clock that starts again within a dialogue."""
+        corpus, sure = self.corpus, confirmed(self.order, self.corpus)
+        for column in self.order:
+            breaks = column.falls & ~sure if column.kind == "time" else column.falls
+            if column.kind in ("day", "counter") or not self._are_talk(breaks, LONG_RUN - 1):
+                continue
+            found = f"{column.name!r} starts again here"
+            from_start = returns_to_start(column.value, corpus)[breaks].mean() >= 0.9
+            if message := self._advice(found, breaks, from_start, column.name):
+                return message
+        return None
 
-def _options(name: str, ids: tuple[str, ...]) -> str:
-    return " ".join(f"--dialogue {column!r}" for column in (name, *ids) if column != FILE_COLUMN)
+    def reused_ids(self) -> str | None:
+        """Ids that come back after other dialogues, as when two tables are joined."""
+        corpus = self.corpus
+        starts = np.diff(corpus.dialogue, prepend=-1) != 0
+        returns = starts & (corpus.previous >= 0)
+        if returns.sum() < 2 or starts.mean() > 1 / 3 or self._counted_through(returns):
+            return None
+        goes_round = (np.diff(corpus.dialogue) < 0).sum() < starts.sum() / 3
+        found = f"the ids start again here, with {corpus.dialogue_name(int(returns.argmax()))!r}"
+        return self._advice(found, returns, goes_round and starts.mean() <= 1 / LONG_RUN)
 
+    def _divides(self, name: str, cuts: np.ndarray, is_new: np.ndarray) -> bool:
+        """Whether a column's runs may be dialogues. `is_new` marks each value's first row."""
+        if is_id_name(name):
+            return self._are_talk(cuts, 2) and is_new[cuts].mean() >= 0.5
+        is_talk = self._are_talk(cuts, LONG_RUN) and is_new[cuts].mean() >= 0.5
+        return is_talk and bare_name(name) != "page" and not self._counted_through(cuts)
 
-def _goes_round(corpus: Corpus, starts: np.ndarray, index: pd.Index) -> bool:
-    """Whether long runs of rows go through the same ids again, as `pd.concat` leaves them."""
-    dialogue = corpus.dialogue[starts]
-    back = dialogue[1:][np.diff(dialogue) < 0]
-    sizes = np.diff(np.flatnonzero(starts), append=len(corpus))
-    in_turn = (back == dialogue[0]).all() and len(back) < len(dialogue) / 2
-    reindexed = corpus.recurs(index.to_numpy()).mean() >= 0.1 and not index.is_monotonic_increasing
-    return bool(np.median(sizes) >= SHORT_RUN and (in_turn or reindexed))
+    def _are_talk(self, breaks: np.ndarray, rows: int) -> bool:
+        """Whether the pieces between the breaks have so many rows, and mostly several speakers."""
+        corpus = self.corpus
+        piece = np.cumsum((breaks | (corpus.previous < 0))[corpus.together]) - 1
+        if not breaks.any() or len(corpus) < rows * (piece[-1] + 1):
+            return False
+        turns = corpus.changes(corpus.name)
+        exchanges = np.bincount(piece, (turns & ~breaks)[corpus.together]) > 0
+        return bool(exchanges.mean() >= 0.75 or not turns.any())
+
+    def _counted_through(self, breaks: np.ndarray) -> bool:
+        """Whether a counter runs on at the breaks. A row's id does so between dialogues too."""
+        counters = (x for x in self.order if x.kind == "counter" and not is_id_name(x.name))
+        return any((counter.step[breaks] == 1).all() for counter in counters)
+
+    def _advice(self, found: str, breaks: np.ndarray, sure: bool, counter: str = "") -> str | None:
+        """Unless the `breaks` are `sure`, there is a stop only if a column changes just there."""
+        corpus = self.corpus
+        found = f"{corpus.where(int(breaks.argmax()))}: {found}"
+        changes = {name: corpus.changes(coded(cells)[0]) for name, cells in self.others.items()}
+        name = next((name for name in changes if (changes[name] == breaks).all()), None)
+        if (name is None and not sure) or (self.ids and _PARTS.fullmatch(bare_name(name or ""))):
+            return None
+        if (copies := corpus.recurs(corpus.name, corpus.text)).mean() >= 0.4:
+            return f"{found}, and the words repeat. {merging_advice(corpus, copies, self.others)}"
+        if name:
+            cure = f"use {self._options(name)}"
+        elif counter and len(np.unique(corpus.dialogue)) == len(np.unique(corpus.file)):
+            cure = f"use --dialogue-break {quoted(counter)}"
+        else:
+            cure = "add a column that tells them apart, and give --dialogue for it and for the id"
+        return (
+            f"{found}. If another dialogue begins, {cure}. If the rows were sorted, use --order "
+            "COLUMN. If the same dialogue goes on, use --keep-order."
+        )
+
+    def _options(self, name: str) -> str:
+        columns = (column for column in (name, *self.ids) if column != FILE_COLUMN)
+        return " ".join(f"--dialogue {quoted(column)}" for column in columns)

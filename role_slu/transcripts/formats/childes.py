@@ -8,12 +8,13 @@ import pylangacq
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.clock import END, START
-from role_slu.transcripts.parts.accounting import Notes, Passage, account
+from role_slu.transcripts.parts.accounting import Line, Notes, unread
 from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.text import TextFile
 from role_slu.transcripts.parts.turns import Transcript, Turn
 
 _TIER = re.compile(r"[*%][^\s:]+:|@|\s|$")  # or a header, a continued line or a blank one
+_ADVICE = "In CHAT, a line starts like *MOT:, %spa: or @Begin, or with a tab if it goes on."
 _BULLET = re.compile(r"\x15(?:%\w+:[^\x15]{0,200}?_)?(\d{1,12})_(\d{1,12})-?\x15")  # milliseconds
 _INSERTED = re.compile(r"&\*\w+:\S+")  # as in `&*INV:mhm`
 # What pylangacq leaves of the codes: events (`&=laughs`), speech that wasn't transcribed (`www`),
@@ -27,8 +28,10 @@ def read_childes(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]
     found = Transcript(file.path, "line", notes)
     lines = [line.rstrip() for line in file.lines()]
     for number, line in enumerate(lines, 1):
+        if not _TIER.match(line):
+            raise unread(found.where, Line(number, line), _ADVICE)
         for inserted in _INSERTED.findall(line):
-            found.skip(number, inserted, "a word that another speaker put in")
+            found.skip(Line(number, inserted), "a word that another speaker put in")
     chat = pylangacq.CHAT.from_strs(
         [_INSERTED.sub("", "\n".join(lines))],
         parallel=False,
@@ -38,9 +41,6 @@ def read_childes(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]
     )
     said = [utterance for utterance in chat.utterances() if utterance.participant]
     numbers = [number for number, line in enumerate(lines, 1) if line.startswith("*")]
-    strays = [Passage(n, line) for n, line in enumerate(lines, 1) if not _TIER.match(line)]
-    advice = "In CHAT, a line starts like *MOT:, %spa: or @Begin, or with a tab if it goes on."
-    account(f"{file.path}, line", strays, (), (), notes, advice)
     if len(said) != len(numbers):
         raise InputError(f"{file.path} is not valid CHAT. Find the fault with CLAN's CHECK.")
     for number, utterance in zip(numbers, said, strict=True):
@@ -50,7 +50,7 @@ def read_childes(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]
             turn.columns = {START: int(bullets[0][0]) / 1000, END: int(bullets[-1][1]) / 1000}
         turn.columns |= {k[1:]: _codes(cell, layout) for k, cell in tiers.items() if k[:1] == "%"}
         found.turns.append(turn)
-    return found.parts([], layout, advice)
+    return found.parts(layout)
 
 
 def _words(audible: str) -> str:

@@ -6,12 +6,12 @@ are cut here.
 
 import html
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from role_slu.layout import Layout
-from role_slu.transcripts.clock import CUE, END, START, TIME
-from role_slu.transcripts.parts.accounting import Notes, Passage
+from role_slu.transcripts.clock import CUE, END, TIME
+from role_slu.transcripts.parts.accounting import Line, Notes, skip_title, unread
 from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.text import TextFile
 from role_slu.transcripts.parts.turns import (
@@ -38,26 +38,21 @@ _SOUND = re.compile(r"[\[(][^\[\]()]*[\])]")
 
 # Of a cue: a name, or "" for an unnamed speaker, or None for the one who was speaking; and a text.
 Piece = tuple[str | None, str]
-Style = Callable[[list[str]], Iterator[Piece]]
 
 
 def read_subtitles(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
     found = Transcript(file.path, "line", notes)
-    lines = with_padded_times([Passage(n, line.strip()) for n, line in enumerate(file.lines(), 1)])
-    cues = _without_repeats(list(_cues(lines, found)), found)
-    style = _style(cues)
-    said = [list(style(cue.pieces)) for cue in cues]
+    lines = with_padded_times([Line(n, line.strip()) for n, line in enumerate(file.lines(), 1)])
+    cues = _without_repeats(_cues(lines, found))
+    said = _pieces(cues, layout)
     has_names = any(name for pieces in said for name, _ in pieces)
     for number, (cue, pieces) in enumerate(zip(cues, said, strict=True), 1):
         turns: list[Turn] = []
-        for name, text in pieces:
-            own = name is not None and text.startswith(f"{name}:")  # as in `<v Ann>Ann: Hello`
-            if name and (own or style is not _by_voice):
-                found.skip(cue.line, name)
-            text = text.removeprefix(f"{name}:").strip() if own else text
-            marker = (own and not text) or re.fullmatch(rf"\[{TIME}\]", text)
-            if marker or (has_names and not name and not turns and _SOUND.fullmatch(text)):
-                found.skip(cue.line, text, "a cue that has only a name, a time or a sound")
+        for name, marked in pieces:
+            text = marked.removeprefix(f"{name}:").strip() if name else marked  # `<v Ann>Ann: Hi`
+            is_marker = (marked and not text) or re.fullmatch(rf"\[{TIME}\]", text)
+            if is_marker or (has_names and not name and not turns and _SOUND.fullmatch(text)):
+                found.skip(Line(cue.line, marked), "a cue that has only a name, a time or a sound")
                 continue
             if not turns or name == "" or name not in (None, turns[-1].speaker):
                 turns.append(Turn(cue.line, name or "", [], cue.columns | {CUE: number}))
@@ -65,99 +60,105 @@ def read_subtitles(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Par
                 notes.add(found.place(cue.line), NOT_A_NAME)
             turns[-1].pieces.append(text)
         found.turns += turns
-    plain = [line._replace(text=_plain(line.text)) for line in lines]
-    advice = "It is in no cue. Put a line of times above it, as in 00:00:01.000 --> 00:00:03.500."
-    return found.parts(plain, layout, advice)
+    return found.parts(layout)
 
 
-def _cues(lines: list[Passage], found: Transcript) -> Iterator[Turn]:
+def _cues(lines: list[Line], found: Transcript) -> list[Turn]:
     """Each cue, with its lines as they are written."""
-    cue = None
-    for filled, group in groupby(lines, key=lambda line: bool(line.text)):
-        block = list(group)
+    advice = "It is in no cue. Put a line of times above it, as in 00:00:01.000 --> 00:00:03.500."
+    cues: list[Turn] = []
+    title = []
+    for block in (
+        list(group) for filled, group in groupby(lines, lambda x: bool(x.text)) if filled
+    ):
         timings = [TIMING.fullmatch(line.text) if ":" in line.text else None for line in block]
-        is_aside = _ASIDE.match(block[0].text) and not any(timings)
+        is_aside = _ASIDE.match(block[0].text) and not (cues and any(timings))
         # A blank line may part a cue's text. A number opens a cue, even one that lost its times.
-        is_text = any(timings) or not re.match(r"\d+($|:\d)", block[0].text)
-        in_header = cue is None and block[0].text.startswith("WEBVTT")
-        for index, (number, text, _) in enumerate(block if filled else []):
-            timing, is_next = timings[index], any(timings[index + 1 : index + 2])
+        lost_times = not any(timings) and re.match(r"\d+($|:\d)", block[0].text)
+        for index, (line, timing) in enumerate(zip(block, timings, strict=True)):
+            is_name = any(timings[index + 1 : index + 2]) and (not index or line.text.isdigit())
             if timing and re.search(r"\d", timing["start"]):
-                cue = Turn(int(number), "", [], found.times(number, *timing.groups()))
-                if index and (named := _NAMED_CUE.fullmatch(block[index - 1].text)):
-                    cue.pieces.append(f"<v {named[1]}>")
-                found.skip(number, text)
-                yield cue
-            elif is_aside or (in_header and not cue) or (is_next and (not index or text.isdigit())):
-                found.skip(number, _plain(text))
-            elif cue and (is_text or not cue.pieces):
-                cue.pieces.append(text)
-            elif len(block) == 1 and text.isdigit():
-                found.skip(number, text)
+                named = _NAMED_CUE.fullmatch(block[index - 1].text)
+                pieces = [f"<v {named[1]}>"] if named else []
+                cues.append(
+                    Turn(line.number, "", pieces, found.times(line.number, *timing.groups()))
+                )
+                is_aside = None
+            elif is_aside or is_name:
+                continue
+            elif not cues:
+                title += [] if line.text.isdigit() else [line]
+            elif not lost_times or not cues[-1].pieces:
+                cues[-1].pieces.append(line.text)
+            elif len(block) > 1 or not line.text.isdigit():
+                raise unread(found.where, line, advice)
+    if title and not cues:
+        raise unread(found.where, title[0], advice)
+    skip_title(found.where, title, found.notes, advice)
+    return cues
 
 
-def _without_repeats(cues: list[Turn], found: Transcript) -> list[Turn]:
-    """The cues, with each line once.
+def _without_repeats(cues: list[Turn]) -> list[Turn]:
+    """The cues, with each line once, if the captions roll.
 
-    YouTube's captions roll: a cue opens with the last lines of the one before. Whisper can repeat
-    a cue for each of its words, with that word underlined.
+    They do if a quarter of the cues open with the last lines of the one before and add to them.
+    Whisper can also repeat a cue for each of its words, with that word underlined.
     """
     shown = [list(map(_plain, cue.pieces)) for cue in cues]
-    repeated = [
-        max((count for count in (1, 2, 3) if before[-count:] == lines[:count]), default=0)
-        for before, lines in pairwise([[], *shown])
-    ]
-    rolled = sum(0 < count < len(lines) for count, lines in zip(repeated, shown, strict=True))
-    is_rolling = 4 * rolled >= len(cues)
+    repeated = [_overlap(before, lines) for before, lines in pairwise([[], *shown])]
+    rolled = sum(
+        n > 0 and a != b for n, (a, b) in zip(repeated, pairwise([[], *shown]), strict=True)
+    )
     is_underlined = any("<u>" in line for cue in cues for line in cue.pieces)
+    if 4 * rolled < max(len(cues), 8) and not is_underlined:
+        return cues
     kept = cues[:1]
-    for index, cue in enumerate(cues[1:], 1):
-        same = shown[index] == shown[index - 1] and cue.columns[START] == kept[-1].columns.get(END)
-        if is_underlined and same:
-            found.skip(cue.line, " ".join(shown[index]))
-            kept[-1].columns[END] = cue.columns.get(END)
-            continue
-        if is_rolling:
-            found.skip(cue.line, " ".join(shown[index][: repeated[index]]))
-            del cue.pieces[: repeated[index]]
-        if cue.pieces:
-            kept.append(cue)
+    for cue, lines, count in zip(cues[1:], shown[1:], repeated[1:], strict=True):
+        last = kept[-1]
+        if count and last.pieces and len(lines[count - 1]) > len(_plain(last.pieces[-1])):
+            last.pieces[-1] = cue.pieces[count - 1]  # the line has grown
+        if cue.pieces[count:]:
+            kept.append(Turn(cue.line, "", cue.pieces[count:], cue.columns))
+        elif count:
+            last.columns[END] = cue.columns.get(END)
     return kept
 
 
-def _style(cues: list[Turn]) -> Style:
-    """How the file names speakers. Brackets on only a few cues hold sounds, such as `[music]`."""
+def _overlap(before: list[str], lines: list[str]) -> int:
+    """How many lines at the top of a cue ended the one before. The last of them may have grown."""
+    for count in range(min(len(before), len(lines), 4), 0, -1):
+        if before[-count:-1] == lines[: count - 1] and lines[count - 1].startswith(before[-1]):
+            return count
+    return 0
+
+
+def _pieces(cues: list[Turn], layout: Layout) -> list[list[Piece]]:
+    """Each cue's names and texts. Brackets on only a few cues hold sounds, such as `[music]`."""
     if any(_VOICE.search(line) for cue in cues for line in cue.pieces):
-        return _by_voice
-    lines = (NAMED.fullmatch(_plain(line)) for cue in cues for line in cue.pieces)
-    colons = [match["name"] for match in lines if match]
-    brackets = [name for cue in cues for name, _ in _by_bracket(cue.pieces) if name]
-    numbered = all(re.fullmatch(r"(?i)speaker[ _]?\d+", name) for name in brackets)
-    if len(brackets) > len(colons) and (numbered or len(brackets) > 0.8 * len(cues)):
-        return _by_bracket
+        return [_by_voice(" ".join(cue.pieces)) for cue in cues]
+    shown = [list(filter(None, map(_plain, cue.pieces))) for cue in cues]
+    if layout.speaker not in layout.needed_columns:
+        return [[_by_colon(line, set()) for line in lines] for lines in shown]
+    colons = [x["name"] for lines in shown for x in map(NAMED.fullmatch, lines) if x]
+    brackets = [_BRACKETED.fullmatch(" ".join(lines)) for lines in shown]
+    names = [match[1] for match in brackets if match]
+    are_numbered = all(re.fullmatch(r"(?i)speaker[ _]?\d+", name) for name in names)
+    if len(names) > len(colons) and (are_numbered or len(names) > 0.8 * len(cues)):
+        pairs = zip(brackets, shown, strict=True)
+        return [[(x[1], x[2])] if x else [(None, line) for line in lines] for x, lines in pairs]
     speakers = speakers_among(colons, len(cues))
-
-    def by_colon(lines: list[str]) -> Iterator[Piece]:
-        for line in filter(None, map(_plain, lines)):
-            if (named := NAMED.fullmatch(line)) and named["name"] in speakers:
-                yield named["name"], named["text"]
-            else:  # a dash or `>>` marks a change of speaker
-                yield "" if line.startswith(("- ", ">>")) else None, line
-
-    return by_colon
+    return [[_by_colon(line, speakers) for line in lines] for lines in shown]
 
 
-def _by_bracket(lines: list[str]) -> Iterator[Piece]:
-    if text := _plain(" ".join(lines)):
-        named = _BRACKETED.fullmatch(text)
-        yield (named[1], named[2]) if named else (None, text)
+def _by_colon(line: str, speakers: set[str]) -> Piece:
+    if (named := NAMED.fullmatch(line)) and named["name"] in speakers:
+        return named["name"], named["text"]
+    return "" if line.startswith(("- ", ">>")) else None, line  # these mark a change of speaker
 
 
-def _by_voice(lines: list[str]) -> Iterator[Piece]:
-    pieces = ["", *_VOICE.split(" ".join(lines))]
-    for name, marked in zip(pieces[::2], pieces[1::2], strict=True):
-        if text := _plain(marked):
-            yield _plain(name or ""), text
+def _by_voice(cue: str) -> list[Piece]:
+    pieces = [_plain(piece or "") for piece in ("", *_VOICE.split(cue))]
+    return [(name, text) for name, text in zip(pieces[::2], pieces[1::2], strict=True) if text]
 
 
 def _plain(text: str) -> str:

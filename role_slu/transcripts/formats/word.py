@@ -7,11 +7,11 @@ from typing import Any
 from role_slu.layout import Layout
 from role_slu.transcripts.formats.speaker_lines import read_lines
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.parts.accounting import Notes, Passage, account
+from role_slu.transcripts.parts.accounting import SENTENCE, Line, Notes, skip_title, unread
 from role_slu.transcripts.parts.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
 from role_slu.transcripts.parts.office import unpacked
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.turns import NAMED, SENTENCE, is_about_file
+from role_slu.transcripts.parts.turns import NAMED, speakers_among
 
 Block = str | list[Row]  # a paragraph or a table
 
@@ -24,66 +24,59 @@ _KEPT = (
 
 def read_word(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
     blocks = _load(path, notes)
+    longest = max(blocks, key=lambda block: len("".join(_lines(block))), default="")
     tables: list[tuple[Header, list[Row]]] = []
-    outside: list[Passage] = []
-    adjoining = False  # no text stands between the last table and this block
+    outside: list[Line] = []
+    first = last = 0  # the blocks with which the tables begin and end
     for number, block in enumerate(blocks, 1):
-        header = find_header(block, layout) if isinstance(block, list) else None
-        if not isinstance(block, list) or header is None:
-            if lines := _lines(block):
-                outside += [Passage(number, line) for line in lines]
-                adjoining = False
-        elif tables and _is_same_table(header, block, tables[-1], adjoining, layout):
-            rows = tables[-1][1]
-            rows += enumerate((cells for _, cells in block), rows[-1][0] + 1)
-        elif header.matches or layout.columns or _is_unfamiliar(block, blocks):
-            tables.append((header, block))
-            adjoining = True
-        else:
-            outside += [Passage(number, line) for line in _lines(block)]
+        if isinstance(block, list):
+            header = find_header(block, layout)
+            adjoins = not outside or outside[-1].number < last
+            if tables and _goes_on(header, block, *tables[-1], adjoins, layout):
+                rows, last = tables[-1][1], number
+                rows += enumerate((cells for _, cells in block), rows[-1][0] + 1)
+                continue
+            if header.matches or layout.columns or (block is longest and _has_header(block)):
+                tables.append((header, block))
+                first, last = first or number, number
+                continue
+        outside += [Line(number, line) for line in _lines(block)]
     if not tables:
         yield from read_lines(path, "paragraph", outside, layout, notes)
         return
-    first = next(number for number, block in enumerate(blocks, 1) if block is tables[0][1])
-    skipped = [x._replace(reason="text outside the table") for x in outside if _is_aside(x, first)]
-    advice = "It is outside the table. Move it into the table, or remove it."
-    account(f"{path}, paragraph", outside, (), skipped, notes, advice)
+    where, advice = f"{path}, paragraph", "It is outside the table. Move it in, or remove it."
+    for line in (line for line in outside if line.number > first):
+        named = NAMED.fullmatch(line.text)
+        if speakers_among([named["name"]], 1) if named else SENTENCE.search(line.text):
+            raise unread(where, line, advice)
+    skip_title(where, [line for line in outside if line.number < first], notes, advice)
+    if later := [line.number for line in outside if line.number > first]:
+        notes.add(f"{where} {later[0]}", "skipped text outside the table.")
     for number, (header, rows) in enumerate(tables, 1):
         source = f"{path} [table {number}]" if len(tables) > 1 else str(path)
         yield from grid_parts(source, "row", rows, header, layout, notes)
 
 
-def _is_same_table(
-    header: Header, rows: list[Row], last: tuple[Header, list[Row]], adjoining: bool, layout: Layout
+def _goes_on(
+    header: Header, rows: list[Row], top: Header, above: list[Row], adjoins: bool, layout: Layout
 ) -> bool:
     """A page break parts a table. With a title and the header again, another conversation opens."""
     if header.matches:
-        return adjoining and header.names == last[0].names
-    return goes_on(rows, last[0], last[1][-100:], layout)
+        return adjoins and header.names == top.names
+    return goes_on(rows, top, above[-100:], layout)
 
 
-def _is_unfamiliar(rows: list[Row], blocks: list[Block]) -> bool:
-    """Whether a document's first long table is more than a name and a text on each row.
+def _has_header(rows: list[Row]) -> bool:
+    """Whether a long table is more than a name and a text on each row.
 
     Its header or its last columns then have names that only the user can give.
     """
-    if len(rows) < 4 or rows is not max(blocks, key=_size) or len(rows[0][1]) < 2:
-        return False
     columns = list(zip(*(cells for _, cells in rows), strict=False))
-    top, *names = map(name_key, columns[-2]) if len(columns) > 1 else [""]
+    if len(rows) < 4 or len(columns) < 2:
+        return False
+    top, *names = map(name_key, columns[-2])
     is_talk = top in names or len(set(names)) == len(names)
     return not is_talk or max(columns, key=lambda cells: len("".join(cells))) is not columns[-1]
-
-
-def _size(block: Block) -> int:
-    return sum(map(len, _lines(block)))
-
-
-def _is_aside(passage: Passage, first_table: int) -> bool:
-    """A title or a heading is no speech. `Ann: Hello` is, and so is a sentence after the table."""
-    if named := NAMED.fullmatch(passage.text):
-        return is_about_file(named["name"])
-    return int(passage.place) < first_table or not SENTENCE.search(passage.text)
 
 
 def _lines(block: Block) -> list[str]:

@@ -12,6 +12,8 @@ import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -24,6 +26,7 @@ from role_slu.layout import Layout
 from role_slu.transcripts.cells import cell_text
 from role_slu.transcripts.names import TEXT_NAMES, find_name, header_key
 from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.equal_sheets import joined_sheets
 from role_slu.transcripts.parts.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
 from role_slu.transcripts.parts.office import unpacked
 from role_slu.transcripts.parts.part import Part
@@ -59,14 +62,16 @@ def read_workbook(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
         if headers[title].matches == best.matches
         and (best.matches or _keys(headers[title]) == _keys(best))
     ]
+    tables: list[Part] = []
     for title, sheet in sheets.items():
         source = str(path) if chosen == [title] else f"{path} [{title}]"
         if title in chosen:
             header = headers[title]
             spare = [""] * (len(sheet.rows[0][1]) - len(header.names))
             header = replace(header, names=header.names + spare)
-            rows = _unmerged(sheet, header, layout)
-            yield from grid_parts(source, "row", rows, header, layout, notes)
+            tables += grid_parts(
+                source, "row", _unmerged(sheet, header, layout), header, layout, notes
+            )
         elif goes_on(sheet.rows, best, sheets[main].rows, layout):
             raise InputError(
                 f"{source} has the speakers of the sheet {main!r} but not its header, so it would "
@@ -74,6 +79,11 @@ def read_workbook(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
             )
         else:
             notes.add(source, "skipped a sheet without the speaker and text columns.")
+    yield from (
+        tables
+        if to_code or layout.coder or layout.allow_repeats
+        else joined_sheets(tables, layout, notes)
+    )
 
 
 def is_review(headers: Sequence[str]) -> bool:
@@ -125,7 +135,9 @@ def _unmerged(sheet: Sheet, header: Header, layout: Layout) -> list[Row]:
             top[column] = values[0] if len(values) == 1 else joined
         for cells in others:
             cells.clear()
-    return rows
+    # A sheet keeps no blank rows, so a gap in the numbers stands for them.
+    gaps = [(line + 1, [""]) for (line, _), (below, _) in pairwise(rows) if below > line + 1]
+    return sorted([row for row in rows if row[1]] + gaps, key=itemgetter(0))
 
 
 def _sheet(sheet: CalamineSheet, packing: Packing) -> Sheet:

@@ -7,15 +7,12 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.cells import (
-    FILE_COLUMN,
-    coded,
-    listing,
-)
+from role_slu.transcripts.cells import FILE_COLUMN, coded, listing
 from role_slu.transcripts.corpus import KEY_SEPARATOR
 from role_slu.transcripts.names import DIALOGUE_NAMES, WHOLE_NUMBER, header_key
 from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.parsing.columns import has_column, other_columns, read_cells
+from role_slu.transcripts.parsing.moments import readings
 
 
 def id_columns(frame: pd.DataFrame, layout: Layout) -> list[tuple[str, ...]]:
@@ -56,9 +53,18 @@ def read_dialogues(frame: pd.DataFrame, layout: Layout) -> tuple[np.ndarray, np.
                     "belongs to no dialogue. Fill in the id on every row."
                 )
         ids, waiting = pc.if_else(rows, _joined(*parts.values()), ids), waiting & ~rows
+    counter = read_cells(frame, layout.dialogue_break, layout) if layout.dialogue_break else None
+    if counter is not None and waiting.all():  # a table that was built by hand
+        ids = pa.array(1 + np.cumsum(starts_again(counter))).cast(pa.large_string())
     keys = _joined(files, ids).dictionary_encode()
     dialogue = keys.indices.to_numpy().astype(np.int64)
     return dialogue, keys.dictionary.to_numpy(zero_copy_only=False)[dialogue]
+
+
+def starts_again(counter: pa.Array) -> np.ndarray:
+    """Whether each cell of a counter or a clock is lower than the last filled one above it."""
+    values = next(iter(readings(counter)), np.zeros(len(counter)))
+    return (pd.Series(values).ffill().diff() < 0).to_numpy()
 
 
 def _ids(frame: pd.DataFrame, name: str, layout: Layout) -> pa.Array:

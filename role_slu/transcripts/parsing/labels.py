@@ -1,5 +1,6 @@
 """Label cells and True/False columns, as tuples of labels with one spelling each."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -19,7 +20,7 @@ from role_slu.transcripts.parsing.spellings import commonest_spellings
 
 NOT_LABELLED = "n/a"
 _UNCODED = (NOT_LABELLED, "#n/a")  # the second is what Excel's look-ups give
-_TRUE = ("true", "1", "1.0", "yes", "y", "x", "t")
+_TRUE = re.compile(r"true|yes|[yxt]|[1-9]\d*(\.0)?")  # a count is a tick too
 _FALSE = ("false", "0", "0.0", "no", "n", "f")
 
 
@@ -95,20 +96,24 @@ def _read_indicators(
     blank = _UNCODED if layout.empty_labels == "none" else (*_UNCODED, "")
     for number, (name, column) in enumerate(columns.items()):
         codes, cells = coded(column)
+        is_tick = np.array([bool(_TRUE.fullmatch(caseless(cell))) for cell in cells], bool)
         for code, cell in enumerate(cells):
-            if caseless(cell) not in (*_TRUE, *_FALSE, "", *_UNCODED):
+            if not is_tick[code] and caseless(cell) not in (*_FALSE, "", *_UNCODED):
                 raise InputError(
                     f"{locate(frame, int(np.argmax(codes == code)))}: the True/False column "
                     f"{name!r} holds {listing([cell])}. Write True or False, 1 or 0, or yes or "
                     "no; name a column of label names with --labels."
                 )
-        ticked[:, number] = np.array([caseless(cell) in _TRUE for cell in cells], bool)[codes]
+        ticked[:, number] = is_tick[codes]
         labelled |= np.array([caseless(cell) not in blank for cell in cells], bool)[codes]
     label_map = _label_map(layout, INDICATOR_GROUP)
     labels = objects(label_map.get(name_key(name), " ".join(name.split())) for name in columns)
     codes, patterns = distinct_rows(ticked)
-    tuples = objects(tuple(sorted(set(labels[pattern]), key=caseless)) for pattern in patterns)[
-        codes
-    ]
-    tuples[~labelled] = None
-    return tuples
+    tuples = objects(tuple(sorted(set(labels[pattern]), key=caseless)) for pattern in patterns)
+    return np.where(labelled, tuples[codes], None)
+
+
+def writes_false(frame: pd.DataFrame, layout: Layout) -> bool:
+    """Whether the True/False columns say False in so many words, so that a blank is uncoded."""
+    columns = filter(None, (read_cells(frame, name, layout) for name in layout.indicators))
+    return any(caseless(cell) in _FALSE for column in columns for cell in coded(column)[1])

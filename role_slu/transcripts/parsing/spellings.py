@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from itertools import islice, zip_longest
 
 from role_slu.transcripts.names import name_key
 
-COMPARED = 200  # a misspelling is of one of the commonest names
+LONGEST = 100  # letters of a name that are compared
 
 
 def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
@@ -17,44 +16,19 @@ def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
 
 
 def near_duplicates(names: list[str]) -> list[list[str]]:
-    """Pairs that differ by punctuation or one slip of the keyboard. Put common names first."""
+    """Pairs that differ by punctuation, a plural, or one slip inside. Put common names first.
+
+    Two names are one slip apart if dropping an inner letter from either or both makes them equal.
+    The ends must agree, since `atypical`, `persuadee` and `change-` differ there on purpose.
+    """
     seen: dict[str, str] = {}
     pairs = []
     for name in names:
-        key = name_key(name)
-        letters = "".join(filter(str.isalnum, key))
-        if len(letters) < 3:  # short codes differ by one character on purpose
-            continue
-        # A sign at either end has a meaning, as in `change+` and `change-`, and so has `1.2`.
-        letters = "".join(re.findall(r"^[-+!~]|[-+?]$|(?<=\d)\.(?=\d)|[^\W_]", key))
-        slips = (
-            other
-            for other in islice(seen, COMPARED)
-            if _is_slip(letters, other) and _stem(seen[other]) != _stem(name)
-        )
-        if close := letters if letters in seen else next(slips, None):
-            pairs.append([seen[close], name])
-        seen.setdefault(letters, name)
+        word = re.sub(r"(?<=[^\W\d])[\W_]+(?=\w)|(?<=\w{4})s$", "", name_key(name)[:LONGEST])
+        inner = range(1, len(word) - 1) if len(word) >= 5 else ()
+        forms = [word, *(word[:at] + word[at + 1 :] for at in inner if word[at].isalpha())]
+        if other := next((seen[form] for form in forms if form in seen), None):
+            pairs.append([other, name])
+        for form in forms:
+            seen.setdefault(form, name)
     return pairs
-
-
-def _is_slip(one: str, other: str) -> bool:
-    """Whether one letter is wrong, missing, or swapped with the next, without making a new word.
-
-    A prefix makes one, as in `typical` and `atypical`, and so does `-er` beside `-ee`.
-    """
-    if abs(len(one) - len(other)) > 1 or one[0] != other[0] or max(len(one), len(other)) < 5:
-        return False
-    if {one[-2:], other[-2:]} in ({"er", "ee"}, {"or", "ee"}):
-        return False
-    same = next(i for i, (a, b) in enumerate(zip_longest(one, other)) if a != b)
-    one, other = one[same:], other[same:]
-    if not (one[:1] + other[:1]).isalpha():
-        return False
-    swapped = one[:2] == other[1::-1] and one[2:] == other[2:]
-    return swapped or one[1:] in (other, other[1:]) or one == other[1:]
-
-
-def _stem(name: str) -> str:
-    """`reply_y` and `reply_n`, or `level2` and `level3`, are members of a series, not slips."""
-    return re.sub(r"\d+|[\W_].$", "", name_key(name))

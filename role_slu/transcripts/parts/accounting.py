@@ -1,38 +1,68 @@
-"""The check that every word of a file was read or knowingly skipped, and the notes on reading."""
+"""Notes on what reading skipped or assumed, and the two rules on words that are not read."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from role_slu.errors import InputError
 from role_slu.plumbing import console
 from role_slu.transcripts.cells import listing
 
+SENTENCE = re.compile(
+    r"[.?!\u2026\u3002\uff01\uff1f\u061f\u0964][\"'\u2019\u201d)\]]?$"
+)  # how one ends
+TITLE_WORDS = 100
+TITLE_SENTENCES = 2
+DISTINCTIVE_PAIRS = 10  # of words; fewer can be the same by chance
+
 
 class Notes:
-    """One note for each cause, with its first place, however many rows and files share it."""
+    """One message for each cause, with its first place, however many rows and files share it."""
 
     def __init__(self) -> None:
-        self._first: dict[str, object] = {}
-        self._counts: Counter[str] = Counter()
+        self._first: dict[tuple[str, bool], object] = {}
+        self._counts: Counter[tuple[str, bool]] = Counter()
 
-    def add(self, place: object, what: str) -> None:
-        self._first.setdefault(what, place)
-        self._counts[what] += 1
+    def add(self, place: object, what: str, harmless: bool = False) -> None:
+        """The message is a warning, unless it is `harmless`: nothing was guessed or lost."""
+        self._first.setdefault((what, harmless), place)
+        self._counts[what, harmless] += 1
 
     def show(self) -> None:
-        for what, count in self._counts.items():
+        for (what, harmless), count in self._counts.items():
             more = f" and {count - 1:,} more" if count > 1 else ""
-            console.note(f"{self._first[what]}{more}: {what}")
+            tell = console.note if harmless else console.warn
+            tell(f"{self._first[what, harmless]}{more}: {what}")
 
 
-class Passage(NamedTuple):
-    """Some of a file's text. If it was skipped, `reason` says why; names and times need none."""
+class Line(NamedTuple):
+    """A line of a text file, or a paragraph."""
 
-    place: int | str
+    number: int
     text: str
-    reason: str = ""
+
+
+def skip_title(where: str, lines: list[Line], notes: Notes, advice: str) -> None:
+    """Skips lines that are outside the talk, or stops if they are more than a title's worth.
+
+    `where` comes before a line's number in a message, as in `call.txt, line`.
+    """
+    sentences = [line for line in lines if SENTENCE.search(line.text)]
+    words = sum(len(line.text.split()) for line in lines)
+    if len(sentences) > TITLE_SENTENCES or words > TITLE_WORDS:
+        raise unread(where, (sentences or lines)[0], advice)
+    for number, text in lines:
+        notes.add(f"{where} {number} ({listing([text])})", "skipped a line outside the talk.")
+
+
+def unread(where: str, line: Line, advice: str) -> InputError:
+    """The stop at a line that belongs to nothing that is read."""
+    shown = listing([line.text])
+    return InputError(
+        f"{where} {line.number}: {shown} may be speech, and would not be read. {advice}"
+    )
 
 
 def runs_of(texts: Iterable[str]) -> list[str]:
@@ -40,33 +70,10 @@ def runs_of(texts: Iterable[str]) -> list[str]:
     return re.findall(r"[^\W_]+", "\n".join(texts).casefold())
 
 
-def unread(passages: Sequence[Passage], read: Iterable[str]) -> list[Passage]:
-    """The passages of which most words are missing from the texts that were read."""
-    missing = Counter(runs_of(passage.text for passage in passages)) - Counter(runs_of(read))
-
-    def is_missing(words: list[str]) -> bool:
-        return 2 * sum(word in missing for word in words) > len(words)
-
-    return [x for x in passages if is_missing(runs_of([x.text]))] if missing else []
-
-
-def account(
-    where: str,
-    passages: Sequence[Passage],
-    read: Iterable[str],
-    skipped: Sequence[Passage],
-    notes: Notes,
-    advice: str,
-) -> None:
-    """Stops unless a file's passages were read or skipped, and notes the reasons for skipping.
-
-    `where` comes before a passage's place in a message, as in `call.txt, line`.
-    """
-    if lost := unread(passages, [*read, *(passage.text for passage in skipped)]):
-        raise InputError(
-            f"{where} {lost[0].place}: {listing([lost[0].text])} may be speech, and would not be "
-            f"read. {advice}"
-        )
-    for place, text, reason in skipped:
-        if reason:
-            notes.add(f"{where} {place} ({listing([text])})", f"skipped {reason}.")
+def is_copy(
+    words: list[str], others: list[str], share: float = 0.5, least: int = DISTINCTIVE_PAIRS
+) -> bool:
+    """Whether over that share of the pairs of words, if there are `least`, are in the others."""
+    pairs = set(pairwise(["", *words]))
+    shared = pairs & set(pairwise(["", *others]))
+    return len(pairs) >= least and len(shared) > share * len(pairs)

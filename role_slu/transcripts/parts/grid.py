@@ -1,19 +1,27 @@
 """Rows of cells, as in delimited text, workbooks and Word: the header, and the rows below it."""
 
+import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from typing import Any
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import cell_text, listing
-from role_slu.transcripts.names import SPEAKER_NAMES, TEXT_NAMES, find_name, header_key, name_key
+from role_slu.transcripts.names import (
+    DIALOGUE_NAMES,
+    SPEAKER_NAMES,
+    TEXT_NAMES,
+    find_name,
+    header_key,
+    name_key,
+)
 from role_slu.transcripts.parts.accounting import Notes
 from role_slu.transcripts.parts.part import BATCH, Column, Part, column_of
 
 HEAD = 50  # the header is among this many rows from the top, blank ones aside
+_HEADING = re.compile(rf"(?i)\W*({'|'.join(DIALOGUE_NAMES)})\W*\d+\W*")  # such as `Call 2`
 
 Row = tuple[int, list[Any]]  # a line number and its cells
 
@@ -30,25 +38,35 @@ def is_blank(cells: Sequence[Any]) -> bool:
 
 
 def find_header(rows: list[Row], layout: Layout) -> Header:
-    """The row that names the speaker and text, or else the text, or else the first full row.
+    """The first row that can be the header, which is one that names the text column.
 
-    `layout.columns` stands in for any but the first.
+    Below a row as full as itself, it must also name the speakers, and not lie among the talk.
+    Where no row names the text, the header is `layout.columns`, or else the first full row.
     """
     head = [(line, list(map(cell_text, cells))) for line, cells in rows[:HEAD]]
-    for speakers, texts in (((), ()), (SPEAKER_NAMES, TEXT_NAMES)):
-        for line, cells in head:
-            has_text = find_name(cells, layout.text_column, texts)
-            if has_text and find_name(cells, layout.speaker, speakers):
+    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
+    for index, (line, cells) in enumerate(head):
+        is_first = max(filled[:index], default=0) < max(filled[index], 2)  # of the full rows
+        speaker = find_name(cells, layout.speaker, SPEAKER_NAMES)
+        if speaker and find_name(cells, layout.text_column, TEXT_NAMES):
+            if is_first or not _is_among_talk(head, index, cells.index(speaker)):
                 return Header(line, cells, 2)
+        elif is_first and find_name(cells, layout.text_column) and not layout.columns:
+            return Header(line, cells, 1)
     if layout.columns:
         named = list(map(header_key, head[0][1])) == list(map(header_key, layout.columns))
         return Header(head[0][0] if named else 0, list(layout.columns))
-    filled = {line: sum(bool(cell.strip()) for cell in cells) for line, cells in head}
-    for line, cells in head:  # under a row as full as itself, "text" is only a cell
-        above = (count for number, count in filled.items() if number < line)
-        if find_name(cells, layout.text_column) and max(above, default=0) < max(filled[line], 2):
-            return Header(line, cells, 1)
-    return Header(*next(row for row in head if filled[row[0]] >= min(max(filled.values()), 3)))
+    return Header(
+        *next(row for row, n in zip(head, filled, strict=True) if n >= min(max(filled), 3))
+    )
+
+
+def _is_among_talk(head: list[Row], index: int, column: int) -> bool:
+    """Whether a row's cell in the speakers' column comes again, or two rows above it are talk."""
+    own = head[index][1]
+    names = ["".join(cells[column : column + 1]) if cells != own else "" for _, cells in head]
+    speakers = set(names[index:]) - {""}
+    return own[column] in names or sum(name in speakers for name in names[:index]) > 1
 
 
 def goes_on(rows: list[Row], header: Header, above: list[Row], layout: Layout) -> bool:
@@ -72,39 +90,50 @@ def grid_parts(
 ) -> Iterator[Part]:
     """The rows below the header. `column` makes a column of its cells."""
     body, width = _body(f"{source}, {unit}", rows, header, layout, notes), len(header.names)
+    is_parted = False
     while True:
         # One flat list: a list for each row would double the time, in garbage collection.
-        lines, flat = [], []
-        for line, cells in islice(body, BATCH):
+        lines, flat, after_blank = [], [], []
+        for line, cells in body:
+            if not cells:
+                is_parted = True
+                continue
+            if is_parted:
+                after_blank.append(line)
+                is_parted = False
             lines.append(line)
             flat += cells
+            if len(lines) == BATCH:
+                break
         if not lines:
             return
         columns = ((name, column(flat[at::width])) for at, name in enumerate(header.names))
-        yield Part.from_columns(source, unit, array("q", lines), columns)
+        part = Part.from_columns(source, unit, array("q", lines), columns)
+        yield replace(part, after_blank=after_blank)
 
 
 def _body(
     where: str, rows: Iterable[Row], header: Header, layout: Layout, notes: Notes
 ) -> Iterator[Row]:
-    """Each row with the header's width. What is skipped or filled up is noted."""
+    """Each row with the header's width. A blank row, a heading or the header again has no cells."""
     names, width = header.names, len(header.names)
-    essential = [find_name(names, name) for name in (*layout.dialogue_columns, layout.text_column)]
+    essential = [find_name(names, name) for name in layout.dialogue_columns]
     essential += [find_name(names, layout.speaker, SPEAKER_NAMES)]
     essential += [find_name(names, layout.text_column, TEXT_NAMES)]
     needed = max((names.index(name) + 1 for name in essential if name), default=0)
     for row in rows:
         line, cells = row
         is_whole = len(cells) == width and line > header.line and cells != names
-        if is_whole and (str(cells[0]).strip() or not is_blank(cells)):
+        if is_whole and (str(cells[width > 1]).strip() or not is_blank(cells[1:])):
             yield row
-        elif is_blank(cells) or line == header.line:
-            continue
-        elif line < header.line:
-            if sum(not is_blank([cell]) for cell in cells) > 1:
+        elif line <= header.line:
+            if line < header.line and sum(not is_blank([cell]) for cell in cells) > 1:
                 notes.add(f"{where} {line}", "skipped cells above the header.")
-        elif cells == names:
-            notes.add(f"{where} {line}", "skipped a repeat of the header.")
+        elif is_blank(cells):
+            yield line, []
+        elif cells == names or (is_blank(cells[1:]) and _HEADING.fullmatch(str(cells[0]))):
+            notes.add(f"{where} {line}", "skipped a heading, or the header again.", harmless=True)
+            yield line, []
         elif len(cells) < needed or not is_blank(cells[width:]):
             raise _wrong_width(f"{where} {line}", cells, header, layout)
         else:

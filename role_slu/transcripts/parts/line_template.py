@@ -8,6 +8,7 @@ from string import Formatter
 import parse
 
 from role_slu.errors import InputError
+from role_slu.transcripts.parts.accounting import Line
 
 # Every field but the text is short, so that a long line is matched in linear time.
 _PATTERNS = {
@@ -16,7 +17,7 @@ _PATTERNS = {
     "lettered": r"[^\d:\uff1a][^:\uff1a]{0,59}?",  # a speaker after a space, and not after a mark
     "time": r"\D{0,12}\d.{0,40}?",
     "digit": r"\d.{0,40}?",  # a time after a space, where a word before it is part of the name
-    "other": r".{1,80}?",
+    "other": r".{0,80}?",
 }
 _TYPES = {name: parse.with_pattern(x)(lambda text: text.strip()) for name, x in _PATTERNS.items()}
 _MOST_FIELDS = 8
@@ -43,10 +44,28 @@ def match_lines(template: str, lines: list[str]) -> dict[int, dict[str, str]]:
     except ValueError as error:
         raise InputError(
             f"--line {template!r} is no template: {error}. Give one like "
-            "'{time} - {speaker}: {text}'."
+            '"{time} - {speaker}: {text}".'
         ) from error
-    found = (parser.parse(line) or parser.parse(line + " ") for line in lines)
-    return {index: result.named for index, result in enumerate(found) if result}
+    results = [parser.parse(line) or parser.parse(line + " ") for line in lines]
+    found = {index: result.named for index, result in enumerate(results) if result}
+    # An empty last field may have gone with the mark before it, as a tab does when it is trimmed.
+    speakers = {fields.get("speaker") for fields in found.values()}
+    mark = pieces[-1][0] if names[-1] not in ("speaker", "text") and pieces[-1][1] else ""
+    for index, line in enumerate(lines if mark else ()):
+        result = None if index in found else parser.parse(line + mark)
+        if result and result.named.get("speaker") in speakers:
+            found[index] = result.named
+    return dict(sorted(found.items()))
+
+
+def nearly_fitting(template: str, others: list[Line], speakers: set[str]) -> Line | None:
+    """The first of the other lines that has a speaker's name before the template's mark for it."""
+    mark = re.search(r"\{speaker\} *([^{]*?) *(\{|$)", template.replace("\\t", "\t"))
+    if not mark or not mark[1]:
+        return None
+    names = "|".join(map(re.escape, speakers))
+    opening = re.compile(rf"([\W\d]{{0,40}}|.{{0,40}}[^\w\s.,] *)({names}) *{re.escape(mark[1])}")
+    return next((line for line in others if opening.match(line.text)), None)
 
 
 def _typed(literal: str, name: str | None) -> str:

@@ -33,6 +33,7 @@ class Part:
     lines: Sequence[int]
     headers: dict[ColumnId, str]
     cells: dict[ColumnId, Column]
+    after_blank: Sequence[int] = ()  # those of the `lines` that follow a blank row or a heading
 
     @classmethod
     def from_columns(

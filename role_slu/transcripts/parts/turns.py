@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.clock import END, START, seconds
-from role_slu.transcripts.names import name_key
-from role_slu.transcripts.parts.accounting import Notes, Passage, account
+from role_slu.transcripts.parts.accounting import Line, Notes
 from role_slu.transcripts.parts.part import Part, column_of
 
 # As in `Ann`, `SPEAKER_00`, `Dr. Lee (she/her)` and `Lee, Ann`.
@@ -18,18 +19,16 @@ NAME = r"""[^\s:\uff1a\[\]()<>?!"|;][^:\uff1a\[\]<>?!"\t\u2014]{0,59}?"""
 WHO = rf"(?P<bracket>\[)?(?P<name>{NAME})(?(bracket)\])"
 COLON = r"\s?(?:\uff1a|:(?!//)(?!(?<=\d:)\d))\s*"  # but not that of `10:30` or `https://`
 NAMED = re.compile(rf"(?:>>\s*|-\s*)?{WHO}{COLON}(?P<text>.*)")
-SENTENCE = re.compile(r"[.?!\u3002\uff01\uff1f][\"'\u2019\u201d)\]]?$")
 NOT_A_NAME = "the words before the colon were taken for text, and not for a speaker's name."
 
-_SIGNPOSTS = re.compile(r"(?i)note|nb|ps|example|first|second|third|next|finally")
+# The last word of a heading, as in `Note: ...` or `Audio file: ...`.
+_HEADING = re.compile(
+    r"(?i)(.* )?(notes?|nb|ps|example|first|second|third|next|finally|summary|title|topic|date|time"
+    r"|duration|location|file|id|links|attendees|participants|guests|transcript)"
+)
 _SENTENCE_WORDS = re.compile(
     r"(?i)(?<!\S)(i|you|he|she|it|we|they|my|is|are|was|were|and|but|so|this|that|here|said|says"
     r"|things?|question|example|ist|ich|est|je|es|que)(?![^\s,'\u2019])"
-)
-_ABOUT_FILE = re.compile(
-    r"(?i)\b(attendees|created|date|duration|episode|file|guests|id|language|length|links|location"
-    r"|meeting|notes|participants|place|present|recorded|session|source|speakers|subject|summary"
-    r"|time|title|topic|transcriber|transcript|transcription)\b"
 )
 _UNPADDED = re.compile(r"\b\d:\d:\d\d?\.\d\d?0\b")
 
@@ -44,25 +43,29 @@ class Turn:
     speaker: str
     pieces: list[str]  # of its text
     columns: dict[str, object] = field(default_factory=dict)  # its times, and any others
+    dialogue: str = ""  # its heading, in a file of several
 
 
 @dataclass
 class Transcript:
-    """The turns that a reader has found in a file so far, and what it has skipped."""
+    """The turns that a reader has found in a file so far."""
 
     path: Path
     unit: str  # what the file's lines are called
     notes: Notes
     turns: list[Turn] = field(default_factory=list)
-    skipped: list[Passage] = field(default_factory=list)
 
-    def place(self, line: int | str) -> str:
-        return f"{self.path}, {self.unit} {line}"
+    @property
+    def where(self) -> str:
+        return f"{self.path}, {self.unit}"
 
-    def skip(self, line: int | str, text: str, reason: str = "") -> None:
-        self.skipped.append(Passage(line, text, reason))
+    def place(self, line: int) -> str:
+        return f"{self.where} {line}"
 
-    def times(self, line: int | str, start: str | None, end: str | None) -> dict[str, object]:
+    def skip(self, line: Line, what: str) -> None:
+        self.notes.add(f"{self.place(line.number)} ({listing([line.text])})", f"skipped {what}.")
+
+    def times(self, line: int, start: str | None, end: str | None) -> dict[str, object]:
         """The columns for a start and an end as they are written."""
         times = {}
         for column, text in ((START, start), (END, end)):
@@ -78,14 +81,12 @@ class Transcript:
             del times[END]
         return dict(times)
 
-    def parts(self, lines: list[Passage], layout: Layout, advice: str) -> Iterator[Part]:
-        """The turns as rows, once they and what was skipped account for the file's `lines`."""
-        turns = self.turns
-        texts = [" ".join(filter(None, turn.pieces)) for turn in turns]
-        account(f"{self.path}, {self.unit}", lines, texts, self.skipped, self.notes, advice)
-        if not turns:
+    def parts(self, layout: Layout) -> Iterator[Part]:
+        """The turns as rows."""
+        if not (turns := self.turns):
             return
-        columns: dict[str, list] = {Layout().dialogue_columns[0]: [stem(self.path)] * len(turns)}
+        ids = [f"{stem(self.path)}/{x.dialogue}" if x.dialogue else stem(self.path) for x in turns]
+        columns: dict[str, list] = {str(Layout.dialogue): ids}
         if any(turn.speaker for turn in turns):
             columns[layout.speaker] = [turn.speaker for turn in turns]
         elif layout.speaker in layout.needed_columns:
@@ -94,10 +95,13 @@ class Transcript:
                 "'Ann: Hello'. Export the transcript with its speakers. Or give --speakers "
                 "alternate if two take turns, or --speakers one."
             )
-        columns[layout.text_column] = texts
+        columns[layout.text_column] = [" ".join(filter(None, turn.pieces)) for turn in turns]
         others = {name: None for turn in turns for name in turn.columns}
         for name in sorted(others, key=lambda name: (name != START, name != END)):
             columns[name] = [turn.columns.get(name) for turn in turns]
+        # A file's order is right even where its clock goes back, and this column says so.
+        if any(b < a for a, b in pairwise(x for x in columns.get(START, ()) if x is not None)):
+            columns.setdefault("turn", list(range(1, len(turns) + 1)))
         cells = ((name, column_of(values)) for name, values in columns.items())
         yield Part.from_columns(str(self.path), self.unit, [turn.line for turn in turns], cells)
 
@@ -107,7 +111,7 @@ def stem(path: Path) -> str:
     return Path(path.name.removesuffix(".gz")).stem
 
 
-def with_padded_times(lines: list[Passage]) -> list[Passage]:
+def with_padded_times(lines: list[Line]) -> list[Line]:
     """Older Teams pads no number of a time, so that its `0:0:3.50` is 3 seconds and 50 ms."""
     if not any(_UNPADDED.search(line.text) for line in lines if "-->" in line.text):
         return lines
@@ -118,14 +122,14 @@ def with_padded_times(lines: list[Passage]) -> list[Passage]:
     ]
 
 
-def speakers_among(names: Iterable[str], lines: int) -> set[str]:
-    """Of the words found before a colon on some of these many lines, those that are names.
+def speakers_among(names: list[str], lines: int) -> set[str]:
+    """Of the words found before a colon on some of these many lines, those that can be names.
 
-    A sentence's opening, such as "The thing is", is none. Nor is a lone "Note", or, where lines
-    run on and names have capitals, a phrase in lower case that comes once.
+    A sentence's opening, such as "The thing is", is none. Nor is a heading such as "Note", or a
+    word in lower case that comes once where lines run on and names have capitals.
     """
-    names = list(names)
-    counts = Counter(map(name_key, names))
+    counts = Counter(names)
+    main = {name for name, count in counts.most_common(2) if count > 1}
     run_on = len(names) < 0.9 * lines and 2 * sum(x[0].islower() for x in names) < len(names)
 
     def is_name(name: str) -> bool:
@@ -133,13 +137,7 @@ def speakers_among(names: Iterable[str], lines: int) -> set[str]:
         is_phrase = len(words) > 1 and any(word.islower() for word in words)
         if is_phrase and (len(words) > 6 or _SENTENCE_WORDS.search(" ".join(words))):
             return False
-        if counts[name_key(name)] > max(1, len(names) / 50):
-            return True
-        return not _SIGNPOSTS.fullmatch(name) and not (run_on and name[0].islower())
+        goes_on = run_on and name[0].islower() and counts[name] == 1
+        return name in main or not (goes_on or _HEADING.fullmatch(name))
 
-    return set(filter(is_name, set(names)))
-
-
-def is_about_file(name: str) -> bool:
-    """Whether the words before a colon head a fact about the recording, as `Date` does."""
-    return bool(_ABOUT_FILE.search(name))
+    return set(filter(is_name, counts))

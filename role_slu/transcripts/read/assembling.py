@@ -73,7 +73,9 @@ class Plan:
             raise fault
         for name in self.layout.label_columns:
             for source in self.lacking(name):
-                notes.add(source, f"there is no column {name!r}, so it counts as uncoded.")
+                notes.add(
+                    source, f"there is no column {name!r}, so it counts as uncoded.", harmless=True
+                )
 
     def table(self, parts: list[Part], start: int = 0) -> pd.DataFrame:
         headers = dict(self.headers)

@@ -1,24 +1,24 @@
-"""A recording that a folder has in several formats, such as `call.json` and `call.vtt`."""
+"""A recording that a folder has twice, such as `call.json` beside `call.vtt`."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice
 from pathlib import Path
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, merged
+from role_slu.layout import Layout
 from role_slu.transcripts.formats.workbook import is_review
 from role_slu.transcripts.names import find_name, header_key
-from role_slu.transcripts.parts.accounting import Notes, runs_of
+from role_slu.transcripts.parts.accounting import Notes, is_copy, runs_of
 from role_slu.transcripts.parts.part import Part, as_text
 from role_slu.transcripts.parts.text import TextFile
 from role_slu.transcripts.parts.turns import stem
 
 _SAMPLE = 20_000  # words from a file's beginning that are compared
-_FULLEST_FIRST = (".json", ".vtt", ".srt", ".docx", ".txt", ".tsv")  # after every other table
+_FULLEST_LAST = (".tsv", ".txt", ".docx", ".srt", ".vtt", ".json")  # and then every other table
 Reader = Callable[[Path, Layout, Notes], Iterable[Part]]
 
 
@@ -32,32 +32,33 @@ class Content:
     has_speakers: bool = False
     labels: Counter[str] = field(default_factory=Counter)
 
-    @property
-    def worth(self) -> tuple[bool, bool, bool, int]:
+    def worth(self) -> tuple[bool, bool, bool, int, int]:
         suffix = self.path.suffix.lower()
-        place = _FULLEST_FIRST.index(suffix) if suffix in _FULLEST_FIRST else -1
-        return bool(self.labels), self.has_speakers, self.size > 0, -place
+        fullness = (*_FULLEST_LAST, suffix).index(suffix)
+        return bool(self.labels), self.has_speakers, self.size > 0, fullness, -len(self.path.name)
 
-    def overlaps(self, other: "Content") -> bool:
-        """Whether half of the shorter one's pairs of words are in the other."""
-        own, others = (set(pairwise(["", *x.words])) for x in (self, other))
-        return 2 * len(own & others) >= min(len(own), len(others)) > 0
+    def repeats(self, other: "Content") -> bool:
+        shorter, longer = sorted((self.words, other.words), key=len)
+        return (
+            other.size > 0
+            and other.path.name != self.path.name
+            and is_copy(shorter, longer, least=1)
+        )
 
 
 def without_copies(sources: list[Path], layout: Layout, notes: Notes, read: Reader) -> list[Path]:
     """Of files with one name and the same words, the one with labels, or else with speakers."""
-    namesakes: dict[str, list[Path]] = {}
+    namesakes = defaultdict(list)
     for path in filter(Path.is_file, sources):
-        namesakes.setdefault(re.sub(r"(?i)( -)? copy$", "", stem(path)), []).append(path)
+        namesakes[re.sub(r"(?i)( -)? copy$| ?\(1\)$|\.[a-z]{2}(-\w+)?$", "", stem(path))].append(
+            path
+        )
     copies = set()
-    for paths in namesakes.values():
-        if len({path.name for path in paths}) < 2:
-            continue
+    for paths in (paths for paths in namesakes.values() if len({x.name for x in paths}) > 1):
         found = filter(None, (_content(path, layout, read) for path in paths))
         kept: list[Content] = []
-        for one in sorted(found, key=lambda content: content.worth, reverse=True):
-            rivals = (x for x in kept if x.size and x.path.name != one.path.name)
-            better = next(filter(one.overlaps, rivals), None)
+        for one in sorted(found, key=Content.worth, reverse=True):
+            better = next(filter(one.repeats, kept), None)
             if better is None or (layout.coder and one.labels):  # each file may be one coder's
                 kept.append(one)
             elif one.size > 1.25 * better.size or (one.labels and one.labels != better.labels):
@@ -67,7 +68,7 @@ def without_copies(sources: list[Path], layout: Layout, notes: Notes, read: Read
                 )
             else:
                 copies.add(one.path)
-                notes.add(one.path, "skipped, as a copy of a file of the same name.")
+                notes.add(one.path, "skipped, as a copy of a file of the same name.", harmless=True)
     return [path for path in sources if path not in copies]
 
 
@@ -75,7 +76,7 @@ def _content(path: Path, layout: Layout, read: Reader) -> Content | None:
     """None for a coder's workbook, which belongs beside its source."""
     content = Content(path)
     try:
-        for part in read(path, merged(layout, {"speakers": "one"}), Notes()):
+        for part in read(path, layout, Notes()):
             if is_review(list(part.headers.values())):
                 return None
             columns = {key: as_text(cells).to_pylist() for (key, _), cells in part.cells.items()}
@@ -88,6 +89,7 @@ def _content(path: Path, layout: Layout, read: Reader) -> Content | None:
     except InputError:
         content = Content(path)
         with suppress(InputError, OSError):  # it may still be a copy that we can do without
-            lines = TextFile(path, layout.encoding, Notes()).lines()
-            content.words = runs_of(x for _, x in zip(range(_SAMPLE), lines, strict=False))
+            content.words = runs_of(
+                islice(TextFile(path, layout.encoding, Notes()).lines(), _SAMPLE)
+            )
     return content

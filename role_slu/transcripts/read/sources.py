@@ -9,14 +9,15 @@ from pathlib import Path
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import require_existing, user_path
-from role_slu.transcripts.formats import convokit, delimited, dstc4, speaker_lines
+from role_slu.transcripts.formats import convokit, delimited, dstc4, openings, speaker_lines
 from role_slu.transcripts.formats.childes import read_childes
 from role_slu.transcripts.formats.json.files import read_json
 from role_slu.transcripts.formats.parquet import read_parquet
 from role_slu.transcripts.formats.subtitles import TIMING, read_subtitles
 from role_slu.transcripts.formats.word import read_word
 from role_slu.transcripts.formats.workbook import read_workbook
-from role_slu.transcripts.parts.accounting import Notes, Passage
+from role_slu.transcripts.parts.accounting import Line, Notes
+from role_slu.transcripts.parts.breaks import with_breaks
 from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.text import TextFile
 from role_slu.transcripts.parts.turns import NoSpeakersError
@@ -28,7 +29,7 @@ Reader = Callable[[Path, Layout, Notes], Iterator[Part]]
 def read_plain(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
     """A `.txt` file, or one whose suffix says nothing: subtitles, a table or a typed transcript."""
     head = delimited.read_head(file)
-    lines = [Passage(number, line.strip()) for number, line in head]
+    lines = [Line(number, line.strip()) for number, line in head]
     if lines and not layout.line:
         first, second = [*(line.text for line in lines), ""][:2]
         if first.startswith("WEBVTT") or (first == "1" and TIMING.fullmatch(second)):
@@ -37,14 +38,14 @@ def read_plain(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
         matches, agreeing = delimited.evidence(head, delimiter, layout)
         # A table's cell may have a colon too, but then a delimiter stands before it.
         unnumbered = [x._replace(text=re.sub(r"^\d+\t", "", x.text)) for x in lines]
-        openings = speaker_lines.find_openings(unnumbered, layout)[1].values()
-        turns = sum(not re.search(r"[|;]|,\S", opening["name"]) for opening in openings)
+        found = openings.find_openings(unnumbered, Layout())[1].values()
+        turns = sum(not re.search(r"[|;]|,\S", opening["name"]) for opening in found)
         is_prose = delimiter == "," and not re.search(r",\S", first)
         is_even = agreeing >= 0.8 * len(lines) and not is_prose
         is_grid = matches or layout.columns or layout.delimiter or is_even
         if matches == 2 or (is_grid and 2 * turns < len(lines)):
             return delimited.read_delimited(file, layout, notes)
-    lines = [Passage(number, line) for number, line in enumerate(file.lines(), 1)]
+    lines = [Line(number, line) for number, line in enumerate(file.lines(), 1)]
     return speaker_lines.read_lines(file.path, "line", lines, layout, notes)
 
 
@@ -111,7 +112,7 @@ def read_parts(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
         else:
             file = TextFile(path, layout.encoding, notes)
             parts = TEXT_READERS.get(_suffix(path), read_plain)(file, layout, notes)
-        yield from (part.keyed(layout).by_speaker(layout) for part in parts)
+        yield from with_breaks((part.keyed(layout).by_speaker(layout) for part in parts), layout)
 
 
 @contextmanager

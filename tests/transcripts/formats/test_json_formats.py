@@ -187,7 +187,7 @@ def test_unused_fields_break_no_limit(tmp_path, capsys):
     )
     frame = read(tmp_path, [row], labels="meta.acts")
     assert frame.loc[0, ["audio", "meta"]].tolist() == ["", '{"acts": ["greet"]}']
-    assert frame.shape == (1, 2_000)
+    assert frame.filter(regex="^(?!role_slu)").shape == (1, 2_000)
     assert "left out a large or surplus field" in capsys.readouterr().err
 
 

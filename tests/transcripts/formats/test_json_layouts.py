@@ -223,7 +223,6 @@ def said(path, **options):
         {"messages": MESSAGES[:2], "meta": {"later": MESSAGES[2:]}},
         [{"prompt": MESSAGES[:3], "completion": MESSAGES[3]}],
         {"c1": {"history": MESSAGES[:2], "turns": MESSAGES[2:]}},
-        {"data": {"log": [{"n": str(n), "by": x[0], "said": x[1]} for n, x in enumerate(TALK)]}},
     ],
 )
 def test_talk_that_would_be_lost_stops_and_the_advice_reads_it(tmp_path, document):

@@ -32,15 +32,16 @@ def test_a_bot_s_replies_in_another_field_stop(tmp_path):
 def test_the_advice_for_a_table_without_a_header_keeps_its_first_row(tmp_path):
     path = tmp_path / "call.csv"
     path.write_text("".join(f"{who},{text},tell\n" for who, text in zip(NAMES, TEXTS, strict=True)))
-    columns = re.search(r"Try --columns (\S+)\.", stop_at(path))[1].split(",")
+    columns = re.search(r'Try --columns "(\S+)"', stop_at(path))[1].split(",")
     assert read_transcripts(path, columns=columns)["text"].tolist() == TEXTS
 
 
 def test_the_advice_for_unknown_fields_keeps_a_message_beside_the_list(tmp_path):
     first, *others = [{"by": {"name": x}, "body": y} for x, y in zip(NAMES, TEXTS, strict=True)]
     path = saved(tmp_path, {"source": first, "replies": others})
-    stop = stop_at(path)
-    assert "--speaker by --text body" in stop and "--records source --records replies" in stop
+    assert "Try --text body --speaker by" in stop_at(path)
+    with pytest.raises(InputError, match="--records source --records replies"):
+        read_transcripts(path, speaker="by", text="body")
     frame = read_transcripts(path, speaker="by", text="body", records=["source", "replies"])
     assert frame["body"].tolist() == TEXTS
 

@@ -192,9 +192,7 @@ def test_under_a_heading_a_colon_or_a_time_is_text(tmp_path):
 
 def test_lines_without_speakers_can_be_asked_for(tmp_path):
     frame = read(tmp_path, "a.txt", "Hello there.\nHi, you.\n", speakers="alternate")
-    assert frame.drop(columns="dialogue_id").to_dict("list") == {
-        "text": ["Hello there.", "Hi, you."]
-    }
+    assert frame["text"].tolist() == ["Hello there.", "Hi, you."]
 
 
 @pytest.mark.parametrize("header", [[], [["Speaker", "Text"]]])

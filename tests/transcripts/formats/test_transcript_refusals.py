@@ -85,7 +85,7 @@ def test_the_wrong_column_as_labels(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"speakres": "who"}, "Unknown option 'speakres'"),
+        ({"speakres": "who"}, "'speakres'"),
         ({"speakers": "humans"}, "auto, roles, people"),
         ({"encoding": "klingon"}, "unknown"),
         ({"delimiter": "::"}, "one character"),

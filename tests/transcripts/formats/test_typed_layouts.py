@@ -102,14 +102,16 @@ def test_a_template_fills_columns_and_other_lines_go_on(tmp_path):
         tmp_path, "Title\n7|0:05 Ann Lee says Hello [greet]\nthere\n8|0:09 Bo says No []\n"
     )
     frame = read_transcripts(path, line="{}|{time} {speaker} says {text} [{labels}]")
-    assert frame[["speaker", "start", "labels"]].to_numpy().tolist() == [["Ann Lee", 5, "greet"]]
-    assert frame.loc[0, "text"].startswith("Hello there")
+    assert frame[["speaker", "text", "start", "labels"]].to_numpy().tolist() == [
+        ["Ann Lee", "Hello there", 5, "greet"],
+        ["Bo", "No", 9, ""],
+    ]
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("{speaker} > {text}", r"no line fits.*Give --line '\{speaker\}: \{text\}'"),
+        ("{speaker} > {text}", r'no line fits.*Give --line "\{speaker\}: \{text\}"'),
         ("{who}: {what}", "neither"),
         ("{speaker: {text}", "is no template"),
     ],

@@ -92,7 +92,7 @@ def test_one_cause_is_one_message(tmp_path):
 def test_a_row_with_both_speakers_words_is_one_for_each(tmp_path):
     (tmp_path / "a.csv").write_text("ask,reply,a,b\nHi,Hello,x,y\n,Well,,z\n")
     frame = read_transcripts(tmp_path, text=["ask", "reply"], labels=["a", "b"])
-    assert frame.to_numpy().tolist() == [
+    assert frame.iloc[:, :4].to_numpy().tolist() == [
         ["Hi", "", "x", ""],
         ["", "Hello", "", "y"],
         ["", "Well", "", "z"],

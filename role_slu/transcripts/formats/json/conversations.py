@@ -1,7 +1,6 @@
 """Find the conversations in a JSON value: the lists whose objects have a speaker and a text."""
 
 import re
-import shlex
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import islice
@@ -9,6 +8,7 @@ from typing import Any
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import FILE_COLUMN, listing
 from role_slu.transcripts.formats.json.label_studio import is_task, label_paragraphs
 from role_slu.transcripts.formats.json.messages import (
@@ -18,11 +18,11 @@ from role_slu.transcripts.formats.json.messages import (
     fields_of,
     role_field,
     texts_of,
-    with_times,
 )
-from role_slu.transcripts.formats.json.recognisers import read_reply, said, turns_of
-from role_slu.transcripts.names import DIALOGUE_NAMES, TEXT_NAMES, find_name, header_key
-from role_slu.transcripts.parts.accounting import Passage, unread
+from role_slu.transcripts.formats.json.recognisers import read_reply
+from role_slu.transcripts.formats.json.words import said, turns_of
+from role_slu.transcripts.names import DIALOGUE_NAMES, find_name, header_key
+from role_slu.transcripts.parts.accounting import runs_of
 
 # In the object around a list of messages.
 IDS = ("id", *(name for name in DIALOGUE_NAMES if name.endswith("id")), "contactid", "senderid")
@@ -62,7 +62,12 @@ def find(value: Any, layout: Layout, path: Keys = ()) -> list[Conversation]:
     if not value:
         return [Conversation(Rank.EMPTY, [], path)]
     if path and header_key(path[-1]) in WORD_LISTS and all(isinstance(x, dict) for x in value):
-        return [_of_words(value, layout, path)]
+        words = [
+            said({k: x for k, x in word.items() if not isinstance(x, list | dict)})
+            for word in value
+        ]
+        has_speakers = any("speaker" in word for word in words)
+        return [Conversation(Rank.WORDS if has_speakers else Rank.OBJECTS, turns_of(words), path)]
     is_pairs = all(isinstance(x, list) and list(map(type, x)) == [str, str] for x in value)
     if is_pairs and len({speaker for speaker, _ in value}) < len(value):
         value = [{layout.speaker: who, layout.text_column: text} for who, text in value]
@@ -77,7 +82,7 @@ def find(value: Any, layout: Layout, path: Keys = ()) -> list[Conversation]:
 
 def find_named(value: Any, paths: list[Keys], layout: Layout) -> list[Conversation]:
     """The conversations at the paths of `--records`. The lists of one object are joined."""
-    if paths == [()]:
+    if paths in ([()], [("",)]):
         if is_message(value, layout):
             return [Conversation(Rank.SPOKEN, [value])]
         if isinstance(value, list) and value and not isinstance(value[0], list):
@@ -118,7 +123,7 @@ def is_message(value: Any, layout: Layout) -> bool:
 def option(path: Keys) -> str:
     """`--records` for a path. A key with a digit is one id of many."""
     keys = (ANY_KEY if re.search(r"\d", key) and key is not path[-1] else key for key in path)
-    return f"--records {shlex.quote('.'.join(keys))}"
+    return f"--records {quoted('.'.join(keys))}"
 
 
 def best_rank(conversations: list[Conversation]) -> Rank:
@@ -192,8 +197,11 @@ def _in_fields(record: Record, layout: Layout, path: Keys) -> list[Conversation]
 
 
 def is_lost(texts: list[str], read: list[str]) -> bool:
-    """Whether some of these texts are no copy of those that are read."""
-    return bool(unread([Passage(0, text) for text in texts], read))
+    """Whether most words of one of these texts are in none of those that are read."""
+    known = set(runs_of(read))
+    return any(
+        2 * sum(x not in known for x in runs_of([text])) > len(runs_of([text])) for text in texts
+    )
 
 
 def _within(found: list[Conversation], around: Record, layout: Layout) -> list[Conversation]:
@@ -232,16 +240,6 @@ def _rank(objects: list[Record], layout: Layout) -> Rank:
     if not any(isinstance(x[fields.text or ""], str) for x, fields in pairs):
         return Rank.OBJECTS
     return Rank.SPOKEN if role_field(objects, layout) else Rank.TEXT
-
-
-def _of_words(words: list[Record], layout: Layout, path: Keys) -> Conversation:
-    found = []
-    for word in with_times(words, layout):
-        text = word.get(find_name(word, "punctuated_word", ("word", *TEXT_NAMES)) or "")
-        speaker = word.get(fields_of(word, layout).speaker or "")
-        found.append(said(text, speaker, word.get("channel"), word.get("start"), word.get("end")))
-    has_speakers = any("speaker" in word for word in found)
-    return Conversation(Rank.WORDS if has_speakers else Rank.OBJECTS, turns_of(found), path)
 
 
 def _columns(record: Record, layout: Layout) -> dict[str, list[Any]]:

@@ -1,39 +1,20 @@
 """JSON records to rows. A record is an utterance, or holds conversations."""
 
-import shlex
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout, merged
+from role_slu.layout import Layout
 from role_slu.transcripts.cells import cell_text, listing
 from role_slu.transcripts.clock import END, START
-from role_slu.transcripts.formats.json.conversations import (
-    Conversation,
-    Rank,
-    best_rank,
-    find,
-    find_named,
-    id_column,
-    identified,
-    is_lost,
-    is_message,
-    option,
-)
-from role_slu.transcripts.formats.json.messages import (
-    WORD_LISTS,
-    Record,
-    as_rows,
-    fields_of,
-    is_number,
-    text_of,
-    texts_of,
-    with_times,
-)
-from role_slu.transcripts.formats.json.recognisers import by_channel
+from role_slu.transcripts.formats.json import conversations, messages
+from role_slu.transcripts.formats.json.conversations import Conversation, Rank, is_message
+from role_slu.transcripts.formats.json.messages import Record, fields_of, is_number, texts_of
+from role_slu.transcripts.formats.json.words import by_channel
 from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
 from role_slu.transcripts.names import (
     DIALOGUE_NAMES,
@@ -48,6 +29,7 @@ from role_slu.transcripts.parts.turns import stem
 
 MAX_REPEATED = 5_000  # characters of a conversation's own field, which is repeated on each row
 MAX_NESTED = 32_767  # characters of an unused list or object; a workbook's cell holds no more
+LONG_FIELD = 15  # words; a shorter field beside no list may be a status or an error message
 _NAME_FIELDS = (*SPEAKER_NAMES, "name", "id")  # of an object that stands for a speaker
 
 Numbered = tuple[int, Any]
@@ -76,13 +58,14 @@ class Records:
         return any(find_name([field], name) for name in self.used)
 
     def parts(self, records: Iterable[Numbered]) -> Iterator[Part]:
+        """The rows of records that each have a line."""
         return self._parts(self._rows(records))
 
     def document_parts(self, document: Any) -> Iterator[Part]:
         """One value for the whole file. Its rows are counted, for it has no lines to count."""
         found = self._conversations(document, str(self.path))
         if found is None:
-            return self.parts([(1, document)])
+            return self.parts([] if _says_nothing(document, self.layout) else [(1, document)])
         if found and found[0].rank is Rank.OBJECTS and found[0].messages is document:
             return self.parts(enumerate(document, 1))  # a table, whose columns may be named later
         rows = (row for x in found for row in self._conversation_rows(x, str(self.path)))
@@ -90,72 +73,72 @@ class Records:
 
     def _rows(self, records: Iterable[Numbered]) -> Iterator[Numbered]:
         for batch in batches(enumerate(records, 1)):
-            found = [
-                (n, line, x, self._conversations(x, self._place(line))) for n, (line, x) in batch
-            ]
-            for is_flat, run in groupby(found, lambda item: item[3] is None):
-                if is_flat:
-                    _, lines, messages, _ = zip(*run, strict=True)
-                    for line, row in zip(lines, as_rows(list(messages), self.layout), strict=True):
-                        if row is None:
-                            self.notes.add(self._place(line), _NO_UTTERANCE)
-                        else:
-                            yield line, row
-                    continue
-                for number, line, _, conversations in run:
-                    for conversation in identified(conversations or [], f"#{number}"):
-                        rows = self._conversation_rows(conversation, self._place(line))
-                        yield from ((line, row) for row in rows)
+            found = {line: self._conversations(x, self._place(line)) for _, (line, x) in batch}
+            flat = {line: x for _, (line, x) in batch if found[line] is None}
+            rows = dict(zip(flat, messages.as_rows(list(flat.values()), self.layout), strict=True))
+            for number, (line, record) in batch:
+                place = self._place(line)
+                for one in conversations.identified(found[line] or [], f"#{number}"):
+                    yield from ((line, row) for row in self._conversation_rows(one, place))
+                is_empty = (
+                    len(flat) < len(batch) and line in flat and _says_nothing(record, self.layout)
+                )
+                if rows.get(line) and not is_empty:
+                    yield line, rows[line]
+                elif not found[line]:
+                    self.notes.add(place, _NO_UTTERANCE)
 
     def _conversations(self, record: Any, place: str) -> list[Conversation] | None:
-        """None for a record that is one utterance."""
+        """None for a record that holds no list of talk, and so may be one utterance."""
         layout = self.layout
         if not layout.records and is_message(record, layout):
             return None
         paths = [tuple(path.split(".")) for path in layout.records]
         try:
-            found = find_named(record, paths, layout) if paths else find(record, layout)
+            if layout.records:
+                found = conversations.find_named(record, paths, layout)
+            else:
+                found = conversations.find(record, layout)
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
-        if paths and not found:
+        if layout.records and not found and not _says_nothing(record, layout):
             raise InputError(
                 f"{place} has no list at --records {listing(layout.records)}. It begins "
                 f"{listing([cell_text(record)])}. Give the fields that lead to the utterances."
             )
-        if isinstance(record, dict) and not paths and best_rank(found) < Rank.TEXT:
-            fields = fields_of(record, layout)
-            if not found or fields.speaker or fields.text:
-                return None if record else []
-        if not found:
+        if not found and not isinstance(record, dict):
             raise _misshapen(record, place)
-        for conversation in found:
-            if conversation.rank is Rank.OBJECTS and conversation.path:
-                raise _unknown_fields(conversation, record, layout, place)
+        if isinstance(record, dict) and conversations.best_rank(found) < Rank.TEXT:
+            fields = fields_of(record, layout)
+            if not found or fields.speaker or fields.text or _says_nothing(record, layout):
+                return None
         return found
 
     def _conversation_rows(self, conversation: Conversation, place: str) -> list[Record]:
-        layout, messages = self.layout, conversation.messages
-        for message in messages:
+        layout, objects = self.layout, conversation.messages
+        for message in objects:
             if not isinstance(message, dict):
                 raise _misshapen(message, place)
         _require_no_replies(conversation, layout, place)
-        rows = list(filter(None, as_rows(messages, layout)))
+        rows = list(filter(None, messages.as_rows(objects, layout)))
         if any(layout.speaker in row for row in rows):  # then one with neither is an event
             rows = [row for row in rows if layout.speaker in row or row.get(layout.text_column)]
-        if len(rows) < len(messages):
+        if len(rows) < len(objects) or not rows:
             self.notes.add(place, _NO_UTTERANCE)
-        rows = with_times(rows, layout)
-        if not rows:
-            self.notes.add(place, "skipped a conversation without utterances.")
+        rows = messages.with_times(rows, layout)
         if layout.speaker == Layout.speaker and _is_stereo(rows):
             rows = by_channel(rows)
         self._note_oddities(rows, place)
-        names = dict.fromkeys(chain.from_iterable(rows))
-        shared: Record = {}
+        shared = self._shared(conversation, set(chain.from_iterable(rows)), place)
+        return [shared | row for row in rows]
+
+    def _shared(self, conversation: Conversation, names: set[str], place: str) -> Record:
+        """The id, and the fields around the list, for rows that have fields of these names."""
+        layout, shared = self.layout, {}
         if conversation.id is not None:
-            shared[id_column(layout)] = self._unique(conversation.id, place)
+            shared[conversations.id_column(layout)] = self._unique(conversation.id, place)
         elif not any(map(_may_name_dialogue, names)):
-            shared[Layout().dialogue_columns[0]] = stem(self.path)
+            shared[Layout.dialogue] = stem(self.path)
         # A recogniser gives the whole text again, in one piece.
         whole = fields_of(conversation.shared, layout).text if START in names else None
         for name, value in conversation.shared.items():
@@ -163,10 +146,7 @@ class Records:
                 shared.setdefault(name, kept)
         # A conversation's own labels, speaker or text are not its messages'.
         taken = set(map(header_key, (*names, *layout.labels, layout.speaker, layout.text_column)))
-        shared = {
-            f"conversation_{k}" if header_key(k) in taken else k: x for k, x in shared.items()
-        }
-        return [shared | row for row in rows]
+        return {f"conversation_{k}" if header_key(k) in taken else k: x for k, x in shared.items()}
 
     def _note_oddities(self, rows: list[Record], place: str) -> None:
         is_timed = any(isinstance(row.get(START), float) for row in rows)
@@ -197,13 +177,8 @@ class Records:
     def _parts(self, rows: Iterable[Numbered]) -> Iterator[Part]:
         for batch in batches(rows):
             lines, records = zip(*batch, strict=True)
-            spellings: dict[str, list[str]] = {}
-            for name in filter(self._has_room, dict.fromkeys(chain.from_iterable(records))):
-                # `Text` in one record and `text` in the next are one column.
-                others = spellings.get(header_key(name), [])
-                together = others and any(name in x and others[0] in x for x in records)
-                spellings.setdefault(f" {name}" if together else header_key(name), []).append(name)
-            columns = ((x[0], self._column(x, lines, records)) for x in spellings.values())
+            names = filter(self._has_room, dict.fromkeys(chain.from_iterable(records)))
+            columns = ((x, self._column(x, lines, [row.get(x) for row in records])) for x in names)
             yield Part.from_columns(str(self.path), self.unit, lines, columns)
 
     def _has_room(self, name: str) -> bool:
@@ -213,17 +188,14 @@ class Records:
         self.notes.add(f"{self.path} ({listing([name])})", _LEFT_OUT)
         return False
 
-    def _column(self, names: list[str], lines: Iterable[int], records: Iterable[Record]) -> Column:
-        name, layout = names[0], self.layout
-        values: list[Any] = [record.get(name) for record in records]
-        for other in names[1:]:
-            values = [x.get(other, value) for x, value in zip(records, values, strict=True)]
+    def _column(self, name: str, lines: Iterable[int], values: list[Any]) -> Column:
+        layout = self.layout
         if set(map(type, values)) == {str} and max(map(len, values)) <= MAX_CHARACTERS:
             return column_of(values)
         if name in (layout.speaker, layout.text_column):
             is_text = name == layout.text_column
             inner = TEXT_NAMES if is_text else _NAME_FIELDS
-            values = [text_of(value, inner) for value in values]
+            values = [messages.text_of(value, inner) for value in values]
             for line, value in zip(lines, values, strict=True):
                 if isinstance(value, dict):
                     raise InputError(
@@ -252,56 +224,40 @@ class Records:
         return f"{self.path}, {self.unit} {line}"
 
 
-_NO_UTTERANCE = "skipped objects that have no text and no speaker, such as a bot's actions."
+_NO_UTTERANCE = "skipped objects in which nothing is said, such as a bot's actions."
 _LEFT_OUT = "left out a large or surplus field that no option names."
 
 
-def _unknown_fields(
-    conversation: Conversation, record: Any, layout: Layout, place: str
-) -> InputError:
-    """Proposes the field with the most words as the text, and one that repeats as the speaker."""
-    objects = [x for x in conversation.messages[:200] if isinstance(x, dict)]
-    cells: dict[str, list[str]] = {}
-    for name, value in chain.from_iterable(x.items() for x in objects):
-        if isinstance(cell := text_of(value, _NAME_FIELDS) if type(value) is dict else value, str):
-            cells.setdefault(name, []).append(cell)
-    text, *others = sorted(cells, key=lambda x: -" ".join(cells[x]).count(" ")) or ["FIELD"]
-    repeating = [name for name in others if 1 < len(set(cells[name])) <= len(cells[name]) / 2 + 1]
-    spoken = [name for name in cells if name == text or " " in "".join(cells[name])]
-    options = ["--speaker", next(iter(repeating), "FIELD"), "--text", text]
-    if not repeating and len(spoken) > 1:  # a field for each speaker
-        options = [word for name in spoken for word in ("--text", name)]
-    way = f"{option(conversation.path)} {shlex.join(options)}."
-    try:  # with these names, other talk may come to light
-        find(record, merged(layout, {"speaker": options[1], "text": text}))
-    except InputError as error:
-        way = f"{shlex.join(options)}. Then {error}"
-    return InputError(
-        f"{place} has no list of objects with a known field for the text. One list begins "
-        f"{listing(map(cell_text, objects[:2]))}. If that is the talk, give {way}"
-    )
+def _says_nothing(record: Any, layout: Layout) -> bool:
+    """Whether a record has neither a text nor, in a list or a long field, what may be words."""
+
+    def has_words(value: Any, least: int) -> bool:
+        if isinstance(value, str):
+            return len(re.findall(r"[^\W\d]+ |[^\x00-\u2e7f]", value)) >= least
+        if isinstance(value, dict):
+            return any(has_words(inner, least) for inner in value.values())
+        return isinstance(value, list) and any(has_words(item, 1) for item in value)
+
+    return not any(texts_of([record], layout)) and not has_words(record, LONG_FIELD)
 
 
 def _require_no_replies(conversation: Conversation, layout: Layout, place: str) -> None:
     """Stops at messages inside a message, unless they are copies or --records passes over them."""
-    messages = conversation.messages
-    inner = [
-        item
-        for message in messages
-        for name, value in message.items()
-        if isinstance(value, list) and header_key(name) not in WORD_LISTS
-        for item in value
-        if is_message(item, layout)
-    ]
-    if (
-        inner
-        and not layout.records
-        and is_lost(texts_of(inner, layout), texts_of(messages, layout))
-    ):
-        way = f" Or to leave them out, give {option(conversation.path)}." * bool(conversation.path)
+    objects = [] if layout.records else conversation.messages
+    lists = (
+        x
+        for row in objects
+        for k, x in row.items()
+        if type(x) is list and header_key(k) not in messages.WORD_LISTS
+    )
+    inner = texts_of(
+        [item for items in lists for item in items if is_message(item, layout)], layout
+    )
+    if inner and conversations.is_lost(inner, texts_of(objects, layout)):
         raise InputError(
             f"{place}: a message holds other messages, which would not be read: "
-            f"{listing(texts_of(inner, layout), 2)}. Put them in the list.{way}"
+            f"{listing(inner, 2)}. Put them in the list. Or to leave them out, give "
+            f"{conversations.option(conversation.path)}."
         )
 
 

@@ -1,0 +1,211 @@
+"""Which lines of a typed transcript open a turn, and whose.
+
+A file has one style of doing so: the known one that fits it best, or the user's `--line`.
+"""
+
+import re
+from collections import Counter
+from itertools import accumulate, pairwise
+
+from role_slu.layout import Layout
+from role_slu.transcripts.clock import TIME
+from role_slu.transcripts.parts.accounting import SENTENCE, Line
+from role_slu.transcripts.parts.line_template import match_lines
+from role_slu.transcripts.parts.turns import COLON, NAME, WHO, speakers_among
+
+_TO = r"\s?(?:-?->|[-\u2013])\s?"
+_CLOCK = rf"(?:{TIME}|\d{{1,6}}\.\d{{1,9}}s?(?={_TO}\d|[\])]))"
+_WHEN = rf"[\[(#]?(?P<start>{_CLOCK})(?:{_TO}(?P<end>{TIME}|[\d.]{{3,16}}s?))?(?!\d)[\])#]?"
+_DATE = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}"
+# A chat's date and time are spelled by the phone's locale, so they are known by what ends them.
+DATED = (
+    rf"\[(?P<time>(?=.{{0,16}}{_DATE})[^\]]{{10,40}})\]\s?(?:- )?",
+    rf"(?P<time>{_DATE}\.?,?\s(?=.{{0,14}}\d[:.h]\d\d)(?:(?!: ).){{4,24}}?)\s[-\u2013]\s",
+    rf"(?P<time>{_DATE}(?:T|,?\s){TIME}(?:Z|[-+][\d:]{{2,5}})?)\s?[,:]?\s?",
+)
+_TEXT = "(?P<text>.*)"
+_FROM = rf"From (?P<name>{NAME})(?: [Tt]o {NAME})?"  # Zoom's chat
+_ITEM = r"(?P<item>\d{1,4}(?:[.)] ?|\t)(?!\d)|[-*>\u2022]+ )"  # of a list
+# The patterns of each style. A space stands for a tab too, and for a run of either.
+_STYLES = {
+    "log": [when + who + COLON + _TEXT for when in DATED for who in (_FROM, WHO)],
+    "colon": [
+        rf"{_WHEN} {_FROM}{COLON}{_TEXT}",
+        rf"{_WHEN} ?(?:- )?{WHO}{COLON}{_TEXT}",
+        rf"{WHO} ?(?<!\d){_WHEN} ?[:\uff1a](?!\d) ?{_TEXT}",
+        rf"{WHO}{COLON}(?=[\[(]){_WHEN} ?{_TEXT}",
+        rf"{_ITEM}?{WHO}{COLON}{_TEXT}",
+    ],
+    "heading": [rf"{WHO} (?:[-|] )?{_WHEN}", rf"{_WHEN} (?:[-|] )?{WHO}"],  # Teams, Otter, Zoom
+    "bracket": [rf"(?:{_WHEN} ?)?\[(?P<name>{NAME})\] ?(?![:\uff1a]){_TEXT}"],
+}
+_PATTERNS = {k: [re.compile(x.replace(" ", r"\s")) for x in style] for k, style in _STYLES.items()}
+_TIMED = re.compile(rf"{_WHEN}:?(?:\s(?:- )?{_TEXT})?")
+_NAME_ALONE = re.compile(r"[^\W\d][\w .,'\u2019()-]{0,40}(?<![.,])")
+_ENDED = re.compile(r",$|(?<!\b[A-Z])(?<!Jr)\.$")  # as a date or a sentence is, and no name
+
+# The fields of each line that opens a turn, by its index: `name`, `text`, times and any others.
+Openings = dict[int, dict[str, str]]
+
+
+def find_openings(lines: list[Line], layout: Layout) -> tuple[str, Openings]:
+    """The file's style, and the lines that open turns in it. In other lines, a colon is text.
+
+    An opening has the field `doubt` if its name may as well be text.
+    """
+    if layout.line and layout.line.strip() == "{speaker}":
+        return "alone", _names_alone(lines)
+    if layout.line:
+        fields = match_lines(layout.line, [line.text for line in lines])
+        return "template", {i: {"name": x.pop("speaker", "")} | x for i, x in fields.items()}
+    if layout.speaker not in layout.needed_columns:
+        return "colon", {}
+    alone = _names_alone(lines)
+    found = {
+        "colon": _before_colons(lines),
+        "log": _matching(lines, "log"),
+        "heading": _headings(lines),
+        "bracket": _in_brackets(lines),
+        "alone": alone if _take_turns(alone) else {},
+    }
+
+    def weight(style: str) -> float:
+        """A name that comes again is far surer than one that doesn't, and a time adds to that."""
+        counts = Counter(x["name"] for x in found[style].values())
+        each = (
+            (4 if counts[x["name"]] > 1 else 1) * (1.5 if "start" in x else 1)
+            for x in found[style].values()
+        )
+        return sum(each) * (10 if style == "log" else 1)
+
+    style = max(found, key=weight)
+    return style, found[style]
+
+
+def timed(text: str) -> re.Match[str] | None:
+    """The `start`, `end` and `text` of a line that opens with a time."""
+    return _TIMED.fullmatch(_squeezed(text))
+
+
+def is_time(text: str) -> bool:
+    return bool((match := timed(text)) and not match["text"])
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\s{2,}", lambda gap: "\t" if "\t" in gap[0] else " ", text)
+
+
+def _matching(lines: list[Line], style: str) -> Openings:
+    found = {}
+    for index, line in enumerate(lines):
+        text = _squeezed(line.text)
+        match = next(filter(None, (x.fullmatch(text) for x in _PATTERNS[style])), None)
+        if match and not is_time(text):
+            fields = {k: x for k, x in match.groupdict().items() if x and k != "bracket"}
+            found[index] = fields | {"name": fields["name"].strip(" *") or "*"}
+    return found
+
+
+def _under_blank(lines: list[Line]) -> list[bool]:
+    return [True, *(line.number - above.number > 1 for above, line in pairwise(lines))]
+
+
+def _mostly(flags: list[bool]) -> bool:
+    return 2 * sum(flags) > len(flags)
+
+
+def _take_turns(found: Openings) -> bool:
+    """Whether there are several names, of which some come again."""
+    return 1 < len({x["name"] for x in found.values()}) < len(found)
+
+
+def _before_colons(lines: list[Line]) -> Openings:
+    """The two commonest names are speakers, and so is any other that a time or a sentence follows.
+
+    One that heads a cover page, a list or a quotation is not. Any other is in doubt.
+    """
+    every = _matching(lines, "colon")
+    items = {index for index, fields in every.items() if fields.pop("item", None)}
+    names = speakers_among([x["name"] for x in every.values()], len(lines))
+    found = {i: x for i, x in every.items() if x["name"] in names}
+    if not _mostly([index in items for index in found]):
+        found = {i: x for i, x in found.items() if i not in items}
+    if len(found) < 2 < len(lines):
+        return {}
+    counts = Counter(x["name"] for x in found.values())
+    sure = {name for name, count in counts.most_common(2) if count > 1}
+    under_blank = _under_blank(lines)
+    usual = [index for index in found if found[index]["name"] in sure] or list(found)
+    has_sentence = {
+        index: any(SENTENCE.search(line.text) for line in lines[index:end])
+        for index, end in pairwise([*every, len(lines)])
+    }
+    are_inline = _mostly(["text" in found[index] for index in usual])
+    are_sentences = _mostly([has_sentence[index] for index in usual])
+    are_set_off = _mostly([under_blank[i] or "start" in found[i] for i in usual if i])
+    begins = next((i for i in usual if has_sentence[i] or not are_sentences), 0)
+    cover_ends = max((i for i in every if i < begins and i not in found), default=-1)
+
+    doubtful = set()
+    for index, fields in found.items():
+        heads_something = are_inline and fields.get("text", '"')[0] in '"\u201c'
+        if "start" in fields or (has_sentence[index] and not heads_something):
+            sure.add(fields["name"])
+        elif heads_something or (are_set_off and not under_blank[index]):
+            continue
+        elif not are_sentences and index > cover_ends:
+            sure.add(fields["name"])
+        elif index > begins:
+            doubtful.add(index)
+
+    # A cover page may name the speakers too, in a paragraph beside lines such as `Date: 3 May`.
+    paragraph = list(accumulate(under_blank))
+    cover = {paragraph[i] for i in every if i < begins and every[i]["name"] not in sure}
+    return {
+        index: fields if fields["name"] in sure else fields | {"doubt": "yes"}
+        for index, fields in found.items()
+        if (fields["name"] in sure or index in doubtful)
+        and (paragraph[index] == paragraph[begins] or paragraph[index] not in cover)
+    }
+
+
+def _headings(lines: list[Line]) -> Openings:
+    """A name and a time. One that comes once must have capitals, and text above and below."""
+    found = {i: x for i, x in _matching(lines, "heading").items() if not _ENDED.search(x["name"])}
+    counts = Counter(x["name"] for x in found.values())
+    if _mostly(
+        [bool(timed(line.text)) for index in found for line in lines[index + 1 : index + 2]]
+    ):
+        return {}  # each line has a time and a text
+
+    def is_heading(index: int, name: str) -> bool:
+        is_name = not any(map(str.islower, name.split()[-2:]))
+        stands_alone = index - 1 not in found and index + 1 < len(lines)
+        return counts[name] > 1 or (stands_alone and (is_name or "  " in lines[index].text))
+
+    return {index: x for index, x in found.items() if is_heading(index, x["name"])}
+
+
+def _in_brackets(lines: list[Line]) -> Openings:
+    """A few words in brackets, or one in lower case among capitals, are sounds: `[laughs]`."""
+    found = _matching(lines, "bracket")
+    if not _mostly([x["name"].islower() for x in found.values()]):
+        found = {i: x for i, x in found.items() if not x["name"].islower()}
+    return found if 4 * len(found) >= len(lines) else {}
+
+
+def _names_alone(lines: list[Line]) -> Openings:
+    """Names on lines of their own. They head paragraphs, if the file has any, or come again."""
+    texts, under_blank = [line.text for line in lines], _under_blank(lines)
+    named = [i for i, text in enumerate(texts[:-1]) if _NAME_ALONE.fullmatch(text)]
+    heads = [
+        i for i in named if (under_blank[i] or is_time(texts[i - 1])) and not under_blank[i + 1]
+    ]
+    if 2 * len(heads) > sum(under_blank) > 2:
+        return {i: {"name": texts[i]} for i in heads}
+    counts = Counter(texts[i] for i in named)
+    found: Openings = {}
+    for i in named:
+        if i - 1 not in found and counts[texts[i]] >= max(2, counts[texts[i + 1]]):
+            found[i] = {"name": texts[i]}
+    return found if len(found) >= len(lines) / 4 else {}
