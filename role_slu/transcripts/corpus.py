@@ -13,7 +13,7 @@ from role_slu.transcripts.cells import distinct
 KEY_SEPARATOR = "\x1f"
 _ARRAYS = (
     *("dialogue", "speaker", "text", "key", "row", "name", "features"),
-    *("picked", "reviewed", "shown", "coded_in", "draws", "answers"),
+    *("picked", "reviewed", "coded_in", "draws", "answers"),
 )
 
 
@@ -54,7 +54,6 @@ class Corpus:
     name: np.ndarray = field(default_factory=_unset)  # str, the speaker before the role map
     picked: np.ndarray = field(default_factory=_unset)  # bool, coded because a model was unsure
     reviewed: np.ndarray = field(default_factory=_unset)  # bool, uncoded until a review showed it
-    shown: np.ndarray = field(default_factory=_unset)  # its rows in workbooks, as `Shown`, or None
     coded_in: np.ndarray = field(default_factory=_unset)  # "sheet", "review", or "" for neither
     draws: np.ndarray = field(default_factory=_unset)  # a `Drawn` for each coder's copy, or None
     answers: np.ndarray = field(default_factory=_unset)  # of several coders: {coder: {group: cell}}
@@ -72,7 +71,6 @@ class Corpus:
             "features": lambda: np.full((len(self), *(self.features.shape[1:] or [0])), "", object),
             "picked": lambda: np.zeros(len(self), bool),
             "reviewed": lambda: np.zeros(len(self), bool),
-            "shown": lambda: np.full(len(self), None),
             "coded_in": lambda: np.full(len(self), "", object),
             "draws": lambda: np.full(len(self), None),
             "answers": lambda: np.full(len(self), None),

@@ -53,7 +53,8 @@ def with_answers(
         utter_index=np.concatenate([corpus.utter_index, added.utter_index]),
     )
     showings = defaultdict(list)
-    for row in _spelled_as(corpus, rows):
+    _spell_as(corpus, rows)
+    for row in rows:
         joined.utterance_of_row[row.row] = placing.utterance[row.row]
         showings[placing.utterance[row.row]].append(row)
     for utterance, own in showings.items():
@@ -84,21 +85,19 @@ def _take_answers(corpus: Corpus, utterance: int, showings: list[Shown]) -> None
     coders |= {row.coder: row.answers for row in by_coder.values() if row.status != CHECK}
     corpus.answers[utterance] = coders if len(coders) > 1 else None
     corpus.draws[utterance] = tuple(row.drawn for row in showings if row.drawn) or None
-    corpus.shown[utterance] = tuple(showings)
     corpus.reviewed[utterance] = not was_coded and all(row.status != SHEET for row in showings)
     if statuses := {row.status for row in by_coder.values()}:
         corpus.coded_in[utterance] = "sheet" if statuses == {SHEET} else "review"
         corpus.picked[utterance] = statuses <= ({PICKED} if was_coded else {PICKED, CHECK})
 
 
-def _spelled_as(corpus: Corpus, rows: list[Shown]) -> list[Shown]:
-    """The rows, with each label as the table spells it."""
+def _spell_as(corpus: Corpus, rows: list[Shown]) -> None:
+    """Gives each label in the answers the table's spelling."""
     for group, cells in corpus.labels.items():
         known = {name_key(label): label for label in count_labels(cells)}
         for row in rows:
             if labels := row.answers[group]:
                 row.answers[group] = tuple(known.get(name_key(x), x) for x in labels)
-    return rows
 
 
 def _report_disagreement(corpus: Corpus) -> None:

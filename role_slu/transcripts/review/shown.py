@@ -1,6 +1,6 @@
 """Reads the rows of coders' workbooks: what each showed, and what the coder answered."""
 
-from dataclasses import dataclass, fields, make_dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,12 @@ from role_slu.layout import Layout
 from role_slu.plumbing.console import warn
 from role_slu.transcripts import review_columns as columns
 from role_slu.transcripts.cells import distinct, listing, objects
-from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus, answered
-from role_slu.transcripts.corpus import Drawn as Draw
+from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus, Drawn, answered
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.origin import Locator
 from role_slu.transcripts.parsing.columns import has_column, read_cells
 from role_slu.transcripts.parsing.labels import read_group
 from role_slu.transcripts.review_columns import RANDOM, SHEET, STATUS, STATUSES, hash_of
-
-Drawn = make_dataclass("Drawn", [x.name for x in fields(Draw)][:-1])
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Shown:
     is_piece: bool  # of a turn that `review --split` cut, in release 0.3.0
     status: str
     answers: dict[str, tuple[str, ...] | None]  # for each label group
-    drawn: Draw | None
+    drawn: Drawn | None
 
     @property
     def is_answered(self) -> bool:
@@ -141,7 +138,7 @@ def _reached(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
 def _shown(row: int, text: str, cells: dict, answers: dict) -> Shown:
     drawn = None
     if cells[STATUS] == RANDOM:
-        drawn = Draw(
+        drawn = Drawn(
             draw=cells[columns.DRAW],
             run=int(cells[columns.RUN]),
             number=int(cells[columns.NUMBER]),
