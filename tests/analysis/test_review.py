@@ -121,7 +121,8 @@ def test_only_what_a_coder_filled_in_comes_back_and_the_next_round_moves_on(tmp_
     both = read_transcripts(calls, path)
     totals = MODEL.analyse(both).totals
     assert totals.loc[0, ["rows", "coded_rows"]].tolist() == [80, 6]
-    assert not recognise(MODEL.parsed(both), remember(MODEL.parsed(both))).any()
+    corpus = MODEL.parsed(both)
+    assert recognise(corpus, remember(corpus)).tolist() == corpus.labelled.tolist()
     second = MODEL.review(both, 10).table.query("review_task != ''")
     assert len(second) == 10
     assert not set(second["text"]) & set(filled["text"])

@@ -54,8 +54,8 @@ def labels_for_roles(
     decided = {name_key(code["label"]) for code in in_column}
     codes = [code | {"role": _role_of(code, schema, layout)} for code in fine_codes(in_column)]
     possible = replace(schema, groups=(group,)).possible
-    offered = []
-    for role, can_have in [*zip(schema.roles, possible, strict=True), ("", possible.any(axis=0))]:
+    possible, offered = np.vstack([possible, possible.any(axis=0)]), []
+    for role, can_have in zip((*schema.roles, ""), possible, strict=True):
         others = (x for x in compress(group.labels, can_have) if name_key(x) not in decided)
         labels = (*_codes_for(role, codes), *others) or group.labels
         offered.append(_with_none(labels, group.kind == "any"))

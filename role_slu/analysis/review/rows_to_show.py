@@ -83,7 +83,7 @@ def _utterances(tagged: Tagged, random: bool) -> pd.DataFrame:
     corpus, schema, said = tagged.corpus, tagged.schema, tagged.predictions.understanding
     coded, uses = schema.encode(corpus)[1], schema.uses(corpus)
     uncoded = uses & ~coded
-    rows = {
+    rows: dict[str, object] = {
         "speaker": corpus.speaker if has_column(tagged.frame, "predicted_role") else corpus.name,
         "text": corpus.text,
         "role": 0 if schema.people else schema.speaker_ids(corpus),
