@@ -10,6 +10,7 @@ from made_up_model import StandIn, coded, saved, simulated
 
 import role_slu
 from role_slu import Config, InputError, read_transcripts
+from role_slu.transcripts import read_chunks
 from role_slu.transcripts.codebook import read_codebook
 
 TRUTH = simulated(12)
@@ -110,3 +111,52 @@ def test_a_wrong_codebook_is_refused(tmp_path, text, message):
     (tmp_path / "codes.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_codebook(tmp_path / "codes.csv")
+
+
+def test_a_sheet_that_was_left_half_way_gives_no_exact_count(files):
+    calls, codes, path = files
+    rows = role_slu.sheet(read_transcripts(calls, empty_labels="none"), codes)
+    assert rows.choices["labels"][0] == (*CODES, "(none)")
+    saved(rows, rows.table.assign(labels=["", "ask"] * 15 + [""] * 210), path)
+    analysis = StandIn.of(empty_labels="none").analyse(read_transcripts(calls, path))
+    assert analysis.totals.loc[0, ["rows", "coded_rows"]].tolist() == [240, 30]
+
+
+def test_whole_turns_get_the_advice_to_split_them(capsys):
+    turns = pd.DataFrame({"speaker": ["a", "b"] * 3, "text": ["Hi. How are you?", "Fine."] * 3})
+    role_slu.sheet(turns, CODES)
+    assert "50% of these rows have several sentences" in capsys.readouterr().err
+    role_slu.sheet(role_slu.split(turns), CODES)
+    role_slu.sheet(TRUTH, CODES)
+    assert "split" not in capsys.readouterr().err
+
+
+def test_coders_choose_only_the_fine_codes():
+    codes = {"label": ["question", "open", "closed"], "parent": ["", "question", "question"]}
+    codebook = pd.DataFrame(codes).assign(definition="")
+    assert role_slu.sheet(TRUTH[:1], codebook).choices == {"labels": [("open", "closed")]}
+
+
+@pytest.mark.parametrize("emoji", [100, 20_000])
+def test_definitions_full_of_emoji_keep_the_drop_downs_and_the_header_s_note(tmp_path, emoji):
+    rows = role_slu.sheet(TRUTH[:2], {"ask": "\N{GRINNING FACE}" * emoji, "tell": "Gives it."})
+    sheet = openpyxl.load_workbook(rows.save(tmp_path / "sheet.xlsx"))["review"]
+    (rule,) = sheet.data_validations.dataValidation
+    assert "point at the header" in rule.prompt
+    assert 200 < len(sheet["F1"].comment.text.encode("utf-16-le")) // 2 <= 32_767
+
+
+def test_coded_units_beside_whole_turns_count_once_through_a_draw_and_by_group(tmp_path):
+    units = TRUTH.assign(speaker=["agent", "agent", "caller", "caller"] * 60)
+    joined = {"dialogue_id": "first", "speaker": "first", "text": " ".join, "labels": "first"}
+    turns = units.groupby(units.index // 2).agg(joined).assign(site=["north"] * 60 + ["south"] * 60)
+    paths = [tmp_path / "turns.csv", tmp_path / "units.csv"]
+    turns.drop(columns="labels").to_csv(paths[0], index=False)
+    units[:40].to_csv(paths[1], index=False)
+    model = StandIn.of()
+    rows = model.review(read_transcripts(paths), 24, random=True, by="site")
+    paths.append(saved(rows, coded(rows, turns), tmp_path / "sample.xlsx"))
+    for table in (read_transcripts(paths), read_chunks(*paths, layout=model.manifest.config)):
+        analysis = model.analyse(table, by="site")
+        assert analysis.totals.loc[0, ["rows", "coded_rows"]].tolist() == [140, 64]
+        assert analysis.tally.grouping.value_counts().to_dict() == {"north": 6, "south": 6}

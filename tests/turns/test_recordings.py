@@ -18,6 +18,7 @@ from recorded import anonymous, calls, swapped, unpunctuated, whole_turns
 from servers import serving
 from tiny_models import LEARNING, assert_same_table, eagerly, shaken, untrained
 
+import role_slu
 from role_slu import Config, InputError, Tagger
 from role_slu.layers.unit_splitter import UnitSplitter
 from role_slu.serving.exported import Exported
@@ -63,6 +64,14 @@ def test_whole_turns_are_tagged_as_their_units_are(tagger, style):
     assert (
         found.groupby("source_row")["text"].agg(" ".join).tolist() == style(TURNS)["text"].tolist()
     )
+
+
+def test_split_gives_the_model_s_units_as_a_table(tagger, saved, tmp_path):
+    unpunctuated(TURNS).to_csv(tmp_path / "turns.csv", index=False)
+    succeeds("split", tmp_path / "turns.csv", "--model", saved, "-o", tmp_path / "units.csv")
+    expected = unpunctuated(UNITS)["text"].tolist()
+    assert table(tmp_path / "units.csv")["text"].tolist() == expected
+    assert role_slu.split(unpunctuated(TURNS), tagger)["text"].tolist() == expected
 
 
 @given(

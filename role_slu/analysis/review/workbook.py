@@ -39,7 +39,6 @@ WITH_SUGGESTIONS = (
 IN_ORDER = (
     "Work from the top down. You may stop at any point, but pass over no row: where you can't "
     "tell, give the likeliest label.",
-    f"Where no label applies, choose or type {NO_LABEL}.",
 )
 
 
@@ -64,7 +63,10 @@ def write_review(task: Task, path: str | Path) -> None:
         about = book.add_worksheet("about")
         about.set_column(0, 0, 170)
         suggests = task.table.columns.str.startswith(SUGGESTED).any()
-        for row, line in enumerate(INSTRUCTIONS + (WITH_SUGGESTIONS if suggests else IN_ORDER)):
+        lines = INSTRUCTIONS + (WITH_SUGGESTIONS if suggests else IN_ORDER)
+        if any(NO_LABEL in labels for choices in task.choices.values() for labels in set(choices)):
+            lines += (f"Where no label applies, choose {NO_LABEL}.",)
+        for row, line in enumerate(lines):
             write_cell(about, row, 0, line)
         _add_drop_downs(sheet, book.add_worksheet("labels"), task)
 
