@@ -122,7 +122,7 @@ def test_what_settled_the_order_in_training_is_not_imposed(tmp_path):
     assert answers(tag(backwards, {"order": "turn"})) == right
     assert answers(tag(calls().drop(columns="turn"), {"order": "turn"})) == right
     for trained in ({"keep_order": True}, {"order": "time"}):
-        with pytest.raises(InputError, match="--order 'turn'"):
+        with pytest.raises(InputError, match="--order turn"):
             tag(backwards, trained)
     assert answers(tag(backwards, {"order": "turn"}, keep_order=True)) != right
     with pytest.raises(InputError, match="no column 'time'"):
