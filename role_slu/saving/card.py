@@ -31,6 +31,8 @@ def facts(manifest: Manifest) -> list[str]:
         f"{'Speakers are people' if schema.people else 'Roles'}: {', '.join(schema.roles)}",
         f"History: {HISTORY[config.history]}{reach}",
     ]
+    if schema.features:
+        lines.append(f"Features: {', '.join(f'{x.name} ({x.kind})' for x in schema.features)}")
     for group in schema.groups:
         users = [role for role, uses in zip(schema.roles, group.used_by, strict=True) if uses]
         when = "" if all(group.used_by) else f", for {', '.join(users)}"

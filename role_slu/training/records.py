@@ -70,7 +70,9 @@ def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> C
         training["validation"] = evaluate(held, schema, answers, about).to_dict()
         training["valid_utterances"] = len(held)
         training["cross_validated"] = len(fitted.folds[0].hidden) > 0
-        agreement = agreement_record(held, schema, fitted.predictions.understanding)
+        agreement = agreement_record(
+            held, schema, fitted.predictions.understanding, config.codebook
+        )
     if fitted.history:
         training |= {"history": fitted.history, "best_epoch": fitted.best_epoch}
     decay = decay_curves(model, config, schema)
