@@ -20,7 +20,9 @@ _NUMBER_WORD = (
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million)\b"
 )
 _CHINESE_DIGIT = f"[{CHINESE_DIGITS}幺两十百千万]"
-_GAP = r"[^\pL\pN]"  # a space or any punctuation
+# A space or punctuation: ASCII, typographic, Arabic or Chinese. Unicode's classes are much slower.
+_GAP = r"[\s[:punct:]\xa0\xb7\x{2000}-\x{206f}\x{60c}"
+_GAP += r"\x{3000}-\x{3002}\x{ff01}-\x{ff0f}\x{ff1a}-\x{ff1f}]"
 _PAUSE = rf"{_GAP}+(?:(?i:and|oh|double|triple|uh|um|er|erm){_GAP}+)*"  # in a dictated number
 # A card's groups are one number, and so are digits among number words.
 _BEFORE = rf"\b{_NUMBER_WORD}{_PAUSE}|{_CHINESE_DIGIT}{_GAP}*"
