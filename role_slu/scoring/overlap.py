@@ -27,11 +27,12 @@ PACKED = "hashes:"  # how each entry of `trained_on` begins
 
 def remember(corpus: Corpus) -> tuple[str, ...]:
     """The labelled dialogues, as `evaluate` takes them for `trained_on`. Tuples may be joined."""
-    # Rows that a review asked for are remembered apart from their dialogues, so that the rest of
-    # those may be scored, or sampled, once it is coded.
-    asked = _review_hashes(corpus)
-    coded = corpus.labelled & ~corpus.picked & (_draw_hashes(corpus) == b"")
-    asked = asked[corpus.labelled & (asked != b"")]
+    # Rows that a review asked for are remembered singly, and a random draw by its name too. So the
+    # rest of their dialogues may be scored, or sampled, once it is coded.
+    draws = _draw_hashes(corpus)
+    asked = corpus.labelled & (corpus.picked | (draws != b""))
+    singly = [*_pair_hashes(corpus, asked)[0], *draws[asked & (draws != b"")]]
+    coded = corpus.labelled & ~asked
     corpus = corpus.take(np.isin(corpus.dialogue, corpus.dialogue[coded]))
     corpus = replace(corpus, text=without_identifiers(corpus.text))
     prints = fingerprints(corpus)
@@ -42,7 +43,7 @@ def remember(corpus: Corpus) -> tuple[str, ...]:
     sizes = (own * np.fromiter(map(len, texts), int, len(texts)))[rows]
     telling = ((sizes > 0).sum(axis=1) >= TELLING_ROWS) & (sizes.sum(axis=1) >= TELLING_BYTES)
     spaced = rows[telling][:: max(math.ceil(telling.sum() / MOST_PASSAGES), 1)]
-    return (packed([*map(bytes.fromhex, prints.values()), *_hashes(texts, spaced), *asked]),)
+    return (packed([*map(bytes.fromhex, prints.values()), *_hashes(texts, spaced), *singly]),)
 
 
 def packed(hashes: Iterable[bytes]) -> str:
@@ -61,7 +62,10 @@ def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
     found = _has_any(masked, stored)
     if (masked.text != corpus.text).any():  # formats 1 and 2 hashed the text as it was
         found |= _has_any(corpus, stored)
-    return found | np.isin(_review_hashes(corpus), stored)
+    others = corpus.labelled & ~found
+    pairs, telling = _pair_hashes(corpus, others)
+    found[others] = np.isin(pairs, stored) & (telling | corpus.picked[others])
+    return found | np.isin(_draw_hashes(corpus), stored)
 
 
 def keys_in(tables: Iterable[Corpus], trained_on: Collection[str]) -> set[str]:
@@ -69,14 +73,15 @@ def keys_in(tables: Iterable[Corpus], trained_on: Collection[str]) -> set[str]:
     return {key for table in tables for key in table.key[recognise(table, trained_on)]}
 
 
-def _review_hashes(corpus: Corpus) -> np.ndarray:
-    """For each utterance that a review asked for, a hash of the draw's name or, if it was picked
-    for a model's doubt, of its words and those of the utterance before."""
-    hashes, picked = _draw_hashes(corpus), np.flatnonzero(corpus.picked)
-    before = corpus.previous[picked]
-    pairs = np.where(before >= 0, corpus.text[before], "") + " " + corpus.text[picked]
-    hashes[picked] = _hashes(_bare(without_identifiers(pairs)), np.arange(len(picked))[:, None])
-    return hashes
+def _pair_hashes(corpus: Corpus, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A hash of each of these utterances (bool) with the one before it, and whether that pair is
+    telling: it is long, and no other is the same."""
+    before = corpus.previous[rows]
+    pairs = np.where(before >= 0, corpus.text[before], "") + " " + corpus.text[rows]
+    pairs = _bare(without_identifiers(pairs))
+    long = np.fromiter(map(len, pairs), int, len(pairs)) >= TELLING_BYTES
+    hashes = _hashes(pairs, np.arange(len(pairs))[:, None])
+    return hashes, long & ~pd.Series(pairs).duplicated(keep=False).to_numpy()
 
 
 def _draw_hashes(corpus: Corpus) -> np.ndarray:

@@ -19,7 +19,7 @@ from role_slu.scoring import (
     evaluate,
     rank_mistakes,
 )
-from role_slu.training.folds import Fold, merged, out_of_fold
+from role_slu.training.folds import Fold, by_conversation, merged, out_of_fold
 from role_slu.transcripts import Corpus, Schema, folds
 
 
@@ -39,7 +39,7 @@ def cross_validate(
     quiet: bool,
 ) -> CrossValidation:
     """`answer` trains a model on its first corpus, and tags the second."""
-    held_out = folds(corpus, count, config.seed)
+    held_out = folds(by_conversation(corpus, count), count, config.seed)
     numbers = iter(range(1, count + 1))
 
     def both(rest: Corpus, held: Corpus) -> dict[str, Any]:

@@ -8,8 +8,10 @@ import numpy as np
 
 from role_slu.config import Config
 from role_slu.plumbing.console import note, warn
+from role_slu.privacy.conversations import conversations
 from role_slu.scoring import Decisions, Predictions
 from role_slu.transcripts import Corpus, Schema, folds
+from role_slu.transcripts.partition import FEW_DIALOGUES
 from role_slu.transcripts.preparing import held_out
 
 FOLDS = 4
@@ -55,13 +57,16 @@ def choose_folds(
     if train.labelled[learned].any() and train.scorable[new].sum() < FEWEST_NEW:
         return train, given
     if valid is None:
-        _, held, (how_many, *warnings) = held_out(train.take(new), schema, config.seed)
+        candidates = by_conversation(train.take(new), FEW_DIALOGUES)
+        _, chosen_rows, (how_many, *warnings) = held_out(candidates, schema, config.seed)
+        is_held = np.isin(train.row, chosen_rows.row)
+        held = train.take(is_held)
         if not config.cross_validate or enough([held], ENOUGH_HELD_OUT):
             if not quiet:
                 note(how_many)
                 for message in warnings:
                     warn(message)
-            return train.take(~np.isin(train.row, held.row)), [Fold(held)]
+            return train.take(~is_held), [Fold(held)]
     chosen = enough_folds(train.take(new), config.seed, ENOUGH_HELD_OUT)
     chosen = [replace(fold, hidden=new[fold.hidden]) for fold in chosen]
     if not quiet:
@@ -74,11 +79,23 @@ def choose_folds(
     return train, chosen
 
 
+def by_conversation(corpus: Corpus, fewest: int) -> Corpus:
+    """The corpus to divide, in which a conversation's copies and pieces are one dialogue.
+
+    So a corrected copy can't validate a model of the original. Scripted talk may all look like
+    copies: where fewer than `fewest` coded conversations would remain, the dialogues stay apart.
+    """
+    conversation = conversations(corpus)
+    if len(np.unique(conversation[corpus.scorable])) < fewest:
+        return corpus
+    return replace(corpus, dialogue=conversation)
+
+
 def enough_folds(corpus: Corpus, seed: int, sizes: Sizes) -> list[Fold]:
     """Of `FOLDS` folds of the coded dialogues, as many as it takes to have `enough` rows."""
     coded = np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled])
     chosen: list[Fold] = []
-    for part in folds(corpus, FOLDS, seed, cut=True):
+    for part in folds(by_conversation(corpus, FOLDS), FOLDS, seed, cut=True):
         if not enough([fold.valid for fold in chosen], sizes):
             hidden = part[coded[part]]
             chosen.append(Fold(corpus.take(hidden), hidden))
