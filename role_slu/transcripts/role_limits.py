@@ -15,6 +15,7 @@ ROWS_TO_TELL_KIND = 20
 ROWS_TO_TELL_LABELS = 50
 TELLING_ABSENCE = 10  # how often a label must be expected, for its absence to mean something
 SEPARATE_SCHEME = 0.8  # of the other roles' labels, the share that a role never has
+NEW_LABEL_CHANCE = 0.005
 MOST_SLIPS, SLIP_SHARE = 2, 0.01  # so few rows of another kind are a coder's slips
 
 
@@ -60,14 +61,17 @@ def _ruled_out(
 ) -> tuple[str, ...]:
     """The labels that a role never has, although at the other roles' rate it would often have.
 
-    A role that lacks nearly all of the others' labels has a scheme of its own, so it lacks their
-    rare labels too.
+    A role that lacks nearly all of the others' labels has a scheme of its own. It lacks their rare
+    labels too, once its rows have stopped bringing new labels.
     """
     if own_rows < ROWS_TO_TELL_LABELS:
         return ()
     absent = {label: count for label, count in others.items() if label not in own}
     # Both sides need evidence: three rows of the others' say little, however many the role has.
     telling = TELLING_ABSENCE * max(1, other_rows / own_rows)
-    if sum(absent.values()) >= max(telling, SEPARATE_SCHEME * others.total()):
+    own_scheme = sum(absent.values()) >= max(telling, SEPARATE_SCHEME * others.total())
+    # The share of labels that were seen once estimates the chance of a new one (Good, 1953).
+    seen_once = sum(count == 1 for count in own.values())
+    if own_scheme and seen_once <= NEW_LABEL_CHANCE * own_rows:
         return tuple(sorted(absent))
     return tuple(sorted(label for label, count in absent.items() if count >= telling))
