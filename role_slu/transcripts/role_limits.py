@@ -12,7 +12,7 @@ import numpy as np
 Kind = Literal["one", "some", "up_to_one", "any"]
 
 ROWS_TO_TELL_KIND = 20
-ROWS_TO_TELL_LABELS = 50
+ROWS_TO_TELL_SCHEME, ROWS_TO_TELL_LABEL = 50, 300
 TELLING_ABSENCE = 10  # how often a label must be expected, for its absence to mean something
 SEPARATE_SCHEME = 0.8  # of the other roles' labels, the share that a role never has
 NEW_LABEL_CHANCE = 0.005
@@ -64,7 +64,7 @@ def _ruled_out(
     A role that lacks nearly all of the others' labels has a scheme of its own. It lacks their rare
     labels too, once its rows have stopped bringing new labels.
     """
-    if own_rows < ROWS_TO_TELL_LABELS:
+    if own_rows < ROWS_TO_TELL_SCHEME:
         return ()
     absent = {label: count for label, count in others.items() if label not in own}
     # Both sides need evidence: three rows of the others' say little, however many the role has.
@@ -74,4 +74,6 @@ def _ruled_out(
     seen_once = sum(count == 1 for count in own.values())
     if own_scheme and seen_once <= NEW_LABEL_CHANCE * own_rows:
         return tuple(sorted(absent))
+    if own_rows < ROWS_TO_TELL_LABEL:  # those may be one or two people, with habits of their own
+        return ()
     return tuple(sorted(label for label, count in absent.items() if count >= telling))

@@ -57,9 +57,10 @@ def test_nothing_is_ruled_out_where_the_rows_are_too_few_to_tell():
 
 
 def test_in_a_shared_scheme_only_a_telling_absence_rules_a_label_out():
-    shared = ["tell", "agree"] * 40
+    shared = ["tell", "agree"] * 150
     client, _ = limits(table(shared, [*shared, *["advise"] * 20, *["warn"] * 4]))
     assert client.ruled_out == ("advise",)
+    assert limits(table(shared[:100], [*shared[:100], *["advise"] * 20]))[0].ruled_out == ()
 
 
 def test_a_slip_or_two_leaves_a_role_with_one_label_a_row():
