@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.markers import CARETRIGHT
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
@@ -17,6 +18,7 @@ from role_slu.pages.plot import COLOURS, LINE, PHONE, Plot, lines_in, wrapped
 from role_slu.pages.text import isolated, isolated_terms
 
 MOST_LABELS, MOST_STATES = 14, 14
+FURTHEST = 4  # times the largest ratio: where its axis ends at the latest
 LANE = 0.08  # inches, for one speaker in a timeline
 SHAPES = "osD^vPX<>*"  # which tell groups apart in grey print
 
@@ -124,13 +126,9 @@ def plot_ratios(table: pd.DataFrame, grouping: pd.Series | None) -> Plot:
     parts = figure.subfigures(len(panels), squeeze=False, height_ratios=heights)[:, 0]
     for part, own, title in zip(parts, panels, titles, strict=True):
         axes = part.subplots()
-        marks = zip(["black", *COLOURS], "o" + SHAPES, own.itertuples(), strict=False)
-        for place, (colour, shape, row) in enumerate(marks):
-            axes.hlines(place, row.low, row.high, colour, lw=1.6)
-            axes.plot(row.estimate, place, shape, color=colour, ms=5, clip_on=False)
+        _draw_ratios(axes, own)
         _tidy(axes, len(rows))
         axes.set_yticks(range(len(rows)), ticks)
-        axes.set_xlim(0, 1.05 * axes.get_xlim()[1])
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5]))
         unchecked = own["low"].isna().all()
         axes.set_xlabel(
@@ -140,6 +138,19 @@ def plot_ratios(table: pd.DataFrame, grouping: pd.Series | None) -> Plot:
     if heading:
         figure.supxlabel(f"by {heading}", size="medium")
     return figure.finish()
+
+
+def _draw_ratios(axes: Axes, table: pd.DataFrame) -> None:
+    """An interval that would flatten the others runs off the axis, and ends in an arrow."""
+    largest = np.nanmax([0, *table["estimate"].replace(np.inf, np.nan)]) or 1
+    end = 1.05 * min(np.nanmax([largest, *table["high"]]), FURTHEST * largest)
+    marks = zip(["black", *COLOURS], "o" + SHAPES, table.itertuples(), strict=False)
+    for place, (colour, shape, row) in enumerate(marks):
+        axes.hlines(place, row.low, min(row.high, end), colour, lw=1.6)
+        axes.plot(row.estimate, place, shape, color=colour, ms=5, clip_on=False)
+        if row.high > end:
+            axes.scatter(end, place, marker=CARETRIGHT, color=colour, s=50, clip_on=False)
+    axes.set_xlim(0, end)
 
 
 def plot_transitions(table: pd.DataFrame) -> Plot:
