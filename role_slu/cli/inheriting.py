@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 def training_table(args: argparse.Namespace, given: Config) -> tuple[Config, "pd.DataFrame"]:
     """The settings to train with, and the files as read with them."""
     from role_slu.transcripts import read_table
+    from role_slu.transcripts.origin import written_options
     from role_slu.transcripts.parsing.columns import has_column
 
     earlier = _started_from(args.init_from) if args.init_from else None
@@ -23,7 +24,7 @@ def training_table(args: argparse.Namespace, given: Config) -> tuple[Config, "pd
     tried = earlier.passed_on(lambda name: True, given.given) if earlier else {}
     layout = merged(Layout(), tried, given.table_options)
     frame = read_table(args.files, layout)
-    config = given.for_training({}, earlier, partial(has_column, frame))
+    config = given.for_training(written_options(frame), earlier, partial(has_column, frame))
     if config.table_options != layout.table_options:
         frame = read_table(args.files, config)
     return config, frame

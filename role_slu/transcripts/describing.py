@@ -19,6 +19,7 @@ from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.drafts import likely_merges, write_drafts
 from role_slu.transcripts.group import Group, count_labels
 from role_slu.transcripts.names import caseless
+from role_slu.transcripts.origin import written_options
 from role_slu.transcripts.parsing.columns import read_column
 from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.preparing import training_notes, training_stops, training_warnings
@@ -48,7 +49,8 @@ def describe_files(
 
     def described() -> tuple[pd.DataFrame, dict[str, Any]]:
         frame, *valid = (collection.table() for collection in collections)
-        return frame, describe(frame, next(iter(valid), None), layout, more)
+        own = merged(Layout(), written_options(frame), layout.given)
+        return frame, describe(frame, next(iter(valid), None), own, more)
 
     try:
         frame, report = described()

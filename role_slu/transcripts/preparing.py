@@ -10,6 +10,7 @@ from role_slu.plumbing import console
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.empty_labels import blank_notes, scattered_blanks
 from role_slu.transcripts.checks.joined_labels import joined_labels
+from role_slu.transcripts.checks.minus_one import minus_one
 from role_slu.transcripts.checks.missing_columns import require_named_columns
 from role_slu.transcripts.checks.overlap import overlap
 from role_slu.transcripts.checks.repeated_rows import many_repeats
@@ -19,7 +20,8 @@ from role_slu.transcripts.checks.unmapped_speakers import anyone_notes, nobody_m
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import header_key, name_key
-from role_slu.transcripts.origin import options_of
+from role_slu.transcripts.origin import NAME_COLUMN, ORIGINAL, options_of
+from role_slu.transcripts.parsing.labels import writes_false
 from role_slu.transcripts.parsing.spellings import near_duplicates
 from role_slu.transcripts.partition import hold_out
 from role_slu.transcripts.schema import Schema
@@ -81,6 +83,12 @@ def checked(
         console.note(note)
     for warning in training_warnings(train, valid, schema, layout):
         console.warn(warning)
+    for option, trace in (("role_map", NAME_COLUMN), ("label_map", ORIGINAL)):
+        if not getattr(layout, option) and any(str(x).startswith(trace) for x in train_frame):
+            console.warn(
+                f"This table's cells were changed by a {option}, which was lost when it was merged "
+                f"or saved. For the model to apply it to later files, give the {option} again."
+            )
     return train, valid, schema
 
 
@@ -92,7 +100,8 @@ def training_stops(
     found = [
         many_repeats(frame, corpus, layout),
         *(joined_labels(frame, corpus, group, layout) for group in corpus.labels),
-        scattered_blanks(corpus, schema, layout),
+        *(minus_one(corpus, group, layout) for group in corpus.labels),
+        None if writes_false(frame, layout) else scattered_blanks(corpus, schema, layout),
         nobody_mapped(corpus, layout),
         overlap(train, corpus, layout) if train else only_in_uncoded_rows(corpus, schema, layout),
     ]

@@ -1,7 +1,6 @@
 """Files to one table."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,9 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout, merged
-from role_slu.transcripts.cells import listing
 from role_slu.transcripts.parts.accounting import Notes
 from role_slu.transcripts.parts.part import Part
+from role_slu.transcripts.read.applying import with_options
 from role_slu.transcripts.read.assembling import Plan
 from role_slu.transcripts.read.sources import find_sources, read_parts
 
@@ -20,17 +19,24 @@ from role_slu.transcripts.read.sources import find_sources, read_parts
 def read_transcripts(
     *paths: str | Path | Iterable[str | Path], layout: Layout | None = None, **options: Any
 ) -> pd.DataFrame:
-    """Read files or folders as one table, with the same rows, order, headers and values.
+    """Reads files or folders as one plain DataFrame, with their rows, order and headers.
 
-    Options are the fields of `Layout`, such as `speaker="who"`. The table remembers them, so
-    training needs none of them again. A table from several files or sheets gains the column
-    `transcript_file`, which keeps their dialogues apart.
+    Args:
+        paths: Files, folders, or lists of them.
+        layout: Options as one object, such as a model's `config`.
+        options: Any table options, such as `speaker="who"`. Training needs none of them again.
+
+    Returns:
+        The table, with the role map and the label map applied to its cells. It may gain three
+        columns: `role_slu_name` has the names that roles replaced, `role_slu_options` has the
+        options that cells can't express, and `transcript_file` keeps files' dialogues apart.
+
+    Raises:
+        InputError: If an option is unknown, or a file can't be read.
     """
-    known = [field.name for field in fields(Layout)]
-    if unknown := [name for name in options if name not in known]:
-        raise InputError(f"Unknown option {listing(unknown)}. Choose from {', '.join(known)}.")
+    layout = merged(layout or Layout(), Layout(**options).given)
     flat = chain.from_iterable([p] if isinstance(p, str | Path) else p for p in paths)
-    return read_table(flat, merged(layout or Layout(), options))
+    return with_options(read_table(flat, layout), layout)
 
 
 def read_table(paths: Iterable[str | Path], layout: Layout) -> pd.DataFrame:
