@@ -9,7 +9,6 @@ from role_slu.scoring.predictions import Predictions
 from role_slu.transcripts import Corpus, Layout, Schema
 from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.codebook import Codebook
-from role_slu.transcripts.origin import origin_of, with_origin
 from role_slu.transcripts.parents import Parents
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.parsing.labels import read_group
@@ -77,7 +76,7 @@ def with_columns(frame: pd.DataFrame, columns: dict[str, np.ndarray]) -> pd.Data
     own = frame.loc[:, ~frame.columns.isin(list(columns))].reset_index(drop=True)
     result = pd.concat([own, pd.DataFrame(columns)], axis=1).set_axis(frame.index)
     result.attrs = frame.attrs
-    return with_origin(result, origin_of(frame))
+    return result
 
 
 def _mapped_columns(
