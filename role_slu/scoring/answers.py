@@ -85,7 +85,7 @@ class AnswerKey:
         for g, fine in enumerate(kept):
             columns = np.flatnonzero(self.group_of == fine)
             own = parents.of(self.groups[fine], self.labels[columns])
-            for column, parent in zip(columns, own, strict=True):
+            for column, parent in zip(columns.tolist(), own, strict=True):
                 members.setdefault((g, parent), []).append(column)
         key = copy(self)
         key.schema, key.groups = parents.schema, tuple(group.name for group in broad)

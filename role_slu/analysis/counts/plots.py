@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.markers import CARETRIGHT
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
@@ -149,7 +148,7 @@ def _draw_ratios(axes: Axes, table: pd.DataFrame) -> None:
         axes.hlines(place, row.low, min(row.high, end), colour, lw=1.6)
         axes.plot(row.estimate, place, shape, color=colour, ms=5, clip_on=False)
         if row.high > end:
-            axes.scatter(end, place, marker=CARETRIGHT, color=colour, s=50, clip_on=False)
+            axes.scatter(end, place, marker=">", color=colour, s=30, clip_on=False)
     axes.set_xlim(0, end)
 
 
