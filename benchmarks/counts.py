@@ -1,6 +1,6 @@
 """How often the intervals of `analyse` hold the truth, and how far its estimates are from it.
 
-    python benchmarks/counts.py DATA [CORPUS ...] [--folder FOLDER] [--split valid] [--draws 100]
+    python benchmarks/counts.py DATA [CORPUS ...] [--folder FOLDER] [--split valid] [--draws 25]
 
 DATA has a folder of train, valid and test tables for each corpus. A model is trained on 1,000 rows
 of each, and validated on 250. Models and results are kept in FOLDER, so a run can be resumed.
@@ -242,6 +242,8 @@ def judged(found: Findings, true: dict, pool: Findings, pooled: dict) -> Iterato
         real = ratios[x.ratio, x.by]
         yield "groups' ratios", False, real.estimate, x.low, x.high
         yield "ratios' differences", False, real.difference, x.difference_low, x.difference_high
+    if len(found.tally.grouping.cat.categories) > 2:  # the figures below don't depend on groups
+        return
     column = {label: number for number, label in enumerate(found.tally.labels)}
     for x in found.transitions.dropna(subset="low").itertuples():
         odds = pooled[x.from_role, x.to_role][column[x.from_label], column[x.to_label]]
@@ -267,18 +269,20 @@ def errors(found: Findings, table: Tally, pool: Findings) -> dict[str, pd.Series
     excludes_zero = (own["difference_low"] * sign > 0) & (own["difference_high"] * sign > 0)
     error, model_error = (100 * (x - true).abs() for x in (own["share"], unchecked))
     accurate = pool.agreement.query("f1 > 0.6")["label"]
+    totals = found.totals.query("role == '(all)'").set_index("label")
+    overall, models = (pd.Series(x.mean(axis=0), table.labels) for x in (table.truth, table.scores))
     return {
         "error": error[common],
         "no sample": model_error[common],
         "rare: error": error[~common],
         "rare: no sample": model_error[~common],
+        "totals: error": 100 * (totals["share"] - overall).abs()[overall >= RARE],
+        "totals: no sample": 100 * (models - overall).abs()[overall >= RARE],
         "% zero": 100 * (own["share"] == 0)[true >= RARE],
         "% with interval": 100 * own["share_low"].notna(),
         "% found": 100 * excludes_zero[large],
         "% clear": 100 * (excludes_zero & own["clear"])[large],
-        "worth": found.totals.loc[
-            lambda x: (x["role"] == "(all)") & x["label"].isin(accurate)
-        ].worth,
+        "worth": totals["worth"][totals.index.isin(accurate)],
     }
 
 
@@ -287,7 +291,7 @@ def measured(case: Case, draws: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     tally, random = case.tally, np.random.default_rng(0)
     shares = tally.truth.sum(axis=0) / len(tally.dialogue)
     a, b, c, d = np.argsort(-shares)[:4]
-    label = np.argmin(np.where(shares < 0.085, 0.085 - shares, 1))  # the commonest under 8.5%
+    label = np.argmin(np.where(shares < 0.1, 0.1 - shares, 1))  # the commonest under 10%
     ratios = {
         f"{tally.labels[c]}/{tally.labels[b]}": ([c], [b]),
         f"{tally.labels[d]}/({tally.labels[a]}+{tally.labels[d]})": ([d], [a, d]),
@@ -391,7 +395,7 @@ def main() -> None:
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--folder", type=Path, default=Path("counts"))
     parser.add_argument("--split", choices=["valid", "test"], default="test")
-    parser.add_argument("--draws", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=25)
     args = parser.parse_args()
     args.folder.mkdir(exist_ok=True)
     results, means, iccs = {}, {}, []
@@ -402,7 +406,7 @@ def main() -> None:
         for number, (title, case) in enumerate(cases(versions).items()):
             path = args.folder / f"{stem}-{number}-{args.draws}.pickle"
             results[title, name], means[title, name] = kept(path, measured, case, args.draws)
-        iccs.append(icc_errors(versions["typed"], args.draws))
+        iccs.append(icc_errors(versions["typed"], 200))
         for coders, dialogues in ((2, 10), (2, 30), (4, 10)):
             path = args.folder / f"{stem}-{coders}x{dialogues}-{args.draws}.pickle"
             options = versions["typed"], coders, dialogues, args.draws

@@ -97,7 +97,7 @@ def test_small_groups_share_their_corrections_unless_their_errors_differ(bias):
         scores = random.beta(0.5, 4, (4000, 1))
         truth = 1.0 * (random.random((4000, 1)) < scores + bias * (group % 2)[:, None])
         found = evidence(truth, scores, group, draw(group, group, group >= 0, 400, random))
-        pooled = estimator.group_totals(found, np.arange(8))[:, 0]
+        pooled = estimator.estimates(found, np.arange(8))[:, 0]
         alone = [estimator.totals(found.of(np.array([x]))).value[0] for x in range(8)]
         true = np.bincount(group, truth[:, 0])
         errors.append([np.abs(x - true).mean() for x in (pooled, alone, found.now.unchecked[:, 0])])

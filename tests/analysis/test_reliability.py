@@ -100,10 +100,19 @@ def test_training_s_agreement_stands_in_and_marks_poor_labels_in_every_table():
 
 
 def test_icc_is_of_summed_probabilities_in_wholly_coded_dialogues():
-    model, frame = StandIn.of(), simulated(12)
+    model, frame = StandIn.of(), simulated(30)
     said = pd.Series(model.predict(model.parsed(frame)).understanding.scores[:, 0])
     x = np.column_stack(
         [y.groupby(frame["dialogue_id"]).sum() for y in (frame.labels == "ask", said)]
     )
     found = model.analyse(frame).agreement.set_index("label").loc["ask"]
     assert found["icc"] == pytest.approx(icc(x), abs=1e-3)
+    assert model.analyse(frame[20:]).agreement["icc"].isna().all()  # too few dialogues
+    older = [x | {"icc_dialogues": None} for x in model.validated_on(frame).manifest.agreement]
+    assert (
+        model.remembering(agreement=older)
+        .analyse(frame.assign(labels=""))
+        .counts["icc"]
+        .isna()
+        .all()
+    )

@@ -104,12 +104,14 @@ def test_rows_picked_for_doubt_are_never_a_sample():
     assert has_no_interval(MODEL.analyse(picked, coded_at_random=True))
 
 
-def test_a_coder_may_stop_but_may_not_pass_over_rows():
+def test_a_coder_may_stop_but_passing_over_rows_widens_the_intervals():
     half = overall(MODEL.analyse(beside(coded(REVIEW, TRUTH, slice(150)))))
     assert half["sample_rows"] == 150 and half["low"] < half["high"]
     sheet = coded(REVIEW, TRUTH)
     analysis = MODEL.analyse(beside(sheet.replace({"labels": {"tell": ""}})))
-    assert has_no_interval(analysis) and "passed over" in analysis.notes[1]
+    tell = overall(analysis)
+    assert tell["low"] == 0 and tell["high"] > sum(TRUTH["labels"] == "tell")
+    assert "passed over" in analysis.notes[0]
 
 
 def test_a_label_that_the_coder_always_skips_is_still_inside_its_interval():

@@ -25,13 +25,13 @@ from role_slu.transcripts.codebook import Codebook
 ALL = "(all)"
 WHOLLY_CODED = 0.8  # of a dialogue's rows. In one with fewer, the coder may have chosen which.
 POOR_KAPPA = 0.4  # below which Fleiss (1981) calls agreement poor
-FEWEST_FOR_ICC = 5  # dialogues
+FEWEST_FOR_ICC = 30  # dialogues, with which it is within 0.2 of the truth 95 times in 100
 SIZES = ("rows", "coders", "model", "both")
 MEASURES = ("agreement", "f1", "kappa", "alpha")
 COLUMNS = [
     *("group", "label", *SIZES),
     *(name + end for name in MEASURES for end in ("", "_low", "_high")),
-    "icc",
+    *("icc", "icc_dialogues"),
 ]
 
 
@@ -126,7 +126,8 @@ def agreement_record(
 
 
 def recorded_table(record: list[dict[str, Any]]) -> pd.DataFrame:
-    return _joined([pd.DataFrame(record)])
+    table = _joined([pd.DataFrame(record)])
+    return table.assign(icc=table["icc"].where(table["icc_dialogues"] >= FEWEST_FOR_ICC))
 
 
 def label_quality(labelling: Labelling, own: pd.DataFrame, recorded: pd.DataFrame) -> pd.DataFrame:
@@ -167,20 +168,20 @@ def _counts(
     return [cells, Counts(labelling.labels[columns], size, coders, model, both, agreed, sides)]
 
 
-def _count_agreement(labelling: Labelling, group: int, rows: np.ndarray) -> dict[str, np.ndarray]:
-    """The ICC of each dialogue's summed probabilities with the coders' count.
+def _count_agreement(labelling: Labelling, group: int, rows: np.ndarray) -> dict[str, Any]:
+    """The ICC of each dialogue's summed probabilities with the coders' count, on bool `rows`.
 
     It has no interval: where a model seldom errs, a few dialogues can't show by how much it may.
     """
     dialogues = np.unique(labelling.dialogue[rows])
     if len(dialogues) < FEWEST_FOR_ICC:
-        return {}
+        return {"icc_dialogues": len(dialogues)}
     owner, columns = np.searchsorted(dialogues, labelling.dialogue), labelling.columns_of(group)
     true, said = (
         sum_by(owner, x, len(dialogues), rows)[:, columns]
         for x in (labelling.truth, labelling.scores)
     )
-    return {"icc": icc(np.stack([true, said], axis=-1))}
+    return {"icc": icc(np.stack([true, said], axis=-1)), "icc_dialogues": len(dialogues)}
 
 
 def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:

@@ -85,7 +85,12 @@ class Interval:
     def minus(self, other: "Interval", level: float = 0.95) -> "Interval":
         """The difference of independent figures, from their own bounds (Newcombe, 1998)."""
         (down, up), (other_down, other_up) = self._errors(), other._errors()
-        gap, quantile = self.value - other.value, _quantile(min(self.freedom, other.freedom), level)
+        # Welch and Satterthwaite's degrees of freedom.
+        parts = up**4 / max(self.freedom, 1) + other_up**4 / max(other.freedom, 1)
+        freedom = np.fmax(
+            ratio((up**2 + other_up**2) ** 2, parts), min(self.freedom, other.freedom)
+        )
+        gap, quantile = self.value - other.value, _quantile(freedom, level)
         below, above = np.hypot(down, other_up), np.hypot(up, other_down)
         return Interval(gap, gap - quantile * below, gap + quantile * above)
 
@@ -199,34 +204,27 @@ def product(
     return _whatever_was_skipped(interval, evidence, raises)
 
 
-def group_totals(evidence: Evidence, group: np.ndarray) -> np.ndarray:
-    """Estimates for the groups of dialogues, [G, K]. `group` numbers each dialogue's, from 0.
+def estimates(evidence: Evidence, group: np.ndarray) -> np.ndarray:
+    """The totals to report for groups of dialogues, [G, K]. `group` numbers each dialogue's.
 
-    A small group's own sample is mostly noise. So each group's correction of the model is pulled
-    towards the overall one, the more so as its sample is small and the groups' corrections are
-    alike (Fay and Herriot, 1979). This is for estimates alone: an interval is the group's own.
+    A small sample's correction of the model is mostly noise. So the overall correction counts in
+    full only where it is well above its own error, and each group's is pulled towards that one
+    (Fay and Herriot, 1979). This is for estimates alone: an interval rests on its own sample.
     """
     size, now, then = group.max() + 1, evidence.now, evidence.at_draw
     if not evidence.uses_sample:
         return sum_by(group, now.unchecked, size)
-    share, owner = _shares(evidence.drawn), group[evidence.drawn["dialogue"]]
-    residual = evidence.truth - evidence.trust * evidence.scores
-    overall = share @ residual
-    deviation = share[:, None] * (residual - overall)
-    group_share = np.bincount(owner, share, size)
-    own = np.nan_to_num(ratio(sum_by(owner, deviation, size), group_share[:, None]))
-    rows = np.nan_to_num(ratio(group_share**2, np.bincount(owner, share**2, size)))  # Kish's
+    share, residual = _shares(evidence), evidence.truth - evidence.trust * evidence.scores
+    mean = share @ residual
+    uncoded, model = np.bincount(group, then.uncoded)[:, None], sum_by(group, then.unchecked, size)
+    corrected = sum_by(group, then.coded + evidence.trust * then.predicted, size) + uncoded * mean
 
-    # The variance of one row, and that between groups by DerSimonian and Laird's moments.
-    run = np.unique(evidence.drawn["run"], return_inverse=True)[1]
-    within = (sum_by(run, deviation, run.max() + 1) ** 2).sum(axis=0) / (share**2).sum()
-    excess = rows @ (own - rows @ own / rows.sum()) ** 2 - (np.count_nonzero(rows) - 1) * within
-    between = ratio(excess.clip(0), rows.sum() - (rows**2).sum() / rows.sum())
-    signal = np.outer(rows, between)
-    correction = overall + own * np.nan_to_num(ratio(signal, signal + within))
-
-    found = sum_by(group, then.coded + evidence.trust * then.predicted, size)
-    found += np.bincount(group, then.uncoded)[:, None] * correction
+    correction = (corrected - model).sum(axis=0)
+    kept = correction**2 / (correction**2 + totals(evidence).variance)
+    kept[~then.predicted.any(axis=0)] = 1  # the model doesn't know this label
+    common = model + kept * (corrected - model)
+    deviation, reliability = _between_groups(evidence, residual - mean, group)
+    found = common + reliability * (corrected + uncoded * deviation - common)
     least = sum_by(group, now.coded, size)
     return found.clip(least, least + np.bincount(group, now.uncoded)[:, None])
 
@@ -241,7 +239,7 @@ def worth(evidence: Evidence) -> np.ndarray:
 def _corrected(evidence: Evidence) -> tuple[Totals, np.ndarray]:
     """The formula at the top, and each dialogue's part of it."""
     drawn, now, then = evidence.drawn, evidence.now, evidence.at_draw
-    share = _shares(drawn)
+    share = _shares(evidence)
     weight = share * then.uncoded.sum()
     residual = evidence.truth - evidence.trust * evidence.scores
     mean = share @ residual
@@ -255,9 +253,33 @@ def _corrected(evidence: Evidence) -> tuple[Totals, np.ndarray]:
     return Totals(value, _run_errors(evidence, residual), unseen, freedom), by_dialogue
 
 
+def _between_groups(
+    evidence: Evidence, values: np.ndarray, group: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's mean of these centred values, and the share of its variance that is not noise.
+
+    The variance between groups is DerSimonian and Laird's (1986), of the spread that is more than
+    one standard deviation beyond what chance gives.
+    """
+    size, share, drawn = group.max() + 1, _shares(evidence), evidence.drawn
+    owner, weighted = group[drawn["dialogue"]], share[:, None] * values
+    group_share = np.bincount(owner, share, size)
+    means = np.nan_to_num(ratio(sum_by(owner, weighted, size), group_share[:, None]))
+    rows = np.nan_to_num(ratio(group_share**2, np.bincount(owner, share**2, size)))  # Kish's
+
+    run = np.unique(drawn["run"], return_inverse=True)[1]
+    within = (sum_by(run, weighted, run.max() + 1) ** 2).sum(axis=0) / (share**2).sum()
+    spread, freedom = rows @ (means - rows @ means / rows.sum()) ** 2, np.count_nonzero(rows) - 1
+    if not freedom:
+        return means, np.zeros_like(means)
+    excess = np.maximum(spread - within * (freedom + np.sqrt(2 * freedom)), 0)
+    between = np.outer(rows, excess / (rows.sum() - (rows**2).sum() / rows.sum()))
+    return means, np.nan_to_num(ratio(between, between + within))
+
+
 def _run_errors(evidence: Evidence, values: np.ndarray) -> np.ndarray:
     """Each run's part of the sampling error in the weighted sum of these values, [runs, K]."""
-    share = _shares(evidence.drawn)
+    share = _shares(evidence)
     weight = share * evidence.at_draw.uncoded.sum()
     run = np.unique(evidence.drawn["run"], return_inverse=True)[1]
     run_share = np.bincount(run, share)
@@ -299,11 +321,14 @@ def _whatever_was_skipped(
     return replace(found, low=low, high=high)
 
 
-def _shares(drawn: np.ndarray) -> np.ndarray:
+def _shares(evidence: Evidence) -> np.ndarray:
     """Each drawn row's share of the uncoded ones. Several draws count by their effective sizes."""
-    odds, draw = 1 / drawn["chance"] - 1, drawn["draw"]
+    odds, draw = 1 / evidence.drawn["chance"] - 1, evidence.drawn["draw"]
     scale = np.nan_to_num(ratio(np.bincount(draw, odds), np.bincount(draw, odds**2)))
     weight = odds * scale[draw]
+    # A skipped row is itself uncoded, so it stands for one row more.
+    others = max(evidence.at_draw.uncoded.sum() - evidence.skipped.sum(), 0)
+    weight = others * weight / weight.sum() + evidence.skipped
     return weight / weight.sum()
 
 
@@ -312,5 +337,5 @@ def _effective_number(share: np.ndarray) -> float:
     return float(np.round(1 / max((share**2).sum(), 1e-12), 6))
 
 
-def _quantile(freedom: float, level: float = 0.95) -> float:
-    return stdtrit(max(freedom, 1), (1 + level) / 2)
+def _quantile(freedom: np.ndarray | float, level: float = 0.95) -> np.ndarray:
+    return stdtrit(np.maximum(freedom, 1), (1 + level) / 2)

@@ -23,7 +23,8 @@ def totals_table(sample: Sample, quality: pd.DataFrame) -> pd.DataFrame:
     role_of = tally.utterances["role"].to_numpy()
     by_role = sum_by(role_of, tally.tags, len(tally.roles))
     for role, labels, evidence in _by_role(sample, with_all=True):
-        found, rows = estimator.counts(evidence), evidence.rows.sum()
+        (estimate,) = estimator.estimates(evidence, np.zeros(len(tally.dialogues), int))
+        found, rows = estimator.counts(evidence).around(estimate), evidence.rows.sum()
         tagged = by_role.sum(axis=0) if role is None else by_role[role]
         figures = {
             "role": ALL if role is None else tally.roles[role],
@@ -56,7 +57,7 @@ def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd
     looked_at = sum(np.count_nonzero(~repeats[labels]) for _, labels, _ in cases)
     looked_at = max(looked_at, 1) * (len(members) if len(members) > 2 else 1)
     for role, labels, whole in cases:
-        estimates = estimator.group_totals(whole, group)
+        estimates, names = estimator.estimates(whole, group), label_columns(tally, labels)
         for value, dialogues in members.items():
             own = whole.of(dialogues)
             if not (rows := own.rows.sum()):
@@ -74,7 +75,7 @@ def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd
                 gap = strict = Interval(*np.full((3, len(labels)), np.nan))
             figures = {
                 "role": tally.roles[role or 0],
-                **label_columns(tally, labels),
+                **names,
                 "dialogues": np.count_nonzero(own.rows),
                 "rows": rows,
                 "sample_rows": np.count_nonzero(~own.skipped),

@@ -84,7 +84,8 @@ def ratios_table(sample: Sample, quality: pd.DataFrame, ratios: Sequence[Ratio])
         labels = sides.any(axis=1)
         can_have = tally.possible[:, labels].any(axis=1)[tally.utterances["role"]]
         whole = estimator.fitted(sample.evidence(sparse.csr_array(sums), can_have), (1, -1))
-        totals, found = estimator.totals(whole).value, _interval(whole, is_share, False)
+        (totals,) = estimator.estimates(whole, np.zeros(len(tally.dialogues), int))
+        found = _interval(whole, is_share, across_dialogues=False)
         rows = [{"level": "all", **_figures(totals, is_share, found)}]
         if by is not None:
             rows += _groups(whole, is_share, by)
@@ -124,7 +125,7 @@ def _is_balanced(text: str) -> bool:
 def _groups(whole: Evidence, is_share: bool, by: pd.Series) -> list[dict]:
     """Two groups have one difference, which is on the first one's row."""
     rows, group = [], by.cat.codes.to_numpy()
-    estimates = estimator.group_totals(whole, group)
+    estimates = estimator.estimates(whole, group)
     for code, value in enumerate(by.cat.categories):
         totals = estimates[code], estimates.sum(axis=0) - estimates[code]
         own, rest = (

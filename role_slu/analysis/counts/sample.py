@@ -8,10 +8,9 @@ from scipy import sparse
 
 from role_slu.analysis.counts.estimator import Evidence, Sums
 from role_slu.analysis.counts.tally import Tally
-from role_slu.analysis.labelling import ratio, sum_by
+from role_slu.analysis.labelling import sum_by
 from role_slu.analysis.review.random_sample import was_coded
 
-MOST_SKIPPED = 0.1  # of a draw's rows, up to where the coder stopped
 MOST_DELETED = 2  # rows, which is about as many unseen errors as an interval allows for
 COLUMNS = {"draw": int, "run": int, "chance": float}
 
@@ -133,7 +132,7 @@ def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> D
             f"{name}: the model was trained on them. Draw others, or use the earlier model."
         )
 
-    # Runs come in random order, so a coder may stop at any point, but may not pass over rows.
+    # Runs come in random order, so a coder may stop at any point, which skips nothing.
     reached = rows[rows["number"].between(rows["number"][done].min(), rows["number"][done].max())]
     if (deleted := np.ptp(reached["number"]) + 1 - len(reached)) > MOST_DELETED:
         raise NoEvidenceError(
@@ -142,12 +141,6 @@ def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> D
         )
     asked, coded = tally.uses[reached.index], tally.coded[reached.index]
     gaps = asked & ~coded & coded.any(axis=0)  # a label column that nobody filled has no sample
-    skipped = int(gaps.any(axis=1).sum())
-    if (ratio(gaps.sum(axis=0), asked.sum(axis=0)) > MOST_SKIPPED).any():
-        raise NoEvidenceError(
-            f"{name}: the coder passed over {skipped:,} others, which may be unlike them. Give "
-            "each of those its likeliest label."
-        )
 
     if (later := _coded_later(tally, rows)) is None:
         raise NoEvidenceError(
@@ -158,7 +151,7 @@ def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> D
     if coded_at_random:
         later &= ~is_own(tally)
     chance = reached["chance"] * len(reached) / len(rows)
-    return Draw(reached[["run"]].assign(chance=chance), later, skipped)
+    return Draw(reached[["run"]].assign(chance=chance), later, int(gaps.any(axis=1).sum()))
 
 
 def _coded_later(tally: Tally, rows: pd.DataFrame) -> np.ndarray | None:
