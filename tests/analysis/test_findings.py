@@ -11,8 +11,7 @@ from made_up_model import LABELS, SCHEMA, StandIn, interleaved, pieces, simulate
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 from role_slu import InputError
-from role_slu.analysis.counts import analysis as findings
-from role_slu.analysis.counts import page
+from role_slu.analysis.counts import page, workbook
 from role_slu.scoring.overlap import remember
 from role_slu.transcripts import Group, Schema
 from role_slu.transcripts.schema import PEOPLE
@@ -119,7 +118,7 @@ def test_chunks_and_interleaving_change_nothing():
         MODEL.analyse(x, "team", ratios="ask/tell", coded_at_random=True)
         for x in (frame, pieces(interleaved(frame), 31))
     )
-    for name in findings.SHEETS:
+    for name in (*workbook.FOR_A_PAPER, *workbook.DETAILS):
         pd.testing.assert_frame_equal(getattr(whole, name), getattr(chunked, name), atol=0.011)
 
 
@@ -211,14 +210,20 @@ def test_users_names_stay_text_in_the_page_and_the_workbook(tmp_path):
     assert "my card" not in html
     assert set(re.findall(r'(?:src|href)="(\w+):', html)) == {"data"}
     book = openpyxl.load_workbook(analysis.save(tmp_path / "book.xlsx"))
-    assert book.sheetnames == [*findings.SHEETS, "notes"]
+    assert book.sheetnames == [
+        *workbook.FOR_A_PAPER,
+        "columns",
+        "notes",
+        "methods",
+        *workbook.DETAILS,
+    ]
     assert book["counts"]["A2"].value == attack
     assert not [x for sheet in book for row in sheet.rows for x in row if x.data_type == "f"]
 
 
 def test_what_is_too_long_for_a_page_or_a_sheet_is_divided(tmp_path, monkeypatch):
     monkeypatch.setattr(page, "MOST_DIALOGUES", 3)
-    monkeypatch.setattr(findings, "MAX_SHEET_ROWS", 21)
+    monkeypatch.setattr(workbook, "MAX_SHEET_ROWS", 21)
     analysis = MODEL.analyse(simulated(5, length=2))
     html = analysis.report(tmp_path / "page.html").read_text()
     assert (html.count('class="timeline"'), "3 of the 5 dialogues" in html) == (3, True)

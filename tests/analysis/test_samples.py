@@ -53,8 +53,10 @@ def test_a_sample_corrects_what_the_model_understates():
     assert overall(analysis)["low"] < tell.sum() < overall(analysis)["high"]
     gap = analysis.comparison.query("team == 'a' and label == 'tell'")
     unchecked = MODEL.analyse(UNCODED, "team").comparison.loc[gap.index, "difference"]
-    assert gap["clear"].all() and (gap["difference_low"] < 0.4).all() and (unchecked < 0.25).all()
-    assert (gap["difference_high"] > 0.4).all()
+    shares = tell.groupby([TRUTH["team"], TRUTH["speaker"]]).mean()
+    true = (shares["a"] - shares["b"]).to_numpy()
+    assert gap["clear"].all() and (unchecked < 0.25).all()
+    assert (gap["difference_low"] < true).all() and (true < gap["difference_high"]).all()
     whole, a, _ = analysis.ratios[:3].itertuples()
     assert whole.low < tell.sum() / (TRUTH["labels"] != "thank").sum() < whole.high < 1
     assert (a.team, a.level, len(analysis.ratios)) == ("a", "group", 83)

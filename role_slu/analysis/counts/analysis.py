@@ -9,18 +9,13 @@ import pandas as pd
 from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts import summary
 from role_slu.analysis.counts.findings import Findings
+from role_slu.analysis.counts.workbook import write_workbook
 from role_slu.errors import InputError
 from role_slu.transcripts import check_output, write_table
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.write.workbook import MAX_SHEET_ROWS, write_sheets
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-SHEETS = (
-    *("counts", "totals", "comparison", "ratios", "talk"),
-    *("transitions", "dialogue_transitions", "agreement", "dialogue_agreement"),
-)
 
 
 class Analysis(Findings):
@@ -38,23 +33,18 @@ class Analysis(Findings):
     def save(self, path: str | Path, overwrite: bool = False) -> Path:
         """Writes every table to an .xlsx workbook, or `counts` to any other kind of table.
 
-        Replacing a coder's workbook takes `overwrite`.
+        Args:
+            path: The file to write.
+            overwrite: Whether to replace a coder's workbook.
+
+        Returns:
+            The path.
         """
         check_output(path, overwrite=overwrite)
-        if Path(path).suffix.lower() != ".xlsx":
+        if Path(path).suffix.lower() == ".xlsx":
+            write_workbook(self, path)
+        else:
             write_table(self.counts_in_pieces(), path)
-            return Path(path)
-        sheets, most = {}, MAX_SHEET_ROWS - 1
-        for name in SHEETS:
-            if (table := getattr(self, name)) is not None:
-                for start in range(0, len(table) or 1, most):
-                    title = f"{name} {start // most + 1}" if start else name
-                    sheets[title] = table.iloc[start : start + most]
-        if codebook := self.manifest.config.codebook:
-            sheets["codebook"] = pd.DataFrame(codebook)
-        notes = [summary.headline(self), *self.notes, summary.METHOD]
-        sheets["notes"] = pd.DataFrame({"note": notes})
-        write_sheets(sheets, path, opens_at="notes" if summary.is_unchecked(self) else "totals")
         return Path(path)
 
     def report(self, path: str | Path) -> Path:
@@ -66,7 +56,12 @@ class Analysis(Findings):
     def plot_rates(self, role: str | None = None, labels: Sequence[str] = ()) -> "Figure":
         """Shares with intervals, for each group of dialogues if they were compared.
 
-        By default, the commonest labels of everyone or, in a comparison, of each role.
+        Args:
+            role: Whose rows. By default everyone's or, in a comparison, each role's.
+            labels: The labels or parents to show. By default, the commonest labels.
+
+        Raises:
+            InputError: If there is no such role or label.
         """
         from role_slu.analysis.counts.plots import plot_rates
 
@@ -74,9 +69,27 @@ class Analysis(Findings):
         table = self.totals if self.comparison is None else self.comparison
         if role is not None or not compared:
             table = _having(table, "role", [role or ALL])
-        if labels:
+        tally = self.tally
+        broad = [tally.schema.groups[x].name for x in tally.group_of[tally.is_parent]]
+        is_parent = table["group"].isin(broad)
+        if labels:  # as in a ratio, a name that both tiers have means the parent
+            table = table[is_parent | ~table["label"].isin(table["label"][is_parent])]
             table = _having(table, "label", [labels] if isinstance(labels, str) else labels)
-        return plot_rates(table, self.tally.grouping, every=bool(labels))
+        else:
+            table = table[~is_parent]
+        return plot_rates(table, tally.grouping, every=bool(labels))
+
+    def plot_ratios(self) -> "Figure":
+        """Each ratio with its interval: for all dialogues, and for each group if there are any.
+
+        Raises:
+            InputError: If `analyse` was given no ratio.
+        """
+        from role_slu.analysis.counts.plots import plot_ratios
+
+        if (table := self.ratios) is None:
+            raise InputError('There is no ratio to plot. Give `analyse` one, as in ratio="a/b".')
+        return plot_ratios(table[table["level"] != "dialogue"], self.tally.grouping)
 
     def plot_transitions(self) -> "Figure":
         """What follows each of the commonest labels."""

@@ -9,6 +9,7 @@ import pandas as pd
 from role_slu.analysis.agreement import model as agreement
 from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts import labels, transitions
+from role_slu.analysis.counts.methods import methods
 from role_slu.analysis.counts.naming import beside
 from role_slu.analysis.counts.ratios import Ratio, ratios_table
 from role_slu.analysis.counts.sample import Sample
@@ -100,6 +101,11 @@ class Findings:
         trained = np.bincount(self.tally.dialogue, said["trained"])[dialogue] > 0
         columns = {name: cells.to_numpy() for name, cells in table.items()}
         return beside(self.tally, dialogue, columns | {"trained_on": trained})
+
+    @cached_property
+    def methods(self) -> str:
+        """A paragraph for a paper's methods section, a blank line, and the works that it cites."""
+        return methods(self.sample, self.manifest, self.totals, self.agreement, bool(self._ratios))
 
     @cached_property
     def quality(self) -> pd.DataFrame:

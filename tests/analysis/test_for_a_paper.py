@@ -1,0 +1,85 @@
+"""Two tiers of codes, the labels that a role can have, the methods paragraph and the workbook."""
+
+from dataclasses import replace
+
+import openpyxl
+import pandas as pd
+import pytest
+from made_up_model import SCHEMA, StandIn, coded, simulated
+
+from role_slu import InputError
+from role_slu.transcripts.role_limits import RoleLimits
+
+CODES = pd.DataFrame(
+    {"label": ["ask", "tell", "thank"], "definition": "", "parent": ["task", "task", ""]}
+)
+MODEL = StandIn.of(codebook=CODES)
+TRUTH = simulated(60).assign(team=lambda x: x.index // 600)
+UNCODED, TRUE = TRUTH.assign(labels=""), TRUTH["labels"].value_counts()
+
+
+@pytest.fixture(scope="module")
+def analysis():
+    sheet = coded(MODEL.review(UNCODED, 300, random=True, by="team"), TRUTH)
+    table = pd.concat([UNCODED, sheet], ignore_index=True)
+    return MODEL.analyse(table, "team", ratios=["ASK/task", "ask + tell/thank"])
+
+
+def test_parents_have_their_own_counts_intervals_and_agreement(analysis):
+    task = analysis.totals.query("role == '(all)' and label == 'task'").iloc[0]
+    assert task["group"] == "labels_parent"
+    assert task["low"] < TRUE["ask"] + TRUE["tell"] < task["high"] < len(TRUTH)
+    assert analysis.comparison.query("label == 'task'")["share_low"].notna().all()
+    agreement = analysis.agreement.query("label == '(all)'").set_index("group")["agreement"]
+    assert agreement["labels_parent"] > agreement["labels"]
+    assert (analysis.transitions["from_group"] == analysis.transitions["to_group"]).all()
+    assert "task (parent)" in repr(analysis) and "labels=" not in repr(analysis)
+
+
+def test_a_ratio_may_name_a_parent_and_is_printed_with_brackets(analysis):
+    part, odds = analysis.ratios.query("level == 'all'").itertuples()
+    assert (part.ratio, odds.ratio) == ("ask/task", "(ask+tell)/thank")
+    assert part.low < TRUE["ask"] / (TRUE["ask"] + TRUE["tell"]) < part.high < 1
+    titles = [x.get_suptitle().removesuffix(" †") for x in analysis.plot_ratios().subfigs]
+    assert titles == [part.ratio, odds.ratio]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("ask+task/thank", "count it twice"), ("ask+(tell/thank)", "not of the")]
+)
+def test_a_ratio_that_would_be_misread_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        MODEL.analyse(TRUTH[:20], ratios=text)
+
+
+def test_a_role_has_no_row_for_a_label_that_it_cannot_have_unless_a_coder_gave_it():
+    limits = RoleLimits("one", ("ask", "tell")), RoleLimits("one")
+    schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], limits=limits),))
+    model, table = StandIn.of(schema, codebook=CODES), UNCODED[::15].copy()
+    table["speaker"] = ["agent", "caller"] * 40
+    for first, expected in ("", {"thank"}), ("tell", {"thank", "tell", "task"}):
+        table.loc[0, "labels"] = first
+        found = model.analyse(table, "team")
+        for rows in (found.totals, found.comparison, found.counts):
+            assert set(rows.query("role == 'agent'")["label"]) == expected
+
+
+def test_the_methods_have_the_analysiss_own_figures_and_cite_what_they_use(analysis):
+    paragraph, _, *works = analysis.methods.splitlines()
+    kappa = analysis.agreement["kappa"][0]
+    for words in ("1,200 rows of talk in 60 dialogues", "of 300 coded rows", f"kappa {kappa:.2f}"):
+        assert words in paragraph
+    assert [x.partition(",")[0] for x in works] == ["Angelopoulos", "Chi", "Cohen", "Fay"]
+    unchecked, whole = (MODEL.analyse(x[:100]).methods for x in (UNCODED, TRUTH))
+    assert "have no confidence interval" in unchecked and "Angelopoulos" not in unchecked
+    assert "the coders' own" in whole and "model" not in whole
+
+
+def test_the_workbook_explains_every_column_and_gives_two_groups_one_difference(analysis, tmp_path):
+    book = openpyxl.load_workbook(analysis.save(tmp_path / "counts.xlsx"))
+    assert book.sheetnames[:4] == ["totals", "comparison", "ratios", "agreement"]
+    assert book.active.title == "totals"
+    unexplained = {column for _, column, text in book["columns"].values if "your table" in text}
+    assert unexplained == {"dialogue_id", "team"}
+    for table in (analysis.comparison, analysis.ratios.query("level == 'group'")):
+        assert table["difference"].notna().equals(table["team"] == "0")
