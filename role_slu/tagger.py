@@ -1,6 +1,6 @@
 """The one public object. Training, exporting and analysis are imported when they are used."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from role_slu.inference.tables import (
     tagged_tables,
 )
 from role_slu.inference.tagged import Tagged
+from role_slu.layers import OwnDecay, OwnEncoder, OwnHistory
 from role_slu.layout import Options
 from role_slu.plumbing.console import warn
 from role_slu.plumbing.paths import user_path
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
     from role_slu.analysis.review.task import Review
     from role_slu.training.cross_validation import CrossValidation
     from role_slu.training.job import Job
+    from role_slu.training.transfer import Source
 
 
 class Tagger:
@@ -67,12 +69,28 @@ class Tagger:
 
     >>> tagger = Tagger(Config()).fit(read_transcripts("train.csv"))
     >>> tagger.predict(frame)
+
+    Args:
+        config: The settings. By default, `Config()`.
+        layers: Your own layers in place of ours, as `{"history": lambda: Bidirectional(GRU(48))}`.
+            Each value is a function that makes a layer, and is called once for each place.
+            `sentence_encoder` gets padded word vectors `[utterances, words, size]` and a mask, and
+            `history` gets a role's window `[rows, slots, size]` and a mask. Both give one vector
+            for each sequence. `time_decay` is called as `TimeDecayAttention` is.
+
+    Raises:
+        InputError: If `layers` has another key, or a value that is not a function.
     """
 
-    def __init__(self, config: Config | None = None) -> None:
+    def __init__(
+        self,
+        config: Config | None = None,
+        layers: Mapping[str, Callable[[], keras.Layer]] | None = None,
+    ) -> None:
         if not isinstance(config, Config | None):
             raise InputError(f"Expected a Config, not {config!r}. Open a model with Tagger.load.")
         self._config = config or Config()  # for training
+        self._layers = _checked_layers({} if layers is None else layers)
         self._table_options: Options = {}  # for the tables that the model is applied to
         self._parts: tuple[Network, Contents] | None = None
         self._name = ""  # of the folder that it was loaded from or saved in
@@ -140,9 +158,15 @@ class Tagger:
         *,
         init_from: "Tagger | str | Path | None" = None,
     ) -> "Tagger":
-        """Checks the tables, and makes the vocabulary, the labels and a compiled `model`."""
+        """Checks the tables, and makes the vocabulary, the labels and a compiled `model`.
+
+        It replaces any model that was assigned, while `fit` keeps that one's graph.
+        """
         earlier = _opened(init_from)
-        return self._adopt(*self._job(*self._checked(frame, valid, earlier), earlier).build())
+        job = self._job(*self._checked(frame, valid, earlier), earlier)
+        if job.design.needs_template:
+            job = replace(job, design=replace(job.design, template=None))
+        return self._adopt(*job.build())
 
     def dataset(
         self, frame: pd.DataFrame, training: bool = False, teach: bool = False
@@ -220,6 +244,7 @@ class Tagger:
         earlier: "Tagger | None" = None,
     ) -> "Job":
         from role_slu.training.codebook_roles import with_codebook_roles
+        from role_slu.training.design import Design
         from role_slu.training.features import with_usable_features
         from role_slu.training.job import Job
         from role_slu.training.kept_names import with_earlier_names
@@ -228,8 +253,15 @@ class Tagger:
             schema = with_earlier_names(schema, earlier.manifest.schema, corpus, config)
         schema = with_usable_features(schema, corpus, config, earlier and earlier.manifest.schema)
         schema = with_codebook_roles(schema, corpus, config)
-        frozen = self._network.frozen if self._parts else ()
-        return Job(config, corpus, valid, schema, earlier._loaded() if earlier else None, frozen)
+        design = Design.of(self._layers, self._source(), earlier._source() if earlier else None)
+        return Job(config, corpus, valid, schema, earlier._loaded() if earlier else None, design)
+
+    def _source(self) -> "Source | None":
+        from role_slu.training.transfer import Source
+
+        if self._parts and isinstance(self._network, KerasNetwork):
+            return Source.of(self._network.model, self.manifest)
+        return None
 
     def _adopt(self, network: Network, contents: Contents) -> "Tagger":
         self._parts, self._name = (network, contents), ""
@@ -260,7 +292,12 @@ class Tagger:
 
     @property
     def model(self) -> keras.Model:
-        """The Keras functional model that is trained, from raw text to chosen labels."""
+        """The Keras functional model that is trained, from raw text to chosen labels.
+
+        Assign a functional model with the same inputs and outputs to use it instead, such as one
+        from `keras.models.clone_model`. It keeps its weights until `fit`, which trains a new model
+        with that graph. One that can't be trained, saved or exported raises `InputError`.
+        """
         model = self._network.in_keras().model
         if not model.compiled:  # only now, since a model that is loaded to predict needs no loss
             from role_slu.training.start import compile_model
@@ -268,9 +305,15 @@ class Tagger:
             compile_model(model, self.manifest.config, self.manifest.schema)
         return model
 
+    @model.setter
+    def model(self, model: keras.Model) -> None:
+        from role_slu.training.assigning import with_model
+
+        self._parts = with_model(model, self._network.in_keras().model, self._contents)
+
     @property
     def serving_model(self) -> keras.Model:
-        """The same layers, with the inputs and outputs of the export's `serving_default`."""
+        """It calls `model`, with the inputs and outputs of the export's `serving_default`."""
         return self._network.in_keras().serving_model
 
     @property
@@ -552,6 +595,22 @@ def cross_validate(
 ) -> "CrossValidation":
     """Folds are by dialogue. Each chooses its epoch on `valid`, or on part of its training data."""
     return Tagger(config).cross_validate(frame, folds, valid, quiet)
+
+
+def _checked_layers(layers: Any) -> dict[str, Callable[[], keras.Layer]]:
+    example = '{"history": lambda: Bidirectional(GRU(48))}'
+    keys = [adapter.key for adapter in (OwnEncoder, OwnDecay, OwnHistory)]
+    if not isinstance(layers, Mapping):
+        raise InputError(f"`layers` is {layers!r}. Give a dict, such as {example}.")
+    for key, make in layers.items():
+        if key not in keys:
+            raise InputError(f"`layers` has the key {key!r}. Its keys are: {', '.join(keys)}.")
+        if isinstance(make, keras.Layer) or not callable(make):
+            raise InputError(
+                f"Each place needs a layer of its own, so give {key!r} a function that makes one, "
+                f"as in {example}."
+            )
+    return dict(layers)
 
 
 def _opened(model: Tagger | str | Path | None) -> Tagger | None:

@@ -50,10 +50,6 @@ class KerasNetwork:
             vars(self).pop("_answer", None)
         return self
 
-    @property
-    def frozen(self) -> tuple[str, ...]:
-        return tuple(layer.name for layer in self.model.layers if not layer.trainable)
-
     def notes(self, text: Any) -> list[str]:
         """A transformer's limit is in word pieces, which it reaches before the limit in words."""
         tokenizer = self.model.get_layer("tokenizer")

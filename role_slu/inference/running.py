@@ -38,10 +38,6 @@ class Network(Protocol):
     def in_keras(self) -> "KerasNetwork":
         """Itself, if it can be trained and saved. An export refuses."""
 
-    @property
-    def frozen(self) -> tuple[str, ...]:
-        """The layers that are not trainable."""
-
 
 def predict_corpus(network: Network, corpus: Corpus, manifest: Manifest) -> Predictions:
     config, schema = manifest.config, manifest.schema

@@ -27,6 +27,9 @@ class OwnLayer(keras.layers.Wrapper):
     def build(self, *shapes: Any) -> None:
         """The user's layer is built by its first call, whatever arguments that takes."""
 
+    def compute_mask(self, *arguments: Any) -> None:
+        """The mask has done its work here."""
+
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "OwnLayer":
         return super().from_config(dict(config), custom_objects)  # which would empty the original
@@ -41,7 +44,9 @@ class OwnLayer(keras.layers.Wrapper):
         vectors = self.layer(sequences, mask=mask) if takes_mask else self.layer(sequences)
         if not tf.is_tensor(vectors) or vectors.shape.rank != 2 or vectors.shape[1] is None:
             found = keras.tree.map_structure(lambda x: list(x.shape), vectors)
-            raise ValueError(f"It must give one vector for each sequence, but gave {found}.")
+            raise ValueError(
+                f"{self.key!r} must give one vector for each sequence, but gave {found}."
+            )
         return tf.identity(vectors)  # without the mask that Keras may have attached
 
 
@@ -110,6 +115,8 @@ class OwnDecay(OwnLayer):
         arguments = (values, distance) if context is None else (values, distance, context)
         outputs = self.layer(*arguments)
         if not isinstance(outputs, tuple | list) or [x.shape.rank for x in outputs] != [3, 2]:
-            raise ValueError("It must give two tensors: the scaled values, and the weights.")
+            raise ValueError(
+                f"{self.key!r} must give two tensors: the scaled values, and the weights."
+            )
         (scaled, weights), real = outputs, distance > 0
         return tf.where(real[..., None], scaled, 0.0), tf.where(real, weights, 0.0)

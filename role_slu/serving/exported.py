@@ -24,8 +24,6 @@ _load = inspect.unwrap(tf.compat.v1.saved_model.load)
 class Exported:
     """Runs a SavedModel as TF Serving does: in a graph-mode Session, by signature name."""
 
-    frozen: tuple[str, ...] = ()
-
     def __init__(self, folder: Path, cpu_only: bool = False) -> None:
         devices = {"GPU": 0} if cpu_only else {}
         config = tf.compat.v1.ConfigProto(device_count=devices, allow_soft_placement=True)

@@ -89,7 +89,7 @@ def _our_network(config: Config, schema: Schema, given: Given) -> keras.Model:
 
 
 def _made(key: str, make: Callable[[], keras.Layer]) -> keras.Layer:
-    """A copy, so that a layer which `make` gives twice can't carry one fold's training to another."""
+    """A copy, in case `make` always gives one layer, which would carry training between folds."""
     layer = make()
     if not isinstance(layer, keras.Layer):
         raise InputError(f"The function for {key!r} gave {layer!r}. It must give a Keras layer.")
@@ -100,7 +100,23 @@ def _made(key: str, make: Callable[[], keras.Layer]) -> keras.Layer:
 
 
 def _afresh(layer: keras.Layer, **changes: Any) -> keras.Layer:
-    return type(layer).from_config(layer.get_config() | changes)
+    """A layer with the same settings, which makes new weights to suit the inputs that it gets."""
+    saved = _without_shapes(keras.saving.serialize_keras_object(layer))
+    return keras.saving.deserialize_keras_object(saved | {"config": saved["config"] | changes})
+
+
+def _without_shapes(saved: Any) -> Any:
+    """Keras records the input's shape for each layer within a layer, and for a `Sequential`."""
+    if isinstance(saved, list):
+        return [_without_shapes(part) for part in saved]
+    if not isinstance(saved, dict):
+        return saved
+    shapes = ("build_config", "build_input_shape")
+    saved = {key: _without_shapes(part) for key, part in saved.items() if key not in shapes}
+    if saved.get("class_name") == "Sequential":
+        steps = saved["config"]["layers"]
+        saved["config"]["layers"] = [x for x in steps if x["class_name"] != "InputLayer"]
+    return saved
 
 
 def _like(template: Source, ours: keras.Model) -> keras.Model | None:

@@ -77,10 +77,10 @@ def reported_as(problem: str, advice: str = "") -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        text = str(error)
-        innermost = re.findall(r"\x1b\[1m((?:(?!\x1b\[1m).)*?)\x1b\[0m", text, re.DOTALL)
-        reason = shorten(innermost[0] if innermost else text, 300)
-        raise InputError(f"{problem} {advice} {type(error).__name__}: {reason}") from error
+        # Keras wraps the first error in those of the layers around it, and adds their arguments.
+        first = re.split(r"\x1b\[1m|Error encountered:", str(error))[-1].partition("\x1b[0m")[0]
+        reason = shorten(first.partition(". ")[0], 300).rstrip(".")
+        raise InputError(f"{problem} {reason}. {advice}".strip()) from error
 
 
 def _check_interface(model: Any, like: keras.Model) -> None:
@@ -109,7 +109,7 @@ def _check_interface(model: Any, like: keras.Model) -> None:
 
 
 def _conversation(model: keras.Model, size: int | None) -> dict[str, tf.Tensor]:
-    """A stretch of `TEXTS[:size]`, in which one role speaks and all but the last text are tagged."""
+    """One role says `TEXTS[:size]`. The last of `TEXTS` is never tagged."""
     turn = np.arange(len(TEXTS[:size]))
     given = {"text": TEXTS[:size], "turn": turn, "rows": np.arange(len(TEXTS) - 1)}
     return {

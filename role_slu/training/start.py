@@ -21,7 +21,7 @@ from role_slu.training import vocabulary
 from role_slu.training.design import Design
 from role_slu.training.loss import losses
 from role_slu.training.optimizer import make_optimizer
-from role_slu.training.transfer import Source, counterparts, transfer_weights
+from role_slu.training.transfer import Inherited, Source, transfer_weights
 from role_slu.training.vocabulary import Words
 from role_slu.transcripts import MAX_WORDS, Corpus, Schema
 
@@ -32,8 +32,6 @@ BASE_RATE, LOWEST_RATE = 0.5, 0.1  # of inherited weights, as shares of the usua
 def new_model(
     config: Config, schema: Schema, train: Corpus, earlier: Source | None, design: Design
 ) -> keras.Model:
-    if not isinstance(design, Design):
-        design = Design(frozen=frozenset(design))
     keras.utils.set_random_seed(config.seed)
     if earlier and earlier.config.encoder != config.encoder:
         raise InputError(
@@ -61,16 +59,24 @@ def new_model(
             rows = train.labelled.sum()
             rate = max(rate * float(rows / (rows + earlier.rows)), LOWEST_RATE)
     if start.source and (design.template or design.layers):
-        inheriting = counterparts(start.source, new)
-        if afresh := [x for x in inheriting if new.layers[x].weights and not kept.get(x)]:
-            note(
-                "These layers start wholly or mostly afresh, though the "
-                f"{'earlier model' if earlier else 'base'} has weights for them: "
-                f"{', '.join(afresh)}. To compare your layer fairly, give ours through `layers` too."
-            )
+        ours = Source(Design().build(config, schema, start.given), config, schema)
+        _note_lost_weights(transfer_weights(start.source, ours), kept, earlier is not None)
     slowed = {weight.path: rate for weights in kept.values() for weight in weights}
     compile_model(new.model, config, schema, slowed)
     return new.model
+
+
+def _note_lost_weights(usual: Inherited, kept: Inherited, from_earlier: bool) -> None:
+    """`usual` is what our own network would have inherited."""
+    if afresh := [
+        name for name, weights in usual.items() if len(kept.get(name, ())) < len(weights)
+    ]:
+        source = "the earlier model" if from_earlier else "the base"
+        note(
+            "These layers start wholly or partly afresh, where ours would have had the weights of "
+            f"{source}: {', '.join(afresh)}. For a fair comparison, give our layer through "
+            "`layers` too, so that both start afresh."
+        )
 
 
 def compile_model(

@@ -19,6 +19,7 @@ from role_slu.transcripts import Schema
 
 REFITTED = ("decoder", "next_decoder", "familiarity", "feature_votes")
 
+Inherited = dict[str, list[keras.Variable]]
 Axis = Names | range | int  # its entries' names, or how many plain units it has
 
 
@@ -60,13 +61,13 @@ class Source:
         return self.shared_labels(other) > other.schema.n_labels / 2
 
 
-def transfer_weights(old: Source, new: Source) -> dict[str, list[keras.Variable]]:
+def transfer_weights(old: Source, new: Source) -> Inherited:
     """Matches layers by name, and within them labels and roles by name, so either may change.
 
     Returns, for each layer that kept anything, the weights that are mostly inherited.
     """
-    kept: dict[str, list[keras.Variable]] = {}
-    for name, earlier_name in counterparts(old, new).items():
+    kept: Inherited = {}
+    for name, earlier_name in _counterparts(old, new).items():
         layer, earlier = new.layers[name], old.layers[earlier_name]
         if not _alike(earlier, layer):
             continue
@@ -79,7 +80,7 @@ def transfer_weights(old: Source, new: Source) -> dict[str, list[keras.Variable]
     return kept
 
 
-def counterparts(old: Source, new: Source) -> dict[str, str]:
+def _counterparts(old: Source, new: Source) -> dict[str, str]:
     """For each of the new model's layers that could inherit weights, the old model's layer."""
     # A branch that all roles shared is a start for each role's own.
     shared = {
