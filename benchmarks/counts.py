@@ -1,6 +1,6 @@
 """How often the intervals of `analyse` hold the truth, and how far its estimates are from it.
 
-    python benchmarks/counts.py DATA [CORPUS ...] [--folder FOLDER] [--split valid] [--draws 25]
+    python benchmarks/counts.py DATA [CORPUS ...] [--folder FOLDER] [--split valid] [--draws 20]
 
 DATA has a folder of train, valid and test tables for each corpus. A model is trained on 1,000 rows
 of each, and validated on 250. Models and results are kept in FOLDER, so a run can be resumed.
@@ -221,7 +221,7 @@ def ratio_of(counts: np.ndarray, above: list[int], below: list[int]) -> float:
     return counts[above].sum() / counts[below].sum()
 
 
-def judged(found: Findings, true: dict, pool: Findings, pooled: dict) -> Iterator[tuple]:
+def judged(found: Findings, true: dict, pool: Findings) -> Iterator[tuple]:
     """Each figure's kind, whether its label is rare, its true value, and its bounds."""
     for x in found.totals.itertuples():
         count = true["totals", x.role, x.label]
@@ -242,8 +242,10 @@ def judged(found: Findings, true: dict, pool: Findings, pooled: dict) -> Iterato
         real = ratios[x.ratio, x.by]
         yield "groups' ratios", False, real.estimate, x.low, x.high
         yield "ratios' differences", False, real.difference, x.difference_low, x.difference_high
-    if len(found.tally.grouping.cat.categories) > 2:  # the figures below don't depend on groups
-        return
+
+
+def judged_besides(found: Findings, pool: Findings, pooled: dict) -> Iterator[tuple]:
+    """The same for odds ratios and agreement, of which each table has many."""
     column = {label: number for number, label in enumerate(found.tally.labels)}
     for x in found.transitions.dropna(subset="low").itertuples():
         odds = pooled[x.from_role, x.to_role][column[x.from_label], column[x.to_label]]
@@ -304,12 +306,14 @@ def measured(case: Case, draws: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     pool = Findings(table_of(tally, list(map(np.tile, case.pools, case.sizes))), manifest, ratios)
     pooled = true_odds_ratios(pool.tally)
     figures, means = [], defaultdict(list)
-    for _ in range(draws):
+    for number in range(draws):
         table = table_of(tally, list(map(random.choice, case.pools, sizes)))
         coded = partly_coded(table, case.coder, label, random)
         found = Findings(coded, manifest, ratios, coded_at_random=case.coder == "dialogues")
         true = true_figures(table, ratios) | {"chosen label": tally.labels[label]}
-        figures += judged(found, true, pool, pooled)
+        figures += judged(found, true, pool)
+        if number % 4 == 0 and len(case.pools) == 2:  # they are slow, and don't depend on groups
+            figures += judged_besides(found, pool, pooled)
         for name, values in errors(found, table, pool).items():
             means[name] += values.dropna().tolist()
     held = coverage(pd.DataFrame(figures, columns=["kind", "rare", "true", "low", "high"]))
@@ -395,7 +399,7 @@ def main() -> None:
     parser.add_argument("corpora", nargs="*", default=CORPORA)
     parser.add_argument("--folder", type=Path, default=Path("counts"))
     parser.add_argument("--split", choices=["valid", "test"], default="test")
-    parser.add_argument("--draws", type=int, default=25)
+    parser.add_argument("--draws", type=int, default=20)
     args = parser.parse_args()
     args.folder.mkdir(exist_ok=True)
     results, means, iccs = {}, {}, []
