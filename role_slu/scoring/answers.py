@@ -40,8 +40,8 @@ def check_name(what: str, name: str, choices: tuple[str, ...]) -> int:
 class AnswerKey:
     """A corpus's true labels as a matrix. Build it once to score many predictions.
 
-    Its columns are the schema's labels, then those that training never saw. The model never gives the
-    latter, so they count as misses.
+    Its columns are the schema's labels, then those that training never saw. The model never gives
+    the latter, so they count as misses.
 
     Rows that `review` picked as unsure are harder than the rest, so they are scored only
     `with_picked`, or if no other row is labelled.

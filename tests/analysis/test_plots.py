@@ -65,3 +65,4 @@ def test_the_page_plots_each_tier_and_a_timeline_has_only_the_labels():
     assert sorted(Timeline.of(analysis.tally, 0).labels) == ["ask", "tell", "thank"]
     page = analysis._repr_html_()
     assert page.count('alt="Rates of the parents') == page.count('alt="Rates of the labels') == 2
+    assert "<h2>Methods</h2>" in page and "40 rows" in page.partition("Methods</h2>")[2]

@@ -45,6 +45,7 @@ def as_html(analysis: Findings, whole_page: bool) -> str:
         odds_ratios=summary.strongest_transitions(analysis),
         agreement=summary.agreement(analysis, by_label=True),
         about_agreement=summary.AGREEMENT,
+        methods=list(filter(None, analysis.methods.splitlines())),
         codebook=analysis.manifest.config.codebook,
         dialogues=_dialogues(tally, MOST_DIALOGUES if whole_page else NOTEBOOK_DIALOGUES),
         dialogue_count=len(tally.dialogues),
