@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from role_slu.inference.parsing import parse_stream
-from role_slu.layout import Layout, merged
+from role_slu.layout import Layout, Options, merged
 from role_slu.transcripts import Chunk
 from role_slu.transcripts.origin import options_of
 from role_slu.transcripts.parsing.columns import find_column
-from role_slu.turns.units.cutting import Cut, by_sentences
+from role_slu.turns.units.cutting import by_sentences
 from role_slu.turns.units.rows import in_units
 
 if TYPE_CHECKING:
@@ -36,21 +36,24 @@ def split(frame: pd.DataFrame, model: "Tagger | str | Path | None" = None) -> pd
         from role_slu import Tagger
 
         model = Tagger.load(model)
-    if model is None:
-        (units,) = split_chunks([frame], merged(Layout(), options_of(frame)), by_sentences)
-    else:
-        (units,) = split_chunks([frame], model.config.adjusted(options_of(frame)), model.units)
+    (units,) = split_chunks([frame], model, {})
     units.index = pd.RangeIndex(len(units))
     return units
 
 
 def split_chunks(
-    chunks: Iterable[Chunk | pd.DataFrame], layout: Layout, cut: Cut
+    chunks: Iterable[Chunk | pd.DataFrame], model: "Tagger | None", given: Options
 ) -> Iterator[pd.DataFrame]:
-    """`split`, for a table that comes in chunks of whole dialogues."""
-    parsed = parse_stream(chunks, lambda _: layout, find_uncoded=True)
-    for chunk in in_units(parsed, cut, keep_coded=True):
-        units, corpus = chunk.frame, chunk.corpus
+    """`split`, for chunks of whole dialogues. The `given` table options win over all others."""
+
+    def layout_for(frame: pd.DataFrame) -> Layout:
+        if model:
+            return model.config.adjusted(options_of(frame), **given)
+        return merged(Layout(), options_of(frame), given)
+
+    parsed = parse_stream(chunks, layout_for, find_uncoded=True)
+    for chunk in in_units(parsed, model.units if model else by_sentences, keep_coded=True):
+        units, corpus, layout = chunk.frame, chunk.corpus, chunk.layout
         if layout.speakers == "alternate":  # the units of a turn don't alternate
             position = find_column(units, layout.speaker)
             name = layout.speaker if position is None else units.columns[position]

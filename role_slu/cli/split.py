@@ -26,11 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from role_slu.splitting import split_chunks
     from role_slu.transcripts import check_output, read_chunks, write_table
-    from role_slu.turns.units.cutting import by_sentences
 
     check_output(args.output, overwrite=args.overwrite)
     tagger = load_tagger(args) if args.model else None
-    layout = tagger.config if tagger else Layout(**layout_options(args))
+    given = layout_options(args)
+    layout = tagger.config if tagger else Layout(**given)
     chunks = read_chunks(*args.files, layout=layout, whole_dialogues=True)
-    write_table(split_chunks(chunks, layout, tagger.units if tagger else by_sentences), args.output)
+    write_table(split_chunks(chunks, tagger, given), args.output)
     note(f"Wrote {args.output}. Give it to other commands in place of the files that it came from.")

@@ -79,3 +79,10 @@ def test_uncoded_rows_stay_uncoded_where_an_empty_cell_means_no_label():
     succeeds("split", "turns.csv", "sheet.csv", "--empty-labels", "none", "-o", "units.csv")
     found = [cell for _, cell in labels("units.csv", empty_labels="none")]
     assert found == [(), ("tell",), None, None, None]
+
+
+def test_options_that_were_saved_with_a_table_are_obeyed():
+    TURNS.rename(columns={"text": "words"}).to_csv("turns.csv", index=False)
+    read_transcripts("turns.csv", text="words").to_csv("saved.csv", index=False)
+    succeeds("split", "saved.csv", "-o", "units.csv")
+    assert table("units.csv")["words"].tolist()[:2] == ["Hello.", "Can I help?"]

@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
+from role_slu.layout import Layout, merged
 from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.workbook import is_review
 from role_slu.transcripts.names import dotted_heads, find_name, header_key
+from role_slu.transcripts.origin import OPTIONS_COLUMN, written_options
 from role_slu.transcripts.parts.accounting import Notes
 from role_slu.transcripts.parts.part import Column, Part, is_text
 from role_slu.transcripts.read.assembling import Plan
@@ -45,6 +46,7 @@ def read_chunks(
     plan.check(notes)
     notes.show()
     again = parts if is_whole else all_parts(sources, layout, Notes())
+    layout = merged(Layout(), written_options(plan.table(parts[:1])), layout.table_options)
     headers = list(plan.headers.values())
     has_ids = layout.utterance_id and find_name(headers, layout.utterance_id)
     outline = None
@@ -121,7 +123,7 @@ def _shortened(part: Part, layout: Layout) -> Part:
 
     Speakers, the order, and objects that a dotted name reaches into stay whole.
     """
-    named = (*layout.dialogue_columns, layout.speaker, layout.order or "")
+    named = (*layout.dialogue_columns, layout.speaker, layout.order or "", OPTIONS_COLUMN)
     whole = {header_key(head) for name in named for head in dotted_heads(name)}
     whole |= {header_key(head) for name in layout.text_columns for head in dotted_heads(name)[1:]}
 
