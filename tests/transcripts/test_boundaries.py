@@ -37,8 +37,18 @@ def test_an_id_on_each_dialogue_s_first_row_is_not_overlooked():
         read(TALK.assign(case=pd.Series(NUMBER).astype(str).where(turns(calls()) == 1, "")))
 
 
-def test_a_counter_that_runs_on_makes_one_dialogue():
-    assert len(dialogues(read(TALK.assign(activity=NUMBER, **{"Line #": range(80)})))) == 1
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"activity": NUMBER, "Line #": range(80)},
+        {"activity": NUMBER, "start": TALK.index * 2.5},
+        {"Page": NUMBER + 1, "Line": turns(calls())},
+        {"minute": pd.Timestamp("2026-01-31 10:00") + pd.to_timedelta(NUMBER, "min")},
+    ],
+    ids=lambda columns: [*columns][-1],
+)
+def test_parts_of_one_dialogue(columns):
+    assert len(dialogues(read(TALK.assign(**columns)))) == 1
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".json"])
@@ -70,9 +80,13 @@ def test_breaks_hold_across_batches_and_chunks(tmp_path, monkeypatch, option):
         ),
         ("a.csv", "".join(call.to_csv(index=False) for call in CALLS)),
         ("a.txt", "\n".join(map(typed, CALLS))),
+        (
+            "a.txt",
+            "\n".join(f"Talk with {'abcdefgh'[n] * 3}\n{typed(x)}" for n, x in enumerate(CALLS)),
+        ),
         ("a.txt", "-----\n\n".join(typed(call, "\n\n") for call in CALLS)),
     ],
-    ids=["blank rows", "the header again", "blank lines", "ruled lines"],
+    ids=["blank rows", "the header again", "blank lines", "headings", "ruled lines"],
 )
 def test_blocks_stop_and_both_answers_work(tmp_path, name, content):
     (tmp_path / name).write_text(content)
@@ -80,6 +94,11 @@ def test_blocks_stop_and_both_answers_work(tmp_path, name, content):
         sizes(tmp_path)
     assert sizes(tmp_path, dialogue_break="blank") == [10] * 8
     assert sizes(tmp_path, dialogue="transcript_file") == [80]
+
+
+def test_lines_without_names_are_parted_too(tmp_path):
+    (tmp_path / "a.txt").write_text("\n\n".join("\n".join(call["text"]) for call in CALLS))
+    assert sizes(tmp_path, speakers="alternate", dialogue_break="blank") == [10] * 8
 
 
 def test_headings_in_a_sheet_part_dialogues(tmp_path):

@@ -127,6 +127,7 @@ def test_keep_order_takes_the_rows_as_they_are():
         {"last_login": np.resize(["2026-01-31 09:00", "2025-12-01 17:30"], 80)},
         {"shelf": np.tile([4, 9, 1, 7, 2, 10, 5, 3, 8, 6], 8)},
         {"timestamp": WHEN, "retries": 10 - TURN},
+        {"departs": TURN.map({3: "17:45", 4: "17:45", 5: "9:10", 6: "9:10", 7: "9:10"})},
         {"closed_on": ["9999-12-31", "2026-01-31"] * 40},
     ],
     ids=lambda columns: [*columns][-1],

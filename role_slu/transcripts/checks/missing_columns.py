@@ -19,7 +19,7 @@ from role_slu.transcripts.parsing.nested import decoded, field_names
 from role_slu.transcripts.words import count_words
 
 NO_SPEAKERS = (
-    "If the table doesn't say who speaks, use --speakers alternate where two speakers take turns, "
+    "If nothing says who speaks, use --speakers alternate where two speakers take turns, "
     "or --speakers one where it doesn't matter."
 )
 SEEN = 200  # the first rows, from which a column is proposed

@@ -19,19 +19,26 @@ from role_slu.transcripts.parsing.order import as_numbers, timelines
 
 # Each pattern must match the whole of a `bare_name`.
 _SECONDS = re.compile(
-    r"(start|begin|end)(time)?(s|ms|sec|seconds|ssmsec)?|onset|[tx]min|time|timestamp|ts"
+    r"(start|begin|end)(time)?(s|ms|sec|seconds|ssmsec)?|onset|[tx]min|timestamp|ts"
 )
 _TURNS = re.compile(r"(turn|cue)(id|index|idx|no|nr|num|number)?")
 _NOT_OF_TALK = re.compile(r"(turns|time)(left|remaining)|countdown|rank|(coded|annotated)at")
+_MAYBE_NOT_OF_TALK = re.compile(r"duration|length|latency|(updated|edited|modified|reviewed)at")
 FEW_STEPS = 5  # fewer can fall into a pattern by chance
 
 
 @dataclass(frozen=True, eq=False)
 class OrderColumn:
-    """Its arrays have an entry for each utterance."""
+    """Its arrays have an entry for each utterance. Its `kind` is one of:
+
+    - "time", which may go back a little, as where speech overlaps;
+    - "rough", such as a day, which shows only whether the table is newest first;
+    - "counter", which never goes back;
+    - "restarting", for a counter that starts again.
+    """
 
     name: str
-    kind: str  # "time", "day", "counter", or "restarting" for a counter that starts again
+    kind: str
     value: np.ndarray
     step: np.ndarray  # from the utterance before; NaN at a dialogue's start
 
@@ -49,7 +56,7 @@ def order_columns(corpus: Corpus, others: Mapping[str, pa.Array]) -> list[OrderC
             continue
         value = min(timelines(cells, corpus), key=lambda x: (corpus.steps(x) < 0).sum())
         step = corpus.steps(value)
-        if not (np.abs(step) > 0).any() or _belongs_to_speakers(value, corpus):
+        if not (np.abs(step) > 0).any() or _is_a_fact(value, step, corpus):
             continue
         if kind := _kind(bare_name(name), form, value, step, corpus):
             found.append(OrderColumn(name, kind, value, step))
@@ -71,17 +78,20 @@ def confirmed(columns: list[OrderColumn], corpus: Corpus) -> np.ndarray:
     return rows
 
 
-def _belongs_to_speakers(value: np.ndarray, corpus: Corpus) -> bool:
-    """Whether each speaker keeps one value, as with a channel or a date of birth."""
-    again = corpus.recurs(corpus.name)
-    return bool(again.any() and (again == corpus.recurs(corpus.name, value)).all())
+def _is_a_fact(value: np.ndarray, step: np.ndarray, corpus: Corpus) -> bool:
+    """Whether it is each speaker's own, as a channel is, or has gaps and seldom changes."""
+    again, filled = corpus.recurs(corpus.name), ~np.isnan(value)
+    if again.any() and (again == corpus.recurs(corpus.name, value)).all():
+        return True
+    has_gaps = filled[np.isin(corpus.dialogue, corpus.dialogue[filled])].mean() < 0.9
+    return bool(has_gaps and (step == 0).sum() > (np.abs(step) > 0).sum())
 
 
 def _kind(name: str, form: str, value: np.ndarray, step: np.ndarray, corpus: Corpus) -> str | None:
     """`form` is what the cells hold: "date", "clock" or "number"."""
-    if form == "date":
-        return "time" if np.nansum(value % DAY) else "day"
-    if form == "clock" or _SECONDS.fullmatch(name) or _is_unix_time(value, step):
+    if _MAYBE_NOT_OF_TALK.fullmatch(name) or (form == "date" and not np.nansum(value % DAY)):
+        return "rough" if form != "number" else None
+    if form != "number" or _SECONDS.fullmatch(name) or _is_unix_time(value, step):
         return "time"
     if _starts_again(value, step, corpus):
         return "restarting"
@@ -89,7 +99,9 @@ def _kind(name: str, form: str, value: np.ndarray, step: np.ndarray, corpus: Cor
     sorted_steps = np.diff(value[order])[np.diff(corpus.dialogue[order]) == 0]
     if len(sorted_steps) >= FEW_STEPS and (sorted_steps == 1).mean() >= 0.75:
         return "counter"
-    return "time" if _TURNS.fullmatch(name) else None  # turns with gaps or ties are judged so
+    if _TURNS.fullmatch(name):  # with gaps or ties
+        return "time"
+    return "rough" if name == "time" else None  # it may be a duration
 
 
 def _is_unix_time(value: np.ndarray, step: np.ndarray) -> bool:

@@ -24,7 +24,7 @@ def out_of_order(corpus: Corpus, columns: list[OrderColumn]) -> str | None:
         if _runs_backwards(column):
             is_countdown = column.kind == "counter" and has_clock
             faults = column.falls & (not is_countdown)
-        elif column.kind in ("day", "restarting") or _would_mix_up_turns(column, corpus):
+        elif column.kind in ("rough", "restarting") or _would_mix_up_turns(column, corpus):
             continue
         elif column.kind == "counter":
             faults = column.falls

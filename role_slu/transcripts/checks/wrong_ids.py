@@ -19,9 +19,11 @@ from role_slu.transcripts.checks.order_columns import OrderColumn, confirmed, re
 from role_slu.transcripts.checks.repeated_rows import merging_advice
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.names import bare_name, is_id_name
+from role_slu.transcripts.parsing.ids import ONE_A_FILE
 
 # What a dialogue is divided into. The pattern must match the whole of a `bare_name`.
 _PARTS = re.compile(r"(page|part|section|scene|round|topic|segment|phase|turn)(id|no|number)?")
+MOST_PARTS = 30  # of one dialogue
 LONG_RUN = 4  # rows; dialogues that run at the same time take turns after fewer
 
 
@@ -58,11 +60,12 @@ class IdCheck:
         if not found:
             return None
         name = max(found, key=lambda name: (is_id_name(name), found[name].sum()))
+        keeping = f"--dialogue {quoted(ids[0])}" if ids else ONE_A_FILE
         taken = f"{ids[0]!r} was taken for the id" if ids else "no column has a usual id's name"
         return (
             f"{corpus.where(int(found[name].argmax()))}: {taken}, but {name!r} divides the rows "
             f"into {dialogues + found[name].sum():,} pieces. If those are the dialogues, use "
-            f"{self._options(name)}. If not, use --dialogue {quoted((*ids, FILE_COLUMN)[0])}."
+            f"{self._options(name)}. If not, use {keeping}."
         )
 
     def restart(self) -> str | None:
@@ -70,11 +73,12 @@ class IdCheck:
         corpus, sure = self.corpus, confirmed(self.order, self.corpus)
         for column in self.order:
             breaks = column.falls & ~sure if column.kind == "time" else column.falls
-            if column.kind in ("day", "counter") or not self._are_talk(breaks, LONG_RUN - 1):
+            if column.kind in ("rough", "counter") or not self._are_talk(breaks, LONG_RUN - 1):
                 continue
             found = f"{column.name!r} starts again here"
             from_start = returns_to_start(column.value, corpus)[breaks].mean() >= 0.9
-            if message := self._advice(found, breaks, from_start, column.name):
+            is_rare = not self.ids and breaks.mean() < 0.1  # a sort would give many more
+            if message := self._advice(found, breaks, from_start or is_rare, column.name):
                 return message
         return None
 
@@ -83,7 +87,7 @@ class IdCheck:
         corpus = self.corpus
         starts = np.diff(corpus.dialogue, prepend=-1) != 0
         returns = starts & (corpus.previous >= 0)
-        if returns.sum() < 2 or starts.mean() > 1 / 3 or self._counted_through(returns):
+        if returns.sum() < 2 or starts.mean() > 1 / 3 or self._runs_on(returns):
             return None
         goes_round = (np.diff(corpus.dialogue) < 0).sum() < starts.sum() / 3
         found = f"the ids start again here, with {corpus.dialogue_name(int(returns.argmax()))!r}"
@@ -91,10 +95,12 @@ class IdCheck:
 
     def _divides(self, name: str, cuts: np.ndarray, is_new: np.ndarray) -> bool:
         """Whether a column's runs may be dialogues. `is_new` marks each value's first row."""
-        if is_id_name(name):
-            return self._are_talk(cuts, 2) and is_new[cuts].mean() >= 0.5
-        is_talk = self._are_talk(cuts, LONG_RUN) and is_new[cuts].mean() >= 0.5
-        return is_talk and bare_name(name) != "page" and not self._counted_through(cuts)
+        if not self._are_talk(cuts, 2 if is_id_name(name) else LONG_RUN):
+            return False
+        is_minute = any(x.name == name and np.median(x.step[cuts]) == 60 for x in self.order)
+        is_part = cuts.sum() < MOST_PARTS * (self.corpus.file.max() + 1) and self._runs_on(cuts)
+        is_no_id = is_minute or is_part or bare_name(name) == "page"
+        return is_new[cuts].mean() >= 0.5 and (is_id_name(name) or not is_no_id)
 
     def _are_talk(self, breaks: np.ndarray, rows: int) -> bool:
         """Whether the pieces between the breaks have so many rows, and mostly several speakers."""
@@ -106,10 +112,19 @@ class IdCheck:
         exchanges = np.bincount(piece, (turns & ~breaks)[corpus.together]) > 0
         return bool(exchanges.mean() >= 0.75 or not turns.any())
 
-    def _counted_through(self, breaks: np.ndarray) -> bool:
-        """Whether a counter runs on at the breaks. A row's id does so between dialogues too."""
-        counters = (x for x in self.order if x.kind == "counter" and not is_id_name(x.name))
-        return any((counter.step[breaks] == 1).all() for counter in counters)
+    def _runs_on(self, breaks: np.ndarray) -> bool:
+        """Whether a counter, or a recording's clock that began at zero, runs on at the breaks.
+
+        A row's id runs on between dialogues too.
+        """
+        for column in self.order:
+            is_counter = column.kind == "counter" and not is_id_name(column.name)
+            is_recording = column.kind == "time" and np.nanmin(column.value) < 60
+            longest = 1 if is_counter else np.nanmax(np.where(breaks, 0, column.step))
+            steps = column.step[breaks]
+            if (is_counter or is_recording) and ((steps > 0) & (steps <= longest)).all():
+                return True
+        return False
 
     def _advice(self, found: str, breaks: np.ndarray, sure: bool, counter: str = "") -> str | None:
         """Unless the `breaks` are `sure`, there is a stop only if a column changes just there."""
@@ -117,7 +132,8 @@ class IdCheck:
         found = f"{corpus.where(int(breaks.argmax()))}: {found}"
         changes = {name: corpus.changes(coded(cells)[0]) for name, cells in self.others.items()}
         name = next((name for name in changes if (changes[name] == breaks).all()), None)
-        if (name is None and not sure) or (self.ids and _PARTS.fullmatch(bare_name(name or ""))):
+        bare = bare_name(name or "")
+        if (name is None and not sure) or bare == "page" or (self.ids and _PARTS.fullmatch(bare)):
             return None
         if (copies := corpus.recurs(corpus.name, corpus.text)).mean() >= 0.4:
             return f"{found}, and the words repeat. {merging_advice(corpus, copies, self.others)}"

@@ -132,17 +132,12 @@ def _keeps_quoting(lines: Iterable[str], delimiter: str, width: int) -> bool:
 
 def _without_backslashes(lines: Iterable[str]) -> Iterator[str]:
     r"""Spark and others write `\"` for `""`, and `\\` for `\`, inside a quoted cell."""
-    inside = False
-
-    def standard(match: re.Match[str]) -> str:
-        nonlocal inside
-        if match[0] == '"':
-            inside = not inside
-        elif inside:
-            return '""' if match[0] == '\\"' else "\\"
-        return match[0]
-
-    return (re.sub(r'\\["\\]|"', standard, line) for line in lines)
+    for line in lines:
+        yield (
+            re.sub(r'\\(["\\])', lambda x: '""' if x[1] == '"' else "\\", line)
+            if '"' in line
+            else line
+        )
 
 
 def _with_inner_quotes(line: str, delimiter: str) -> list[str]:

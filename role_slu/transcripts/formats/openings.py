@@ -120,53 +120,60 @@ def _take_turns(found: Openings) -> bool:
 
 
 def _before_colons(lines: list[Line]) -> Openings:
-    """The two commonest names are speakers, and so is any other that a time or a sentence follows.
-
-    One that heads a cover page, a list or a quotation is not. Any other is in doubt.
-    """
+    """The lines that open with a speaker's name and a colon. A list's items are none of them."""
     every = _matching(lines, "colon")
     items = {index for index, fields in every.items() if fields.pop("item", None)}
     names = speakers_among([x["name"] for x in every.values()], len(lines))
     found = {i: x for i, x in every.items() if x["name"] in names}
     if not _mostly([index in items for index in found]):
         found = {i: x for i, x in found.items() if i not in items}
-    if len(found) < 2 < len(lines):
-        return {}
+    return {} if len(found) < 2 < len(lines) else _of_speakers(lines, found, list(every))
+
+
+def _of_speakers(lines: list[Line], found: Openings, colons: list[int]) -> Openings:
+    """The two commonest names are speakers, and so is any other that a time or a sentence follows.
+
+    One that heads a cover page, a list or a quotation is not. Any other is in doubt. `colons` are
+    the lines that were `found`, and those whose words before a colon can't be a name.
+    """
     counts = Counter(x["name"] for x in found.values())
-    sure = {name for name, count in counts.most_common(2) if count > 1}
+    speakers = {name for name, count in counts.most_common(2) if count > 1}
     under_blank = _under_blank(lines)
-    usual = [index for index in found if found[index]["name"] in sure] or list(found)
     has_sentence = {
         index: any(SENTENCE.search(line.text) for line in lines[index:end])
-        for index, end in pairwise([*every, len(lines)])
+        for index, end in pairwise([*colons, len(lines)])
     }
+    # What the main speakers' turns are like, and where the first of them is.
+    usual = [index for index in found if found[index]["name"] in speakers] or list(found)
     are_inline = _mostly(["text" in found[index] for index in usual])
     are_sentences = _mostly([has_sentence[index] for index in usual])
     are_set_off = _mostly([under_blank[i] or "start" in found[i] for i in usual if i])
     begins = next((i for i in usual if has_sentence[i] or not are_sentences), 0)
-    cover_ends = max((i for i in every if i < begins and i not in found), default=-1)
+    cover_ends = max((i for i in colons if i < begins and i not in found), default=-1)
 
     doubtful = set()
     for index, fields in found.items():
-        heads_something = are_inline and fields.get("text", '"')[0] in '"\u201c'
-        if "start" in fields or (has_sentence[index] and not heads_something):
-            sure.add(fields["name"])
-        elif heads_something or (are_set_off and not under_blank[index]):
+        heads_list_or_quotation = are_inline and fields.get("text", '"')[0] in '"\u201c'
+        if "start" in fields:
+            speakers.add(fields["name"])
+        elif heads_list_or_quotation or index < cover_ends:
             continue
-        elif not are_sentences and index > cover_ends:
-            sure.add(fields["name"])
+        elif has_sentence[index]:
+            speakers.add(fields["name"])
+        elif are_set_off and not under_blank[index]:
+            continue  # it lies within another's turn
+        elif not are_sentences:
+            speakers.add(fields["name"])
         elif index > begins:
             doubtful.add(index)
 
     # A cover page may name the speakers too, in a paragraph beside lines such as `Date: 3 May`.
     paragraph = list(accumulate(under_blank))
-    cover = {paragraph[i] for i in every if i < begins and every[i]["name"] not in sure}
-    return {
-        index: fields if fields["name"] in sure else fields | {"doubt": "yes"}
-        for index, fields in found.items()
-        if (fields["name"] in sure or index in doubtful)
-        and (paragraph[index] == paragraph[begins] or paragraph[index] not in cover)
-    }
+    facts = (i for i in colons if i < begins and found.get(i, {}).get("name") not in speakers)
+    cover = {paragraph[i] for i in facts if paragraph[i] != paragraph[begins]}
+    kept = {i: x for i, x in found.items() if x["name"] in speakers and paragraph[i] not in cover}
+    kept |= {i: found[i] | {"doubt": "yes"} for i in doubtful - kept.keys()}
+    return dict(sorted(kept.items()))
 
 
 def _headings(lines: list[Line]) -> Openings:

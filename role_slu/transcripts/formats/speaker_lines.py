@@ -16,6 +16,7 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import listing
+from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
 from role_slu.transcripts.clock import TIME, seconds
 from role_slu.transcripts.formats.openings import DATED, Openings, find_openings, is_time, timed
 from role_slu.transcripts.parts.accounting import SENTENCE, Line, Notes, skip_title, unread
@@ -33,17 +34,19 @@ from role_slu.transcripts.parts.turns import (
 
 _STAMP = re.compile(rf" ?(?:\[{TIME}\]|#{TIME}(?:-\d)?#)")  # within a text
 _EVENT = re.compile("|".join(when.replace("?P<time>", "") for when in DATED))
-# A ruled line, a page's number, a court's `BY MS. LEE:`, and what meeting tools say of themselves.
+# A ruled line, a page's or a part's number, a court's `BY MS. LEE:`, and what meeting tools say of themselves.
 _NO_TALK = re.compile(
-    r"[-=*_#~ ]{3,}|\W*Page \d+( of \d+)?\W*|BY [A-Z. ]+:|Transcribed by https?://\S+"
+    r"[-=*_#~ ]{3,}|\W*(Page|Part|Section) \d+( of \d+)?\W*|BY [A-Z. ]+:"
+    r"|Transcribed by https?://\S+"
     rf"|.{{1,60}} (started|stopped) transcription|(Meeting|Transcription) ended after {TIME}\W*"
 )
 # A terminal's colours, a leading mark of direction, and Markdown's bold around a name.
 _STYLING = re.compile(r"\x1b\[[\d;]*m|^[\u200e\u200f]+|(?:^\s*|(?<=[\d\])] ))\*\*([^*]{1,80})\*\*")
 _EXAMINED = re.compile(r"^([QA])(?:\.\s|\s\s|\s(?=[A-Z]))")  # a court's question or answer
 _NUMBERED = re.compile(
-    r"\W*(?P<title>(?P<words>[^\W\d]+( [^\W\d]+){0,2})\W{1,3}\d+)\b(?!:\d).{0,50}"
+    r"\W*(?P<title>(?P<words>[^\W\d]+( [^\W\d]+){0,2})\W{1,3}(\d+|[A-Z]))\b(?!:\d).{0,50}"
 )
+_SPEAKS_ONCE = "this name comes only once, and was taken for a speaker."
 _SAMPLE = 200  # lines from which a template is proposed
 
 
@@ -56,30 +59,54 @@ def read_lines(
     filled = with_padded_times([line for line in plain if line.text])
     unnumbered = _without_line_numbers(filled, found, layout)
     lines = [line for line in unnumbered if not _NO_TALK.fullmatch(line.text)]
-    if (
-        not layout.line
-        and sum(bool(_EXAMINED.match(x.text)) for x in lines if x.text[0] == "Q") > 1
-    ):
-        lines = [Line(number, _EXAMINED.sub(r"\1:", text)) for number, text in lines]
     titles = _dialogue_titles(lines)
-    lines = [line for line in lines if line not in titles]
+    lines = _with_court_colons([line for line in lines if line not in titles], layout)
+
     style, openings = find_openings(lines, layout)
     if lines and style != "log":
         _require_fit(found, lines, openings, layout)
     openings = _settled(found, lines, openings, layout)
-    _gather_turns(
-        found, _within_talk(found, lines, openings, list(titles), layout), style, openings
-    )
+    blocks = _blocks(lines, openings, unit, layout) if unnumbered is filled else []
+    starts = {
+        0,
+        *(bisect(lines, title) for title in titles),
+        *(blocks if layout.dialogue_break else ()),
+    }
+    _gather_turns(found, _within_talk(found, lines, openings, starts, layout), style, openings)
+
     if style not in ("log", "template"):
         _part_interruptions(found)
-    starts, names = [line.number for line in titles], list(titles.values())
+    if not layout.line:
+        _warn_of_names(found, style)
+    numbers, names = [line.number for line in titles], list(titles.values())
     for turn in found.turns:
         turn.pieces = [_STAMP.sub("", piece).strip() for piece in turn.pieces]
-        turn.dialogue = names[bisect(starts, turn.line) - 1] if titles else ""
-        if turn.speaker and any(NAMED.fullmatch(piece) for piece in turn.pieces[1:]):
-            notes.add(found.place(turn.line), f"in this turn, {NOT_A_NAME}")
-    after_blank = _after_blank(found, lines, layout) if unnumbered is filled else []
+        turn.dialogue = names[bisect(numbers, turn.line) - 1] if titles else ""
+    after_blank = [lines[i + 1 if openings and i not in openings else i].number for i in blocks]
     return (replace(part, after_blank=after_blank) for part in found.parts(layout))
+
+
+def _with_court_colons(lines: list[Line], layout: Layout) -> list[Line]:
+    """Writes a court's `Q.` and `A.` as names, if there are several questions."""
+    named = [Line(number, _EXAMINED.sub(r"\1:", text)) for number, text in lines]
+    questions = sum(
+        new != old and new.text[0] == "Q" for new, old in zip(named, lines, strict=True)
+    )
+    return (
+        named
+        if questions > 1 and layout.speaker in layout.needed_columns and not layout.line
+        else lines
+    )
+
+
+def _warn_of_names(found: Transcript, style: str) -> None:
+    """Says where the words before a colon may have been taken for the wrong thing."""
+    counts = Counter(turn.speaker for turn in found.turns)
+    for turn in found.turns:
+        if any(map(NAMED.fullmatch, turn.pieces[1:] if turn.speaker else turn.pieces)):
+            found.notes.add(found.place(turn.line), f"in this turn, {NOT_A_NAME}")
+        if turn.speaker and style == "colon" and counts[turn.speaker] == 1 and len(counts) > 2:
+            found.notes.add(f"{found.place(turn.line)} ({turn.speaker!r})", _SPEAKS_ONCE)
 
 
 def _without_line_numbers(lines: list[Line], found: Transcript, layout: Layout) -> list[Line]:
@@ -133,13 +160,12 @@ def _require_fit(found: Transcript, lines: list[Line], openings: Openings, layou
     if fitting > 2 * count and 4 * fitting >= len(texts):
         raise InputError(
             f"{problem} in a known way. {shown} Give --line {quoted(template)}, if that is how a "
-            "turn opens."
+            f"turn opens. {NO_SPEAKERS}"
         )
     if not openings:
         raise NoSpeakersError(
             f"{problem}, as in 'Ann: Hello'. {shown} If they do name speakers, give --line with a "
-            'template such as "{speaker} said {text}". If not, give --speakers alternate if two '
-            "take turns, or --speakers one."
+            f'template such as "{{speaker}} said {{text}}". {NO_SPEAKERS}'
         )
 
 
@@ -160,10 +186,9 @@ def _settled(found: Transcript, lines: list[Line], openings: Openings, layout: L
 
 
 def _within_talk(
-    found: Transcript, lines: list[Line], openings: Openings, titles: list[Line], layout: Layout
+    found: Transcript, lines: list[Line], openings: Openings, starts: set[int], layout: Layout
 ) -> dict[int, Line]:
-    """The lines by their index, without a cover above a dialogue or a list after the last turn."""
-    starts = {bisect(lines, title) for title in titles} | {0}
+    """The lines by their index, without a cover at any of the `starts` or a list at the end."""
     talk, outside, is_talk = {}, [], not openings
     last = max(openings, default=len(lines))
     for index, line in enumerate(lines):
@@ -178,9 +203,7 @@ def _within_talk(
         for line in outside:
             found.skip(line, "a line outside the talk")
     else:
-        advice = (
-            'Name its speaker. Or to skip all such lines, give --line, as in "{speaker}: {text}".'
-        )
+        advice = f'To skip such lines, give --line, as in "{{speaker}}: {{text}}". {NO_SPEAKERS}'
         skip_title(found.where, outside, found.notes, advice)
     return talk
 
@@ -188,45 +211,55 @@ def _within_talk(
 def _gather_turns(
     found: Transcript, lines: dict[int, Line], style: str, openings: Openings
 ) -> None:
-    """Gives each line to a turn."""
-    turns, opening_lines = found.turns, [lines[index].text for index in openings]
-    # Where a recogniser leads each line with a time or a label, a line without a name has none.
-    time_leads = 2 * sum(bool(timed(text)) for text in opening_lines) > len(openings)
-    label_leads = all(re.match(r"\[\w+\d\]:", text) for text in opening_lines)
-    times: dict[str, object] = {}  # from a line of their own, for the words that follow
-    for index, (number, text) in lines.items():
+    """Gives each line to a turn. A time on a line of its own belongs to the words that follow."""
+    opening_lines = [lines[index].text for index in openings]
+    if all(re.match(r"\[\w+\d\]:", text) for text in opening_lines):
+        style = "segments"  # a recogniser's labels, or no names at all
+    elif style != "log" and 2 * sum(bool(timed(text)) for text in opening_lines) > len(openings):
+        style = "timed"
+    times: dict[str, object] = {}
+    for index, line in lines.items():
+        stamp = timed(line.text) if style != "log" else None
+        ends_turn = index + 1 in openings or index + 1 not in lines
         if index in openings:
-            turns.append(_opened(found, number, openings[index], times, style))
-            times = {}
+            found.turns.append(_opened(found, line.number, openings[index], times))
+        elif style == "log" and _EVENT.match(line.text):
+            found.skip(line, "an event in the chat")
+        elif stamp and not stamp["text"] and not (ends_turn and _is_waiting(found)):
+            times = found.times(line.number, stamp["start"], stamp["end"])
             continue
-        if style == "log" and _EVENT.match(text):
-            found.skip(lines[index], "an event in the chat")
-            continue
-        is_waiting = bool(turns) and not any(turns[-1].pieces)  # a name has had no words yet
-        stamp = None if style == "log" else timed(text)
-        is_answer = is_waiting and (index + 1 in openings or index + 1 not in lines)
-        if stamp and not stamp["text"] and not is_answer:
-            times = found.times(number, stamp["start"], stamp["end"])
-            continue
-        is_led = stamp and stamp["text"] and (text[0] in "[(#" or (time_leads and not is_waiting))
-        if stamp and is_led:
-            times, text = found.times(number, stamp["start"], stamp["end"]), stamp["text"]
-        if is_waiting:
-            turns[-1].columns = times | turns[-1].columns
-        elif label_leads or (is_led and time_leads):
-            turns.append(Turn(number, "", [], times))
-        elif is_led or (style == "alone" and not text[0].islower()):
-            turns.append(Turn(number, turns[-1].speaker, [], times))
-        turns[-1].pieces.append(text)
+        else:
+            _add_words(found, line, stamp, times, style)
         times = {}
 
 
-def _opened(
-    found: Transcript, number: int, fields: dict[str, str], times: dict, style: str
-) -> Turn:
+def _is_waiting(found: Transcript) -> bool:
+    """Whether the last name has had no words yet."""
+    return bool(found.turns) and not any(found.turns[-1].pieces)
+
+
+def _add_words(
+    found: Transcript, line: Line, stamp: re.Match[str] | None, times: dict, style: str
+) -> None:
+    """A line without a name goes on with the turn above, unless it is a segment of its own."""
+    turns, (number, text), is_waiting = found.turns, line, _is_waiting(found)
+    # A time is part of the words unless it has brackets, or a time opens every turn.
+    if stamp and stamp["text"] and (text[0] in "[(#" or (style == "timed" and not is_waiting)):
+        times, text = found.times(number, stamp["start"], stamp["end"]), stamp["text"]
+    is_timed = text != line.text
+    if is_waiting:
+        turns[-1].columns = times | turns[-1].columns
+    elif style == "segments" or (style == "timed" and is_timed):
+        turns.append(Turn(number, "", [], times))
+    elif is_timed or (style == "alone" and not text[0].islower()):
+        turns.append(Turn(number, turns[-1].speaker, [], times))
+    turns[-1].pieces.append(text)
+
+
+def _opened(found: Transcript, number: int, fields: dict[str, str], times: dict) -> Turn:
     others = {k: x for k, x in fields.items() if k not in ("name", "text", "start", "end")}
     start, end = fields.get("start") or None, fields.get("end") or None
-    if style == "template" and not start and seconds(fields.get("time", "")) is not None:
+    if not start and seconds(fields.get("time", "")) is not None:
         start = fields["time"]
     columns = times | found.times(number, start, end) | others
     return Turn(number, fields["name"], [fields.get("text", "")], columns)
@@ -249,15 +282,23 @@ def _part_interruptions(found: Transcript) -> None:
                 found.turns.append(replace(turn, speaker=name, pieces=words.split("\n")))
 
 
-def _after_blank(found: Transcript, lines: list[Line], layout: Layout) -> list[int]:
-    """The turns under a wider gap than is usual in this file, where that may part dialogues."""
-    above = {line.number: line.number - before.number for before, line in pairwise(lines)}
-    gaps = {turn.line: above[turn.line] for turn in found.turns[1:] if turn.line in above}
-    usual = max(median_low(gaps.values() or [1]), 1)
-    if layout.dialogue_break:
-        return [number for number, gap in gaps.items() if gap > usual]
-    # One spare blank means little in a document, or where every turn has one already.
-    least = 2 if usual == 1 and found.unit == "line" else usual + 2
-    wide = [number for number, gap in gaps.items() if gap >= least]
-    has_times = any(turn.columns for turn in found.turns)
-    return [] if has_times or 3 * len(wide) > len(gaps) else wide
+def _blocks(lines: list[Line], openings: Openings, unit: str, layout: Layout) -> list[int]:
+    """The turns, or their headings, that stand under a wider gap than this file's turns do."""
+    openings = openings or {index: {} for index in range(len(lines))}
+    gaps = [0, *(line.number - above.number for above, line in pairwise(lines))]
+    least = max(median_low([gaps[index] for index in openings if index] or gaps), 1) + 1
+    if not layout.dialogue_break and (least > 2 or unit != "line"):
+        least += 1  # one spare blank means little in a document, or where every turn has one
+    blocks = []
+    for index, line in enumerate(lines):
+        is_heading = index + 1 in openings and not SENTENCE.search(line.text)
+        if (
+            gaps[index] >= least
+            and index > min(openings, default=0)
+            and (index in openings or is_heading)
+        ):
+            blocks.append(index)
+    has_times = any("start" in fields or "time" in fields for fields in openings.values())
+    has_times = has_times or any(timed(line.text) for line in lines)
+    is_doubtful = has_times or 3 * len(blocks) >= len(openings)
+    return [] if is_doubtful and not layout.dialogue_break else blocks

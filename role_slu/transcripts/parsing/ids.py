@@ -14,6 +14,8 @@ from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.parsing.columns import has_column, other_columns, read_cells
 from role_slu.transcripts.parsing.moments import readings
 
+ONE_A_FILE = f"--dialogue {FILE_COLUMN}, which reads each file as one dialogue"
+
 
 def id_columns(frame: pd.DataFrame, layout: Layout) -> list[tuple[str, ...]]:
     """The sets of columns that may hold the id. Each file uses the first that it fills."""

@@ -13,7 +13,7 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import FILE_COLUMN
 from role_slu.transcripts.names import DIALOGUE_NAMES, find_name, header_key, is_id_name
-from role_slu.transcripts.parsing.ids import starts_again
+from role_slu.transcripts.parsing.ids import ONE_A_FILE, starts_again
 from role_slu.transcripts.parts.part import Part, as_text
 from role_slu.transcripts.parts.turns import stem
 
@@ -74,7 +74,7 @@ def _require_one_block(part: Part, layout: Layout) -> None:
     raise InputError(
         f"{part.source}, {part.unit} {part.after_blank[0]}: blank rows or headings divide the "
         f"talk into {len(counts):,} blocks. If those are the dialogues, use --dialogue-break "
-        f"{BLANK}. If the file is one dialogue, use --dialogue {FILE_COLUMN}."
+        f"{BLANK}. If not, use {ONE_A_FILE}."
     )
 
 

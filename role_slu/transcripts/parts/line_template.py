@@ -46,16 +46,13 @@ def match_lines(template: str, lines: list[str]) -> dict[int, dict[str, str]]:
             f"--line {template!r} is no template: {error}. Give one like "
             '"{time} - {speaker}: {text}".'
         ) from error
-    results = [parser.parse(line) or parser.parse(line + " ") for line in lines]
-    found = {index: result.named for index, result in enumerate(results) if result}
     # An empty last field may have gone with the mark before it, as a tab does when it is trimmed.
-    speakers = {fields.get("speaker") for fields in found.values()}
-    mark = pieces[-1][0] if names[-1] not in ("speaker", "text") and pieces[-1][1] else ""
-    for index, line in enumerate(lines if mark else ()):
-        result = None if index in found else parser.parse(line + mark)
-        if result and result.named.get("speaker") in speakers:
-            found[index] = result.named
-    return dict(sorted(found.items()))
+    last_mark = pieces[-1][0] if pieces[-1][1] not in (None, "speaker", "text") else " "
+    found = (
+        parser.parse(line) or parser.parse(line + " ") or parser.parse(line + last_mark)
+        for line in lines
+    )
+    return {index: result.named for index, result in enumerate(found) if result}
 
 
 def nearly_fitting(template: str, others: list[Line], speakers: set[str]) -> Line | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import listing
+from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
 from role_slu.transcripts.clock import END, START, seconds
 from role_slu.transcripts.parts.accounting import Line, Notes
 from role_slu.transcripts.parts.part import Part, column_of
@@ -92,8 +93,7 @@ class Transcript:
         elif layout.speaker in layout.needed_columns:
             raise NoSpeakersError(
                 f"{self.place(turns[0].line)}: no speaker is named, here or later, as in "
-                "'Ann: Hello'. Export the transcript with its speakers. Or give --speakers "
-                "alternate if two take turns, or --speakers one."
+                f"'Ann: Hello'. {NO_SPEAKERS}"
             )
         columns[layout.text_column] = [" ".join(filter(None, turn.pieces)) for turn in turns]
         others = {name: None for turn in turns for name in turn.columns}
