@@ -9,6 +9,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from role_slu.layers.groups import Span, spans
+from role_slu.layers.label_votes import FIRST_BOOST, FIRST_TRUST, with_votes
 from role_slu.layers.softmax import softmax
 
 Tensors = dict[str, tf.Tensor]
@@ -32,29 +33,23 @@ class Decoder(keras.layers.Layer):
         groups: For each label group, a dict of `size`, `kind`, `optional` and `used_by`. It may
             also have, for each role, its own `kinds` and the label numbers that are `ruled_out`.
         by_role: Whether each role has offsets of its own.
-        shares: Each path's scale until it is fitted. The default is `first_shares`.
 
     Inputs: a list of logits, one for each path through the network. They are `[n, logits]` with a
     one-hot `role` `[n, roles]`, or `[n, roles, logits]` without. `familiarity` `[n]` is optional,
-    and comes from `Familiarity`.
+    and comes from `Familiarity`. So are `votes`, from `LabelVotes`, which change z by `with_votes`.
     Outputs: `scores` and `chosen` for each label, and `confidence` for each group. A group that
     the role never uses has scores of 0, nothing chosen, and a confidence of 1.
     """
 
     def __init__(
-        self,
-        groups: Sequence[dict[str, Any]],
-        by_role: bool = False,
-        shares: Sequence[float] = (),
-        **kwargs: Any,
+        self, groups: Sequence[dict[str, Any]], by_role: bool = False, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.groups, self.by_role, self.shares = list(groups), by_role, list(shares)
+        self.groups, self.by_role = list(groups), by_role
 
-    def build(self, paths_shape: list[tuple]) -> None:
+    def build(self, paths_shape: list[tuple], votes_shape: tuple | None = None) -> None:
         width, groups = paths_shape[0][-1], len(self.groups)
-        self.shares = self.shares or first_shares(len(paths_shape))
-        share = keras.initializers.Constant([[share] for share in self.shares])
+        share = keras.initializers.Constant(first_shares(len(paths_shape))[:, None].tolist())
         self.scale = self.add_weight(
             (len(paths_shape), width), share, trainable=False, name="scale"
         )
@@ -62,22 +57,30 @@ class Decoder(keras.layers.Layer):
         self.offset = self.add_weight(shape, "zeros", trainable=False, name="offset")
         self.slope = self.add_weight((groups,), "ones", trainable=False, name="slope")
         self.intercept = self.add_weight((groups,), "zeros", trainable=False, name="intercept")
+        if votes_shape:
+            shape = len(self.groups[0]["used_by"]), groups
+            boost, trust = map(keras.initializers.Constant, (FIRST_BOOST, FIRST_TRUST))
+            self.boost = self.add_weight(shape, boost, trainable=False, name="boost")
+            self.trust = self.add_weight(shape, trust, trainable=False, name="trust")
 
     def call(
         self,
         paths: list[tf.Tensor],
         role: tf.Tensor | None = None,
         familiarity: tf.Tensor | None = None,
+        votes: tf.Tensor | None = None,
     ) -> Tensors:
         layout = spans(self.groups)
         logits = tf.reduce_sum(tf.stack(paths, axis=-2) * self.scale, axis=-2)
         own = self.by_role and role is not None
-        margins = logits + (tf.matmul(role, self.offset) if own else self.offset)
+        offset = tf.matmul(role, self.offset) if own else self.offset.value
         decoded = []
         for index, span in enumerate(layout):
-            scores, chosen, sure = _decode(
-                span, logits[..., span.labels], margins[..., span.labels], role
-            )
+            part = logits[..., span.labels]
+            if votes is not None:
+                boost, trust = (role @ x[:, index, None] for x in (self.boost, self.trust))
+                part = with_votes(part, votes[..., span.labels], span.kind == "one", boost, trust)
+            scores, chosen, sure = _decode(span, part, part + offset[..., span.labels], role)
             if span.gate is not None:
                 gate = logits[..., span.gate, None]
                 applies = gate > 0
@@ -101,7 +104,7 @@ class Decoder(keras.layers.Layer):
         return dict(zip(("scores", "chosen", "confidence"), joined, strict=True))
 
     def compute_output_spec(
-        self, paths: list, role: Any = None, familiarity: Any = None
+        self, paths: list, role: Any = None, familiarity: Any = None, votes: Any = None
     ) -> dict[str, keras.KerasTensor]:
         leading, labels = paths[0].shape[:-1], sum(group["size"] for group in self.groups)
         return {
@@ -111,14 +114,13 @@ class Decoder(keras.layers.Layer):
         }
 
     def get_config(self) -> dict[str, Any]:
-        own = {"groups": self.groups, "by_role": self.by_role, "shares": list(self.shares)}
-        return super().get_config() | own
+        return super().get_config() | {"groups": self.groups, "by_role": self.by_role}
 
 
-def first_shares(paths: int) -> list[float]:
+def first_shares(paths: int) -> np.ndarray:
     """The blend of the paths until it is fitted. The first leads."""
     shares = 3.0 ** -np.arange(paths)
-    return (shares / shares.sum()).tolist()
+    return shares / shares.sum()
 
 
 def _cap(familiarity: tf.Tensor) -> tf.Tensor:

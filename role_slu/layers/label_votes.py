@@ -7,50 +7,76 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+FIRST_BOOST, FIRST_TRUST = 2.0, 0.6  # for `with_votes`, until they are fitted
+TINY = 1e-7
+
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class LabelVotes(keras.layers.Layer):
-    """Logits from the columns whose values are the names of labels.
+    """Votes for and against each label, from the columns whose values are the names of labels.
 
-        logit[label] = sum over columns of (named * weight_for - not named * weight_against)
-
-    A column whose cell is unknown gives nothing. Each role has weights of its own. They are set
+    A column gives its weight to the labels that its cell names, and against the others. An unknown
+    cell gives nothing. Each role has weights of its own, which add up to less than 1. They are set
     from the column's agreement with the labelled rows, not by gradient descent.
 
     Args:
         known: For each such column, the place in `FeatureEncoder`'s output that says it is known.
         named: For each such column, the place that says it names each label.
-        logits: The size of the output. Those after the labels' are zeros.
 
     Shapes:
-        Encoded features `[n, size]` and one-hot roles `[n, roles]` to `[n, logits]`.
+        Encoded features `[n, size]` and one-hot roles `[n, roles]` to `[n, 2, labels]`: the votes
+        for, and the votes against. `Decoder` reads them.
     """
 
-    def __init__(
-        self, known: Sequence[int], named: Sequence[Sequence[int]], logits: int, **kwargs: Any
-    ) -> None:
+    def __init__(self, known: Sequence[int], named: Sequence[Sequence[int]], **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.known, self.named, self.logits = np.array(known), np.array(named), logits
+        self.known, self.named = np.array(known), np.array(named)
 
     def build(self, encoded_shape: tuple, role_shape: tuple) -> None:
         shape = role_shape[-1], *self.named.shape
-        self.weight_for = self.add_weight(shape, "zeros", trainable=False, name="for")
-        self.weight_against = self.add_weight(shape, "zeros", trainable=False, name="against")
+        self.agreement = self.add_weight(shape, "zeros", trainable=False, name="agreement")
 
     def call(self, encoded: tf.Tensor, role: tf.Tensor) -> tf.Tensor:
         known, named = self.read(encoded)
-        votes = named * tf.tensordot(role, self.weight_for.value, 1)
-        votes -= (known[:, :, None] - named) * tf.tensordot(role, self.weight_against.value, 1)
-        gates = self.logits - self.named.shape[1]
-        return tf.pad(tf.reduce_sum(votes, axis=1), [[0, 0], [0, gates]])
+        weights = tf.tensordot(role, self.agreement.value, 1)
+        sides = named, known[:, :, None] - named
+        return tf.stack([tf.reduce_sum(weights * side, axis=1) for side in sides], axis=1)
 
     def read(self, encoded: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Whether each cell is known `[n, columns]`, and its labels `[n, columns, labels]`."""
         return tf.gather(encoded, self.known, axis=1), tf.gather(encoded, self.named, axis=1)
 
     def compute_output_shape(self, encoded_shape: tuple, role_shape: tuple) -> tuple:
-        return encoded_shape[0], self.logits
+        return encoded_shape[0], 2, self.named.shape[1]
 
     def get_config(self) -> dict[str, Any]:
-        own = {"known": self.known.tolist(), "named": self.named.tolist(), "logits": self.logits}
-        return super().get_config() | own
+        return super().get_config() | {"known": self.known.tolist(), "named": self.named.tolist()}
+
+
+def with_votes(
+    logits: tf.Tensor,
+    votes: tf.Tensor,
+    exclusive: bool,
+    boost: Any = FIRST_BOOST,
+    trust: Any = FIRST_TRUST,
+) -> tf.Tensor:
+    """One label group's logits `[n, labels]`, changed in two ways by its `votes` `[n, 2, labels]`.
+
+        p = P(logits + boost * votes)           p = (1 - trust * votes cast) p + trust * votes for
+
+    The boost is right where the column and the model err independently. The trust is right where
+    they don't, and lets the column name a label that the model has hardly seen.
+
+    Args:
+        exclusive: Whether P is a softmax, in which a vote for one label is against the others.
+    """
+    in_favour, against = tf.unstack(votes, axis=1)
+    if exclusive:
+        cast = tf.minimum(tf.reduce_sum(in_favour, axis=1, keepdims=True), 1.0)
+        own = tf.exp(tf.nn.log_softmax(logits + boost * in_favour))
+    else:
+        cast = in_favour + against
+        own = tf.sigmoid(logits + boost * (in_favour - against) / 2)
+    mixed = tf.clip_by_value((1 - trust * cast) * own + trust * in_favour, TINY, 1 - TINY)
+    changed = tf.math.log(mixed if exclusive else mixed / (1 - mixed))
+    return tf.where(cast > 0, changed, logits)

@@ -26,6 +26,7 @@ from role_slu.model.features import feature_encoder, label_votes
 from role_slu.model.history import role_branches
 from role_slu.model.network import (
     NAME,
+    VOTES,
     Given,
     decode,
     encode_sentences,
@@ -71,8 +72,8 @@ def default_network(config: Config, schema: Schema, given: Given) -> StretchMode
     if schema.features:
         features = feature_encoder(schema)(inputs["features"], inputs["rows"])
         utterance = Concatenate(name="with_features")([utterance, features])
-        if votes := label_votes(schema, n_logits):
-            outputs["feature_votes"] = votes(features, own_role)
+        if votes := label_votes(schema):
+            outputs[VOTES] = votes(features, own_role)
     context = DenseWithDropout(
         config.hidden_size, activation="relu", dropout=config.dropout, name="context"
     )(utterance)

@@ -24,7 +24,7 @@ def feature_encoder(schema: Schema) -> FeatureEncoder:
     return FeatureEncoder(columns, name="feature_vector")
 
 
-def label_votes(schema: Schema, n_logits: int) -> LabelVotes | None:
+def label_votes(schema: Schema) -> LabelVotes | None:
     """None if no column holds the names of labels."""
     voting = [feature for feature in schema.features if feature.kind == "labels"]
     if not voting:
@@ -32,7 +32,7 @@ def label_votes(schema: Schema, n_logits: int) -> LabelVotes | None:
     slot = {name: place for place, name in enumerate(encoded_names(schema))}
     known = [slot[_name(feature, KNOWN)] for feature in voting]
     named = [[slot[_name(x, name_key(label))] for label in schema.labels] for x in voting]
-    return LabelVotes(known, named, n_logits, name="feature_votes")
+    return LabelVotes(known, named, name="feature_votes")
 
 
 def encoded_names(schema: Schema) -> list[tuple[str, str]]:

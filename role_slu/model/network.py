@@ -10,15 +10,14 @@ from keras.layers import Dense, Layer
 
 from role_slu import layers
 from role_slu.config import Config
-from role_slu.layers.decoder import first_shares
 from role_slu.layers.groups import logit_count
 from role_slu.model.inputs import network_inputs
 from role_slu.transcripts import Schema
 
 NAME = "role_slu"  # of a model that we built. One that the user has assigned has another.
 SUBWORDS = 2**14
-PATHS = ("understanding", "linear_path", "feature_votes")  # the logits that the decoder blends
-VOTES_SHARE = 0.6  # until it is fitted; the other paths read the same columns
+PATHS = ("understanding", "linear_path")  # the logits that the decoder blends
+VOTES = "feature_votes"  # what it also reads, where a feature is a column of labels
 
 Tensors = dict[str, KerasTensor]
 Select = Callable[[KerasTensor], KerasTensor]  # from every utterance to the rows to tag
@@ -157,10 +156,9 @@ def decode(
     """Both tasks' scores, chosen labels and confidence, from the heads' `logits`."""
     familiarity = layers.Familiarity(words=given.n_words, name="familiarity")
     known = current(familiarity(words.ids, words.lengths))
-    paths = [logits[name] for name in PATHS if name in logits]
-    shares = [*first_shares(len(paths) - 1), VOTES_SHARE] if "feature_votes" in logits else []
-    decoder = layers.Decoder(label_groups(schema), by_role=True, shares=shares, name="decoder")
-    answers = decoder(paths, own_role, known)
+    paths, votes = [logits[name] for name in PATHS if name in logits], logits.get(VOTES)
+    decoder = layers.Decoder(label_groups(schema), by_role=True, name="decoder")
+    answers = decoder(paths, own_role, known, votes)
     next_decoder = layers.Decoder(label_groups(schema), by_role=True, name="next_decoder")
     forecast = next_decoder([logits["next_action"]])
     return {"known": known, **answers, **{f"next_{name}": x for name, x in forecast.items()}}

@@ -97,7 +97,7 @@ class AnswerKey:
         return key
 
     def from_fine_labels(self, chosen: np.ndarray) -> np.ndarray:
-        """For a key that is `rolled_up`: the parents of the fine labels that were chosen."""
+        """For a key that is `rolled_up`: the parents of the chosen labels."""
         width = chosen.shape[1]
         within = ([column for column in columns if column < width] for columns in self._members)
         return np.column_stack([chosen[:, columns].any(axis=1) for columns in within])

@@ -1,11 +1,16 @@
 """Fits a decoder's scale, thresholds and confidence on validation data."""
 
+from collections.abc import Callable
+from itertools import product
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, logit
 
 from role_slu.layers import Decoder
+from role_slu.layers.decoder import first_shares
 from role_slu.layers.groups import UNKNOWN, spans
+from role_slu.layers.label_votes import FIRST_BOOST, FIRST_TRUST
 from role_slu.scoring.metrics import macro_f1, pooled_f1
 
 # How many rows' worth of evidence it takes to move a fitted value from where it starts.
@@ -14,6 +19,7 @@ PRIOR_ROWS = 5.0
 THRESHOLD_OFFSETS = sorted(np.arange(-1.0, 2.01, 0.2), key=abs)
 RARITY_POWERS = (0.1, 0.0, 0.25, 0.4)
 MACRO_WEIGHT = 0.1
+BOOSTS, TRUSTS = (0.0, 1.0, 2.0, 3.0, 4.0, 6.0), (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 TRUSTED_ROWS = 2500  # from so many on, any gain is taken
 
 
@@ -24,6 +30,7 @@ def calibrate(
     targets: np.ndarray,
     tidy: np.ndarray,
     favour_rare_labels: bool = False,
+    votes: np.ndarray | None = None,
 ) -> None:
     """`paths` are the decoder's logits, and `targets` 1, 0 or `UNKNOWN` for each.
 
@@ -36,7 +43,7 @@ def calibrate(
     counted = np.repeat(scored, [group["size"] for group in decoder.groups], axis=1)
 
     def decode() -> dict[str, np.ndarray]:
-        return {name: values.numpy() for name, values in decoder(paths, role).items()}
+        return {name: values.numpy() for name, values in decoder(paths, role, votes=votes).items()}
 
     def choose(steps: list[np.ndarray], macro_weight: float) -> None:
         """One step for everyone, and then another for each role whose own rows show a better."""
@@ -59,6 +66,8 @@ def calibrate(
     decoder.slope.assign(np.ones(decoder.slope.shape))
     decoder.intercept.assign(np.zeros(decoder.intercept.shape))
     _fit_scales(decoder, np.stack(paths), targets)
+    if votes is not None:
+        _fit_votes(decoder, lambda: decode()["scores"], truth, counted, role)
     if favour_rare_labels:
         rarity = np.zeros(targets.shape[1])
         shares = decode()["scores"][scored.any(axis=1)].mean(axis=0) + 1e-4
@@ -85,9 +94,38 @@ def _fit_scales(decoder: Decoder, logits: np.ndarray, targets: np.ndarray) -> No
     parts += [(slice(span.gate, span.gate + 1), False) for span in layout if span.gate is not None]
     for part, softmax in parts:
         rows = targets[:, part.start] != UNKNOWN
-        fitted = _fit(logits[:, rows, part], targets[rows, part], softmax, np.array(decoder.shares))
+        fitted = _fit(logits[:, rows, part], targets[rows, part], softmax, first_shares(len(scale)))
         scale[:, part] = fitted[:, None]
     decoder.scale.assign(scale)
+
+
+def _fit_votes(
+    decoder: Decoder,
+    scores: Callable[[], np.ndarray],
+    truth: np.ndarray,
+    counted: np.ndarray,
+    role: np.ndarray,
+) -> None:
+    """For each group, the likeliest boost and trust: for everyone, and from there for each role."""
+    pairs = np.array(list(product(BOOSTS, TRUSTS)))
+    starts = [span.labels.start for span in spans(decoder.groups)]
+    misfits = []
+    for boost, trust in pairs:
+        decoder.boost.assign(np.full(decoder.boost.shape, boost))
+        decoder.trust.assign(np.full(decoder.trust.shape, trust))
+        chances = scores()
+        by_label = -np.log(np.where(truth, chances, 1 - chances).clip(1e-6)) * counted
+        misfits.append(role.T @ np.add.reduceat(by_label, starts, axis=1))
+    misfit = np.stack(misfits, axis=-1)  # [roles, groups, pairs]
+
+    def best(misfit: np.ndarray, near: np.ndarray) -> np.ndarray:
+        distance = (((pairs - near[..., None, :]) / np.ptp(pairs, axis=0)) ** 2).sum(axis=-1)
+        return pairs[(misfit + 2 * PRIOR_ROWS * distance).argmin(axis=-1)]
+
+    overall = best(misfit.sum(axis=0), np.array([FIRST_BOOST, FIRST_TRUST]))
+    boosts, trusts = np.moveaxis(best(misfit, overall), -1, 0)
+    decoder.boost.assign(boosts)
+    decoder.trust.assign(trusts)
 
 
 def _fit_confidence(

@@ -15,9 +15,11 @@ from role_slu.config import ENGLISH, MULTILINGUAL, Config
 from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import run
+from role_slu.layers.decoder import first_shares
 from role_slu.layers.groups import UNKNOWN, spans
+from role_slu.layers.label_votes import with_votes
 from role_slu.model.dialogues import Dialogues
-from role_slu.model.network import PATHS, label_groups
+from role_slu.model.network import PATHS, VOTES, label_groups
 from role_slu.plumbing.console import note, progress_bar
 from role_slu.pretrained.checkpoint import Checkpoint
 from role_slu.pretrained.sentences import sentence_vectors
@@ -63,9 +65,9 @@ class Teacher:
 
         `hidden` are the corpus's utterances that will validate the student. They get none.
         """
-        outputs = run(network.tag_rows, dialogues, self.config.reach, PATHS, self.rows)
+        outputs = run(network.tag_rows, dialogues, self.config.reach, (*PATHS, VOTES), self.rows)
         paths = np.stack([outputs[name] for name in PATHS if name in outputs], axis=-1)
-        own = paths @ np.array(network.model.get_layer("decoder").shares)
+        own = paths @ first_shares(paths.shape[-1])
         coded = targets_of(dialogues, self.schema)[0][self.coded]
         targets = np.full(own.shape, UNKNOWN, np.float32)
         layout = spans(label_groups(self.schema, self.config.softmax))
@@ -75,14 +77,18 @@ class Teacher:
                 applies = self._chances(coded[:, gate], own[:, gate], exclusive=False)
                 targets[wanted, gate] = applies[wanted]
                 wanted = wanted & (applies[:, 0] > 0.5)
-            chances = self._chances(coded[:, span.labels], own[:, span.labels], span.kind == "one")
+            votes = outputs[VOTES][..., span.labels] if VOTES in outputs else None
+            part, exclusive = span.labels, span.kind == "one"
+            chances = self._chances(coded[:, part], own[:, part], exclusive, votes)
             targets[wanted, span.labels] = chances[wanted]
         shown = ~np.isin(dialogues.order[self.rows], hidden)
         return Taught(self.rows[shown], targets[shown])
 
-    def _chances(self, coded: np.ndarray, own: np.ndarray, exclusive: bool) -> np.ndarray:
-        """Each label's probability on the uncoded rows, from the `coded` rows' targets and our
-        `own` model's logits. Of `exclusive` labels, a row has exactly one."""
+    def _chances(
+        self, coded: np.ndarray, own: np.ndarray, exclusive: bool, votes: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each label's probability on the uncoded rows, from the `coded` rows' targets, our `own`
+        model's logits and any features' `votes`. Of `exclusive` labels, a row has exactly one."""
         known = coded[:, 0] != UNKNOWN
         if not known.any():
             return np.full(own.shape, UNKNOWN)
@@ -92,8 +98,12 @@ class Teacher:
         probe.fit(self.among_coded[np.ix_(known, known)], truth - usual)
         guess = usual + probe.predict(self.to_coded[:, known])
         if exclusive:
-            return softmax(PROBE * guess + OWN * log_softmax(own, 1) - RARITY * np.log(usual), 1)
-        return expit(PROBE * (2 * guess - 1) + OWN * own - RARITY * logit(usual))
+            logits = PROBE * guess + OWN * log_softmax(own, 1) - RARITY * np.log(usual)
+        else:
+            logits = PROBE * (2 * guess - 1) + OWN * own - RARITY * logit(usual)
+        if votes is not None:
+            logits = with_votes(logits.astype(np.float32), votes, exclusive).numpy()
+        return softmax(logits, 1) if exclusive else expit(logits)
 
 
 def training_rows(

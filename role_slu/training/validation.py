@@ -8,7 +8,7 @@ from role_slu.config import Config
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Outputs, predictions_of, run
 from role_slu.model.dialogues import Dialogues
-from role_slu.model.network import PATHS
+from role_slu.model.network import PATHS, VOTES
 from role_slu.scoring import AnswerKey, Predictions
 from role_slu.training.calibration import calibrate
 from role_slu.training.dataset import Examples, targets_of
@@ -83,11 +83,14 @@ class Validator:
         def each(values: np.ndarray) -> np.ndarray:
             return np.tile(values, (copies, 1))
 
-        calibrate(decoder, paths, each(role), each(spoken), tidy, self.config.favour_rare_labels)
+        votes = np.concatenate([x[VOTES] for x in logits]) if VOTES in logits[0] else None
+        favour_rare_labels = self.config.favour_rare_labels
+        calibrate(decoder, paths, each(role), each(spoken), tidy, favour_rare_labels, votes)
         calibrate(next_decoder, [forecasts], each(next_role), each(started), tidy)
 
         outputs = logits[0]
-        decoded = decoder([outputs[name] for name in names], role, outputs.get("known"))
+        paths = [outputs[name] for name in names]
+        decoded = decoder(paths, role, outputs.get("known"), outputs.get(VOTES))
         decoded |= {f"next_{x}": y for x, y in next_decoder([outputs["next_action"]]).items()}
         outputs = outputs | {name: values.numpy() for name, values in decoded.items()}
         return predictions_of(outputs, dialogues, self.schema)

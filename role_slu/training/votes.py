@@ -1,11 +1,7 @@
 """How much a column of another system's labels counts, from its agreement with the coders.
 
-The column is taken to give the true label with probability `a`, and otherwise a label that it
-draws at its usual rates `q`. By Bayes' rule, naming a label then adds
-
-    log(1 + a / ((1 - a) q))
-
-to that label's logit. So a rare label gets a strong vote, and a column of noise gets none.
+The column is taken to give the true label on a share of the rows, and otherwise a label at random.
+That share is its agreement, much as Cohen's kappa is. A column of noise has none.
 """
 
 import keras
@@ -15,7 +11,7 @@ from role_slu.layers import FeatureEncoder, LabelVotes
 from role_slu.model.dialogues import Dialogues
 from role_slu.transcripts import Schema
 
-FIRST_AGREEMENT, PRIOR_ROWS = 0.5, 10  # `a` before any row is seen, and how many rows that is worth
+FIRST_AGREEMENT, PRIOR_ROWS = 0.5, 10  # before any row is seen, and how many rows that is worth
 MOST_AGREEMENT = 0.98
 
 
@@ -30,28 +26,22 @@ def set_votes(model: keras.Model, dialogues: Dialogues, schema: Schema) -> None:
     )
     truth = dialogues.labels[rows]
     role = np.zeros(len(rows)) if schema.people else dialogues.role[rows]
-    for_label, against = np.zeros((2, *layer.weight_for.shape))
+    weights = np.zeros(layer.agreement.shape)
     for column, number in np.ndindex(named.shape[1], len(schema.groups)):
         labels = schema.slices[number]
+        if named[:, column].any() and not named[:, column, labels].any():
+            continue  # it has another group's labels
         seen = (known[:, column] > 0) & dialogues.known[rows, number]
-        said, true = named[seen, column, labels], truth[seen, labels]
-        if named[:, column].any() and not said.any():  # it has another group's labels
-            continue
-        by_role = [role[seen] == x for x in range(len(schema.roles))]
-        overall = _agreement([(said[own], true[own]) for own in by_role], FIRST_AGREEMENT)
-        for place, own in enumerate(by_role):
-            agreement = _agreement([(said[own], true[own])], overall)
-            odds = agreement / (1 - agreement)
-            rate = (said[own].sum(axis=0) + 1) / (own.sum() + said.shape[1] + 1)
-            for_label[place, column, labels] = np.log1p(odds / rate)
-            if schema.groups[number].kind != "one":  # a softmax needs no votes against
-                against[place, column, labels] = np.log1p(odds / (1 - rate))
-    layer.weight_for.assign(for_label)
-    layer.weight_against.assign(against)
+        by_role = [seen & (role == x) for x in range(len(schema.roles))]
+        parts = [(named[own, column, labels], truth[own, labels]) for own in by_role]
+        overall = _agreement(parts, FIRST_AGREEMENT)
+        weights[:, column, labels] = [[_agreement([part], overall)] for part in parts]
+    total = weights.sum(axis=1, keepdims=True)
+    layer.agreement.assign(weights / np.maximum(total / MOST_AGREEMENT, 1))
 
 
 def _agreement(parts: list[tuple[np.ndarray, np.ndarray]], prior: float) -> float:
-    """`a`: the slope of the column's labels on the true ones, within each part of the rows."""
+    """The slope of the column's labels on the true ones, within each part of the rows."""
     together, spread, rows = 0.0, 0.0, 0
     for said, true in parts:
         centred = true - true.sum(axis=0) / max(len(true), 1)
@@ -60,4 +50,4 @@ def _agreement(parts: list[tuple[np.ndarray, np.ndarray]], prior: float) -> floa
         rows += len(true)
     slope = together / spread if spread else prior
     shrunk = (rows * slope + PRIOR_ROWS * prior) / (rows + PRIOR_ROWS)
-    return float(np.clip(shrunk, 0, MOST_AGREEMENT))
+    return max(shrunk, 0.0)

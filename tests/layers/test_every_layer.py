@@ -26,6 +26,7 @@ GROUPS = [
     {"size": 2, "kind": "one", "optional": True, "used_by": [True, True]},
     {"size": 2, "kind": "some", "optional": False, "used_by": [True, False]},
 ]
+VOTES = np.full((3, 2, 4), 0.2, "float32")
 COLUMNS = [{"centre": 1.0, "spread": 2.0}, {"categories": [["ask", "q"], ["tell"]]}]
 CELLS = np.array([["1.5", "Q"], ["", "ask;tell"]], object)
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "tour", "##s"]
@@ -50,7 +51,8 @@ CASES = {
     "own history": (layers.OwnHistory, (keras.layers.GRU(3),), [VALUES, DISTANCE > 0]),
     "utterance": (layers.UtteranceVector, (0.2,), [QUERY, ROLE, LENGTHS]),
     "features": (layers.FeatureEncoder, (COLUMNS,), [CELLS, ints(1, 0)]),
-    "votes": (layers.LabelVotes, ([0], [[1, 2, 4]], 4), [QUERY, ROLE]),
+    "votes": (layers.LabelVotes, ([0], [[1, 2, 4]]), [QUERY, ROLE]),
+    "decoder with votes": (layers.Decoder, (GROUPS,), [[QUERY], ROLE, ROLE[:, 0], VOTES]),
     "familiarity": (layers.Familiarity, (5,), [IDS, LENGTHS]),
     "ngrams": (layers.HashedNgrams, (3, 64), [IDS, LENGTHS]),
     "length": (layers.UtteranceLength, (), [LENGTHS]),

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
+from scipy.special import expit, softmax
 from tiny_models import TINY, assert_differ, assert_same, scores, shaken, transcript, untrained
 
 from role_slu import Config, Tagger
 from role_slu.errors import InputError
 from role_slu.layers import FeatureEncoder
+from role_slu.layers.label_votes import with_votes
 from role_slu.model.dialogues import Dialogues
 from role_slu.training.votes import set_votes
 from role_slu.transcripts import Schema, parse
@@ -68,6 +70,15 @@ def test_the_encoder_on_paper():
     cells = tf.constant([["3,0", " Q | 7"], ["", "7.0"], ["1e999", "new"], ["n/a", ""]])
     expected = [[1, np.arcsinh(1), 1, 1, 1], [0, 0, 1, 0, 1], [1, 4, 0, 0, 0], [0] * 5]
     assert_same(FeatureEncoder(columns)(cells), expected)
+
+
+def test_votes_on_paper():
+    logits, votes = np.zeros((2, 2), "float32"), np.zeros((2, 2, 2), "float32")
+    votes[0] = [[0.5, 0], [0, 0.5]]  # the second row has none
+    changed = with_votes(logits, votes, True, boost=2 * np.log(3), trust=0.4)
+    assert_same(softmax(changed, 1), [[0.8 * 0.75 + 0.2, 0.8 * 0.25], [0.5, 0.5]])
+    changed = with_votes(logits, votes, False, boost=4 * np.log(3), trust=0.4)
+    assert_same(expit(changed), [[0.8 * 0.75 + 0.2, 0.8 * 0.25], [0.5, 0.5]])
 
 
 def test_features_inform_their_row_and_the_next_forecast_but_not_their_own(tagger):
@@ -134,12 +145,12 @@ def test_a_column_gets_as_strong_a_vote_as_its_agreement_earns():
     frame = frame.assign(guess=frame["length"], noise=random.permutation(frame["length"]))
     tagger = untrained(frame, features=("guess", "noise"))
     votes, schema = tagger.model.get_layer("feature_votes"), tagger.manifest.schema
-    guess, noise = votes.weight_for.numpy().transpose(1, 0, 2)
-    assert guess.min() > 3 and noise.max() < 0.5
+    guess, noise = votes.agreement.numpy().transpose(1, 0, 2)
+    assert guess.min() > 0.8 and noise.max() < 0.2
 
     few = parse(frame.head(4), tagger.config, need_labels=True)
     set_votes(tagger.model, Dialogues.of(few, schema), schema)
-    assert votes.weight_for.numpy().min() > 0.5  # too few rows to distrust either
+    assert votes.agreement.numpy().min() > 0.15  # too few rows to distrust either
 
 
 def test_rare_categories_are_not_stored_unless_asked(tmp_path):
