@@ -1,6 +1,7 @@
 """What a model remembers of its training, besides its weights."""
 
 from dataclasses import replace
+from importlib.metadata import version
 from typing import Any
 
 import keras
@@ -37,6 +38,7 @@ def new_contents(
     """
     model, config, schema = network.model, network.config, network.schema
     training: dict[str, Any] = {
+        "version": version("role-slu"),
         "utterances": len(train),
         "dialogues": len(np.unique(train.dialogue)),
         "coded": int(train.labelled.sum()),
