@@ -18,6 +18,7 @@ from role_slu.saving.folder import locate_model
 from role_slu.spark.arranging import in_spoken_order
 from role_slu.spark.worker import Job, packed
 from role_slu.transcripts.cells import FILE_COLUMN, listing
+from role_slu.transcripts.origin import OPTIONS_COLUMN
 from role_slu.transcripts.parsing.columns import (
     find_column,
     find_fields,
@@ -59,6 +60,11 @@ def predict(
         raise InputError(f"A Spark DataFrame's rows have no order to keep. {ORDER_ADVICE}")
     if whole := layout.keys() & {"split", "guess_roles"}:
         raise InputError(f"{min(whole)} is not done on Spark. Use `role-slu predict` for it.")
+    if OPTIONS_COLUMN in frame.columns:
+        raise InputError(
+            f"The column {OPTIONS_COLUMN!r} is not read on Spark. Drop it, and give its options "
+            "as arguments."
+        )
     folder, _ = locate_model(export)
     tagger = role_slu.Tagger.load(folder, **layout)
     options = {"scores": scores, "review_below": review_below, "trust_roles": trust_roles}

@@ -154,12 +154,4 @@ def _content(frame: pd.DataFrame) -> tuple[int, int, int]:
     for _, column in frame.items():
         cells = pa.LargeListArray.from_arrays([0, len(column)], column_cells(column))
         checksum = zlib.crc32(pc.binary_join(cells, gap)[0].as_buffer(), checksum)
-    return *frame.shape, checksum
-
-
-def origin_of(frame: pd.DataFrame) -> None:
-    return None
-
-
-def with_origin(frame: pd.DataFrame, _: None) -> pd.DataFrame:
-    return frame
+    return len(frame), frame.shape[1], checksum

@@ -81,14 +81,9 @@ def checked(
         raise InputError("\n".join(found))
     for note in training_notes(train, valid, schema):
         console.note(note)
-    for warning in training_warnings(train, valid, schema, layout):
+    warnings = training_warnings(train, valid, schema, layout) + _lost_maps(train_frame, layout)
+    for warning in warnings:
         console.warn(warning)
-    for option, trace in (("role_map", NAME_COLUMN), ("label_map", ORIGINAL)):
-        if not getattr(layout, option) and any(str(x).startswith(trace) for x in train_frame):
-            console.warn(
-                f"This table's cells were changed by a {option}, which was lost when it was merged "
-                f"or saved. For the model to apply it to later files, give the {option} again."
-            )
     return train, valid, schema
 
 
@@ -164,6 +159,16 @@ def stray_notes(corpus: Corpus, schema: Schema) -> list[str]:
         f"{'. `check --json` lists them all' if len(rows) > NAMED else ''}."
         for group, rows in schema.strays(corpus).items()
         if len(rows)
+    ]
+
+
+def _lost_maps(frame: pd.DataFrame, layout: Layout) -> list[str]:
+    """A map that `read_transcripts` applied leaves a column behind, by which it is missed."""
+    return [
+        f"This table's cells were changed by a {option}, which was lost when the table was merged "
+        f"or saved. For the model to apply it to later files, give the {option} again."
+        for option, column in (("role_map", NAME_COLUMN), ("label_map", ORIGINAL))
+        if not getattr(layout, option) and any(str(name).startswith(column) for name in frame)
     ]
 
 

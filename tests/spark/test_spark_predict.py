@@ -226,6 +226,8 @@ def test_mistakes_in_the_call_are_reported_before_any_job(spark, export):
         predict(frame, export, keep_order=True)
     with pytest.raises(InputError, match=r"no column 'speaker'.*alternate"):
         predict(frame.drop("speaker"), export, "turn")
+    with pytest.raises(InputError, match="'role_slu_options' is not read on Spark"):
+        predict(frame.withColumn("role_slu_options", frame["text"]), export, "turn")
     with pytest.raises(InputError, match="Expected a Spark DataFrame"):
         predict(transcript(), export, "turn")
 

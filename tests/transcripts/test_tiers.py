@@ -1,4 +1,4 @@
-"""Two label columns of which one decides the other."""
+"""What `check` says of labels that follow from another column, or from the role."""
 
 import numpy as np
 import pytest
@@ -30,3 +30,9 @@ def test_check_advises_a_parent_despite_a_slip(tmp_path):
 )
 def test_other_columns_get_no_advice(other):
     assert not tier_advice(read(tiered().assign(other=other), labels=["fine", "other"]))
+
+
+def test_check_says_which_labels_a_role_never_has(tmp_path):
+    calls(40).to_csv(tmp_path / "calls.csv", index=False)
+    out = succeeds("check", tmp_path / "calls.csv").out
+    assert "For agent: exactly one a row; never inform" in out

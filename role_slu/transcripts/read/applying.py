@@ -31,7 +31,7 @@ NOT_IN_CELLS = ("auto", "roles", "people", "one", "unknown")
 def with_options(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """The table with roles and mapped labels in its cells, and the other options in a column."""
     options = merged(Layout(), written_options(frame), layout.table_options).given
-    left = {name: value for name, value in options.items() if name not in OPENING}
+    left: Options = {name: value for name, value in options.items() if name not in OPENING}
     table = frame.drop(columns=OPTIONS_COLUMN, errors="ignore")
     table, left = _applied(table, left, _with_roles, ("role_map", "blank_speakers", "speakers"))
     table, left = _applied(table, left, _with_labels, ("label_map",))
