@@ -1,4 +1,4 @@
-"""Stop to ask what a blank speaker means, unless blanks are rare or have no speech."""
+"""Stop to ask what a blank speaker means, unless blanks are rare or are only remarks."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.parsing.speakers import fill_blanks
 
 RARE = 0.02  # of the rows
-_REMARK = r"^(\[[^\]]*\]|\([^)]*\)|<[^>]*>)?\W*$"  # such as `[crosstalk]`, or nothing
+_REMARK = r"^(\[[^\]]*\]|\([^)]*\)|<[^>]*>)\W*$"  # such as `[crosstalk]`
 
 
 def with_blanks_noted(corpus: Corpus, layout: Layout, judged: bool) -> Corpus:
@@ -27,7 +27,8 @@ def with_blanks_noted(corpus: Corpus, layout: Layout, judged: bool) -> Corpus:
     if judged and blank.all():
         raise AmbiguityError(f"{place}: no row has a speaker. {NO_SPEAKERS}", speakers="one")
     spoken = ~matching(text_array(corpus.text[blank]), _REMARK)
-    if not judged or spoken.sum() <= RARE * len(corpus):
+    # A row with no text either, such as one of totals, may be no utterance at all.
+    if not judged or (spoken.sum() <= RARE * len(corpus) and corpus.has_text[blank].all()):
         return replace(corpus, notes=(*corpus.notes, f"{found} Those rows are unnamed."))
     cures = [
         "--blank-speakers same if a blank continues the speaker above",

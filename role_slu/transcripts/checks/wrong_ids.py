@@ -42,7 +42,7 @@ class IdCheck:
         It is sure if the user named it, or if it is called an id and has many values in a file.
         """
         corpus, ids = self.corpus, self.ids
-        if layout.dialogue != Layout.dialogue or layout.dialogue_break or ids == (Layout.dialogue,):
+        if layout.dialogue != Layout.dialogue or ids == (Layout.dialogue,):
             return None
         dialogues, files = len(np.unique(corpus.dialogue)), len(np.unique(corpus.file))
         if ids and is_id_name(ids[0]) and dialogues > 2 * files:

@@ -34,7 +34,7 @@ from role_slu.transcripts.parts.turns import (
 
 _STAMP = re.compile(rf" ?(?:\[{TIME}\]|#{TIME}(?:-\d)?#)")  # within a text
 _EVENT = re.compile("|".join(when.replace("?P<time>", "") for when in DATED))
-# A ruled line, a page's or a part's number, a court's `BY MS. LEE:`, and what meeting tools say of themselves.
+# A ruled line, a page's or a part's number, a court's `BY MS. LEE:`, and a tool's own remarks.
 _NO_TALK = re.compile(
     r"[-=*_#~ ]{3,}|\W*(Page|Part|Section) \d+( of \d+)?\W*|BY [A-Z. ]+:"
     r"|Transcribed by https?://\S+"
@@ -289,14 +289,10 @@ def _blocks(lines: list[Line], openings: Openings, unit: str, layout: Layout) ->
     least = max(median_low([gaps[index] for index in openings if index] or gaps), 1) + 1
     if not layout.dialogue_break and (least > 2 or unit != "line"):
         least += 1  # one spare blank means little in a document, or where every turn has one
-    blocks = []
-    for index, line in enumerate(lines):
-        is_heading = index + 1 in openings and not SENTENCE.search(line.text)
-        if (
-            gaps[index] >= least
-            and index > min(openings, default=0)
-            and (index in openings or is_heading)
-        ):
+    first, blocks = min(openings, default=0), []
+    for index in range(first + 1, len(lines)):
+        is_heading = index + 1 in openings and not SENTENCE.search(lines[index].text)
+        if gaps[index] >= least and (index in openings or is_heading):
             blocks.append(index)
     has_times = any("start" in fields or "time" in fields for fields in openings.values())
     has_times = has_times or any(timed(line.text) for line in lines)

@@ -14,7 +14,7 @@ from role_slu.layout import Layout
 from role_slu.transcripts.cells import FILE_COLUMN
 from role_slu.transcripts.names import DIALOGUE_NAMES, find_name, header_key, is_id_name
 from role_slu.transcripts.parsing.ids import ONE_A_FILE, starts_again
-from role_slu.transcripts.parts.part import Part, as_text
+from role_slu.transcripts.parts.part import BATCH, Part, as_text
 from role_slu.transcripts.parts.turns import stem
 
 BLANK = "blank"
@@ -30,7 +30,7 @@ def with_breaks(parts: Iterable[Part], layout: Layout) -> Iterator[Part]:
     counter_key = (header_key(layout.dialogue_break), 0)
     for _, own in groupby(parts, lambda part: part.source):
         number, above = 1, pa.array([""], pa.large_string())  # as the part before left them
-        for part in own:
+        for index, part in enumerate(own):
             if _has_ids(part, layout):
                 yield part
                 continue
@@ -42,6 +42,9 @@ def with_breaks(parts: Iterable[Part], layout: Layout) -> Iterator[Part]:
             else:
                 _require_one_block(part, layout)
                 yield part
+                continue
+            if not index and len(part.lines) < BATCH and not starts.any():
+                yield part  # a model's option may not be meant for this file
                 continue
             ids = number + np.cumsum(starts)
             number, key = ids[-1], (header_key(Layout.dialogue), 0)

@@ -233,7 +233,7 @@ def _says_nothing(record: Any, layout: Layout) -> bool:
 
     def has_words(value: Any, least: int) -> bool:
         if isinstance(value, str):
-            return len(re.findall(r"[^\W\d]+ |[^\x00-\u2e7f]", value)) >= least
+            return len(re.findall(r"[^\W\d] |[^\x00-\u2e7f]", value)) >= least
         if isinstance(value, dict):
             return any(has_words(inner, least) for inner in value.values())
         return isinstance(value, list) and any(has_words(item, 1) for item in value)
