@@ -20,7 +20,7 @@ from role_slu.transcripts.drafts import likely_merges, write_drafts
 from role_slu.transcripts.group import Group, count_labels
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.origin import written_options
-from role_slu.transcripts.parsing.columns import read_column
+from role_slu.transcripts.parsing.columns import other_columns, read_column, with_usual_names
 from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.preparing import training_notes, training_stops, training_warnings
 from role_slu.transcripts.read.collection import Collection, by_cause
@@ -99,10 +99,7 @@ def describe(
             problems, valid = [*problems, str(error)], None
     notes = training_notes(corpus, valid, schema) + training_warnings(corpus, valid, schema, layout)
     if not labelled:
-        notes.append(
-            "No row has a label, so this table can be tagged but not trained on. If it has "
-            f"labels, name their column with --labels: it has {listing(frame.columns, 30)}."
-        )
+        notes.append(_no_labels(frame, layout))
     words = count_tokens(corpus.text)
     report: dict[str, Any] = {
         "first_rows": [_row(corpus, x) for x in corpus.together[:FIRST_ROWS].tolist()],
@@ -131,6 +128,14 @@ def describe(
             "unseen_labels": {name: dict(n) for name, n in schema.unseen(valid).items() if n},
         }
     return report | (more(corpus) if more else {})
+
+
+def _no_labels(frame: pd.DataFrame, layout: Layout) -> str:
+    note = "No row has a label, so this table can be tagged but not trained on."
+    others = frame.columns[other_columns(frame, with_usual_names(frame, layout))]
+    if candidates := [name for name in others if name not in ("start", "end", "cue")]:
+        note += f" If one of {listing(candidates, 30)} has labels, name it with --labels."
+    return note
 
 
 def _assuming(frame: pd.DataFrame, layout: Layout, problems: list[str]) -> tuple[Corpus, Layout]:

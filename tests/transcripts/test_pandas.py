@@ -118,6 +118,20 @@ def test_files_of_one_dialogue_with_their_own_maps_stay_apart(tmp_path, ids):
     assert len(dialogues(read(pd.concat(tables, ignore_index=True)))) == 2
 
 
+@pytest.mark.parametrize("ids", [[], ["dialogue_id"]])
+def test_files_of_one_dialogue_that_concat_runs_together_stop(tmp_path, ids):
+    files = [opened(calls(1, word=x).drop(columns=ids), tmp_path / f"{x}.csv") for x in "ab"]
+    with pytest.raises(InputError, match="has 20 rows, but only 10 were read"):
+        read(pd.concat(files, ignore_index=True))
+
+
+def test_applying_a_map_repeats_no_warning(tmp_path, capsys):
+    CALLS.to_csv(tmp_path / "coded.csv", index=False)
+    CALLS.assign(labels="").to_csv(tmp_path / "copy.csv", index=False)
+    read(read_transcripts(tmp_path, label_map={"ask": "question"}))
+    assert capsys.readouterr().err.count("are in two files") == 1
+
+
 def test_files_whose_ids_start_again_stop(tmp_path):
     files = [opened(calls(word=word), tmp_path / f"{word}.csv") for word in ("one", "two")]
     with pytest.raises(InputError, match="start again"):

@@ -1,14 +1,15 @@
 """Puts the options that a table was read with into its cells, where pandas can't lose them."""
 
 import json
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import MAPS, OPENING, Layout, Options, merged
+from role_slu.plumbing.console import logger
 from role_slu.transcripts.cells import FILE_COLUMN, column_cells, distinct, matching, objects
 from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.origin import (
@@ -58,11 +59,22 @@ def _applied(
     if left == options:
         return table, options
     full, rest = Layout(**options), Layout(**left)
-    with suppress(InputError):  # which whoever parses the table will report
+    with _in_silence():
         new = rewrite(table.copy(deep=False), full)
         if _content(table, full) == _content(new, full) == _content(new, rest):
             return new, left
     return table, options
+
+
+@contextmanager
+def _in_silence() -> Iterator[None]:
+    """Drops errors and warnings about the table, since whoever parses it next reports them."""
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with suppress(InputError):
+            yield
+    finally:
+        logger.disabled = was_disabled
 
 
 def _with_roles(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
