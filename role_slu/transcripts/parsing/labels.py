@@ -110,7 +110,7 @@ def _read_indicators(
     labels = objects(label_map.get(name_key(name), " ".join(name.split())) for name in columns)
     codes, patterns = distinct_rows(ticked)
     tuples = objects(tuple(sorted(set(labels[pattern]), key=caseless)) for pattern in patterns)
-    return np.where(labelled, tuples[codes], None)
+    return np.where(labelled, tuples[codes], np.array(None))
 
 
 def writes_false(frame: pd.DataFrame, layout: Layout) -> bool:

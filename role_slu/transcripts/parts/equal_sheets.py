@@ -14,8 +14,8 @@ def joined_sheets(parts: list[Part], layout: Layout, notes: Notes) -> list[Part]
     """The parts, where those with the same texts are one that has the columns of all."""
     kept: dict[object, Part] = {}
     for number, part in enumerate(part.keyed(layout) for part in parts):
-        texts = part.cells.get((header_key(layout.text_column), 0), ())
-        texts = tuple(texts.to_pylist()) if len(texts) else ()
+        cells = part.cells.get((header_key(layout.text_column), 0))
+        texts = () if cells is None else tuple(cells.tolist())
         words = runs_of(texts)
         first = kept.setdefault(texts if is_copy(words, words) else number, part)
         if first is part:

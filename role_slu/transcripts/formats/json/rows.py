@@ -138,7 +138,7 @@ class Records:
         if conversation.id is not None:
             shared[conversations.id_column(layout)] = self._unique(conversation.id, place)
         elif not any(map(_may_name_dialogue, names)):
-            shared[Layout.dialogue] = stem(self.path)
+            shared[str(Layout.dialogue)] = stem(self.path)
         # A recogniser gives the whole text again, in one piece.
         whole = fields_of(conversation.shared, layout).text if START in names else None
         for name, value in conversation.shared.items():

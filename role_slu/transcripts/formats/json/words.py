@@ -60,7 +60,7 @@ def turns_of(words: Iterable[Record]) -> list[Record]:
     ended = True
     for word in _without_equal_channels(list(words)):
         if not last or any(map(str.isalnum, word["text"])):  # a mark follows its word
-            paused = word.get(START, word.get(END, 0)) - last.get(END, inf) > PAUSE
+            paused = _moment(word) - last.get(END, inf) > PAUSE
             if ended or paused or _voice(last) != _voice(word):
                 phrases.append([])
             last, ended = word, False
@@ -68,7 +68,7 @@ def turns_of(words: Iterable[Record]) -> list[Record]:
         ended = ended or bool(SENTENCE.search(word["text"].rstrip()))
     voices = {_voice(phrase[0]) for phrase in phrases}
     if len({channel for channel, _ in voices}) > 1:
-        phrases.sort(key=lambda phrase: phrase[0].get(START, phrase[0].get(END, 0)))
+        phrases.sort(key=lambda phrase: _moment(phrase[0]))
     elif not any(speaker for _, speaker in voices):
         return list(map(joined, phrases))
     runs = groupby(phrases, lambda phrase: _voice(phrase[0]))
@@ -98,6 +98,10 @@ def _without_equal_channels(items: list[Record]) -> list[Record]:
         if is_copy(second, first, share=0.8):
             return [item for item in items if _voice(item)[0] == next(iter(texts))]
     return items
+
+
+def _moment(word: Record) -> float:
+    return word[START] if START in word else word.get(END, 0)
 
 
 def _voice(item: Record) -> tuple[str, str]:
