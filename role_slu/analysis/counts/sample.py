@@ -25,10 +25,6 @@ class Draw:
     by_review: bool = True  # or else the table's own rows, by --coded-at-random
 
 
-class NoEvidenceError(Exception):
-    """Says why some coded rows can't stand for any others."""
-
-
 @dataclass(frozen=True)
 class Sample:
     """Rows that were coded for any other reason count as themselves, and stand for no others."""
@@ -43,17 +39,12 @@ class Sample:
 
     @classmethod
     def of(cls, tally: Tally, coded_at_random: bool = False) -> "Sample":
-        draws, refusals = [], []
-        workbooks = [rows for _, rows in tally.drawn.groupby("draw", sort=False)]
-        for rows in [*workbooks, None] if coded_at_random else workbooks:
-            try:
-                draws.append(
-                    _own_rows(tally)
-                    if rows is None
-                    else _workbook_draw(tally, rows, coded_at_random)
-                )
-            except NoEvidenceError as reason:
-                refusals.append(str(reason))
+        workbooks = (rows for _, rows in tally.drawn.groupby("draw", sort=False))
+        found = [_workbook_draw(tally, rows, coded_at_random) for rows in workbooks]
+        if coded_at_random:
+            found.append(_own_rows(tally))
+        refusals = [x for x in found if isinstance(x, str)]
+        draws = [x for x in found if isinstance(x, Draw)]
         parts = (draw.rows.assign(draw=number) for number, draw in enumerate(draws))
         drawn = pd.concat([pd.DataFrame(columns=list(COLUMNS)), *parts]).astype(COLUMNS)
         drawn["run"] = drawn.groupby(["draw", "run"]).ngroup()
@@ -121,21 +112,19 @@ def begun(drawn: np.ndarray, coded: np.ndarray) -> np.ndarray:
     return drawn[np.isin(drawn["draw"], drawn["draw"][coded])]
 
 
-def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> Draw:
-    """The rows of one `review --random` that the coder reached."""
+def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> Draw | str:
+    """The rows of one `review --random` that the coder reached, or why they are no evidence."""
     done = tally.coded[rows.index].any(axis=1) & rows["answered"].to_numpy(bool)
     if not done.any():
-        raise NoEvidenceError(f"None of the {len(rows):,} rows of a random draw is coded yet.")
+        return f"None of the {len(rows):,} rows of a random draw is coded yet."
     name = f"The {done.sum():,} coded rows of a random draw are counted, but are no evidence"
     if tally.utterances["trained"].to_numpy()[rows.index[done]].mean() > 0.5:
-        raise NoEvidenceError(
-            f"{name}: the model was trained on them. Draw others, or use the earlier model."
-        )
+        return f"{name}: the model was trained on them. Draw others, or use the earlier model."
 
     # Runs come in random order, so a coder may stop at any point, which skips nothing.
     reached = rows[rows["number"].between(rows["number"][done].min(), rows["number"][done].max())]
     if (deleted := np.ptp(reached["number"]) + 1 - len(reached)) > MOST_DELETED:
-        raise NoEvidenceError(
+        return (
             f"{name}: {deleted:,} others were deleted from the workbook, and may be unlike them. "
             "The same `review` command writes those rows again. Code them, and give both workbooks."
         )
@@ -143,7 +132,7 @@ def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> D
     gaps = asked & ~coded & coded.any(axis=0)  # a label column that nobody filled has no sample
 
     if (later := _coded_later(tally, rows)) is None:
-        raise NoEvidenceError(
+        return (
             f"{name}: the table has changed since, and it may have rows that they were not drawn "
             "from. Give the files as `review` was given them, or draw again."
         )
@@ -177,13 +166,16 @@ def is_own(tally: Tally) -> np.ndarray:
     return own
 
 
-def _own_rows(tally: Tally) -> Draw:
-    """The table's own coded rows. A run is consecutive ones, or a dialogue that is mostly coded."""
+def _own_rows(tally: Tally) -> Draw | str:
+    """The table's own coded rows, or else why they are no evidence.
+
+    A run is consecutive ones, or a dialogue that is mostly coded.
+    """
     own, codable, coded = is_own(tally), tally.uses.any(axis=1), tally.coded.any(axis=1)
     used = np.flatnonzero(tally.truth[own].sum(axis=0) * ~tally.is_parent)
     on_every_row = len(used) == 1 and tally.truth[own][:, used].sum() == own.sum()
     if on_every_row and tally.scores[codable, used[0]].mean() < 0.5:
-        raise NoEvidenceError(
+        return (
             f"Every coded row is {tally.labels[used[0]]!r}, so they were not drawn at random, and "
             "are no evidence. If the other rows of those dialogues have no label, give "
             "--empty-labels none."

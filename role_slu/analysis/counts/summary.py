@@ -201,7 +201,8 @@ def talk(analysis: Findings) -> Table:
 
 def differences(analysis: Findings) -> Table | None:
     """Every clear difference and, if they are few, the largest of the others."""
-    if (table := analysis.comparison) is None:
+    table, grouping = analysis.comparison, analysis.tally.grouping
+    if table is None or grouping is None:
         return None
     by = table.columns[0]
     table = table.assign(size=table["difference"].abs()).dropna(subset="size")
@@ -222,7 +223,7 @@ def differences(analysis: Findings) -> Table | None:
     verdict = f"{clear:,} of {len(table):,} are clear, after correcting for their number"
     if table["difference_low"].isna().all():
         verdict = f"the largest of {len(table):,} (unchecked)"
-    return _table(f"The differences by {isolated(by)}: {verdict}", header, rows)
+    return _table(f"The differences by {isolated(grouping.name)}: {verdict}", header, rows)
 
 
 def ratios(analysis: Findings) -> Table | None:
