@@ -1,14 +1,14 @@
 """One conversation that two files hold, such as coded units in one and whole turns in the other.
 
 Two dialogues are one conversation if they have the same id and the same words, however those are
-cut into rows. Scripted talk can be alike by chance, so that must hold of most of the ids that the
-two files share.
+cut into rows. Scripted talk can be alike by chance, so that must hold of at least half of the ids
+that the two files share.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -71,12 +71,14 @@ def find_copies(corpus: Corpus, layout: Layout, loosely: bool = False) -> list[P
         file, _, name = corpus.key[utterances[0]].partition(KEY_SEPARATOR)
         namesakes[name].append(Dialogue(file, utterances))
         ids[file].add(name)
-    by_files = defaultdict(list)
+    pairs, holders = [], defaultdict(set)  # for each conversation, the files that hold it
     for name, own in namesakes.items():
         for kept, copy in _copies(own, corpus, bool(name), loosely) if len(own) > 1 else ():
-            by_files[min(kept.file, copy.file), max(kept.file, copy.file)].append((kept, copy))
-    usual = (x for (one, other), x in by_files.items() if 2 * len(x) > len(ids[one] & ids[other]))
-    return list(chain.from_iterable(usual))
+            pairs.append((kept, copy))
+            holders[kept.utterances[0]] |= {kept.file, copy.file}
+    alike = Counter(two for files in holders.values() for two in permutations(files, 2))
+    usual = {(x, y) for (x, y), count in alike.items() if 2 * count >= len(ids[x] & ids[y])}
+    return [(kept, copy) for kept, copy in pairs if (kept.file, copy.file) in usual]
 
 
 def _copies(

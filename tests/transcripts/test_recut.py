@@ -86,3 +86,8 @@ def test_a_sheet_of_units_stands_in_for_the_turns_that_they_were_cut_from(files)
     sheet = UNITS[:20].assign(review_place=range(1, 21), review_status="sheet")
     corpus = read(read_transcripts(files(TURNS, sheet)))
     assert (len(corpus), corpus.labelled.sum()) == (50, 20)
+
+
+def test_a_third_file_does_not_hide_that_two_others_are_copies(files):
+    corpus = read(read_transcripts(files(UNITS.drop(columns="labels"), UNITS[:60], TURNS)))
+    assert (len(corpus), corpus.labelled.sum()) == (80, 60)
