@@ -34,10 +34,12 @@ class StretchModel(keras.Model):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.supports_jit = False  # XLA, the default on a GPU, has no string operations
-        # cuDNN refuses windows that are padded on the left, and would tie an export to a GPU.
         for layer in layers_within(self):
-            if hasattr(layer, "use_cudnn"):
+            if isinstance(layer, keras.layers.RNN | keras.layers.Bidirectional):
+                # cuDNN refuses windows that are padded on the left, and ties an export to a GPU.
                 layer.use_cudnn = False
+                # It does use its mask, but Keras would warn at each call that it passes none on.
+                layer.supports_masking |= not layer.return_sequences
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "StretchModel":

@@ -131,6 +131,8 @@ def _like(template: Source, ours: keras.Model) -> keras.Model | None:
     if unchanged.keys() != new.keys():
         return None
 
+    own: list[keras.Layer] = []
+
     def remade(layer: keras.Layer) -> keras.Layer:
         name = layer.name
         if name == "tokenizer" or (transformer and name == "sentence_encoder"):
@@ -139,14 +141,14 @@ def _like(template: Source, ours: keras.Model) -> keras.Model | None:
             return _afresh(layer, words=given.n_words)
         if name in unchanged and _settings(layer) == _settings(unchanged[name]):
             return _afresh(new[name])
+        own.append(layer)
         return _afresh(layer)
 
     with reported_as("The model that was assigned can't be built for this table."):
         graph = StretchModel(template.model.input, template.model.output, name=template.model.name)
         model = keras.models.clone_model(graph, clone_function=remade)
-    # Training would never mend a frozen layer of the user's that had lost its weights.
-    for layer in graph.layers:
-        if not layer.trainable and layer.name not in new:
+        # Training would never mend a frozen layer of the user's that had lost its weights.
+        for layer in (x for x in own if isinstance(x, keras.Layer) and not x.trainable):
             model.get_layer(layer.name).set_weights(layer.get_weights())
     return model
 

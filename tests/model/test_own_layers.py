@@ -23,6 +23,9 @@ from tiny_models import (
 
 from role_slu import Config, InputError, Tagger
 from role_slu.layers import BidirectionalLSTM, OwnHistory, TimeDecayAttention
+from role_slu.model.network import Given
+from role_slu.training.design import Design
+from role_slu.training.transfer import Source
 
 FRAME, VALID = transcript(2), transcript(1, seed=7)
 
@@ -32,7 +35,7 @@ class MaskedMean(keras.layers.Layer):
     """It gives NaN for a window that is all padding."""
 
     def build(self, shape):
-        self.kernel = self.add_weight((shape[-1], 3), name="kernel")
+        self.kernel = self.add_weight((shape[-1], 8), name="kernel")
 
     def call(self, steps, mask=None):
         real = keras.ops.cast(mask, "float32")[..., None]
@@ -79,7 +82,7 @@ def built(layers, frame=FRAME, init_from=None, **settings):
     return Tagger(Config(**TINY | settings), layers=layers).build(frame, init_from=init_from)
 
 
-def swapped(tagger, make=lambda name: OwnHistory(keras.Sequential([LSTM(8)]), name=name)):
+def swapped(tagger, make=lambda name: OwnHistory(MaskedMean(), name=name)):
     """A clone in which every other layer is the tagger's own. The summary is as wide as it was."""
 
     def swap(layer):
@@ -205,7 +208,7 @@ def test_an_assigned_model_is_the_one_that_answers(tmp_path):
 
 def test_fit_keeps_an_assigned_graph_for_new_words_and_labels_and_build_drops_it():
     tagger = untrained(FRAME)
-    tagger.model = swapped(tagger)
+    tagger.model = swapped(tagger, lambda name: OwnHistory(keras.Sequential([LSTM(8)]), name=name))
     extra = FRAME.head(6).assign(dialogue_id="new", labels="greet_zebra", text="zebra")
     wider = pd.concat([extra, transcript(3)], ignore_index=True)
     with eagerly():
@@ -219,6 +222,17 @@ def test_fit_keeps_an_assigned_graph_for_new_words_and_labels_and_build_drops_it
     tagger.model = tagger.model
     assert tagger.validation is None
     assert tagger.build(FRAME).model.name == "role_slu"
+
+
+def test_a_frozen_layer_of_an_assigned_model_keeps_its_weights_in_the_next():
+    tagger = untrained(FRAME)
+    tagger.model = swapped(tagger)
+    shaken(tagger).model.get_layer("history_guide").trainable = False
+    design = Design.of({}, Source.of(tagger.model, tagger.manifest), None)
+    config, tokenizer = tagger.manifest.config, tagger.model.get_layer("tokenizer")
+    new = design.build(config, tagger.manifest.schema, Given(tokenizer, tokenizer.size))
+    for name, compare in {"history_guide": assert_same, "history_tourist": assert_differ}.items():
+        compare(*(x.get_layer(name).layer.kernel for x in (new, tagger.model)))
 
 
 def test_a_plain_clone_is_compiled_and_keeps_what_was_counted():
