@@ -1,4 +1,4 @@
-"""Models saved by releases 0.1.0 and 0.2.0 open whole, and give the answers that those recorded."""
+"""Models saved by releases 0.1.0 to 0.3.0 open whole, and give the answers that those recorded."""
 
 import json
 import subprocess
@@ -14,8 +14,9 @@ from tiny_models import assert_same_table, eagerly
 
 from role_slu import InputError, Tagger
 
-MODELS = ("default", "people", "preset", "transformer", "format_2")  # the others are of format 1
-EXPORTED = ("default", "people", "format_2")
+FORMAT_1 = ("default", "people", "preset", "transformer")
+MODELS = (*FORMAT_1, "format_2", "format_3")
+EXPORTED = ("default", "people", "format_2", "format_3")
 FIGURES = ("rows", "f1", "precision", "recall", "exact_match")
 
 KERAS_ALONE = """
@@ -36,7 +37,7 @@ assert "role_slu.tagger" not in sys.modules
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("old")
-    for name in ("format_1.tar.xz", "format_2.tar.xz"):
+    for name in ("format_1.tar.xz", "format_2.tar.xz", "format_3.tar.xz"):
         with tarfile.open(Path(__file__).with_name(name)) as archive:
             archive.extractall(folder, filter="data")
     return folder
@@ -88,7 +89,7 @@ def test_a_folder_opens(saved, name):
     assert_whole(Tagger.load(saved / name / "model"), saved / name)
 
 
-@pytest.mark.parametrize("name", ["people", "format_2"])
+@pytest.mark.parametrize("name", ["people", "format_2", "format_3"])
 def test_a_folder_can_be_saved_again(saved, tmp_path, name):
     tagger = Tagger.load(saved / name / "model")
     assert_whole(Tagger.load(tagger.save(tmp_path / "again")), saved / name)
@@ -99,9 +100,10 @@ def test_an_export_opens(saved, name):
     assert_as_recorded(Tagger.load(saved / name / "export"), saved / name, ["commonest"])
 
 
-def test_a_folder_can_be_exported_again(saved, tmp_path):
-    version = Tagger.load(saved / "default/model").export(tmp_path / "export")
-    assert_as_recorded(Tagger.load(version), saved / "default", ["commonest"])
+@pytest.mark.parametrize("name", ["default", "format_3"])
+def test_a_folder_can_be_exported_again(saved, tmp_path, name):
+    version = Tagger.load(saved / name / "model").export(tmp_path / "export")
+    assert_as_recorded(Tagger.load(version), saved / name, ["commonest"])
 
 
 @pytest.mark.parametrize("kind", ["model", "export"])
@@ -134,6 +136,17 @@ def test_training_can_start_from_one(saved):
     assert np.mean(best[0] == best[1]) > 0.9  # it is calibrated afresh
 
 
+@pytest.mark.parametrize("name", ["people", "preset", "format_2", "format_3"])
+def test_a_new_network_that_starts_from_one_has_its_logits(saved, name):
+    old, train = Tagger.load(saved / name / "model"), table(saved / name / "train.csv")
+    new = Tagger().build(train, init_from=old)
+    batch, _ = next(iter(old.dataset(train.head(20))))
+    found, expected = new.model(batch), old.model(batch)
+    assert {"guidance", "understanding", "next_action"} <= expected.keys()
+    for head in old.loss:
+        np.testing.assert_allclose(found[head], expected[head], atol=1e-4, err_msg=head)
+
+
 @pytest.mark.parametrize("form", ["model", "export"])
 def test_format_1_splits_at_sentence_ends_and_cannot_guess_roles(saved, form):
     tagger = Tagger.load(saved / "default" / form)
@@ -146,8 +159,9 @@ def test_format_1_splits_at_sentence_ends_and_cannot_guess_roles(saved, form):
 
 
 @pytest.mark.parametrize("form", ["model", "export"])
-def test_format_2_cuts_guesses_and_recognises_dialogues_as_it_did(saved, form):
-    folder = saved / "format_2"
+@pytest.mark.parametrize("name", ["format_2", "format_3"])
+def test_it_cuts_guesses_and_recognises_dialogues_as_it_did(saved, name, form):
+    folder = saved / name
     tagger, answers = Tagger.load(folder / form), recorded(folder)
     tagged = tagger.predict(table(folder / "turns.csv"), split=True, guess_roles=True)
     expected = pd.DataFrame(answers["turns"])
