@@ -1,4 +1,4 @@
-"""The papers' models, as rows of settings for the one model builder."""
+"""The papers' models, as rows of settings for the network in `model/papers.py`."""
 
 from typing import Any
 
