@@ -67,7 +67,7 @@ def test_a_role_has_no_row_for_a_label_that_it_cannot_have_unless_a_coder_gave_i
 def test_the_methods_have_the_analysiss_own_figures_and_cite_what_they_use(analysis):
     paragraph, _, *works = analysis.methods.splitlines()
     kappa = analysis.agreement["kappa"][0]
-    for words in ("1,200 rows of talk in 60 dialogues", "of 300 coded rows", f"kappa {kappa:.2f}"):
+    for words in ("1,200 rows of talk in 60 dialogues", "of 300 coded rows", f"1960) {kappa:.2f}"):
         assert words in paragraph
     assert [x.partition(",")[0] for x in works] == ["Angelopoulos", "Chi", "Cohen", "Fay"]
     unchecked, whole = (MODEL.analyse(x[:100]).methods for x in (UNCODED, TRUTH))

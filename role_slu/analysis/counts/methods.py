@@ -65,8 +65,8 @@ def _model(manifest: Manifest) -> str:
     details = [f"on {_many(training['labelled'], 'coded row')}"] if "labelled" in training else []
     details += [f"with version {training['version']}"] if "version" in training else []
     return (
-        "The others were labelled by its neural model, which is based on the speaker-role model "
-        "(Chi et al., 2017)" + (f" and was trained {' '.join(details)}." if details else ".")
+        "The others were labelled by role-slu's neural model, which is based on the speaker-role "
+        "model (Chi et al., 2017)" + (f" and was trained {' '.join(details)}." if details else ".")
     )
 
 
@@ -101,14 +101,14 @@ def _agreement(agreement: pd.DataFrame, manifest: Manifest) -> str:
             figure += f" and kappa {x.kappa:z.2f}"
         if not np.isnan(x.kappa_low):
             figure += f" (95% interval {x.kappa_low:z.2f} to {x.kappa_high:z.2f})"
-        column = f" for the column {isolated(x.group)}" * (len(cells) > 1)
+        column = f" for the column “{isolated(x.group)}”" * (len(cells) > 1)
         figures.append(f"{figure}{column}, on {_many(x.rows, 'row')}")
     where = "On coded rows that it was not trained on"
     if (cells["source"] == "training").any():
         where = "On the rows that validated its training"
         where += ", given the true labels of earlier rows" * manifest.config.reads_labels
-    cited = " (Cohen, 1960)" * bool(cells["kappa"].notna().any())
-    return f"{where}, the model's agreement with the coders{cited} was {'; '.join(figures)}."
+    listed = "; ".join(figures).replace("and kappa", "and kappa (Cohen, 1960)", 1)
+    return f"{where}, the model's agreement with the coders was {listed}."
 
 
 def _estimator(totals: pd.DataFrame, has_intervals: bool) -> str:
@@ -133,7 +133,7 @@ def _comparison(by: pd.Series, has_sample: bool) -> str:
         "1979)."
     )
     return (
-        f"The dialogues were compared in {_many(by.nunique(), 'group')} by {isolated(by.name)}."
+        f"The dialogues were compared in {_many(by.nunique(), 'group')} by “{isolated(by.name)}”."
         + pooling * has_sample
         + " The groups' intervals include the variation between dialogues. A difference in a "
         "code's share was called significant only after Bonferroni's correction."

@@ -83,8 +83,8 @@ def warnings(analysis: Findings) -> list[str]:
     if skipped := sum(draw.skipped for draw in sample.draws):
         found.append(
             f"The coder passed over {skipped:,} row(s) of the random sample. They may have any "
-            "label, so every interval is wider, and a label that is hard to code may be "
-            "underestimated. Give each of them its likeliest label."
+            "label, so every interval is wider. A label that is hard to code may be "
+            "underestimated, and the agreement overestimated. Give each its likeliest label."
         )
     if (left_out := ~tally.uses.any(axis=1)).any():
         roles = [tally.roles[x] for x in np.unique(tally.utterances["role"][left_out])]
