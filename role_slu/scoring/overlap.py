@@ -68,11 +68,6 @@ def recognise(corpus: Corpus, trained_on: Collection[str]) -> np.ndarray:
     return found | np.isin(_draw_hashes(corpus), stored)
 
 
-def keys_in(tables: Iterable[Corpus], trained_on: Collection[str]) -> set[str]:
-    """The keys of the dialogues in which anything is recognised."""
-    return {key for table in tables for key in table.key[recognise(table, trained_on)]}
-
-
 def _pair_hashes(corpus: Corpus, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A hash of each of these utterances (bool) with the one before it, and whether that pair is
     telling: it is long, and no other is the same."""

@@ -8,7 +8,7 @@ from role_slu.saving.manifest import Manifest
 from role_slu.scoring import AnswerKey, Predictions
 from role_slu.scoring.intervals import paired_interval
 from role_slu.scoring.metrics import f1_of
-from role_slu.scoring.overlap import keys_in
+from role_slu.scoring.overlap import recognise
 from role_slu.training.fitting import Fitted
 from role_slu.transcripts import Corpus, Schema
 
@@ -28,8 +28,9 @@ def compare(
         network, old: The other model's.
     """
     held = fitted.held
+    learned = {x for table in tables for x in _places(table.take(recognise(table, old.trained_on)))}
     # Rows that were picked for the old model's doubt would flatter the new one.
-    fresh = held.scorable & ~np.isin(held.key, list(keys_in(tables, old.trained_on)))
+    fresh = held.scorable & np.array([place not in learned for place in _places(held)], bool)
     if fitted.predictions is None or not fresh.any():
         return "no validation row is new to both. To compare them, give new rows with --valid."
     if {group.name for group in old.schema.groups} != {group.name for group in schema.groups}:
@@ -50,6 +51,11 @@ def compare(
         f"F1 is {100 * f1_of(after.sum(axis=0)):.1f}, and was {100 * f1_of(before.sum(axis=0)):.1f}"
         f"{marks}, on {fresh.sum():,} validation rows that are new to both: {verdict}."
     )
+
+
+def _places(corpus: Corpus) -> list[tuple[str, int]]:
+    """Each utterance's dialogue and row, which stand-ins don't change."""
+    return list(zip(corpus.key, corpus.row.tolist(), strict=True))
 
 
 def _counts(held: Corpus, schema: Schema, said: Predictions, rows: np.ndarray) -> np.ndarray:

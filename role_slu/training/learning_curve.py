@@ -30,7 +30,8 @@ def learning_curve(
     """`answer` trains and validates a model on its first corpus alone, and tags the second."""
     folds = [Fold(held)] if held is not None else enough_folds(corpus, config.seed, ENOUGH)
     held = end_to_end([fold.valid for fold in folds])
-    if recognise(held, trained_on).any():
+    scored = held.scorable if held.scorable.any() else held.learnable
+    if recognise(held, trained_on)[scored].any():
         raise InputError(
             "The model to start from was trained on dialogues that the learning curve would score. "
             "Give other ones with --valid, or train afresh without --init-from."
