@@ -43,8 +43,9 @@ class StretchModel(keras.Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "StretchModel":
-        """`Bidirectional` copies its layer, and `load_model` remembers what was copied by `id`. If
-        that were freed meanwhile, a later branch could get its id, and so its parts."""
+        """A user's layer may make a `Bidirectional`, which copies its argument. `load_model`
+        remembers what was copied by `id`, so if that were freed, a later branch could get its id
+        and so its parts. Nothing of the kind is freed while garbage collection is off."""
         collecting = gc.isenabled()
         gc.disable()
         try:

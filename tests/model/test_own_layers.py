@@ -22,7 +22,7 @@ from tiny_models import (
 )
 
 from role_slu import Config, InputError, Tagger
-from role_slu.layers import BidirectionalLSTM, OwnHistory, TimeDecayAttention
+from role_slu.layers import BidirectionalLSTM, OwnHistory, StretchModel, TimeDecayAttention
 from role_slu.model.network import Given
 from role_slu.training.design import Design
 from role_slu.training.transfer import Source
@@ -149,17 +149,31 @@ def test_it_says_which_layers_lose_the_base_s_weights(caplog):
         assert np.array_equal(ours, theirs) == bool(kept)
 
 
-def test_stock_bidirectional_branches_are_not_mixed_up_when_they_are_loaded(tmp_path):
-    frame = FRAME.assign(speaker=np.resize(list("abcdefgh"), len(FRAME)))
-    tagger = built({"history": lambda: Bidirectional(GRU(2))}, frame)
-    folder, thresholds = tagger.save(tmp_path / "model"), gc.get_threshold()
-    gc.set_threshold(50, 1, 1)
-    try:
-        loaded = Tagger.load(folder)
-    finally:
-        gc.set_threshold(*thresholds)
+@keras.saving.register_keras_serializable(package="own_layers_test")
+class MakesItsOwnGru(keras.layers.Layer):
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        if gc.isenabled():  # as Python may at any moment
+            gc.collect(1)
+        self.gru = Bidirectional(GRU(1))
+
+    def build(self, shape):
+        self.gru.build(shape)
+
+    def call(self, steps):
+        return self.gru(steps)
+
+    def compute_output_shape(self, shape):
+        return shape[0], 2
+
+
+def test_branches_that_make_a_bidirectional_are_not_mixed_up_when_they_are_loaded(tmp_path):
+    steps = keras.Input((2, 1))
+    model = StretchModel(steps, [MakesItsOwnGru()(steps) for _ in range(12)])
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
     assert gc.isenabled()
-    for found, expected in zip(loaded.model.weights, tagger.model.weights, strict=True):
+    for found, expected in zip(loaded.weights, model.weights, strict=True):
         assert_same(found, expected)
 
 
