@@ -124,6 +124,7 @@ def test_a_label_that_the_coder_always_skips_is_still_inside_its_interval():
     thank = overall(analysis, "thank")
     assert thank["low"] < thank["estimate"] < true["thank"] < thank["high"]
     assert not analysis.ratios["high"][0] < true["thank"] / true["ask"]
+    assert analysis.agreement["kappa_low"].isna().all()
     assert re.match(r"The coder passed over \d+ row", analysis.notes[0])
 
 

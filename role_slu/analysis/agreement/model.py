@@ -25,7 +25,7 @@ from role_slu.transcripts.codebook import Codebook
 ALL = "(all)"
 WHOLLY_CODED = 0.8  # of a dialogue's rows. In one with fewer, the coder may have chosen which.
 POOR_KAPPA = 0.4  # below which Fleiss (1981) calls agreement poor
-FEWEST_FOR_ICC = 30  # dialogues, with which it is within 0.2 of the truth 95 times in 100
+FEWEST_FOR_ICC = 30  # dialogues; docs/analysis.md gives its error with fewer
 SIZES = ("rows", "coders", "model", "both")
 MEASURES = ("agreement", "f1", "kappa", "alpha")
 COLUMNS = [

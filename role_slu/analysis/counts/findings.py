@@ -12,7 +12,7 @@ from role_slu.analysis.counts import labels, transitions
 from role_slu.analysis.counts.methods import methods
 from role_slu.analysis.counts.naming import beside
 from role_slu.analysis.counts.ratios import Ratio, ratios_table
-from role_slu.analysis.counts.sample import Sample
+from role_slu.analysis.counts.sample import MOST_MISSING, Sample
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import ratio
 from role_slu.saving.manifest import Manifest
@@ -116,7 +116,10 @@ class Findings:
     def _own_agreement(self) -> pd.DataFrame:
         said = self.tally.utterances
         unseen = ~(said["picked"] | said["trained"]).to_numpy()
-        return agreement.agreement_table(self.tally, unseen, self.sample.weights())
+        table = agreement.agreement_table(self.tally, unseen, self.sample.weights())
+        if self.sample.skipped > MOST_MISSING:  # they are the hard rows, so the others flatter it
+            table[table.filter(regex="_(low|high)$").columns] = np.nan
+        return table
 
     @cached_property
     def _recorded(self) -> pd.DataFrame:

@@ -54,7 +54,7 @@ def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd
     cases = list(_by_role(sample, with_all=False))
     # Bonferroni's count. A parent of a single label has that label's figures.
     repeats = np.bincount(tally.parent[tally.parent >= 0], minlength=len(tally.labels)) == 1
-    looked_at = sum(np.count_nonzero(~repeats[labels]) for _, labels, _ in cases)
+    looked_at = sum(int((~repeats[labels]).sum()) for _, labels, _ in cases)
     looked_at = max(looked_at, 1) * (len(members) if len(members) > 2 else 1)
     for role, labels, whole in cases:
         estimates, names = estimator.estimates(whole, group), label_columns(tally, labels)

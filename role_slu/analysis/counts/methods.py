@@ -71,9 +71,9 @@ def _model(manifest: Manifest) -> str:
 
 
 def _draws(sample: Sample) -> str:
-    coded, sentences = sample.tally.coded.any(axis=1), []
+    sentences = []
     for draw in sample.draws:
-        rows = _many(coded[draw.rows.index].sum(), "coded row")
+        rows = _many(sample.tally.coded[draw.rows.index].any(axis=1).sum(), "coded row")
         if draw.by_review:
             sentences.append(
                 f"A random sample of {rows} was drawn with known probabilities, in "
@@ -82,7 +82,7 @@ def _draws(sample: Sample) -> str:
             )
         elif len(draw.rows):
             sentences.append(f"We took {rows}, which we had chosen at random, as a sample.")
-    if skipped := sum(draw.skipped for draw in sample.draws):
+    if skipped := sample.skipped:
         sentences.append(
             f"The coder left {_many(skipped, 'sampled row')} unanswered, and the intervals allow "
             "for any labels on them."
@@ -140,5 +140,5 @@ def _comparison(by: pd.Series, has_sample: bool) -> str:
     )
 
 
-def _many(number: int, noun: str) -> str:
+def _many(number: int | np.integer, noun: str) -> str:
     return f"{number:,} {noun}" + "s" * int(number != 1)

@@ -82,7 +82,7 @@ def ratios_table(sample: Sample, quality: pd.DataFrame, ratios: Sequence[Ratio])
         # A part of a whole is estimated as odds, of the part against the rest.
         sums = np.column_stack([sides[:, 0], sides[:, 1] - is_share * sides[:, 0]])
         labels = sides.any(axis=1)
-        can_have = tally.possible[:, labels].any(axis=1)[tally.utterances["role"]]
+        can_have = tally.possible[:, labels].sum(axis=1)[tally.utterances["role"]] > 0
         whole = estimator.fitted(sample.evidence(sparse.csr_array(sums), can_have), (1, -1))
         (totals,) = estimator.estimates(whole, np.zeros(len(tally.dialogues), int))
         found = _interval(whole, is_share, across_dialogues=False)
@@ -92,7 +92,8 @@ def ratios_table(sample: Sample, quality: pd.DataFrame, ratios: Sequence[Ratio])
         above, below = _sides(whole.now.unchecked.T, is_share)
         exact = np.where(whole.now.uncoded == 0, ratio(above, below), np.nan)
         figures = above, below, ratio(above, below), exact, exact
-        each = {"ratio": name, "level": "dialogue", **dict(zip(FIGURES, figures, strict=True))}
+        each: dict[str, object] = {"ratio": name, "level": "dialogue"}
+        each |= zip(FIGURES, figures, strict=True)
         each |= dict.fromkeys(DIFFERENCES * (by is not None), np.nan)
         each |= {"icc": quality["icc"][labels].min(skipna=False), "poor": False}
         each_dialogue = beside(tally, np.arange(len(above)), each)

@@ -11,7 +11,7 @@ from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import sum_by
 from role_slu.analysis.review.random_sample import was_coded
 
-MOST_DELETED = 2  # rows, which is about as many unseen errors as an interval allows for
+MOST_MISSING = 2  # rows, which is about as many unseen errors as an interval allows for
 COLUMNS = {"draw": int, "run": int, "chance": float}
 
 
@@ -61,6 +61,11 @@ class Sample:
         """How many rows of the sample are coded."""
         return int(self.tally.coded[np.unique(self.drawn["utterance"])].any(axis=1).sum())
 
+    @property
+    def skipped(self) -> int:
+        """How many rows of the sample the coder passed over."""
+        return sum(draw.skipped for draw in self.draws)
+
     def weights(self) -> np.ndarray:
         """For each utterance, how many it stands for, over the sample's mean; 0 if not drawn."""
         weights = np.zeros(len(self.tally.dialogue))
@@ -79,8 +84,8 @@ class Sample:
         tally, size = self.tally, len(self.tally.dialogues)
         groups = np.unique(tally.group_of[sums.nonzero()[0]])
         uses = tally.uses[:, groups]
-        counted = uses.any(axis=1) & rows
-        coded = counted & (tally.coded[:, groups] | ~uses).all(axis=1)
+        counted = np.asarray(uses.any(axis=1) & rows)
+        coded = counted & np.asarray((tally.coded[:, groups] | ~uses).all(axis=1))
 
         def summed(known: np.ndarray) -> Sums:
             unknown = counted * 1.0 - known
@@ -123,7 +128,7 @@ def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> D
 
     # Runs come in random order, so a coder may stop at any point, which skips nothing.
     reached = rows[rows["number"].between(rows["number"][done].min(), rows["number"][done].max())]
-    if (deleted := np.ptp(reached["number"]) + 1 - len(reached)) > MOST_DELETED:
+    if (deleted := np.ptp(reached["number"]) + 1 - len(reached)) > MOST_MISSING:
         return (
             f"{name}: {deleted:,} others were deleted from the workbook, and may be unlike them. "
             "The same `review` command writes those rows again. Code them, and give both workbooks."

@@ -80,7 +80,7 @@ def warnings(analysis: Findings) -> list[str]:
             "They rest mostly on the model, and are not for publishing. They are those of "
             f"{some_of(lacking, 6)}. {HOW_TO_SAMPLE}"
         )
-    if skipped := sum(draw.skipped for draw in sample.draws):
+    if skipped := sample.skipped:
         found.append(
             f"The coder passed over {skipped:,} row(s) of the random sample. They may have any "
             "label, so every interval is wider. A label that is hard to code may be "

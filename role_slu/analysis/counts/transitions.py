@@ -97,11 +97,13 @@ def _figures(sample: Sample, pairs: _Pairs) -> pd.DataFrame:
     common = margins * next_margins / len(firsts) * is_coded.mean() >= FEWEST
     if common.any():
         then = _cells(tally, pairs, sample.later) if sample.later.any() else now
-        sums = [
+        at_present, at_draw = [
             Sums(np.array([uncoded]), x[:, common].reshape(1, -1), y[:, common].reshape(1, -1))
             for x, y, uncoded in (now, then)
         ]
-        evidence = Evidence(np.array([len(firsts)]), *sums, *_drawn_pairs(sample, pairs, common))
+        drawn, skipped, truth, scores = _drawn_pairs(sample, pairs, common)
+        rows = np.array([len(firsts)])
+        evidence = Evidence(rows, at_present, at_draw, drawn, skipped, truth, scores)
         evidence = estimator.fitted(evidence, ODDS_RATIO)
         found = estimator.product(evidence, ODDS_RATIO, chance=True)
         odds_ratio[common], low[common], high[common] = found.value, found.low, found.high

@@ -85,7 +85,8 @@ def was_coded(record: str, dialogue: np.ndarray, hashes: np.ndarray) -> np.ndarr
         found = np.frombuffer(b64decode(record.removeprefix(RECORD)), FINGERPRINT)
     except ValueError:
         return np.zeros(len(dialogue), bool)
-    return np.isin(_fingerprints(dialogue, hashes), found).any(axis=0)
+    of_dialogue, of_row = _fingerprints(dialogue, hashes)
+    return np.isin(of_dialogue, found) | np.isin(of_row, found)
 
 
 def _fingerprints(dialogue: np.ndarray, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
