@@ -69,7 +69,7 @@ def test_odds_ratios_come_from_the_coders_and_not_from_the_models_habits():
     truth = simulated(150, shares=(0.45, 0.45, 0.1), believed=(0.45, 0.45, 0.1))
     scores = MODEL.predict(MODEL.parsed(truth)).understanding.scores
     scores[1:, 1] *= np.exp(6 * scores[:-1, 0] - 3)
-    truth["text"] = ["{} {} {}".format(*(100 * x / x.sum())) for x in scores]
+    truth["text"] = ["{:.3f} {:.3f} {:.3f} said".format(*(100 * x / x.sum())) for x in scores]
     table = truth.assign(labels="")
     sheet = coded(MODEL.review(table, 600, random=True), truth)
     pair = "from_role == 'agent' and from_label == 'ask' and to_label == 'tell'"
