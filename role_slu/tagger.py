@@ -251,7 +251,9 @@ class Tagger:
 
         if earlier and config.keep_labels:
             schema = with_earlier_names(schema, earlier.manifest.schema, corpus, config)
-        schema = with_usable_features(schema, corpus, config, earlier and earlier.manifest.schema)
+        schema = with_usable_features(
+            schema, corpus, config, earlier.manifest.schema if earlier else None
+        )
         schema = with_codebook_roles(schema, corpus, config)
         design = Design.of(self._layers, self._source(), earlier._source() if earlier else None)
         return Job(config, corpus, valid, schema, earlier._loaded() if earlier else None, design)

@@ -7,8 +7,6 @@
 The equation numbers are those of Chi et al., IJCNLP 2017, whose own network is in `papers.py`.
 """
 
-from functools import partial
-
 from keras.layers import Concatenate, Dense
 
 from role_slu.config import Config
@@ -16,7 +14,6 @@ from role_slu.layers import (
     DenseWithDropout,
     HistoryMatch,
     LabelHead,
-    SelectRows,
     SpeakerRole,
     StretchModel,
     UtteranceVector,
@@ -28,6 +25,7 @@ from role_slu.model.network import (
     NAME,
     VOTES,
     Given,
+    current_rows,
     decode,
     encode_sentences,
     keras_inputs,
@@ -43,7 +41,7 @@ def default_network(config: Config, schema: Schema, given: Given) -> StretchMode
     """The network of `context="dense"`, from raw text to chosen labels."""
     inputs, outputs = keras_inputs(config, schema), {}
     n_roles, n_logits = len(schema.roles), logit_count(label_groups(schema))
-    current = partial(SelectRows(name="current"), rows=inputs["rows"])  # picks the rows to tag
+    current = current_rows(inputs)
     role = SpeakerRole(roles=n_roles, people=schema.people, name="role")(inputs["speaker"])
     own_role = current(role)
 

@@ -147,7 +147,7 @@ def branches(config: Config, schema: Schema) -> list[Branch]:
             Branch("same_role", "same role", "same"),
             Branch("other_roles", "other roles", "other"),
         ]
-    selects = ("same", "other") if schema.people else range(len(schema.roles))
+    selects: list[int | str] = ["same", "other"] if schema.people else [*range(len(schema.roles))]
     names = [re.sub(r"[^a-z0-9]+", "_", caseless(role)).strip("_") for role in schema.roles]
     if "" in names or len(set(names)) < len(names):
         names = [f"{name}_{number}".strip("_") for number, name in enumerate(names)]

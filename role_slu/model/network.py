@@ -71,6 +71,12 @@ def keras_inputs(config: Config, schema: Schema) -> Tensors:
     }
 
 
+def current_rows(inputs: Tensors) -> Select:
+    """A function that picks, from a tensor with an entry for each utterance, the rows to tag."""
+    select = layers.SelectRows(name="current")
+    return lambda values: select(values, inputs["rows"])
+
+
 def read_words(config: Config, given: Given, text: KerasTensor) -> Words:
     if given.transformer:
         ids, lengths = given.tokenizer(text)

@@ -10,17 +10,16 @@ cross-entropy, is in `training/loss.py`. The attention of Chen et al., ASRU 2017
 `history.py`.
 """
 
-from functools import partial
-
 from keras.layers import Concatenate, Dense, Dropout
 
 from role_slu.config import Config
-from role_slu.layers import BlstmEncoder, LabelHead, SelectRows, SpeakerRole, StretchModel
+from role_slu.layers import BlstmEncoder, LabelHead, SpeakerRole, StretchModel
 from role_slu.layers.groups import logit_count
 from role_slu.model.history import role_branches
 from role_slu.model.network import (
     NAME,
     Given,
+    current_rows,
     decode,
     encode_sentences,
     keras_inputs,
@@ -36,7 +35,7 @@ def papers_network(config: Config, schema: Schema, given: Given) -> StretchModel
     """The network of `context="blstm"`, from raw text to chosen labels."""
     inputs, outputs = keras_inputs(config, schema), {}
     n_roles, n_logits = len(schema.roles), logit_count(label_groups(schema))
-    current = partial(SelectRows(name="current"), rows=inputs["rows"])  # picks the rows to tag
+    current = current_rows(inputs)
     role = SpeakerRole(roles=n_roles, people=schema.people, name="role")(inputs["speaker"])
     own_role = current(role)
     words = read_words(config, given, inputs["text"])

@@ -31,7 +31,7 @@ def with_model(model: Any, held: keras.Model, contents: Contents) -> tuple[Keras
             "keep a layer's weights, have your clone_function return the layer itself."
         )
     config, schema = contents.manifest.config, contents.manifest.schema
-    unscored = {"history": {}, "validation": None}
+    unscored: dict[str, Any] = {"history": {}, "validation": None}
     manifest = replace(
         contents.manifest,
         decay=decay_curves(model, config, schema),
@@ -47,8 +47,10 @@ def with_model(model: Any, held: keras.Model, contents: Contents) -> tuple[Keras
 def _keep_counts(held: keras.Model, model: keras.Model) -> None:
     """A clone's layers lose what was counted in the training text, and no training restores it."""
     before = {layer.name: layer for layer in held.layers}
-    for layer in (x for x in model.layers if type(x) is type(before.get(x.name))):
-        old = before[layer.name]
+    for layer in model.layers:
+        old = before.get(layer.name)
+        if old is None or type(old) is not type(layer):
+            continue
         if layer.name == "familiarity":
             ours, theirs = layer.table, old.table
         elif isinstance(layer, WeightedNgrams):
@@ -60,6 +62,6 @@ def _keep_counts(held: keras.Model, model: keras.Model) -> None:
 
 
 def _kept(layer: keras.Layer, held: keras.Model) -> bool:
-    old = next((x.get_weights() for x in held.layers if x.name == layer.name), [])
+    old: list = next((x.get_weights() for x in held.layers if x.name == layer.name), [])
     new = layer.get_weights()
     return len(old) == len(new) and all(map(np.array_equal, old, new))

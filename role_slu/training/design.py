@@ -68,7 +68,7 @@ class Design:
                     "change and assign that model."
                 )
             warn(f"The graph of the model to start from {differs}. Our own network is trained.")
-        makers = {key: partial(_made, key, make) for key, make in self.layers.items()}
+        makers: Makers = {key: partial(_made, key, make) for key, make in self.layers.items()}
         if not (own := {**self.earlier_layers, **makers}):
             return _our_network(config, schema, given)
         with reported_as("The network can't be built with your layers."):
