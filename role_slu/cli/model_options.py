@@ -34,7 +34,8 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--teacher",
         metavar="NAME",
-        help="the BERT model that helps to label uncoded rows, or none (default: auto, a MiniLM)",
+        help="what labels the uncoded rows: a role-slu model, a BERT model, or none (default: "
+        "auto, a MiniLM)",
     )
     add("--epochs", type=int, metavar="N", help="run N passes and keep the best (default: by size)")
     add("--seed", type=int, metavar="N", help="default: 0")

@@ -1,13 +1,12 @@
 """Runs a network, or its export, over a corpus."""
 
-import os
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from role_slu.model.dialogues import Batch, Dialogues
+from role_slu.plumbing.backend import side_by_side
 from role_slu.plumbing.console import warn
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
@@ -16,7 +15,6 @@ from role_slu.transcripts import Corpus, Schema
 if TYPE_CHECKING:
     from role_slu.inference.keras_network import KerasNetwork
 
-MOST_THREADS = 8
 DECISIONS = ("scores", "chosen", "confidence")
 ANSWERS = (*DECISIONS, *(f"next_{name}" for name in DECISIONS), "attention", "known")
 
@@ -63,11 +61,7 @@ def run(
 
     first, *others = dialogues.in_batches(np.arange(len(dialogues)) if rows is None else rows)
     results = [tag(first)]  # alone, because it may trace the graph
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
-    try:
-        results += pool.map(tag, others)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    results += side_by_side(tag, others)
     return {name: np.concatenate([result[name] for result in results]) for name in results[0]}
 
 

@@ -18,6 +18,10 @@ class CharacterNgrams(keras.layers.Layer):
     word has at least one, even "".
     """
 
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.supports_jit = False  # XLA has no string operations
+
     def call(self, words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         spaced = tf.strings.join([" ", tf.strings.substr(words, 0, MOST_BYTES), " "])
         ends, points = tf.raw_ops.UnicodeDecode(

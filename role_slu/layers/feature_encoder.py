@@ -39,6 +39,7 @@ class FeatureEncoder(keras.layers.Layer):
 
     def __init__(self, columns: Sequence[Mapping[str, Any]], **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.supports_jit = False  # XLA has no string operations
         self._columns = lambda: list(columns)  # Keras would track each list inside them
         self.tables = [_table(x["categories"]) if x.get("categories") else None for x in columns]
         self.size = sum(1 + len(x["categories"]) if "categories" in x else 2 for x in columns)

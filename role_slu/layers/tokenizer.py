@@ -55,6 +55,7 @@ class Tokenizer(keras.layers.Layer):
 
     def __init__(self, vocabulary: Sequence[str], normalise: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.supports_jit = False  # XLA has no string operations
         self._words, self.normalise = tf.constant(list(vocabulary), tf.string), normalise
         self.size = len(vocabulary) + FIRST_WORD
         ids = {word: number for number, word in enumerate(vocabulary, FIRST_WORD)} | {"": END}

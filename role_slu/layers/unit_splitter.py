@@ -70,6 +70,7 @@ class UnitSplitter(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        self.supports_jit = False  # XLA has no string operations
         self.tokenizer, self.words = tokenizer, words
         self.buckets, self.size, self.filters = buckets, size, filters
         shapes = {

@@ -29,6 +29,7 @@ class WeightedNgrams(keras.layers.Layer):
 
     def __init__(self, units: int, buckets: int = 2**17, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.supports_jit = False  # XLA has no string operations
         self.units, self.buckets = units, buckets
 
     def build(self, lengths_shape: tuple) -> None:

@@ -63,6 +63,7 @@ class WordPiece(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        self.supports_jit = False  # XLA has no string operations
         ids = {token: index for index, token in enumerate(vocabulary) if index}
         if missing := [token for token in (UNKNOWN, START, END) if token not in ids]:
             raise ValueError(f"The vocabulary lacks {' and '.join(missing)} after its padding.")

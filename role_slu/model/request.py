@@ -48,6 +48,7 @@ class RequestReader(keras.layers.Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        self.supports_jit = False  # XLA has no string operations
         settings = {"window": window, "roles": list(roles), "others": others}
         settings |= {"speakers": speakers, "labels": labels, "separator": separator}
         settings["numbers"] = list(numbers)

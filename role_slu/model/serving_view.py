@@ -61,6 +61,7 @@ class LabelNames(keras.layers.Layer):
 
     def __init__(self, groups: Sequence[Sequence[str]], separator: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        self.supports_jit = False  # XLA has no string operations
         self.groups, self.separator = [list(labels) for labels in groups], separator
 
     def call(self, chosen: tf.Tensor, next_chosen: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -5,7 +5,7 @@ import logging
 import sys
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, ProgressColumn, TextColumn, TimeElapsedColumn
 
 
 class _StandardError(logging.Handler):
@@ -44,14 +44,17 @@ def print_any_text() -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
-def progress_bar(show: bool = True) -> Progress:
-    """A bar that is drawn only on a terminal, and vanishes when done."""
+def progress_bar(show: bool = True, figure: ProgressColumn | None = None) -> Progress:
+    """A bar that is drawn only on a terminal, and vanishes when done.
+
+    Beside it are the time that has passed, and a `figure`: by default, the count so far.
+    """
     console = Console(stderr=True)
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
-        TextColumn("{task.completed:,.0f}"),
         TimeElapsedColumn(),
+        figure or TextColumn("{task.completed:,.0f}"),
         console=console,
         transient=True,
         redirect_stdout=False,

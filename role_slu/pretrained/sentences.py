@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
+from role_slu.plumbing.backend import side_by_side
 from role_slu.pretrained.checkpoint import Checkpoint
 from role_slu.pretrained.transformer import load_encoder
 
@@ -33,9 +34,15 @@ def sentence_vectors(
         return tf.concat([vectors[depth] for depth in depths], axis=1)
 
     lengths = np.array([len(ids) for ids in pieces], np.int32)
-    vectors = np.zeros((len(distinct), len(depths) * encoder.hidden), np.float32)
-    for rows in np.array_split(np.argsort(lengths), len(distinct) // BATCH + 1):
+
+    def encode_batch(rows: np.ndarray) -> np.ndarray:
         ids = np.searchsorted(tokens, np.concatenate([pieces[row] for row in rows]))
-        vectors[rows] = encode(ids.astype(np.int32), lengths[rows])
+        return graph(tf.constant(ids, tf.int32), tf.constant(lengths[rows])).numpy()
+
+    graph = encode.get_concrete_function()
+    vectors = np.zeros((len(distinct), len(depths) * encoder.hidden), np.float32)
+    batches = np.array_split(np.argsort(lengths), len(distinct) // BATCH + 1)
+    for rows, encoded in zip(batches, side_by_side(encode_batch, batches), strict=True):
+        vectors[rows] = encoded
         advance(int(times[rows].sum()))
     return vectors[places]

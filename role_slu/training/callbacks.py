@@ -1,12 +1,10 @@
-"""What `Tagger.fit` adds to `model.fit`: a falling rate, the choice of an epoch, and progress."""
+"""What `Tagger.fit` adds to `model.fit`: a falling rate, and the choice of an epoch."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 
 import keras
 import numpy as np
-
-from role_slu.plumbing.console import note, progress_bar
 
 WARM_UP = 0.05
 
@@ -59,32 +57,3 @@ class KeepBest(keras.callbacks.Callback):
             self.history.setdefault(name, []).append(float(value))
         if self.epoch == epoch + 1:
             self.weights = self.model.get_weights()
-
-
-class ShowProgress(keras.callbacks.Callback):
-    """A bar while an epoch runs, and a line when it ends, both on standard error."""
-
-    def __init__(self, uses_labels: bool) -> None:
-        super().__init__()
-        self.mark = " (with true history labels)" if uses_labels else ""
-
-    def on_epoch_begin(self, epoch: int, logs: dict | None = None) -> None:
-        self.title = f"Epoch {epoch + 1}/{self.params['epochs']}"
-        self.bar = progress_bar()
-        self.task = self.bar.add_task(self.title, total=self.params["steps"])
-        self.bar.start()
-
-    def on_train_batch_end(self, batch: int, logs: dict | None = None) -> None:
-        self.bar.update(self.task, completed=batch + 1)
-
-    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
-        self.close()
-        line = f"{self.title}: loss {logs['loss']:.3f}"
-        if "val_f1" in logs:
-            line += f", validation F1 {100 * logs['val_f1']:.1f}{self.mark}"
-        note(line)
-
-    def close(self) -> None:
-        """Gives the terminal its cursor back."""
-        if hasattr(self, "bar"):
-            self.bar.stop()

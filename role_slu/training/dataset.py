@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from role_slu.config import Config
 from role_slu.layers.groups import UNKNOWN
@@ -69,6 +70,11 @@ class Taught:
 
     rows: np.ndarray
     targets: np.ndarray
+
+    def without(self, hidden: ArrayLike, dialogues: Dialogues) -> "Taught":
+        """Without the corpus's utterances that will validate the student."""
+        shown = ~np.isin(dialogues.order[self.rows], hidden)
+        return Taught(self.rows[shown], self.targets[shown])
 
 
 class Examples:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,17 +17,16 @@ from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Outputs
 from role_slu.model.dialogues import Dialogues
-from role_slu.plumbing.console import note
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import Predictions
 from role_slu.training.backup import Backup
 from role_slu.training.calibration import TRUSTED_ROWS, standard_error
-from role_slu.training.callbacks import Anneal, KeepBest, ShowProgress, best_epoch
+from role_slu.training.callbacks import Anneal, KeepBest, best_epoch
 from role_slu.training.dataset import MOST_TAUGHT, Examples, Schedule, Taught
 from role_slu.training.folds import Fold, end_to_end, enough, merged
 from role_slu.training.identity import run_id
-from role_slu.training.start import compile_model
-from role_slu.training.teacher import training_rows
+from role_slu.training.progress import CountSteps, Progress, ShowEpochs
+from role_slu.training.teacher import READING_COST, Teacher, rows_to_teach, training_rows
 from role_slu.training.validation import Validator
 from role_slu.training.votes import set_votes
 from role_slu.transcripts import Corpus, Schema
@@ -53,22 +51,6 @@ def calibrated(network: KerasNetwork, valid: Corpus, manifest: Manifest) -> Fitt
     history = {name: list(map(float, values)) for name, values in logs.items()}
     predictions = validator.calibrate(validator.logits())
     return Fitted([Fold(valid)], valid, predictions, history, len(history.get("loss", ())))
-
-
-def on_one_device(network: KerasNetwork, config: Config, schema: Schema) -> KerasNetwork:
-    """A model that was trained on several devices, as an ordinary one."""
-    if not isinstance(network.model.distribute_strategy, tf.distribute.MirroredStrategy):
-        return network
-    plain = type(network.model).from_config(network.model.get_config())
-    plain.set_weights(network.model.get_weights())
-    compile_model(plain, config, schema)
-    return KerasNetwork(plain, config, schema)
-
-
-def default_strategy() -> tf.distribute.Strategy:
-    if not tf.distribute.has_strategy() and len(tf.config.list_logical_devices("GPU")) > 1:
-        return tf.distribute.MirroredStrategy()
-    return tf.distribute.get_strategy()
 
 
 @dataclass(frozen=True)
@@ -104,11 +86,17 @@ class Fitting:
         folds: list[Fold],
         config: Config,
         schema: Schema,
-        quiet: bool,
+        progress: Progress,
     ) -> None:
         self.network, self.model, self.train, self.folds = network, network.model, train, folds
-        self.config, self.schema, self.quiet = config, schema, quiet
-        self.dialogues, self.teacher = training_rows(train, config, schema, quiet)
+        self.config, self.schema, self.progress = config, schema, progress
+        self.coded, self.uncoded = int(train.labelled.sum()), rows_to_teach(train, config, schema)
+        self.crossed = [fold for fold in folds if len(fold.hidden)]
+        reading = READING_COST * (self.coded + self.uncoded) if self.uncoded else 0
+        progress.expect(reading + self._work_of(models=len(self.crossed) + 1))
+        self.dialogues, self.teacher = training_rows(train, config, schema, progress)
+        if not self.teacher:
+            self.uncoded = 0
         self.replicas = self.model.distribute_strategy.num_replicas_in_sync
         self.peak = float(self.model.optimizer.learning_rate.numpy())
         with self.model.distribute_strategy.scope():
@@ -124,7 +112,7 @@ class Fitting:
         inherited: Sequence[np.ndarray] = (),
     ) -> Fitted:
         """`inherited` are the weights of the model that it started from, which a backup knows."""
-        trials = self._cross_validate() if any(len(x.hidden) for x in self.folds) else []
+        trials = self._cross_validate() if self.crossed else []
         config, folds = self.config, [trial.fold for trial in trials] or self.folds
         held, validator = self.train.take(np.arange(0)), None
         if folds:
@@ -137,6 +125,8 @@ class Fitting:
             return validator.scores(validator.outputs()) if validator else {}
 
         best = KeepBest(scores, self._margin(folds))
+        self.progress.expect(self._work_of(models=1))
+        self.progress.begin("Training the final model" if trials else "Training")
         taught = self._taught(self.dialogues)
         own: list[Callback] = [best]
         done = 0
@@ -145,10 +135,8 @@ class Fitting:
             keeper = Backup(backup, run, self.model, best)
             own.append(keeper)
             done = keeper.restore() if resume else 0
-        with closing(ShowProgress(config.reads_labels)) as progress:
-            if not self.quiet:
-                own.append(progress)
-            self._fit(self.dialogues, taught, [*own, *callbacks], done)
+        own.append(ShowEpochs(self.progress, config.reads_labels))
+        self._fit(self.dialogues, taught, [*own, *callbacks], done)
         if not all(np.isfinite(weight).all() for weight in best.weights):
             raise InputError(
                 "Training diverged: the weights are not finite. Lower `learning_rate`."
@@ -160,6 +148,14 @@ class Fitting:
         kept = zip(*(trial.logits[best.epoch - 1] for trial in trials), strict=True)
         logits = [merged(list(parts)) for parts in kept] or validator.logits()
         return Fitted(folds, held, validator.calibrate(logits), best.history, best.epoch)
+
+    def _rows_in_a_pass(self, taught: bool) -> int:
+        return self.coded + (min(self.uncoded, MOST_TAUGHT) if taught else 0)
+
+    def _work_of(self, models: int) -> int:
+        """For `Progress`. Where there is a teacher, each model follows one of the coded rows."""
+        sizes = {self._rows_in_a_pass(taught=False), self._rows_in_a_pass(taught=True)}
+        return models * sum(rows * Schedule.of(self.config, rows).epochs for rows in sizes)
 
     @property
     def _shapes(self) -> np.ndarray:
@@ -177,10 +173,11 @@ class Fitting:
         trials: list[Trial] = []
         choice = None
         for number, fold in enumerate(self.folds, 1):
+            title = f"Fold {number}/{len(self.folds)}"
+            self.progress.expect(self._work_of(models=len(self.folds) - len(trials) + 1))
+            self.progress.begin(title)
             trials.append(self._try(fold))
-            if not self.quiet:
-                f1 = trials[-1].scores[-1]["val_f1"]
-                note(f"Fold {number}/{len(self.folds)}: F1 {100 * f1:.1f}")
+            self.progress.say(f"{title}: F1 {100 * trials[-1].scores[-1]['val_f1']:.1f}")
             tried = self.folds[:number]
             earlier, choice = choice, best_epoch(_mean_scores(trials), self._margin(tried))
             if choice == earlier and enough([x.valid for x in tried], ENOUGH_TO_STOP):
@@ -202,12 +199,12 @@ class Fitting:
     def _taught(self, dialogues: Dialogues, hidden: ArrayLike = ()) -> Taught | None:
         """The teacher's targets. Its model is neither validated nor calibrated, so that it knows
         only the labels in `dialogues`. The model is left as it began."""
-        if not self.teacher:
-            return None
-        self._fit(dialogues, None, [])
-        taught = self.teacher.label(self.network, dialogues, hidden)
-        self._restart()
-        return taught
+        taught = self.teacher
+        if isinstance(taught, Teacher):
+            self._fit(dialogues, None, [])
+            taught = taught.label(self.network, dialogues)
+            self._restart()
+        return taught.without(hidden, dialogues) if taught else None
 
     def _restart(self) -> None:
         for variable, value in zip(self.state, self.start, strict=True):
@@ -217,9 +214,7 @@ class Fitting:
         self, dialogues: Dialogues, taught: Taught | None, callbacks: list[Callback], done: int = 0
     ) -> None:
         """Every fold has the final model's epochs, so that they can choose among them."""
-        config, rows = self.config, int(self.train.labelled.sum())
-        if taught and self.teacher:
-            rows += min(len(self.teacher.rows), MOST_TAUGHT)
+        config, rows = self.config, self._rows_in_a_pass(taught is not None)
         schedule = Schedule.of(config, rows, self.replicas)
         set_votes(self.model, dialogues, self.schema)
         examples = Examples(self.model, self.model.loss, dialogues, config, self.schema, taught)
@@ -233,7 +228,7 @@ class Fitting:
             "epochs": schedule.epochs,
             "steps_per_epoch": steps,
             "verbose": 0,
-            "callbacks": callbacks,
+            "callbacks": [*callbacks, CountSteps(self.progress, rows * schedule.epochs)],
         }
         if self.replicas == 1:
             _make_metrics(self.model, examples)

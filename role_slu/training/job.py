@@ -25,13 +25,16 @@ from role_slu.training.comparison import compare
 from role_slu.training.cross_validation import CrossValidation, cross_validate
 from role_slu.training.dataset import Examples, Schedule
 from role_slu.training.design import Design
-from role_slu.training.fitting import Fitted, Fitting, calibrated, default_strategy, on_one_device
+from role_slu.training.devices import default_strategy, device_name, on_one_device
+from role_slu.training.fitting import Fitted, Fitting, calibrated
 from role_slu.training.folds import choose_folds
 from role_slu.training.learning_curve import learning_curve
 from role_slu.training.loss import losses
+from role_slu.training.progress import Progress
 from role_slu.training.records import new_contents, with_validation
 from role_slu.training.start import new_model
-from role_slu.training.teacher import advice, training_rows, with_fewer_uncoded
+from role_slu.training.teacher import Teacher, advice, training_rows, with_fewer_uncoded
+from role_slu.training.trained_teacher import TEACHER_SAW_THEM, learned_by_teacher
 from role_slu.training.transfer import Source
 from role_slu.training.vocabulary import public_words
 from role_slu.training.votes import set_votes
@@ -73,7 +76,7 @@ class Job:
         private = job._with_stand_ins(checked=True)
         if not quiet and (message := advice(job.train, self.config, self.schema)):
             note(message)
-        learned = recognise(job.train, self._inherited)
+        learned = recognise(job.train, (*self._inherited, *self._teacher_learned))
         network, train, fitted = private._fit_network(learned, quiet=quiet, **options)
         tables = [x for x in (job.train, job.valid) if x is not None]
         for name, old in {"started from": self.earlier, "replaces": replaces}.items():
@@ -91,8 +94,13 @@ class Job:
         """Without the validation rows that this model, or the earlier one, is trained on."""
         if self.valid is None:
             return self
+        self._require_new_to_teacher(self.valid)
         valid = _without_training_rows(self.valid, (*self._inherited, *remember(self.train)))
         return replace(self, valid=valid)
+
+    def _require_new_to_teacher(self, scored: Corpus) -> None:
+        if (recognise(scored, self._teacher_learned) & scored.labelled).any():
+            raise InputError(TEACHER_SAW_THEM)
 
     def _with_stand_ins(self, checked: bool = False) -> "Job":
         """Without private numbers and words. Whatever ends up in a model must read only this.
@@ -133,11 +141,17 @@ class Job:
         """
         config, schema = self.config, self.schema
         train, folds = choose_folds(self.train, self.valid, config, schema, quiet, learned)
-        with (strategy or default_strategy()).scope():
+        if not folds and self._teacher_learned:
+            raise InputError(TEACHER_SAW_THEM)
+        strategy = strategy or default_strategy()
+        if not quiet:
+            note(f"Training on {device_name(strategy)}.")
+        with strategy.scope():
             network = replace(self, train=train)._network()
         inherited = self.earlier[0].in_keras().model.get_weights() if self.earlier else ()
-        fitting = Fitting(network, train, folds, config, schema, quiet)
-        fitted = fitting.run(inherited=inherited, **options)
+        with Progress(quiet) as progress:
+            fitting = Fitting(network, train, folds, config, schema, progress)
+            fitted = fitting.run(inherited=inherited, **options)
         return on_one_device(network, config, schema), train, fitted
 
     def cross_validate(self, frame: pd.DataFrame, folds: int, quiet: bool) -> CrossValidation:
@@ -158,6 +172,7 @@ class Job:
         self, train: Corpus, scored: Corpus, valid: Corpus | None = None, quiet: bool = True
     ) -> Predictions:
         """Tags `scored` with a model of `train`, which is validated only once, to save time."""
+        self._require_new_to_teacher(scored)
         config = replace(self.config, cross_validate=False)
         train = with_fewer_uncoded(train, config.seed)
         job = replace(self, config=config, train=train, valid=valid)
@@ -167,6 +182,10 @@ class Job:
     @property
     def _earlier_contents(self) -> Contents | None:
         return self.earlier[1] if self.earlier else None
+
+    @property
+    def _teacher_learned(self) -> tuple[str, ...]:
+        return learned_by_teacher(self.config)
 
     @property
     def _inherited(self) -> tuple[str, ...]:
@@ -196,10 +215,11 @@ def table_dataset(trained: Trained, corpus: Corpus, training: bool, teach: bool)
     corpus = with_fewer_uncoded(corpus, config.seed)
     corpus = with_stand_ins(corpus, None, public_words(model), config.rare_words).train
     config = config if teach else replace(config, teacher="none")
-    dialogues, teacher = training_rows(corpus, config, schema, quiet=False)
+    with Progress(quiet=False) as progress:
+        dialogues, teacher = training_rows(corpus, config, schema, progress)
     if message := advice(corpus, config, schema):
         note(message)
-    taught = teacher.label(network, dialogues) if teacher else None
+    taught = teacher.label(network, dialogues) if isinstance(teacher, Teacher) else teacher
     examples = Examples(model, heads, dialogues, config, schema, taught)
     return examples.shuffled(Schedule.of(config, examples.rows_in_a_pass))
 

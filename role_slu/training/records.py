@@ -20,6 +20,7 @@ from role_slu.scoring import AboutModel, Answers, Baselines, Predictions, evalua
 from role_slu.scoring.baselines import describe
 from role_slu.training.fitting import Fitted
 from role_slu.training.folds import Fold, out_of_fold
+from role_slu.training.trained_teacher import learned_by_teacher
 from role_slu.transcripts import Corpus
 from role_slu.turns.roles.model import RoleModel
 from role_slu.turns.units.learning import fit_splitter
@@ -47,7 +48,7 @@ def new_contents(
         "history": {},
         "validation": None,
     }
-    trained_on, splitter = remember(as_said), {}
+    trained_on, splitter = (*learned_by_teacher(config), *remember(as_said)), {}
     roles = None if schema.people else RoleModel.fit(train, schema)
     if earlier:
         training["labelled"] += earlier.manifest.training["labelled"]

@@ -32,6 +32,11 @@ BASE_RATE, LOWEST_RATE = 0.5, 0.1  # of inherited weights, as shares of the usua
 def new_model(
     config: Config, schema: Schema, train: Corpus, earlier: Source | None, design: Design
 ) -> keras.Model:
+    if (policy := keras.config.dtype_policy().name) != "float32":
+        raise InputError(
+            f"Keras's dtype policy is {policy}, and role-slu's layers work only in float32. Call "
+            'keras.config.set_dtype_policy("float32") first.'
+        )
     keras.utils.set_random_seed(config.seed)
     if earlier and earlier.config.encoder != config.encoder:
         raise InputError(

@@ -5,7 +5,6 @@ docs/model.md gives the method. A teacher's labels are only ever a dataset's tar
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit, log_softmax, logit, softmax
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
@@ -20,16 +19,19 @@ from role_slu.layers.groups import UNKNOWN, spans
 from role_slu.layers.label_votes import with_votes
 from role_slu.model.dialogues import Dialogues
 from role_slu.model.network import PATHS, VOTES, label_groups
-from role_slu.plumbing.console import note, progress_bar
+from role_slu.plumbing.console import note
 from role_slu.pretrained.checkpoint import Checkpoint
 from role_slu.pretrained.sentences import sentence_vectors
 from role_slu.training.dataset import Taught, targets_of
+from role_slu.training.progress import Progress
+from role_slu.training.trained_teacher import TrainedTeacher
 from role_slu.training.vocabulary import Words
 from role_slu.transcripts import Corpus, Schema
 
-ADVICE = "Give --teacher the name or folder of a BERT or DistilBERT model, or `none`."
+ADVICE = "Give --teacher a role-slu model, the name or folder of a BERT model, or `none`."
 FEWEST_UNCODED, MOST_UNCODED, MOST_CODED = 300, 8000, 5000
 MOST_READ = 20_000  # rows of wholly uncoded dialogues, which also teach words and roles
+READING_COST = 15  # a transformer reads a row in the time that we train on so many
 NEIGHBOURS = 50  # uncoded rows that are drawn together, so that they share their history
 
 PREVIOUS, NEXT, SPEAKER = 0.4, 0.3, 0.5  # as features, beside the utterance's own 1
@@ -50,21 +52,18 @@ class Teacher:
         gaps: np.ndarray,
         config: Config,
         schema: Schema,
-        quiet: bool,
+        progress: Progress,
     ) -> None:
         """`gaps`, bool `[utterances, groups]`, are the cells to fill in."""
         self.config, self.schema = config, schema
         self.rows = np.flatnonzero(gaps.any(axis=1))
         self.gaps, self.coded = gaps[self.rows], np.flatnonzero(dialogues.known.any(axis=1))
-        features = _features(checkpoint, dialogues, np.append(self.coded, self.rows), quiet)
+        features = _features(checkpoint, dialogues, np.append(self.coded, self.rows), progress)
         likeness = rbf_kernel(features, features[: len(self.coded)], gamma=GAMMA)
         self.among_coded, self.to_coded = np.split(likeness, [len(self.coded)])
 
-    def label(self, network: KerasNetwork, dialogues: Dialogues, hidden: ArrayLike = ()) -> Taught:
-        """Targets from the labels that `dialogues` has now, and from `network`, trained on them.
-
-        `hidden` are the corpus's utterances that will validate the student. They get none.
-        """
+    def label(self, network: KerasNetwork, dialogues: Dialogues) -> Taught:
+        """Targets from the labels that `dialogues` has now, and from `network`, trained on them."""
         outputs = run(network.tag_rows, dialogues, self.config.reach, (*PATHS, VOTES), self.rows)
         paths = np.stack([outputs[name] for name in PATHS if name in outputs], axis=-1)
         own = paths @ first_shares(paths.shape[-1])
@@ -81,8 +80,7 @@ class Teacher:
             part, exclusive = span.labels, span.kind == "one"
             chances = self._chances(coded[:, part], own[:, part], exclusive, votes)
             targets[wanted, span.labels] = chances[wanted]
-        shown = ~np.isin(dialogues.order[self.rows], hidden)
-        return Taught(self.rows[shown], targets[shown])
+        return Taught(self.rows, targets)
 
     def _chances(
         self, coded: np.ndarray, own: np.ndarray, exclusive: bool, votes: np.ndarray | None = None
@@ -107,12 +105,15 @@ class Teacher:
 
 
 def training_rows(
-    corpus: Corpus, config: Config, schema: Schema, quiet: bool
-) -> tuple[Dialogues, Teacher | None]:
-    """The utterances that training reads, and the teacher of the uncoded ones, if it has one."""
+    corpus: Corpus, config: Config, schema: Schema, progress: Progress
+) -> tuple[Dialogues, Teacher | Taught | None]:
+    """The utterances that training reads, and the teacher of the uncoded ones, if it has one.
+
+    A trained model teaches the same whatever the student has learned, so its targets are given.
+    """
     dialogues = Dialogues.of(corpus, schema)
     coded = np.asarray(dialogues.known.any(axis=1))
-    if config.teacher != "none" and 0 < wanted_rows(corpus) <= _gaps(corpus, schema).any(1).sum():
+    if count := rows_to_teach(corpus, config, schema):
         gaps = _drawn(_gaps(corpus, schema), config.seed)
         # The teacher also reads the utterance after each one.
         wanted = coded | gaps[dialogues.order].any(axis=1)
@@ -121,16 +122,24 @@ def training_rows(
         source = config.teacher
         if source == "auto":
             source = ENGLISH if Words.of(corpus).are_english() else MULTILINGUAL
-        if not quiet:
-            note(f"{source} helps to label {gaps.any(axis=1).sum():,} uncoded rows.")
+        progress.say(f"{source} helps to label {count:,} uncoded rows.")
+        progress.begin("The teacher is reading")
+        if trained := TrainedTeacher.of(config):
+            return read, trained.label(corpus, read, gaps[read.order], schema)
         try:
             checkpoint = Checkpoint(source, ADVICE)
-            return read, Teacher(checkpoint, read, gaps[read.order], config, schema, quiet)
+            return read, Teacher(checkpoint, read, gaps[read.order], config, schema, progress)
         except InputError as error:
             if config.teacher != "auto":
                 raise
             note(f"Training on the coded rows alone, since there is no teacher. {error}")
     return dialogues.around(coded, config.reach + 1), None
+
+
+def rows_to_teach(corpus: Corpus, config: Config, schema: Schema) -> int:
+    """How many uncoded rows the teacher labels: none, if they are too few to be worth its time."""
+    uncoded = int(_gaps(corpus, schema).any(axis=1).sum())
+    return min(uncoded, MOST_UNCODED) if 0 < _wanted_rows(corpus, config) <= uncoded else 0
 
 
 def with_fewer_uncoded(corpus: Corpus, seed: int) -> Corpus:
@@ -140,19 +149,22 @@ def with_fewer_uncoded(corpus: Corpus, seed: int) -> Corpus:
     return corpus.take(np.delete(np.arange(len(corpus)), surplus)) if len(surplus) else corpus
 
 
-def wanted_rows(corpus: Corpus) -> int:
-    """How many uncoded rows make a teacher worth its time; 0 if the coded ones are too many."""
+def _wanted_rows(corpus: Corpus, config: Config) -> int:
+    """How many uncoded rows make the teacher worth its time; 0 if no number would."""
     coded = int(corpus.labelled.sum())
-    return max(FEWEST_UNCODED, coded // 2) if coded <= MOST_CODED else 0
+    if TrainedTeacher.of(config):
+        return 1
+    return 0 if config.teacher == "none" or coded > MOST_CODED else max(FEWEST_UNCODED, coded // 2)
 
 
 def advice(corpus: Corpus, config: Config, schema: Schema) -> str | None:
     """What to say where a teacher would help, but has too few rows to label."""
-    if config.teacher == "none" or _gaps(corpus, schema).any(axis=1).sum() >= wanted_rows(corpus):
+    wanted = _wanted_rows(corpus, config)
+    if not wanted or rows_to_teach(corpus, config, schema):
         return None
     return (
         "Uncoded conversations of the same kind would improve this model. Add them as more files, "
-        f"with no label column: at least {wanted_rows(corpus):,} rows, and best several thousand."
+        f"with no label column: at least {wanted:,} row(s), and best several thousand."
     )
 
 
@@ -175,15 +187,16 @@ def _shuffled(groups: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _features(
-    checkpoint: Checkpoint, dialogues: Dialogues, rows: np.ndarray, quiet: bool
+    checkpoint: Checkpoint, dialogues: Dialogues, rows: np.ndarray, progress: Progress
 ) -> np.ndarray:
     """For each of `rows`: its vector and speaker, and those of the utterances before and after."""
     follows = np.append(dialogues.turn > 0, False)
     neighbours = [rows, rows - follows[rows], rows + follows[rows + 1]]
     read, places = np.unique(neighbours, return_inverse=True)
-    with progress_bar(not quiet) as bar:
-        task = bar.add_task("The teacher is reading", total=len(read))
-        vectors = sentence_vectors(checkpoint, dialogues.text[read], lambda n: bar.advance(task, n))
+    each = READING_COST * len(rows) / len(read)
+    vectors = sentence_vectors(
+        checkpoint, dialogues.text[read], lambda n: progress.advance(each * n)
+    )
     vectors = scale(vectors.astype(np.float64)).astype(np.float32) / vectors.shape[1] ** 0.5
     speakers = dialogues.role[read, None] == np.unique(dialogues.role)
     weights, present = (1.0, PREVIOUS, NEXT), (rows >= 0, follows[rows], follows[rows + 1])

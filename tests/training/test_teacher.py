@@ -12,13 +12,15 @@ from tiny_models import (
     briefly_trained,
     eagerly,
     same_weights,
+    shaken,
     transcript,
     untrained,
 )
 
 from role_slu import Config, InputError, Tagger
 from role_slu.layers.groups import UNKNOWN
-from role_slu.training.teacher import MOST_UNCODED, Teacher
+from role_slu.training.dataset import Taught
+from role_slu.training.teacher import MOST_UNCODED
 
 CODED, VALID = transcript(8), transcript(20, seed=1)
 TRUTH = transcript(26, seed=2).assign(dialogue_id=lambda x: "new " + x["dialogue_id"].astype(str))
@@ -88,15 +90,15 @@ def test_no_fold_s_labels_reach_the_model_that_it_validates(bert):
     """With the labels of the first fold changed, its model must answer just as before."""
 
     def first_fold(frame):
-        given, label = [], Teacher.label
+        given, without = [], Taught.without
 
-        def watched(self, network, dialogues, hidden=()):
-            given.append((hidden, label(self, network, dialogues, hidden)))
+        def watched(self, hidden, dialogues):
+            given.append((hidden, without(self, hidden, dialogues)))
             raise KeyboardInterrupt
 
         config = Config(**QUICK | {"teacher": bert, "labels": ["length"], "cross_validate": True})
         with eagerly(), pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(Teacher, "label", watched)
+            patch.setattr(Taught, "without", watched)
             Tagger(config).fit(frame, quiet=True)
         return given[0]
 
@@ -146,3 +148,29 @@ def test_without_a_network_the_default_trains_on_and_a_named_teacher_stops(monke
 def test_presets_have_no_teacher():
     assert Config().teacher == "auto"
     assert Config(preset="nl-role").teacher == "none"
+
+
+@pytest.fixture(scope="module")
+def trained_teacher(tmp_path_factory):
+    return shaken(untrained(CODED, labels=GROUPS)).save(tmp_path_factory.mktemp("t") / "teacher")
+
+
+def test_a_trained_model_s_probabilities_become_the_targets(trained_teacher):
+    frame = pd.concat([CODED, TRUTH.head(20).drop(columns=list(GROUPS))], ignore_index=True)
+    settings = {"teacher": str(trained_teacher), "labels": GROUPS[::-1], "rare_words": "keep"}
+    student = untrained(frame, **QUICK | settings)
+    text = max(set(frame["text"][len(CODED) :]) - set(CODED["text"]), key=len)
+    said = Tagger.load(trained_teacher).predict(frame, scores=True).set_index("text").loc[text]
+    names = [f"score_{g.name}_{x}" for g in student.manifest.schema.groups for x in g.labels]
+    np.testing.assert_allclose(taught(student, frame)[text], said[names].astype(float), atol=1e-4)
+
+
+def test_rows_that_a_trained_teacher_learned_never_score_its_student(trained_teacher):
+    config = Config(**QUICK | {"teacher": str(trained_teacher), "labels": GROUPS})
+    other = VALID.assign(dialogue_id="other " + VALID["dialogue_id"])
+    for frame, valid in ((BOTH, None), (other, CODED)):
+        with pytest.raises(InputError, match="teacher was trained on the rows"):
+            Tagger(config).fit(frame, valid, quiet=True)
+    with eagerly():
+        student = Tagger(config).fit(other.head(60), TRUTH, quiet=True)
+    assert student.evaluate(CODED).to_dict()["dialogues_seen_in_training"]
