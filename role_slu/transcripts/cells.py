@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 # Added to a table that was read from several files or sheets, so that rows keep their file.
 FILE_COLUMN = "transcript_file"
+EXACT = 1e16  # a larger float has lost its last digits
 
 
 def cell_text(value: Any, separator: str = ";") -> str:
@@ -28,22 +29,14 @@ def cell_text(value: Any, separator: str = ";") -> str:
         return separator.join(sorted(map(cell_text, value)))
     if isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False, default=_plain)
-    if (
-        isinstance(value, float | np.floating)
-        and float(value).is_integer()
-        and abs(float(value)) < 1e16
-    ):
-        return str(int(value))
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value)) if abs(float(value)) < EXACT else str(value)
     if pd.isna(value):
         return ""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if (
-        isinstance(value, datetime.datetime)
-        and value.time() == datetime.time()
-        and not value.tzinfo
-    ):
-        return value.date().isoformat()
+    if isinstance(value, datetime.datetime) and not value.tzinfo:
+        return value.date().isoformat() if value.time() == datetime.time() else str(value)
     if isinstance(value, datetime.timedelta) and value >= datetime.timedelta():
         hours, rest = divmod(pd.Timedelta(value).to_pytimedelta(), datetime.timedelta(hours=1))
         return f"{hours}{str(rest)[1:]}"

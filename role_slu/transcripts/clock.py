@@ -29,7 +29,7 @@ def seconds(text: str) -> float | None:
         return None
     days, first, others, fraction, half = clock.group("days", "first", "others", "fraction", "half")
     if half:
-        first = int(first) % 12 + 12 * (half in "pP")
+        first = int(first) % 12 + (12 if half in "pP" else 0)
     if others.count(":") == 1:
         first, others = (first, f"{others}:00") if half else (0, f":{first}{others}")
     fraction = (fraction or "").replace(",", ".")

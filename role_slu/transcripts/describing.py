@@ -55,7 +55,8 @@ def describe_files(
     try:
         frame, report = described()
     except InputError as error:
-        if not sum(collection.parse_each() for collection in collections):
+        found_bad = [collection.parse_each() for collection in collections]
+        if not any(found_bad):
             faults = (x for collection in collections for x in by_cause(collection.faults))
             raise InputError("\n".join(dict.fromkeys([*faults, *str(error).split("\n")]))) from None
         frame, report = described()

@@ -11,6 +11,14 @@ from role_slu.transcripts.corpus import Corpus, answered
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.role_limits import Kind, RoleLimits, learn_limits
 
+# How often a role fills a column, as a share of how often the column's main role does.
+SELDOM = 0.1
+SELDOM_IF_FEW = 0.25  # for a role with no more than FEW_LABELS in it
+HARDLY_EVER = 0.05
+HARDLY_EVER_IF_SPARSE = 0.01  # where an empty cell says that no label applies
+FEW_LABELS = 2
+FAR_MORE = 4  # times as many labels
+
 
 @dataclass(frozen=True)
 class Group:
@@ -35,7 +43,8 @@ def learn_groups(
     """`role` is each utterance's, or -1 where the speaker is unnamed."""
     filled = {name: cells.astype(bool) for name, cells in corpus.labels.items()}
     used_by = {name: _users(corpus, name, filled, role, n_roles, layout) for name in filled}
-    used = {name: np.append(roles, True)[role] for name, roles in used_by.items()}
+    # An unnamed speaker may use any column.
+    used = {name: (role < 0) | roles[role] for name, roles in used_by.items()}
     groups = []
     for name, cells in corpus.labels.items():
         if not filled[name].any():
@@ -44,14 +53,13 @@ def learn_groups(
                 "Fill it in, or leave it out of --labels."
             )
         answers = set(cells[used[name]]) - {None}
-        sizes = set(map(len, answers))
+        kind = _column_kind(set(map(len, answers)))
         own = filled[name] & used[name]
         others = (filled[other] & used[other] for other in filled if other != name)
-        kind: Kind = "any" if 0 in sizes else "one" if sizes == {1} else "some"
         coded = answered(cells) & used[name]
         group = Group(
             name=name,
-            labels=tuple(sorted({label for answer in answers for label in answer}, key=caseless)),
+            labels=tuple(sorted(set().union(*answers), key=caseless)),
             kind=kind,
             used_by=tuple(used_by[name].tolist()),
             optional=any(_alternatives(own, other, role, n_roles) for other in others),
@@ -59,6 +67,12 @@ def learn_groups(
         )
         groups.append(group)
     return tuple(groups)
+
+
+def _column_kind(labels_per_row: set[int]) -> Kind:
+    if 0 in labels_per_row:
+        return "any"
+    return "one" if labels_per_row == {1} else "some"
 
 
 def count_labels(cells: np.ndarray) -> Counter[str]:
@@ -77,33 +91,43 @@ def _users(
     n_roles: int,
     layout: Layout,
 ) -> np.ndarray:
-    """The roles that really use a column, unlike those whose few labels in it are slips."""
-    filled, others = columns[name], [rows for other, rows in columns.items() if other != name]
+    """The roles that really use a column, unlike those whose few labels in it are slips.
+
+    A role's labels are slips if it seldom fills this column and far more often fills another.
+    They are also slips if it hardly ever fills this column, even in the dialogues where it does.
+    Both rates are compared with that of the role with the most labels here.
+    """
+    filled = columns[name]
     count = _by_role(filled, role, n_roles)
     if not count.any():  # only unnamed speakers fill it
         return np.ones(n_roles, bool)
 
-    def share(part: np.ndarray) -> np.ndarray:
-        """Of each role's rows in the parts that were coded. A review codes single rows."""
+    def rate_within(part: np.ndarray) -> np.ndarray:
+        """The share of each role's rows that fill the column, in the parts that were coded."""
         coded = np.isin(part, part[filled & ~corpus.reviewed])
-        coded = np.where(corpus.reviewed, corpus.labelled, coded)
+        coded = np.where(corpus.reviewed, corpus.labelled, coded)  # a review codes single rows
         return count / np.maximum(_by_role(coded, role, n_roles), 1)
 
-    rate = share(corpus.dialogue)
-    usual = rate[count.argmax()]
-    elsewhere = np.max([0 * count, *(_by_role(x, role, n_roles) for x in others)], axis=0)
-    slipped = (rate <= usual * np.where(count <= 2, 0.25, 0.1)) & (elsewhere >= 4 * count)
+    rate = rate_within(corpus.dialogue)
+    main_rate = rate[count.argmax()]
+    is_seldom = rate <= main_rate * np.where(count <= FEW_LABELS, SELDOM_IF_FEW, SELDOM)
+    has_own_column = np.zeros(n_roles, bool)
+    for other in columns.keys() - {name}:
+        has_own_column |= _by_role(columns[other], role, n_roles) >= FAR_MORE * count
 
-    # A role with no other column may have been coded in a few dialogues only, but there in full.
-    own_rate = share(corpus.dialogue * (n_roles + 1) + role)
-    slipped |= own_rate <= usual * (0.01 if layout.empty_labels == "none" else 0.05)
-    return (count > 0) & ~slipped
+    # A role may have been coded in a few dialogues only, but there in full.
+    role_in_dialogue = corpus.dialogue * (n_roles + 1) + role
+    least = HARDLY_EVER_IF_SPARSE if layout.empty_labels == "none" else HARDLY_EVER
+    is_hardly_ever = rate_within(role_in_dialogue) <= main_rate * least
+
+    are_slips = (is_seldom & has_own_column) | is_hardly_ever
+    return (count > 0) & ~are_slips
 
 
 def _alternatives(one: np.ndarray, other: np.ndarray, role: np.ndarray, n_roles: int) -> bool:
     """Whether some role fills both columns, but hardly ever on the same row."""
     ones, others, both = (_by_role(rows, role, n_roles) for rows in (one, other, one & other))
-    return bool((both < 0.1 * np.minimum(ones, others)).any())
+    return bool((both < SELDOM * np.minimum(ones, others)).any())
 
 
 def _by_role(rows: np.ndarray, role: np.ndarray, n_roles: int) -> np.ndarray:

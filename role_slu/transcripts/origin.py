@@ -43,6 +43,8 @@ class Origin(dict):
     # Rows, columns and a checksum. The files and lines hold while those columns are unchanged.
     content: tuple[int, int, int] = field(compare=False)
     rows: np.ndarray | None = field(compare=False, default=None)  # each row's place in the runs
+    # The dialogue's key at each of those places, by which a later `pd.concat` is noticed.
+    dialogues: pd.Categorical | None = field(compare=False, default=None)
 
     def __deepcopy__(self, _: object) -> Self:
         return self  # pandas would copy it at every step
@@ -94,9 +96,18 @@ def files_of(frame: pd.DataFrame) -> list[str]:
     return [] if (origin := _current(frame)) is None else origin.files
 
 
-def rows_read(frame: pd.DataFrame) -> int:
-    """How many rows a table had when it was read. Of joined tables, that is the first one's."""
-    return len(frame) if (origin := _origin(frame)) is None else origin.content[0]
+def with_dialogues(frame: pd.DataFrame, keys: pd.Categorical | None) -> pd.DataFrame:
+    """A table that has just been read and given its options, with each row's dialogue noted."""
+    origin = replace(frame.attrs["role_slu"], content=_content(frame), dialogues=keys)
+    frame.attrs = {"role_slu": origin}
+    return frame
+
+
+def dialogues_read(frame: pd.DataFrame) -> pd.Categorical | None:
+    """The dialogue of each row that `read_transcripts` gave. Of joined tables, the first one's."""
+    if (origin := _origin(frame)) is None or origin.dialogues is None:
+        return None
+    return origin.dialogues if origin.rows is None else origin.dialogues[origin.rows]
 
 
 def name_of(frame: pd.DataFrame) -> str:

@@ -21,13 +21,8 @@ DRAWN_FROM = "review_drawn_from"  # how many uncoded rows the table had
 CODED_BEFORE = "review_coded"  # which rows were coded already; only on the first that is drawn
 HIDDEN = (FILE, PLACE, HASH, STATUS, SPLIT, DRAW, NUMBER, CHANCE, DRAWN_FROM, CODED_BEFORE)
 COLUMNS = (RUN, TASK, *HIDDEN)
-NUMBERS = {
-    PLACE: 2**31,
-    RUN: 2**31,
-    NUMBER: 2**31,
-    DRAWN_FROM: 2**31,
-    CHANCE: 1,
-}  # and their limits
+# The columns of numbers, and their limits.
+NUMBERS = {PLACE: 2**31, RUN: 2**31, NUMBER: 2**31, DRAWN_FROM: 2**31, CHANCE: 1}
 
 # Before a label group's name. These columns are for people, and are never read.
 CURRENT, SUGGESTED = "current_", "suggested_"

@@ -43,17 +43,18 @@ def kind_of(cells: np.ndarray) -> Kind:
     """How many labels these labelled cells have, apart from a slip or two."""
     sizes = np.fromiter(map(len, cells), int, len(cells))
     slips = min(MOST_SLIPS, SLIP_SHARE * len(cells))
-    return widest(
-        "up_to_one" if (sizes == 0).sum() > slips else "one",
-        "some" if (sizes > 1).sum() > slips else "one",
-    )
+    may_have_several = (sizes > 1).sum() > slips
+    if (sizes == 0).sum() > slips:
+        return "any" if may_have_several else "up_to_one"
+    return "some" if may_have_several else "one"
 
 
 def widest(one: Kind, other: Kind) -> Kind:
     """The strictest kind that allows the cells of both."""
-    if one in ("one", other):
-        return other
-    return one if other == "one" else "any"
+    wider = {one, other} - {"one"}
+    if len(wider) > 1:
+        return "any"
+    return wider.pop() if wider else "one"
 
 
 def _ruled_out(

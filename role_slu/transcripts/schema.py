@@ -32,9 +32,8 @@ class Schema:
     @classmethod
     def learn(cls, corpus: Corpus, layout: Layout) -> "Schema":
         names = tuple(sorted(set(corpus.speaker) - {""}, key=caseless))
-        # Where nobody is named, there are no roles to learn.
-        people = layout.speakers == "people" or not names
-        people |= layout.speakers != "roles" and len(names) > MAX_ROLES
+        are_many = len(names) > MAX_ROLES and layout.speakers != "roles"
+        people = layout.speakers == "people" or are_many or not names
         if not people and len(names) > MAX_FORCED_ROLES:
             raise InputError(
                 f"Found {len(names):,} roles ({listing(names, 5)}), and the limit is "
@@ -43,7 +42,9 @@ class Schema:
         if people:  # everyone counts as one role while learning, and may use every group
             role = np.zeros(len(corpus), np.int64)
             groups = learn_groups(corpus, role, 1, layout)
-            groups = tuple(replace(x, used_by=(True, True), limits=x.limits * 2) for x in groups)
+            groups = tuple(
+                replace(x, used_by=(True, True), limits=(*x.limits, *x.limits)) for x in groups
+            )
             return cls(PEOPLE, True, groups, learn_features(corpus, groups, layout))
         role = cls(names, False, ()).speaker_ids(corpus)
         groups = learn_groups(corpus, role, len(names), layout)
@@ -56,9 +57,9 @@ class Schema:
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
         groups = []
         for group in saved["groups"]:
-            limits = [RoleLimits(x["kind"], tuple(x["ruled_out"])) for x in group.get("limits", ())]
-            lists = {"labels": group["labels"], "used_by": group["used_by"], "limits": limits}
-            groups.append(Group(**group | {name: tuple(x) for name, x in lists.items()}))
+            limits = (RoleLimits(x["kind"], tuple(x["ruled_out"])) for x in group.get("limits", ()))
+            tuples = {name: tuple(group[name]) for name in ("labels", "used_by")}
+            groups.append(Group(**group | tuples | {"limits": tuple(limits)}))
         features = tuple(map(Feature.from_dict, saved.get("features", ())))
         return cls(tuple(saved["roles"]), saved["people"], tuple(groups), features)
 
@@ -75,7 +76,7 @@ class Schema:
 
     @property
     def n_labels(self) -> int:
-        return sum(len(group.labels) for group in self.groups)
+        return len(self.labels)
 
     @property
     def possible(self) -> np.ndarray:
@@ -136,12 +137,14 @@ class Schema:
         for number, (group, span) in enumerate(zip(self.groups, self.slices, strict=True)):
             columns = {name_key(label): column for column, label in enumerate(group.labels)}
             codes, cells = distinct(corpus.labels[group.name])
+            # A row for each distinct cell, and an empty last one for roles without this group.
             rows = np.zeros((len(cells) + 1, len(group.labels)), bool)
             for row, cell in zip(rows, cells, strict=False):
                 row[[columns[key] for key in map(name_key, cell or ()) if key in columns]] = True
             targets[:, span] = rows[np.where(uses[:, number], codes, -1)]
             known[:, number] = np.array([cell is not None for cell in cells], bool)[codes]
         known &= uses
+        # Where rows fill one column or another, an answer in one says that the others are empty.
         optional = np.array([group.optional for group in self.groups], bool)
         known |= known[:, optional].any(axis=1, keepdims=True) & optional & uses
         return targets, known
@@ -152,9 +155,7 @@ class Schema:
         for group, used in zip(self.groups, self.uses(corpus).T, strict=True):
             seen = set(map(name_key, group.labels))
             counts = count_labels(corpus.labels[group.name][used])
-            unseen[group.name] = Counter(
-                {k: n for k, n in counts.items() if name_key(k) not in seen}
-            )
+            unseen[group.name] = Counter({x: counts[x] for x in counts if name_key(x) not in seen})
         return unseen
 
     def cells(self, chosen: np.ndarray, separator: str) -> dict[str, np.ndarray]:

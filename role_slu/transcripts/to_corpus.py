@@ -9,14 +9,13 @@ from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.blank_speakers import with_blanks_noted
-from role_slu.transcripts.checks.joined_files import joined_files
 from role_slu.transcripts.checks.missing_columns import require_labels, require_talk_columns
 from role_slu.transcripts.checks.not_talk import lone_speaker, not_talk
 from role_slu.transcripts.checks.order_columns import order_columns
 from role_slu.transcripts.checks.out_of_order import out_of_order
 from role_slu.transcripts.checks.repeated_rows import outvoted_codes
 from role_slu.transcripts.checks.unsortable import sure_order
-from role_slu.transcripts.checks.wrong_ids import IdCheck
+from role_slu.transcripts.checks.wrong_ids import IdCheck, joined_tables
 from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.origin import NAME_COLUMN, Locator, name_of, options_of
@@ -114,7 +113,7 @@ def examined(
         if table is frame:
             # A misread also looks like wrong ids, and wrong ids also look like a wrong order.
             misread = None if before else _misread(frame, corpus, stated)
-            stops.append(joined_files(frame, corpus))
+            stops.append(joined_tables(frame[~to_join] if to_join.any() else frame, layout))
             stops.append(misread or _misplaced(frame, as_named, ordered, layout, not before))
     if to_join.any():
         corpus = with_answers(corpus, rows.take(to_join), frame, layout, read_labels)

@@ -27,7 +27,9 @@ def test_an_id_that_comes_back_is_still_proposed():
         read(TALK.assign(Index=NUMBER % 7))
 
 
-@pytest.mark.parametrize("others", [{}, {"id": range(80)}], ids=["alone", "beside row ids"])
+@pytest.mark.parametrize(
+    "others", [{}, {"id": range(80)}, {"no": range(80)}], ids=["alone", "id", "no"]
+)
 def test_a_column_in_long_runs_is_proposed(others):
     assert advised(TALK.assign(case=NUMBER, **others)) == CLEAN
 
@@ -41,6 +43,7 @@ def test_an_id_on_each_dialogue_s_first_row_is_not_overlooked():
     "columns",
     [
         {"activity": NUMBER, "Line #": range(80)},
+        {"segment": NUMBER, "no": range(80)},
         {"activity": NUMBER, "start": TALK.index * 2.5},
         {"Page": NUMBER + 1, "Line": turns(calls())},
         {"minute": pd.Timestamp("2026-01-31 10:00") + pd.to_timedelta(NUMBER, "min")},
@@ -131,3 +134,8 @@ def test_a_model_s_break_leaves_a_table_with_ids_alone(tmp_path):
     TALK.assign(case=NUMBER).to_csv(tmp_path / "a.csv", index=False)
     with pytest.raises(InputError, match="--dialogue case"):
         sizes(tmp_path, dialogue_break="blank")
+
+
+def test_a_row_that_two_speakers_fill_begins_one_dialogue(tmp_path):
+    (tmp_path / "a.csv").write_text("user,bot\nHi,Hello\nBye,So long\n\nHey,Yes\nWell,Go on\n")
+    assert sizes(tmp_path, text=["user", "bot"], dialogue_break="blank") == [4, 4]

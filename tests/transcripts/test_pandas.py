@@ -72,7 +72,10 @@ def test_maps_are_in_the_cells_and_a_model_still_learns_them(tmp_path):
     written, options = UNTIDY["maps"]
     frame = opened(written, tmp_path / "calls.csv", **options)
     before = {"role_slu_name": written["speaker"], "role_slu_original_labels": written["labels"]}
-    assert frame.to_dict() == CALLS.assign(**before).to_dict()
+    assert (
+        frame.to_dict()
+        == CALLS.assign(**before, transcript_file=str(tmp_path / "calls.csv")).to_dict()
+    )
     assert layout_of(frame[:5]).role_of("Ms Lee") == "agent"
     assert read(frame).where(1).endswith("calls.csv, line 3")
     assert list(read(frame).name) == list(written["speaker"])
@@ -121,8 +124,38 @@ def test_files_of_one_dialogue_with_their_own_maps_stay_apart(tmp_path, ids):
 @pytest.mark.parametrize("ids", [[], ["dialogue_id"]])
 def test_files_of_one_dialogue_that_concat_runs_together_stop(tmp_path, ids):
     files = [opened(calls(1, word=x).drop(columns=ids), tmp_path / f"{x}.csv") for x in "ab"]
-    with pytest.raises(InputError, match="has 20 rows, but only 10 were read"):
+    with pytest.raises(InputError, match="from more than one file"):
         read(pd.concat(files, ignore_index=True))
+
+
+@pytest.mark.parametrize(
+    "starts", [(0, 4), (0, 3), (3, 0), (0, 10, 20, 13)], ids=["adjacent", "two", "first", "later"]
+)
+@pytest.mark.parametrize("dropped", [0, 25])
+def test_files_that_share_a_few_ids_stop_and_both_answers_work(tmp_path, starts, dropped):
+    tables = [
+        opened(
+            calls(25, word="abcdefghijklmnopqrstu"[n] * 3)[10 * n : 10 * n + 50],
+            tmp_path / f"{n}.csv",
+        )
+        for n in starts
+    ]
+    ids = sum(table["dialogue_id"].nunique() for table in tables)
+    if starts[1] > starts[0]:
+        tables[0] = tables[0][dropped:]
+        ids -= dropped // 10
+    joined = pd.concat(tables, ignore_index=True)
+    with pytest.raises(InputError, match="from more than one file"):
+        read(joined)
+    apart = pd.concat(table.assign(transcript_file=n) for n, table in enumerate(tables))
+    assert len(dialogues(read(apart))) == ids
+    together = joined.assign(transcript_file="all")
+    assert len(dialogues(read(together, keep_order=True))) == joined["dialogue_id"].nunique()
+
+
+def test_files_with_their_own_ids_can_be_filtered_and_joined(tmp_path):
+    first, second = opened(CALLS[:40], tmp_path / "a.csv"), opened(CALLS[40:], tmp_path / "b.csv")
+    assert len(read(pd.concat([first[5:], second], ignore_index=True))) == 75
 
 
 def test_applying_a_map_repeats_no_warning(tmp_path, capsys):
@@ -134,7 +167,7 @@ def test_applying_a_map_repeats_no_warning(tmp_path, capsys):
 
 def test_files_whose_ids_start_again_stop(tmp_path):
     files = [opened(calls(word=word), tmp_path / f"{word}.csv") for word in ("one", "two")]
-    with pytest.raises(InputError, match="start again"):
+    with pytest.raises(InputError, match="from more than one file"):
         read(pd.concat(files, ignore_index=True))
     apart = pd.concat(frame.assign(transcript_file=n) for n, frame in enumerate(files))
     assert len(dialogues(read(apart))) == 16

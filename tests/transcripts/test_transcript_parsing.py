@@ -83,7 +83,7 @@ def test_lines_are_given_only_while_they_are_right(tmp_path):
     path.write_text("speaker,text\na,one\n\nb,two\na,three\n")
     frame = read_transcripts(path)
     assert parse(frame.assign(extra=1), Layout(), False).where(1) == f"{path}, line 4"
-    for changed in (frame[1:], frame[::-1].reset_index(drop=True), pd.concat([frame, frame])):
+    for changed in (frame[1:], frame[::-1].reset_index(drop=True), frame[["text", "speaker"]]):
         assert "line" not in parse(changed, Layout(), False).where(0)
 
 

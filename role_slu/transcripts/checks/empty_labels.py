@@ -29,10 +29,8 @@ def scattered_blanks(corpus: Corpus, schema: Schema, layout: Layout) -> str | No
             blank &= ~_uncoded(corpus, codable, coded)
         for own in np.intersect1d(role[blank], role[coded]).tolist():
             rows = role == own
-            if (
-                np.median(np.unique(corpus.dialogue[coded & rows], return_counts=True)[1])
-                >= CODED_RUN
-            ):
+            _, coded_per_dialogue = np.unique(corpus.dialogue[coded & rows], return_counts=True)
+            if np.median(coded_per_dialogue) >= CODED_RUN:
                 # One role may have been coded in fewer dialogues than the others.
                 blank &= ~rows | np.isin(corpus.dialogue, corpus.dialogue[coded & rows])
             if (blank & rows).sum() > _slips(int((coded & rows).sum()), group):
@@ -76,7 +74,9 @@ def _known(corpus: Corpus, schema: Schema) -> list[np.ndarray]:
 
 def _slips(coded: int, group: Group) -> float:
     """How many blanks beside so many coded rows are put down to oversight."""
-    few = min(FEW_SLIPS, max(coded / 10, coded >= CODED_RUN and len(group.labels) > 1))
+    few = min(FEW_SLIPS, coded / 10)
+    if coded >= CODED_RUN and len(group.labels) > 1:
+        few = max(few, 1)
     return max(few, SLIP_SHARE * coded)
 
 

@@ -23,6 +23,7 @@ NO_SPEAKERS = (
     "or --speakers one where it doesn't matter."
 )
 SEEN = 200  # the first rows, from which a column is proposed
+TEXT_WORDS = 2.5  # on average, in a cell of a column that may be the text
 _TURNS = r"(?m)(^[^\n:]{1,40}: \S.*\n+){2}[^\n:]{1,40}: \S"  # three lines of `Name: words`
 _MESSAGES = r"""(?s)^\s*\[\s*\{.*["'](role|speaker|from)["']\s*:"""
 
@@ -56,14 +57,12 @@ def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
     for name, cells in others.items():
         codes, values = coded(cells)
         words = count_words(np.array([value for value in values if value], object))
-        if len(words) and words.mean() >= 2.5 and not kind_of(cells):
-            varies = 2 * len(words) > matching(cells, r"\S").sum()
-            said += [name] if varies and not matching(cells, r'^\{"').any() else []
-        elif (
-            all(values)
-            and len(values) <= MAX_ROLES
-            and np.diff(codes).astype(bool).sum() > len(codes) / 4
-        ):
+        changes = np.count_nonzero(np.diff(codes))
+        if len(words) and words.mean() >= TEXT_WORDS and not kind_of(cells):
+            varies = len(words) > matching(cells, r"\S").sum() / 2
+            if varies and not matching(cells, r'^\{"').any():
+                said.append(name)
+        elif all(values) and len(values) <= MAX_ROLES and changes > len(codes) / 4:
             speakers[name] = len(values)
     names = [name for name, count in speakers.items() if count == min(speakers.values())]
     if len(said) == len(names) == 1 and names[0] in coded(others[names[0]])[1]:
@@ -73,7 +72,7 @@ def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
     options = []
     if text and (len(said) == 1 or (speaker and not names)):
         options += [f"--text {quoted(name)}" for name in said]
-    if speaker and len(names) == 1 and len(options) == text:
+    if speaker and len(names) == 1 and (options or not text):
         options.append(f"--speaker {quoted(names[0])}")
     return f" Try {' '.join(options)}." if options else ""
 

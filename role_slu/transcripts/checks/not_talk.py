@@ -43,10 +43,8 @@ def lone_speaker(
     if layout.speakers != "auto" or corpus.changes(corpus.name).any():
         return None
     replies = find_name(headers, "response", ("reply", "answer", "completion", "bot_response"))
-    if (
-        replies not in (None, *layout.text_columns, *layout.label_columns)
-        and len(set(corpus.name)) == 1
-    ):
+    is_unread = replies not in (None, *layout.text_columns, *layout.label_columns)
+    if is_unread and len(set(corpus.name)) == 1:
         return (
             f"{corpus.where(0)}: there is only one speaker, and the column {replies!r} would not "
             "be read. If it has another's words, give --text twice: with the first speaker's "

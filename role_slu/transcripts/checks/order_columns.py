@@ -24,6 +24,8 @@ _SECONDS = re.compile(
 _TURNS = re.compile(r"(turn|cue)(id|index|idx|no|nr|num|number)?")
 _NOT_OF_TALK = re.compile(r"(turns|time)(left|remaining)|countdown|rank|(coded|annotated)at")
 _MAYBE_NOT_OF_TALK = re.compile(r"duration|length|latency|(updated|edited|modified|reviewed)at")
+MOST, NEARLY_ALL = 0.75, 0.9  # shares
+UNIX_TIMES = 1e9, 2.5e9  # seconds, from 2001 to 2049
 FEW_STEPS = 5  # fewer can fall into a pattern by chance
 
 
@@ -83,7 +85,7 @@ def _is_a_fact(value: np.ndarray, step: np.ndarray, corpus: Corpus) -> bool:
     again, filled = corpus.recurs(corpus.name), ~np.isnan(value)
     if again.any() and (again == corpus.recurs(corpus.name, value)).all():
         return True
-    has_gaps = filled[np.isin(corpus.dialogue, corpus.dialogue[filled])].mean() < 0.9
+    has_gaps = filled[np.isin(corpus.dialogue, corpus.dialogue[filled])].mean() < NEARLY_ALL
     return bool(has_gaps and (step == 0).sum() > (np.abs(step) > 0).sum())
 
 
@@ -97,7 +99,7 @@ def _kind(name: str, form: str, value: np.ndarray, step: np.ndarray, corpus: Cor
         return "restarting"
     order = np.lexsort((value, corpus.dialogue))
     sorted_steps = np.diff(value[order])[np.diff(corpus.dialogue[order]) == 0]
-    if len(sorted_steps) >= FEW_STEPS and (sorted_steps == 1).mean() >= 0.75:
+    if len(sorted_steps) >= FEW_STEPS and (sorted_steps == 1).mean() >= MOST:
         return "counter"
     if _TURNS.fullmatch(name):  # with gaps or ties
         return "time"
@@ -107,15 +109,16 @@ def _kind(name: str, form: str, value: np.ndarray, step: np.ndarray, corpus: Cor
 def _is_unix_time(value: np.ndarray, step: np.ndarray) -> bool:
     """Whether these are moments since 2001, less than a day apart, in seconds or a finer unit."""
     usual, gap = np.nanmedian(value), np.median(np.abs(step[np.abs(step) > 0]))
-    return any(1e9 < usual / unit < 2.5e9 and gap / unit < DAY for unit in (1, 1e3, 1e6, 1e9))
+    first, last = UNIX_TIMES
+    return any(first < usual / unit < last and gap / unit < DAY for unit in (1, 1e3, 1e6, 1e9))
 
 
 def _starts_again(value: np.ndarray, step: np.ndarray, corpus: Corpus) -> bool:
     """Whether the numbers go up by one, and now and then return to the first of them."""
     rises, falls = step[step > 0], step < 0
-    if not 0 < 2 * falls.sum() <= len(rises) or (rises == 1).mean() < 0.75:
+    if not 0 < 2 * falls.sum() <= len(rises) or (rises == 1).mean() < MOST:
         return False
-    return bool(returns_to_start(value, corpus)[falls].mean() >= 0.9)
+    return bool(returns_to_start(value, corpus)[falls].mean() >= NEARLY_ALL)
 
 
 def returns_to_start(value: np.ndarray, corpus: Corpus) -> np.ndarray:

@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 
 from role_slu.plumbing.quoting import quoted
-from role_slu.transcripts.checks.order_columns import FEW_STEPS, OrderColumn, confirmed
+from role_slu.transcripts.checks.order_columns import (
+    FEW_STEPS,
+    MOST,
+    NEARLY_ALL,
+    OrderColumn,
+    confirmed,
+)
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.parsing.speakers import speaks_again
 
@@ -22,8 +28,9 @@ def out_of_order(corpus: Corpus, columns: list[OrderColumn]) -> str | None:
     has_clock = any(column.kind == "time" and not column.falls.any() for column in columns)
     for column in columns:
         if _runs_backwards(column):
-            is_countdown = column.kind == "counter" and has_clock
-            faults = column.falls & (not is_countdown)
+            if column.kind == "counter" and has_clock:
+                continue  # it counts down
+            faults = column.falls
         elif column.kind in ("rough", "restarting") or _would_mix_up_turns(column, corpus):
             continue
         elif column.kind == "counter":
@@ -45,7 +52,7 @@ def out_of_order(corpus: Corpus, columns: list[OrderColumn]) -> str | None:
 def _runs_backwards(column: OrderColumn) -> bool:
     """Whether the table is newest first: the column hardly ever rises, and it often falls."""
     falls, rises, ties = column.falls.sum(), (column.step > 0).sum(), (column.step == 0).sum()
-    return bool(falls >= max(9 * rises, ties / 10))
+    return bool(falls >= NEARLY_ALL * (falls + rises) and falls >= ties / 10)
 
 
 def _would_mix_up_turns(column: OrderColumn, corpus: Corpus) -> bool:
@@ -63,7 +70,7 @@ def _would_mix_up_turns(column: OrderColumn, corpus: Corpus) -> bool:
 
     if not column.falls.any() or (now := turn_taking(corpus.together)) <= 0.5:
         return False
-    return turn_taking(np.lexsort((column.value, corpus.dialogue))) < 0.75 * now
+    return turn_taking(np.lexsort((column.value, corpus.dialogue))) < MOST * now
 
 
 def _often_late(column: OrderColumn, corpus: Corpus) -> np.ndarray:
@@ -87,7 +94,7 @@ def _sorted_by_speaker(corpus: Corpus) -> str | None:
     talkers = np.bincount(dialogue[again], second_rows, len(speakers))
     judged = ((talkers > 1) & (np.bincount(dialogue) >= FEW_ROWS * speakers))[dialogue]
     together = judged & (np.bincount(dialogue, changes & again) == 0)[dialogue]
-    if together.sum() < max(4 * FEW_ROWS, 0.9 * judged.sum()):
+    if together.sum() < max(4 * FEW_ROWS, NEARLY_ALL * judged.sum()):
         return None
     row = int((together & changes).argmax())
     return (

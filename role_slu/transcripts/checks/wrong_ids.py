@@ -10,21 +10,61 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from role_slu.layout import Layout
 from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import FILE_COLUMN, coded
-from role_slu.transcripts.checks.order_columns import OrderColumn, confirmed, returns_to_start
+from role_slu.transcripts.checks.order_columns import (
+    MOST,
+    NEARLY_ALL,
+    OrderColumn,
+    confirmed,
+    returns_to_start,
+)
 from role_slu.transcripts.checks.repeated_rows import merging_advice
-from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.names import bare_name, is_id_name
-from role_slu.transcripts.parsing.ids import ONE_A_FILE
+from role_slu.transcripts.origin import dialogues_read
+from role_slu.transcripts.parsing.ids import ONE_A_FILE, dialogue_keys
 
 # What a dialogue is divided into. The pattern must match the whole of a `bare_name`.
 _PARTS = re.compile(r"(page|part|section|scene|round|topic|segment|phase|turn)(id|no|number)?")
+# A counter by such a name numbers the talk. Any other may only number the table's rows.
+_TALK_COUNTER = re.compile(r"(line|turn|cue|utterance|utt|sentence)(no|nr|num|number)?")
 MOST_PARTS = 30  # of one dialogue
+COPIED_SHARE = 0.4  # of the rows repeat earlier ones, where a second coder has most of them
 LONG_RUN = 4  # rows; dialogues that run at the same time take turns after fewer
+
+
+def joined_tables(frame: pd.DataFrame, layout: Layout) -> str | None:
+    """Why to stop where `pd.concat` has run together dialogues of different files.
+
+    The signs are a dialogue with more rows than it was read with, and, among the rows that were
+    added, an id that comes back after other dialogues. Rows that name their file are not judged.
+    """
+    if (read := dialogues_read(frame)) is None or len(read) == len(frame):
+        return None
+    if layout.coder or layout.utterance_id:  # then each table may be one coder's
+        return None
+    keys = dialogue_keys(frame, layout)
+    starts = np.diff(keys.codes, prepend=-1) != 0
+    rows_read = read.value_counts().reindex(keys.categories, fill_value=0).to_numpy()
+    has_grown = keys.value_counts().to_numpy() > rows_read
+    is_interleaved = starts.mean() > 1 / LONG_RUN
+    comes_back = (np.bincount(keys.codes[starts]) > 1) & (not is_interleaved)
+    lacks_file = keys.categories.str.startswith(KEY_SEPARATOR)
+    joined = np.where(rows_read > 0, has_grown, comes_back) & lacks_file
+    if not joined.any():
+        return None
+    name = keys.categories[joined.argmax()].replace(KEY_SEPARATOR, " ").strip() or "(no id)"
+    return (
+        f"Rows were added to this table, and the dialogue {name!r} seems to have some from more "
+        "than one file. To keep files apart, read them in one call of read_transcripts, or give "
+        f"each table its own name in a column {FILE_COLUMN!r}. If rows with one id are one "
+        "dialogue, give all rows the same name there."
+    )
 
 
 @dataclass(frozen=True)
@@ -76,7 +116,7 @@ class IdCheck:
             if column.kind in ("rough", "counter") or not self._are_talk(breaks, LONG_RUN - 1):
                 continue
             found = f"{column.name!r} starts again here"
-            from_start = returns_to_start(column.value, corpus)[breaks].mean() >= 0.9
+            from_start = returns_to_start(column.value, corpus)[breaks].mean() >= NEARLY_ALL
             is_rare = not self.ids and breaks.mean() < 0.1  # a sort would give many more
             if message := self._advice(found, breaks, from_start or is_rare, column.name):
                 return message
@@ -87,7 +127,7 @@ class IdCheck:
         corpus = self.corpus
         starts = np.diff(corpus.dialogue, prepend=-1) != 0
         returns = starts & (corpus.previous >= 0)
-        if returns.sum() < 2 or starts.mean() > 1 / 3 or self._runs_on(returns):
+        if returns.sum() < 2 or starts.mean() > 1 / 3 or _runs_on(self.order, returns):
             return None
         goes_round = (np.diff(corpus.dialogue) < 0).sum() < starts.sum() / 3
         found = f"the ids start again here, with {corpus.dialogue_name(int(returns.argmax()))!r}"
@@ -97,10 +137,20 @@ class IdCheck:
         """Whether a column's runs may be dialogues. `is_new` marks each value's first row."""
         if not self._are_talk(cuts, 2 if is_id_name(name) else LONG_RUN):
             return False
+        if is_new[cuts].mean() < 0.5:
+            return False
+        bare = bare_name(name)
         is_minute = any(x.name == name and np.median(x.step[cuts]) == 60 for x in self.order)
-        is_part = cuts.sum() < MOST_PARTS * (self.corpus.file.max() + 1) and self._runs_on(cuts)
-        is_no_id = is_minute or is_part or bare_name(name) == "page"
-        return is_new[cuts].mean() >= 0.5 and (is_id_name(name) or not is_no_id)
+        witnesses = [
+            column
+            for column in self.order
+            if column.kind == "time"
+            or _PARTS.fullmatch(bare)
+            or _TALK_COUNTER.fullmatch(bare_name(column.name))
+        ]
+        are_few = cuts.sum() < MOST_PARTS * (self.corpus.file.max() + 1)
+        is_part = bare == "page" or is_minute or (are_few and _runs_on(witnesses, cuts))
+        return is_id_name(name) or not is_part
 
     def _are_talk(self, breaks: np.ndarray, rows: int) -> bool:
         """Whether the pieces between the breaks have so many rows, and mostly several speakers."""
@@ -110,21 +160,7 @@ class IdCheck:
             return False
         turns = corpus.changes(corpus.name)
         exchanges = np.bincount(piece, (turns & ~breaks)[corpus.together]) > 0
-        return bool(exchanges.mean() >= 0.75 or not turns.any())
-
-    def _runs_on(self, breaks: np.ndarray) -> bool:
-        """Whether a counter, or a recording's clock that began at zero, runs on at the breaks.
-
-        A row's id runs on between dialogues too.
-        """
-        for column in self.order:
-            is_counter = column.kind == "counter" and not is_id_name(column.name)
-            is_recording = column.kind == "time" and np.nanmin(column.value) < 60
-            longest = 1 if is_counter else np.nanmax(np.where(breaks, 0, column.step))
-            steps = column.step[breaks]
-            if (is_counter or is_recording) and ((steps > 0) & (steps <= longest)).all():
-                return True
-        return False
+        return bool(exchanges.mean() >= MOST or not turns.any())
 
     def _advice(self, found: str, breaks: np.ndarray, sure: bool, counter: str = "") -> str | None:
         """Unless the `breaks` are `sure`, there is a stop only if a column changes just there."""
@@ -135,7 +171,7 @@ class IdCheck:
         bare = bare_name(name or "")
         if (name is None and not sure) or bare == "page" or (self.ids and _PARTS.fullmatch(bare)):
             return None
-        if (copies := corpus.recurs(corpus.name, corpus.text)).mean() >= 0.4:
+        if (copies := corpus.recurs(corpus.name, corpus.text)).mean() >= COPIED_SHARE:
             return f"{found}, and the words repeat. {merging_advice(corpus, copies, self.others)}"
         if name:
             cure = f"use {self._options(name)}"
@@ -151,3 +187,18 @@ class IdCheck:
     def _options(self, name: str) -> str:
         columns = (column for column in (name, *self.ids) if column != FILE_COLUMN)
         return " ".join(f"--dialogue {quoted(column)}" for column in columns)
+
+
+def _runs_on(columns: list[OrderColumn], breaks: np.ndarray) -> bool:
+    """Whether a counter, or a recording's clock that began at zero, runs on at the breaks.
+
+    A row's id runs on between dialogues too.
+    """
+    for column in columns:
+        is_counter = column.kind == "counter" and not is_id_name(column.name)
+        is_recording = column.kind == "time" and np.nanmin(column.value) < 60
+        longest = 1 if is_counter else np.nanmax(np.where(breaks, 0, column.step))
+        steps = column.step[breaks]
+        if (is_counter or is_recording) and ((steps > 0) & (steps <= longest)).all():
+            return True
+    return False

@@ -11,7 +11,7 @@ from role_slu.transcripts.clock import END, START
 from role_slu.transcripts.parts.accounting import Line, Notes, unread
 from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.text import TextFile
-from role_slu.transcripts.parts.turns import Transcript, Turn
+from role_slu.transcripts.parts.turns import Transcript, WrittenTurn
 
 _TIER = re.compile(r"[*%][^\s:]+:|@|\s|$")  # or a header, a continued line or a blank one
 _ADVICE = "In CHAT, a line starts like *MOT:, %spa: or @Begin, or with a tab if it goes on."
@@ -45,7 +45,7 @@ def read_childes(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]
         raise InputError(f"{file.path} is not valid CHAT. Find the fault with CLAN's CHECK.")
     for number, utterance in zip(numbers, said, strict=True):
         speaker, tiers = utterance.participant or "", utterance.tiers or {}
-        turn = Turn(number, speaker, [_words(utterance.audible or "")])
+        turn = WrittenTurn(number, speaker, [_words(utterance.audible or "")])
         if bullets := _BULLET.findall(tiers.get(speaker, "")):
             turn.columns = {START: int(bullets[0][0]) / 1000, END: int(bullets[-1][1]) / 1000}
         turn.columns |= {k[1:]: _codes(cell, layout) for k, cell in tiers.items() if k[:1] == "%"}

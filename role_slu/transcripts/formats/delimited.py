@@ -132,12 +132,8 @@ def _keeps_quoting(lines: Iterable[str], delimiter: str, width: int) -> bool:
 
 def _without_backslashes(lines: Iterable[str]) -> Iterator[str]:
     r"""Spark and others write `\"` for `""`, and `\\` for `\`, inside a quoted cell."""
-    for line in lines:
-        yield (
-            re.sub(r'\\(["\\])', lambda x: '""' if x[1] == '"' else "\\", line)
-            if '"' in line
-            else line
-        )
+    escape, meant = re.compile(r'\\["\\]'), {'\\"': '""', "\\\\": "\\"}
+    return (escape.sub(lambda x: meant[x[0]], line) if '"' in line else line for line in lines)
 
 
 def _with_inner_quotes(line: str, delimiter: str) -> list[str]:

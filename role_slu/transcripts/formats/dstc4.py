@@ -119,7 +119,8 @@ def _windowed_rows(folder: Path, layout: Layout, notes: Notes) -> Iterator[Row]:
                 "of the preprocessing."
             )
         countdown = [str(distance) for distance in range(len(distances) // 2, 0, -1)]
-        dialogue += distances[:-1] == countdown * 2 or not dialogue
+        if distances[:-1] == [*countdown, *countdown] or not dialogue:  # neither role has spoken
+            dialogue += 1
         act, *attributes = intents[-1].split("-")
         text = "" if texts[-1] == "Empty" else texts[-1]
         labels = _label_cells(act, attributes or [""], layout)

@@ -6,6 +6,7 @@ A file has one style of doing so: the known one that fits it best, or the user's
 import re
 from collections import Counter
 from itertools import accumulate, pairwise
+from string import digits
 
 from role_slu.layout import Layout
 from role_slu.transcripts.clock import TIME
@@ -43,6 +44,8 @@ _PATTERNS = {k: [re.compile(x.replace(" ", r"\s")) for x in style] for k, style 
 _TIMED = re.compile(rf"{_WHEN}:?(?:\s(?:- )?{_TEXT})?")
 _NAME_ALONE = re.compile(r"[^\W\d][\w .,'\u2019()-]{0,40}(?<![.,])")
 _ENDED = re.compile(r",$|(?<!\b[A-Z])(?<!Jr)\.$")  # as a date or a sentence is, and no name
+# How much more an opening counts for a style, than one whose name comes only once.
+_NAME_AGAIN, _WITH_TIME, _WITH_DATE = 4, 1.5, 10
 
 # The fields of each line that opens a turn, by its index: `name`, `text`, times and any others.
 Openings = dict[int, dict[str, str]]
@@ -72,11 +75,11 @@ def find_openings(lines: list[Line], layout: Layout) -> tuple[str, Openings]:
     def weight(style: str) -> float:
         """A name that comes again is far surer than one that doesn't, and a time adds to that."""
         counts = Counter(x["name"] for x in found[style].values())
-        each = (
-            (4 if counts[x["name"]] > 1 else 1) * (1.5 if "start" in x else 1)
-            for x in found[style].values()
-        )
-        return sum(each) * (10 if style == "log" else 1)
+        total = 0.0
+        for fields in found[style].values():
+            sureness = _NAME_AGAIN if counts[fields["name"]] > 1 else 1
+            total += sureness * _WITH_TIME if "start" in fields else sureness
+        return total * _WITH_DATE if style == "log" else total
 
     style = max(found, key=weight)
     return style, found[style]
@@ -131,7 +134,7 @@ def _before_colons(lines: list[Line]) -> Openings:
 
 
 def _of_speakers(lines: list[Line], found: Openings, colons: list[int]) -> Openings:
-    """The two commonest names are speakers, and so is any other that a time or a sentence follows.
+    """The two commonest names are speakers, and so is any other that has a time or takes turns.
 
     One that heads a cover page, a list or a quotation is not. Any other is in doubt. `colons` are
     the lines that were `found`, and those whose words before a colon can't be a name.
@@ -152,18 +155,20 @@ def _of_speakers(lines: list[Line], found: Openings, colons: list[int]) -> Openi
     cover_ends = max((i for i in colons if i < begins and i not in found), default=-1)
 
     doubtful = set()
+    strangers = _strangers(found) if len(speakers) == 2 else set()
     for index, fields in found.items():
         heads_list_or_quotation = are_inline and fields.get("text", '"')[0] in '"\u201c'
         if "start" in fields:
             speakers.add(fields["name"])
         elif heads_list_or_quotation or index < cover_ends:
             continue
-        elif has_sentence[index]:
-            speakers.add(fields["name"])
-        elif are_set_off and not under_blank[index]:
+        elif are_set_off and not under_blank[index] and not has_sentence[index]:
             continue  # it lies within another's turn
-        elif not are_sentences:
-            speakers.add(fields["name"])
+        elif has_sentence[index] or not are_sentences:
+            if index in strangers:
+                doubtful.add(index)
+            else:
+                speakers.add(fields["name"])
         elif index > begins:
             doubtful.add(index)
 
@@ -172,8 +177,26 @@ def _of_speakers(lines: list[Line], found: Openings, colons: list[int]) -> Openi
     facts = (i for i in colons if i < begins and found.get(i, {}).get("name") not in speakers)
     cover = {paragraph[i] for i in facts if paragraph[i] != paragraph[begins]}
     kept = {i: x for i, x in found.items() if x["name"] in speakers and paragraph[i] not in cover}
-    kept |= {i: found[i] | {"doubt": "yes"} for i in doubtful - kept.keys()}
-    return dict(sorted(kept.items()))
+    doubtful = {i for i in doubtful - kept.keys() if paragraph[i] not in cover}
+    return dict(sorted((kept | {i: found[i] | {"doubt": "yes"} for i in doubtful}).items()))
+
+
+def _strangers(found: Openings) -> set[int]:
+    """The lines whose name takes no turns, as `Warning` and `Step 1` don't.
+
+    A name takes turns if it stands between two turns of one speaker, or is written like a name
+    that comes again: as that name, with another number, or in capitals too.
+    """
+    names = [fields["name"] for fields in found.values()]
+    forms = ["IN CAPITALS" if name.isupper() else name.rstrip(digits) for name in names]
+    counts = Counter(names)
+    usual = {form for name, form in zip(names, forms, strict=True) if counts[name] > 1}
+    neighbours = zip(["", *names[:-1]], [*names[1:], ""], strict=True)
+    return {
+        index
+        for index, form, (before, after) in zip(found, forms, neighbours, strict=True)
+        if form not in usual and before != after
+    }
 
 
 def _headings(lines: list[Line]) -> Openings:

@@ -20,7 +20,7 @@ from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
 from role_slu.transcripts.clock import TIME, seconds
 from role_slu.transcripts.formats.openings import DATED, Openings, find_openings, is_time, timed
 from role_slu.transcripts.parts.accounting import SENTENCE, Line, Notes, skip_title, unread
-from role_slu.transcripts.parts.line_template import nearly_fitting, propose
+from role_slu.transcripts.parts.line_template import nearly_fitting
 from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.turns import (
     COLON,
@@ -28,7 +28,7 @@ from role_slu.transcripts.parts.turns import (
     NOT_A_NAME,
     NoSpeakersError,
     Transcript,
-    Turn,
+    WrittenTurn,
     with_padded_times,
 )
 
@@ -47,7 +47,7 @@ _NUMBERED = re.compile(
     r"\W*(?P<title>(?P<words>[^\W\d]+( [^\W\d]+){0,2})\W{1,3}(\d+|[A-Z]))\b(?!:\d).{0,50}"
 )
 _SPEAKS_ONCE = "this name comes only once, and was taken for a speaker."
-_SAMPLE = 200  # lines from which a template is proposed
+_FEW_LINES = 6  # in fewer, each speaker may well have only one turn
 
 
 def read_lines(
@@ -67,11 +67,9 @@ def read_lines(
         _require_fit(found, lines, openings, layout)
     openings = _settled(found, lines, openings, layout)
     blocks = _blocks(lines, openings, unit, layout) if unnumbered is filled else []
-    starts = {
-        0,
-        *(bisect(lines, title) for title in titles),
-        *(blocks if layout.dialogue_break else ()),
-    }
+    starts = {0, *(bisect(lines, title) for title in titles)}
+    if layout.dialogue_break:
+        starts.update(blocks)
     _gather_turns(found, _within_talk(found, lines, openings, starts, layout), style, openings)
 
     if style not in ("log", "template"):
@@ -88,15 +86,10 @@ def read_lines(
 
 def _with_court_colons(lines: list[Line], layout: Layout) -> list[Line]:
     """Writes a court's `Q.` and `A.` as names, if there are several questions."""
-    named = [Line(number, _EXAMINED.sub(r"\1:", text)) for number, text in lines]
-    questions = sum(
-        new != old and new.text[0] == "Q" for new, old in zip(named, lines, strict=True)
-    )
-    return (
-        named
-        if questions > 1 and layout.speaker in layout.needed_columns and not layout.line
-        else lines
-    )
+    questions = [line for line in lines if line.text[0] == "Q" and _EXAMINED.match(line.text)]
+    if len(questions) < 2 or layout.line or layout.speaker not in layout.needed_columns:
+        return lines
+    return [Line(number, _EXAMINED.sub(r"\1:", text)) for number, text in lines]
 
 
 def _warn_of_names(found: Transcript, style: str) -> None:
@@ -142,31 +135,30 @@ def _dialogue_titles(lines: list[Line]) -> dict[Line, str]:
 
 
 def _require_fit(found: Transcript, lines: list[Line], openings: Openings, layout: Layout) -> None:
-    """Stops if nobody opens a turn, or if a template would find far more turns than were found."""
-    texts = [line.text for line in lines[:_SAMPLE]]
-    names = Counter(x["name"] for index, x in openings.items() if index < _SAMPLE)
-    count = sum(count for count in names.values() if count > 1)
-    if openings and layout.line:
+    """Stops if no line opens a turn, if no name ever comes again, or if a line nearly fits."""
+    names = {fields["name"] for fields in openings.values()}
+    if layout.line and openings:
         others = [line for index, line in enumerate(lines) if index not in openings]
-        if near := nearly_fitting(layout.line, others, {x["name"] for x in openings.values()}):
+        if near := nearly_fitting(layout.line, others, names):
             raise unread(found.where, near, "It nearly fits --line. Correct it, or the template.")
         return
-    if 2 * count >= len(texts) or (not layout.line and layout.speaker not in layout.needed_columns):
+    if layout.line:
+        problem = f"no line fits --line {quoted(layout.line)}"
+    elif not openings and layout.speaker in layout.needed_columns:
+        problem = "no speaker is named, as in 'Ann: Hello'"
+    elif len(names) == len(openings) > 0 and len(lines) >= _FEW_LINES and not _are_timed(openings):
+        problem = "no speaker is named twice"
+    else:
         return
-    template, fitting = propose(texts)
-    problem = f"no line fits --line {quoted(layout.line)}" if layout.line else "no speaker is named"
-    problem = f"{found.place(lines[0].number)}: {problem}"
-    shown = f"The first lines are {listing(texts[:3])}."
-    if fitting > 2 * count and 4 * fitting >= len(texts):
-        raise InputError(
-            f"{problem} in a known way. {shown} Give --line {quoted(template)}, if that is how a "
-            f"turn opens. {NO_SPEAKERS}"
-        )
-    if not openings:
-        raise NoSpeakersError(
-            f"{problem}, as in 'Ann: Hello'. {shown} If they do name speakers, give --line with a "
-            f'template such as "{{speaker}} said {{text}}". {NO_SPEAKERS}'
-        )
+    raise NoSpeakersError(
+        f"{found.place(lines[0].number)}: {problem}. The first lines are "
+        f"{listing(line.text for line in lines[:3])}. Give --line with a template of how a turn "
+        f'opens, such as "{{speaker}}: {{text}}" or "<{{speaker}}> {{text}}". {NO_SPEAKERS}'
+    )
+
+
+def _are_timed(openings: Openings) -> bool:
+    return any("start" in fields or "time" in fields for fields in openings.values())
 
 
 def _settled(found: Transcript, lines: list[Line], openings: Openings, layout: Layout) -> Openings:
@@ -250,19 +242,19 @@ def _add_words(
     if is_waiting:
         turns[-1].columns = times | turns[-1].columns
     elif style == "segments" or (style == "timed" and is_timed):
-        turns.append(Turn(number, "", [], times))
+        turns.append(WrittenTurn(number, "", [], times))
     elif is_timed or (style == "alone" and not text[0].islower()):
-        turns.append(Turn(number, turns[-1].speaker, [], times))
+        turns.append(WrittenTurn(number, turns[-1].speaker, [], times))
     turns[-1].pieces.append(text)
 
 
-def _opened(found: Transcript, number: int, fields: dict[str, str], times: dict) -> Turn:
+def _opened(found: Transcript, number: int, fields: dict[str, str], times: dict) -> WrittenTurn:
     others = {k: x for k, x in fields.items() if k not in ("name", "text", "start", "end")}
     start, end = fields.get("start") or None, fields.get("end") or None
     if not start and seconds(fields.get("time", "")) is not None:
         start = fields["time"]
     columns = times | found.times(number, start, end) | others
-    return Turn(number, fields["name"], [fields.get("text", "")], columns)
+    return WrittenTurn(number, fields["name"], [fields.get("text", "")], columns)
 
 
 def _part_interruptions(found: Transcript) -> None:
@@ -294,7 +286,6 @@ def _blocks(lines: list[Line], openings: Openings, unit: str, layout: Layout) ->
         is_heading = index + 1 in openings and not SENTENCE.search(lines[index].text)
         if gaps[index] >= least and (index in openings or is_heading):
             blocks.append(index)
-    has_times = any("start" in fields or "time" in fields for fields in openings.values())
-    has_times = has_times or any(timed(line.text) for line in lines)
+    has_times = _are_timed(openings) or any(timed(line.text) for line in lines)
     is_doubtful = has_times or 3 * len(blocks) >= len(openings)
     return [] if is_doubtful and not layout.dialogue_break else blocks

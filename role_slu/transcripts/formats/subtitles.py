@@ -19,7 +19,7 @@ from role_slu.transcripts.parts.turns import (
     NAMED,
     NOT_A_NAME,
     Transcript,
-    Turn,
+    WrittenTurn,
     speakers_among,
     with_padded_times,
 )
@@ -47,7 +47,7 @@ def read_subtitles(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Par
     said = _pieces(cues, layout)
     has_names = any(name for pieces in said for name, _ in pieces)
     for number, (cue, pieces) in enumerate(zip(cues, said, strict=True), 1):
-        turns: list[Turn] = []
+        turns: list[WrittenTurn] = []
         for name, marked in pieces:
             text = marked.removeprefix(f"{name}:").strip() if name else marked  # `<v Ann>Ann: Hi`
             is_marker = (marked and not text) or re.fullmatch(rf"\[{TIME}\]", text)
@@ -55,7 +55,7 @@ def read_subtitles(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Par
                 found.skip(Line(cue.line, marked), "a cue that has only a name, a time or a sound")
                 continue
             if not turns or name == "" or name not in (None, turns[-1].speaker):
-                turns.append(Turn(cue.line, name or "", [], cue.columns | {CUE: number}))
+                turns.append(WrittenTurn(cue.line, name or "", [], cue.columns | {CUE: number}))
             elif has_names and NAMED.fullmatch(text):
                 notes.add(found.place(cue.line), NOT_A_NAME)
             turns[-1].pieces.append(text)
@@ -63,14 +63,13 @@ def read_subtitles(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Par
     return found.parts(layout)
 
 
-def _cues(lines: list[Line], found: Transcript) -> list[Turn]:
+def _cues(lines: list[Line], found: Transcript) -> list[WrittenTurn]:
     """Each cue, with its lines as they are written."""
     advice = "It is in no cue. Put a line of times above it, as in 00:00:01.000 --> 00:00:03.500."
-    cues: list[Turn] = []
+    cues: list[WrittenTurn] = []
     title = []
-    for block in (
-        list(group) for filled, group in groupby(lines, lambda x: bool(x.text)) if filled
-    ):
+    blocks = (list(group) for filled, group in groupby(lines, lambda x: bool(x.text)) if filled)
+    for block in blocks:
         timings = [TIMING.fullmatch(line.text) if ":" in line.text else None for line in block]
         is_aside = _ASIDE.match(block[0].text) and not (cues and any(timings))
         # A blank line may part a cue's text. A number opens a cue, even one that lost its times.
@@ -80,9 +79,8 @@ def _cues(lines: list[Line], found: Transcript) -> list[Turn]:
             if timing and re.search(r"\d", timing["start"]):
                 named = _NAMED_CUE.fullmatch(block[index - 1].text)
                 pieces = [f"<v {named[1]}>"] if named else []
-                cues.append(
-                    Turn(line.number, "", pieces, found.times(line.number, *timing.groups()))
-                )
+                times = found.times(line.number, *timing.groups())
+                cues.append(WrittenTurn(line.number, "", pieces, times))
                 is_aside = None
             elif is_aside or is_name:
                 continue
@@ -98,19 +96,18 @@ def _cues(lines: list[Line], found: Transcript) -> list[Turn]:
     return cues
 
 
-def _without_repeats(cues: list[Turn]) -> list[Turn]:
+def _without_repeats(cues: list[WrittenTurn]) -> list[WrittenTurn]:
     """The cues, with each line once, if the captions roll.
 
     They do if a quarter of the cues open with the last lines of the one before and add to them.
     Whisper can also repeat a cue for each of its words, with that word underlined.
     """
     shown = [list(map(_plain, cue.pieces)) for cue in cues]
-    repeated = [_overlap(before, lines) for before, lines in pairwise([[], *shown])]
-    rolled = sum(
-        n > 0 and a != b for n, (a, b) in zip(repeated, pairwise([[], *shown]), strict=True)
-    )
+    pairs = list(pairwise([[], *shown]))
+    repeated = [_overlap(before, lines) for before, lines in pairs]
+    rolled = sum(n > 0 and a != b for n, (a, b) in zip(repeated, pairs, strict=True))
     is_underlined = any("<u>" in line for cue in cues for line in cue.pieces)
-    if 4 * rolled < max(len(cues), 8) and not is_underlined:
+    if rolled < max(len(cues) / 4, 2) and not is_underlined:
         return cues
     kept = cues[:1]
     for cue, lines, count in zip(cues[1:], shown[1:], repeated[1:], strict=True):
@@ -118,7 +115,7 @@ def _without_repeats(cues: list[Turn]) -> list[Turn]:
         if count and last.pieces and len(lines[count - 1]) > len(_plain(last.pieces[-1])):
             last.pieces[-1] = cue.pieces[count - 1]  # the line has grown
         if cue.pieces[count:]:
-            kept.append(Turn(cue.line, "", cue.pieces[count:], cue.columns))
+            kept.append(WrittenTurn(cue.line, "", cue.pieces[count:], cue.columns))
         elif count:
             last.columns[END] = cue.columns.get(END)
     return kept
@@ -132,7 +129,7 @@ def _overlap(before: list[str], lines: list[str]) -> int:
     return 0
 
 
-def _pieces(cues: list[Turn], layout: Layout) -> list[list[Piece]]:
+def _pieces(cues: list[WrittenTurn], layout: Layout) -> list[list[Piece]]:
     """Each cue's names and texts. Brackets on only a few cues hold sounds, such as `[music]`."""
     if any(_VOICE.search(line) for cue in cues for line in cue.pieces):
         return [_by_voice(" ".join(cue.pieces)) for cue in cues]

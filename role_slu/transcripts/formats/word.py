@@ -14,6 +14,7 @@ from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.turns import NAMED, speakers_among
 
 Block = str | list[Row]  # a paragraph or a table
+ONLY_TABLES = "tables"  # as a value of --records
 
 # Tracked insertions and drop-downs are read, but not the prompt of an unchosen one.
 _KEPT = (
@@ -44,17 +45,24 @@ def read_word(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
     if not tables:
         yield from read_lines(path, "paragraph", outside, layout, notes)
         return
-    where, advice = f"{path}, paragraph", "It is outside the table. Move it in, or remove it."
-    for line in (line for line in outside if line.number > first):
-        named = NAMED.fullmatch(line.text)
-        if speakers_among([named["name"]], 1) if named else SENTENCE.search(line.text):
-            raise unread(where, line, advice)
-    skip_title(where, [line for line in outside if line.number < first], notes, advice)
-    if later := [line.number for line in outside if line.number > first]:
+    where = f"{path}, paragraph"
+    if ONLY_TABLES not in layout.records:
+        _require_no_speech(where, outside, first, notes)
+    if later := [line.number for line in outside if line.number > first or layout.records]:
         notes.add(f"{where} {later[0]}", "skipped text outside the table.")
     for number, (header, rows) in enumerate(tables, 1):
         source = f"{path} [table {number}]" if len(tables) > 1 else str(path)
         yield from grid_parts(source, "row", rows, header, layout, notes)
+
+
+def _require_no_speech(where: str, outside: list[Line], first_table: int, notes: Notes) -> None:
+    """Beside tables, a document may have a title above them and headings between them."""
+    advice = f"It is outside the table. Move it in, or to skip it, give --records {ONLY_TABLES}."
+    for line in (line for line in outside if line.number > first_table):
+        named = NAMED.fullmatch(line.text)
+        if speakers_among([named["name"]], 1) if named else SENTENCE.search(line.text):
+            raise unread(where, line, advice)
+    skip_title(where, [line for line in outside if line.number < first_table], notes, advice)
 
 
 def _goes_on(

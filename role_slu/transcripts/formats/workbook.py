@@ -69,9 +69,8 @@ def read_workbook(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
             header = headers[title]
             spare = [""] * (len(sheet.rows[0][1]) - len(header.names))
             header = replace(header, names=header.names + spare)
-            tables += grid_parts(
-                source, "row", _unmerged(sheet, header, layout), header, layout, notes
-            )
+            rows = _unmerged(sheet, header, layout)
+            tables += grid_parts(source, "row", rows, header, layout, notes)
         elif goes_on(sheet.rows, best, sheets[main].rows, layout):
             raise InputError(
                 f"{source} has the speakers of the sheet {main!r} but not its header, so it would "
@@ -79,11 +78,8 @@ def read_workbook(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
             )
         else:
             notes.add(source, "skipped a sheet without the speaker and text columns.")
-    yield from (
-        tables
-        if to_code or layout.coder or layout.allow_repeats
-        else joined_sheets(tables, layout, notes)
-    )
+    may_repeat = to_code or layout.coder or layout.allow_repeats
+    yield from tables if may_repeat else joined_sheets(tables, layout, notes)
 
 
 def is_review(headers: Sequence[str]) -> bool:

@@ -38,6 +38,12 @@ def id_columns(frame: pd.DataFrame, layout: Layout) -> list[tuple[str, ...]]:
 
 def read_dialogues(frame: pd.DataFrame, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """Each row's dialogue, as a number and as a key made of its file and id."""
+    keys = dialogue_keys(frame, layout)
+    return keys.codes.astype(np.int64), keys.categories.to_numpy(object)[keys.codes]
+
+
+def dialogue_keys(frame: pd.DataFrame, layout: Layout) -> pd.Categorical:
+    """Each row's key. The categories are in order of appearance."""
     blank = pa.repeat(pa.scalar("", pa.large_string()), len(frame))
     files = read_cells(frame, FILE_COLUMN, layout) or blank
     file, ids, waiting = coded(files)[0], blank, np.ones(len(frame), bool)
@@ -58,9 +64,7 @@ def read_dialogues(frame: pd.DataFrame, layout: Layout) -> tuple[np.ndarray, np.
     counter = read_cells(frame, layout.dialogue_break, layout) if layout.dialogue_break else None
     if counter is not None and waiting.all():  # a table that was built by hand
         ids = pa.array(1 + np.cumsum(starts_again(counter))).cast(pa.large_string())
-    keys = _joined(files, ids).dictionary_encode()
-    dialogue = keys.indices.to_numpy().astype(np.int64)
-    return dialogue, keys.dictionary.to_numpy(zero_copy_only=False)[dialogue]
+    return _joined(files, ids).dictionary_encode().to_pandas().array
 
 
 def starts_again(counter: pa.Array) -> np.ndarray:

@@ -13,6 +13,9 @@ from role_slu.transcripts.parsing.moments import SAMPLE, kind_of, readings
 # Each way in which a clock starts again: its lowest reading, and how long it runs, in seconds.
 # Without seconds, hours and minutes read as minutes and seconds.
 CLOCKS = ((0, DAY), (0, DAY / 60), (3600, DAY / 2), (60, DAY / 120), (0, 3600))
+# As shares of a clock's round: how late a dialogue must run for the clock to start again, and how
+# far its early times must lie from its late ones. A wide gap does even if the rows are shuffled.
+NEAR_THE_END, GAP, WIDE_GAP = 0.84, 0.25, 0.75
 
 
 def as_numbers(cells: pa.Array, corpus: Corpus) -> pa.Array:
@@ -48,13 +51,16 @@ def _running_on(times: np.ndarray, corpus: Corpus, lowest: float, length: float)
 
     if not (falls := corpus.steps(times) < 0).any():
         return times
-    share = (times - lowest) / length
-    early = share < 0.5
-    moved = times + length * early
-    fits = (of_dialogue(share, "min") >= 0) & (np.abs(of_dialogue(share, "max") - 0.92) < 0.08)
-    gap = of_dialogue(np.where(early, 1, share), "min") - of_dialogue(share * early, "max")
-    mended = ~of_dialogue(corpus.steps(moved) < 0, "any") & (gap > 0.25)
-    return np.where(fits & of_dialogue(falls, "any") & (mended | (gap > 0.75)), moved, times)
+    share = (times - lowest) / length  # of the clock's round
+    is_early = share < 0.5
+    moved = np.where(is_early, times + length, times)
+    latest = of_dialogue(share, "max")
+    fits_clock = (of_dialogue(share, "min") >= 0) & (latest > NEAR_THE_END) & (latest < 1)
+    first_late = of_dialogue(np.where(is_early, 1, share), "min")
+    gap = first_late - of_dialogue(np.where(share >= 0.5, 0, share), "max")
+    then_in_order = ~of_dialogue(corpus.steps(moved) < 0, "any")
+    is_apart = gap > np.where(then_in_order, GAP, WIDE_GAP)
+    return np.where(fits_clock & of_dialogue(falls, "any") & is_apart, moved, times)
 
 
 def sorted_by(corpus: Corpus, values: np.ndarray) -> np.ndarray:

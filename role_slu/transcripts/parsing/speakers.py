@@ -85,7 +85,7 @@ def with_roles(corpus: Corpus, layout: Layout, before: Before) -> Corpus:
         names = np.full(len(corpus), ONLY_SPEAKER, object)
     elif layout.speakers == "alternate":
         turn = pd.Series(corpus.dialogue).groupby(corpus.dialogue).cumcount().to_numpy()
-        turn = turn + (_last_names(corpus, before) == ALTERNATING[0])
+        turn = np.where(_last_names(corpus, before) == ALTERNATING[0], turn + 1, turn)
         known = [name for name in set(names) if caseless(name) in (*layout.role_map, *ALTERNATING)]
         real = (names != "") & bool(known or speaks_again(corpus).any())
         nameless = ~np.isin(corpus.dialogue, corpus.dialogue[real])

@@ -10,9 +10,8 @@ from role_slu.errors import InputError
 from role_slu.plumbing import console
 from role_slu.transcripts.cells import listing
 
-SENTENCE = re.compile(
-    r"[.?!\u2026\u3002\uff01\uff1f\u061f\u0964][\"'\u2019\u201d)\]]?$"
-)  # how one ends
+# How a sentence ends.
+SENTENCE = re.compile(r"[.?!\u2026\u3002\uff01\uff1f\u061f\u0964][\"'\u2019\u201d)\]]?$")
 TITLE_WORDS = 100
 TITLE_SENTENCES = 2
 DISTINCTIVE_PAIRS = 10  # of words; fewer can be the same by chance

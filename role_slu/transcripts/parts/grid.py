@@ -21,6 +21,7 @@ from role_slu.transcripts.parts.accounting import Notes
 from role_slu.transcripts.parts.part import BATCH, Column, Part, column_of
 
 HEAD = 50  # the header is among this many rows from the top, blank ones aside
+FULL_ROW = 3  # cells; a title has fewer
 _HEADING = re.compile(rf"(?i)\W*({'|'.join(DIALOGUE_NAMES)})\W*\d+\W*")  # such as `Call 2`
 
 Row = tuple[int, list[Any]]  # a line number and its cells
@@ -56,9 +57,8 @@ def find_header(rows: list[Row], layout: Layout) -> Header:
     if layout.columns:
         named = list(map(header_key, head[0][1])) == list(map(header_key, layout.columns))
         return Header(head[0][0] if named else 0, list(layout.columns))
-    return Header(
-        *next(row for row, n in zip(head, filled, strict=True) if n >= min(max(filled), 3))
-    )
+    full = min(max(filled), FULL_ROW)
+    return next(Header(*row) for row, count in zip(head, filled, strict=True) if count >= full)
 
 
 def _is_among_talk(head: list[Row], index: int, column: int) -> bool:
@@ -76,7 +76,8 @@ def goes_on(rows: list[Row], header: Header, above: list[Row], layout: Layout) -
         return False
     column = header.names.index(speaker)
     here, there = ([name_key(cell_text(x[column])) for _, x in table] for table in (rows, above))
-    return 2 * sum(map(set(filter(None, there)).__contains__, here)) >= len(here)
+    known = set(there) - {""}
+    return sum(name in known for name in here) >= len(here) / 2
 
 
 def grid_parts(
@@ -121,10 +122,11 @@ def _body(
     essential += [find_name(names, layout.speaker, SPEAKER_NAMES)]
     essential += [find_name(names, layout.text_column, TEXT_NAMES)]
     needed = max((names.index(name) + 1 for name in essential if name), default=0)
+    second = min(1, width - 1)  # the cell that quickly shows most rows to be more than a heading
     for row in rows:
         line, cells = row
         is_whole = len(cells) == width and line > header.line and cells != names
-        if is_whole and (str(cells[width > 1]).strip() or not is_blank(cells[1:])):
+        if is_whole and (str(cells[second]).strip() or not is_blank(cells[1:])):
             yield row
         elif line <= header.line:
             if line < header.line and sum(not is_blank([cell]) for cell in cells) > 1:

@@ -1,8 +1,6 @@
-"""`--line`: a template for the lines that open turns, and a proposal for one."""
+"""`--line`: a template for the lines that open turns."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
 from string import Formatter
 
 import parse
@@ -21,13 +19,6 @@ _PATTERNS = {
 }
 _TYPES = {name: parse.with_pattern(x)(lambda text: text.strip()) for name, x in _PATTERNS.items()}
 _MOST_FIELDS = 8
-# A date, a time or a number, with any names of days and months that lead it.
-_WHEN = re.compile(
-    r"(?:(?:^|(?<=[\[(]))(?:[A-Z][a-z]{2},? ){1,2})?\d(?:[\d:.,/T -]*\d)?(?:\s?[AaPp]\.?[Mm]\b\.?)?"
-)
-_MARK = r"[^\w.,'\u2019?!\0]"  # `\0` stands for a time
-# Marks part two fields, but a lone space or hyphen does so only beside a time.
-_SEPARATOR = re.compile(rf"(,?(?:(?<=\0){_MARK}+|{_MARK}+(?=\0)|{_MARK}{{2,}}|(?![ -]){_MARK}))")
 
 
 def match_lines(template: str, lines: list[str]) -> dict[int, dict[str, str]]:
@@ -72,45 +63,5 @@ def _typed(literal: str, name: str | None) -> str:
         kind = "lettered"
     if name in ("time", "start", "end"):
         kind = "digit" if literal.isspace() else "time"
-    return _escaped(literal) + ("" if name is None else f"{{{name}:{kind}}}")
-
-
-def propose(lines: list[str]) -> tuple[str, int]:
-    """The template under which most of these lines have a speaker who comes again, and how many."""
-
-    def score(template: str) -> int:
-        names = Counter(fields["speaker"] for fields in match_lines(template, lines).values())
-        again = [
-            count
-            for name, count in names.items()
-            if count > 1 and re.fullmatch(r"[^\W\d][\w .'\u2019@-]{0,30}", name)
-        ]
-        leaves_text = "{text}" in template or names.total() <= 0.6 * len(lines)
-        is_marked = not re.search(r"\{(speaker)?\} \{(text)?\}", template)
-        return sum(again) if len(again) > 1 and leaves_text and is_marked else 0
-
-    templates = Counter(template for line in lines for template in _templates(line))
-    scores = {template: score(template) for template, _ in templates.most_common(20)}
-    # Of templates that fit as well, the longest leaves least in the text that isn't speech.
-    best = max(scores, key=lambda x: (scores[x], "{time}" in x, "{text}" in x, len(x)), default="")
-    return best, scores.get(best, 0)
-
-
-def _templates(line: str) -> Iterator[str]:
-    """The line cut at its first separators, with each field before the cut as the speaker."""
-    when = _WHEN.search(line := line[:200])
-    known = {"": "", "\0": "{time}" if when and ":" in when[0] else "{}"}
-    for marked in dict.fromkeys((_WHEN.sub("\0", line, count=1), line)):
-        pieces = _SEPARATOR.split(marked, maxsplit=4)
-        fields, gaps = pieces[::2], [_escaped(x).replace("\t", "\\t") for x in pieces[1::2]]
-        for cut in range(1, len(fields) + bool(gaps)):
-            if cut > 1 and len(fields[cut - 1]) > max(20, len("".join(fields[cut:]))):
-                break  # that field was the text
-            for speaker in (at for at in range(cut) if fields[at] not in known):
-                head = [known.get(field, "{}") for field in fields[:cut]]
-                head[speaker] = "{speaker}"
-                yield "".join(map(str.__add__, head, [*gaps, ""])) + "{text}" * (cut < len(fields))
-
-
-def _escaped(literal: str) -> str:
-    return literal.replace("{", "{{").replace("}", "}}")
+    escaped = literal.replace("{", "{{").replace("}", "}}")
+    return escaped + ("" if name is None else f"{{{name}:{kind}}}")

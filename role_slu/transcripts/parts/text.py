@@ -22,7 +22,7 @@ class TextFile:
         self.path = path
         with self._bytes() as stream:
             found = chardet.detect(stream.read(EXAMINED), max_bytes=EXAMINED)["encoding"]
-        # A model remembers the encoding of its training files, which later ones may not have.
+        # One option serves all the files, of which some may be Unicode already.
         if found and found.lower().startswith("utf"):
             encoding = found
         elif not encoding and found not in (None, "ascii"):

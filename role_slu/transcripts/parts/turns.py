@@ -39,7 +39,7 @@ class NoSpeakersError(InputError):
 
 
 @dataclass
-class Turn:
+class WrittenTurn:
     line: int
     speaker: str
     pieces: list[str]  # of its text
@@ -54,7 +54,7 @@ class Transcript:
     path: Path
     unit: str  # what the file's lines are called
     notes: Notes
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[WrittenTurn] = field(default_factory=list)
 
     @property
     def where(self) -> str:

@@ -1,68 +1,63 @@
 """Puts the options that a table was read with into its cells, where pandas can't lose them."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.layout import MAPS, OPENING, Layout, Options, merged
+from role_slu.layout import MAPS, OPENING, Layout, merged
 from role_slu.plumbing.console import logger
+from role_slu.transcripts import origin
 from role_slu.transcripts.cells import FILE_COLUMN, column_cells, distinct, matching, objects
 from role_slu.transcripts.chunk import Chunk
-from role_slu.transcripts.origin import (
-    NAME_COLUMN,
-    OPTIONS_COLUMN,
-    ORIGINAL,
-    Locator,
-    name_of,
-    written_options,
-)
+from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.parsing.columns import find_column, with_usual_names
-from role_slu.transcripts.parsing.ids import read_dialogues
+from role_slu.transcripts.parsing.ids import dialogue_keys
 from role_slu.transcripts.parsing.labels import NOT_LABELLED, read_group
 from role_slu.transcripts.to_corpus import parse_chunk
 
-# These values of `speakers` and `blank_speakers` say what the cells mean, and change none.
-NOT_IN_CELLS = ("auto", "roles", "people", "one", "unknown")
+# Besides the maps, these are the options that cells can express.
+FILLING = (("blank_speakers", "same"), ("speakers", "alternate"))
 
 
 def with_options(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """The table with roles and mapped labels in its cells, and the other options in a column."""
-    options = merged(Layout(), written_options(frame), layout.table_options).given
-    left: Options = {name: value for name, value in options.items() if name not in OPENING}
-    table = frame.drop(columns=OPTIONS_COLUMN, errors="ignore")
-    table, left = _applied(table, left, _with_roles, ("role_map", "blank_speakers", "speakers"))
-    table, left = _applied(table, left, _with_labels, ("label_map",))
-    # Tables with different maps lose their origins in `pd.concat`, so `joined_files` can't see
-    # that it has run their dialogues together. A lone dialogue is therefore given its file.
+    options = merged(Layout(), origin.written_options(frame), layout.table_options).given
+    left = {name: value for name, value in options.items() if name not in OPENING}
+    table, keys = frame.drop(columns=origin.OPTIONS_COLUMN, errors="ignore"), None
+    with _in_silence():
+        keys = dialogue_keys(table, Layout(**left))
+        table, left = _applied(table, left)
+    # `pd.concat` drops the origins of tables with different maps, so nothing else would show that
+    # it has run their dialogues together.
     if options.keys() & MAPS and FILE_COLUMN not in table:
-        with suppress(InputError):
-            if not read_dialogues(table, Layout(**left))[0].any():
-                table[FILE_COLUMN] = name_of(frame)
+        table[FILE_COLUMN] = origin.name_of(frame)
     if left:
-        table[OPTIONS_COLUMN] = json.dumps(left, ensure_ascii=False, sort_keys=True)
-    return Locator(frame).passed_on(table, np.arange(len(frame)))
+        table[origin.OPTIONS_COLUMN] = json.dumps(left, ensure_ascii=False, sort_keys=True)
+    return origin.with_dialogues(table, keys)
 
 
-def _applied(
-    table: pd.DataFrame, options: Options, rewrite: Callable, names: tuple[str, ...]
-) -> tuple[pd.DataFrame, Options]:
-    """The table with the options of these `names` in its cells, and the options that are left.
+def _applied(table: pd.DataFrame, options: dict) -> tuple[pd.DataFrame, dict]:
+    """The table with roles and mapped labels in its cells, and the options that are left.
 
     Cells change only if the table then parses as before, both with those options and without. So
     giving one again is harmless, and a map that swaps two names is left.
     """
-    left = {k: x for k, x in options.items() if k not in names or x in NOT_IN_CELLS}
-    if left == options:
+    of_roles = [name for name, x in options.items() if name == "role_map" or (name, x) in FILLING]
+    of_labels = [name for name in options if name == "label_map"]
+    if not of_roles and not of_labels:
         return table, options
-    full, rest = Layout(**options), Layout(**left)
-    with _in_silence():
-        new = rewrite(table.copy(deep=False), full)
-        if _content(table, full) == _content(new, full) == _content(new, rest):
-            return new, left
+    layout = Layout(**options)
+    corpus = _parsed(table, layout)
+    for names in filter(None, (of_roles, of_labels)):
+        new = table.copy(deep=False)
+        new = _with_roles(new, corpus, layout) if names is of_roles else _with_labels(new, layout)
+        rest = {name: value for name, value in options.items() if name not in names}
+        if all(_content(_parsed(new, x)) == _content(corpus) for x in (layout, Layout(**rest))):
+            table, options = new, rest
     return table, options
 
 
@@ -77,14 +72,13 @@ def _in_silence() -> Iterator[None]:
         logger.disabled = was_disabled
 
 
-def _with_roles(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    corpus = parse_chunk(Chunk(table), layout, read_labels=False, before={})
+def _with_roles(table: pd.DataFrame, corpus: Corpus, layout: Layout) -> pd.DataFrame:
     column = with_usual_names(table, layout).speaker
     if (position := find_column(table, column)) is not None:
         column = table.columns[position]
     table[column] = corpus.per_row(corpus.speaker, "")
     if (corpus.name != corpus.speaker).any():
-        table[NAME_COLUMN] = corpus.per_row(corpus.name, "")
+        table[origin.NAME_COLUMN] = corpus.per_row(corpus.name, "")
     return table
 
 
@@ -96,12 +90,16 @@ def _with_labels(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
             cells = objects(NOT_LABELLED if x is None else join(x) for x in answers)[codes]
             original = table.iloc[:, position]
             table.isetitem(position, np.where(matching(column_cells(original), r"\S"), cells, ""))
-            if ORIGINAL + group not in table:
-                table[ORIGINAL + group] = original
+            if origin.ORIGINAL + group not in table:
+                table[origin.ORIGINAL + group] = original
     return table
 
 
-def _content(frame: pd.DataFrame, layout: Layout) -> list[list]:
-    corpus = parse_chunk(Chunk(frame), layout, read_labels=True, before={})
+def _parsed(table: pd.DataFrame, layout: Layout) -> Corpus:
+    """As a chunk of a longer table, which keeps copies and isn't checked as a whole."""
+    return parse_chunk(Chunk(table, total_rows=len(table) + 1), layout, True, {})
+
+
+def _content(corpus: Corpus) -> list[list]:
     read = corpus.row, corpus.speaker, corpus.text, corpus.features, *corpus.labels.values()
     return [values.tolist() for values in read]

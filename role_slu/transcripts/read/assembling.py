@@ -1,7 +1,6 @@
 """Join the parts of several files into one table, matching columns by name."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -27,22 +26,16 @@ _DTYPES = {
 }
 
 
-@dataclass
 class Plan:
     """The columns of all the files together, so that every chunk of the table has the same."""
 
-    layout: Layout
-    headers: dict[ColumnId, str] = field(default_factory=dict)  # as the first file spells them
-    sources: dict[str, dict[ColumnId, str]] = field(default_factory=dict)  # each file's own
-    kinds: dict[ColumnId, set] = field(default_factory=dict)  # Arrow types, and `object` for a mix
-    rows: int = 0
-
-    @classmethod
-    def of(cls, parts: Iterable[Part], layout: Layout) -> "Plan":
-        plan = cls(layout)
+    def __init__(self, layout: Layout, parts: Iterable[Part] = ()) -> None:
+        self.layout, self.rows = layout, 0
+        self.headers: dict[ColumnId, str] = {}  # as the first file spells them
+        self.sources: dict[str, dict[ColumnId, str]] = {}  # each file's own
+        self.kinds: dict[ColumnId, set] = {}  # Arrow types, and `object` for a mix
         for part in parts:
-            plan.add(part)
-        return plan
+            self.add(part)
 
     def add(self, part: Part) -> None:
         self.sources.setdefault(part.source, {}).update(part.headers)
@@ -73,9 +66,8 @@ class Plan:
             raise fault
         for name in self.layout.label_columns:
             for source in self.lacking(name):
-                notes.add(
-                    source, f"there is no column {name!r}, so it counts as uncoded.", harmless=True
-                )
+                what = f"there is no column {name!r}, so it counts as uncoded."
+                notes.add(source, what, harmless=True)
 
     def table(self, parts: list[Part], start: int = 0) -> pd.DataFrame:
         headers = dict(self.headers)
@@ -116,7 +108,7 @@ def _runs(parts: list[Part]) -> list[Run]:
     for part in parts:
         lines = np.asarray(part.lines)
         # Messages of one record share its line, so a run either counts up or stands still.
-        step = int(np.diff(lines).sum() * 2 >= len(lines) - 1)
+        step = 1 if np.diff(lines).sum() >= (len(lines) - 1) / 2 else 0
         breaks = np.flatnonzero(np.diff(lines, prepend=-2) != step).tolist()
         place = f"{part.source}, {part.unit}"
         runs += [(start + row, place, int(lines[row]), step) for row in breaks]

@@ -31,13 +31,13 @@ class Collection:
                 self._parts[source] = list(read_parts(source, layout, notes))
             except InputError as error:
                 self.faults[source] = str(error)
-        lacking = Plan.of(self._good_parts(), layout).faults()
+        lacking = Plan(layout, self._good_parts()).faults()
         for source, parts in self._parts.items():
             if not parts:
                 notes.add(source, NO_ROWS)
             for part in (part for part in parts if part.source in lacking):
                 self.faults[source] = str(lacking[part.source])
-        Plan.of(self._good_parts(), layout).check(notes)
+        Plan(layout, self._good_parts()).check(notes)
         notes.show()
 
     def table(self) -> pd.DataFrame:

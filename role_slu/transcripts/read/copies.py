@@ -19,6 +19,8 @@ from role_slu.transcripts.parts.turns import stem
 
 _SAMPLE = 20_000  # words from a file's beginning that are compared
 _FULLEST_LAST = (".tsv", ".txt", ".docx", ".srt", ".vtt", ".json")  # and then every other table
+_ENDING = re.compile(r"(?i)( -)? copy$| ?\(1\)$|\.[a-z]{2}(-\w+)?$")  # or a language's code
+_MOST_WORDS = 1.25  # that a copy may have, for each word of the file that is read
 Reader = Callable[[Path, Layout, Notes], Iterable[Part]]
 
 
@@ -39,20 +41,15 @@ class Content:
 
     def repeats(self, other: "Content") -> bool:
         shorter, longer = sorted((self.words, other.words), key=len)
-        return (
-            other.size > 0
-            and other.path.name != self.path.name
-            and is_copy(shorter, longer, least=1)
-        )
+        is_another_file = other.size > 0 and other.path.name != self.path.name
+        return is_another_file and is_copy(shorter, longer, least=1)
 
 
 def without_copies(sources: list[Path], layout: Layout, notes: Notes, read: Reader) -> list[Path]:
     """Of files with one name and the same words, the one with labels, or else with speakers."""
     namesakes = defaultdict(list)
     for path in filter(Path.is_file, sources):
-        namesakes[re.sub(r"(?i)( -)? copy$| ?\(1\)$|\.[a-z]{2}(-\w+)?$", "", stem(path))].append(
-            path
-        )
+        namesakes[_ENDING.sub("", stem(path))].append(path)
     copies = set()
     for paths in (paths for paths in namesakes.values() if len({x.name for x in paths}) > 1):
         found = filter(None, (_content(path, layout, read) for path in paths))
@@ -61,7 +58,7 @@ def without_copies(sources: list[Path], layout: Layout, notes: Notes, read: Read
             better = next(filter(one.repeats, kept), None)
             if better is None or (layout.coder and one.labels):  # each file may be one coder's
                 kept.append(one)
-            elif one.size > 1.25 * better.size or (one.labels and one.labels != better.labels):
+            elif one.size > _MOST_WORDS * better.size or one.labels not in ({}, better.labels):
                 raise InputError(
                     f"{one.path} and {better.path} hold the same talk, but the first has words or "
                     "labels that the second lacks. Name the files to read, and not their folder."
@@ -89,7 +86,6 @@ def _content(path: Path, layout: Layout, read: Reader) -> Content | None:
     except InputError:
         content = Content(path)
         with suppress(InputError, OSError):  # it may still be a copy that we can do without
-            content.words = runs_of(
-                islice(TextFile(path, layout.encoding, Notes()).lines(), _SAMPLE)
-            )
+            lines = TextFile(path, layout.encoding, Notes()).lines()
+            content.words = runs_of(islice(lines, _SAMPLE))
     return content

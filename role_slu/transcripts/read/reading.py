@@ -15,6 +15,8 @@ from role_slu.transcripts.read.applying import with_options
 from role_slu.transcripts.read.assembling import Plan
 from role_slu.transcripts.read.sources import find_sources, read_parts
 
+NO_ROWS = "skipped, for it has no rows."
+
 
 def read_transcripts(
     *paths: str | Path | Iterable[str | Path], layout: Layout | None = None, **options: Any
@@ -49,7 +51,7 @@ def read_table(paths: Iterable[str | Path], layout: Layout) -> pd.DataFrame:
 
 
 def table_of(parts: list[Part], layout: Layout, notes: Notes) -> pd.DataFrame:
-    plan = Plan.of(parts, layout)
+    plan = Plan(layout, parts)
     plan.check(notes)
     return plan.table(parts)
 
@@ -66,9 +68,6 @@ def all_parts(sources: list[Path], layout: Layout, notes: Notes) -> Iterator[Par
             empty += 1
     if empty == len(sources):
         raise no_rows(sources[0])
-
-
-NO_ROWS = "skipped, for it has no rows."
 
 
 def no_rows(source: Path) -> InputError:

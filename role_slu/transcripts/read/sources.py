@@ -112,7 +112,8 @@ def read_parts(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
         else:
             file = TextFile(path, layout.encoding, notes)
             parts = TEXT_READERS.get(_suffix(path), read_plain)(file, layout, notes)
-        yield from with_breaks((part.keyed(layout).by_speaker(layout) for part in parts), layout)
+        for part in with_breaks((part.keyed(layout) for part in parts), layout):
+            yield part.by_speaker(layout)
 
 
 @contextmanager

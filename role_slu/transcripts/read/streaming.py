@@ -128,10 +128,9 @@ def _shortened(part: Part, layout: Layout) -> Part:
     whole |= {header_key(head) for name in layout.text_columns for head in dotted_heads(name)[1:]}
 
     def short(cells: Column) -> Column:
-        if (
-            not is_text(cells)
-            or not pc.any(long := pc.greater(pc.binary_length(cells), LONG)).as_py()
-        ):
+        if not is_text(cells):
+            return cells
+        if not pc.any(long := pc.greater(pc.binary_length(cells), LONG)).as_py():
             return cells
         texts = cells.filter(long)
         hashes = pa.array([hash(text) >> 16 for text in texts.to_pylist()])

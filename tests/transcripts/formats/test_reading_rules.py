@@ -55,12 +55,23 @@ def test_what_heads_a_list_or_a_quotation_is_text(tmp_path, line):
     assert (names, texts[2]) == (NAMES, f"{TEXTS[2]} {line}")
 
 
-def test_a_name_in_doubt_stops_and_both_answers_work(tmp_path):
-    path = saved(tmp_path, [*LINES[:3], "Amount: 40", *LINES[3:]])
-    with pytest.raises(InputError, match=r"line 4: 'Amount: 40'.*--line.*--speakers roles"):
+@pytest.mark.parametrize("line", ["Amount: 40", "Step 1: Unplug it.", "Warning: It gets hot."])
+def test_a_name_in_doubt_stops_and_both_answers_work(tmp_path, line):
+    path = saved(tmp_path, [*LINES[:3], line, *LINES[3:]])
+    with pytest.raises(InputError, match=f"line 4: '{line}'.*--line.*--speakers roles"):
         said(path)
     assert said(path, speakers="roles")[0] == NAMES
-    assert said(path, line="{speaker}: {text}")[0][3] == "Amount"
+    assert said(path, line="{speaker}: {text}")[0][3] == line.partition(":")[0]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["Ann", "Bo", "Ann", "Cy", "Ann", "Bo"], ["Pupil 1", "Bo", "Pupil 1", "Bo", "Pupil 2"]],
+    ids=str,
+)
+def test_a_name_that_comes_once_may_take_a_turn(tmp_path, names):
+    path = saved(tmp_path, [f"{name}: {text}" for name, text in zip(names, TEXTS, strict=False)])
+    assert said(path)[0] == names
 
 
 def test_more_than_a_title_is_skipped_only_when_asked(tmp_path):

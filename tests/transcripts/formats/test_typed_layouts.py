@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from advice import advised
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -77,24 +76,31 @@ def test_a_transcript_in_a_known_layout_reads_back_as_itself(suffix, template, n
 
 
 @pytest.mark.parametrize(
-    "template",
+    ("template", "line"),
     [
-        "{who} - {text}\n",
-        "<{who}> {text}\n",
-        "[{time}] <{who}> {text}\n",
-        "{who}    {time}    {text}\n",
-        "#{n} {who}: {text}\n",
-        "{n}.5 {n}.75 {who}: {text}\n",
-        "Mar 12, 2024 9:15 PM - {who}: {text}\n",
-        "### {who}\n{text}\n\n",
-        "{who}, [12.03.2024 {time}]\n{text}\n\n",
-        "{who} \u2014 Today at {time}\n{text}\n",
-        "2024-03-12 {time} {who}\n{text}\n\n",
+        ("{who} - {text}\n", "{speaker} - {text}"),
+        ("<{who}> {text}\n", "<{speaker}> {text}"),
+        ("[{time}] <{who}> {text}\n", "[{time}] <{speaker}> {text}"),
+        ("{who}    {time}    {text}\n", "{speaker}    {time}    {text}"),
+        ("#{n} {who}: {text}\n", "#{} {speaker}: {text}"),
+        ("{n}.5 {n}.75 {who}: {text}\n", "{start} {end} {speaker}: {text}"),
+        ("Mar 12, 2024 9:15 PM - {who}: {text}\n", "{time} - {speaker}: {text}"),
+        ("### {who}\n{text}\n\n", "### {speaker}"),
+        ("{who}, [12.03.2024 {time}]\n{text}\n\n", "{speaker}, [{time}]"),
+        ("{who} \u2014 Today at {time}\n{text}\n", "{speaker} \u2014 Today at {time}"),
+        ("2024-03-12 {time} {who}\n{text}\n\n", "2024-{} {time} {speaker}"),
     ],
 )
-def test_another_layout_stops_and_the_proposed_template_reads_it(tmp_path, template):
+def test_another_layout_stops_and_a_template_reads_it(tmp_path, template, line):
     path = saved(tmp_path, laid_out(template))
-    assert said(path, **advised(path)) == TALK
+    with pytest.raises(InputError, match="--line"):
+        said(path)
+    assert said(path, line=line) == TALK
+
+
+def test_a_cover_s_names_don_t_take_the_talk_of_an_unknown_layout(tmp_path):
+    with pytest.raises(InputError, match="--line"):
+        said(saved(tmp_path, "Host: Ann Lee.\nGuest: Bo.\n" + laid_out("{who} - {text}\n")))
 
 
 def test_a_template_fills_columns_and_other_lines_go_on(tmp_path):
@@ -111,7 +117,7 @@ def test_a_template_fills_columns_and_other_lines_go_on(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("{speaker} > {text}", r'no line fits.*Give --line "\{speaker\}: \{text\}"'),
+        ("{speaker} > {text}", "no line fits.*The first lines are 'Ann Lee: Is"),
         ("{who}: {what}", "neither"),
         ("{speaker: {text}", "is no template"),
     ],

@@ -42,8 +42,10 @@ def test_a_title_and_the_header_open_another_conversation(tmp_path):
 
 @pytest.mark.parametrize("after", ["Ann: one more", "And then we left.", [["1", "Cy", "Wait"]]])
 def test_speech_outside_the_table_stops(tmp_path, after):
-    with pytest.raises(InputError, match=r"paragraph 2: .* may be speech"):
+    with pytest.raises(InputError, match=r"paragraph 2: .* may be speech.*--records tables"):
         read(tmp_path, document_of([HEADER, *ROWS], after))
+    frame = read(tmp_path, document_of([HEADER, *ROWS], after), records="tables")
+    assert frame.to_numpy().tolist() == ROWS
 
 
 def test_an_unfamiliar_header_is_no_turn(tmp_path):

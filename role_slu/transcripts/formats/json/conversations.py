@@ -44,7 +44,7 @@ class Rank(IntEnum):
 
 
 @dataclass
-class Conversation:
+class Talk:
     rank: Rank
     messages: list[Any]
     path: Keys = ()  # the fields that lead to it
@@ -53,21 +53,21 @@ class Conversation:
     listed: bool = False  # its id is unique only within a list that has been left
 
 
-def find(value: Any, layout: Layout, path: Keys = ()) -> list[Conversation]:
+def find(value: Any, layout: Layout, path: Keys = ()) -> list[Talk]:
     """The conversations in a value, to which the fields of `path` lead."""
     if isinstance(value, dict):
         return _in_object(value, layout, path)
     if not isinstance(value, list):
         return []
     if not value:
-        return [Conversation(Rank.EMPTY, [], path)]
+        return [Talk(Rank.EMPTY, [], path)]
     if path and header_key(path[-1]) in WORD_LISTS and all(isinstance(x, dict) for x in value):
         words = [
             said({k: x for k, x in word.items() if not isinstance(x, list | dict)})
             for word in value
         ]
         has_speakers = any("speaker" in word for word in words)
-        return [Conversation(Rank.WORDS if has_speakers else Rank.OBJECTS, turns_of(words), path)]
+        return [Talk(Rank.WORDS if has_speakers else Rank.OBJECTS, turns_of(words), path)]
     is_pairs = all(isinstance(x, list) and list(map(type, x)) == [str, str] for x in value)
     if is_pairs and len({speaker for speaker, _ in value}) < len(value):
         value = [{layout.speaker: who, layout.text_column: text} for who, text in value]
@@ -76,18 +76,18 @@ def find(value: Any, layout: Layout, path: Keys = ()) -> list[Conversation]:
     objects = [x for x, found in pairs if isinstance(x, dict) and best_rank(found) < Rank.SPOKEN]
     nested, rank = numbered(inside), _rank(objects, layout)
     if objects and (rank is Rank.SPOKEN or best_rank(nested) <= rank):
-        return [Conversation(rank, value, path)]
+        return [Talk(rank, value, path)]
     return nested
 
 
-def find_named(value: Any, paths: list[Keys], layout: Layout) -> list[Conversation]:
+def find_named(value: Any, paths: list[Keys], layout: Layout) -> list[Talk]:
     """The conversations at the paths of `--records`. The lists of one object are joined."""
     if paths in ([()], [("",)]):
         if is_message(value, layout):
-            return [Conversation(Rank.SPOKEN, [value])]
+            return [Talk(Rank.SPOKEN, [value])]
         if isinstance(value, list) and value and not isinstance(value[0], list):
             messages = [{layout.text_column: x} if isinstance(x, str) else x for x in value]
-            return [Conversation(Rank.SPOKEN, messages)]
+            return [Talk(Rank.SPOKEN, messages)]
         return find(value, layout)
     if isinstance(value, list):
         items = [find_named(item, paths, layout) for item in value]
@@ -105,7 +105,7 @@ def find_named(value: Any, paths: list[Keys], layout: Layout) -> list[Conversati
     if not conversations:
         return []
     if len(conversations) > 1 and not any(x.listed for x in conversations):
-        conversations = [Conversation(Rank.SPOKEN, [m for x in conversations for m in x.messages])]
+        conversations = [Talk(Rank.SPOKEN, [m for x in conversations for m in x.messages])]
     return _within(conversations, {k: x for k, x in value.items() if not found.get(k)}, layout)
 
 
@@ -126,18 +126,18 @@ def option(path: Keys) -> str:
     return f"--records {quoted('.'.join(keys))}"
 
 
-def best_rank(conversations: list[Conversation]) -> Rank:
+def best_rank(conversations: list[Talk]) -> Rank:
     return max((conversation.rank for conversation in conversations), default=Rank.EMPTY)
 
 
-def numbered(items: list[list[Conversation]]) -> list[Conversation]:
+def numbered(items: list[list[Talk]]) -> list[Talk]:
     """The conversations of a list's items, of which those without an id get the item's number."""
     if len(items) == 1 and all(x.id is None for x in items[0]):
         return items[0]
     return [x for number, found in enumerate(items, 1) for x in identified(found, f"#{number}")]
 
 
-def identified(found: list[Conversation], name: str, is_key: bool = False) -> list[Conversation]:
+def identified(found: list[Talk], name: str, is_key: bool = False) -> list[Talk]:
     """Gives the conversations of one item ids that differ from those of the other items."""
     for conversation in found:
         if conversation.listed:
@@ -148,23 +148,23 @@ def identified(found: list[Conversation], name: str, is_key: bool = False) -> li
     return found
 
 
-def _in_object(record: Record, layout: Layout, path: Keys) -> list[Conversation]:
+def _in_object(record: Record, layout: Layout, path: Keys) -> list[Talk]:
     if (messages := read_reply(record)) is not None:
         scalars = {k: x for k, x in record.items() if not isinstance(x, dict | list)}
-        return _within([Conversation(Rank.SPOKEN, messages, path)], scalars, layout)
+        return _within([Talk(Rank.SPOKEN, messages, path)], scalars, layout)
     if is_task(record) and len(found := find(record["data"], layout, (*path, "data"))) == 1:
         found[0].messages = label_paragraphs(record, found[0].messages, layout)
         return _within(found, {"id": record.get("id")}, layout)
     if columns := _columns(record, layout):
         rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         around = {k: x for k, x in record.items() if not isinstance(x, dict | list)}
-        return _within([Conversation(_rank(rows, layout), rows, path)], around, layout)
+        return _within([Talk(_rank(rows, layout), rows, path)], around, layout)
     if len(record) > 1 and all(is_message(x, layout) for x in record.values()):
-        return [Conversation(Rank.SPOKEN, list(record.values()), path)]
+        return [Talk(Rank.SPOKEN, list(record.values()), path)]
     return _in_fields(record, layout, path)
 
 
-def _in_fields(record: Record, layout: Layout, path: Keys) -> list[Conversation]:
+def _in_fields(record: Record, layout: Layout, path: Keys) -> list[Talk]:
     """The conversations of the best rank in an object's fields: keyed by id, or in one field."""
     inner = {k: found for k, x in record.items() if (found := find(x, layout, (*path, k)))}
     ranks = {name: best_rank(found) for name, found in inner.items()}
@@ -204,7 +204,7 @@ def is_lost(texts: list[str], read: list[str]) -> bool:
     )
 
 
-def _within(found: list[Conversation], around: Record, layout: Layout) -> list[Conversation]:
+def _within(found: list[Talk], around: Record, layout: Layout) -> list[Talk]:
     """The conversations, with the id and the other fields of the object that holds them."""
     if len(found) == 1 and found[0].id is None and (name := _own_id(around, layout)):
         found[0].id = around[name] if len(layout.dialogue_columns) > 1 else around.pop(name)

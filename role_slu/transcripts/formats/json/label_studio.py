@@ -41,7 +41,8 @@ def _labelled(task: Record, paragraphs: list[Record], layout: Layout) -> list[Re
         for result in annotation["result"]:
             region = regions.get(result.get("id")) or {"start": 0, "end": len(own)}
             first, last = int(region["start"]), int(region["end"])
-            last -= last > first and region.get("endOffset") == 0  # it ends where that one begins
+            if last > first and region.get("endOffset") == 0:  # it ends where that one begins
+                last -= 1
             tag = str(result["from_name"])
             column = layout.labels[0] if {tag} == tags and len(layout.labels) == 1 else tag
             for row in own[first : last + 1]:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.errors import InputError
-from role_slu.layout import Layout
+from role_slu.layout import COLUMNS, Layout
 from role_slu.transcripts.cells import cell_text, listing
 from role_slu.transcripts.clock import END, START
 from role_slu.transcripts.formats.json import conversations, messages
-from role_slu.transcripts.formats.json.conversations import Conversation, Rank, is_message
+from role_slu.transcripts.formats.json.conversations import Rank, Talk, is_message
 from role_slu.transcripts.formats.json.messages import Record, fields_of, is_number, texts_of
 from role_slu.transcripts.formats.json.words import by_channel
 from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
@@ -31,6 +31,8 @@ MAX_REPEATED = 5_000  # characters of a conversation's own field, which is repea
 MAX_NESTED = 32_767  # characters of an unused list or object; a workbook's cell holds no more
 LONG_FIELD = 15  # words; a shorter field beside no list may be a status or an error message
 _NAME_FIELDS = (*SPEAKER_NAMES, "name", "id")  # of an object that stands for a speaker
+_NO_UTTERANCE = "skipped objects in which nothing is said, such as a bot's actions."
+_LEFT_OUT = "left out a large or surplus field that no option names."
 
 Numbered = tuple[int, Any]
 
@@ -47,10 +49,7 @@ class Records:
 
     def __init__(self, path: Path, unit: str, layout: Layout, notes: Notes) -> None:
         self.path, self.unit, self.layout, self.notes = path, unit, layout, notes
-        named = (*layout.dialogue_columns, layout.speaker, *layout.text_columns, layout.order)
-        self.used = [
-            x for x in (*named, *layout.label_columns, layout.utterance_id, layout.coder) if x
-        ]
+        self.used = [name for option in COLUMNS for name in layout.columns_named_by(option)]
         self._columns: set[str] = set()
         self._ids: Counter[str] = Counter()
 
@@ -80,15 +79,15 @@ class Records:
                 place = self._place(line)
                 for one in conversations.identified(found[line] or [], f"#{number}"):
                     yield from ((line, row) for row in self._conversation_rows(one, place))
-                is_empty = (
-                    len(flat) < len(batch) and line in flat and _says_nothing(record, self.layout)
-                )
+                # Among conversations, a record without a list may be one that is empty.
+                is_odd = line in flat and len(flat) < len(batch)
+                is_empty = is_odd and _says_nothing(record, self.layout)
                 if rows.get(line) and not is_empty:
                     yield line, rows[line]
                 elif not found[line]:
                     self.notes.add(place, _NO_UTTERANCE)
 
-    def _conversations(self, record: Any, place: str) -> list[Conversation] | None:
+    def _conversations(self, record: Any, place: str) -> list[Talk] | None:
         """None for a record that holds no list of talk, and so may be one utterance."""
         layout = self.layout
         if not layout.records and is_message(record, layout):
@@ -114,7 +113,7 @@ class Records:
                 return None
         return found
 
-    def _conversation_rows(self, conversation: Conversation, place: str) -> list[Record]:
+    def _conversation_rows(self, conversation: Talk, place: str) -> list[Record]:
         layout, objects = self.layout, conversation.messages
         for message in objects:
             if not isinstance(message, dict):
@@ -132,7 +131,7 @@ class Records:
         shared = self._shared(conversation, set(chain.from_iterable(rows)), place)
         return [shared | row for row in rows]
 
-    def _shared(self, conversation: Conversation, names: set[str], place: str) -> Record:
+    def _shared(self, conversation: Talk, names: set[str], place: str) -> Record:
         """The id, and the fields around the list, for rows that have fields of these names."""
         layout, shared = self.layout, {}
         if conversation.id is not None:
@@ -224,10 +223,6 @@ class Records:
         return f"{self.path}, {self.unit} {line}"
 
 
-_NO_UTTERANCE = "skipped objects in which nothing is said, such as a bot's actions."
-_LEFT_OUT = "left out a large or surplus field that no option names."
-
-
 def _says_nothing(record: Any, layout: Layout) -> bool:
     """Whether a record has neither a text nor, in a list or a long field, what may be words."""
 
@@ -241,18 +236,14 @@ def _says_nothing(record: Any, layout: Layout) -> bool:
     return not any(texts_of([record], layout)) and not has_words(record, LONG_FIELD)
 
 
-def _require_no_replies(conversation: Conversation, layout: Layout, place: str) -> None:
+def _require_no_replies(conversation: Talk, layout: Layout, place: str) -> None:
     """Stops at messages inside a message, unless they are copies or --records passes over them."""
-    objects = [] if layout.records else conversation.messages
-    lists = (
-        x
-        for row in objects
-        for k, x in row.items()
-        if type(x) is list and header_key(k) not in messages.WORD_LISTS
-    )
-    inner = texts_of(
-        [item for items in lists for item in items if is_message(item, layout)], layout
-    )
+    if layout.records:
+        return
+    objects = conversation.messages
+    lists = ((k, x) for row in objects for k, x in row.items() if type(x) is list)
+    items = (item for k, x in lists if header_key(k) not in messages.WORD_LISTS for item in x)
+    inner = texts_of([item for item in items if is_message(item, layout)], layout)
     if inner and conversations.is_lost(inner, texts_of(objects, layout)):
         raise InputError(
             f"{place}: a message holds other messages, which would not be read: "
