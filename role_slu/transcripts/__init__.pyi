@@ -1,4 +1,3 @@
-from .chunk import Chunk as Chunk
 from .corpus import Corpus as Corpus
 from .describing import describe as describe
 from .group import Group as Group
@@ -14,6 +13,7 @@ from .read.reading import read_transcripts as read_transcripts
 from .read.streaming import read_chunks as read_chunks
 from .schema import Layout as Layout
 from .schema import Schema as Schema
+from .to_corpus import Chunk as Chunk
 from .to_corpus import parse as parse
 from .words import MAX_WORDS as MAX_WORDS
 from .words import count_cut as count_cut

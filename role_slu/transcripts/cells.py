@@ -1,4 +1,4 @@
-"""Cells as text, whatever built the table."""
+"""Cells as text, whatever built the table, and as text that a spreadsheet won't run."""
 
 import datetime
 import json
@@ -14,6 +14,11 @@ import pyarrow.compute as pc
 # Added to a table that was read from several files or sheets, so that rows keep their file.
 FILE_COLUMN = "transcript_file"
 EXACT = 1e16  # a larger float has lost its last digits
+
+# A spreadsheet runs a CSV cell such as `=1+1`, but shows `'=1+1` as text.
+_SIGN = r"=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}"  # and their full-width forms
+_RUNS = rf"[\s\pZ]*[{_SIGN}]"
+_HARMLESS = rf"\s*([+\-]\.?\d[\d.,]*([eE][+\-]?\d+)?%?|[{_SIGN}]+)\s*$"  # numbers, lone signs
 
 
 def cell_text(value: Any, separator: str = ";") -> str:
@@ -113,3 +118,24 @@ def listing(values: Iterable[object], most: int = 12) -> str:
     texts = [str(value) for value in values]
     shown = [repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most]]
     return ", ".join(shown) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def guarded(cells: pa.Array) -> tuple[pa.Array, int]:
+    """The cells, and how many were changed. `'=1` is guarded too, so that it reads back."""
+    risky = _risky(cells, "^'*")
+    if not (count := pc.sum(risky).as_py()):
+        return cells, 0
+    return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells), count
+
+
+def unguarded(cells: pa.Array) -> pa.Array:
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.if_else(_risky(cells, "^'+"), pc.utf8_slice_codeunits(cells, 1), cells)
+
+
+def _risky(cells: pa.Array, start: str) -> pa.Array:
+    runs = pc.match_substring_regex(cells, start + _RUNS)
+    if not pc.any(runs).as_py():
+        return runs
+    return pc.and_not(runs, pc.match_substring_regex(cells, start + _HARMLESS))

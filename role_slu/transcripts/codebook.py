@@ -13,7 +13,7 @@ from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import cell_text, listing
 from role_slu.transcripts.limits import MAX_LABELS
 from role_slu.transcripts.names import find_name, name_key
-from role_slu.transcripts.read.plain_table import read_grid
+from role_slu.transcripts.read.maps import read_grid
 
 Codebook = tuple[dict[str, str], ...]  # each code has the keys of FIELDS
 # What else a header may call each field.

@@ -13,8 +13,7 @@ from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout, merged
 from role_slu.transcripts.cells import FILE_COLUMN, listing
 from role_slu.transcripts.checks.missing_columns import require_labels, require_named_columns
-from role_slu.transcripts.checks.overlap import shared_dialogues
-from role_slu.transcripts.checks.repeated_rows import repeated_rows
+from role_slu.transcripts.checks.repeated_rows import repeated_rows, shared_dialogues
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.drafts import likely_merges, write_drafts
 from role_slu.transcripts.group import Group, count_labels
@@ -23,7 +22,7 @@ from role_slu.transcripts.origin import written_options
 from role_slu.transcripts.parsing.columns import other_columns, read_column, with_usual_names
 from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.preparing import training_notes, training_stops, training_warnings
-from role_slu.transcripts.read.collection import Collection, by_cause
+from role_slu.transcripts.read.reading import Collection, by_cause
 from role_slu.transcripts.schema import Schema
 from role_slu.transcripts.to_corpus import examined, reading_notes
 from role_slu.transcripts.words import MAX_WORDS, count_cut, count_tokens

@@ -15,8 +15,7 @@ from role_slu.transcripts.checks.unlabelled_roles import seen_by_coders
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.limits import MAX_ROLES
-from role_slu.transcripts.names import caseless, name_key
-from role_slu.transcripts.parsing.spellings import near_duplicates
+from role_slu.transcripts.names import caseless, name_key, near_duplicates
 from role_slu.transcripts.write.table import write_table
 
 ROLES_FILE, LABELS_FILE = "roles.csv", "labels.csv"

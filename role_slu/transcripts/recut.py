@@ -8,7 +8,7 @@ that the two files share.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise, permutations
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,9 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.console import warn
 from role_slu.transcripts.cells import FILE_COLUMN
-from role_slu.transcripts.checks.overlap import DISTINCTIVE_WORDS
+from role_slu.transcripts.checks.repeated_rows import DISTINCTIVE_WORDS
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
-from role_slu.transcripts.parts.accounting import runs_of
+from role_slu.transcripts.parts.accounting import runs_of, word_pairs
 
 ALIKE = 0.9  # of the shorter copy's pairs of words, since whoever codes also corrects the typing
 LOOSELY_ALIKE = 0.3
@@ -89,12 +89,12 @@ def _copies(
     for number, dialogue in enumerate(namesakes):
         texts = corpus.text[dialogue.utterances]
         words = runs_of(texts)
-        if votes := Counter(owner[pair] for pair in _pairs(words) if owner.get(pair, -1) >= 0):
+        if votes := Counter(owner[pair] for pair in word_pairs(words) if owner.get(pair, -1) >= 0):
             earlier = namesakes[max(sorted(votes), key=votes.__getitem__)]
             if _same_words(corpus.text[earlier.utterances], texts, has_id, loosely):
                 yield earlier, dialogue
                 continue
-        owner |= {pair: -1 if pair in owner else number for pair in _pairs(words[:OPENING])}
+        owner |= {pair: -1 if pair in owner else number for pair in word_pairs(words[:OPENING])}
 
 
 def is_recut(one: Texts, other: Texts) -> bool:
@@ -107,12 +107,8 @@ def _same_words(one: Texts, other: Texts, has_id: bool = True, loosely: bool = F
     shorter, longer = sorted((runs_of(one), runs_of(other)), key=len)
     if len(shorter) < DISTINCTIVE_WORDS and not loosely:  # so few words may be equal by chance
         return shorter == longer and (has_id or len(one) != len(other))
-    shared = len(_pairs(shorter) & _pairs(longer))
-    return shared >= (LOOSELY_ALIKE if loosely else ALIKE) * len(_pairs(shorter))
-
-
-def _pairs(words: list[str]) -> set[tuple[str, str]]:
-    return set(pairwise(["", *words]))
+    shared = len(word_pairs(shorter) & word_pairs(longer))
+    return shared >= (LOOSELY_ALIKE if loosely else ALIKE) * len(word_pairs(shorter))
 
 
 def _require_nothing_lost(corpus: Corpus, kept: Dialogue, copy: Dialogue) -> None:

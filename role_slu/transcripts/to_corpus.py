@@ -11,12 +11,9 @@ from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.blank_speakers import with_blanks_noted
 from role_slu.transcripts.checks.missing_columns import require_labels, require_talk_columns
 from role_slu.transcripts.checks.not_talk import lone_speaker, not_talk
-from role_slu.transcripts.checks.order_columns import order_columns
-from role_slu.transcripts.checks.out_of_order import out_of_order
+from role_slu.transcripts.checks.out_of_order import order_columns, out_of_order
 from role_slu.transcripts.checks.repeated_rows import outvoted_codes
-from role_slu.transcripts.checks.unsortable import sure_order
 from role_slu.transcripts.checks.wrong_ids import IdCheck, joined_tables
-from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.origin import NAME_COLUMN, Locator, name_of, options_of
 from role_slu.transcripts.parsing.coders import merge_coders
@@ -29,7 +26,7 @@ from role_slu.transcripts.parsing.columns import (
 )
 from role_slu.transcripts.parsing.ids import id_columns, read_dialogues
 from role_slu.transcripts.parsing.labels import read_group
-from role_slu.transcripts.parsing.order import as_numbers, timelines
+from role_slu.transcripts.parsing.order import as_numbers, sure_order, timelines
 from role_slu.transcripts.parsing.speakers import (
     Before,
     fill_blanks,
@@ -40,6 +37,19 @@ from role_slu.transcripts.parsing.speakers import (
 from role_slu.transcripts.recut import one_copy_each
 from role_slu.transcripts.review.answers import with_answers
 from role_slu.transcripts.review.shown import workbook_rows
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows of a table whose ids and order have been checked as a whole."""
+
+    frame: pd.DataFrame
+    going_on: np.ndarray | None = None  # bool a row: a later chunk has its dialogue. None: any may
+    total_rows: int | None = None  # of the whole table
+    place: np.ndarray | None = None  # int a row, which rises in spoken order; -1 for no turn
+
+    def __len__(self) -> int:
+        return len(self.frame)
 
 
 @dataclass(frozen=True)

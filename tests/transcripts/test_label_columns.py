@@ -7,7 +7,7 @@ from small_tables import calls, first_advice, read, trained
 
 from role_slu import InputError
 from role_slu.transcripts import Layout, describe, prepare
-from role_slu.transcripts.parsing.spellings import near_duplicates
+from role_slu.transcripts.names import near_duplicates
 
 
 def with_cells(*cells):

@@ -1,10 +1,11 @@
-"""Tell rows that nobody coded from rows that may say "no label applies"."""
+"""Tell rows that nobody coded from rows that may say "no label applies", or that say `-1`."""
 
 import numpy as np
 
 from role_slu.layout import Layout
+from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.corpus import Corpus, answered
-from role_slu.transcripts.group import Group
+from role_slu.transcripts.group import Group, count_labels
 from role_slu.transcripts.schema import Schema
 
 LONG_GAP = 10  # rows without a label, between coded stretches
@@ -94,3 +95,19 @@ def _uncoded(corpus: Corpus, codable: np.ndarray, coded: np.ndarray) -> np.ndarr
     if np.median(lengths[is_coded]) >= CODED_RUN:
         uncoded[rows] = np.repeat(lengths >= np.where(at_edge, EDGE_GAP, LONG_GAP), lengths)
     return uncoded
+
+
+def minus_one(corpus: Corpus, group: str, layout: Layout) -> str | None:
+    """Why training stops, where no other label is negative. A scale from -1 to 1 passes."""
+    labels = count_labels(corpus.labels[group]).keys()
+    if [x for x in labels if x.startswith("-")] != ["-1"] or "-1" in layout.label_map_of(group):
+        return None
+    marked = np.array([cell == ("-1",) for cell in corpus.labels[group]])
+    fills_a_dialogue = not np.isin(corpus.dialogue, corpus.dialogue[~marked]).all()
+    if labels <= {"-1", "0", "1"} and not fills_a_dialogue:
+        return None
+    return (
+        f"{corpus.where(int(marked.argmax()))}: {group!r} has -1 on {marked.sum():,} row(s). If "
+        f"that means unlabelled, use --label-map {quoted(f'{group}:-1=n/a')}. If it is a label, "
+        f"use --label-map {quoted(f'{group}:-1=-1')}."
+    )

@@ -16,7 +16,7 @@ import pyarrow as pa
 from role_slu.layout import Layout
 from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import FILE_COLUMN, coded
-from role_slu.transcripts.checks.order_columns import (
+from role_slu.transcripts.checks.out_of_order import (
     MOST,
     NEARLY_ALL,
     OrderColumn,

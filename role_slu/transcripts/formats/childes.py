@@ -9,8 +9,8 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.clock import END, START
 from role_slu.transcripts.parts.accounting import Line, Notes, unread
+from role_slu.transcripts.parts.files import TextFile
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.text import TextFile
 from role_slu.transcripts.parts.turns import Transcript, WrittenTurn
 
 _TIER = re.compile(r"[*%][^\s:]+:|@|\s|$")  # or a header, a continued line or a blank one

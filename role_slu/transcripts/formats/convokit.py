@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from role_slu.layout import Layout
-from role_slu.transcripts.formats.json.files import line_values, load
-from role_slu.transcripts.formats.json.rows import Records
+from role_slu.transcripts.formats.json.rows import Records, line_values, load
 from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.files import TextFile
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.text import TextFile
 
 UTTERANCES = "utterances.jsonl"
 # The column that a file's metadata goes in, and the utterance's field that says whose it is.

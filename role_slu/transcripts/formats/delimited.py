@@ -11,14 +11,13 @@ import pyarrow as pa
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.cells import text_array
+from role_slu.transcripts.cells import text_array, unguarded
 from role_slu.transcripts.limits import MAX_CHARACTERS, too_long
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.files import TextFile
 from role_slu.transcripts.parts.grid import HEAD, Header, Row, find_header, grid_parts
 from role_slu.transcripts.parts.part import BATCH, Part
-from role_slu.transcripts.parts.text import TextFile
-from role_slu.transcripts.write.formulas import unguarded
 
 DELIMITERS = "\t|,;"
 OFTEN_UNQUOTED = "\t|"  # scripts join cells with these, and leave quotation marks as they are

@@ -9,11 +9,11 @@ from typing import Any
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.formats.json.conversations import id_column
-from role_slu.transcripts.formats.json.files import load
+from role_slu.transcripts.formats.json.rows import load
 from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.files import TextFile
 from role_slu.transcripts.parts.grid import Header, Row, grid_parts
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.text import TextFile
 
 SPLITS = {
     "train": (1, 2, 3, 4, 6, 7, 8, 9, 10, 12, 13, 17, 19, 22),

@@ -18,9 +18,15 @@ from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
 from role_slu.transcripts.clock import TIME, seconds
-from role_slu.transcripts.formats.openings import DATED, Openings, find_openings, is_time, timed
+from role_slu.transcripts.formats.openings import (
+    DATED,
+    Openings,
+    find_openings,
+    is_time,
+    nearly_fitting,
+    timed,
+)
 from role_slu.transcripts.parts.accounting import SENTENCE, Line, Notes, skip_title, unread
-from role_slu.transcripts.parts.line_template import nearly_fitting
 from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.turns import (
     COLON,
@@ -142,11 +148,12 @@ def _require_fit(found: Transcript, lines: list[Line], openings: Openings, layou
         if near := nearly_fitting(layout.line, others, names):
             raise unread(found.where, near, "It nearly fits --line. Correct it, or the template.")
         return
+    is_long = len(lines) - min(openings, default=len(lines)) >= _FEW_LINES
     if layout.line:
         problem = f"no line fits --line {quoted(layout.line)}"
     elif not openings and layout.speaker in layout.needed_columns:
         problem = "no speaker is named, as in 'Ann: Hello'"
-    elif len(names) == len(openings) > 0 and len(lines) >= _FEW_LINES and not _are_timed(openings):
+    elif is_long and len(names) == len(openings) and not _are_timed(openings):
         problem = "no speaker is named twice"
     else:
         return

@@ -12,8 +12,8 @@ from itertools import groupby, pairwise
 from role_slu.layout import Layout
 from role_slu.transcripts.clock import CUE, END, TIME
 from role_slu.transcripts.parts.accounting import Line, Notes, skip_title, unread
+from role_slu.transcripts.parts.files import TextFile
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.text import TextFile
 from role_slu.transcripts.parts.turns import (
     NAME,
     NAMED,

@@ -8,8 +8,8 @@ from role_slu.layout import Layout
 from role_slu.transcripts.formats.speaker_lines import read_lines
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parts.accounting import SENTENCE, Line, Notes, skip_title, unread
+from role_slu.transcripts.parts.files import unpacked
 from role_slu.transcripts.parts.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
-from role_slu.transcripts.parts.office import unpacked
 from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.turns import NAMED, speakers_among
 

@@ -1,7 +1,12 @@
-"""Label cells and True/False columns, as tuples of labels with one spelling each."""
+"""Label cells and True/False columns, as tuples of labels with one spelling each.
+
+A cell may have joined labels, a printed list, or an annotation tool's object.
+"""
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,18 +15,25 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import INDICATOR_GROUP, Layout
-from role_slu.transcripts.cells import coded, distinct_rows, listing, objects
+from role_slu.transcripts.cells import cell_text, coded, distinct_rows, listing, objects
 from role_slu.transcripts.limits import MAX_LABELS
-from role_slu.transcripts.names import caseless, name_key
+from role_slu.transcripts.names import caseless, commonest_spellings, name_key
 from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.parsing.columns import read_cells
-from role_slu.transcripts.parsing.label_cells import NotLabels, split_cells
-from role_slu.transcripts.parsing.spellings import commonest_spellings
+from role_slu.transcripts.parsing.nested import decoded, field_names
 
 NOT_LABELLED = "n/a"
 _UNCODED = (NOT_LABELLED, "#n/a")  # the second is what Excel's look-ups give
 _TRUE = re.compile(r"true|yes|[yxt]|[1-9]\d*(\.0)?")  # a count is a tick too
 _FALSE = ("false", "0", "0.0", "no", "n", "f")
+
+LINE_BREAK = r"\n"  # as a separator is typed
+_QUOTED = r"""'[^']*'|"[^"]*\""""
+# As numpy, R and pandas print a list.
+_PRINTED_LIST = re.compile(rf"(?:\[|c\()\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)*[\])]|character\(0\)")
+_BRACKETS = re.compile(r"\[([^\[\]{}]*)\]|\{([^\[\]{}:]*)\}")
+_LOOKS_LIKE_JSON = re.compile(r"""\{\s*["']|\[\s*[\[{"']""")
+_SHARE = re.compile(r"0(\.\d*)?|1(\.0*)?|\d(\.\d+)?e-\d+|true|false", re.IGNORECASE)
 
 
 def read_group(
@@ -46,10 +58,10 @@ def read_group(
     if values and values <= {"true", "false"}:
         return _read_indicators(frame, {group: column}, layout), []
 
-    try:
-        parts = split_cells(cells, name, layout.label_separator)
-    except NotLabels as error:
-        raise InputError(f"{locate(frame, int(np.argmax(codes == error.cell)))}: {error}") from None
+    def place(code: int) -> str:
+        return locate(frame, int(np.argmax(codes == code)))
+
+    parts = _split_cells(cells, name, layout.label_separator, place)
     label_map = _label_map(layout, group)
     split = [_mapped(labels, label_map, layout) for labels in parts]
     counts: Counter[str] = Counter()
@@ -63,12 +75,8 @@ def read_group(
             f"as {listing(list(counts)[:3])}, and the limit is {MAX_LABELS:,}. Check that --labels "
             "names the label column and that --label-separator is right."
         )
-    tuples = objects(
-        None
-        if labels is None
-        else tuple(sorted({spellings[label] for label in labels}, key=caseless))
-        for labels in split
-    )
+    respelled = (None if x is None else {spellings[label] for label in x} for x in split)
+    tuples = objects(None if x is None else tuple(sorted(x, key=caseless)) for x in respelled)
     merged = [f"{old} -> {new}" for old, new in spellings.items() if old != new]
     notes = [f"Merged label spellings in {group!r}: {listing(merged)}."] if merged else []
     return tuples[codes], notes
@@ -117,3 +125,83 @@ def writes_false(frame: pd.DataFrame, layout: Layout) -> bool:
     """Whether the True/False columns say False in so many words, so that a blank is uncoded."""
     columns = filter(None, (read_cells(frame, name, layout) for name in layout.indicators))
     return any(caseless(cell) in _FALSE for column in columns for cell in coded(column)[1])
+
+
+def _split_cells(
+    cells: list[str], column: str, separator: str, place: Callable[[int], str]
+) -> list[list[str] | None]:
+    """The labels in each of a column's distinct cells, or None where it is empty.
+
+    `place` says where a cell is, by its number, for an error.
+    """
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    # Among plain labels, one such as `[noise]` keeps its brackets.
+    lists = 2 * sum(bool(_BRACKETS.fullmatch(cell)) for cell in filled) > len(filled)
+    # `0;1` is two labels only where other cells show that the labels are numbers.
+    vectors = all(len(_shares(x, separator)) > 1 for x in filled if re.search(r"\b\d+\b", x))
+    split = []
+    for number, cell in enumerate(map(str.strip, cells)):
+        if len(_shares(cell, separator)) > (1 if vectors else 2):
+            raise InputError(
+                f"{place(number)}: {listing([cell])} in {column!r} is a vector with a number for "
+                "each label, not the labels' names. Write the names, or give each label a "
+                "True/False column and name those with --indicators."
+            )
+        try:
+            split.append(_split(cell, column, separator, lists))
+        except InputError as error:
+            raise InputError(f"{place(number)}: {error}") from None
+    return split
+
+
+def _shares(cell: str, separator: str) -> list[str]:
+    """The cell's parts, if they are all numbers from 0 to 1."""
+    parts = re.split(r"[\s,;|]+", cell.strip("[]() ").replace(separator, " "))
+    return parts if all(map(_SHARE.fullmatch, parts)) else []
+
+
+def _split(cell: str, column: str, separator: str, lists: bool) -> list[str] | None:
+    if _PRINTED_LIST.fullmatch(cell) and "\\" not in cell:
+        parts = [quoted[1:-1] for quoted in re.findall(_QUOTED, cell)]
+    elif isinstance(value := decoded(cell), dict) and value:
+        return _of_object(value, column)
+    elif value is not None:
+        parts = _of_list(value, column, value)
+    elif (inner := _BRACKETS.fullmatch(cell)) and (lists or "," in cell or separator in cell):
+        items = (inner[1] or inner[2] or "").split(",")
+        parts = [part.strip().strip("\"'") for item in items for part in item.split(separator)]
+    elif _LOOKS_LIKE_JSON.match(cell):
+        raise InputError(
+            f"{listing([cell])} in {column!r} looks like JSON, but is cut short or damaged. "
+            "Correct the cell."
+        )
+    elif separator == LINE_BREAK:
+        parts = cell.replace(LINE_BREAK, "\n").splitlines()
+    else:
+        parts = cell.split(None if separator == " " else separator)
+    return [part for part in parts if part.strip()] or None
+
+
+def _of_object(value: dict, column: str) -> list[str] | None:
+    if list(value) == ["choices"]:  # Label Studio's
+        choices = value["choices"]
+        return _of_list(choices if isinstance(choices, list) else [choices], column, value) or None
+    if all(tick in (0, 1, None) for tick in value.values()):
+        return [str(label) for label, tick in value.items() if tick]
+    raise _nested(value, column)
+
+
+def _of_list(items: Any, column: str, whole: Any) -> list[str]:
+    if any(isinstance(item, dict | list | tuple) for item in items):
+        raise _nested(whole, column)
+    return [text for text in map(cell_text, items) if text.strip()]
+
+
+def _nested(value: Any, column: str) -> InputError:
+    names = [f"{column}.{name}" for name in field_names(value)]
+    advice = (
+        f"Name the field that holds them with --labels: {listing(names)}."
+        if names
+        else "Write one flat list of labels in each cell."
+    )
+    return InputError(f"{column!r} holds nested data, not labels. {advice}")

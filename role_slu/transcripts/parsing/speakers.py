@@ -12,10 +12,9 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import coded, distinct, objects
 from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.names import caseless
+from role_slu.transcripts.names import caseless, commonest_spellings
 from role_slu.transcripts.origin import locate
 from role_slu.transcripts.parsing.columns import read_cells
-from role_slu.transcripts.parsing.spellings import commonest_spellings
 
 ALTERNATING = ("first", "second")
 ONLY_SPEAKER = "speaker"

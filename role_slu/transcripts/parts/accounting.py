@@ -73,6 +73,9 @@ def is_copy(
     words: list[str], others: list[str], share: float = 0.5, least: int = DISTINCTIVE_PAIRS
 ) -> bool:
     """Whether over that share of the pairs of words, if there are `least`, are in the others."""
-    pairs = set(pairwise(["", *words]))
-    shared = pairs & set(pairwise(["", *others]))
-    return len(pairs) >= least and len(shared) > share * len(pairs)
+    pairs = word_pairs(words)
+    return len(pairs) >= least and len(pairs & word_pairs(others)) > share * len(pairs)
+
+
+def word_pairs(words: list[str]) -> set[tuple[str, str]]:
+    return set(pairwise(["", *words]))

@@ -12,12 +12,11 @@ from role_slu.layout import MAPS, OPENING, Layout, merged
 from role_slu.plumbing.console import logger
 from role_slu.transcripts import origin
 from role_slu.transcripts.cells import FILE_COLUMN, column_cells, distinct, matching, objects
-from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.parsing.columns import find_column, with_usual_names
 from role_slu.transcripts.parsing.ids import dialogue_keys
 from role_slu.transcripts.parsing.labels import NOT_LABELLED, read_group
-from role_slu.transcripts.to_corpus import parse_chunk
+from role_slu.transcripts.to_corpus import Chunk, parse_chunk
 
 # Besides the maps, these are the options that cells can express.
 FILLING = (("blank_speakers", "same"), ("speakers", "alternate"))

@@ -1,15 +1,18 @@
-"""Files that map label spellings to labels, or speakers' names to roles."""
+"""Small tables that are no transcripts: maps of names or labels, and the rows of a codebook."""
 
 from pathlib import Path
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.formats.json.files import load
+from role_slu.transcripts.cells import cell_text
+from role_slu.transcripts.formats import delimited
+from role_slu.transcripts.formats.json.rows import load
+from role_slu.transcripts.formats.workbook import Sheet, fill_merged, load_sheets
 from role_slu.transcripts.names import caseless, header_key
 from role_slu.transcripts.parts.accounting import Notes
-from role_slu.transcripts.parts.text import TextFile
-from role_slu.transcripts.read.plain_table import read_grid
+from role_slu.transcripts.parts.files import TextFile
+from role_slu.transcripts.parts.grid import Header, is_blank
 from role_slu.transcripts.read.sources import reporting
 
 # What a header may call the name as written, the name as meant, and the label column.
@@ -64,3 +67,21 @@ def _fields(cells: list[str]) -> list[int]:
     keys = list(map(header_key, cells))
     found = [[keys.index(name) for name in names if name in keys][:1] for names in HEADERS]
     return [at for places in found for at in places] if found[0] and found[1] else []
+
+
+def read_grid(path: Path) -> list[tuple[str, list[str]]]:
+    """The place and the cells of each filled row of delimited text, or of a first sheet."""
+    with reporting(path):
+        if path.suffix.lower() in (".xlsx", ".xlsm"):
+            sheet = next(iter(load_sheets(path).values()), Sheet([], []))
+            fill_merged(sheet)
+            rows = sheet.rows
+            return [(f"{path}, row {n}", list(map(cell_text, cells))) for n, cells in rows]
+        file = TextFile(path, None, notes := Notes())
+        if not (head := delimited.read_head(file)):
+            return []
+        notes.show()
+        rows = list(
+            delimited.read_rows(file, delimited.find_delimiter(head, Layout()), Header(0, []))
+        )
+    return [(f"{path}, line {n}", delimited.column(x).tolist()) for n, x in rows if not is_blank(x)]

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout, merged
-from role_slu.transcripts.chunk import Chunk
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.formats.workbook import is_review
 from role_slu.transcripts.names import dotted_heads, find_name, header_key
@@ -22,7 +21,7 @@ from role_slu.transcripts.read.assembling import Plan
 from role_slu.transcripts.read.reading import all_parts
 from role_slu.transcripts.read.sources import find_sources
 from role_slu.transcripts.recut import find_copies
-from role_slu.transcripts.to_corpus import parse
+from role_slu.transcripts.to_corpus import Chunk, parse
 
 ROWS = 20_000  # in a chunk
 KEPT_BYTES = 128 << 20  # a smaller table is read once, and a larger one twice

@@ -22,9 +22,8 @@ from role_slu.errors import InputError
 from role_slu.plumbing.atomic import check_writable_file, replacing_file
 from role_slu.plumbing.console import note
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.cells import cell_text, column_cells, text_array
+from role_slu.transcripts.cells import cell_text, column_cells, guarded, text_array
 from role_slu.transcripts.review_columns import SHEET_NAME
-from role_slu.transcripts.write.formulas import guarded
 from role_slu.transcripts.write.workbook import rows_of, write_sheets
 
 Chunks = Iterable[pd.DataFrame]

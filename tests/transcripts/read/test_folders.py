@@ -7,8 +7,8 @@ import pytest
 
 from role_slu import InputError, read_transcripts
 from role_slu.transcripts import Layout
-from role_slu.transcripts.read.collection import Collection, by_cause
-from role_slu.transcripts.read.plain_table import read_grid
+from role_slu.transcripts.read.maps import read_grid
+from role_slu.transcripts.read.reading import Collection, by_cause
 
 TALK = [("Ann", "Shall we start now?"), ("Bo", "Yes, go ahead."), ("Ann", "Here is the plan.")]
 TABLE = pd.DataFrame(TALK, columns=["speaker", "text"])

@@ -1,9 +1,13 @@
-"""JSON records to rows. A record is an utterance, or holds conversations."""
+"""A JSON file's records as rows. It is one document, or JSON Lines.
 
+A record is an utterance, or holds conversations.
+"""
+
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +18,8 @@ from role_slu.transcripts.clock import END, START
 from role_slu.transcripts.formats.json import conversations, messages
 from role_slu.transcripts.formats.json.conversations import Rank, Talk, is_message
 from role_slu.transcripts.formats.json.messages import Record, fields_of, is_number, texts_of
-from role_slu.transcripts.formats.json.words import by_channel
-from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS
+from role_slu.transcripts.formats.json.recognisers import by_channel
+from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS, MAX_DOCUMENT
 from role_slu.transcripts.names import (
     DIALOGUE_NAMES,
     SPEAKER_NAMES,
@@ -24,6 +28,7 @@ from role_slu.transcripts.names import (
     header_key,
 )
 from role_slu.transcripts.parts.accounting import Notes
+from role_slu.transcripts.parts.files import TextFile
 from role_slu.transcripts.parts.part import Column, Part, batches, column_of
 from role_slu.transcripts.parts.turns import stem
 
@@ -35,6 +40,8 @@ _NO_UTTERANCE = "skipped objects in which nothing is said, such as a bot's actio
 _LEFT_OUT = "left out a large or surplus field that no option names."
 
 Numbered = tuple[int, Any]
+
+_DECODER = json.JSONDecoder(strict=False)  # a tab that was pasted into a string is accepted
 
 
 def plain(value: Any, layout: Layout) -> Any:
@@ -268,3 +275,45 @@ def _may_name_dialogue(field: str) -> bool:
 def _misshapen(value: Any, place: str) -> InputError:
     example = '{"role": "user", "content": "Hello"}'
     return InputError(f"{place}: found {listing([value])}. Give an object like {example}.")
+
+
+def read_json(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
+    """Spark and others save JSON Lines as `.json`, so the first lines tell which a file is."""
+    top = [x[0] + x[-1] for x in islice(filter(None, map(str.strip, file.lines(MAX_DOCUMENT))), 2)]
+    if not top:
+        return iter(())
+    if top[0] in ("{}", "[]") and (len(top) > 1 or ".json" not in file.path.suffixes):
+        return Records(file.path, "line", layout, notes).parts(line_values(file))
+    return Records(file.path, "utterance", layout, notes).document_parts(load(file))
+
+
+def line_values(file: TextFile) -> Iterator[Numbered]:
+    """The value on each line that isn't blank, with the line's number."""
+    filled = (pair for pair in enumerate(file.lines(), 1) if pair[1].strip())
+    return ((number, _decoded(file, line.rstrip(), number)) for number, line in filled)
+
+
+def load(file: TextFile) -> Any:
+    """The value of a file that is one document."""
+    lines, size = [], 0
+    for line in file.lines(MAX_DOCUMENT):
+        lines.append(line)
+        if (size := size + len(line)) > MAX_DOCUMENT:
+            raise InputError(
+                f"{file.path} has more than {MAX_DOCUMENT:,} characters, which is the limit for "
+                "one JSON document. Save it as JSON Lines (.jsonl), which can be of any size."
+            )
+    return _decoded(file, "".join(lines).rstrip(), 1)
+
+
+def _decoded(file: TextFile, text: str, first_line: int) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except ValueError as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        reason = getattr(error, "msg", "a number is too long").removesuffix(" at")
+        raise InputError(
+            f"{file.path}, line {line} is not valid JSON ({reason}). Correct the line. JSON has no "
+            "comments and no comma after a last item, and JSON Lines has one whole object on each "
+            "line."
+        ) from error

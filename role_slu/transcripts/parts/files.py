@@ -1,8 +1,10 @@
-"""A text file's lines, from plain or gzipped bytes in any common encoding."""
+"""Opening a file: text in any common encoding, perhaps gzipped, or an Office archive."""
 
 import gzip
 import io
+import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import IO, cast
@@ -15,6 +17,8 @@ from role_slu.transcripts.parts.accounting import Notes
 
 EXAMINED = 64 << 20  # bytes from which the encoding is told
 BLOCK = 1 << 16  # characters
+
+MAX_UNPACKED = 2_000_000_000  # bytes
 
 
 class TextFile:
@@ -59,3 +63,22 @@ class TextFile:
     def _bytes(self) -> IO[bytes]:
         is_packed = self.path.suffix.lower() == ".gz"
         return cast(IO[bytes], gzip.open(self.path)) if is_packed else self.path.open("rb")
+
+
+@contextmanager
+def unpacked(path: Path, kind: str) -> Iterator[zipfile.ZipFile]:
+    """The archive. Whatever goes wrong while it is open is reported as a fault of this `kind`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(item.file_size for item in archive.infolist()) > MAX_UNPACKED:
+                raise InputError(
+                    f"{path} unpacks to more than {MAX_UNPACKED:,} bytes, which is the limit. "
+                    "Save it as CSV, which can be of any size."
+                )
+            yield archive
+    except (OSError, InputError):
+        raise
+    except Exception as error:  # whatever the zip and XML parsers raise
+        raise InputError(
+            f"{path} is not a readable {kind} ({error}). Remove any password, and save it again."
+        ) from error
