@@ -22,9 +22,12 @@ from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
 from role_slu.transcripts.cells import listing
+from role_slu.transcripts.checks.doubtful_speakers import (
+    anyone_notes,
+    nobody_mapped,
+    require_labelled_roles,
+)
 from role_slu.transcripts.checks.missing_columns import lacking_label_columns, require_named_columns
-from role_slu.transcripts.checks.unlabelled_roles import require_labelled_roles
-from role_slu.transcripts.checks.unmapped_speakers import anyone_notes, nobody_mapped
 from role_slu.transcripts.features import check_numbers, new_categories, new_categories_note
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.origin import name_of, options_of

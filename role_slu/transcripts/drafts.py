@@ -11,7 +11,7 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import distinct
-from role_slu.transcripts.checks.unlabelled_roles import seen_by_coders
+from role_slu.transcripts.checks.doubtful_speakers import seen_by_coders
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.limits import MAX_ROLES

@@ -47,7 +47,8 @@ class Feature:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Feature":
         pairs = tuple(map(tuple, saved["label_map"]))
-        return cls(**saved | {"categories": tuple(saved["categories"]), "label_map": pairs})
+        tuples: dict[str, Any] = {"categories": tuple(saved["categories"]), "label_map": pairs}
+        return cls(**saved | tuples)
 
     def known_values(self, labels: Iterable[str]) -> list[str]:
         """Every category that a model with these labels knows."""

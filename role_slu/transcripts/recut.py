@@ -71,7 +71,8 @@ def find_copies(corpus: Corpus, layout: Layout, loosely: bool = False) -> list[P
         file, _, name = corpus.key[utterances[0]].partition(KEY_SEPARATOR)
         namesakes[name].append(Dialogue(file, utterances))
         ids[file].add(name)
-    pairs, holders = [], defaultdict(set)  # for each conversation, the files that hold it
+    pairs = []
+    holders: dict[int, set[str]] = defaultdict(set)  # the files that hold each conversation
     for name, own in namesakes.items():
         for kept, copy in _copies(own, corpus, bool(name), loosely) if len(own) > 1 else ():
             pairs.append((kept, copy))

@@ -8,7 +8,7 @@ import pandas as pd
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.checks.blank_speakers import with_blanks_noted
+from role_slu.transcripts.checks.doubtful_speakers import with_blanks_noted
 from role_slu.transcripts.checks.missing_columns import require_labels, require_talk_columns
 from role_slu.transcripts.checks.not_talk import lone_speaker, not_talk
 from role_slu.transcripts.checks.out_of_order import order_columns, out_of_order

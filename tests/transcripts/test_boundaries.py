@@ -43,6 +43,7 @@ def test_an_id_on_each_dialogue_s_first_row_is_not_overlooked():
     "columns",
     [
         {"activity": NUMBER, "Line #": range(80)},
+        {"activity": NUMBER, "no": range(101, 181)},
         {"segment": NUMBER, "no": range(80)},
         {"activity": NUMBER, "start": TALK.index * 2.5},
         {"Page": NUMBER + 1, "Line": turns(calls())},

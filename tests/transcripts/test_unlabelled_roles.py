@@ -10,7 +10,7 @@ from small_tables import calls, read, trained
 from role_slu import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts import Schema
-from role_slu.transcripts.checks.unlabelled_roles import require_labelled_roles
+from role_slu.transcripts.checks.doubtful_speakers import require_labelled_roles
 
 OTHER_NAMES = {"agent": "staff", "caller": "client"}
 

@@ -31,7 +31,7 @@ from role_slu.transcripts.parsing.ids import ONE_A_FILE, dialogue_keys
 
 # What a dialogue is divided into. The pattern must match the whole of a `bare_name`.
 _PARTS = re.compile(r"(page|part|section|scene|round|topic|segment|phase|turn)(id|no|number)?")
-# A counter by such a name numbers the talk. Any other may only number the table's rows.
+# A counter by such a name numbers the talk, even if it only counts the table's rows.
 _TALK_COUNTER = re.compile(r"(line|turn|cue|utterance|utt|sentence)(no|nr|num|number)?")
 MOST_PARTS = 30  # of one dialogue
 COPIED_SHARE = 0.4  # of the rows repeat earlier ones, where a second coder has most of them
@@ -141,13 +141,7 @@ class IdCheck:
             return False
         bare = bare_name(name)
         is_minute = any(x.name == name and np.median(x.step[cuts]) == 60 for x in self.order)
-        witnesses = [
-            column
-            for column in self.order
-            if column.kind == "time"
-            or _PARTS.fullmatch(bare)
-            or _TALK_COUNTER.fullmatch(bare_name(column.name))
-        ]
+        witnesses = [x for x in self.order if _PARTS.fullmatch(bare) or not _counts_rows(x)]
         are_few = cuts.sum() < MOST_PARTS * (self.corpus.file.max() + 1)
         is_part = bare == "page" or is_minute or (are_few and _runs_on(witnesses, cuts))
         return is_id_name(name) or not is_part
@@ -187,6 +181,12 @@ class IdCheck:
     def _options(self, name: str) -> str:
         columns = (column for column in (name, *self.ids) if column != FILE_COLUMN)
         return " ".join(f"--dialogue {quoted(column)}" for column in columns)
+
+
+def _counts_rows(column: OrderColumn) -> bool:
+    """Whether a column may just number the table's rows, and so run on between dialogues too."""
+    is_from_top = column.kind == "counter" and np.nanmin(column.value) <= 1
+    return is_from_top and not _TALK_COUNTER.fullmatch(bare_name(column.name))
 
 
 def _runs_on(columns: list[OrderColumn], breaks: np.ndarray) -> bool:
