@@ -123,7 +123,8 @@ def examined(
         if table is frame:
             # A misread also looks like wrong ids, and wrong ids also look like a wrong order.
             misread = None if before else _misread(frame, corpus, stated)
-            stops.append(joined_tables(frame[~to_join] if to_join.any() else frame, layout))
+            own_rows = chunk.frame[~to_join] if to_join.any() else frame
+            stops.append(joined_tables(own_rows, layout))
             stops.append(misread or _misplaced(frame, as_named, ordered, layout, not before))
     if to_join.any():
         corpus = with_answers(corpus, rows.take(to_join), frame, layout, read_labels)

@@ -55,7 +55,7 @@ def _applied(table: pd.DataFrame, options: dict) -> tuple[pd.DataFrame, dict]:
         new = table.copy(deep=False)
         new = _with_roles(new, corpus, layout) if names is of_roles else _with_labels(new, layout)
         rest = {name: value for name, value in options.items() if name not in names}
-        if all(_content(_parsed(new, x)) == _content(corpus) for x in (layout, Layout(**rest))):
+        if all(_says_the_same(_parsed(new, x), corpus) for x in (layout, Layout(**rest))):
             table, options = new, rest
     return table, options
 
@@ -99,6 +99,6 @@ def _parsed(table: pd.DataFrame, layout: Layout) -> Corpus:
     return parse_chunk(Chunk(table, total_rows=len(table) + 1), layout, True, {})
 
 
-def _content(corpus: Corpus) -> list[list]:
-    read = corpus.row, corpus.speaker, corpus.text, corpus.features, *corpus.labels.values()
-    return [values.tolist() for values in read]
+def _says_the_same(one: Corpus, other: Corpus) -> bool:
+    arrays = ((x.row, x.speaker, x.text, x.features, *x.labels.values()) for x in (one, other))
+    return all(map(np.array_equal, *arrays))
