@@ -96,10 +96,13 @@ def files_of(frame: pd.DataFrame) -> list[str]:
     return [] if (origin := _current(frame)) is None else origin.files
 
 
-def with_dialogues(frame: pd.DataFrame, keys: pd.Categorical | None) -> pd.DataFrame:
-    """A table that has just been read and given its options, with each row's dialogue noted."""
-    origin = replace(frame.attrs["role_slu"], content=_content(frame), dialogues=keys)
-    frame.attrs = {"role_slu": origin}
+def with_dialogues(frame: pd.DataFrame, keys: pd.Categorical | None, changed: bool) -> pd.DataFrame:
+    """A table that has just been read, with each row's dialogue noted.
+
+    If its options have `changed` its cells, the files and lines hold for the new ones.
+    """
+    origin = replace(frame.attrs["role_slu"], dialogues=keys)
+    frame.attrs = {"role_slu": replace(origin, content=_content(frame)) if changed else origin}
     return frame
 
 

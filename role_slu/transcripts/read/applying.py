@@ -36,7 +36,8 @@ def with_options(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         table[FILE_COLUMN] = origin.name_of(frame)
     if left:
         table[origin.OPTIONS_COLUMN] = json.dumps(left, ensure_ascii=False, sort_keys=True)
-    return origin.with_dialogues(table, keys)
+    changed = bool(options.keys() - OPENING) or origin.OPTIONS_COLUMN in frame
+    return origin.with_dialogues(table, keys, changed)
 
 
 def _applied(table: pd.DataFrame, options: dict) -> tuple[pd.DataFrame, dict]:
