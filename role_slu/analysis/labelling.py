@@ -35,6 +35,11 @@ class Labelling:
     def is_parent(self) -> np.ndarray:
         return np.isin(np.arange(len(self.labels)), self.parent)
 
+    @property
+    def parent_groups(self) -> list[str]:
+        """The names of the label groups that `with_parents` added."""
+        return [self.schema.groups[x].name for x in np.unique(self.group_of[self.is_parent])]
+
     def with_parents(self, codebook: Codebook) -> Self:
         """Adds a label group `X_parent` for each group X whose labels have parents.
 

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 from made_up_model import SCHEMA, StandIn, coded, simulated
 
 from role_slu import InputError
+from role_slu.transcripts import Group
 from role_slu.transcripts.role_limits import RoleLimits
 
 CODES = pd.DataFrame(
@@ -67,8 +69,9 @@ def test_a_role_has_no_row_for_a_label_that_it_cannot_have_unless_a_coder_gave_i
 def test_the_methods_have_the_analysiss_own_figures_and_cite_what_they_use(analysis):
     paragraph, _, *works = analysis.methods.splitlines()
     kappa = analysis.agreement["kappa"][0]
-    for words in ("1,200 rows of talk in 60 dialogues", "of 300 coded rows", f"1960) {kappa:.2f}"):
+    for words in ("1,200 rows of talk in 60 dialogues", "sample of 300 rows", f"1960) {kappa:.2f}"):
         assert words in paragraph
+    assert "2 of the codes under 1 broader code." in paragraph and "_parent" not in paragraph
     assert [x.partition(",")[0] for x in works] == ["Angelopoulos", "Chi", "Cohen", "Fay"]
     unchecked, whole = (MODEL.analyse(x[:100]).methods for x in (UNCODED, TRUTH))
     assert "have no confidence interval" in unchecked and "Angelopoulos" not in unchecked
@@ -83,3 +86,42 @@ def test_the_workbook_explains_every_column_and_gives_two_groups_one_difference(
     assert unexplained == {"dialogue_id", "team"}
     for table in (analysis.comparison, analysis.ratios.query("level == 'group'")):
         assert table["difference"].notna().equals(table["team"] == "0")
+
+
+@pytest.mark.parametrize("by", ["size", "time"])
+def test_the_column_to_compare_by_may_have_one_of_our_names(by, tmp_path):
+    found = MODEL.analyse(TRUTH.assign(**{by: np.where(TRUTH["team"], "late", "early")}), by)
+    assert ", in early" in repr(found)
+    lines = openpyxl.load_workbook(found.save(tmp_path / "counts.xlsx"))["columns"].values
+    assert {text[:15] for _, column, text in lines if column == by} == {"From your table"}
+
+
+def test_a_sum_of_labels_may_be_more_than_the_rows_and_than_their_parent():
+    has = np.random.default_rng(0).random((len(TRUTH), 3)) < [0.8, 0.7, 0.3]
+    truth = TRUTH.assign(labels=[";".join(np.array(SCHEMA.labels)[x]) or "(none)" for x in has])
+    schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], kind="any"),))
+    model = StandIn.of(schema, codebook=CODES)
+    table = pd.concat([UNCODED, coded(model.review(UNCODED, 300, random=True), truth)])
+    found = model.analyse(table, ratios=["(ask+tell)/thank", "(ask+tell)/task"]).ratios
+    below = has[:, 2].sum(), has[:, :2].any(axis=1).sum()
+    for row, denominator in zip(found.query("level == 'all'").itertuples(), below, strict=True):
+        assert row.low < has[:, :2].sum() / denominator < row.high
+
+
+def test_the_methods_count_rows_once_after_several_trainings_and_draws():
+    model = MODEL.remembering(training={"coded": 120, "labelled": 220, "version": "0.4.0"})
+    sheets = [coded(model.review(UNCODED, 600, random=True, seed=x), TRUTH) for x in (1, 2)]
+    found = model.analyse(pd.concat([UNCODED, *sheets]))
+    assert "on 120 coded rows with version 0.4.0, starting from an earlier model" in found.methods
+    for column in ("coded_rows", "sample_rows"):
+        assert f"sample of {found.totals[column][0]:,} rows" in found.methods
+    assert "drawn in 2 rounds" in found.methods
+
+
+def test_a_parents_own_row_is_in_no_columns_drop_down():
+    mood = Group("mood", ("glad",), "one", (True, True))
+    codes = pd.concat([CODES, pd.DataFrame({"label": ["task"], "definition": "", "parent": ""})])
+    model = StandIn.of(replace(SCHEMA, groups=(*SCHEMA.groups, mood)), codebook=codes)
+    table = UNCODED[:40].assign(mood="", text="50 30 20 100 " + UNCODED["text"])
+    offered = {column: max(x) for column, x in model.review(table, 8).choices.items()}
+    assert offered == {"labels": ("ask", "tell", "thank"), "mood": ("glad",)}

@@ -101,9 +101,24 @@ def test_rows_that_a_coder_chose_are_no_evidence_unless_said_to_be_random():
     assert found["low"] < (TRUTH["labels"] == "tell").sum() < found["high"]
 
 
+def test_a_label_that_is_passed_over_in_dialogues_drawn_at_random_is_allowed_for():
+    answered = (TRUTH.index // 20 % 8 == 0) & (TRUTH["labels"] != "thank")
+    table = TRUTH.assign(labels=TRUTH["labels"].where(answered, ""))
+    analysis = MODEL.analyse(table, coded_at_random=True)
+    thank = analysis.totals.query("role == '(all)' and label == 'thank'").iloc[0]
+    assert thank["low"] < (TRUTH["labels"] == "thank").sum() < thank["high"]
+    assert "passed over" in analysis.notes[0]
+
+
+def test_single_rows_that_were_drawn_at_random_skip_none():
+    table = TRUTH.assign(labels=TRUTH["labels"].sample(frac=0.3, random_state=0))
+    assert not MODEL.analyse(table, coded_at_random=True).sample.skipped
+
+
 def test_rows_picked_for_doubt_are_never_a_sample():
     picked = beside(coded(MODEL.review(UNCODED, 200), TRUTH))
-    assert has_no_interval(MODEL.analyse(picked, coded_at_random=True))
+    analysis = MODEL.analyse(picked, coded_at_random=True)
+    assert has_no_interval(analysis) and "finds no rows to use" in analysis.notes[1]
 
 
 def test_a_coder_may_stop_but_passing_over_rows_widens_the_intervals():

@@ -22,7 +22,7 @@ class Analysis(Findings):
     """What happened in each dialogue, as DataFrames and plots. It shows itself in Jupyter.
 
     Coded rows count as the coders had them. A figure has a 95% interval only where a random sample
-    of coded rows backs it. One without is the model's own, and unchecked.
+    of coded rows backs it. One without rests on the model, and is unchecked.
     """
 
     @property
@@ -69,15 +69,13 @@ class Analysis(Findings):
         table = self.totals if self.comparison is None else self.comparison
         if role is not None or not compared:
             table = _having(table, "role", [role or ALL])
-        tally = self.tally
-        broad = [tally.schema.groups[x].name for x in tally.group_of[tally.is_parent]]
-        is_parent = table["group"].isin(broad)
+        is_parent = table["group"].isin(self.tally.parent_groups)
         if labels:  # as in a ratio, a name that both tiers have means the parent
             table = table[is_parent | ~table["label"].isin(table["label"][is_parent])]
             table = _having(table, "label", [labels] if isinstance(labels, str) else labels)
         else:
             table = table[~is_parent]
-        return plot_rates(table, tally.grouping, every=bool(labels))
+        return plot_rates(table, self.tally.grouping, every=bool(labels))
 
     def plot_ratios(self) -> "Figure":
         """Each ratio with its interval: for all dialogues, and for each group if there are any.

@@ -54,6 +54,7 @@ class Evidence:
     skipped: np.ndarray  # bool [n]: the coder gave no answer
     truth: np.ndarray  # [n, K]; on a skipped row, the model's probabilities
     scores: np.ndarray  # [n, K]
+    most: np.ndarray | float = 1.0  # [K]: the most that one row adds, as to a sum of its labels
     trust: np.ndarray | float = 0.0  # [K]: λ, which `fitted` chooses
 
     def of(self, dialogues: np.ndarray) -> "Evidence":
@@ -63,7 +64,12 @@ class Evidence:
         drawn["dialogue"] = np.searchsorted(dialogues, drawn["dialogue"])
         sums = self.rows[dialogues], self.now.of(dialogues), self.at_draw.of(dialogues)
         sample = drawn, self.skipped[own], self.truth[own], self.scores[own]
-        return Evidence(*sums, *sample, self.trust)
+        return Evidence(*sums, *sample, self.most, self.trust)
+
+    @property
+    def sample_rows(self) -> int:
+        """How many drawn rows have an answer. Two draws may share a row."""
+        return len(np.unique(self.drawn["utterance"][~self.skipped]))
 
     @property
     def uses_sample(self) -> bool:
@@ -150,7 +156,8 @@ def totals(evidence: Evidence, across_dialogues: bool = False) -> Totals:
     if evidence.uses_sample:
         found, by_dialogue = _corrected(evidence)
     else:
-        unseen = (uncoded / 2) ** 2 if uncoded <= (1 - NEARLY_ALL) * rows else np.nan
+        nearly_all_coded = uncoded <= (1 - NEARLY_ALL) * rows
+        unseen = (evidence.most * uncoded / 2) ** 2 if nearly_all_coded else np.nan
         by_dialogue = evidence.now.unchecked
         found = Totals(by_dialogue.sum(axis=0), by_dialogue[:0], unseen, np.inf)
     if not across_dialogues:
@@ -165,7 +172,7 @@ def totals(evidence: Evidence, across_dialogues: bool = False) -> Totals:
 
 
 def counts(evidence: Evidence, across_dialogues: bool = False) -> Interval:
-    """Each total, with its interval."""
+    """Each total, with its interval. A row adds at most one to each."""
     least, most = 0, evidence.rows.sum()
     if not across_dialogues:
         least = evidence.now.coded.sum(axis=0)
@@ -226,7 +233,7 @@ def estimates(evidence: Evidence, group: np.ndarray) -> np.ndarray:
     deviation, reliability = _between_groups(evidence, residual - mean, group)
     found = common + reliability * (corrected + uncoded * deviation - common)
     least = sum_by(group, now.coded, size)
-    return found.clip(least, least + np.bincount(group, now.uncoded)[:, None])
+    return found.clip(least, least + evidence.most * np.bincount(group, now.uncoded)[:, None])
 
 
 def worth(evidence: Evidence) -> np.ndarray:
@@ -247,7 +254,7 @@ def _corrected(evidence: Evidence) -> tuple[Totals, np.ndarray]:
     by_dialogue += sum_by(drawn["dialogue"], weight[:, None] * (residual - mean), len(by_dialogue))
 
     least = now.coded.sum(axis=0)
-    value = by_dialogue.sum(axis=0).clip(least, least + now.uncoded.sum())
+    value = by_dialogue.sum(axis=0).clip(least, least + evidence.most * now.uncoded.sum())
     unseen = PSEUDO_ERRORS * share @ (weight * (weight + 1))
     freedom = _effective_number(np.bincount(drawn["run"], share)) - 2
     return Totals(value, _run_errors(evidence, residual), unseen, freedom), by_dialogue
@@ -314,7 +321,7 @@ def _whatever_was_skipped(
         return found
     least, most = (
         interval(replace(evidence, truth=np.where(evidence.skipped[:, None], x, evidence.truth)))
-        for x in (np.logical_not(raises), raises)
+        for x in (evidence.most * np.logical_not(raises), evidence.most * raises)
     )
     low, high = np.minimum(least.low, found.low), np.maximum(most.high, found.high)
     low, high = np.where(np.isnan(low + high), np.nan, [low, high])

@@ -105,7 +105,9 @@ class Findings:
     @cached_property
     def methods(self) -> str:
         """A paragraph for a paper's methods section, a blank line, and the works that it cites."""
-        return methods(self.sample, self.manifest, self.totals, self.agreement, bool(self._ratios))
+        return methods(
+            self.sample, self.manifest, self.totals, self.agreement, self.comparison, self.ratios
+        )
 
     @cached_property
     def quality(self) -> pd.DataFrame:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from role_slu.analysis.agreement.model import ALL
-from role_slu.analysis.counts.sample import Sample
+from role_slu.analysis.counts.sample import Draw, Sample
+from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.review.random_sample import RUN_LENGTH
 from role_slu.pages.text import isolated, percent
 from role_slu.saving.manifest import Manifest
@@ -30,79 +31,114 @@ def methods(
     manifest: Manifest,
     totals: pd.DataFrame,
     agreement: pd.DataFrame,
-    has_ratios: bool,
+    comparison: pd.DataFrame | None,
+    ratios: pd.DataFrame | None,
 ) -> str:
     """The paragraph, a blank line, and then a line for each work that it cites."""
-    tally, has_intervals = sample.tally, totals["low"].notna().any()
-    sentences = [_data(sample)]
+    tally, has_sample = sample.tally, bool(totals["worth"].notna().any())
+    sentences = _data(tally)
     if not (tally.uses & ~tally.coded).any():
-        sentences.append("Every row was coded, so the counts are the coders' own.")
+        sentences.append("No row was left to code, so the counts are the coders' own.")
     else:
-        sentences += [_model(manifest), _draws(sample), _agreement(agreement, manifest)]
-        sentences.append(_estimator(totals, has_intervals))
-    if has_ratios and has_intervals:
+        sentences += [*_model(manifest), *_draws(sample), _agreement(agreement, tally, manifest)]
+        sentences.append(_estimator(has_sample, bool(totals["low"].notna().any())))
+    if ratios is not None and (ratios["low"] < ratios["high"]).any():
         sentences.append("Intervals of ratios use the delta method on their logarithms.")
-    if tally.grouping is not None and has_intervals:
-        sentences.append(_comparison(tally.grouping, bool(totals["worth"].notna().any())))
-    paragraph = " ".join(filter(None, sentences))
+    if comparison is not None and tally.grouping is not None:
+        sentences += _comparison(tally.grouping, comparison, has_sample)
+    paragraph = " ".join(sentences)
     return "\n".join([paragraph, "", *(work for key, work in WORKS.items() if key in paragraph)])
 
 
-def _data(sample: Sample) -> str:
-    tally = sample.tally
-    codes = _many(np.count_nonzero(~tally.is_parent), "code")
-    if tally.is_parent.any():
-        codes += f" under {_many(np.count_nonzero(tally.is_parent), 'broader code')}"
-    return (
+def _data(tally: Tally) -> list[str]:
+    sentences = [
         f"We analysed {_many(len(tally.dialogue), 'row')} of talk in "
-        f"{_many(len(tally.dialogues), 'dialogue')}, using {codes}, with role-slu "
-        f"{version('role-slu')}. Coders labelled {tally.coded.any(axis=1).sum():,} of the rows."
-    )
+        f"{_many(len(tally.dialogues), 'dialogue')} with role-slu {version('role-slu')}, using "
+        f"{_many(np.count_nonzero(~tally.is_parent), 'code')}."
+    ]
+    # A label without a parent stands for itself in the broad tier, and is no broader code.
+    grouped = (tally.parent >= 0) & (tally.labels[tally.parent] != tally.labels)
+    if grouped.any():
+        parents = _many(len(set(tally.parent[grouped])), "broader code")
+        sentences.append(f"We grouped {grouped.sum():,} of the codes under {parents}.")
+    if without_codes := np.count_nonzero(~tally.uses.any(axis=1)):
+        sentences.append(f"We left out {_many(without_codes, 'row')} of roles that have no codes.")
+    return [*sentences, f"Coders labelled {_many(tally.coded.any(axis=1).sum(), 'row')}."]
 
 
-def _model(manifest: Manifest) -> str:
+def _model(manifest: Manifest) -> list[str]:
     training = manifest.training
-    details = [f"on {_many(training['labelled'], 'coded row')}"] if "labelled" in training else []
-    details += [f"with version {training['version']}"] if "version" in training else []
-    return (
+    sentences = [
         "The others were labelled by role-slu's neural model, which is based on the speaker-role "
-        "model (Chi et al., 2017)" + (f" and was trained {' '.join(details)}." if details else ".")
-    )
+        "model (Chi et al., 2017)."
+    ]
+    if "labelled" in training:
+        # `labelled` adds the rows of the models that it started from, which may be the same ones.
+        coded = training.get("coded", training["labelled"])
+        trained = f"It was trained on {_many(coded, 'coded row')}"
+        if "version" in training:
+            trained += f" with version {training['version']}"
+        if training["labelled"] > coded:
+            trained += ", starting from an earlier model"
+        sentences.append(f"{trained}.")
+    if features := [f"“{isolated(feature.name)}”" for feature in manifest.schema.features]:
+        sentences.append(f"Beside the text, it read {', '.join(features)}.")
+    return sentences
 
 
-def _draws(sample: Sample) -> str:
+def _draws(sample: Sample) -> list[str]:
+    def size(draws: list[Draw]) -> tuple[str, str]:
+        utterances = np.unique(np.concatenate([draw.rows.index for draw in draws]))
+        rows = sample.tally.coded[utterances].any(axis=1).sum()
+        return _many(rows, "row"), _many(sum(x.rows["run"].nunique() for x in draws), "run")
+
     sentences = []
-    for draw in sample.draws:
-        rows = _many(sample.tally.coded[draw.rows.index].any(axis=1).sum(), "coded row")
-        if draw.by_review:
-            sentences.append(
-                f"A random sample of {rows} was drawn with known probabilities, in "
-                f"{draw.rows['run'].nunique():,} runs of up to {RUN_LENGTH} consecutive rows, and "
-                "was coded without sight of the model's labels."
-            )
-        elif len(draw.rows):
-            sentences.append(f"We took {rows}, which we had chosen at random, as a sample.")
+    if by_review := [draw for draw in sample.draws if draw.by_review]:
+        rows, runs = size(by_review)
+        rounds = f" in {len(by_review)} rounds" if len(by_review) > 1 else ""
+        sentences.append(
+            f"A random sample of {rows} was coded without sight of the model's labels. It was "
+            f"drawn{rounds} with known probabilities, as {runs} of up to {RUN_LENGTH} consecutive "
+            "rows."
+        )
+    if own := [draw for draw in sample.draws if not draw.by_review]:
+        rows, runs = size(own)
+        sentences.append(
+            f"We had chosen {runs} of consecutive rows at random, and took the {rows} that were "
+            "coded there as a sample."
+        )
     if skipped := sample.skipped:
         sentences.append(
-            f"The coder left {_many(skipped, 'sampled row')} unanswered, and the intervals allow "
-            "for any labels on them."
+            f"The coder left {_many(skipped, 'row')} of the sample unanswered, and the "
+            "intervals allow for any labels on them."
         )
-    return " ".join(sentences)
+    if later := np.count_nonzero(sample.later):
+        sentences.append(
+            f"The labels of {_many(later, 'row')} that we coded after the draw, and not at random, "
+            "only set limits to the estimates."
+        )
+    return sentences
 
 
-def _agreement(agreement: pd.DataFrame, manifest: Manifest) -> str:
-    """Of whole cells, for each label column."""
+def _agreement(agreement: pd.DataFrame, tally: Tally, manifest: Manifest) -> str:
+    """Of whole cells, for each label column and for its parents."""
     cells, figures = agreement[agreement["label"] == ALL], []
     if cells.empty:
         return "The model's agreement with the coders was not measured."
+    several_columns = len(manifest.schema.groups) > 1
     for x in cells.itertuples():
         figure = f"F1 {percent(x.f1)}"
         if not np.isnan(x.kappa):
             figure += f" and kappa {x.kappa:z.2f}"
         if not np.isnan(x.kappa_low):
             figure += f" (95% interval {x.kappa_low:z.2f} to {x.kappa_high:z.2f})"
-        column = f" for the column “{isolated(x.group)}”" * (len(cells) > 1)
-        figures.append(f"{figure}{column}, on {_many(x.rows, 'row')}")
+        column = str(x.group)
+        if column in tally.parent_groups:
+            figure += " for the broader codes"
+            column = column.removesuffix("_parent")
+        if several_columns:
+            figure += f" in “{isolated(column)}”"
+        figures.append(f"{figure}, on {_many(x.rows, 'row')}")
     where = "On coded rows that it was not trained on"
     if (cells["source"] == "training").any():
         where = "On the rows that validated its training"
@@ -111,8 +147,8 @@ def _agreement(agreement: pd.DataFrame, manifest: Manifest) -> str:
     return f"{where}, the model's agreement with the coders was {listed}."
 
 
-def _estimator(totals: pd.DataFrame, has_intervals: bool) -> str:
-    if totals["worth"].notna().any():  # only a sample gives that
+def _estimator(has_sample: bool, has_intervals: bool) -> str:
+    if has_sample:
         return (
             "Counts were estimated by correcting the model's summed probabilities with its errors "
             "on the sample, and 95% confidence intervals by prediction-powered inference "
@@ -127,17 +163,23 @@ def _estimator(totals: pd.DataFrame, has_intervals: bool) -> str:
     )
 
 
-def _comparison(by: pd.Series, has_sample: bool) -> str:
-    pooling = (
-        " Their estimates shrink each group's correction towards the overall one (Fay & Herriot, "
-        "1979)."
-    )
-    return (
-        f"The dialogues were compared in {_many(by.nunique(), 'group')} by “{isolated(by.name)}”."
-        + pooling * has_sample
-        + " The groups' intervals include the variation between dialogues. A difference in a "
-        "code's share was called significant only after Bonferroni's correction."
-    )
+def _comparison(by: pd.Series, comparison: pd.DataFrame, has_sample: bool) -> list[str]:
+    if by.nunique() < 2:
+        return []
+    sentences = [
+        f"The dialogues were compared in {by.nunique():,} groups by “{isolated(by.name)}”."
+    ]
+    if has_sample:
+        sentences.append(
+            "Each group's correction was shrunk towards the overall one (Fay & Herriot, 1979)."
+        )
+    if comparison["difference_low"].isna().all():
+        return [*sentences, "No difference between the groups could be tested."]
+    return [
+        *sentences,
+        "The groups' intervals include the variation between dialogues. A difference in a code's "
+        "share was called significant only after Bonferroni's correction.",
+    ]
 
 
 def _many(number: int | np.integer, noun: str) -> str:

@@ -54,7 +54,7 @@ def as_html(analysis: Findings, whole_page: bool) -> str:
 
 def _rates(tally: Tally, table: pd.DataFrame, grouping: pd.Series | None) -> list[tuple[str, str]]:
     """Plots for each of the roles with the most rows: of any parents, and then of the labels."""
-    broad = [tally.schema.groups[g].name for g in np.unique(tally.group_of[tally.is_parent])]
+    broad = tally.parent_groups
     largest = table.groupby("role")["rows"].max().nlargest(MOST_ROLES).index
     table = table[table["role"].isin(largest)]
     is_parent, plots = table["group"].isin(broad), []

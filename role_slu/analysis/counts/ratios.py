@@ -68,10 +68,10 @@ class Ratio:
                 f"The ratio {text!r} adds a label to its own parent, which would count it twice. "
                 "Leave the label out of that sum."
             )
-        is_share = bool((counted[:, 0] <= counted[:, 1]).all())
-        sums = ("+".join(x.values()) for x in terms)
-        bracketed = (f"({x})" if len(own) > 1 else x for x, own in zip(sums, terms, strict=True))
-        return cls("/".join(bracketed), sides, is_share)
+        # A row with two labels of one parent adds two to their sum, and only one to the parent.
+        above, below = (labelling.truth @ sides).T
+        is_share = bool((counted[:, 0] <= counted[:, 1]).all() and (above <= below).all())
+        return cls("/".join(map(_bracketed, terms)), sides, is_share)
 
 
 def ratios_table(sample: Sample, quality: pd.DataFrame, ratios: Sequence[Ratio]) -> pd.DataFrame:
@@ -117,6 +117,11 @@ def _labels_by_name(labelling: Labelling) -> dict[str, dict[int, str]]:
         if parent < 0 or labelling.labels[parent] != label:  # else the name means the parent
             named[caseless(label)][column] = label
     return named
+
+
+def _bracketed(terms: dict[int, str]) -> str:
+    side = "+".join(terms.values())
+    return f"({side})" if len(terms) > 1 or "/" in side else side
 
 
 def _is_balanced(text: str) -> bool:

@@ -109,6 +109,7 @@ class Sample:
             skipped=skipped,
             truth=np.where(skipped[:, None], scores, truth),
             scores=scores,
+            most=np.maximum((tally.truth @ sums).max(axis=0).toarray().ravel(), 1),
         )
 
 
@@ -133,9 +134,6 @@ def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> D
             f"{name}: {deleted:,} others were deleted from the workbook, and may be unlike them. "
             "The same `review` command writes those rows again. Code them, and give both workbooks."
         )
-    asked, coded = tally.uses[reached.index], tally.coded[reached.index]
-    gaps = asked & ~coded & coded.any(axis=0)  # a label column that nobody filled has no sample
-
     if (later := _coded_later(tally, rows)) is None:
         return (
             f"{name}: the table has changed since, and it may have rows that they were not drawn "
@@ -145,7 +143,13 @@ def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> D
     if coded_at_random:
         later &= ~is_own(tally)
     chance = reached["chance"] * len(reached) / len(rows)
-    return Draw(reached[["run"]].assign(chance=chance), later, int(gaps.any(axis=1).sum()))
+    return Draw(reached[["run"]].assign(chance=chance), later, _skipped(tally, reached.index))
+
+
+def _skipped(tally: Tally, utterances: pd.Index) -> int:
+    """How many of these lack an answer. A label column that nobody filled has no sample at all."""
+    asked, coded = tally.uses[utterances], tally.coded[utterances]
+    return int((asked & ~coded & coded.any(axis=0)).any(axis=1).sum())
 
 
 def _coded_later(tally: Tally, rows: pd.DataFrame) -> np.ndarray | None:
@@ -174,9 +178,15 @@ def is_own(tally: Tally) -> np.ndarray:
 def _own_rows(tally: Tally) -> Draw | str:
     """The table's own coded rows, or else why they are no evidence.
 
-    A run is consecutive ones, or a dialogue that is mostly coded.
+    A run is consecutive ones, or a dialogue that is mostly coded. Where such dialogues are the
+    rule, their uncoded rows were passed over, as far down as the coder came.
     """
     own, codable, coded = is_own(tally), tally.uses.any(axis=1), tally.coded.any(axis=1)
+    if not own.any():
+        return (
+            "--coded-at-random finds no rows to use. Rows that the model was trained on are no "
+            "evidence of its errors, nor are those that `review` picked as doubtful."
+        )
     used = np.flatnonzero(tally.truth[own].sum(axis=0) * ~tally.is_parent)
     on_every_row = len(used) == 1 and tally.truth[own][:, used].sum() == own.sum()
     if on_every_row and tally.scores[codable, used[0]].mean() < 0.5:
@@ -185,9 +195,14 @@ def _own_rows(tally: Tally) -> Draw | str:
             "are no evidence. If the other rows of those dialogues have no label, give "
             "--empty-labels none."
         )
-    mostly = 2 * np.bincount(tally.dialogue, own) > np.bincount(tally.dialogue, codable)
+    answers = np.bincount(tally.dialogue, own)
+    mostly = 2 * answers > np.bincount(tally.dialogue, codable)
+    reached, uncoded = own.copy(), codable & ~coded
+    if 2 * mostly.sum() > np.count_nonzero(answers):  # then whole dialogues were drawn
+        before_last_answer = pd.Series(own)[::-1].groupby(tally.dialogue[::-1]).cummax()[::-1]
+        reached |= uncoded & mostly[tally.dialogue] & before_last_answer.to_numpy()
     breaks = (np.diff(tally.dialogue, prepend=-1) != 0) | (codable & ~own & ~mostly[tally.dialogue])
     picked = coded & tally.utterances["picked"].to_numpy()  # by a model, so after the first codes
-    chance = own.sum() / max((own | picked | (codable & ~coded)).sum(), 1)
-    rows = pd.DataFrame({"run": np.cumsum(breaks)[own], "chance": chance}, np.flatnonzero(own))
-    return Draw(rows, picked, by_review=False)
+    chance = reached.sum() / (own | picked | uncoded).sum()
+    rows = pd.DataFrame({"run": np.cumsum(breaks), "chance": chance})[reached]
+    return Draw(rows, picked, _skipped(tally, rows.index), by_review=False)

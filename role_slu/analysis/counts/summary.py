@@ -20,7 +20,7 @@ METHOD = (
     "Coded rows count as the coders had them. For the others, “tagged” counts the model's choices, "
     "and “estimate” sums its probabilities, corrected by the rows that were coded at random. An "
     "interval says where the coders' count would lie, 95 times in 100. A figure without an "
-    "interval, such as a single dialogue's, is the model's own, and unchecked."
+    "interval, such as a single dialogue's, rests on the model, and is unchecked."
 )
 AGREEMENT = (
     "These compare the model's labels with the coders', on rows that it was not trained on. F1 is "
@@ -76,9 +76,8 @@ def warnings(analysis: Findings) -> list[str]:
         )
     elif lacking := without_intervals(analysis):
         found.append(
-            "Some figures have no interval, since their sampled rows or dialogues are too few. "
-            "They rest mostly on the model, and are not for publishing. They are those of "
-            f"{some_of(lacking, 6)}. {HOW_TO_SAMPLE}"
+            "Some figures have no interval, and are not for publishing. Too few rows or dialogues "
+            f"were sampled for {some_of(lacking, 6)}. {HOW_TO_SAMPLE}"
         )
     if skipped := sample.skipped:
         found.append(
@@ -129,6 +128,8 @@ def remarks(analysis: Findings) -> list[str]:
             + (", with the true labels of earlier rows" if uses_labels else "")
             + ". They may be lower on other talk."
         )
+    elif analysis.agreement["icc"].isna().all() and analysis.quality["icc"].notna().any():
+        found.append("ICC is from the rows that validated training. It may be lower on other talk.")
     return found
 
 
@@ -205,10 +206,11 @@ def differences(analysis: Findings) -> Table | None:
     if table is None or grouping is None:
         return None
     by = table.columns[0]
-    table = table.assign(size=table["difference"].abs()).dropna(subset="size")
+    table = table.dropna(subset="difference")
     table = table.drop_duplicates([by, "role", "label", "difference"])  # its own parent
     clear = int(table["clear"].sum())
-    top = table.sort_values(["clear", "size"], ascending=False).head(max(clear, FEWEST_DIFFERENCES))
+    top = table.sort_values(["clear", "difference"], key=abs, ascending=False)
+    top = top.head(max(clear, FEWEST_DIFFERENCES))
     rows = [
         [
             *(f"{name}, in {isolated(value)}", percent(x.difference, "+")),
@@ -220,7 +222,7 @@ def differences(analysis: Findings) -> Table | None:
         )
     ]
     header = ["", "points", "interval", "", "% of rows", "% in others", "dialogues"]
-    verdict = f"{clear:,} of {len(table):,} are clear, after correcting for their number"
+    verdict = f"{clear:,} of {len(table):,} are clear (significant after Bonferroni's correction)"
     if table["difference_low"].isna().all():
         verdict = f"the largest of {len(table):,} (unchecked)"
     return _table(f"The differences by {isolated(grouping.name)}: {verdict}", header, rows)

@@ -1,5 +1,6 @@
 """An analysis as one workbook, which explains its own columns."""
 
+from collections.abc import Hashable
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,7 @@ from role_slu.transcripts.write.workbook import MAX_SHEET_ROWS, write_sheets
 
 FOR_A_PAPER = ("totals", "comparison", "ratios", "agreement")
 DETAILS = ("counts", "talk", "transitions", "dialogue_transitions", "dialogue_agreement")
+OF_ALL_DIALOGUES = ("totals", "agreement", "transitions")
 MEANINGS = {
     "role": "Who speaks. (all) is everyone.",
     "group": "The label column. X_parent has the broader codes of the column X.",
@@ -49,12 +51,11 @@ MEANINGS = {
     "expected": "How often the pair would occur by chance.",
     "odds_ratio": "The odds of the second label after the first, over those after any other.",
 }
+USERS_OWN = "From your table: the dialogue's id, or the group that it is compared in."
 # Where a sheet's column means something else.
 EXCEPTIONS = {
-    (
-        "counts",
-        "estimate",
-    ): "The coders' count plus the model's probabilities. No sample checks it.",
+    ("counts", "estimate"): "The coders' count plus the model's probabilities. It is unchecked.",
+    ("ratios", "estimate"): "The numerator over the denominator. One dialogue's is unchecked.",
     ("transitions", "low"): "The lower end of the odds ratio's 95% interval.",
     ("transitions", "share"): "How often the first label is followed by the second, by the tags.",
     ("dialogue_transitions", "share"): "How often the first label is followed by the second.",
@@ -67,7 +68,10 @@ def write_workbook(analysis: Findings, path: str | Path) -> None:
     tables = {name: table for name, table in tables.items() if table is not None}
     if (ratios := tables.get("ratios")) is not None:  # single dialogues would bury the later ratios
         tables["ratios"] = ratios.sort_values("level", key=lambda x: x == "dialogue", kind="stable")
-    columns = [(x, column, _meaning(x, column)) for x, table in tables.items() for column in table]
+    by = None if analysis.tally.grouping is None else analysis.tally.grouping.name
+    columns = [
+        (x, *line) for x, table in tables.items() for line in _meanings(x, table, by).items()
+    ]
     notes = [summary.headline(analysis), *summary.notes(analysis), summary.METHOD]
     sheets = {name: tables[name] for name in FOR_A_PAPER if name in tables}
     sheets["columns"] = pd.DataFrame(columns, columns=["sheet", "column", "meaning"])
@@ -84,6 +88,14 @@ def write_workbook(analysis: Findings, path: str | Path) -> None:
     write_sheets(parts, path, opens_at="notes" if summary.is_unchecked(analysis) else "totals")
 
 
+def _meanings(sheet: str, table: pd.DataFrame, by: Hashable) -> dict[str, str]:
+    """The column that is compared `by` may have a name that we use in other sheets, as `time`."""
+    meanings = {column: _meaning(sheet, column) for column in table}
+    if sheet not in OF_ALL_DIALOGUES and by in table and f"dialogue_{by}" not in table:
+        meanings[str(by)] = USERS_OWN
+    return meanings
+
+
 def _meaning(sheet: str, column: str) -> str:
     if found := EXCEPTIONS.get((sheet, column), MEANINGS.get(column)):
         return found
@@ -94,4 +106,4 @@ def _meaning(sheet: str, column: str) -> str:
         return f"The speaker's share of the dialogue's {first}."
     if first in ("from", "to") and last in MEANINGS:
         return f"The {last} of the pair's {'first' if first == 'from' else 'second'} row."
-    return "From your table: the dialogue's id, or the group that it is compared in."
+    return USERS_OWN

@@ -50,9 +50,9 @@ def labels_for_roles(
     The codebook decides on the labels that it has, whether or not training saw them. Of the model's
     other labels, a role is offered those that it can have.
     """
-    in_column = tuple(code for code in codebook if _is_in(code, group, schema))
-    decided = {name_key(code["label"]) for code in in_column}
-    codes = [code | {"role": _role_of(code, schema, layout)} for code in fine_codes(in_column)]
+    decided = {name_key(code["label"]) for code in codebook if _is_in(code, group, schema)}
+    in_column = (code for code in fine_codes(codebook) if _is_in(code, group, schema))
+    codes = [code | {"role": _role_of(code, schema, layout)} for code in in_column]
     possible = replace(schema, groups=(group,)).possible
     possible, offered = np.vstack([possible, possible.any(axis=0)]), []
     for role, can_have in zip((*schema.roles, ""), possible, strict=True):
