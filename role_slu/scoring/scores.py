@@ -35,17 +35,23 @@ class Drawn:
         self.pooled = self.by_label.sum(axis=1)
         self.dialogues = int(np.count_nonzero(counts.getnnz(axis=1)))
         own = blocks[0]
+        self.absent_labels = _absent_labels(key, cells)
         self.dialogues_with = (own[:, ::3] + own[:, 1::3] + own[:, 2::3]).getnnz(axis=0)
 
     def f1(self) -> Interval:
         return Interval.of_f1(self.pooled, self.dialogues)
 
     def macro_f1(self) -> Interval:
-        """Each label may lack an error, which moves a rare one's F1 most."""
+        """Each label may lack an error, which moves a rare one's F1 most. A label of the model's
+        that no row happens to have may have any F1."""
         hits, _, misses = self.by_label[0].T
         steps = [1 / (2 * rows_of(counts) + 1) for counts in self.by_label[0, hits + misses > 0]]
         step = math.hypot(*np.divide(steps, len(steps)), UNSEEN / rows_of(self.pooled[0]))
-        return Interval.of(metrics.macro_f1_of(self.by_label), self.dialogues, step)
+        value, low, high = Interval.of(metrics.macro_f1_of(self.by_label), self.dialogues, step)
+        if low is None or high is None:
+            return Interval(value, None, None)
+        absent = self.absent_labels / max(len(steps) + self.absent_labels, 1)
+        return Interval(value, low - absent * low, high + absent * (1 - high))
 
     def label_f1(self, column: int) -> Interval:
         return Interval.of_f1(self.by_label[:, column], self.dialogues_with[column])
@@ -91,8 +97,8 @@ class TaskScorer:
     def rolled_up(self, parents: Parents) -> "TaskScorer":
         """The scorer of the broad tier, in which every answer is the parent of the one given.
 
-        Macro F1 gets no interval. Parents are few, so a rare one that the table happens to lack
-        would move it far beyond what the draws show.
+        Macro F1 gets no interval. Parents are few, and any label that the model doesn't know may
+        add one, which would move it far beyond what the draws show.
         """
 
         def broad(decisions: Decisions) -> Decisions:
@@ -180,6 +186,15 @@ class TaskScorer:
             for c in np.argsort(-support, kind="stable")
             if counts[c].any()
         }
+
+
+def _absent_labels(key: AnswerKey, cells: np.ndarray) -> int:
+    """How many of the model's labels these cells could have, and none truly has."""
+    size = key.schema.n_labels
+    scored = cells[:, key.group_of[:size]]
+    possible = np.vstack([key.schema.possible, np.ones(size, bool)])  # an unnamed speaker is last
+    could_have = (scored & possible[key.role]).any(axis=0)
+    return int((could_have & ~(scored & key.truth[:, :size]).any(axis=0)).sum())
 
 
 def _shares(counts: np.ndarray) -> Scores:

@@ -170,6 +170,15 @@ def test_macro_f1_without_an_error_allows_for_three() -> None:
     assert 1 - 4 / 200 < low < 1 - 3 / 200 < high == 1
 
 
+@pytest.mark.parametrize("rare_f1", [0, 1])
+def test_macro_f1_allows_for_a_label_that_the_table_happens_to_lack(rare_f1) -> None:
+    labels = [*"xy"] * 200
+    corpus = corpus_of(labels, dialogue_id=np.repeat(range(40), 10))
+    evaluation = evaluate(corpus, [*"xyyx"] * 100, train=corpus_of([*"xyz"]))
+    low, high = evaluation.to_dict()["understanding"]["macro_f1_interval"]
+    assert low < (0.5 + 0.5 + rare_f1) / 3 < high
+
+
 def test_a_role_with_a_column_of_its_own_is_shown_once() -> None:
     corpus = corpus_of(["x", "", "y", ""] * 5, ["", "p", "", "q"] * 5, speaker=[*"ab"] * 10)
     evaluation = evaluate(corpus, ["x"] * 20, ["p"] * 20)
