@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> None:
 
     check_output(args.output, overwrite=args.overwrite)
     check_workbook_path(args.output, args.overwrite)
-    frame = read_table(args.files, Layout(**layout_options(args)))
-    rows = sheet(frame, args.codebook, args.dialogues, args.seed)
+    options = layout_options(args)
+    frame = read_table(args.files, Layout(**options))
+    rows = sheet(frame, args.codebook, args.dialogues, args.seed, **options)
     note(f"Wrote {rows.save(args.output, args.overwrite)}: {rows!r}")

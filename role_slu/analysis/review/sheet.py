@@ -1,6 +1,7 @@
 """The first workbook to code, for which there is no model yet."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ def sheet(
     codebook: str | Path | pd.DataFrame,
     dialogues: int | None = None,
     seed: int = 0,
+    **options: Any,
 ) -> Review:
     """Every row of some dialogues, with drop-downs of the codes. Its `save` writes the workbook.
 
@@ -42,11 +44,12 @@ def sheet(
         dialogues: How many to draw at random; by default, all. Those drawn come in random order,
             so a coder may stop after any.
         seed: Another draws other dialogues.
+        options: Any table options. They win over those that the table was read with.
 
     Raises:
         InputError: If the table or the codebook can't be read, or the rows are too many.
     """
-    codes, layout = read_codebook(codebook), merged(Layout(), options_of(frame))
+    codes, layout = read_codebook(codebook), merged(Layout(), options_of(frame), options)
     corpus = one_copy_each(parse(frame, layout, need_labels=False, read_labels=False), layout)
     layout = with_usual_names(frame, layout)
     spoken = list(corpus.by_dialogue().values())
@@ -67,8 +70,8 @@ def sheet(
         for column, own in codes_for_speakers(codes, corpus.speaker, layout).items()
     }
     if set(choices) != set(layout.labels):
-        options = " ".join(f"--labels {quoted(column)}" for column in choices)
-        note(f"When the workbook is coded, train on it with {options}.")
+        columns = " ".join(f"--labels {quoted(column)}" for column in choices)
+        note(f"When the workbook is coded, train on it with {columns}.")
     _advise_split(frame, corpus.take(rows))
     asked = [any(own) for own in zip(*choices.values(), strict=True)]
     shown = {
