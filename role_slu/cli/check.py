@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -45,7 +46,8 @@ def run(args: argparse.Namespace) -> None:
     layout = Layout(**layout_options(args))
     drafts = draft_paths(args.draft_maps) if args.draft_maps else None
     protect_inputs(args, *drafts or ())
-    report = describe_files(args.files, args.valid, layout, drafts, _coder_agreement)
+    report = describe_files(args.files, args.valid, layout, drafts, partial(_more, layout))
+    report["problems"] += report.pop("rare_words_stop")
     if args.json:
         print(json.dumps(report, indent=2))
     else:
@@ -58,12 +60,41 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("\n".join(report["problems"]))
 
 
-def _coder_agreement(corpus: "Corpus") -> dict[str, Any]:
+def _more(layout: Layout, train: "Corpus", valid: "Corpus | None" = None) -> dict[str, Any]:
+    """The parts of the report that come from outside `transcripts`."""
+    asks = layout.rare_words == "auto" and bool(train.labels)
+    return {
+        "coder_agreement": _coder_agreement(train),
+        "rare_words_stop": _rare_words_stop(train, valid) if asks else [],
+    }
+
+
+def _rare_words_stop(train: "Corpus", valid: "Corpus | None") -> list[str]:
+    """As in training, but the words that the base model stores as hashes count as unknown.
+
+    Looking those up would start TensorFlow.
+    """
+    import pandas as pd
+
+    from role_slu.privacy.cost import require_small_cost
+    from role_slu.privacy.stand_ins import with_stand_ins
+    from role_slu.saving.base_words import base_vocabulary
+
+    known = base_vocabulary()
+    stand_ins = with_stand_ins(train, valid, lambda words: pd.Index(words).isin(known), "auto")
+    try:
+        require_small_cost(stand_ins)
+    except InputError as error:
+        return [str(error)]
+    return []
+
+
+def _coder_agreement(corpus: "Corpus") -> list[dict[str, Any]]:
     if not corpus.answers.astype(bool).any():
-        return {"coder_agreement": []}
+        return []
     from role_slu.analysis.agreement.coders import coder_agreement
 
-    return {"coder_agreement": json.loads(coder_agreement(corpus).to_json(orient="records"))}
+    return json.loads(coder_agreement(corpus).to_json(orient="records"))
 
 
 def _show_agreement(records: list[dict[str, Any]]) -> None:

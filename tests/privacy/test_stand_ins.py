@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from role_slu import InputError
+from role_slu.cli import main
 from role_slu.privacy.conversations import conversations, said_by_few
 from role_slu.privacy.cost import report, require_small_cost
 from role_slu.privacy.identifiers import without_identifiers
@@ -175,3 +177,19 @@ def test_training_stops_only_where_the_labels_depend_on_what_is_replaced(names):
     require_small_cost(two_long_dialogues(names, decide=False))
     with pytest.raises(InputError, match=r"'act' depend on .* from 100% to .* --rare-words keep"):
         require_small_cost(two_long_dialogues(names, decide=True))
+
+
+def test_check_foresees_that_stop(tmp_path, capsys):
+    which = np.random.default_rng(0).integers(6, size=200)
+    opening = "well as I told you on the phone the other day it was all about"
+    table = {
+        "dialogue_id": np.arange(200) // 100,
+        "speaker": ["nurse", "patient"] * 100,
+        "text": [f"{opening} Ze{'bcdfgh'[number]}vex" for number in which],
+        "labels": [f"kind {number % 3}" for number in which],
+    }
+    pd.DataFrame(table).to_csv(path := tmp_path / "drugs.csv", index=False)
+    assert main(["check", str(path)])
+    said = capsys.readouterr()
+    assert "--rare-words keep" in said.err and "Nothing here" not in said.out
+    assert not main(["check", str(path), "--rare-words", "keep"])
