@@ -43,6 +43,7 @@ class Project(RuleBasedStateMachine):
         self.sentences = set()  # that the files hold
         self.answered = set()  # the rows to which a coder gave an answer
         self.tagger = None
+        self.holds = {}  # for each role and label with an interval, whether that holds the truth
 
     @initialize(sparse=st.booleans())
     def start(self, sparse):
@@ -87,11 +88,14 @@ class Project(RuleBasedStateMachine):
     @precondition(lambda self: not self.talk.sparse)
     @rule(which=any_one)
     def code_every_question_in_a_table(self, which):
+        held = {name for name, holds in self.holds.items() if holds}
         with self.step():
             path, table = self.table(which)
             labels = self.talk.coded(table)["labels"]
             table["labels"] = labels.where(labels.str.contains("ask"), table.get("labels", ""))
             self.write(table, path)
+        # These answers are no sample, so they may only narrow an interval towards the truth.
+        assert all(self.holds.get(name, True) for name in held), "True labels moved an interval."
 
     @rule(which=any_one)
     def rename_a_file(self, which):
@@ -181,11 +185,13 @@ class Project(RuleBasedStateMachine):
         assert totals.groupby("role")["rows"].max().drop("(all)").sum() == len(corpus), (
             "A row is not counted exactly once."
         )
+        self.holds = {}
         for row in totals.dropna(subset="low").itertuples():
             assert row.low <= row.estimate <= row.high, "An estimate is outside its interval."
             # One true interval in twenty misses, but hardly any by its whole width.
             margin, true = row.high - row.low + 1e-6, truth[row.role, row.label]
             assert row.low - margin <= true <= row.high + margin, f"{row} is far from {true}."
+            self.holds[row.role, row.label] = row.low <= true <= row.high
             self.outcomes["intervals"] += row.low < row.high
 
     def check_model(self, frame):
@@ -279,6 +285,16 @@ def test_the_manuals_way_never_stops_and_ends_with_intervals(tmp_path, monkeypat
     project.code_a_random_sample(share=1.0, skips=False, seed=0)
     assert project.tagger.validation
     assert project.outcomes["intervals"]
+    assert not project.outcomes["stops"]
+
+
+def test_questions_that_are_coded_after_the_draw_move_no_interval_away(tmp_path, monkeypatch):
+    project = Project(tmp_path, monkeypatch, Counter())
+    project.start(sparse=False)
+    project.code_a_random_sample(share=1.0, skips=False, seed=0)
+    assert project.holds["guide", "ask"]
+    project.code_every_question_in_a_table(which=0)
+    assert project.holds["guide", "ask"]
     assert not project.outcomes["stops"]
 
 
