@@ -30,7 +30,8 @@ from role_slu.transcripts.words import MAX_WORDS, count_cut, count_tokens
 RARE = 10  # a label with fewer examples is hard to learn
 FIRST_ROWS = 6
 
-More = Callable[[Corpus], dict[str, Any]]  # gives further entries of the report
+# Gives further entries of the report, from the training and the validation data.
+More = Callable[[Corpus, Corpus | None], dict[str, Any]]
 
 
 def describe_files(
@@ -127,7 +128,7 @@ def describe(
             "dialogues_in_training": len(shared_dialogues(corpus, valid)),
             "unseen_labels": {name: dict(n) for name, n in schema.unseen(valid).items() if n},
         }
-    return report | (more(corpus) if more else {})
+    return report | (more(corpus, valid) if more else {})
 
 
 def _no_labels(frame: pd.DataFrame, layout: Layout) -> str:
