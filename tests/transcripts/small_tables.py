@@ -11,6 +11,9 @@ from role_slu.transcripts import parse
 from role_slu.transcripts.origin import options_of
 from role_slu.transcripts.preparing import checked
 
+# For `check`, since the labels of `calls` depend on the numbers in its texts.
+KEEP = ("--rare-words", "keep")
+
 
 def calls(count=8, length=10, word="words"):
     return pd.DataFrame(

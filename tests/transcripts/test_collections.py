@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 import pytest
-from small_tables import CLEAN, calls, dialogues, read, turns
+from small_tables import CLEAN, KEEP, calls, dialogues, read, turns
 from test_transcript_checks import arguments
 
 from role_slu import InputError, read_transcripts
@@ -16,9 +16,9 @@ from role_slu.transcripts import read_map
 def report(capsys, *words, stops=None):
     if stops:
         with pytest.raises(InputError, match=stops):
-            check.run(arguments(*words, "--json"))
+            check.run(arguments(*words, *KEEP, "--json"))
     else:
-        check.run(arguments(*words, "--json"))
+        check.run(arguments(*words, *KEEP, "--json"))
     return json.loads(capsys.readouterr().out)
 
 
@@ -26,7 +26,7 @@ def test_a_file_without_labels_is_reported(tmp_path, capsys):
     calls().drop(columns="labels").to_csv(tmp_path / "a.csv", index=False)
     found = report(capsys, tmp_path)
     assert (found["utterances"], found["groups"], found["unlabelled_rows"]) == (80, {}, 80)
-    check.run(arguments(tmp_path))
+    check.run(arguments(tmp_path, *KEEP))
     assert "No row has a label" in capsys.readouterr().out
     assert report(capsys, tmp_path, "--labels", "move", stops="no column 'move'")["dialogues"] == 8
 
@@ -126,7 +126,7 @@ def test_the_first_rows_are_shown_as_they_were_read(tmp_path, capsys):
     frame = calls()
     frame.loc[1, "text"] = "[b]red\x1b[31m\nline"
     frame.to_csv(tmp_path / "a.csv", index=False)
-    check.run(arguments(tmp_path))
+    check.run(arguments(tmp_path, *KEEP))
     title, first, second = capsys.readouterr().out.splitlines()[:3]
     assert title.endswith("a.csv, line 2")
     assert first.split() == ["agent", "words", "of", "0", "turn", "0", "ask"]
@@ -137,7 +137,7 @@ def test_a_cause_that_every_file_has_is_one_message(tmp_path, capsys):
     for name in "abc":
         calls(word=name).assign(labels="[0, 1]").to_csv(tmp_path / f"{name}.csv", index=False)
     with pytest.raises(InputError) as stop:
-        check.run(arguments(tmp_path))
+        check.run(arguments(tmp_path, *KEEP))
     assert str(stop.value).count("is a vector") == 1
 
 
@@ -146,5 +146,5 @@ def test_coders_agreement_is_reported(tmp_path, capsys):
     pd.concat([calls().assign(who="Ann"), other]).to_csv(tmp_path / "a.csv", index=False)
     whole_cells = report(capsys, tmp_path, "--coder", "who")["coder_agreement"][0]
     assert (whole_cells["rows"], whole_cells["agreement"]) == (80, 79 / 80)
-    check.run(arguments(tmp_path, "--coder", "who"))
+    check.run(arguments(tmp_path, *KEEP, "--coder", "who"))
     assert "Agreement between coders" in capsys.readouterr().out

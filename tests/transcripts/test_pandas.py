@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from commands import succeeds
-from small_tables import CLEAN, calls, dialogues, layout_of, read, trained, turns
+from small_tables import CLEAN, KEEP, calls, dialogues, layout_of, read, trained, turns
 
 from role_slu import InputError, read_transcripts
 from role_slu.transcripts.origin import options_of
@@ -65,7 +65,7 @@ def test_no_step_changes_what_the_table_says(tmp_path, case):
         assert dialogues(read(step(frame))) == CLEAN, name
     assert dialogues(read(opened(frame, tmp_path / "saved.csv"))) == CLEAN
     assert dialogues(read(opened(frame, tmp_path / "saved.csv", **options))) == CLEAN
-    assert "inform 40" in " ".join(succeeds("check", tmp_path / "saved.csv").out.split())
+    assert "inform 40" in " ".join(succeeds("check", tmp_path / "saved.csv", *KEEP).out.split())
 
 
 def test_maps_are_in_the_cells_and_a_model_still_learns_them(tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from commands import succeeds
-from small_tables import calls, read
+from small_tables import KEEP, calls, read
 
 from role_slu.transcripts.checks.label_columns import tier_advice
 
@@ -19,7 +19,9 @@ def test_check_advises_a_parent_despite_a_slip(tmp_path):
     frame = tiered()
     frame.loc[frame["fine"].eq("open").idxmax(), "broad"] = "reflection"
     frame.to_csv(tmp_path / "calls.csv", index=False)
-    out = succeeds("check", tmp_path / "calls.csv", "--labels", "broad", "--labels", "fine").out
+    out = succeeds(
+        "check", *KEEP, tmp_path / "calls.csv", "--labels", "broad", "--labels", "fine"
+    ).out
     assert out.count("decides") == 1 and "only --labels fine, and a --codebook" in out
 
 
@@ -34,5 +36,5 @@ def test_other_columns_get_no_advice(other):
 
 def test_check_says_which_labels_a_role_never_has(tmp_path):
     calls(40).to_csv(tmp_path / "calls.csv", index=False)
-    out = succeeds("check", tmp_path / "calls.csv").out
+    out = succeeds("check", *KEEP, tmp_path / "calls.csv").out
     assert "For agent: exactly one a row; never inform" in out

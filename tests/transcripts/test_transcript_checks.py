@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from small_tables import calls
+from small_tables import KEEP, calls
 
 from role_slu import InputError
 from role_slu.cli import check
@@ -112,7 +112,7 @@ def test_check_reports(tmp_path, capsys):
     frame.loc[3, "text"] = "long, " * 300
     frame.to_csv(tmp_path / "a.csv", index=False)
     frame.tail(10).assign(dialogue_id="renamed").to_csv(tmp_path / "b.csv", index=False)
-    check.run(arguments(tmp_path, "--json"))
+    check.run(arguments(tmp_path, *KEEP, "--json"))
     report = json.loads(capsys.readouterr().out)
     assert (report["dialogues"], report["utterances"]) == (9, 90)
     assert (report["unlabelled_rows"], report["empty_rows"], report["words"]["cut"]) == (1, 1, 1)
@@ -130,7 +130,7 @@ def test_check_reports(tmp_path, capsys):
 
 
 def test_check_imports_nothing_heavy(tmp_path):
-    calls().to_csv(tmp_path / "a.csv", index=False)
+    calls().assign(text=["How are you?", "Fine."] * 40).to_csv(tmp_path / "a.csv", index=False)
     script = (
         "import argparse, sys; from role_slu.cli import check; p = argparse.ArgumentParser(); "
         "check.add_arguments(p); check.run(p.parse_args()); "

@@ -5,7 +5,7 @@ import shlex
 import pandas as pd
 import pytest
 from commands import refusal, run, succeeds
-from small_tables import calls, read, trained
+from small_tables import KEEP, calls, read, trained
 
 from role_slu import InputError
 from role_slu.layout import Layout
@@ -31,8 +31,10 @@ def test_check_and_train_stop_and_both_cures_work(files, tmp_path):
     message = refusal("train", *files, "-o", tmp_path / "model")
     assert "uncoded.csv, line 2" in message and "'staff', 'client', so their 30 row(s)" in message
     assert message in run("check", *files).err
-    succeeds("check", *files, "--role-map", "staff=agent", "--role-map", "client=caller")
-    succeeds("check", *files, *shlex.split(message.partition("say so with ")[2].rstrip(".\n")))
+    succeeds("check", *KEEP, *files, "--role-map", "staff=agent", "--role-map", "client=caller")
+    succeeds(
+        "check", *KEEP, *files, *shlex.split(message.partition("say so with ")[2].rstrip(".\n"))
+    )
 
 
 def test_a_draft_map_must_be_filled_in(files, tmp_path):
