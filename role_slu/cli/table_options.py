@@ -123,7 +123,8 @@ OPTIONS: dict[str, dict[str, dict[str, Any]]] = {
         "records": {
             "metavar": "A.B",
             "action": "append",
-            "help": "where the utterances are in a JSON file; repeat to join several lists",
+            "help": "where the utterances are in a JSON file; repeat to join several lists; "
+            "'tables' reads only a Word document's tables",
         },
     },
 }

@@ -8,7 +8,7 @@ from role_slu.transcripts.cells import column_cells, objects
 from role_slu.transcripts.parsing.columns import find_column, has_column, other_columns
 from role_slu.transcripts.parsing.labels import NOT_LABELLED
 from role_slu.transcripts.review.shown import workbook_rows
-from role_slu.transcripts.review_columns import COLUMNS, CURRENT, PLACE, SUGGESTED
+from role_slu.transcripts.review_columns import COLUMNS, CURRENT, NO_LABEL, PLACE, SUGGESTED
 
 
 def has_workbook(frame: object) -> bool:
@@ -34,13 +34,14 @@ def as_one_table(
 
 
 def _with_answers(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> pd.DataFrame:
-    """Where an empty cell says that no label applies, an uncoded row's cell gets `n/a`."""
+    """An empty cell means "uncoded" or "no label", by the layout. The other is spelled out."""
     blank_is_none = layout.empty_labels == "none"
     for group, cells in corpus.labels.items():
         if (position := find_column(frame, layout.column_of(group))) is None:
             continue
         spelled = {x: layout.label_separator.join(x or ()) for x in set(cells)}
         spelled[None] = NOT_LABELLED if blank_is_none else ""
+        spelled[()] = "" if blank_is_none else NO_LABEL
         changed = (corpus.coded_in != "") | (blank_is_none & ~corpus.labelled)
         written = corpus.per_row(objects(map(spelled.get, cells)), "")
         own = frame.iloc[:, position].astype(object)

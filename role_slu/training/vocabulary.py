@@ -1,11 +1,9 @@
 """The words of the training text, and the tables that are set from them rather than trained."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import compress
-from zipfile import ZipFile
 
 import keras
 import numpy as np
@@ -17,7 +15,7 @@ from role_slu.layers.tokenizer import FIRST_WORD, UNKNOWN, aliases, split_words
 from role_slu.layers.unicode_forms import decomposed
 from role_slu.privacy.conversations import FEWEST_CONVERSATIONS, conversations, spread
 from role_slu.privacy.stand_ins import IsPublic, replaces_words
-from role_slu.saving.folder import BASE, MODEL_FILE
+from role_slu.saving.base_words import base_vocabulary
 from role_slu.transcripts import Corpus
 
 MAX_VOCABULARY = 100_000
@@ -96,10 +94,7 @@ def public_words(model: keras.Model | None = None) -> IsPublic:
 @cache
 def _base_tokenizer() -> layers.Tokenizer:
     """Made from its settings, which is far quicker than loading the whole model."""
-    with ZipFile(BASE / MODEL_FILE) as archive:
-        saved = json.loads(archive.read("config.json"))["config"]["layers"]
-    (vocabulary,) = (x["config"]["vocabulary"] for x in saved if x["name"] == "tokenizer")
-    return layers.Tokenizer(vocabulary)
+    return layers.Tokenizer(base_vocabulary())
 
 
 def aliases_of(words: Sequence[str]) -> list[str]:

@@ -86,3 +86,11 @@ def test_options_that_were_saved_with_a_table_are_obeyed():
     read_transcripts("turns.csv", text="words").to_csv("saved.csv", index=False)
     succeeds("split", "saved.csv", "-o", "units.csv")
     assert table("units.csv")["words"].tolist()[:2] == ["Hello.", "Can I help?"]
+
+
+def test_a_coder_s_answer_that_no_label_applies_survives_the_split():
+    TURNS.assign(labels=["greet", "", "", ""]).to_csv("turns.csv", index=False)
+    answer = TURNS[1:2].assign(labels="(none)", review_place=2, review_status="picked")
+    answer.to_csv("answers.csv", index=False)
+    succeeds("split", "turns.csv", "answers.csv", "-o", "units.csv")
+    assert labels("units.csv")[1:3] == [("Yes. It broke.", ()), ("Oh dear.", None)]

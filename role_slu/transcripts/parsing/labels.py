@@ -21,6 +21,7 @@ from role_slu.transcripts.names import caseless, commonest_spellings, name_key
 from role_slu.transcripts.origin import locate, name_of
 from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.nested import decoded, field_names
+from role_slu.transcripts.review_columns import NO_LABEL
 
 NOT_LABELLED = "n/a"
 _UNCODED = (NOT_LABELLED, "#n/a")  # the second is what Excel's look-ups give
@@ -92,7 +93,9 @@ def _mapped(parts: list[str] | None, label_map: dict[str, str], layout: Layout) 
         return [] if layout.empty_labels == "none" else None
     found = [label_map.get(name_key(part), " ".join(part.split())) for part in parts]
     labels = [label for label in found if caseless(label) not in _UNCODED]
-    return labels if labels or not found else None
+    if found and not labels:
+        return None
+    return [label for label in labels if caseless(label) != NO_LABEL]
 
 
 def _read_indicators(

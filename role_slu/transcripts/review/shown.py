@@ -9,9 +9,8 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.console import warn
 from role_slu.transcripts import review_columns as columns
-from role_slu.transcripts.cells import distinct, listing, objects
+from role_slu.transcripts.cells import listing
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus, Drawn, answered
-from role_slu.transcripts.names import caseless
 from role_slu.transcripts.origin import Locator
 from role_slu.transcripts.parsing.columns import has_column, read_cells
 from role_slu.transcripts.parsing.labels import read_group
@@ -119,9 +118,7 @@ def _labels(frame: pd.DataFrame, group: str, layout: Layout, empty_labels: str) 
     label_map = layout.label_map_of(group)
     label_map |= {new: new for new in label_map.values()}
     plain = replace(layout, indicators=(), label_map=label_map, empty_labels=empty_labels)
-    codes, cells = distinct(read_group(frame, group, plain)[0])
-    named = (x and tuple(y for y in x if caseless(y) != columns.NO_LABEL) for x in cells)
-    return objects(named)[codes]
+    return read_group(frame, group, plain)[0]
 
 
 def _reached(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
