@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("\n".join(report["problems"]))
 
 
-def _more(layout: Layout, train: "Corpus", valid: "Corpus | None" = None) -> dict[str, Any]:
+def _more(layout: Layout, train: "Corpus", valid: "Corpus | None") -> dict[str, Any]:
     """The parts of the report that come from outside `transcripts`."""
     asks = layout.rare_words == "auto" and bool(train.labels)
     return {

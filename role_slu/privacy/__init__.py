@@ -1,1 +1,1 @@
-"""Keeps what few callers said out of everything that training writes. It needs no TensorFlow."""
+"""Replaces rare names and numbers before training, so that a saved model can't leak them."""

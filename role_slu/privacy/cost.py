@@ -1,4 +1,4 @@
-"""Says what got a stand-in, and stops training where the labels depend on it."""
+"""Reports how many words were replaced, and stops training if the labels depend on them."""
 
 from collections import Counter
 

@@ -271,7 +271,7 @@ def test_the_pieces_of_a_coded_row_count_once_unless_they_were_coded_as_pieces()
 
 @pytest.mark.parametrize("text", ["ask", "ask/joke", "ask/tell/thank", "ask-tell/ask"])
 def test_a_wrong_ratio_names_the_labels(text):
-    with pytest.raises(InputError, match="The labels are 'ask', 'tell'"):
+    with pytest.raises(InputError, match="Theirs are 'ask', 'tell'"):
         MODEL.analyse(TRUTH[:20], ratios=text)
 
 

@@ -14,6 +14,7 @@ from role_slu.inference.running import predict_corpus
 from role_slu.layers import Decoder
 from role_slu.model.network import label_groups
 from role_slu.saving.manifest import Manifest
+from role_slu.scoring import Baselines, commonest_labels
 from role_slu.training import job, records
 from role_slu.training.fitting import Fitted
 from role_slu.training.folds import end_to_end, merged
@@ -77,6 +78,10 @@ def train_by_rote(monkeypatch, talk):
         learned = work.earlier[0].learned if work.earlier else set()
         return RoteLearner(talk, work.config, work.schema, learned)
 
+    def baselines_without_the_svm(train, schema):
+        return Baselines(schema, commonest_labels(train, schema))
+
+    monkeypatch.setattr(Baselines, "fit", baselines_without_the_svm)
     monkeypatch.setattr(job.Job, "_network", network)
     monkeypatch.setattr(job, "Fitting", RoteFitting)
     monkeypatch.setattr(records, "fit_splitter", lambda *_: {})

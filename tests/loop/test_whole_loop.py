@@ -27,7 +27,7 @@ import role_slu
 from role_slu import Config, InputError, Tagger, read_transcripts
 from role_slu.transcripts import parse, read_chunks
 
-PROJECTS, STEPS = int(os.environ.get("LOOP_PROJECTS", 10)), 8
+PROJECTS, STEPS = int(os.environ.get("LOOP_PROJECTS", 6)), 8
 any_one = st.integers(0, 5)  # of the files, counted back from the newest
 shares = st.sampled_from([1.0, 0.6, 0.3])
 

@@ -19,6 +19,8 @@ from role_slu.saving.manifest import Manifest
 
 
 class Findings:
+    """The tables of `Analysis`, apart from the code that shows and saves them."""
+
     def __init__(
         self,
         counted: Tally,

@@ -48,8 +48,9 @@ class Ratio:
         # In `a+(b/c)` the brackets say something that a ratio of sums doesn't.
         if not found or not all(_is_balanced(re.sub(label, "", x)) for x in found.groups()):
             raise InputError(
-                f'The ratio {text!r} is not of the form "a/b" or "(a+b)/(a+b+c)", with labels for '
-                f"the letters. The labels are {listing(pd.unique(labelling.labels), 30)}."
+                f'The ratio {text!r} is not of the form "a/b" or "(a+b)/(a+b+c)", or it names a '
+                "label that neither the model nor the coders used. Theirs are "
+                f"{listing(pd.unique(labelling.labels), 30)}."
             )
         sides = np.zeros((len(labelling.labels), 2))
         terms: list[dict[int, str]] = [{}, {}]

@@ -27,7 +27,7 @@ class Draw:
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows that were coded for any other reason count as themselves, and stand for no others."""
+    """The rows that were coded at random, from which the model's errors are estimated."""
 
     tally: Tally
     draws: list[Draw]
@@ -123,7 +123,7 @@ def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> D
     done = tally.coded[rows.index].any(axis=1) & rows["answered"].to_numpy(bool)
     if not done.any():
         return f"None of the {len(rows):,} rows of a random draw is coded yet."
-    name = f"The {done.sum():,} coded rows of a random draw are counted, but are no evidence"
+    name = f"The {done.sum():,} coded rows of a random draw are counted, but give no intervals"
     if tally.utterances["trained"].to_numpy()[rows.index[done]].mean() > 0.5:
         return f"{name}: the model was trained on them. Draw others, or use the earlier model."
 
@@ -184,15 +184,15 @@ def _own_rows(tally: Tally) -> Draw | str:
     own, codable, coded = is_own(tally), tally.uses.any(axis=1), tally.coded.any(axis=1)
     if not own.any():
         return (
-            "--coded-at-random finds no rows to use. Rows that the model was trained on are no "
-            "evidence of its errors, nor are those that `review` picked as doubtful."
+            "--coded-at-random finds no rows to use. A sample can't have rows that the model was "
+            "trained on, or that `review` picked as doubtful."
         )
     used = np.flatnonzero(tally.truth[own].sum(axis=0) * ~tally.is_parent)
     on_every_row = len(used) == 1 and tally.truth[own][:, used].sum() == own.sum()
     if on_every_row and tally.scores[codable, used[0]].mean() < 0.5:
         return (
             f"Every coded row is {tally.labels[used[0]]!r}, so they were not drawn at random, and "
-            "are no evidence. If the other rows of those dialogues have no label, give "
+            "give no intervals. If the other rows of those dialogues have no label, give "
             "--empty-labels none."
         )
     answers = np.bincount(tally.dialogue, own)

@@ -102,13 +102,13 @@ def remarks(analysis: Findings) -> list[str]:
         rows := np.count_nonzero(is_own(tally) & (sample.weights() == 0))
     ):
         found.append(
-            f"{rows:,} coded row(s) count only as themselves. If they, or their dialogues, were "
-            "chosen at random, add --coded-at-random."
+            f"{rows:,} coded row(s) are counted, but give no intervals. If they, or their "
+            "dialogues, were chosen at random, add --coded-at-random."
         )
     if later := np.count_nonzero(sample.later):
         found.append(
-            f"{later:,} row(s) were coded after the random draw. The sample stands for them too, "
-            "so their labels only set limits to the estimates. To gain from them, draw again."
+            f"{later:,} row(s) were coded after the random draw. They were not chosen at random, "
+            "so their labels only set limits to the estimates. To use them fully, draw again."
         )
     if poor := list(dict.fromkeys(tally.labels[analysis.quality["poor"]])):
         found.append(
