@@ -39,7 +39,7 @@ class Given:
     own: Mapping[str, Callable[[], Layer]] = field(default_factory=dict)
 
 
-class Words(NamedTuple):
+class WordTensors(NamedTuple):
     """Every utterance's tokens, packed end to end. `WordVectors` describes the shapes."""
 
     ids: KerasTensor
@@ -77,10 +77,10 @@ def current_rows(inputs: Tensors) -> Select:
     return lambda values: select(values, inputs["rows"])
 
 
-def read_words(config: Config, given: Given, text: KerasTensor) -> Words:
+def read_words(config: Config, given: Given, text: KerasTensor) -> WordTensors:
     if given.transformer:
         ids, lengths = given.tokenizer(text)
-        return Words(ids, lengths, vectors=None, kinds=None, spelling=())
+        return WordTensors(ids, lengths, vectors=None, kinds=None, spelling=())
     embedding = layers.WordVectors(
         words=given.n_words,
         size=config.word_size,
@@ -92,14 +92,14 @@ def read_words(config: Config, given: Given, text: KerasTensor) -> Words:
     if not config.subwords:
         ids, lengths = given.tokenizer(text)
         vectors, kinds = embedding(ids, distinct=True)
-        return Words(ids, lengths, vectors, kinds, spelling=())
+        return WordTensors(ids, lengths, vectors, kinds, spelling=())
     ids, lengths, strings, string_of_token = given.tokenizer(text, with_words=True)
     hashes, owners = layers.CharacterNgrams(name="subwords")(strings)
     vectors, kinds = embedding(ids, string_of_token, hashes, owners, distinct=True)
-    return Words(ids, lengths, vectors, kinds, (strings, string_of_token, hashes, owners))
+    return WordTensors(ids, lengths, vectors, kinds, (strings, string_of_token, hashes, owners))
 
 
-def encode_sentences(config: Config, given: Given, words: Words) -> KerasTensor:
+def encode_sentences(config: Config, given: Given, words: WordTensors) -> KerasTensor:
     """A vector for each utterance, from one encoder for every role and position."""
     if given.transformer:
         return given.transformer(words.ids, words.lengths)
@@ -134,7 +134,7 @@ def text_memory(
 def linear_path(
     config: Config,
     n_logits: int,
-    words: Words,
+    words: WordTensors,
     current: Select,
     setting: list[KerasTensor | None],
 ) -> KerasTensor:
@@ -155,7 +155,7 @@ def decode(
     schema: Schema,
     given: Given,
     logits: Tensors,
-    words: Words,
+    words: WordTensors,
     current: Select,
     own_role: KerasTensor,
 ) -> Tensors:

@@ -16,7 +16,7 @@ from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.saving.folder import locate_model
 from role_slu.spark.arranging import in_spoken_order
-from role_slu.spark.worker import Job, packed
+from role_slu.spark.worker import TaggingJob, packed
 from role_slu.transcripts.cells import FILE_COLUMN, listing
 from role_slu.transcripts.origin import OPTIONS_COLUMN
 from role_slu.transcripts.parsing.columns import (
@@ -75,7 +75,7 @@ def predict(
     read = _read_columns(header, config)
     added = _added_columns(tagger, config, header, {*read, *ids, *order}, options)
     kept = [place for place, name in enumerate(frame.columns) if name not in added]
-    job = Job(*packed(folder), layout, options, {frame.columns[x]: x for x in read}, kept)
+    job = TaggingJob(*packed(folder), layout, options, {frame.columns[x]: x for x in read}, kept)
 
     # Columns go by position meanwhile, so that no name of the user's needs quoting or can clash.
     numbered = frame.toDF(*(f"c{place}" for place in range(len(frame.columns))))

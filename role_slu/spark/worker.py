@@ -39,7 +39,7 @@ def packed(folder: Path) -> tuple[bytes, str]:
 
 
 @dataclass(frozen=True)
-class Job:
+class TaggingJob:
     """It carries the export, so executors need no shared disk. Spark broadcasts a large one."""
 
     export: bytes = field(repr=False)

@@ -26,7 +26,7 @@ def _row_number(row: int) -> str:
 
 
 @dataclass(frozen=True)
-class Drawn:
+class DrawRecord:
     """How `review --random` came to ask for an utterance."""
 
     draw: str
@@ -55,7 +55,7 @@ class Corpus:
     picked: np.ndarray = field(default_factory=_unset)  # bool, coded because a model was unsure
     reviewed: np.ndarray = field(default_factory=_unset)  # bool, uncoded until a review showed it
     coded_in: np.ndarray = field(default_factory=_unset)  # "sheet", "review", or "" for neither
-    draws: np.ndarray = field(default_factory=_unset)  # a `Drawn` for each coder's copy, or None
+    draws: np.ndarray = field(default_factory=_unset)  # each coder's `DrawRecord`, or None
     answers: np.ndarray = field(default_factory=_unset)  # of several coders: {coder: {group: cell}}
     features: np.ndarray = field(default_factory=_unset)  # str [utterances, columns]; "" unknown
     utter_index: np.ndarray = field(default_factory=_unset)  # str, DSTC4's; empty without it

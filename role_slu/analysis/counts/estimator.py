@@ -80,7 +80,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Interval:
+class CountInterval:
     """Figures with their 95% bounds, which are NaN where no sample backs them."""
 
     value: np.ndarray
@@ -88,7 +88,7 @@ class Interval:
     high: np.ndarray
     freedom: float = np.inf  # of the Student's t that gave the bounds
 
-    def minus(self, other: "Interval", level: float = 0.95) -> "Interval":
+    def minus(self, other: "CountInterval", level: float = 0.95) -> "CountInterval":
         """The difference of independent figures, from their own bounds (Newcombe, 1998)."""
         (down, up), (other_down, other_up) = self._errors(), other._errors()
         # Welch and Satterthwaite's degrees of freedom.
@@ -98,13 +98,13 @@ class Interval:
         )
         gap, quantile = self.value - other.value, _quantile(freedom, level)
         below, above = np.hypot(down, other_up), np.hypot(up, other_down)
-        return Interval(gap, gap - quantile * below, gap + quantile * above)
+        return CountInterval(gap, gap - quantile * below, gap + quantile * above)
 
-    def per(self, rows: float) -> "Interval":
+    def per(self, rows: float) -> "CountInterval":
         value, low, high = (ratio(x, rows) for x in (self.value, self.low, self.high))
-        return Interval(value, low, high, self.freedom)
+        return CountInterval(value, low, high, self.freedom)
 
-    def around(self, value: np.ndarray) -> "Interval":
+    def around(self, value: np.ndarray) -> "CountInterval":
         """The same bounds with another estimate, which is moved inside them if need be."""
         value = np.where(value < self.low, self.low, value)
         return replace(self, value=np.where(value > self.high, self.high, value))
@@ -171,18 +171,18 @@ def totals(evidence: Evidence, across_dialogues: bool = False) -> Totals:
     return Totals(found.value, errors, unseen, freedom)
 
 
-def counts(evidence: Evidence, across_dialogues: bool = False) -> Interval:
+def counts(evidence: Evidence, across_dialogues: bool = False) -> CountInterval:
     """Each total, with its interval. A row adds at most one to each."""
     least, most = 0, evidence.rows.sum()
     if not across_dialogues:
         least = evidence.now.coded.sum(axis=0)
         most = least + evidence.now.uncoded.sum()
 
-    def interval(evidence: Evidence) -> Interval:
+    def interval(evidence: Evidence) -> CountInterval:
         found = totals(evidence, across_dialogues)
         margin = _quantile(found.freedom) * np.sqrt(found.variance)
         low, high = np.maximum(found.value - margin, least), np.minimum(found.value + margin, most)
-        return Interval(found.value, low, high, found.freedom)
+        return CountInterval(found.value, low, high, found.freedom)
 
     return _whatever_was_skipped(interval, evidence, raises=True)
 
@@ -192,7 +192,7 @@ def product(
     powers: tuple[int, ...],
     across_dialogues: bool = False,
     chance: bool = False,
-) -> Interval:
+) -> CountInterval:
     """Products of totals, by the delta method on their logarithms.
 
     `powers` is (1, -1) for a ratio, and (1, -1, -1, 1) for an odds ratio. The evidence has all the
@@ -200,12 +200,12 @@ def product(
     varies as a count of rare events does, which gives Woolf's interval where every row is coded.
     """
 
-    def interval(evidence: Evidence) -> Interval:
+    def interval(evidence: Evidence) -> CountInterval:
         found = totals(evidence, across_dialogues)
         middle, variance = _logarithm(found, powers, chance)
         margin = np.minimum(_quantile(found.freedom) * np.sqrt(variance), 100)
         value, low, high = np.exp([middle, middle - margin, middle + margin])
-        return Interval(value, low, high, found.freedom)
+        return CountInterval(value, low, high, found.freedom)
 
     raises = np.repeat(powers, evidence.truth.shape[1] // len(powers)) > 0
     return _whatever_was_skipped(interval, evidence, raises)
@@ -309,8 +309,8 @@ def _logarithm(
 
 
 def _whatever_was_skipped(
-    interval: Callable[[Evidence], Interval], evidence: Evidence, raises: np.ndarray | bool
-) -> Interval:
+    interval: Callable[[Evidence], CountInterval], evidence: Evidence, raises: np.ndarray | bool
+) -> CountInterval:
     """An interval that holds whichever labels the skipped rows have.
 
     A coder passes over the rows that are hard to code, so the others say nothing about them.

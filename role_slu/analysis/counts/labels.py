@@ -8,7 +8,7 @@ from scipy import sparse
 
 from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts import estimator
-from role_slu.analysis.counts.estimator import Evidence, Interval
+from role_slu.analysis.counts.estimator import CountInterval, Evidence
 from role_slu.analysis.counts.naming import beside, free, label_columns, named
 from role_slu.analysis.counts.sample import Sample
 from role_slu.analysis.counts.tally import Tally
@@ -72,7 +72,7 @@ def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd
             share = share.around(estimates[value] / rows)
             gap = gap.around(share.value - others)
             if len(members) == 2 and value == 1:
-                gap = strict = Interval(*np.full((3, len(labels)), np.nan))
+                gap = strict = CountInterval(*np.full((3, len(labels)), np.nan))
             figures = {
                 "role": tally.roles[role or 0],
                 **names,
@@ -139,10 +139,10 @@ def _by_role(sample: Sample, with_all: bool) -> Iterator[tuple[int | None, np.nd
                 yield role, labels, estimator.fitted(evidence)
 
 
-def _share(evidence: Evidence) -> Interval:
+def _share(evidence: Evidence) -> CountInterval:
     return estimator.counts(evidence, across_dialogues=True).per(evidence.rows.sum())
 
 
-def _columns(name: str, found: Interval) -> dict[str, np.ndarray]:
+def _columns(name: str, found: CountInterval) -> dict[str, np.ndarray]:
     bounds = {f"{name}_low": found.low.round(4), f"{name}_high": found.high.round(4)}
     return {name: found.value.round(4), **bounds}

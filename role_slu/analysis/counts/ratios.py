@@ -11,7 +11,7 @@ from scipy import sparse
 
 from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts import estimator
-from role_slu.analysis.counts.estimator import Evidence, Interval
+from role_slu.analysis.counts.estimator import CountInterval, Evidence
 from role_slu.analysis.counts.naming import beside, free
 from role_slu.analysis.counts.sample import Sample
 from role_slu.analysis.labelling import Labelling, ratio
@@ -147,7 +147,7 @@ def _groups(whole: Evidence, is_share: bool, by: pd.Series) -> list[dict]:
     return rows
 
 
-def _interval(evidence: Evidence, is_share: bool, across_dialogues: bool) -> Interval:
+def _interval(evidence: Evidence, is_share: bool, across_dialogues: bool) -> CountInterval:
     found = estimator.product(evidence, (1, -1), across_dialogues)
     figures = np.concatenate([found.value, found.low, found.high])
     value, low, high = figures / (1 + figures) if is_share else figures
@@ -155,7 +155,7 @@ def _interval(evidence: Evidence, is_share: bool, across_dialogues: bool) -> Int
     coded_share = 1 - uncoded / max(evidence.rows.sum(), 1)
     if uncoded and (evidence.now.unchecked.sum(axis=0) * coded_share < FEWEST).any():
         low = high = np.nan
-    return Interval(value, low, high, found.freedom)
+    return CountInterval(value, low, high, found.freedom)
 
 
 def _sides(totals: np.ndarray, is_share: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -163,7 +163,7 @@ def _sides(totals: np.ndarray, is_share: bool) -> tuple[np.ndarray, np.ndarray]:
     return totals[0], totals[1] + is_share * totals[0]
 
 
-def _figures(totals: np.ndarray, is_share: bool, found: Interval) -> dict:
+def _figures(totals: np.ndarray, is_share: bool, found: CountInterval) -> dict:
     above, below = _sides(totals, is_share)
     figures = above, below, found.around(ratio(above, below)).value, found.low, found.high
     return dict(zip(FIGURES, map(float, figures), strict=True))

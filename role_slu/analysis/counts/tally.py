@@ -21,7 +21,7 @@ from role_slu.scoring.overlap import recognise
 from role_slu.scoring.predictions import Decisions
 from role_slu.transcripts import MAX_LABELS, Corpus, Group
 from role_slu.transcripts.cells import distinct, listing, objects
-from role_slu.transcripts.corpus import Drawn
+from role_slu.transcripts.corpus import DrawRecord
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.columns import read_cells
 from role_slu.transcripts.parsing.moments import kind_of, readings
@@ -44,7 +44,7 @@ class Tally(Labelling):
     # speaker, role, picked, trained (on), hash, opens_turn, words, start and time
     utterances: pd.DataFrame
     clock_times: bool  # whether `start` was a clock time or a date, and so is in seconds
-    drawn: pd.DataFrame  # by utterance, each draw that asked for it: the fields of `Drawn`
+    drawn: pd.DataFrame  # by utterance, each draw that asked for it: the fields of `DrawRecord`
 
     @cached_property
     def tags(self) -> sparse.csr_array:
@@ -191,7 +191,7 @@ class _Counter:
         dialogues = id_table(self.dialogues, self.headers)
         if dialogues.empty:
             dialogues = pd.DataFrame({next(iter(self.headers), "dialogue"): ["(no id)"]})
-        names = [field.name for field in fields(Drawn)]
+        names = [field.name for field in fields(DrawRecord)]
         drawn = pd.DataFrame(self.drawn, columns=["utterance", *names])
         # Of several coders' copies of a draw, any may have the answer.
         drawn = drawn.sort_values("answered").drop_duplicates(["draw", "utterance"], keep="last")

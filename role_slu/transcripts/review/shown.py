@@ -10,7 +10,7 @@ from role_slu.layout import Layout
 from role_slu.plumbing.console import warn
 from role_slu.transcripts import review_columns as columns
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus, Drawn, answered
+from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus, DrawRecord, answered
 from role_slu.transcripts.origin import Locator
 from role_slu.transcripts.parsing.columns import has_column, read_cells
 from role_slu.transcripts.parsing.labels import read_group
@@ -31,7 +31,7 @@ class Shown:
     is_piece: bool  # of a turn that `review --split` cut, in release 0.3.0
     status: str
     answers: dict[str, tuple[str, ...] | None]  # for each label group
-    drawn: Drawn | None
+    drawn: DrawRecord | None
 
     @property
     def is_answered(self) -> bool:
@@ -135,7 +135,7 @@ def _reached(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
 def _shown(row: int, text: str, cells: dict, answers: dict) -> Shown:
     drawn = None
     if cells[STATUS] == RANDOM:
-        drawn = Drawn(
+        drawn = DrawRecord(
             draw=cells[columns.DRAW],
             run=int(cells[columns.RUN]),
             number=int(cells[columns.NUMBER]),
