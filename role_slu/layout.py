@@ -274,11 +274,12 @@ class Layout:
     def passed_on(self, has_column: Callable[[str], bool], later: Options) -> dict[str, Any]:
         """The table options that training inherits from a model with this layout.
 
-        They are the columns that the new table has too, the label separator, and the maps that
-        the `later` options don't replace. What settled an ambiguity in the earlier files is left.
+        They are the columns that the new table has too, the features, the label separator, and
+        the maps, unless the `later` options replace them. What settled an ambiguity in the earlier
+        files is left.
         """
         names = [x for x in COLUMNS if all(map(has_column, self.columns_named_by(x)))]
-        names += ["label_separator", "merge_rows", *MAPS]
+        names += ["features", "label_separator", "merge_rows", *MAPS]
         if self.speakers in ("alternate", "one") and not has_column(self.speaker):
             names.append("speakers")
         replaced = set(later)

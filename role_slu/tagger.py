@@ -27,6 +27,7 @@ from role_slu.inference.tables import (
 from role_slu.inference.tagged import Tagged
 from role_slu.layers import OwnDecay, OwnEncoder, OwnHistory
 from role_slu.layout import Options
+from role_slu.model.network import NAME
 from role_slu.plumbing.console import warn
 from role_slu.plumbing.paths import user_path
 from role_slu.saving.contents import Contents, load_extras, load_folder, save_folder
@@ -163,9 +164,7 @@ class Tagger:
         It replaces any model that was assigned, while `fit` keeps that one's graph.
         """
         earlier = _opened(init_from)
-        job = self._job(*self._checked(frame, valid, earlier), earlier)
-        if job.design.needs_template:
-            job = replace(job, design=replace(job.design, template=None))
+        job = self._job(*self._checked(frame, valid, earlier), earlier, keep_assigned=False)
         return self._adopt(*job.build())
 
     def dataset(
@@ -242,6 +241,7 @@ class Tagger:
         valid: Corpus | None,
         schema: Schema,
         earlier: "Tagger | None" = None,
+        keep_assigned: bool = True,
     ) -> "Job":
         from role_slu.training.codebook_roles import with_codebook_roles
         from role_slu.training.design import Design
@@ -255,7 +255,10 @@ class Tagger:
             schema, corpus, config, earlier.manifest.schema if earlier else None
         )
         schema = with_codebook_roles(schema, corpus, config)
-        design = Design.of(self._layers, self._source(), earlier._source() if earlier else None)
+        held = self._source()
+        if held and held.model.name != NAME and not keep_assigned:
+            held = None
+        design = Design.of(self._layers, held, earlier._source() if earlier else None)
         return Job(config, corpus, valid, schema, earlier._loaded() if earlier else None, design)
 
     def _source(self) -> "Source | None":
@@ -487,7 +490,7 @@ class Tagger:
         Args:
             table: A DataFrame, or `read_chunks`, with any workbooks of `review(random=True)`.
             by: A column whose values group the dialogues.
-            ratio: Ratios of counts, such as "reflection/question" or "a+b/a+b+c".
+            ratio: Ratios of counts, such as "reflection/question" or "(a+b)/(a+b+c)".
             coded_at_random: Whether the table's own coded rows or dialogues were drawn at random.
             turn_options: `predict`'s `split`, `guess_roles` and `trust_roles`.
         """

@@ -9,6 +9,7 @@ import tensorflow as tf
 from role_slu.layers.unicode_forms import decomposed
 
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
+INVISIBLE = r"[\x{200b}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2060}\x{2066}-\x{2069}\x{feff}]"
 FURTHEST = 4.0  # so that one wild number can't outweigh the text
 
 
@@ -50,8 +51,9 @@ class FeatureEncoder(keras.layers.Layer):
         parts = []
         for place, (column, table) in enumerate(zip(self._columns(), self.tables, strict=True)):
             if "categories" in column:
-                folded = _folded(cells[:, place], column.get("separator", ";"))
-                parts += _categories(folded, table, len(column["categories"]))
+                separator = rf"\Q{column.get('separator', ';')}\E"
+                joined = tf.strings.regex_replace(cells[:, place], separator, ";")
+                parts += _categories(joined, table, len(column["categories"]))
             else:
                 parts += _numbers(cells[:, place], column["centre"], column["spread"])
         return tf.ensure_shape(tf.concat(parts, axis=1), (None, self.size))
@@ -63,13 +65,12 @@ class FeatureEncoder(keras.layers.Layer):
         return super().get_config() | {"columns": self._columns()}
 
 
-def _folded(cells: tf.Tensor, separator: str = ";") -> tf.Tensor:
-    """In lower case, with single spaces and bare semicolons. `[1]` and `1.0` become `1`."""
-    cells = tf.strings.regex_replace(cells, rf"\Q{separator}\E", ";")
-    cells = tf.strings.regex_replace(decomposed(cells), r"[\pZ\s]+", " ")
-    cells = tf.strings.regex_replace(tf.strings.strip(cells), " ?; ?", ";")
-    plain = r"^\[([^;]+)\]$|^(-?\d+)\.0+$"
-    return tf.strings.regex_replace(tf.strings.lower(cells, "utf-8"), plain, r"\1\2")
+def _folded(values: tf.Tensor) -> tf.Tensor:
+    """In lower case, with single spaces and no invisible marks. `[1]` and `1.0` become `1`."""
+    values = tf.strings.regex_replace(decomposed(values), INVISIBLE, "")
+    values = tf.strings.strip(tf.strings.regex_replace(values, r"[\pZ\s]+", " "))
+    values = tf.strings.regex_replace(tf.strings.lower(values, "utf-8"), r"^\[(.+)\]$", r"\1")
+    return tf.strings.regex_replace(values, r"^(-?\d+)\.0+$", r"\1")
 
 
 def _table(categories: Sequence[Sequence[str]]) -> tf.lookup.StaticHashTable:
@@ -86,7 +87,7 @@ def _categories(
     if table is None:
         return [tf.zeros((tf.size(cells), 1))]
     places, values, _ = tf.raw_ops.StringSplitV2(input=cells, sep=";")
-    category = tf.cast(table.lookup(values), tf.int64)
+    category = tf.cast(table.lookup(_folded(values)), tf.int64)
     slots = tf.where(category >= 0, places[:, 0] * size + category, -1)  # a sum skips -1
     counts = tf.math.unsorted_segment_sum(tf.ones(tf.shape(slots)), slots, tf.size(cells) * size)
     present = tf.minimum(tf.reshape(counts, (-1, size)), 1.0)

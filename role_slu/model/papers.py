@@ -41,6 +41,7 @@ def papers_network(config: Config, schema: Schema, given: Given) -> StretchModel
     words = read_words(config, given, inputs["text"])
 
     # What history holds of each utterance: intent_t in equation 5, or CNN(utt_t) in equation 6.
+    # As in the released code, that CNN ends in a sigmoid for each label.
     memory = [inputs["labels"]] if config.reads_labels else []
     if config.reads_history_text:
         sentence = encode_sentences(config, given, words)  # Figure 3
@@ -49,20 +50,20 @@ def papers_network(config: Config, schema: Schema, given: Given) -> StretchModel
         outputs["guidance"] = current(guidance)  # its loss is the intermediate guidance, l_t
         memory += text_memory(config, schema, sentence, guidance)
 
-    # The current utterance without its history. Row (b) stops here, and attention starts from it.
+    # The current utterance without its history. It is all that row (b) of Table 1 has.
     blstm = BlstmEncoder(
         units=config.hidden_size, condition_size=n_logits if memory else 0, name="context"
     )
-    v_cur = blstm(words.vectors, words.lengths, inputs["rows"], kinds=words.kinds)
+    v_alone = blstm(words.vectors, words.lengths, inputs["rows"], kinds=words.kinds)
 
-    v_his = None
+    v_cur, v_his = v_alone, None
     if memory:
         # Equations 7 and 8: v_his = BLSTM_a(role a's memory) + BLSTM_b(role b's memory).
         # With one branch for everyone, they are equations 5 and 6.
         v_his, outputs["attention"] = role_branches(
-            config, schema, given, inputs, memory, v_cur, own_role
+            config, schema, given, inputs, memory, v_alone, own_role
         )
-        # Equation 2: v_cur = BLSTM(x, W_his v_his).
+        # Equation 2: v_cur = BLSTM(x, W_his v_his). In the released code, W_his has a row a label.
         condition = Dense(n_logits, name="condition")(v_his)
         v_cur = blstm(
             words.vectors, words.lengths, inputs["rows"], condition=condition, kinds=words.kinds

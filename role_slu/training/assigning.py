@@ -7,7 +7,7 @@ import keras
 import numpy as np
 
 from role_slu.inference.keras_network import KerasNetwork
-from role_slu.layers import StretchModel, WeightedNgrams
+from role_slu.layers import LabelVotes, StretchModel, WeightedNgrams
 from role_slu.model.history import decay_curves
 from role_slu.model.network import NAME
 from role_slu.plumbing.console import note
@@ -45,19 +45,21 @@ def with_model(model: Any, held: keras.Model, contents: Contents) -> tuple[Keras
 
 
 def _keep_counts(held: keras.Model, model: keras.Model) -> None:
-    """A clone's layers lose what was counted in the training text, and no training restores it."""
+    """A clone's layers lose what was counted in the training rows, and no training restores it."""
     before = {layer.name: layer for layer in held.layers}
     for layer in model.layers:
         old = before.get(layer.name)
         if old is None or type(old) is not type(layer):
             continue
         if layer.name == "familiarity":
-            ours, theirs = layer.table, old.table
+            ours, theirs, is_new = layer.table, old.table, not np.any(layer.table)
         elif isinstance(layer, WeightedNgrams):
-            ours, theirs = layer.rarity, old.rarity
+            ours, theirs, is_new = layer.rarity, old.rarity, not np.any(layer.table)
+        elif isinstance(layer, LabelVotes):
+            ours, theirs, is_new = layer.agreement, old.agreement, not np.any(layer.agreement)
         else:
             continue
-        if not np.any(layer.table) and ours.shape == theirs.shape:
+        if is_new and ours.shape == theirs.shape:
             ours.assign(theirs)
 
 

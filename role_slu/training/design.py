@@ -48,8 +48,10 @@ class Design:
         design = cls(layers, own, frozen=frozenset(x.name for x in every if not x.trainable))
         if held and held.model.name != NAME:
             return replace(design, template=held, needs_template=True)
-        if earlier and earlier.model.name != NAME and not layers:
-            return replace(design, template=earlier)
+        if earlier and earlier.model.name != NAME:
+            if not layers:
+                return replace(design, template=earlier)
+            warn("With `layers`, our network is trained, and not the earlier model's own graph.")
         return design
 
     def build(self, config: Config, schema: Schema, given: Given) -> keras.Model:

@@ -23,15 +23,12 @@ def with_usable_features(
     """The schema without rare categories, which may be private, and with an earlier model's.
 
     Raises:
-        InputError: If the network can't read features, or a feature is a label column.
+        InputError: If the network can't read features.
     """
     if not schema.features:
         return schema
     if config.context == "blstm":
         raise InputError("The papers' networks read no features. Leave out the preset.")
-    label_columns = set(map(header_key, config.label_columns))
-    if both := [x.name for x in schema.features if header_key(x.name) in label_columns]:
-        raise InputError(f"{listing(both)} is a label column, so it can't be a feature too.")
 
     schema, conversation = _with_codebook_labels(schema, corpus, config), conversations(corpus)
     inherited = {header_key(x.name): x for x in (earlier.features if earlier else ())}
@@ -98,6 +95,8 @@ def _without_rare_categories(
 
 def _continued(old: Feature, new: Feature) -> Feature:
     """The earlier model's weights are for its own scale and categories."""
+    if new.kind == "categories" and not new.categories:  # the new rows leave it blank
+        return old
     if "numbers" in (old.kind, new.kind):
         return old if old.kind == new.kind else new
     kind = old.kind if old.kind == "labels" else new.kind

@@ -17,7 +17,7 @@ from role_slu.saving.manifest import Manifest
 from role_slu.training.columns import Columns, Names, label_names, layer_columns
 from role_slu.transcripts import Schema
 
-REFITTED = ("decoder", "next_decoder", "familiarity", "feature_votes")
+REFITTED = ("decoder", "next_decoder", "familiarity")
 
 Inherited = dict[str, list[keras.Variable]]
 Axis = Names | range | int  # its entries' names, or how many plain units it has

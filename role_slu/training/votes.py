@@ -8,6 +8,7 @@ import keras
 import numpy as np
 
 from role_slu.layers import FeatureEncoder, LabelVotes
+from role_slu.layers.nesting import layers_within
 from role_slu.model.dialogues import Dialogues
 from role_slu.transcripts import Schema
 
@@ -16,14 +17,18 @@ MOST_AGREEMENT = 0.98
 
 
 def set_votes(model: keras.Model, dialogues: Dialogues, schema: Schema) -> None:
-    """Sets the weights of the model's `LabelVotes`, if it has any, from the labelled rows."""
-    by_type = {type(layer): layer for layer in model.layers}
-    if LabelVotes not in by_type or FeatureEncoder not in by_type:
-        return
-    layer, rows = by_type[LabelVotes], np.flatnonzero(dialogues.known.any(axis=1))
-    known, named = (
-        x.numpy() for x in layer.read(by_type[FeatureEncoder](dialogues.features[rows]))
+    """Sets the weights of the model's `LabelVotes`, if it has any, from the labelled rows.
+
+    Weights that it has inherited are the starting point.
+    """
+    encoder, layer = (
+        next((x for x in layers_within(model) if isinstance(x, kind)), None)
+        for kind in (FeatureEncoder, LabelVotes)
     )
+    if encoder is None or layer is None:
+        return
+    rows, inherited = np.flatnonzero(dialogues.known.any(axis=1)), layer.agreement.numpy()
+    known, named = (x.numpy() for x in layer.read(encoder(dialogues.features[rows])))
     truth = dialogues.labels[rows]
     role = np.zeros(len(rows)) if schema.people else dialogues.role[rows]
     weights = np.zeros(layer.agreement.shape)
@@ -34,7 +39,8 @@ def set_votes(model: keras.Model, dialogues: Dialogues, schema: Schema) -> None:
         seen = (known[:, column] > 0) & dialogues.known[rows, number]
         by_role = [seen & (role == x) for x in range(len(schema.roles))]
         parts = [(named[own, column, labels], truth[own, labels]) for own in by_role]
-        overall = _agreement(parts, FIRST_AGREEMENT)
+        prior = inherited[:, column, labels].mean() if inherited.any() else FIRST_AGREEMENT
+        overall = _agreement(parts, float(prior))
         weights[:, column, labels] = [[_agreement([part], overall)] for part in parts]
     total = weights.sum(axis=1, keepdims=True)
     layer.agreement.assign(weights / np.maximum(total / MOST_AGREEMENT, 1))

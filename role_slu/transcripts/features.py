@@ -6,19 +6,24 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import listing, matching, text_array
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group
-from role_slu.transcripts.names import name_key
+from role_slu.transcripts.names import header_key, name_key
+from role_slu.transcripts.origin import name_of
+from role_slu.transcripts.parsing.columns import has_column
 
 # These are RE2 patterns, so that a table and a request to the export are judged alike.
 NUMBER = r"^\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*$"
 AMBIGUOUS_NUMBER = r"^\s*[-+]?[1-9]\d{0,2},\d{3}\s*$"  # is 1,250 above a thousand, or below two?
 NO_NUMBER = r"(?i)^\s*(|-|\.|na|n/a|#n/a|<na>|nan|null|none)\s*$"
+WITH_UNIT = r"^\s*[-+]?\d[\d.,:]*\s*(\pL{1,7}|%)?\s*$"  # such as 0.3 s, or 0:00:02
 
+FEW_VALUES = 20  # so few may be categories, however they look
 MOST_CATEGORIES = 200  # of one column, besides the names of labels
 LARGEST = 1e30  # of a number, so that sums of them stay finite
 MOST_CELLS = 0.8  # a column is of a kind if this share of its filled cells is
@@ -68,6 +73,23 @@ class Feature:
         return counts
 
 
+def require_features(frame: pd.DataFrame, layout: Layout) -> None:
+    """A table to train or validate on must have each feature, as a column with no other use."""
+    if missing := [name for name in layout.features if not has_column(frame, name)]:
+        raise InputError(
+            f"{name_of(frame)} has no column {listing(missing)}, which the model is to read as a "
+            f"feature. Its columns are {listing(frame.columns, 30)}. Correct --features, or add "
+            "the column, which may be blank."
+        )
+    talk = (*layout.dialogue_columns, layout.speaker, *layout.text_columns)
+    uses = Counter(map(header_key, (*talk, *layout.label_columns, *layout.features)))
+    if taken := [name for name in layout.features if uses[header_key(name)] > 1]:
+        raise InputError(
+            f"{listing(taken[:1])} can't be a feature, since it is already the id, the speaker, "
+            "the text, a label column or another feature."
+        )
+
+
 def learn_features(corpus: Corpus, groups: Sequence[Group], layout: Layout) -> tuple[Feature, ...]:
     """Describes each feature column of a training table."""
     labels = {name_key(label) for group in groups for label in group.labels}
@@ -76,30 +98,38 @@ def learn_features(corpus: Corpus, groups: Sequence[Group], layout: Layout) -> t
     features = []
     for name, cells in zip(layout.features, corpus.features.T, strict=True):
         feature = Feature(name, "labels", (), tuple(renamed.items()), layout.label_separator)
-        counts, arrow = feature.count_values(cells), text_array(cells)
-        naming_labels = sum(counts[label] for label in labels)
-        is_number = matching(arrow, NUMBER)
-        most = MOST_CELLS * (~matching(arrow, NO_NUMBER)).sum()
-        # Labels may be numbered, and then a column of those numbers is not a measurement.
-        if is_number.sum() >= most > naming_labels:
-            features.append(_of_numbers(name, cells[is_number]))
-            continue
+        counts = feature.count_values(cells)
         others = [value for value, _ in counts.most_common() if value not in labels]
+        # Labels may be numbered, and then a column of those numbers is not a measurement.
+        if len(others) >= len(counts) / 2 and _is_measurement(cells, len(counts)):
+            _check_cells(corpus, name, cells)
+            features.append(_of_numbers(name, cells))
+            continue
         feature = replace(feature, categories=tuple(sorted(others[:MOST_CATEGORIES])))
-        if not naming_labels:
+        if len(others) == len(counts):
             feature = replace(feature, kind="categories", label_map=())
         features.append(feature)
-    check_numbers(corpus, features)
     return tuple(features)
+
+
+def _is_measurement(cells: np.ndarray, distinct_values: int) -> bool:
+    """Whether most filled cells are numbers or, where the values are many, numbers with a unit."""
+    arrow = text_array(cells)
+    numbers = matching(arrow, NUMBER)
+    if distinct_values > FEW_VALUES:
+        numbers = numbers | matching(arrow, WITH_UNIT)
+    return numbers.any() and numbers.sum() >= MOST_CELLS * (~matching(arrow, NO_NUMBER)).sum()
 
 
 def _of_numbers(name: str, cells: np.ndarray) -> Feature:
     """The centre and the spread are rounded, so that a saved model holds no one's own number."""
-    numbers = np.array([float(cell.replace(",", ".")) for cell in cells]).clip(-LARGEST, LARGEST)
+    filled = cells[matching(text_array(cells), NUMBER)]
+    numbers = np.array([float(cell.replace(",", ".")) for cell in filled]).clip(-LARGEST, LARGEST)
     low, median, high = np.percentile(numbers, [25, 50, 75])
     spread = (high - low) or np.abs(numbers - median).mean() or 1
     spread = float(f"{spread:.2g}")
-    return Feature(name, "numbers", centre=round(float(median) / spread, 1) * spread, spread=spread)
+    centre = round(float(median) / spread, 1) * spread
+    return Feature(name, "numbers", centre=float(f"{centre:.12g}"), spread=spread)
 
 
 def new_categories(corpus: Corpus, features: Sequence[Feature], labels: Sequence[str]) -> Counter:
@@ -124,13 +154,16 @@ def new_categories_note(found: Counter) -> str:
 def check_numbers(corpus: Corpus, features: Sequence[Feature]) -> None:
     """Raises `InputError` for the first cell that should be a number and isn't."""
     for feature, cells in zip(features, corpus.features.T, strict=False):
-        if feature.kind != "numbers":
-            continue
-        arrow = text_array(cells)
-        readable = matching(arrow, NUMBER) & ~matching(arrow, AMBIGUOUS_NUMBER)
-        if len(wrong := np.flatnonzero(~readable & ~matching(arrow, NO_NUMBER))):
-            raise InputError(
-                f"{corpus.where(wrong[0])}: {listing([cells[wrong[0]]])} in the feature column "
-                f"{feature.name!r} can't be read as a number. Write it as 1250 or 1.25, with no "
-                "unit and no sign for thousands, or leave the cell blank if it is unknown."
-            )
+        if feature.kind == "numbers":
+            _check_cells(corpus, feature.name, cells)
+
+
+def _check_cells(corpus: Corpus, name: str, cells: np.ndarray) -> None:
+    arrow = text_array(cells)
+    readable = matching(arrow, NUMBER) & ~matching(arrow, AMBIGUOUS_NUMBER)
+    if len(wrong := np.flatnonzero(~readable & ~matching(arrow, NO_NUMBER))):
+        raise InputError(
+            f"{corpus.where(wrong[0])}: {listing([cells[wrong[0]]])} in the feature column "
+            f"{name!r} can't be read as a number. Write it as 1250 or 1.25, with no unit and no "
+            "sign for thousands, or leave the cell blank if it is unknown."
+        )

@@ -18,6 +18,7 @@ from role_slu.transcripts.checks.label_columns import joined_labels, tier_advice
 from role_slu.transcripts.checks.missing_columns import require_named_columns
 from role_slu.transcripts.checks.repeated_rows import many_repeats, overlap
 from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.features import check_numbers, require_features
 from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import header_key, name_key, near_duplicates
 from role_slu.transcripts.origin import NAME_COLUMN, ORIGINAL, options_of
@@ -68,6 +69,7 @@ def checked(
         return replace(corpus, notes=(*reading_notes(frame, own), *corpus.notes))
 
     if isinstance(train_frame, pd.DataFrame):  # of anything else, `parse` explains
+        require_features(train_frame, layout)
         require_named_columns(train_frame, layout, Layout())
     train, valid = parsed(train_frame, layout), None
     schema = Schema.learn(train, layout)
@@ -75,6 +77,8 @@ def checked(
     if valid_frame is not None and not found:
         own = layout.adjusted(options_of(valid_frame))
         valid = parsed(valid_frame, own)
+        require_features(valid_frame, own)
+        check_numbers(valid, schema.features)
         found = training_stops(valid_frame, valid, schema, own, train)
     if found:
         raise InputError("\n".join(found))

@@ -2,6 +2,7 @@
 
 import json
 
+import keras
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +12,7 @@ from tiny_models import TINY, assert_differ, assert_same, scores, shaken, transc
 
 from role_slu import Config, Tagger
 from role_slu.errors import InputError
-from role_slu.layers import FeatureEncoder
+from role_slu.layers import FeatureEncoder, OwnHistory
 from role_slu.layers.label_votes import with_votes
 from role_slu.model.dialogues import Dialogues
 from role_slu.training.votes import set_votes
@@ -53,6 +54,9 @@ def test_a_column_is_numbers_categories_or_labels():
     assert learned(["High", "low", "high", ""]) == Feature("x", "categories", ("high", "low"))
     assert learned(["ASK", "tell;ask", "unsure"]) == Feature("x", "labels", ("unsure",))
     assert learned(["1", "2", "2.0"], labels=("1", "2")).kind == "labels"
+    assert learned(["0", "0", "0", "0", "0.3", "0.7"], labels=("0", "1")).kind == "numbers"
+    with pytest.raises(InputError, match="'0 s' in the feature column"):
+        learned([f"{n} s" for n in range(30)])
     assert learned(["q", "q"], label_map={"q": "ask"}).values_of("Q") == ["ask"]
 
 
@@ -67,7 +71,7 @@ def test_the_encoder_on_paper():
         {"centre": 1.0, "spread": 2.0},
         {"categories": [["ask", "q"], ["7"]], "separator": "|"},
     ]
-    cells = tf.constant([["3,0", " Q | 7"], ["", "7.0"], ["1e999", "new"], ["n/a", ""]])
+    cells = tf.constant([["3,0", " Q\u200e | [7]"], ["", "7.0"], ["1e999", "new"], ["n/a", ""]])
     expected = [[1, np.arcsinh(1), 1, 1, 1], [0, 0, 1, 0, 1], [1, 4, 0, 0, 0], [0] * 5]
     assert_same(FeatureEncoder(columns)(cells), expected)
 
@@ -149,6 +153,7 @@ def test_a_column_gets_as_strong_a_vote_as_its_agreement_earns():
     assert guess.min() > 0.8 and noise.max() < 0.2
 
     few = parse(frame.head(4), tagger.config, need_labels=True)
+    votes.agreement.assign(0 * votes.agreement)
     set_votes(tagger.model, Dialogues.of(few, schema), schema)
     assert votes.agreement.numpy().min() > 0.15  # too few rows to distrust either
 
@@ -164,7 +169,8 @@ def test_rare_categories_are_not_stored_unless_asked(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"features": "labels"}, "is a label column"),
+        ({"features": "labels"}, "can't be a feature"),
+        ({"features": "speaker"}, "can't be a feature"),
         ({"features": "pitch"}, "no column 'pitch'"),
         ({"features": "mood", "preset": "nl"}, "read no features"),
     ],
@@ -179,6 +185,27 @@ def test_a_continued_model_keeps_what_it_knew_of_its_features(tagger):
     assert later.manifest.schema.features == tagger.manifest.schema.features
     kernels = (x.model.get_layer("context").kernel.numpy() for x in (later, tagger))
     assert_same(*kernels)
+
+    blank = untrained(TABLE.assign(**dict.fromkeys(FEATURES, "")), init_from=tagger)
+    assert blank.manifest.schema.features == tagger.manifest.schema.features
+    votes = [x.model.get_layer("feature_votes").agreement.numpy().mean() for x in (blank, tagger)]
+    assert votes[0] == pytest.approx(min(votes[1], 0.98), abs=1e-4)
+    with pytest.raises(InputError, match="no column 'pause', which the model is to read"):
+        untrained(TABLE.drop(columns="pause"), init_from=tagger)
+
+
+def test_a_clone_keeps_the_votes_and_build_forgets_the_clone():
+    tagger = untrained(TABLE, features="guess")
+    votes = tagger.model.get_layer("feature_votes").agreement.numpy()
+
+    def with_gru(layer):
+        if layer.name == "history_guide":
+            return OwnHistory(keras.layers.GRU(8), name=layer.name)
+        return type(layer).from_config(layer.get_config()) if "votes" in layer.name else layer
+
+    tagger.model = keras.models.clone_model(tagger.model, clone_function=with_gru)
+    assert_same(tagger.model.get_layer("feature_votes").agreement, votes)
+    assert not any(isinstance(x, OwnHistory) for x in tagger.build(TABLE).model.layers)
 
 
 def test_evaluate_scores_both_ways_and_exposes_a_column_that_gives_the_label_away():

@@ -8,6 +8,8 @@ from role_slu.scoring.answers import AnswerKey
 from role_slu.transcripts.cells import distinct
 from role_slu.transcripts.names import name_key
 
+COLUMN = "column "  # how the name of each such baseline begins
+
 
 def column_baselines(key: AnswerKey) -> tuple[dict[str, np.ndarray], dict[str, dict[str, Any]]]:
     """For each such column that the table fills: its labels, and its description.
@@ -22,7 +24,7 @@ def column_baselines(key: AnswerKey) -> tuple[dict[str, np.ndarray], dict[str, d
         codes, distinct_cells = distinct(cells)
         named = np.array([np.isin(names, feature.values_of(cell)) for cell in distinct_cells])
         if named.any():
-            name = f"column {feature.name}"
+            name = COLUMN + feature.name
             chosen[name] = named[codes]
             about[name] = {"name": name, "uses_labels": False, "sampled": False}
     return chosen, about

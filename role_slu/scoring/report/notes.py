@@ -4,6 +4,7 @@ from typing import Any
 
 from role_slu.pages.text import isolated, percent, some_of
 from role_slu.scoring.answers import TASKS
+from role_slu.scoring.baselines.columns import COLUMN
 from role_slu.scoring.report.summary import TASK_NAMES, best_baseline
 from role_slu.transcripts.checks.repeated_rows import REPEATED_SHARE
 
@@ -60,7 +61,7 @@ def caveats(results: dict[str, Any]) -> list[str]:
         )
     if _given_away(results["understanding"]):
         notes.append(
-            f"{WARNING} with its features the model is almost never wrong, so one of them probably "
+            f"{WARNING} the features make the labels almost certain, so one of them probably "
             "gives the label away. If new rows won't have that column, trust only the score "
             "without features, and train without it."
         )
@@ -73,11 +74,18 @@ def caveats(results: dict[str, Any]) -> list[str]:
 
 
 def _given_away(scores: dict[str, Any] | None) -> bool:
-    """Whether a feature column, or the model that reads it, is nearly perfect where text is not."""
-    if not scores or not (from_text := scores.get("without_features")):
-        return False
-    best = max(scores["f1"], best_baseline(scores)["f1"])
-    return best >= NEARLY_PERFECT and best - from_text["f1"] >= TELLING_GAIN
+    """Whether features make some label group nearly perfect, where the text alone doesn't."""
+    for group in scores["groups"].values() if scores else ():
+        baselines = group["baselines"]
+        with_features = [
+            found["f1"] for name, found in baselines.items() if name.startswith(COLUMN)
+        ]
+        if "without_features" in group:
+            with_features.append(group["f1"])
+        from_text = group.get("without_features") or baselines.get("tfidf") or {"f1": 0}
+        if max(with_features, default=0) >= max(NEARLY_PERFECT, from_text["f1"] + TELLING_GAIN):
+            return True
+    return False
 
 
 def without_dialogue_names(results: dict[str, Any]) -> dict[str, Any]:
