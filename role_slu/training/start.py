@@ -21,7 +21,7 @@ from role_slu.training import vocabulary
 from role_slu.training.design import Design
 from role_slu.training.loss import losses
 from role_slu.training.optimizer import make_optimizer
-from role_slu.training.transfer import Inherited, Source, transfer_weights
+from role_slu.training.transfer import Inherited, Source, start_new_labels_low, transfer_weights
 from role_slu.training.vocabulary import Words
 from role_slu.transcripts import MAX_WORDS, Corpus, Schema
 
@@ -61,6 +61,7 @@ def new_model(
             f"{schema.n_labels} labels. Kept weights of: {', '.join(kept) or 'no layer'}."
         )
         if earlier.has_the_task_of(new):  # a few new rows must not outweigh many old ones
+            start_new_labels_low(earlier, new)
             rows = train.labelled.sum()
             rate = max(rate * float(rows / (rows + earlier.rows)), LOWEST_RATE)
     if start.source and (design.template or design.layers):

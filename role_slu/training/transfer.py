@@ -17,6 +17,8 @@ from role_slu.saving.manifest import Manifest
 from role_slu.training.columns import Columns, Names, label_names, layer_columns
 from role_slu.transcripts import Schema
 
+HEADS = {"guidance", "understanding", "linear_path", "next_action"}
+NEW_LABEL_LOGIT = -2.0
 REFITTED = ("decoder", "next_decoder", "familiarity")
 
 Inherited = dict[str, list[keras.Variable]]
@@ -78,6 +80,18 @@ def transfer_weights(old: Source, new: Source) -> Inherited:
                 if share > 0.5:
                     mostly_inherited.append(weight)
     return kept
+
+
+def start_new_labels_low(old: Source, new: Source) -> None:
+    """With random weights, a label that is added to a trained model would be given to most rows."""
+    for name in HEADS & new.layers.keys() & old.layers.keys():
+        layer, outputs = new.layers[name], new.columns[name].outputs
+        if not hasattr(layer, "bias") or layer.bias.shape != (len(outputs),):
+            continue  # the user has put another layer there
+        inherited = set(old.columns[name].outputs)
+        added = np.array([output not in inherited for output in outputs])
+        layer.kernel.assign(np.where(added, 0, layer.kernel.numpy()))
+        layer.bias.assign(np.where(added, NEW_LABEL_LOGIT, layer.bias.numpy()))
 
 
 def _counterparts(old: Source, new: Source) -> dict[str, str]:

@@ -75,6 +75,6 @@ def _ruled_out(
     seen_once = sum(count == 1 for count in own.values())
     if own_scheme and seen_once <= NEW_LABEL_CHANCE * own_rows:
         return tuple(sorted(absent))
-    if own_rows < ROWS_TO_TELL_LABEL:  # those may be one or two people, with habits of their own
-        return ()
+    if not own_scheme and own_rows < ROWS_TO_TELL_LABEL:
+        return ()  # those may be one or two people, with habits of their own
     return tuple(sorted(label for label, count in absent.items() if count >= telling))

@@ -16,7 +16,7 @@ ADDED = ["predicted_labels", "confidence_labels", "forecast_labels"]
 
 def test_train_leaves_a_model_folder_with_a_card_and_no_backup(project):
     assert {path.name for path in project.glob("model*")} == {"model"}
-    assert json.loads((project / "model/role_slu.json").read_text())["format_version"] == 3
+    assert json.loads((project / "model/role_slu.json").read_text())["format_version"] == 4
     assert "guide, tourist" in (project / "model/README.md").read_text()
 
 

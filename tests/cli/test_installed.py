@@ -61,5 +61,13 @@ def test_a_wheel_installed_elsewhere_runs_the_demo_offline_and_quietly(tmp_path)
     result = python(site / "bin/role-slu", "demo", **place)
     assert "tagged by the SavedModel" in result.stdout and "greet" in result.stdout
     assert (tmp_path / "role-slu-demo/export/1/saved_model.pb").is_file()
-    notes = ("The sample", "Validating on", "There are few rows", "Fold ", "Epoch ", "Training")
+    notes = (
+        "The sample",
+        "Validating on",
+        "There are few rows",
+        "Fold ",
+        "Epoch ",
+        "Training",
+        "Replaced",
+    )
     assert [x for x in result.stderr.splitlines() if x and not x.startswith(notes)] == []
