@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 
@@ -8,6 +9,8 @@ import pytest
 os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Tracing makes millions of objects, which the collector would look over again and again.
+gc.set_threshold(50_000)
 
 hypothesis.settings.register_profile(
     "seeded and quick",
