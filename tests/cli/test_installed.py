@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from tiny_models import transcript
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -12,6 +12,8 @@ from tiny_models import eagerly, same_weights, transcript
 from role_slu import Tagger
 from role_slu.training.backup import Backup
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def earlier(project, tmp_path):

@@ -1,8 +1,11 @@
 import pandas as pd
+import pytest
 from commands import run, succeeds
 from tiny_models import eagerly, transcript
 
 from role_slu.reproduce.runs import Runs
+
+pytestmark = pytest.mark.slow
 
 
 def test_tables_are_rebuilt_and_finished_runs_are_not_repeated(tmp_path, monkeypatch):

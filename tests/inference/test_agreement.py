@@ -14,6 +14,8 @@ from tiny_models import GROUPS, WINDOW, assert_same, assert_same_table, eagerly,
 
 from role_slu import Tagger
 
+pytestmark = pytest.mark.slow
+
 DIALOGUE = transcript(1, seed=5).head(9)
 DIALOGUE.loc[2, list(GROUPS)] = ""
 DIALOGUE.loc[4, "text"] = ""

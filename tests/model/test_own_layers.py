@@ -27,6 +27,8 @@ from role_slu.model.network import Given
 from role_slu.training.design import Design
 from role_slu.training.transfer import Source
 
+pytestmark = pytest.mark.slow
+
 FRAME, VALID = transcript(2), transcript(1, seed=7)
 
 

@@ -14,6 +14,8 @@ from tiny_models import assert_same_table, eagerly
 
 from role_slu import InputError, Tagger
 
+pytestmark = pytest.mark.slow
+
 FORMAT_1 = ("default", "people", "preset", "transformer")
 MODELS = (*FORMAT_1, "format_2", "format_3")
 EXPORTED = ("default", "people", "format_2", "format_3")

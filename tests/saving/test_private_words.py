@@ -11,6 +11,8 @@ from tiny_models import assert_differ, assert_same, briefly_trained, shaken, tra
 
 from role_slu import Tagger
 
+pytestmark = pytest.mark.slow
+
 RARE = ("zebulon", "quixwarp", "4417882093")  # said often, but in two dialogues
 SHARED = "flumwick"  # in three
 NAME, STRANGER, ID = "marisol", "thaddeus", "casefile"

@@ -26,6 +26,8 @@ from role_slu.plumbing import quoting
 from role_slu.serving import deployment
 from role_slu.serving.deployment import curl_command, docker_command, model_name, write_configs
 
+pytestmark = pytest.mark.slow
+
 BARE_SESSION = """
 import json, sys
 sys.modules["role_slu"] = sys.modules["keras"] = None

@@ -12,6 +12,8 @@ from tiny_models import LEARNING, TINY, eagerly, same_weights, transcript, untra
 
 from role_slu import Config, InputError, Tagger
 
+pytestmark = pytest.mark.slow
+
 TRAIN, VALID = transcript(), transcript(2, seed=1)
 VALID["text"] = VALID["text"].str.replace(r"\d", "", regex=True)  # `fit` would replace numbers
 NEVER = 1e9  # as `min_delta`, no epoch but the first counts as better

@@ -8,6 +8,8 @@ from tiny_models import LEARNING, TINY, eagerly, transcript, untrained
 from role_slu import Config, Tagger
 from role_slu.transcripts.preparing import checked
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW, VALID = transcript(3), transcript(30, seed=1), transcript(12, seed=2)
 
 

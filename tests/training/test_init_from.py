@@ -21,7 +21,7 @@ from role_slu.model.default import default_network
 from role_slu.model.network import Given
 from role_slu.training.design import Design
 from role_slu.training.start import new_model
-from role_slu.training.transfer import Source
+from role_slu.training.transfer import NEW_LABEL_LOGIT, Source
 from role_slu.transcripts import parse
 
 
@@ -56,7 +56,7 @@ def test_labels_roles_and_words_are_matched_by_name():
 
     before, after = next_action_biases(old), next_action_biases(new)
     assert ("tourist", "aaa") in after and ("tourist", "greet") in before
-    assert after == {name: before.get(name, 0) for name in after}
+    assert after == {name: before.get(name, NEW_LABEL_LOGIT) for name in after}
     for layer in ("sentence_encoder", "history_tourist"):
         assert_same(weights(new, layer)[1], weights(old, layer)[1])
 

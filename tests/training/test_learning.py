@@ -13,6 +13,8 @@ from tiny_models import (
 
 from role_slu import Config, InputError, Tagger
 
+pytestmark = pytest.mark.slow
+
 REPLIES = ["accept", "affirm", "acknowledge"]
 
 

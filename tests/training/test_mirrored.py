@@ -4,10 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from tiny_models import transcript
 
 from role_slu import Tagger
+
+pytestmark = pytest.mark.slow
 
 
 def test_two_devices_train_a_model_whose_export_runs_on_one_cpu(tmp_path):

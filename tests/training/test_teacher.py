@@ -22,6 +22,8 @@ from role_slu.layers.groups import UNKNOWN
 from role_slu.training.dataset import Taught
 from role_slu.training.teacher import MOST_UNCODED
 
+pytestmark = pytest.mark.slow
+
 CODED, VALID = transcript(8), transcript(20, seed=1)
 TRUTH = transcript(26, seed=2).assign(dialogue_id=lambda x: "new " + x["dialogue_id"].astype(str))
 BOTH = pd.concat([CODED, TRUTH.drop(columns=list(GROUPS))], ignore_index=True)

@@ -26,6 +26,8 @@ from role_slu.transcripts import parse
 from role_slu.turns.units.learning import fit_splitter
 from role_slu.turns.units.splitter import Splitter
 
+pytestmark = pytest.mark.slow
+
 UNITS = calls(6, seed=1)
 TURNS = whole_turns(UNITS)
 
