@@ -53,10 +53,10 @@ def spark(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def export(tmp_path_factory):
-    """It reads earlier rows' text and labels. Only the guide has a `length`."""
-    frame = transcript()
+    """It reads earlier rows' text and labels, and a feature. Only the guide has a `length`."""
+    frame = transcript().assign(pause=lambda x: x.index % 5 / 2)
     frame.loc[frame["speaker"] == "tourist", "length"] = ""
-    tagger = shaken(briefly_trained(frame, labels=GROUPS, history="both"))
+    tagger = shaken(briefly_trained(frame, labels=GROUPS, history="both", features="pause"))
     folder = tmp_path_factory.mktemp("trained")
     return tagger.export(folder / "export").parent
 
@@ -74,7 +74,8 @@ def three_rows(spark, ids=("a", "a", "a"), turns=(1, 2, 3), speaker="guide"):
 def test_two_executors_give_what_predict_gives(spark, export, tmp_path):
     table = transcript(24, seed=1).rename(columns={"speaker": "who"})
     table["turn"] = range(len(table))
-    table.loc[3, "text"] = table.loc[5, "labels"] = None
+    table["pause"] = table["turn"] % 7 / 3
+    table.loc[3, "text"] = table.loc[5, "labels"] = table.loc[6, "pause"] = None
     table.loc[2, "dialogue_id"] += "\u00a0 "
     options = {"scores": True, "review_below": 0.6}
     expected = Tagger.load(export, speaker="who").predict(table, **options)
