@@ -118,7 +118,8 @@ def _is_measurement(cells: np.ndarray, distinct_values: int) -> bool:
     numbers = matching(arrow, NUMBER)
     if distinct_values > FEW_VALUES:
         numbers = numbers | matching(arrow, WITH_UNIT)
-    return numbers.any() and numbers.sum() >= MOST_CELLS * (~matching(arrow, NO_NUMBER)).sum()
+    filled = ~matching(arrow, NO_NUMBER)
+    return bool(numbers.any() and numbers.sum() >= MOST_CELLS * filled.sum())
 
 
 def _of_numbers(name: str, cells: np.ndarray) -> Feature:
