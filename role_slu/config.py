@@ -169,11 +169,6 @@ class Config(Layout):
         return self.encoder not in ("cnn", "blstm")
 
     @property
-    def reads_spelling(self) -> bool:
-        """A pretrained encoder has word pieces of its own."""
-        return self.subwords and not self.pretrained_encoder
-
-    @property
     def reach(self) -> int:
         """How many earlier utterances can affect an answer."""
         return 0 if self.history == "none" else self.window

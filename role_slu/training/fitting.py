@@ -153,13 +153,16 @@ class Fitting:
         return self.coded + (min(self.uncoded, MOST_TAUGHT) if taught else 0)
 
     def _work_of(self, models: int) -> int:
-        """For `Progress`. Where there is a teacher, each model follows one of the coded rows."""
+        """The work of training so many models, as `Progress` counts it.
+
+        With a teacher, each is trained twice: on the coded rows, and then with the taught ones too.
+        """
         sizes = {self._rows_in_a_pass(taught=False), self._rows_in_a_pass(taught=True)}
         return models * sum(rows * Schedule.of(self.config, rows).epochs for rows in sizes)
 
     @property
     def _shapes(self) -> np.ndarray:
-        """They tell a model with the user's own layers from one with the same settings."""
+        """The weights' sizes, so that a backup is refused if the user's layers have changed."""
         return np.array([size for weight in self.model.weights for size in weight.shape])
 
     def _margin(self, folds: list[Fold]) -> float:

@@ -33,7 +33,7 @@ def losses(model: keras.Model, config: Config, schema: Schema) -> dict[str, "Gro
 
 def _label_weights(config: Config, schema: Schema) -> list[float]:
     """A weight for each of the schema's labels, or none if the settings give none."""
-    labels = [label for group in schema.groups for label in group.labels]
+    labels = schema.labels
     weights = {name_key(label): weight for label, weight in config.label_weights.items()}
     known = set(map(name_key, labels))
     if stray := [label for label in config.label_weights if name_key(label) not in known]:

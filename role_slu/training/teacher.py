@@ -138,8 +138,10 @@ def training_rows(
 
 def rows_to_teach(corpus: Corpus, config: Config, schema: Schema) -> int:
     """How many uncoded rows the teacher labels: none, if they are too few to be worth its time."""
+    if not (wanted := _wanted_rows(corpus, config)):
+        return 0
     uncoded = int(_gaps(corpus, schema).any(axis=1).sum())
-    return min(uncoded, MOST_UNCODED) if 0 < _wanted_rows(corpus, config) <= uncoded else 0
+    return min(uncoded, MOST_UNCODED) if uncoded >= wanted else 0
 
 
 def with_fewer_uncoded(corpus: Corpus, seed: int) -> Corpus:

@@ -177,7 +177,7 @@ def _lost_maps(frame: pd.DataFrame, layout: Layout) -> list[str]:
 
 def _map_notes(schema: Schema, layout: Layout) -> list[str]:
     """An entry for one column does nothing if the column's name is mistyped."""
-    labels = {name_key(label) for group in schema.groups for label in group.labels}
+    labels = set(map(name_key, schema.labels))
     columns = set(map(header_key, (*layout.labels, *layout.labels_from)))
     entries = ((*entry.partition(":")[::2], new) for entry, new in layout.label_map.items())
     idle = [

@@ -111,7 +111,7 @@ def agreement_record(
     truth, coded = schema.encode(held)
     labelling = Labelling(
         schema=schema,
-        labels=objects(label for group in schema.groups for label in group.labels),
+        labels=objects(schema.labels),
         group_of=group_numbers(schema),
         parent=np.full(schema.n_labels, -1),
         dialogue=np.unique(held.dialogue, return_inverse=True)[1],
