@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+from typing import SupportsInt
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, TextColumn, TimeElapsedColumn
@@ -34,6 +35,16 @@ def warn(message: str) -> None:
     The level is WARNING, so it is still shown where notes are silenced.
     """
     logger.warning("Warning: %s", message)
+
+
+def plural(count: SupportsInt, noun: str, several: str = "") -> str:
+    """Returns a count with its noun, as in "1 row" and "1,200 rows".
+
+    Give `several` where the plural is not made by adding an s.
+    """
+    if int(count) == 1:
+        return f"1 {noun}"
+    return f"{int(count):,} {several or noun + 's'}"
 
 
 def print_any_text() -> None:
