@@ -8,15 +8,20 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing import console
 from role_slu.transcripts.cells import listing
+from role_slu.transcripts.checks.doubtful_labels import (
+    blank_notes,
+    joined_labels,
+    minus_one,
+    scattered_blanks,
+    tier_advice,
+)
 from role_slu.transcripts.checks.doubtful_speakers import (
     anyone_notes,
     nobody_mapped,
     only_in_uncoded_rows,
 )
-from role_slu.transcripts.checks.empty_labels import blank_notes, minus_one, scattered_blanks
-from role_slu.transcripts.checks.label_columns import joined_labels, tier_advice
-from role_slu.transcripts.checks.missing_columns import require_named_columns
 from role_slu.transcripts.checks.repeated_rows import many_repeats, overlap
+from role_slu.transcripts.checks.wrong_columns import require_named_columns
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.features import check_numbers, require_features
 from role_slu.transcripts.group import count_labels

@@ -12,10 +12,9 @@ from role_slu.layout import Layout
 from role_slu.transcripts.cells import distinct, distinct_rows, listing, objects
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.features import Feature, learn_features
-from role_slu.transcripts.group import Group, count_labels, learn_groups
+from role_slu.transcripts.group import Group, RoleLimits, count_labels, learn_groups
 from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
 from role_slu.transcripts.names import caseless, name_key
-from role_slu.transcripts.role_limits import RoleLimits
 
 PEOPLE = ("same speaker", "someone else")
 

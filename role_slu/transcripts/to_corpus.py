@@ -9,10 +9,14 @@ from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.doubtful_speakers import with_blanks_noted
-from role_slu.transcripts.checks.missing_columns import require_labels, require_talk_columns
-from role_slu.transcripts.checks.not_talk import lone_speaker, not_talk
 from role_slu.transcripts.checks.out_of_order import order_columns, out_of_order
 from role_slu.transcripts.checks.repeated_rows import outvoted_codes
+from role_slu.transcripts.checks.wrong_columns import (
+    lone_speaker,
+    not_talk,
+    require_labels,
+    require_talk_columns,
+)
 from role_slu.transcripts.checks.wrong_ids import IdCheck, joined_tables
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.origin import NAME_COLUMN, Locator, name_of, options_of
@@ -24,9 +28,14 @@ from role_slu.transcripts.parsing.columns import (
     read_features,
     with_usual_names,
 )
-from role_slu.transcripts.parsing.ids import id_columns, read_dialogues
+from role_slu.transcripts.parsing.dialogues import (
+    as_numbers,
+    id_columns,
+    read_dialogues,
+    sure_order,
+    timelines,
+)
 from role_slu.transcripts.parsing.labels import read_group
-from role_slu.transcripts.parsing.order import as_numbers, sure_order, timelines
 from role_slu.transcripts.parsing.speakers import (
     Before,
     fill_blanks,
@@ -35,8 +44,7 @@ from role_slu.transcripts.parsing.speakers import (
     with_roles,
 )
 from role_slu.transcripts.recut import one_copy_each
-from role_slu.transcripts.review.answers import with_answers
-from role_slu.transcripts.review.shown import workbook_rows
+from role_slu.transcripts.review_answers import with_answers, workbook_rows
 
 
 @dataclass(frozen=True)

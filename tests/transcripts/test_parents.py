@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 from role_slu import Config, InputError
-from role_slu.transcripts.codebook import fine_codes, named_definitions, read_codebook
+from role_slu.transcripts.codebook import Parents, fine_codes, named_definitions, read_codebook
 from role_slu.transcripts.group import Group
-from role_slu.transcripts.parents import Parents
 from role_slu.transcripts.schema import Schema
 
 

@@ -5,7 +5,7 @@ import pytest
 from commands import succeeds
 from small_tables import KEEP, calls, read
 
-from role_slu.transcripts.checks.label_columns import tier_advice
+from role_slu.transcripts.checks.doubtful_labels import tier_advice
 
 PARENTS = {"open": "question", "closed": "question", "simple": "reflection", "deep": "reflection"}
 

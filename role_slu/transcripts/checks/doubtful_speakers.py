@@ -9,7 +9,7 @@ from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import ANYONE, Layout
 from role_slu.plumbing.quoting import command
 from role_slu.transcripts.cells import distinct, listing, matching, text_array
-from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
+from role_slu.transcripts.checks.wrong_columns import NO_SPEAKERS
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.speakers import fill_blanks

@@ -16,12 +16,11 @@ import pandas as pd
 import pyarrow as pa
 
 from role_slu.plumbing.quoting import quoted
-from role_slu.transcripts.clock import DAY
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.names import bare_name
-from role_slu.transcripts.parsing.moments import kind_of
-from role_slu.transcripts.parsing.order import as_numbers, timelines
+from role_slu.transcripts.parsing.dialogues import as_numbers, timelines
 from role_slu.transcripts.parsing.speakers import speaks_again
+from role_slu.transcripts.times import DAY, kind_of
 
 # Each pattern must match the whole of a `bare_name`.
 _SECONDS = re.compile(

@@ -27,7 +27,7 @@ from role_slu.transcripts.checks.repeated_rows import merging_advice
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.names import bare_name, is_id_name
 from role_slu.transcripts.origin import dialogues_read
-from role_slu.transcripts.parsing.ids import ONE_A_FILE, dialogue_keys
+from role_slu.transcripts.parsing.dialogues import ONE_A_FILE, dialogue_keys
 
 # What a dialogue is divided into. The pattern must match the whole of a `bare_name`.
 _PARTS = re.compile(r"(page|part|section|scene|round|topic|segment|phase|turn)(id|no|number)?")

@@ -19,8 +19,7 @@ from role_slu.transcripts.cells import cell_text, coded, distinct_rows, listing,
 from role_slu.transcripts.limits import MAX_LABELS
 from role_slu.transcripts.names import caseless, commonest_spellings, name_key
 from role_slu.transcripts.origin import locate, name_of
-from role_slu.transcripts.parsing.columns import read_cells
-from role_slu.transcripts.parsing.nested import decoded, field_names
+from role_slu.transcripts.parsing.columns import decoded, field_names, read_cells
 from role_slu.transcripts.review_columns import NO_LABEL
 
 NOT_LABELLED = "n/a"

@@ -1,1 +1,0 @@
-"""Coders' workbooks to labels."""

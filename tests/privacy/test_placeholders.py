@@ -8,10 +8,8 @@ import pytest
 
 from role_slu import InputError
 from role_slu.cli import main
-from role_slu.privacy.conversations import conversations, said_by_few
-from role_slu.privacy.cost import report, require_small_cost
-from role_slu.privacy.identifiers import without_identifiers
-from role_slu.privacy.stand_ins import with_stand_ins
+from role_slu.privacy.placeholders import report, require_small_cost, with_stand_ins
+from role_slu.privacy.rarity import conversations, said_by_few, without_identifiers
 from role_slu.sample import sample_transcripts
 from role_slu.transcripts import Corpus
 from role_slu.transcripts.cells import objects

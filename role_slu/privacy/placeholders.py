@@ -1,0 +1,231 @@
+"""Puts made-up numbers and words in place of those that few conversations have.
+
+A stand-in depends on where it stands, and never on what it replaces. So a model still learns what
+to make of a number or an unknown name, and nothing about the one that was said.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from random import Random
+from string import ascii_lowercase, ascii_uppercase, digits
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from role_slu.errors import InputError
+from role_slu.plumbing.console import note, warn
+from role_slu.privacy.rarity import (
+    CHINESE_DIGITS,
+    DIGIT_WORDS,
+    IDENTIFIER,
+    LETTER,
+    SPELLED_OUT,
+    RunningWords,
+    conversations,
+    said_by_few,
+)
+from role_slu.transcripts import Corpus
+from role_slu.transcripts.cells import listing
+from role_slu.transcripts.corpus import answered
+from role_slu.transcripts.words import cut_around
+
+# With few dialogues in another language, rare words can't be told from ordinary ones. By default,
+# they are replaced only if they make up no more than this share of the text.
+MOST_REPLACED = 0.1
+
+# For words in lower case and NFKD, whether each is no secret however seldom it is said.
+IsPublic = Callable[[np.ndarray], np.ndarray]
+MakeUp = Callable[[str, Random], str]
+
+
+@dataclass(frozen=True)
+class StandIns:
+    """The tables as training may read them, and what was done to them.
+
+    Attributes:
+        replaced: For each stand-in, its utterance and what was said there, in lower case.
+            Utterances are numbered through `train` and then `valid`.
+        too_many_words: Whether rare words were left as they are, because there are so many.
+    """
+
+    train: Corpus
+    valid: Corpus | None
+    replaced: list[tuple[int, str]]
+    too_many_words: bool = False
+
+
+def with_stand_ins(
+    train: Corpus, valid: Corpus | None, is_public: IsPublic, rare_words: str
+) -> StandIns:
+    """Replaces what few conversations of the two tables have, as the setting `rare_words` says."""
+    if rare_words == "keep":
+        return StandIns(train, valid, [])
+    texts = _Texts(train if valid is None else Corpus.joined([train, valid]))
+
+    rows = np.flatnonzero(
+        pc.match_substring_regex(pa.array(texts.text, pa.large_string()), IDENTIFIER)
+    )
+    texts.replace_rare(rows, cut_around(IDENTIFIER, texts.text[rows]), _made_up_identifier)
+    rows = np.flatnonzero([bool(SPELLED_OUT.search(text)) for text in texts.text])
+    texts.replace_rare(rows, list(map(SPELLED_OUT.split, texts.text[rows])), _made_up_letters)
+
+    words = RunningWords.of(texts.text)
+    unknown = np.array([len(word) > 1 for word in words.spellings], bool)
+    unknown[unknown] = ~is_public(words.spellings[unknown])
+    rare = unknown[words.word] & said_by_few(words.word, texts.conversation[words.text])
+    if few_enough := replaces_words(rare_words, int(rare.sum()), len(rare)):
+        texts.replace_words(np.unique(words.text[rare]), words.spellings[words.word[rare]])
+
+    if valid is not None:
+        valid = replace(valid, text=texts.text[len(train) :])
+    train = replace(train, text=texts.text[: len(train)])
+    return StandIns(train, valid, texts.replaced, not few_enough)
+
+
+def replaces_words(rare_words: str, rare: int, total: int) -> bool:
+    """Whether rare words are replaced under this setting, if they are `rare` of `total` words."""
+    if rare_words == "auto":
+        return rare <= MOST_REPLACED * total
+    return rare_words == "replace"
+
+
+class _Texts:
+    """A corpus's texts, while stand-ins are put in them.
+
+    The methods take some `rows` and their texts in `parts`, as `cut_around` gives them: every
+    second part is a candidate for a stand-in.
+    """
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.text, self.conversation = corpus.text.copy(), conversations(corpus)
+        self.turn = pd.Series(corpus.dialogue).groupby(corpus.dialogue).cumcount().to_numpy()
+        self.replaced: list[tuple[int, str]] = []
+
+    def replace_rare(self, rows: np.ndarray, parts: list[list[str]], make_up: MakeUp) -> None:
+        """Replaces the candidates that few conversations have."""
+        said = np.array([x.lower() for own in parts for x in own[1::2]], object)
+        conversation = self.conversation[rows].repeat([len(own) // 2 for own in parts])
+        self._replace(rows, parts, said_by_few(said, conversation), make_up)
+
+    def replace_words(self, rows: np.ndarray, private: Iterable[str]) -> None:
+        """Replaces these words, which are spelled as `RunningWords` spells them."""
+        parts = cut_around(f"{LETTER}+", self.text[rows])
+        said = np.array([x for own in parts for x in own[1::2]], object)
+        words = RunningWords.of(said)
+        is_private = pd.Index(words.spellings).isin(private)[words.word]
+        chosen = np.isin(np.arange(len(said)), words.text[is_private])
+        self._replace(rows, parts, chosen, _made_up_name)
+
+    def _replace(
+        self, rows: np.ndarray, parts: list[list[str]], chosen: np.ndarray, make_up: MakeUp
+    ) -> None:
+        """`chosen` says, for each candidate in turn, whether it gets a stand-in."""
+        choices = iter(chosen)
+        for row, own in zip(rows.tolist(), parts, strict=True):
+            random = Random(f"{self.conversation[row]} {self.turn[row]}")  # so copies stay copies
+            for at in range(1, len(own), 2):
+                if next(choices):
+                    self.replaced.append((row, own[at].lower()))
+                    own[at] = make_up(own[at], random)
+            self.text[row] = "".join(own)
+
+
+def _made_up_identifier(said: str, random: Random) -> str:
+    """Of the same sort: an email address, digits, or digits in English or Chinese words."""
+    if "@" in said:
+        return f"{_made_up_word(random)}@{_made_up_word(random)}.com"
+    if any(map(str.isdigit, said)):
+        return "".join(random.choices(digits, k=random.randint(2, 8)))
+    if said[0].isascii():
+        return " ".join(random.choices(DIGIT_WORDS, k=random.randint(2, 4)))
+    return "".join(random.choices(CHINESE_DIGITS, k=random.randint(3, 6)))
+
+
+def _made_up_letters(said: str, random: Random) -> str:
+    return " ".join(random.choices(ascii_uppercase, k=random.randint(3, 6)))
+
+
+def _made_up_name(said: str, random: Random) -> str:
+    word = _made_up_word(random)
+    return word.title() if said[0].isupper() else word
+
+
+def _made_up_word(random: Random) -> str:
+    return "".join(random.choices(ascii_lowercase, k=random.randint(5, 8)))
+
+
+RECURRING = 3  # coded rows. A model learns little from a word that fewer have.
+MUCH = 0.05  # of the coded rows, and of accuracy
+FEWEST_LOST = 15  # rows. A smaller loss may be chance.
+FOLDS, MOST_ROWS = 5, 10_000
+
+
+def require_small_cost(stand_ins: StandIns) -> None:
+    """Stops where a linear classifier of the words is much less accurate with the stand-ins.
+
+    Raises:
+        InputError: With the words that would be lost, and the option that settles it.
+    """
+    train = stand_ins.train
+    replaced = pd.DataFrame(stand_ins.replaced, columns=["row", "said"]).drop_duplicates()
+    for group, cells in train.labels.items():
+        coded = np.flatnonzero(answered(cells) & train.has_text)
+        lost = replaced[replaced["row"].isin(coded)]
+        lost = lost[lost.groupby("said")["row"].transform("size") >= RECURRING]
+        if lost["row"].nunique() < max(MUCH * len(coded), FEWEST_LOST):
+            continue
+        words = RunningWords.of(train.text)
+        left = _presence(words.text, words.word, len(train))
+        erased = _presence(lost["row"], pd.factorize(lost["said"])[0], len(train))
+        rows = np.random.default_rng(0).permutation(coded)[:MOST_ROWS]
+        labels, _ = pd.factorize(cells[rows])
+        after = _accuracy(left[rows], labels)
+        before = _accuracy(sparse.hstack([left, erased], "csr")[rows], labels)
+        if before - after >= max(MUCH, FEWEST_LOST / len(rows)):
+            examples = listing((x for x, _ in Counter(lost["said"]).most_common()), 3)
+            raise InputError(
+                f"The labels in {group!r} depend on words or numbers that fewer than three "
+                f"conversations have, such as {examples}. Training replaces those, in case they "
+                f"are private, which would lower a simple classifier's accuracy from {before:.0%} "
+                f"to {after:.0%}. To train on them, use --rare-words keep; the model may then "
+                "reveal them. To replace them all the same, use --rare-words replace."
+            )
+
+
+def report(stand_ins: StandIns) -> None:
+    """Tells the user how much was replaced, and whether rare words were left."""
+    if replaced := stand_ins.replaced:
+        note(
+            f"Replaced {len(replaced):,} word(s) and number(s) with made-up ones, in "
+            f"{len({row for row, _ in replaced}):,} row(s), since fewer than three conversations "
+            "have them and they may be private. To train on them, use --rare-words keep."
+        )
+    if stand_ins.too_many_words:
+        warn(
+            "Over a tenth of the words are said in fewer than three conversations, so names can't "
+            "be told from ordinary words, and the model is trained on them. Before you share it, "
+            "train with more conversations, which may be uncoded, or with --rare-words replace."
+        )
+
+
+def _presence(rows: np.ndarray, columns: np.ndarray, height: int) -> sparse.csr_matrix:
+    shape = height, np.max(columns, initial=0) + 1
+    return sparse.csr_matrix((np.ones(len(rows)), (rows, columns)), shape).sign()
+
+
+def _accuracy(features: sparse.csr_matrix, labels: np.ndarray) -> float:
+    """Cross-validated over rows, since the dialogues may be very few."""
+    from sklearn.linear_model import SGDClassifier  # slow to import, and seldom needed
+
+    fold, right = np.arange(len(labels)) % FOLDS, 0
+    for held in (fold == number for number in range(FOLDS)):
+        said = labels[~held][0]
+        if (labels[~held] != said).any():
+            model = SGDClassifier(alpha=1e-3, max_iter=20, tol=None, average=True, random_state=0)
+            said = model.fit(features[~held], labels[~held]).predict(features[held])
+        right += int((said == labels[held]).sum())
+    return right / len(labels)

@@ -1,0 +1,244 @@
+"""Stops where a column is missing, or does not hold what it was taken to hold."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from role_slu.errors import AmbiguityError, InputError
+from role_slu.layout import Layout
+from role_slu.plumbing.quoting import quoted
+from role_slu.transcripts.cells import (
+    FILE_COLUMN,
+    coded,
+    column_cells,
+    distinct,
+    listing,
+    matching,
+    objects,
+    text_array,
+)
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.limits import MAX_ROLES
+from role_slu.transcripts.names import find_name
+from role_slu.transcripts.origin import name_of
+from role_slu.transcripts.parsing.columns import (
+    decoded,
+    field_names,
+    find_fields,
+    has_column,
+    other_cells,
+    read_cells,
+)
+from role_slu.transcripts.parsing.speakers import speaks_again
+from role_slu.transcripts.times import kind_of
+from role_slu.transcripts.words import count_words
+
+NO_SPEAKERS = (
+    "If nothing says who speaks, use --speakers alternate where two speakers take turns, "
+    "or --speakers one where it doesn't matter."
+)
+SEEN = 200  # the first rows, from which a column is proposed
+TEXT_WORDS = 2.5  # on average, in a cell of a column that may be the text
+_TURNS = r"(?m)(^[^\n:]{1,40}: \S.*\n+){2}[^\n:]{1,40}: \S"  # three lines of `Name: words`
+_MESSAGES = r"""(?s)^\s*\[\s*\{.*["'](role|speaker|from)["']\s*:"""
+
+
+def require_talk_columns(frame: pd.DataFrame, layout: Layout) -> None:
+    """The table must have rows, and the speakers and the text in columns of their own."""
+    missing = [name for name in layout.needed_columns if not has_column(frame, name)]
+    if not missing and not len(frame):
+        raise InputError(f"{name_of(frame)} has no rows. Give one utterance a row.")
+    if not missing and has_column(frame, layout.speaker):
+        return
+    others = other_cells(frame, layout, np.arange(min(len(frame), SEEN)))
+    text = read_cells(frame.iloc[:SEEN], layout.text_column, layout)
+    for name, cells in (others if text is None else {layout.text_column: text}).items():
+        if matching(cells, f"{_TURNS}|{_MESSAGES}").sum() > len(cells) / 2:
+            raise InputError(
+                f"{name_of(frame)} has a whole dialogue in each cell of {name!r}, and a table "
+                "needs one utterance a row. Save each cell as a file of its own, .txt or .json, "
+                "and give their folder."
+            )
+    if not missing:
+        return
+    proposal = _proposal(others, text is None, layout.speaker in missing)
+    error = missing_columns(name_of(frame), missing, frame.columns, proposal)
+    raise error if text is None else AmbiguityError(f"{error} {NO_SPEAKERS}", speakers="one")
+
+
+def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
+    """Options for the missing columns: text has words and varies, and speakers take turns."""
+    said, speakers = [], {}
+    for name, cells in others.items():
+        codes, values = coded(cells)
+        words = count_words(np.array([value for value in values if value], object))
+        changes = np.count_nonzero(np.diff(codes))
+        if len(words) and words.mean() >= TEXT_WORDS and not kind_of(cells):
+            varies = len(words) > matching(cells, r"\S").sum() / 2
+            if varies and not matching(cells, r'^\{"').any():
+                said.append(name)
+        elif all(values) and len(values) <= MAX_ROLES and changes > len(codes) / 4:
+            speakers[name] = len(values)
+    names = [name for name, count in speakers.items() if count == min(speakers.values())]
+    if len(said) == len(names) == 1 and names[0] in coded(others[names[0]])[1]:
+        meant = {said[0]: "text", names[0]: "speaker"}
+        columns = ",".join(meant.get(name, f"column{n}") for n, name in enumerate(others, 1))
+        return f" Its first row seems to be talk, and no header. Try --columns {quoted(columns)}."
+    options = []
+    if text and (len(said) == 1 or (speaker and not names)):
+        options += [f"--text {quoted(name)}" for name in said]
+    if speaker and len(names) == 1 and (options or not text):
+        options.append(f"--speaker {quoted(names[0])}")
+    return f" Try {' '.join(options)}." if options else ""
+
+
+def missing_columns(
+    source: str, missing: list[str], found: Iterable[object], advice: str = ""
+) -> InputError:
+    return InputError(
+        f"{source} has no column {listing(missing)}. Its columns are {listing(found, 30)}.{advice} "
+        "Name yours with --dialogue, --speaker, --text and --labels (once for each label "
+        "column), or --indicators for True/False columns. For a file with no header, use "
+        "--columns. In JSON, say where the utterances are with --records."
+    )
+
+
+def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
+    if missing := [name for name in names if not has_column(frame, name)]:
+        raise missing_columns(name_of(frame), missing, frame.columns)
+
+
+def require_named_columns(frame: pd.DataFrame, layout: Layout, earlier: Layout) -> None:
+    """A table may lack the id, order and feature columns of an `earlier` layout, but no others."""
+    named, known = (
+        (*x.dialogue_columns, x.utterance_id, x.coder, x.order, *x.features)
+        for x in (layout, earlier)
+    )
+    require_columns(frame, (name for name in named if name and name not in (*known, FILE_COLUMN)))
+
+
+def lacking_label_columns(frame: pd.DataFrame, layout: Layout) -> list[str]:
+    """A model trained on True/False columns also reads a column of label names."""
+    if all(has_column(frame, layout.column_of(group)) for group in layout.labels):
+        return []
+    return [name for name in layout.label_columns if not has_column(frame, name)]
+
+
+def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
+    require_columns(frame, lacking_label_columns(frame, layout))
+    if corpus.has_label.any():
+        return
+    advice = "Fill in labels, or name the label column with --labels."
+    for position, path in (x for name in layout.label_columns for x in find_fields(frame, name)):
+        cells = coded(column_cells(frame.iloc[:, position]))[1][:SEEN] if path else []
+        if inner := field_names(list(map(decoded, cells))):
+            advice = f"The fields inside {frame.columns[position]!r} are {listing(inner)}."
+    raise InputError(
+        f"{name_of(frame)} has no labelled row: {', '.join(layout.label_columns)} is empty "
+        f"throughout. {advice}"
+    )
+
+
+FEW_ROWS = 6  # in a smaller table, or a file twice this size among others, a pattern may be chance
+SHARED_CHARACTERS = 10  # fewer can end one row and start the next by chance
+_FIGURE = r"^(\PL*\d\PL*([AP]M)?|\S*[-_]\w*\d|\pL+\d\d+)$"  # a number, a time or an id
+
+
+def not_talk(corpus: Corpus, layout: Layout, has_ids: bool) -> str | None:
+    """Why to stop. Any choice of `--speakers` says that the speakers and texts are right."""
+    if len(corpus) < FEW_ROWS:
+        return None
+    if layout.speakers == "auto" and (misread := _misread(corpus)):
+        return (
+            f"{misread} In a table, name the right columns with --speaker and --text. In typed "
+            "text, say how a line opens a turn with --line, and in JSON, where the utterances are "
+            f"with --records. {NO_SPEAKERS} If it is right, use --speakers roles or people."
+        )
+    if not layout.allow_repeats and len(rows := _in_excess(_carries_over(corpus), 0.3, corpus)):
+        return (
+            f"{_shown(corpus, rows, 'rows repeat the last words of the row before')} Rolling "
+            "captions and a recogniser's partial results do so: export the final text instead. If "
+            "people really say this, use --allow-repeats."
+        )
+    return None if layout.allow_single_rows else _single_rows(corpus, has_ids)
+
+
+def lone_speaker(
+    corpus: Corpus, headers: Iterable[str], layout: Layout, guessed: bool
+) -> str | None:
+    """Why to stop where the speaker never changes. `guessed` is whether their column was."""
+    if layout.speakers != "auto" or corpus.changes(corpus.name).any():
+        return None
+    replies = find_name(headers, "response", ("reply", "answer", "completion", "bot_response"))
+    is_unread = replies not in (None, *layout.text_columns, *layout.label_columns)
+    if is_unread and len(set(corpus.name)) == 1:
+        return (
+            f"{corpus.where(0)}: there is only one speaker, and the column {replies!r} would not "
+            "be read. If it has another's words, give --text twice: with the first speaker's "
+            f"column, and with {replies!r}. If not, use --speakers one."
+        )
+    if guessed and len(corpus) >= FEW_ROWS:
+        return (
+            f"{corpus.where(0)}: {layout.speaker!r} was taken for the speakers, but never changes "
+            "in a dialogue. Name their column with --speaker, or if it is right, use --speakers "
+            f"roles or people. {NO_SPEAKERS}"
+        )
+    return None
+
+
+def _misread(corpus: Corpus) -> str | None:
+    codes, names = distinct(corpus.speaker)
+    is_sentence = (count_words(objects(names)) >= 8) | matching(text_array(names), r"[?!]$")
+    is_new = ~speaks_again(corpus) & (corpus.speaker != "")
+    among_many = (np.bincount(corpus.dialogue, is_new) >= FEW_ROWS)[corpus.dialogue]
+    is_figure = matching(text_array(corpus.text), _FIGURE)
+    is_name = np.fromiter(map((set(corpus.name) - {""}).__contains__, corpus.text), bool)
+    # Each sign of a misread, with the rows that show it, and the share of rows that it takes.
+    signs = {
+        "speakers look like sentences": (is_sentence[codes] & is_new, 0.25),
+        "hardly anybody speaks twice": (is_new & among_many, 0.75),
+        "texts are mostly numbers, times or speakers' names": (is_figure | is_name, 0.75),
+    }
+    for what, (marked, share) in signs.items():
+        if len(rows := _in_excess(marked, share, corpus)):
+            return _shown(corpus, rows, what)
+    return None
+
+
+def _in_excess(marked: np.ndarray, share: float, corpus: Corpus) -> np.ndarray:
+    """The marked utterances of the files, or the table, in which they are more than that share."""
+    count, size = np.bincount(corpus.file, marked), np.bincount(corpus.file)
+    files = (count > share * size) & (size >= 2 * FEW_ROWS)
+    overall = marked.sum() >= 3 and marked.mean() > share
+    return np.flatnonzero(marked & (overall | files[corpus.file]))
+
+
+def _shown(corpus: Corpus, rows: np.ndarray, what: str) -> str:
+    examples = (f"{listing([corpus.name[x]])} says {listing([corpus.text[x]])}" for x in rows[:3])
+    return f"{corpus.where(rows[0])}: this seems misread, as {what}: {'; '.join(examples)}."
+
+
+def _carries_over(corpus: Corpus) -> np.ndarray:
+    """The rows that open with the end of the same speaker's row before, and are not its copy."""
+    marked = np.zeros(len(corpus), bool)
+    rows = np.flatnonzero((corpus.previous >= 0) & ~corpus.changes(corpus.name))
+    pairs = zip(rows.tolist(), corpus.text[corpus.previous[rows]], corpus.text[rows], strict=True)
+    for row, before, text in pairs:
+        if len(text) >= SHARED_CHARACTERS and (at := before.rfind(text[:SHARED_CHARACTERS])) >= 0:
+            marked[row] = text != before and text.startswith(before[at:])
+    return marked
+
+
+def _single_rows(corpus: Corpus, has_ids: bool) -> str | None:
+    sizes = np.unique(corpus.dialogue, return_counts=True)[1]
+    sentences = has_ids and len(set(corpus.name)) == 1  # a list of them, by nobody in particular
+    if len(sizes) < FEW_ROWS or (sizes == 1).mean() < 0.9 or sentences:
+        return None
+    cause = "there is a new id on nearly every row" if has_ids else "nearly every file has one row"
+    return (
+        f"{corpus.where(0)}: {cause}, so no row would have any history. Name the column that the "
+        "rows of a conversation share with --dialogue, say where a file's utterances are with "
+        "--line or --records, or use --allow-single-rows if each row stands alone."
+    )
