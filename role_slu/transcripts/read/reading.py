@@ -1,23 +1,42 @@
-"""Files to one table. A bad file stops the reading, or is listed by a `Collection`."""
+"""Reads files as one table."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from role_slu.errors import AmbiguityError, InputError
-from role_slu.layout import Layout, merged
-from role_slu.transcripts.cells import listing
+from role_slu.layout import MAPS, OPENING, Layout, merged
+from role_slu.plumbing.console import logger
+from role_slu.transcripts import origin
+from role_slu.transcripts.cells import (
+    FILE_COLUMN,
+    column_cells,
+    distinct,
+    listing,
+    matching,
+    objects,
+    text_array,
+)
+from role_slu.transcripts.checks.missing_columns import missing_columns
+from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.names import dotted_heads, header_key
+from role_slu.transcripts.origin import Run, remembered
+from role_slu.transcripts.parsing.columns import find_column, with_usual_names
+from role_slu.transcripts.parsing.ids import dialogue_keys
+from role_slu.transcripts.parsing.labels import NOT_LABELLED, read_group
 from role_slu.transcripts.parts.accounting import Notes
-from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.read.applying import with_options
-from role_slu.transcripts.read.assembling import Plan
+from role_slu.transcripts.parts.part import ColumnId, Part, as_text, is_text
 from role_slu.transcripts.read.sources import find_sources, read_parts
-from role_slu.transcripts.to_corpus import parse
+from role_slu.transcripts.to_corpus import Chunk, parse, parse_chunk
 
 NO_ROWS = "skipped, for it has no rows."
 
@@ -135,3 +154,189 @@ def by_cause(faults: Mapping[Path, str] | Mapping[str, str]) -> list[str]:
         + (f" The same goes for {listing((name for name, _ in others), 3)}." if others else "")
         for (_, message), *others in causes.values()
     ]
+
+
+_FILE = (header_key(FILE_COLUMN), 0)
+# What pandas would otherwise turn into floats or objects.
+_DTYPES = {
+    pa.int64(): pd.Int64Dtype(),
+    pa.bool_(): pd.BooleanDtype(),
+    **{kind: pd.ArrowDtype(kind) for kind in (pa.date32(), pa.time64("us"))},
+}
+
+
+class Plan:
+    """The columns of all the files together, so that every chunk of the table has the same."""
+
+    def __init__(self, layout: Layout, parts: Iterable[Part] = ()) -> None:
+        self.layout, self.rows = layout, 0
+        self.headers: dict[ColumnId, str] = {}  # as the first file spells them
+        self.sources: dict[str, dict[ColumnId, str]] = {}  # each file's own
+        self.kinds: dict[ColumnId, set] = {}  # Arrow types, and `object` for a mix
+        for part in parts:
+            self.add(part)
+
+    def add(self, part: Part) -> None:
+        self.sources.setdefault(part.source, {}).update(part.headers)
+        self.rows += len(part.lines)
+        for column, cells in part.cells.items():
+            self.headers.setdefault(column, part.headers[column])
+            kinds = self.kinds.setdefault(column, set())
+            if not is_text(cells) or pc.max(pc.binary_length(cells)).as_py():
+                kinds.add(getattr(cells, "type", object))
+
+    def lacking(self, name: str) -> list[str]:
+        """The files without a column that other files have."""
+        columns = {(header_key(head), 0) for head in dotted_heads(name)}
+        lacking = [source for source, own in self.sources.items() if not columns & own.keys()]
+        return lacking if len(lacking) < len(self.sources) else []
+
+    def faults(self) -> dict[str, InputError]:
+        """Each file that lacks a speaker or text column which other files have."""
+        advice = " Other files have it: all must use the same names."
+        return {
+            source: missing_columns(source, [name], self.sources[source].values(), advice)
+            for name in self.layout.needed_columns
+            for source in self.lacking(name)
+        }
+
+    def check(self, notes: Notes) -> None:
+        for fault in self.faults().values():
+            raise fault
+        for name in self.layout.label_columns:
+            for source in self.lacking(name):
+                what = f"there is no column {name!r}, so it counts as uncoded."
+                notes.add(source, what, harmless=True)
+
+    def table(self, parts: list[Part], start: int = 0) -> pd.DataFrame:
+        headers = dict(self.headers)
+        if len(self.sources) > 1:
+            headers.setdefault(_FILE, FILE_COLUMN)
+        frame = pd.DataFrame(dict(enumerate(self._column(parts, key) for key in headers)))
+        frame.columns = pd.Index(headers.values())
+        frame.index = pd.RangeIndex(start, start + len(frame))
+        return remembered(frame, self.layout, list(self.sources), _runs(parts))
+
+    def _column(self, parts: list[Part], column: ColumnId) -> pd.Series:
+        pieces, kinds = [self._cells(part, column) for part in parts], self.kinds.get(column, set())
+        if kinds <= {pa.large_string()} or column == _FILE:
+            return pa.chunked_array(map(as_text, pieces)).to_pandas()
+        kind, *others = {pa.float64()} if kinds == {pa.int64(), pa.float64()} else kinds
+        is_filled = (pc.max(pc.binary_length(x)).as_py() for x in pieces if is_text(x))
+        if others or kind is object or any(is_filled):
+            values = (None if x == "" else x for cells in pieces for x in cells.tolist())
+            return pd.Series(objects(values), dtype=object)
+        typed = (pa.nulls(len(x), kind) if is_text(x) else x.cast(kind, safe=False) for x in pieces)
+        return pa.chunked_array(typed).to_pandas(types_mapper=_DTYPES.get)
+
+    def _cells(self, part: Part, column: ColumnId) -> pa.Array:
+        if column == _FILE and len(self.sources) > 1:
+            if column in part.cells:  # a table that was itself put together from several files
+                return text_array([f"{part.source}: {x}" for x in part.cells[column].tolist()])
+            return text_array([part.source] * len(part.lines))
+        if column in part.cells:
+            return part.cells[column]
+        # A file that lacks a label column doesn't say that no label applies.
+        unknown = self.layout.empty_labels == "none" and column not in self.sources[part.source]
+        is_label = unknown and column[0] in map(header_key, self.layout.label_columns)
+        return text_array([NOT_LABELLED if is_label else ""] * len(part.lines))
+
+
+def _runs(parts: list[Part]) -> list[Run]:
+    runs, start = [], 0
+    for part in parts:
+        lines = np.asarray(part.lines)
+        # Messages of one record share its line, so a run either counts up or stands still.
+        step = 1 if np.diff(lines).sum() >= (len(lines) - 1) / 2 else 0
+        breaks = np.flatnonzero(np.diff(lines, prepend=-2) != step).tolist()
+        place = f"{part.source}, {part.unit}"
+        runs += [(start + row, place, int(lines[row]), step) for row in breaks]
+        start += len(lines)
+    return runs
+
+
+# Besides the maps, these are the options that cells can express.
+FILLING = (("blank_speakers", "same"), ("speakers", "alternate"))
+
+
+def with_options(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """The table with roles and mapped labels in its cells, and the other options in a column."""
+    options = merged(Layout(), origin.written_options(frame), layout.table_options).given
+    left = {name: value for name, value in options.items() if name not in OPENING}
+    table, keys = frame.drop(columns=origin.OPTIONS_COLUMN, errors="ignore"), None
+    with _in_silence():
+        keys = dialogue_keys(table, Layout(**left))
+        table, left = _applied(table, left)
+    # `pd.concat` drops the origins of tables with different maps, so nothing else would show that
+    # it has run their dialogues together.
+    if options.keys() & MAPS and FILE_COLUMN not in table:
+        table[FILE_COLUMN] = origin.name_of(frame)
+    if left:
+        table[origin.OPTIONS_COLUMN] = json.dumps(left, ensure_ascii=False, sort_keys=True)
+    changed = bool(options.keys() - OPENING) or origin.OPTIONS_COLUMN in frame
+    return origin.with_dialogues(table, keys, changed)
+
+
+def _applied(table: pd.DataFrame, options: dict) -> tuple[pd.DataFrame, dict]:
+    """The table with roles and mapped labels in its cells, and the options that are left.
+
+    Cells change only if the table then parses as before, both with those options and without. So
+    giving one again is harmless, and a map that swaps two names is left.
+    """
+    of_roles = [name for name, x in options.items() if name == "role_map" or (name, x) in FILLING]
+    of_labels = [name for name in options if name == "label_map"]
+    if not of_roles and not of_labels:
+        return table, options
+    layout = Layout(**options)
+    corpus = _parsed(table, layout)
+    for names in filter(None, (of_roles, of_labels)):
+        new = table.copy(deep=False)
+        new = _with_roles(new, corpus, layout) if names is of_roles else _with_labels(new, layout)
+        rest = {name: value for name, value in options.items() if name not in names}
+        if all(_says_the_same(_parsed(new, x), corpus) for x in (layout, Layout(**rest))):
+            table, options = new, rest
+    return table, options
+
+
+@contextmanager
+def _in_silence() -> Iterator[None]:
+    """Drops errors and warnings about the table, since whoever parses it next reports them."""
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with suppress(InputError):
+            yield
+    finally:
+        logger.disabled = was_disabled
+
+
+def _with_roles(table: pd.DataFrame, corpus: Corpus, layout: Layout) -> pd.DataFrame:
+    column = with_usual_names(table, layout).speaker
+    if (position := find_column(table, column)) is not None:
+        column = table.columns[position]
+    table[column] = corpus.per_row(corpus.speaker, "")
+    if (corpus.name != corpus.speaker).any():
+        table[origin.NAME_COLUMN] = corpus.per_row(corpus.name, "")
+    return table
+
+
+def _with_labels(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    join = layout.label_separator.join
+    for group in layout.labels:
+        if (position := find_column(table, layout.column_of(group))) is not None:
+            codes, answers = distinct(read_group(table, group, layout)[0])
+            cells = objects(NOT_LABELLED if x is None else join(x) for x in answers)[codes]
+            original = table.iloc[:, position]
+            table.isetitem(position, np.where(matching(column_cells(original), r"\S"), cells, ""))
+            if origin.ORIGINAL + group not in table:
+                table[origin.ORIGINAL + group] = original
+    return table
+
+
+def _parsed(table: pd.DataFrame, layout: Layout) -> Corpus:
+    """As a chunk of a longer table, which keeps copies and isn't checked as a whole."""
+    return parse_chunk(Chunk(table, total_rows=len(table) + 1), layout, True, {})
+
+
+def _says_the_same(one: Corpus, other: Corpus) -> bool:
+    arrays = ((x.row, x.speaker, x.text, x.features, *x.labels.values()) for x in (one, other))
+    return all(map(np.array_equal, *arrays))

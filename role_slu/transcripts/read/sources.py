@@ -24,8 +24,8 @@ from role_slu.transcripts.formats.word import read_word
 from role_slu.transcripts.formats.workbook import is_review, read_workbook
 from role_slu.transcripts.names import find_name, header_key
 from role_slu.transcripts.parts.accounting import Line, Notes, is_copy, runs_of
-from role_slu.transcripts.parts.breaks import with_breaks
 from role_slu.transcripts.parts.files import TextFile
+from role_slu.transcripts.parts.grid import with_breaks
 from role_slu.transcripts.parts.part import Part, as_text
 from role_slu.transcripts.parts.turns import NoSpeakersError, stem
 

@@ -17,8 +17,7 @@ from role_slu.transcripts.names import dotted_heads, find_name, header_key
 from role_slu.transcripts.origin import OPTIONS_COLUMN, written_options
 from role_slu.transcripts.parts.accounting import Notes
 from role_slu.transcripts.parts.part import Column, Part, is_text
-from role_slu.transcripts.read.assembling import Plan
-from role_slu.transcripts.read.reading import all_parts
+from role_slu.transcripts.read.reading import Plan, all_parts
 from role_slu.transcripts.read.sources import find_sources
 from role_slu.transcripts.recut import find_copies
 from role_slu.transcripts.to_corpus import Chunk, parse

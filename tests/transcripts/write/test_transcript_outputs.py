@@ -12,10 +12,9 @@ import pytest
 
 from role_slu import InputError
 from role_slu.plumbing.atomic import replacing_file, replacing_folder
-from role_slu.transcripts import check_output, read_transcripts, write_table
+from role_slu.transcripts import check_output, read_transcripts, write_table, writing
 from role_slu.transcripts.cells import cell_text
-from role_slu.transcripts.write import workbook
-from role_slu.transcripts.write.workbook import new_workbook, write_cell, write_sheets
+from role_slu.transcripts.writing import new_workbook, write_cell, write_sheets
 
 FRAME = pd.DataFrame({"=text": ["=1+1", "#N/A", "007"], "confidence": [0.5, None, 1.0]})
 
@@ -32,7 +31,7 @@ def test_text_stays_text_in_a_workbook(tmp_path):
 def test_what_a_workbook_cannot_hold(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="Row 2 has a cell of more than 32,767"):
         write_table(pd.DataFrame({"text": ["w" * 40_000]}), tmp_path / "out.xlsx")
-    monkeypatch.setattr(workbook, "MAX_SHEET_ROWS", 6)
+    monkeypatch.setattr(writing, "MAX_SHEET_ROWS", 6)
     with pytest.raises(InputError, match="more than 5 rows"):
         write_table([FRAME, FRAME], tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())

@@ -1,0 +1,289 @@
+"""Writes tables as CSV, TSV, JSON Lines, Parquet or Excel workbooks, a chunk at a time."""
+
+import datetime
+import gzip
+import io
+import json
+import math
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from decimal import Decimal
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xlsxwriter
+from python_calamine import CalamineError, CalamineWorkbook
+
+from role_slu.errors import InputError
+from role_slu.plumbing.atomic import check_writable_file, replacing_file
+from role_slu.plumbing.console import note
+from role_slu.plumbing.paths import user_path
+from role_slu.transcripts.cells import cell_text, column_cells, guarded, text_array, valid_text
+from role_slu.transcripts.review_columns import SHEET_NAME
+
+Chunks = Iterable[pd.DataFrame]
+TEXT_FORMATS, BINARY_FORMATS = (".csv", ".tsv", ".jsonl"), (".xlsx", ".parquet")
+
+
+def write_table(
+    chunks: Chunks | pd.DataFrame, path: str | Path | None, verbatim: bool = False
+) -> None:
+    """Write the format that the suffix names, whole or not at all. None is CSV on stdout.
+
+    In CSV and TSV, a cell that a spreadsheet would run gets a `'` before it, unless `verbatim`.
+    """
+    chunks = [chunks] if isinstance(chunks, pd.DataFrame) else chunks
+    if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        _write_delimited(chunks, sys.stdout, ",", verbatim)
+    elif (suffix := _format_of(path)) == ".xlsx":
+        write_sheets({"transcripts": chunks}, path)
+    elif suffix == ".parquet":
+        with replacing_file(user_path(path)) as temporary:
+            _write_parquet(chunks, temporary)
+    else:
+        packed = Path(path).suffix.lower() == ".gz"
+        opened: Callable[..., Any] = partial(gzip.open, compresslevel=6) if packed else open
+        with (
+            replacing_file(user_path(path)) as temporary,
+            opened(temporary, "wt", encoding="utf-8", newline="") as stream,
+        ):
+            if suffix == ".jsonl":
+                _write_json_lines(chunks, stream)
+            else:
+                _write_delimited(chunks, stream, "," if suffix == ".csv" else "\t", verbatim)
+
+
+def check_output(path: str | Path | None, *, overwrite: bool = False) -> None:
+    """Refuse, before any work is done, a path that `write_table` can't or shouldn't write."""
+    if path is not None:
+        check_writable_file(user_path(path))
+        _format_of(path)
+        if not overwrite and _is_coders_workbook(user_path(path)):
+            raise InputError(
+                f"{path} is a coder's workbook, and may hold their work. Choose another name, or "
+                "use --overwrite."
+            )
+
+
+def _is_coders_workbook(path: Path) -> bool:
+    if path.suffix.lower() != ".xlsx" or not path.is_file():
+        return False
+    with suppress(CalamineError), CalamineWorkbook.from_path(path) as book:
+        return SHEET_NAME in book.sheet_names
+    return False
+
+
+def _format_of(path: str | Path) -> str:
+    name = Path(path).name.lower()
+    if (suffix := Path(name.removesuffix(".gz")).suffix) in TEXT_FORMATS:
+        return suffix
+    if (suffix := Path(name).suffix) in BINARY_FORMATS:
+        return suffix
+    raise InputError(
+        f"{path} doesn't say which format to write. End its name with one of "
+        f"{', '.join(TEXT_FORMATS + BINARY_FORMATS)}."
+    )
+
+
+def _write_delimited(chunks: Chunks, stream: IO[str], delimiter: str, verbatim: bool) -> None:
+    count = 0
+
+    def safe(cells: pa.Array) -> pd.Series:
+        nonlocal count
+        if not verbatim:
+            cells, changed = guarded(cells)
+            count += changed
+        return cells.to_pandas()
+
+    for number, chunk in enumerate(chunks):
+        header = not number and safe(text_array(list(map(str, chunk.columns)))).tolist()
+        columns = [
+            cells.array if pd.api.types.is_numeric_dtype(cells) else safe(column_cells(cells))
+            for _, cells in chunk.items()
+        ]
+        # Where lines end in \n alone, Python's writer leaves a \r in a cell unquoted.
+        pd.DataFrame(dict(enumerate(columns))).to_csv(
+            stream, sep=delimiter, header=header, index=False, lineterminator="\r\n"
+        )
+    if count:
+        note(
+            f"{count:,} cell(s) that a spreadsheet would run as formulas now start with '. They "
+            "read back without it. To keep them exact, write .xlsx, or use predict --verbatim."
+        )
+
+
+def _write_json_lines(chunks: Chunks, stream: IO[str]) -> None:
+    # `DataFrame.to_json` would round the user's own numbers.
+    encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
+    for chunk in chunks:
+        names = _distinct_names(chunk)
+        for row in rows_of(chunk):
+            cells = (None if isinstance(x, float) and math.isinf(x) else x for x in row)
+            stream.write(encode(dict(zip(names, cells, strict=True))) + "\n")
+
+
+def _write_parquet(chunks: Chunks, path: Path) -> None:
+    tables = (
+        pa.table([_typed_array(cells) for _, cells in chunk.items()], _distinct_names(chunk))
+        for chunk in chunks
+    )
+    first = next(tables, pa.table({}))
+    with path.open("wb") as stream, pq.ParquetWriter(stream, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def _typed_array(cells: pd.Series) -> pa.Array:
+    """A Parquet column has one type, so one that may mix several is written as text."""
+    return column_cells(cells) if cells.dtype == object else pa.array(cells, from_pandas=True)
+
+
+def _distinct_names(chunk: pd.DataFrame) -> list[str]:
+    """JSON and Parquet need distinct column names, so a second `note` becomes `note.1`."""
+    names: dict[str, None] = {}
+    seen: Counter[str] = Counter()
+    for header in map(str, chunk.columns):
+        name = header
+        while name in names or (name != header and name in chunk.columns):
+            seen[header] += 1
+            name = f"{header}.{seen[header]}"
+        names[name] = None
+    return list(names)
+
+
+MAX_SHEET_ROWS = 1_048_576
+MAX_SHEET_COLUMNS = 16_384
+MAX_SHEET_CELL = 32_767
+MAX_WHOLE_NUMBER = 10**15  # Excel rounds a longer id
+
+_FORMATS = {
+    "date": {"num_format": "yyyy-mm-dd"},
+    "moment": {"num_format": "yyyy-mm-dd hh:mm:ss"},
+    "time": {"num_format": "hh:mm:ss"},
+    "duration": {"num_format": "[h]:mm:ss"},
+    "signed": {"quote_prefix": True},  # so that editing the cell doesn't make it a formula
+}
+
+
+def write_sheets(
+    sheets: Mapping[str, pd.DataFrame | Iterable[pd.DataFrame]],
+    path: str | Path,
+    opens_at: str = "",
+) -> None:
+    """A sheet for each table, which may come in chunks. The file appears whole or not at all."""
+    with new_workbook(path, row_by_row=True) as book:
+        formats = {name: book.add_format(look) for name, look in _FORMATS.items()}
+        for title, table in sheets.items():
+            chunks = iter([table] if isinstance(table, pd.DataFrame) else table)
+            _write_sheet(sheet := book.add_worksheet(title), chunks, formats)
+            if title == opens_at:
+                sheet.activate()
+
+
+@contextmanager
+def new_workbook(path: str | Path, row_by_row: bool = False) -> Iterator[xlsxwriter.Workbook]:
+    """A workbook to fill with `write_cell`, which appears whole or not at all.
+
+    With `row_by_row`, rows must be written from the top down, and are not held in memory.
+    """
+    with replacing_file(user_path(path)) as temporary:
+        archive = io.BytesIO()  # XlsxWriter would hide a full disk behind an error of its own
+        options = {"constant_memory": row_by_row, "in_memory": not row_by_row, "use_zip64": True}
+        book = xlsxwriter.Workbook(archive, options | {"tmpdir": temporary.parent})
+        try:
+            yield book
+        except BaseException:
+            for sheet in book.worksheets() if row_by_row else ():
+                sheet.fh.close()
+            raise
+        book.close()
+        temporary.write_bytes(archive.getbuffer())
+
+
+def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
+    """Writes a number or a truth value as such, and anything else as text, never as a formula."""
+    if row >= MAX_SHEET_ROWS:
+        raise _too_large(f"The table has more than {MAX_SHEET_ROWS - 1:,} rows")
+    if column >= MAX_SHEET_COLUMNS:
+        raise _too_large(f"The table has more than {MAX_SHEET_COLUMNS:,} columns")
+    if isinstance(value, str):
+        _write_text(sheet, row, column, value, style)
+    elif isinstance(value, bool | np.bool_):
+        sheet.write_boolean(row, column, bool(value), style)
+    elif _is_exact_number(value):
+        sheet.write_number(row, column, float(value), style)
+    else:
+        _write_text(sheet, row, column, cell_text(value), style)
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    if not text:
+        failed = sheet.write_blank(row, column, None, style)
+    elif text.startswith("<r>") and text.endswith("</r>"):  # which `write_string` takes for XML
+        pieces = text[:1], text[1:2], valid_text(text[2:])
+        failed = sheet.write_rich_string(row, column, *pieces, *filter(None, [style]))
+    else:
+        failed = sheet.write_string(row, column, valid_text(text), style)
+    if failed:
+        raise _too_large(f"Row {row + 1:,} has a cell of more than {MAX_SHEET_CELL:,} characters")
+
+
+def _is_exact_number(value: Any) -> bool:
+    if isinstance(value, float | np.floating | Decimal):
+        return math.isfinite(value)
+    return isinstance(value, int | np.integer) and abs(int(value)) < MAX_WHOLE_NUMBER
+
+
+def _write_sheet(sheet: Any, chunks: Iterator[pd.DataFrame], formats: Mapping[str, Any]) -> None:
+    first = next(chunks, pd.DataFrame())
+    for number, (name, cells) in enumerate(first.iloc[:200].items()):
+        longest = max(len(str(cell)) for cell in (name, *cells))
+        sheet.set_column(number, number, min(max(longest + 3, 12), 70))
+    rows = chain.from_iterable(map(rows_of, chain([first], chunks)))
+    for row, values in enumerate(chain([map(str, first.columns)], rows)):
+        for column, value in enumerate(values):
+            look = _look_of(value)
+            if look in (None, "signed"):
+                write_cell(sheet, row, column, value, formats.get(look or ""))
+            else:
+                sheet.write_datetime(row, column, value, formats[look])
+    sheet.freeze_panes(1, 0)
+    if first.shape[1]:
+        sheet.autofilter(0, 0, row, first.shape[1] - 1)
+
+
+def rows_of(chunk: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    """The rows as Python's values, with None for a blank."""
+    columns = []
+    for _, cells in chunk.items():
+        if cells.dtype == np.float32:  # so that 0.1 is not 0.10000000149
+            cells = cells.astype(str).astype(float)
+        columns.append(cells.astype(object).where(cells.notna(), None).tolist())
+    return zip(*columns, strict=True)
+
+
+def _look_of(value: Any) -> str | None:
+    """Its name in `_FORMATS`. Times that Excel can't hold have none, and are written as text."""
+    if isinstance(value, str):
+        return "signed" if value.startswith(("=", "+", "-", "@", "#")) else None
+    if getattr(value, "tzinfo", None):
+        return None
+    if isinstance(value, datetime.date) and value.year > 1900:
+        return "moment" if ":" in cell_text(value) else "date"
+    if isinstance(value, datetime.timedelta) and value >= datetime.timedelta():
+        return "duration"
+    return "time" if isinstance(value, datetime.time) else None
+
+
+def _too_large(what: str) -> InputError:
+    return InputError(f"{what}, which Excel can't hold. Write .csv, .parquet or .jsonl instead.")
