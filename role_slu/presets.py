@@ -6,7 +6,7 @@ from role_slu.errors import InputError
 
 # Chi et al., "Speaker Role Contextual Modeling for Language Understanding and Dialogue Policy
 # Learning", IJCNLP 2017. Sizes that the paper leaves out are those of its released code.
-# docs/papers.md lists where the training departs from it.
+# docs/explanation/papers.md lists where the training departs from it.
 _PAPER: dict[str, Any] = {
     "embeddings": "sentence-transformers/all-MiniLM-L6-v2",
     "word_size": 200,
@@ -42,6 +42,7 @@ _PAPER: dict[str, Any] = {
     "weight_decay": 0.0,
 }
 _ONE_BRANCH = {"role_branches": False, "history_size": 6}
+_TIME_ATTENTION = {"attention": "time", "attention_level": "sentence"}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "blstm": _PAPER | {"history": "none"},
@@ -50,10 +51,17 @@ PRESETS: dict[str, dict[str, Any]] = {
     "nl": _PAPER | _ONE_BRANCH | {"history": "text"},
     "nl-role": _PAPER | {"history": "text"},
     "nl-role-guided": _PAPER | {"history": "text", "guidance": 1.0},
+    # Chen et al., "Dynamic Time-Aware Attention to Speaker Roles and Contexts for Spoken Language
+    # Understanding", ASRU 2017. It is `sem-role` with each earlier utterance weighted by
+    # 1 / distance. The authors credit their gain to time-aware attention, and this variant has the
+    # best mean F1 on all rows in the results that they released for their Table 1: 74.6 for row
+    # (i), against 74.5 for the next best (github.com/MiuLab/Time-SLU, row_*/all_result.txt).
+    "time-aware": _PAPER | _TIME_ATTENTION | {"history": "labels"},
 }
 
 
 def preset_settings(name: str | None) -> dict[str, Any]:
+    """Returns the settings of the preset with this name, or no settings for None."""
     if name is None:
         return {}
     if not isinstance(name, str) or name not in PRESETS:

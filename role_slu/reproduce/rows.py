@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from role_slu.presets import PRESETS
-
 
 @dataclass(frozen=True)
 class Row:
@@ -19,13 +17,14 @@ def _paper(name: str, user: float, next_action: float) -> Row:
 
 
 def _attention(kind: str, level: str) -> Row:
-    settings = {"preset": "sem-role", "attention": kind, "attention_level": level}
+    """A variant of Chen et al. (2017). The row `time-sentence` is their preset, unchanged."""
+    settings = {"preset": "time-aware", "attention": kind, "attention_level": level}
     return Row(f"{kind}-{level}", "attention", settings)
 
 
 def _decay(name: str, published: float | None = None, **settings: Any) -> Row:
     """The setting of Su, Yuan and Chen: seven utterances a role, and decay at both levels."""
-    shared = {"preset": "sem-role", "history_size": 7, "window": 32, "attention": "time"}
+    shared = {"preset": "time-aware", "history_size": 7, "window": 32}
     shared |= {"attention_level": "both", "normalise_decay": True}
     return Row(name, "decay", shared | settings, {"all": published} if published else {})
 
@@ -75,4 +74,4 @@ CLAIMS = {
     ],
     "Decay helps": [("convex-fixed", "no-decay"), ("universal-learned", "no-decay")],
 }
-ROLE_CLAIM_ROWS = tuple(PRESETS)
+ROLE_CLAIM_ROWS = [row.name for row in ROWS.values() if row.table == "paper"]
