@@ -7,9 +7,9 @@ import openpyxl
 import pandas as pd
 
 from role_slu import Config
-from role_slu.analysis.agreement.model import agreement_record
 from role_slu.analysis.counts.analysis import Analysis
 from role_slu.analysis.counts.tally import tally
+from role_slu.analysis.model_agreement import agreement_record
 from role_slu.analysis.review.rows_to_show import review
 from role_slu.inference.tables import tag_stream
 from role_slu.saving.manifest import Manifest

@@ -9,8 +9,7 @@ from commands import succeeds
 from made_up_model import StandIn, simulated
 
 from role_slu import read_transcripts
-from role_slu.analysis.agreement.coders import coder_agreement
-from role_slu.analysis.agreement.statistics import icc
+from role_slu.analysis.reliability import coder_agreement, icc
 from role_slu.transcripts import Layout, parse
 
 

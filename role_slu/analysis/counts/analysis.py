@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts import summary
 from role_slu.analysis.counts.findings import Findings
 from role_slu.analysis.counts.workbook import write_workbook
+from role_slu.analysis.model_agreement import ALL
 from role_slu.errors import InputError
 from role_slu.transcripts import check_output, write_table
 from role_slu.transcripts.cells import listing

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from role_slu.analysis.agreement import model as agreement
-from role_slu.analysis.agreement.model import ALL
+from role_slu.analysis import model_agreement as agreement
 from role_slu.analysis.counts import labels, transitions
 from role_slu.analysis.counts.methods import methods
 from role_slu.analysis.counts.naming import beside
@@ -15,6 +14,7 @@ from role_slu.analysis.counts.ratios import Ratio, ratios_table
 from role_slu.analysis.counts.sample import MOST_MISSING, Sample
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import ratio
+from role_slu.analysis.model_agreement import ALL
 from role_slu.saving.manifest import Manifest
 
 

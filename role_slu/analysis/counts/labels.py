@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts import estimator
 from role_slu.analysis.counts.estimator import CountInterval, Evidence
 from role_slu.analysis.counts.naming import beside, free, label_columns, named
 from role_slu.analysis.counts.sample import Sample
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import ratio, sum_by
+from role_slu.analysis.model_agreement import ALL
 
 NAMES = dict.fromkeys(["role", "group", "label"], str)
 

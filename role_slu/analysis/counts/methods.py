@@ -5,9 +5,9 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 
-from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts.sample import Draw, Sample
 from role_slu.analysis.counts.tally import Tally
+from role_slu.analysis.model_agreement import ALL
 from role_slu.analysis.review.random_sample import RUN_LENGTH
 from role_slu.pages.text import isolated, percent
 from role_slu.saving.manifest import Manifest

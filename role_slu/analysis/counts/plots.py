@@ -9,10 +9,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts.summary import POOR, label_names
 from role_slu.analysis.counts.tally import EVERYONE
 from role_slu.analysis.counts.timelines import Timeline
+from role_slu.analysis.model_agreement import ALL
 from role_slu.pages.plot import COLOURS, LINE, PHONE, Plot, lines_in, wrapped
 from role_slu.pages.text import isolated, isolated_terms
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from role_slu.analysis.agreement.model import ALL
 from role_slu.analysis.counts import estimator
 from role_slu.analysis.counts.estimator import CountInterval, Evidence
 from role_slu.analysis.counts.naming import beside, free
 from role_slu.analysis.counts.sample import Sample
 from role_slu.analysis.labelling import Labelling, ratio
+from role_slu.analysis.model_agreement import ALL
 from role_slu.errors import InputError
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.names import caseless

@@ -5,11 +5,11 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from role_slu.analysis.agreement.coders import as_table
-from role_slu.analysis.agreement.model import ALL, FEWEST_FOR_ICC, POOR_KAPPA
 from role_slu.analysis.counts.findings import Findings
 from role_slu.analysis.counts.sample import is_own
 from role_slu.analysis.counts.tally import EVERYONE, Tally
+from role_slu.analysis.model_agreement import ALL, FEWEST_FOR_ICC, POOR_KAPPA
+from role_slu.analysis.reliability import as_table
 from role_slu.pages.table import Table
 from role_slu.pages.text import isolated, isolated_terms, percent, printable, some_of, span
 

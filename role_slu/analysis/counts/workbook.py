@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from role_slu.analysis.agreement.model import FEWEST_FOR_ICC, POOR_KAPPA
 from role_slu.analysis.counts import summary
 from role_slu.analysis.counts.findings import Findings
+from role_slu.analysis.model_agreement import FEWEST_FOR_ICC, POOR_KAPPA
 from role_slu.transcripts.write.workbook import MAX_SHEET_ROWS, write_sheets
 
 FOR_A_PAPER = ("totals", "comparison", "ratios", "agreement")

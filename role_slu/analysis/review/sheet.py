@@ -8,7 +8,7 @@ import pandas as pd
 
 from role_slu.analysis.dialogue_ids import id_headers
 from role_slu.analysis.review.drop_downs import codes_for_speakers
-from role_slu.analysis.review.task import Review, check_number, sheet_table
+from role_slu.analysis.review.workbook import Review, check_number, sheet_table
 from role_slu.errors import InputError
 from role_slu.layout import Layout, merged
 from role_slu.plumbing.console import note, warn
