@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from role_slu.layers.lstm_gates import lstm_step
+from role_slu.layers.operations import lstm_step
 
 
 @keras.saving.register_keras_serializable(package="role_slu")

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from role_slu.layers.softmax import masked_softmax
+from role_slu.layers.operations import masked_softmax
 
 
 @keras.saving.register_keras_serializable(package="role_slu")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from role_slu.layers.groups import Span, spans
 from role_slu.layers.label_votes import FIRST_BOOST, FIRST_TRUST, with_votes
-from role_slu.layers.softmax import softmax
+from role_slu.layers.operations import softmax
 
 Tensors = dict[str, tf.Tensor]
 KINDS = ("one", "some", "up_to_one", "any")  # how many labels a row has

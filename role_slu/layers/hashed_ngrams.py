@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from role_slu.layers.packing import token_owners
+from role_slu.layers.operations import token_owners
 
 
 @keras.saving.register_keras_serializable(package="role_slu")

@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from role_slu.layers.groups import spans
-from role_slu.layers.softmax import softmax
+from role_slu.layers.operations import softmax
 
 
 @keras.saving.register_keras_serializable(package="role_slu")

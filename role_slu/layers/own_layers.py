@@ -1,12 +1,11 @@
 """Adapters that put a user's layer in the place of one of ours. Each holds it as `layer`."""
 
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
 import keras
 import tensorflow as tf
-
-from role_slu.layers.nesting import layers_within
 
 # Every utterance has at least so much padding. A convolution up to this wide, with a maximum over
 # time, then gives the same answer however long the batch's other utterances are.
@@ -120,3 +119,12 @@ class OwnDecay(OwnLayer):
             )
         (scaled, weights), real = outputs, distance > 0
         return tf.where(real[..., None], scaled, 0.0), tf.where(real, weights, 0.0)
+
+
+def layers_within(layer: keras.Layer) -> Iterator[keras.Layer]:
+    """The layer itself, and all that it is made of."""
+    yield layer
+    values = layer.layers if isinstance(layer, keras.Model) else list(vars(layer).values())
+    parts = [x for value in values for x in (value if isinstance(value, list) else [value])]
+    for part in dict.fromkeys(x for x in parts if isinstance(x, keras.Layer)):
+        yield from layers_within(part)

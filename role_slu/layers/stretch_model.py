@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.layers.groups import UNKNOWN
-from role_slu.layers.nesting import layers_within
+from role_slu.layers.own_layers import layers_within
 
 ADVICE = (
     "This model reads stretches of transcript, which can't be cut into other pieces. Give it "

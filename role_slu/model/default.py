@@ -19,7 +19,6 @@ from role_slu.layers import (
     UtteranceVector,
 )
 from role_slu.layers.groups import logit_count
-from role_slu.model.features import feature_encoder, label_votes
 from role_slu.model.history import role_branches
 from role_slu.model.network import (
     NAME,
@@ -28,8 +27,10 @@ from role_slu.model.network import (
     current_rows,
     decode,
     encode_sentences,
+    feature_encoder,
     keras_inputs,
     label_groups,
+    label_votes,
     linear_path,
     read_words,
     text_memory,

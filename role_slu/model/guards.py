@@ -7,8 +7,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from role_slu.model.inputs import FIELDS
-from role_slu.model.refusals import refusal_in
+from role_slu.model.inputs import FIELDS, refusal_in
 from role_slu.transcripts import MAX_CHARACTERS
 from role_slu.transcripts.features import AMBIGUOUS_NUMBER, NO_NUMBER, NUMBER
 

@@ -4,8 +4,11 @@ The network's inputs, a request's, the guards on both, the clients and the warm-
 follow from `FIELDS`.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from role_slu.errors import InputError
 
 if TYPE_CHECKING:
     from role_slu.config import Config
@@ -91,3 +94,9 @@ def network_inputs(config: "Config", schema: "Schema") -> dict[str, tuple[tuple[
     if config.reads_labels:
         inputs["labels"] = (schema.n_labels,), "float32"
     return inputs | {"rows": ((), "int32")}
+
+
+def refusal_in(message: str) -> InputError | None:
+    """The error to raise, if a guard's words are among TensorFlow's escapes and stack trace."""
+    found = re.search(r"assertion failed: \[(.*?Found:)\] (.*)", message)
+    return InputError(re.sub(r"\\(['\"\\])", r"\1", f"{found[1]} {found[2]}")) if found else None

@@ -10,9 +10,12 @@ from keras.layers import Dense, Layer
 
 from role_slu import layers
 from role_slu.config import Config
+from role_slu.layers import FeatureEncoder, LabelVotes
 from role_slu.layers.groups import logit_count
 from role_slu.model.inputs import network_inputs
 from role_slu.transcripts import Schema
+from role_slu.transcripts.features import Feature
+from role_slu.transcripts.names import header_key, name_key
 
 NAME = "role_slu"  # of a model that we built. One that the user has assigned has another.
 SUBWORDS = 2**14
@@ -168,3 +171,44 @@ def decode(
     next_decoder = layers.Decoder(label_groups(schema), by_role=True, name="next_decoder")
     forecast = next_decoder([logits["next_action"]])
     return {"known": known, **answers, **{f"next_{name}": x for name, x in forecast.items()}}
+
+
+KNOWN, NUMBER = "IS KNOWN", "NUMBER"  # no category is in capitals
+
+
+def feature_encoder(schema: Schema) -> FeatureEncoder:
+    columns: list[dict[str, Any]] = []
+    for feature in schema.features:
+        if feature.kind == "numbers":
+            columns.append({"centre": feature.centre, "spread": feature.spread})
+            continue
+        spellings = {value: [value] for value in feature.known_values(schema.labels)}
+        for spelling, label in feature.label_map:
+            if label in spellings:
+                spellings[label].append(spelling)
+        columns.append({"categories": list(spellings.values()), "separator": feature.separator})
+    return FeatureEncoder(columns, name="feature_vector")
+
+
+def label_votes(schema: Schema) -> LabelVotes | None:
+    """None if no column holds the names of labels."""
+    voting = [feature for feature in schema.features if feature.kind == "labels"]
+    if not voting:
+        return None
+    slot = {name: place for place, name in enumerate(encoded_names(schema))}
+    known = [slot[_name(feature, KNOWN)] for feature in voting]
+    named = [[slot[_name(x, name_key(label))] for label in schema.labels] for x in voting]
+    return LabelVotes(known, named, name="feature_votes")
+
+
+def encoded_names(schema: Schema) -> list[tuple[str, str]]:
+    """What each entry of the encoder's output means."""
+    names = []
+    for feature in schema.features:
+        values = [NUMBER] if feature.kind == "numbers" else feature.known_values(schema.labels)
+        names += [_name(feature, value) for value in (KNOWN, *values)]
+    return names
+
+
+def _name(feature: Feature, value: str) -> tuple[str, str]:
+    return f"feature {header_key(feature.name)}", value

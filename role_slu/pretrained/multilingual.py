@@ -8,7 +8,7 @@ import numpy as np
 from role_slu.config import MULTILINGUAL, Config
 from role_slu.plumbing.console import note
 from role_slu.pretrained.checkpoint import Checkpoint
-from role_slu.pretrained.vector_table import PieceTable
+from role_slu.pretrained.vectors import PieceTable
 
 ADVICE = (
     "The text is not English, so these multilingual word vectors are the default. To train "

@@ -1,21 +1,24 @@
 """A model's network and everything that goes with it, and their way to and from the folder."""
 
+import json
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import keras
+import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.layers import StretchModel
 from role_slu.plumbing.atomic import replacing_folder
 from role_slu.saving import folder as files
-from role_slu.saving import format_1, side_models
+from role_slu.saving import old_formats
 from role_slu.saving.card import model_card
 from role_slu.saving.manifest import Manifest
-from role_slu.scoring import Baselines
+from role_slu.scoring import Baselines, Linear
 from role_slu.scoring.report.notes import without_dialogue_names
-from role_slu.transcripts import Corpus
+from role_slu.transcripts import Corpus, Schema
 from role_slu.turns.roles.model import RoleModel
 from role_slu.turns.units.cutting import Call
 from role_slu.turns.units.splitter import Splitter
@@ -40,8 +43,8 @@ class Contents:
 
 def load_folder(folder: Path) -> tuple[keras.Model, Contents]:
     manifest = Manifest.read(folder)
-    baselines = side_models.read_baselines(folder, manifest.schema)
-    roles, splitter = side_models.read_turns(folder, manifest.schema)
+    baselines = read_baselines(folder, manifest.schema)
+    roles, splitter = read_turns(folder, manifest.schema)
     model = load_model(folder, manifest)
     return model, Contents(manifest, baselines, roles, Splitter(splitter, model))
 
@@ -53,7 +56,7 @@ def load_extras(export: Path, split: Call) -> Contents:
     with files.reading(folder / files.LABELS_FILE):
         commonest = files.read_settings(folder / files.LABELS_FILE)["commonest"]
         baselines = Baselines(manifest.schema, commonest)
-    roles, splitter = side_models.read_turns(folder, manifest.schema)
+    roles, splitter = read_turns(folder, manifest.schema)
     return Contents(manifest, baselines, roles, Splitter(splitter, split))
 
 
@@ -75,7 +78,7 @@ def load_model(folder: Path, manifest: Manifest) -> keras.Model:
             raise ValueError(f"its roles and labels are not those of {files.SETTINGS_FILE}")
         if isinstance(model, StretchModel):
             return model
-        return format_1.trainable(model)
+        return old_formats.trainable(model)
 
 
 def save_folder(model: keras.Model, contents: Contents, folder: Path) -> Path:
@@ -84,8 +87,55 @@ def save_folder(model: keras.Model, contents: Contents, folder: Path) -> Path:
     with replacing_folder(folder) as staging:
         # Without its optimiser, which would triple the size and need more than the layers to open.
         StretchModel(model.input, model.output, name=model.name).save(staging / files.MODEL_FILE)
-        side_models.write_baselines(contents.baselines, staging)
-        side_models.write_turns(contents.roles, contents.splitter.weights, staging)
+        write_baselines(contents.baselines, staging)
+        write_turns(contents.roles, contents.splitter.weights, staging)
         files.write_json(staging / files.SETTINGS_FILE, manifest.to_dict())
         (staging / files.CARD_FILE).write_text(model_card(manifest), "utf-8")
     return folder
+
+
+ROLES, SPLITTER = "roles.", "splitter."  # how the names of their arrays begin
+
+Arrays = dict[str, Any]
+
+
+def write_baselines(baselines: Baselines, folder: Path) -> None:
+    files.write_json(folder / files.COMMONEST_FILE, baselines.commonest)
+    if baselines.linear:
+        np.savez_compressed(folder / files.LINEAR_FILE, **baselines.linear.to_arrays())
+
+
+def read_baselines(folder: Path, schema: Schema) -> Baselines:
+    with files.reading(folder / files.LINEAR_FILE):
+        arrays = old_formats.with_sparse_weights(_read_arrays(folder / files.LINEAR_FILE))
+        linear = Linear.from_arrays(arrays, schema)
+    with files.reading(folder / files.COMMONEST_FILE):
+        return Baselines(schema, json.loads((folder / files.COMMONEST_FILE).read_bytes()), linear)
+
+
+def write_turns(roles: RoleModel | None, splitter: Arrays, folder: Path) -> None:
+    arrays = {SPLITTER + name: values for name, values in splitter.items()}
+    if roles:
+        arrays |= {ROLES + name: values for name, values in roles.to_arrays().items()}
+    np.savez_compressed(folder / files.TURNS_FILE, **arrays)
+
+
+def read_turns(folder: Path, schema: Schema) -> tuple[RoleModel | None, Arrays]:
+    """The model of roles, if there is one, and the splitter's weights."""
+    if old_formats.lacks_turns(folder):
+        return None, {}
+    with files.reading(folder / files.TURNS_FILE):
+        saved = _read_arrays(folder / files.TURNS_FILE)
+        of_roles, splitter = (
+            {name.removeprefix(part): saved[name] for name in saved if name.startswith(part)}
+            for part in (ROLES, SPLITTER)
+        )
+        roles = RoleModel.from_arrays(of_roles) if of_roles else None
+        if roles and (schema.people or roles.weights.shape[1] != len(schema.roles)):
+            raise ValueError("its roles are another model's")
+    return roles, splitter
+
+
+def _read_arrays(path: Path) -> Arrays:
+    with path.open("rb") as file, np.load(file) as saved:
+        return dict(saved)

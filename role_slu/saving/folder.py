@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
+from zipfile import ZipFile
 
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import recover
@@ -93,3 +94,11 @@ def locate_model(path: str | Path) -> tuple[Path, bool]:
         return export, True
     found = "is not a model folder or an export" if path.exists() else "does not exist"
     raise InputError(f"{path} {found}. Give the folder that `train -o` or `export` wrote.")
+
+
+def base_vocabulary() -> list[str]:
+    """Its words, or for the rarest of them their hashes, as its tokeniser stores them."""
+    with ZipFile(BASE / MODEL_FILE) as archive:
+        saved = json.loads(archive.read("config.json"))["config"]["layers"]
+    (vocabulary,) = (x["config"]["vocabulary"] for x in saved if x["name"] == "tokenizer")
+    return vocabulary

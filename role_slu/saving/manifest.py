@@ -8,7 +8,7 @@ from typing import Any
 from role_slu.config import Config
 from role_slu.layout import hide_names
 from role_slu.model.inputs import describe
-from role_slu.saving import format_1, format_2
+from role_slu.saving import old_formats
 from role_slu.saving.folder import BASE, FORMAT_VERSION, SETTINGS_FILE, read_settings, reading
 from role_slu.transcripts import Schema
 
@@ -46,9 +46,9 @@ class Manifest:
         with reading(folder / SETTINGS_FILE):
             saved = read_settings(folder / SETTINGS_FILE)
             if saved["format_version"] == 1:
-                saved = format_1.upgraded(saved)
+                saved = old_formats.upgraded(saved)
             elif saved["format_version"] == 2:
-                saved = format_2.upgraded(saved)
+                saved = old_formats.completed(saved)
             settings = saved["config"]
             if folder == BASE:  # its vectors are the ones that `auto` stands for
                 settings["embeddings"] = "auto"

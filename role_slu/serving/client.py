@@ -10,8 +10,8 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.inference.conversation import Conversation, Request
+from role_slu.model.inputs import refusal_in
 from role_slu.saving.folder import FORMAT_VERSION
-from role_slu.serving.errors import NotServedError, ServerError
 from role_slu.turns.units.cutting import by_sentences, by_signature
 
 # The entries of labels.json that decide how a request is built and its answer read.
@@ -102,3 +102,22 @@ class Client(ABC):
             return by_signature(partial(ask, signature="split"), texts)
 
         return Conversation(about, ask, cut=cut)
+
+
+class ServerError(RuntimeError):
+    """The server was not reached, was too slow, or failed. Its own text is in the message."""
+
+
+class NotServedError(ServerError):
+    """The server has no such model, or no longer has that version of it."""
+
+
+def failure(source: str, message: str, not_found: bool) -> Exception:
+    """The error for the server's `message`, less its advice to pad, which corrupts answers."""
+    if "pad_variable_length_inputs" in message:
+        message = (
+            "requests with histories of different lengths met in one batch. Have every caller pad "
+            'its history to the model\'s window, with "" as the speaker, or turn batching off.'
+        )
+    error = NotServedError if not_found else ServerError
+    return refusal_in(message) or error(f"{source}: {message}")

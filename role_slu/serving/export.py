@@ -2,28 +2,32 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork, folded, input_specs
+from role_slu.inference.requests import Request, Turn, build_request
 from role_slu.inference.running import ANSWERS
+from role_slu.model.dialogues import Batch
 from role_slu.model.guards import Tensors, check_asks, check_stretch
+from role_slu.model.inputs import network_inputs
 from role_slu.plumbing.atomic import numbered_folder
-from role_slu.saving.contents import Contents
+from role_slu.saving.contents import Contents, write_turns
 from role_slu.saving.folder import EXTRAS, LABELS_FILE, SETTINGS_FILE, write_json
 from role_slu.saving.manifest import Manifest
-from role_slu.saving.side_models import write_turns
 from role_slu.serving.deployment import write_configs, write_request
-from role_slu.serving.exported import only_warnings, plain_path
+from role_slu.serving.exported import Exported, only_warnings, plain_path
 from role_slu.serving.grpc_client import predict_request
-from role_slu.serving.probe import Probe
 from role_slu.turns.units.splitter import SPECS as SPLIT_SPECS
 from role_slu.turns.units.splitter import Splitter
 
@@ -59,7 +63,7 @@ def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
 
 
 def _write_extras(
-    manifest: Manifest, description: dict[str, Any], probe: Probe, folder: Path
+    manifest: Manifest, description: dict[str, Any], probe: "Probe", folder: Path
 ) -> None:
     folder.mkdir()
     write_json(folder / LABELS_FILE, description)
@@ -127,3 +131,65 @@ def _without_random_state(model: keras.Model) -> Iterator[None]:
     finally:
         for seed, state in seeds:
             seed.assign(state)
+
+
+TEXTS = ("Hello, how can I help you?", "is it far from here", "", "yes", "Okay, thank you!")
+TOLERANCE = 0.01  # a GPU, on which the model may be, multiplies with less precision
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One dialogue, longer than the window, in the two forms that an export takes.
+
+    Any input besides the text, the speakers and the labels is left unknown.
+    """
+
+    manifest: Manifest
+    batch: Batch
+    turns: list[Turn]
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Probe":
+        schema, window = manifest.schema, manifest.config.reach
+        turn = np.arange(max(window + 2, 2 * len(schema.roles), len(TEXTS)), dtype=np.int32)
+        speaker = (2 * turn // 3) % len(schema.roles)  # some speak twice running
+        text = np.array(list(islice(cycle(TEXTS), len(turn))), object)
+        chosen = np.zeros((len(turn), schema.n_labels), np.float32)
+        for span in schema.slices:
+            chosen[turn, span.start + turn % (span.stop - span.start)] = 1
+        cells = np.column_stack(list(schema.cells(chosen, "").values())).tolist()
+        names = np.array(schema.roles, object)[speaker]
+        if schema.people and "*" in manifest.config.role_map:  # then both are one person
+            speaker = np.zeros_like(speaker)
+        shapes = network_inputs(manifest.config, schema).items()
+        batch = {name: np.full((len(turn), *shape), "", object) for name, (shape, _) in shapes}
+        batch |= {"text": text, "speaker": speaker, "turn": turn, "rows": turn, "labels": chosen}
+        return cls(manifest, batch, list(map(Turn, names, text, cells)))
+
+    def request(self, rows: Sequence[int]) -> Request:
+        dialogues = [self.turns[: row % len(self.turns) + 1] for row in rows]
+        return build_request(self.manifest.for_callers(), dialogues)
+
+    def differences(self, network: KerasNetwork, folder: Path) -> list[str]:
+        """The outputs in which the export, run on a CPU as the server would, is not the model."""
+        schema, wanted = self.manifest.schema, network.tag_rows(self.batch)
+        exported = Exported(folder, cpu_only=True)
+        with exported.session:
+            answers = {
+                "serving_default": exported.answer(self.request(range(len(self.turns)))),
+                "tag_rows": exported.tag_rows(self.batch),
+            }
+        wrong = [
+            f"{name} of {signature}"
+            for signature, answer in answers.items()
+            for name in ("scores", "next_scores")
+            if not np.allclose(answer[name], wanted[name], rtol=0, atol=TOLERANCE)
+        ]
+        for name, source in {"labels": "chosen", "next_labels": "next_chosen"}.items():
+            chosen = wanted[source].reshape(-1, schema.n_labels)
+            cells = schema.cells(chosen, self.manifest.config.label_separator)
+            found = [cell.decode() for cell in answers["serving_default"][name].flat]
+            # One score may lie on a threshold, and be rounded either way.
+            if np.sum(np.column_stack(list(cells.values())).ravel() != found) > 1:
+                wrong.append(f"{name} of serving_default")
+        return wrong

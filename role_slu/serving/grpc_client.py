@@ -11,8 +11,7 @@ from tensorflow_serving.apis.model_service_pb2_grpc import ModelServiceStub
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
-from role_slu.serving.client import Client
-from role_slu.serving.errors import failure
+from role_slu.serving.client import Client, failure
 
 # Like the REST client, it takes answers of any size and goes straight to the address.
 OPTIONS = (("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0))

@@ -10,8 +10,7 @@ import numpy as np
 import urllib3
 
 from role_slu.errors import InputError
-from role_slu.serving.client import Client
-from role_slu.serving.errors import ServerError, failure
+from role_slu.serving.client import Client, ServerError, failure
 
 
 class RestClient(Client):

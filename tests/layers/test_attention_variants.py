@@ -1,4 +1,4 @@
-"""The poster's nine kinds of attention, against its formulas."""
+"""Chen et al. (2017)'s nine kinds of attention, against its formulas."""
 
 import keras
 import numpy as np

@@ -11,7 +11,7 @@ from tiny_models import WINDOW, assert_differ, assert_same, assert_same_table
 
 from role_slu import Tagger
 from role_slu.model.guards import MAX_ASKS, MAX_HISTORY, MAX_SLOTS
-from role_slu.serving.errors import refusal_in
+from role_slu.model.inputs import refusal_in
 from role_slu.transcripts import MAX_CHARACTERS
 
 both_models = pytest.mark.parametrize("model", [roles_model, people_model])

@@ -94,3 +94,20 @@ def trainable(model: "keras.Model") -> "keras.Model":
         current = SelectRows(name="current_guidance")
         logits["guidance"] = current(layers["guidance"].output, model.input["rows"])
     return StretchModel(model.input, model.output | logits, name=model.name)
+
+
+RENAMED = {
+    "query": "match",
+    "from_context": "understanding",
+    "from_setting": "linear_path",
+    "next_of_every_role": "next_action",
+}
+
+
+def layers_by_name(model: "keras.Model") -> dict[str, "keras.Layer"]:
+    """Any model's layers, under today's names."""
+    layers = {layer.name: layer for layer in model.layers}
+    if "next_of_every_role" not in layers:
+        return layers
+    renamed = {new: layers.pop(old) for old, new in RENAMED.items() if old in layers}
+    return layers | renamed
