@@ -11,8 +11,8 @@ from role_slu.layout import Layout, Options, merged
 from role_slu.transcripts import Chunk
 from role_slu.transcripts.origin import options_of
 from role_slu.transcripts.parsing.columns import find_column
-from role_slu.turns.units.cutting import by_sentences
-from role_slu.turns.units.rows import in_units
+from role_slu.turns.cutting import by_sentences
+from role_slu.turns.unit_rows import in_units
 
 if TYPE_CHECKING:
     from role_slu.tagger import Tagger

@@ -9,8 +9,7 @@ from role_slu.config import Config
 from role_slu.pages.text import escape_markdown
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.reproduce.rows import CHALLENGE_BEST, CLAIMS, ROLE_CLAIM_ROWS, ROWS, TABLES
-from role_slu.reproduce.runs import Chosen
-from role_slu.reproduce.scores import Scorer
+from role_slu.reproduce.runs import Chosen, Scorer
 from role_slu.scoring import Interval, paired_interval
 from role_slu.transcripts import write_table
 

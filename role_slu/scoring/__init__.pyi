@@ -16,7 +16,7 @@ from .learning_curve import LearningCurve as LearningCurve
 from .metrics import calibration_error as calibration_error
 from .metrics import exact_match as exact_match
 from .metrics import f1_of as f1_of
-from .metrics import kappa as kappa
+from .metrics import label_set_kappa as label_set_kappa
 from .metrics import macro_f1 as macro_f1
 from .metrics import pooled_f1 as pooled_f1
 from .metrics import utterance_f1 as utterance_f1
@@ -25,5 +25,5 @@ from .overlap import remember as remember
 from .pairs import pair_f1 as pair_f1
 from .predictions import Decisions as Decisions
 from .predictions import Predictions as Predictions
-from .report.tables import as_markdown as as_markdown
-from .report.tables import in_brief as in_brief
+from .tables import as_markdown as as_markdown
+from .tables import in_brief as in_brief

@@ -12,20 +12,16 @@ import numpy as np
 from role_slu.errors import InputError
 from role_slu.pages.html import write_page
 from role_slu.pages.text import isolated, some_of, without_folders
+from role_slu.scoring import tables
 from role_slu.scoring.answers import TASKS, AnswerKey
-from role_slu.scoring.baselines import describe
-from role_slu.scoring.baselines.columns import column_baselines
-from role_slu.scoring.confusion import confusion
-from role_slu.scoring.explanation import Predict
+from role_slu.scoring.baselines import column_baselines, describe
+from role_slu.scoring.explanation import LEGEND, Predict
 from role_slu.scoring.metrics import f1_of, reliability
-from role_slu.scoring.mistakes import confident_errors
+from role_slu.scoring.mistakes import confident_errors, confusion
 from role_slu.scoring.overlap import recognise
 from role_slu.scoring.predictions import Predictions
-from role_slu.scoring.report import tables
-from role_slu.scoring.report.notes import write_notes
-from role_slu.scoring.report.reasons import LEGEND
-from role_slu.scoring.report.summary import PARENTS, TASK_NAMES
 from role_slu.scoring.scores import TaskScorer
+from role_slu.scoring.summary import PARENTS, TASK_NAMES, write_notes
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.checks.repeated_rows import repeated_rows
 from role_slu.transcripts.codebook import Codebook

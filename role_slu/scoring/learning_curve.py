@@ -10,12 +10,15 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.pages.html import render, write_page
+from role_slu.pages.table import Table
+from role_slu.pages.text import isolated, percent, span
 from role_slu.scoring.answers import AnswerKey
 from role_slu.scoring.intervals import Interval
 from role_slu.scoring.metrics import f1_of
 from role_slu.scoring.predictions import Predictions
-from role_slu.scoring.report import curve
 from role_slu.scoring.scores import Drawn
+from role_slu.scoring.summary import interval_notes
+from role_slu.scoring.tables import FOOTNOTE, GOOD
 from role_slu.transcripts import Corpus, Schema
 
 if TYPE_CHECKING:
@@ -62,19 +65,21 @@ class LearningCurve:
     def plot(self) -> "Plot":
         from role_slu.scoring.plots import plot_data_curve
 
-        return plot_data_curve(self.table, self.uses_labels)
+        return plot_data_curve(self.table, SCORES, self.uses_labels)
 
     def report(self, path: str | Path) -> Path:
         """Write the plot and the tables as one self-contained HTML page."""
         return write_page(path, "Is this enough labelled data?", self._repr_html_())
 
     def __repr__(self) -> str:
-        verdict, tables, notes = curve.shown(**vars(self))
+        verdict, tables, notes = shown(**vars(self))
         return "\n\n".join([*(table.as_text() for table in tables), "\n".join([verdict, *notes])])
 
     def _repr_html_(self) -> str:
-        shown = curve.shown(**vars(self))
-        return render("scoring/report/curve.html.jinja", shown=shown, plot=self.plot().data_url())
+        parts = shown(**vars(self))
+        return render(
+            "scoring/templates/curve.html.jinja", shown=parts, plot=self.plot().data_url()
+        )
 
 
 def _point(key: AnswerKey, train: Corpus, said: Predictions, drawn: Drawn) -> dict[str, float]:
@@ -112,3 +117,71 @@ def _needs(key: AnswerKey, train: Corpus, drawn: list[Drawn]) -> pd.DataFrame:
     labels["need"] = (1 - labels["f1"]) / np.sqrt(examples + 1)
     labels = labels[labels["support"] > 0]
     return labels.sort_values(["need", "support"], ascending=False, ignore_index=True)
+
+
+MOST_LABELS = 10
+WORTHWHILE = 0.02  # the gain in F1 that is worth as much labelling again
+SCORES = {"f1": "F1", "macro_f1": "macro F1", "next_f1": "next action F1"}
+
+
+def shown(
+    table: pd.DataFrame,
+    labels: pd.DataFrame,
+    gain: Interval,
+    held_out: tuple[int, int],
+    uses_labels: bool,
+) -> tuple[str, list[Table], list[str]]:
+    """The verdict, tables and notes for the fields of a `LearningCurve`."""
+    mark, (rows, dialogues) = "*" * uses_labels, held_out
+    before, last = table["rows"].iloc[-2:]
+    tables = [_scores(table, mark)]
+    if len(weak := labels[labels["f1"] < GOOD].head(MOST_LABELS)):
+        tables.append(_needs_table(weak, labels["group"].nunique() > 1, before, mark))
+    notes = [
+        f"Every model is scored on the same {rows:,} held-out rows, of {dialogues:,} dialogue(s).",
+        *interval_notes(dialogues),
+        *[FOOTNOTE] * uses_labels,
+    ]
+    return _verdict(gain, before, last, mark), tables, notes
+
+
+def _verdict(gain: Interval, before: int, last: int, mark: str) -> str:
+    step = (
+        f"From {before:,} to {last:,} labelled rows, F1 changed by {percent(gain.value, '+')}{mark}"
+    )
+    if gain.low is None or gain.high is None:
+        return f"{step}."
+    step += f" (interval {span(gain.low, gain.high, '+')})"
+    if gain.high < WORTHWHILE:
+        return f"{step}. The curve is nearly flat: more rows like these will add little."
+    if gain.low > 0:
+        return f"{step}. It is still rising: more labelled dialogues should help."
+    return f"{step}. The held-out rows are too few to tell whether it is still rising."
+
+
+def _scores(points: pd.DataFrame, mark: str) -> Table:
+    names = [name for name in SCORES if name in points]
+    header, rows = ["share", "dialogues", "rows"], []
+    for name in names:
+        header += [SCORES[name], "95% interval"]
+    for point in points.to_dict("records"):
+        row = [f"{point['share']:.0%}", f"{point['dialogues']:,}", f"{point['rows']:,}"]
+        for name in names:
+            row += [percent(point[name]), span(point[f"{name}_low"], point[f"{name}_high"])]
+        rows.append(row)
+    return Table(f"Learning curve{mark}", header, [rows])
+
+
+def _needs_table(labels: pd.DataFrame, several_groups: bool, before: int, mark: str) -> Table:
+    rows = [
+        [
+            f"{isolated(found['group'])}: " * several_groups + isolated(found["label"]),
+            f"{found['examples']:,}",
+            f"{found['support']:,}",
+            percent(found["f1_before"]),
+            percent(found["f1"]),
+        ]
+        for found in labels.to_dict("records")
+    ]
+    header = ["label", "examples", "held out", f"F1 at {before:,} rows", "F1 now"]
+    return Table(f"Labels that most need examples{mark}", header, [rows])

@@ -5,6 +5,8 @@ on every bootstrap sample. On 10,000 rows, scikit-learn's F1 of such matrices ta
 as long. The tests hold ours to its results.
 """
 
+from typing import Any
+
 import numpy as np
 
 from role_slu.transcripts.cells import distinct_rows
@@ -61,21 +63,33 @@ def exact_match(truth: np.ndarray, chosen: np.ndarray) -> float:
     return _mean((truth == chosen).all(axis=1))
 
 
-def kappa(truth: np.ndarray, chosen: np.ndarray) -> float | None:
-    """Cohen's kappa, with each distinct set of labels as a category.
+def ratio(part: Any, whole: Any) -> np.ndarray:
+    """Divides, and returns NaN where `whole` is zero."""
+    return np.asarray(part, float) / np.where(whole > 0, whole, np.nan)
 
-    None where it is undefined: no rows, or one category throughout.
+
+def kappa(rows: Any, agreed: Any, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Returns Cohen's (1960) kappa from counts, or NaN where it is undefined.
+
+    Two sides agree on `agreed` of the `rows`. `one` and `other` count how often each side chose
+    each category, along their last axis.
     """
-    if not truth.size:
-        return None
+    chance = ratio(np.vecdot(one, other), rows)
+    return ratio(agreed - chance, rows - chance)
+
+
+def label_set_kappa(truth: np.ndarray, chosen: np.ndarray) -> float | None:
+    """Returns Cohen's kappa, with each distinct set of labels as a category.
+
+    It returns None if all rows have one category, since kappa is then undefined.
+    """
     category, distinct = distinct_rows(np.concatenate([truth, chosen]))
-    if len(distinct) == 1:
+    if len(distinct) < 2:
         return None
     # scikit-learn's builds a square matrix of the categories: gigabytes, with many label sets.
     first, second = np.split(category, 2)
     shares = [np.bincount(side, minlength=len(distinct)) / len(side) for side in (first, second)]
-    chance = shares[0] @ shares[1]
-    return float((np.mean(first == second) - chance) / (1 - chance))
+    return float(kappa(1, np.mean(first == second), *shares))
 
 
 def reliability(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> np.ndarray:

@@ -10,7 +10,6 @@ from matplotlib.ticker import MaxNLocator
 from role_slu.errors import InputError
 from role_slu.pages.plot import LINE, PHONE, Plot, lines_in, wrapped
 from role_slu.pages.text import isolated, shorten
-from role_slu.scoring.report.curve import SCORES
 
 MOST_UTTERANCES = 200
 _SHADING: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "aspect": "auto", "interpolation": "none"}
@@ -102,11 +101,11 @@ def plot_attention(speakers: Sequence[str], texts: Sequence[str], attention: np.
     return figure.finish()
 
 
-def plot_data_curve(points: pd.DataFrame, uses_labels: bool = False) -> Plot:
+def plot_data_curve(points: pd.DataFrame, scores: dict[str, str], uses_labels: bool) -> Plot:
     """`LearningCurve.table`: each score and its interval against the labelled rows."""
     figure = Plot(PHONE, 3.6)
     axes, rows = figure.subplots(), points["rows"].to_numpy()
-    for name, label in SCORES.items():
+    for name, label in scores.items():
         if name in points:
             score, low, high = (100 * points[name + end] for end in ("", "_low", "_high"))
             (line,) = axes.plot(rows, score, "o-", ms=4, label=label)

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from role_slu.scoring import metrics
 from role_slu.scoring.answers import AnswerKey
-from role_slu.scoring.confusion import taken_for
 from role_slu.scoring.intervals import UNSEEN, Interval, drawn_totals, rows_of
+from role_slu.scoring.mistakes import taken_for
 from role_slu.scoring.pairs import pair_counts
 from role_slu.scoring.predictions import Decisions
 from role_slu.transcripts.parents import Parents
@@ -154,7 +154,7 @@ class TaskScorer:
             "macro_f1": float(metrics.macro_f1_of(by_label)),
             "exact_match": exact,
             "accuracy": exact if set(kinds) == {"one"} else None,
-            "kappa": metrics.kappa(truth, said) if len(kinds) == 1 else None,
+            "kappa": metrics.label_set_kappa(truth, said) if len(kinds) == 1 else None,
             "pair_f1": pair,
         }
 

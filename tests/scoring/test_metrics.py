@@ -31,7 +31,7 @@ def test_many_labels_a_row_match_scikit_learn(seed: int) -> None:
         expected = reference.f1_score(truth, chosen, average=average, zero_division=1)
         assert ours(truth, chosen) == approx(expected)
     sets = [side @ 2 ** np.arange(11) for side in (truth, chosen)]
-    assert scoring.kappa(truth, chosen) == approx(reference.cohen_kappa_score(*sets))
+    assert scoring.label_set_kappa(truth, chosen) == approx(reference.cohen_kappa_score(*sets))
 
 
 def test_one_label_a_row_matches_scikit_learn_and_skips_absent_labels() -> None:
@@ -41,11 +41,11 @@ def test_one_label_a_row_matches_scikit_learn_and_skips_absent_labels() -> None:
         reference.f1_score(true, said, labels=range(4), average="macro")
     )
     assert scoring.exact_match(truth, chosen) == approx(reference.accuracy_score(true, said))
-    assert scoring.kappa(truth, chosen) == approx(reference.cohen_kappa_score(true, said))
+    assert scoring.label_set_kappa(truth, chosen) == approx(reference.cohen_kappa_score(true, said))
 
 
 def test_kappa_is_undefined_with_one_category() -> None:
-    assert scoring.kappa(np.ones((3, 1), bool), np.ones((3, 1), bool)) is None
+    assert scoring.label_set_kappa(np.ones((3, 1), bool), np.ones((3, 1), bool)) is None
 
 
 def test_calibration_error_weights_bins_by_their_rows() -> None:

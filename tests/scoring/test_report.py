@@ -12,9 +12,8 @@ from sklearn.metrics import confusion_matrix
 from role_slu.errors import InputError
 from role_slu.pages.plot import wrapped
 from role_slu.scoring import Evaluation, Predictions, in_brief, plots
-from role_slu.scoring.confusion import MOST_LABELS, confusion
-from role_slu.scoring.mistakes import confident_errors
-from role_slu.scoring.report.notes import caveats
+from role_slu.scoring.mistakes import MOST_LABELS, confident_errors, confusion
+from role_slu.scoring.summary import caveats
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 ODD = ["$\\nope{$", "<b>|bold</b>", "质问", "_under"]

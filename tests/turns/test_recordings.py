@@ -23,8 +23,8 @@ from role_slu import Config, InputError, Tagger
 from role_slu.layers.unit_splitter import UnitSplitter
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import parse
-from role_slu.turns.units.learning import fit_splitter
-from role_slu.turns.units.splitter import Splitter
+from role_slu.turns.splitter import Splitter
+from role_slu.turns.splitter_training import fit_splitter
 
 pytestmark = pytest.mark.slow
 

@@ -10,11 +10,9 @@ from recorded import anonymous, calls, swapped, unpunctuated
 from role_slu import InputError
 from role_slu.transcripts import Layout, Schema, parse
 from role_slu.transcripts.to_corpus import Parsed
-from role_slu.turns.roles.assignment import assign
-from role_slu.turns.roles.guessing import with_guessed_roles
-from role_slu.turns.roles.hashed_words import hashed_words
-from role_slu.turns.roles.model import RoleModel
-from role_slu.turns.roles.swapped_names import check_names
+from role_slu.turns.role_assignment import assign
+from role_slu.turns.role_guessing import check_names, with_guessed_roles
+from role_slu.turns.role_model import RoleModel, hashed_words
 
 TEST = calls(8, seed=1)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logsumexp, softmax
 
 from role_slu.transcripts.limits import MAX_ROLES
-from role_slu.turns.roles.hashed_words import totals
 
 MOST_STATES = 2**20  # held at once
 MOST_SPEAKERS = 200  # in a crowd, one speaker's role says next to nothing about another's
@@ -42,6 +42,12 @@ def sharing_of(counts: np.ndarray) -> np.ndarray:
     present = np.clip(((counts > 0).sum(axis=0) + 1) / (len(counts) + 2), 0.02, 0.98)
     further = np.maximum(counts - 1, 0).sum(axis=0) / np.maximum((counts > 0).sum(axis=0), 1)
     return np.stack([np.log(present / (1 - present)) - further, np.log(further + 0.1)])
+
+
+def totals(group: np.ndarray, groups: int) -> sparse.csr_array:
+    """The matrix that adds up rows by their group: `totals(group, n) @ values`."""
+    ones = np.ones(len(group), np.float32)
+    return sparse.csr_array((ones, (group, np.arange(len(group)))), (groups, len(group)))
 
 
 def _by_size(dialogue: np.ndarray, sureness: np.ndarray, roles: int) -> Iterator[np.ndarray]:
