@@ -17,5 +17,5 @@ from .to_corpus import Chunk as Chunk
 from .to_corpus import parse as parse
 from .words import MAX_WORDS as MAX_WORDS
 from .words import count_cut as count_cut
-from .write.table import check_output as check_output
-from .write.table import write_table as write_table
+from .writing import check_output as check_output
+from .writing import write_table as write_table

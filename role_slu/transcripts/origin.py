@@ -1,7 +1,7 @@
 """Where a table came from: the options that it was read with, and each row's file and line.
 
 Pandas keeps a table's `attrs` through some steps only. So the options that decide how it is parsed
-are in its cells too, which read/applying.py sees to.
+are in its cells too, which read/reading.py sees to.
 """
 
 import json

@@ -19,7 +19,7 @@ from role_slu.plumbing.console import warn
 from role_slu.transcripts.cells import FILE_COLUMN
 from role_slu.transcripts.checks.repeated_rows import DISTINCTIVE_WORDS
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
-from role_slu.transcripts.parts.accounting import runs_of, word_pairs
+from role_slu.transcripts.words import runs_of, word_pairs
 
 ALIKE = 0.9  # of the shorter copy's pairs of words, since whoever codes also corrects the typing
 LOOSELY_ALIKE = 0.3

@@ -8,7 +8,7 @@ from small_tables import CLEAN, advised, calls, dialogues, read, turns
 
 from role_slu import InputError, read_transcripts
 from role_slu.transcripts import Layout, parse, read_chunks
-from role_slu.transcripts.parts import breaks, grid
+from role_slu.transcripts.parts import grid
 
 TALK, NUMBER = calls().drop(columns="dialogue_id"), calls().index // 10
 CALLS = [TALK[number == NUMBER] for number in range(8)]
@@ -67,8 +67,7 @@ def test_a_counter_that_starts_again(tmp_path, suffix):
 
 @pytest.mark.parametrize("option", ["n", "blank"])
 def test_breaks_hold_across_batches_and_chunks(tmp_path, monkeypatch, option):
-    for module in (breaks, grid):
-        monkeypatch.setattr(module, "BATCH", 10 if option == "n" else 7)
+    monkeypatch.setattr(grid, "BATCH", 10 if option == "n" else 7)
     blocks = (x.assign(n=range(10)).to_csv(header=False, index=False) for x in CALLS)
     (tmp_path / "a.csv").write_text("speaker,text,labels,n\n" + "\n".join(blocks))
     layout = Layout(dialogue_break=option)

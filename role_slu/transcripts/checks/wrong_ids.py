@@ -2,7 +2,7 @@
 
 The signs are a counter or a clock that starts again, ids that come round again, and, without a
 sure id, a column in long runs through which no counter runs on. Blank rows between dialogues are
-seen as a file is read, in `parts/breaks.py`.
+seen as a file is read, in `parts/grid.py`.
 """
 
 import re
