@@ -25,8 +25,8 @@ LINE = 0.19  # inches, for a line of type
 # A line may end after a space, a joining mark or a Chinese or Japanese character.
 _BREAKS = re.compile(r"(?<=[\s_/=+\-\u2e80-\u9fff])(?![\s\u2069])")
 _LONGEST_WORD = 30
-# For scripts that matplotlib's own font lacks. Those that are installed are used.
-_FIRST_LACKING = "\u0900"
+_FIRST_LACKING = "\u0900"  # matplotlib's own font lacks the scripts from this character on
+# Those of these fonts that are installed draw such scripts.
 _FALLBACK_FONTS = (
     "Noto Sans CJK JP",
     "Noto Sans CJK SC",
@@ -45,11 +45,13 @@ _FALLBACK_FONTS = (
 
 
 class Plot(Figure):
+    """A matplotlib figure of this size in inches, which shows itself in Jupyter."""
+
     def __init__(self, width: float, height: float) -> None:
         super().__init__(figsize=(width, height), layout="constrained")
 
     def finish(self) -> "Plot":
-        """Call last: `$` stays a dollar sign, and other scripts get a font."""
+        """Makes `$` a plain dollar sign, and gives non-Latin scripts a font. Call it last."""
         texts = self.findobj(Text)
         # matplotlib may warn of a font that it is given, so the others are named only if needed.
         letters = {x for text in texts for x in text.get_text() if x.isalpha()}
@@ -59,7 +61,7 @@ class Plot(Figure):
         return self
 
     def data_url(self) -> str:
-        """SVG for an <img>. Text stays text, so the browser's fonts draw any script."""
+        """Returns the plot as SVG for an <img>, so that the browser's fonts draw its text."""
         file = io.BytesIO()
         with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
@@ -73,11 +75,12 @@ class Plot(Figure):
 
 
 def wrapped(names: Iterable[object], width: int = 24) -> list[str]:
-    """Each name on up to four lines, which end between words.
+    """Wraps each name on up to four lines, which end between words.
 
-    A longer name loses its middle, but no two come out alike.
+    A longer name loses its middle. If that makes two names alike, the second gets a number.
     """
-    seen, found = Counter[str](), []
+    seen = Counter[str]()
+    found = []
     for name in names:
         lines = _lines(printable(isolated(name)), width)
         text = "\n".join(lines if len(lines) <= 4 else [lines[0], lines[1] + "…", *lines[-2:]])
@@ -87,10 +90,11 @@ def wrapped(names: Iterable[object], width: int = 24) -> list[str]:
 
 
 def _lines(text: str, width: int) -> list[str]:
+    longest = max(width, _LONGEST_WORD)
     lines: list[str] = []
     for word in _BREAKS.split(text):
-        if cell_len(word.rstrip()) > (most := max(width, _LONGEST_WORD)):
-            word = shorten(word, most) + " "
+        if cell_len(word.rstrip()) > longest:
+            word = shorten(word, longest) + " "
         if lines and cell_len((lines[-1] + word).rstrip()) <= width:
             lines[-1] += word
         else:
@@ -105,6 +109,7 @@ def _lines(text: str, width: int) -> list[str]:
 
 
 def lines_in(text: str) -> int:
+    """Returns the number of lines in a text."""
     return text.count("\n") + 1
 
 

@@ -1,4 +1,4 @@
-"""Figures and users' names as strings that are safe to show."""
+"""Formats figures and users' names as strings that are safe to show."""
 
 import math
 import re
@@ -13,20 +13,31 @@ _RIGHT_TO_LEFT = {"R", "AL", "AN", "RLE", "RLO", "RLI"}  # Unicode's bidirection
 
 
 def percent(share: float | None, sign: str = "") -> str:
-    """To one decimal, without the % sign, or "" for no figure. `sign="+"` marks a difference."""
+    """Formats a share in percent, to one decimal and without the % sign.
+
+    It is "" where there is no figure. Give `sign="+"` for a difference.
+    """
     return "" if share is None or math.isnan(share) else f"{100 * share:{sign}z.1f}"
 
 
 def span(low: float | None = None, high: float | None = None, sign: str = "") -> str:
-    """An interval in percent: "61.0-64.5" or, with signs, "-0.4 to +2.1". "" without bounds."""
+    """Formats a confidence interval in percent, as "61.0-64.5" or, with signs, "-0.4 to +2.1".
+
+    It is "" where there are no bounds.
+    """
     first, last = percent(low, sign), percent(high, sign)
     if not first:
         return ""
     return f"{first} to {last}" if first[0] in "+-" else f"{first}-{last}"
 
 
+def decimals(*figures: float, form: str = "z.2f") -> str:
+    """Formats one figure as "0.61", or two as "0.52 to 0.70". It is "" where the first is NaN."""
+    return "" if math.isnan(figures[0]) else " to ".join(format(x, form) for x in figures)
+
+
 def isolated(name: object) -> str:
-    """A user's name for something, ready to be put beside other text.
+    """Makes a user's name for something safe to put beside other text.
 
     Arabic or Hebrew pulls its neighbours into its own direction, so that "a → b" shows with b on
     the left. Such a name is put between Unicode's isolates. Any other is returned as it is.
@@ -38,24 +49,24 @@ def isolated(name: object) -> str:
 
 
 def isolated_terms(formula: str) -> str:
-    """`isolated` for each name in a formula such as "(a+b)/c"."""
+    """Applies `isolated` to each name in a formula such as "(a+b)/c"."""
     return re.sub(r"[^()+/=]+", lambda name: isolated(name[0]), formula)
 
 
 def shorten(text: object, width: int = 24) -> str:
-    """One printable line, at most `width` Latin letters wide."""
+    """Returns the text as one printable line, at most `width` Latin letters wide."""
     line = "".join(c if c.isprintable() else " " for c in str(text)[: 4 * width])
     return line if cell_len(line) <= width else set_cell_size(line, width - 1).rstrip() + "…"
 
 
 def some_of(names: Sequence[str], most: int = 20) -> str:
-    """The first names, and how many more there are."""
+    """Lists the first `most` names, and says how many more there are."""
     rest = len(names) - most
     return ", ".join(map(isolated, names[:most])) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def without_folders(text: str, files: Sequence[str]) -> str:
-    """`text`, in which each of these paths keeps only the folders that tell it from the others."""
+    """Shortens these paths wherever the text has them, as far as they stay distinct."""
     parts = {file: PurePath(file).parts for file in files}
     depth = 1
     while len({x[-depth:] for x in parts.values()}) < len(set(parts.values())):
@@ -65,9 +76,10 @@ def without_folders(text: str, files: Sequence[str]) -> str:
 
 
 def escape_markdown(text: str) -> str:
+    """Returns the text on one line, with Markdown's special characters escaped."""
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", re.sub(r"[\r\n]+", " ", text))
 
 
 def printable(text: str) -> str:
-    """One line, with nothing that a terminal would take for a command."""
+    """Returns the text on one line, without anything that a terminal would take for a command."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
