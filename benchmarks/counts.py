@@ -30,11 +30,10 @@ import pandas as pd
 from scipy import sparse
 from subsets import RUN, subset
 
-from role_slu.analysis.agreement.coders import agreement_of
-from role_slu.analysis.agreement.statistics import icc
 from role_slu.analysis.counts.findings import Findings
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import sum_by
+from role_slu.analysis.reliability import agreement_of, icc
 from role_slu.analysis.review.random_sample import draw, record_coded
 from role_slu.config import Config
 from role_slu.saving.manifest import Manifest

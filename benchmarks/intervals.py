@@ -18,11 +18,10 @@ from subsets import subset
 
 from role_slu import Tagger
 from role_slu.scoring import AnswerKey, Baselines, Interval
-from role_slu.scoring.report.tables import FEWEST_ROWS
 from role_slu.scoring.scores import Drawn
+from role_slu.scoring.tables import FEWEST_ROWS
 from role_slu.transcripts import Corpus, Schema, parse, read_splits
-from role_slu.transcripts.codebook import read_codebook
-from role_slu.transcripts.parents import Parents
+from role_slu.transcripts.codebook import Parents, read_codebook
 
 CORPORA = ["maptask", "swda", "persuasion", "dihana", "ami", "vm2"]
 SIZES = (2, 3, 5, 10, 20, 50)  # dialogues

@@ -19,10 +19,9 @@ from role_slu import Config, InputError, Tagger
 from role_slu.training.variation import bare
 from role_slu.transcripts import Corpus, Layout, Schema, parse, read_splits
 from role_slu.transcripts.to_corpus import Parsed
-from role_slu.turns.roles.guessing import ROLE_CONFIDENCE, with_guessed_roles
-from role_slu.turns.roles.model import RoleModel
-from role_slu.turns.roles.swapped_names import check_names
-from role_slu.turns.units.cutting import by_sentences
+from role_slu.turns.cutting import by_sentences
+from role_slu.turns.role_guessing import ROLE_CONFIDENCE, check_names, with_guessed_roles
+from role_slu.turns.role_model import RoleModel
 
 CORPORA = ("dstc4", "maptask", "sgd", "persuasion", "ami", "dihana", "swda", "vm2")
 SPLITS = ("train", "valid", "test")

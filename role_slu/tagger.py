@@ -53,14 +53,13 @@ from role_slu.transcripts.origin import files_of, options_of
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.to_corpus import Parsed
 from role_slu.transcripts.words import cut_note
-from role_slu.turns.roles.guessing import with_roles
-from role_slu.turns.units.long_rows import noting_long_rows
-from role_slu.turns.units.rows import in_units
+from role_slu.turns.role_guessing import with_roles
+from role_slu.turns.unit_rows import in_units, noting_long_rows
 
 if TYPE_CHECKING:
     from role_slu.analysis.counts.analysis import Analysis
-    from role_slu.analysis.review.task import Review
-    from role_slu.training.cross_validation import CrossValidation
+    from role_slu.analysis.review.workbook import Review
+    from role_slu.training.experiments import CrossValidation
     from role_slu.training.job import Job
     from role_slu.training.transfer import Source
 
@@ -243,11 +242,10 @@ class Tagger:
         earlier: "Tagger | None" = None,
         keep_assigned: bool = True,
     ) -> "Job":
-        from role_slu.training.codebook_roles import with_codebook_roles
         from role_slu.training.design import Design
         from role_slu.training.features import with_usable_features
         from role_slu.training.job import Job
-        from role_slu.training.kept_names import with_earlier_names
+        from role_slu.training.label_rules import with_codebook_roles, with_earlier_names
 
         if earlier and config.keep_labels:
             schema = with_earlier_names(schema, earlier.manifest.schema, corpus, config)
@@ -312,7 +310,7 @@ class Tagger:
 
     @model.setter
     def model(self, model: keras.Model) -> None:
-        from role_slu.training.assigning import with_model
+        from role_slu.training.own_models import with_model
 
         self._parts = with_model(model, self._network.in_keras().model, self._contents)
 

@@ -4,8 +4,9 @@ import json
 import sys
 from pathlib import Path
 
-from role_slu import Config, Tagger
 from role_slu.sample import sample_transcripts
+
+from role_slu import Config, Tagger
 
 MODELS = {"default": {}, "both": {"history": "both"}, "paper": {"preset": "nl-role-guided"}}
 

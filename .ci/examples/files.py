@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+from role_slu.sample import sample_transcripts
 
 from role_slu import Tagger
-from role_slu.sample import sample_transcripts
 from role_slu.transcripts import write_table
 
 DIALOGUES = {

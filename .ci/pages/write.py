@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from role_slu.sample import sample_transcripts
 from scipy.special import softmax
 
 from role_slu import Config
 from role_slu.analysis.counts.analysis import Analysis
 from role_slu.analysis.counts.tally import tally
 from role_slu.inference.tables import tag_stream
-from role_slu.sample import sample_transcripts
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import (
     AboutModel,

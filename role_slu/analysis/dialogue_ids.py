@@ -9,7 +9,7 @@ from role_slu.layout import Layout
 from role_slu.transcripts.cells import FILE_COLUMN, distinct
 from role_slu.transcripts.corpus import KEY_SEPARATOR
 from role_slu.transcripts.parsing.columns import find_column
-from role_slu.transcripts.parsing.ids import id_columns
+from role_slu.transcripts.parsing.dialogues import id_columns
 
 
 def id_headers(frame: pd.DataFrame, layout: Layout) -> list[str]:

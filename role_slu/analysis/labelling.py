@@ -9,8 +9,7 @@ from scipy import sparse
 
 from role_slu.transcripts import Schema
 from role_slu.transcripts.cells import objects
-from role_slu.transcripts.codebook import Codebook
-from role_slu.transcripts.parents import Parents
+from role_slu.transcripts.codebook import Codebook, Parents
 
 
 @dataclass(frozen=True)

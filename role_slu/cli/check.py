@@ -40,8 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Print the report. Problems that would stop training are then raised, as training does."""
-    from role_slu.transcripts.describing import describe_files
-    from role_slu.transcripts.drafts import draft_paths
+    from role_slu.transcripts.describing import describe_files, draft_paths
 
     layout = Layout(**layout_options(args))
     drafts = draft_paths(args.draft_maps) if args.draft_maps else None
@@ -76,9 +75,8 @@ def _rare_words_stop(train: "Corpus", valid: "Corpus | None") -> list[str]:
     """
     import pandas as pd
 
-    from role_slu.privacy.cost import require_small_cost
-    from role_slu.privacy.stand_ins import with_stand_ins
-    from role_slu.saving.base_words import base_vocabulary
+    from role_slu.privacy.placeholders import require_small_cost, with_stand_ins
+    from role_slu.saving.folder import base_vocabulary
 
     known = base_vocabulary()
     stand_ins = with_stand_ins(train, valid, lambda words: pd.Index(words).isin(known), "auto")
@@ -92,7 +90,7 @@ def _rare_words_stop(train: "Corpus", valid: "Corpus | None") -> list[str]:
 def _coder_agreement(corpus: "Corpus") -> list[dict[str, Any]]:
     if not corpus.answers.astype(bool).any():
         return []
-    from role_slu.analysis.agreement.coders import coder_agreement
+    from role_slu.analysis.reliability import coder_agreement
 
     return json.loads(coder_agreement(corpus).to_json(orient="records"))
 
@@ -100,7 +98,7 @@ def _coder_agreement(corpus: "Corpus") -> list[dict[str, Any]]:
 def _show_agreement(records: list[dict[str, Any]]) -> None:
     import pandas as pd
 
-    from role_slu.analysis.agreement.coders import as_table
+    from role_slu.analysis.reliability import as_table
 
     figures = pd.DataFrame(records).map(lambda cell: float("nan") if cell is None else cell)
     table = as_table(figures, "Agreement between coders", ["agreement", "alpha", "kappa"])

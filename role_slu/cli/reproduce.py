@@ -32,8 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from role_slu.reproduce.runs import Chosen, Runs, Splits
-    from role_slu.reproduce.scores import Scorer
+    from role_slu.reproduce.runs import Chosen, Runs, Scorer, Splits
     from role_slu.reproduce.tables import write_tables
     from role_slu.transcripts import parse, prepare, read_splits
 

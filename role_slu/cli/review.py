@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from role_slu.analysis.review.rows_to_show import check_options
-    from role_slu.analysis.review.task import check_workbook_path
+    from role_slu.analysis.review.workbook import check_workbook_path
     from role_slu.transcripts import check_output
 
     options = {name: getattr(args, name) for name in ("rows", "random", "by", "seed")}

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from role_slu.analysis.review.sheet import sheet
-    from role_slu.analysis.review.task import check_workbook_path
+    from role_slu.analysis.review.workbook import check_workbook_path
     from role_slu.transcripts import Layout, check_output, read_table
 
     check_output(args.output, overwrite=args.overwrite)

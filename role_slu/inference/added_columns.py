@@ -8,8 +8,7 @@ from role_slu.inference.tagged import Tagged
 from role_slu.scoring.predictions import Predictions
 from role_slu.transcripts import Corpus, Layout, Schema
 from role_slu.transcripts.cells import distinct, objects
-from role_slu.transcripts.codebook import Codebook
-from role_slu.transcripts.parents import Parents
+from role_slu.transcripts.codebook import Codebook, Parents
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.parsing.labels import read_group
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.inference.requests import Request, Turn, build_request
-from role_slu.turns.units.cutting import Cut, by_sentences
+from role_slu.turns.cutting import Cut, by_sentences
 
 Answer = Callable[[Request], Mapping[str, Any]]
 Cells = str | Mapping[str, str | Sequence[str]] | None

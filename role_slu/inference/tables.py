@@ -27,7 +27,7 @@ from role_slu.transcripts.checks.doubtful_speakers import (
     nobody_mapped,
     require_labelled_roles,
 )
-from role_slu.transcripts.checks.missing_columns import lacking_label_columns, require_named_columns
+from role_slu.transcripts.checks.wrong_columns import lacking_label_columns, require_named_columns
 from role_slu.transcripts.features import check_numbers, new_categories, new_categories_note
 from role_slu.transcripts.names import caseless
 from role_slu.transcripts.origin import name_of, options_of

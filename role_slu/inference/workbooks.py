@@ -7,7 +7,7 @@ from role_slu.transcripts import Corpus, Layout
 from role_slu.transcripts.cells import column_cells, objects
 from role_slu.transcripts.parsing.columns import find_column, has_column, other_columns
 from role_slu.transcripts.parsing.labels import NOT_LABELLED
-from role_slu.transcripts.review.shown import workbook_rows
+from role_slu.transcripts.review_answers import workbook_rows
 from role_slu.transcripts.review_columns import COLUMNS, CURRENT, NO_LABEL, PLACE, SUGGESTED
 
 

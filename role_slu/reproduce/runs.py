@@ -11,7 +11,7 @@ from role_slu.errors import InputError
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.scoring import AnswerKey, Baselines, commonest_labels, f1_of, pair_f1
 from role_slu.scoring.answers import row_roles
-from role_slu.training.identity import run_id
+from role_slu.training.backup import run_id
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.names import caseless
 

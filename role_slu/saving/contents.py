@@ -17,11 +17,11 @@ from role_slu.saving import old_formats
 from role_slu.saving.card import model_card
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import Baselines, Linear
-from role_slu.scoring.report.notes import without_dialogue_names
+from role_slu.scoring.summary import without_dialogue_names
 from role_slu.transcripts import Corpus, Schema
-from role_slu.turns.roles.model import RoleModel
-from role_slu.turns.units.cutting import Call
-from role_slu.turns.units.splitter import Splitter
+from role_slu.turns.cutting import Call
+from role_slu.turns.role_model import RoleModel
+from role_slu.turns.splitter import Splitter
 
 
 @dataclass(frozen=True)

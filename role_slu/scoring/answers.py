@@ -8,7 +8,7 @@ from scipy import sparse
 from role_slu.errors import InputError
 from role_slu.scoring.metrics import count, f1_of
 from role_slu.transcripts import Corpus, Schema
-from role_slu.transcripts.parents import Parents
+from role_slu.transcripts.codebook import Parents
 
 TASKS = ("understanding", "next_action")
 

@@ -24,8 +24,7 @@ from role_slu.scoring.scores import TaskScorer
 from role_slu.scoring.summary import PARENTS, TASK_NAMES, write_notes
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.checks.repeated_rows import repeated_rows
-from role_slu.transcripts.codebook import Codebook
-from role_slu.transcripts.parents import Parents
+from role_slu.transcripts.codebook import Codebook, Parents
 
 if TYPE_CHECKING:
     from role_slu.pages.plot import Plot

@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from role_slu.privacy.identifiers import without_identifiers
+from role_slu.privacy.rarity import without_identifiers
 from role_slu.transcripts import Corpus, fingerprints
 from role_slu.transcripts.names import caseless
 

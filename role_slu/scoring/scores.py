@@ -14,7 +14,7 @@ from role_slu.scoring.intervals import UNSEEN, Interval, drawn_totals, rows_of
 from role_slu.scoring.mistakes import taken_for
 from role_slu.scoring.pairs import pair_counts
 from role_slu.scoring.predictions import Decisions
-from role_slu.transcripts.parents import Parents
+from role_slu.transcripts.codebook import Parents
 
 Scores = dict[str, Any]
 

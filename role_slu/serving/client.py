@@ -12,7 +12,7 @@ from role_slu.errors import InputError
 from role_slu.inference.conversation import Conversation, Request
 from role_slu.model.inputs import refusal_in
 from role_slu.saving.folder import FORMAT_VERSION
-from role_slu.turns.units.cutting import by_sentences, by_signature
+from role_slu.turns.cutting import by_sentences, by_signature
 
 # The entries of labels.json that decide how a request is built and its answer read.
 CONTRACT = (

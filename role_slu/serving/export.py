@@ -28,8 +28,8 @@ from role_slu.saving.manifest import Manifest
 from role_slu.serving.deployment import write_configs, write_request
 from role_slu.serving.exported import Exported, only_warnings, plain_path
 from role_slu.serving.grpc_client import predict_request
-from role_slu.turns.units.splitter import SPECS as SPLIT_SPECS
-from role_slu.turns.units.splitter import Splitter
+from role_slu.turns.splitter import SPECS as SPLIT_SPECS
+from role_slu.turns.splitter import Splitter
 
 WARMUP_FILE = "tf_serving_warmup_requests"
 

@@ -11,9 +11,8 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import StringType
 
 from role_slu.spark.worker import KEY, PLACE
-from role_slu.transcripts.clock import DAY
 from role_slu.transcripts.names import WHOLE_NUMBER
-from role_slu.transcripts.parsing.moments import kind_of, readings
+from role_slu.transcripts.times import DAY, kind_of, readings
 
 MARGINS = r"^[\s\p{Z}\x1c-\x1f\x85]+|[\s\p{Z}\x1c-\x1f\x85]+$"  # what `str.strip` removes
 DIGITS = 24

@@ -25,7 +25,7 @@ from role_slu.transcripts.parsing.columns import (
     has_column,
     with_usual_names,
 )
-from role_slu.transcripts.parsing.ids import id_columns
+from role_slu.transcripts.parsing.dialogues import id_columns
 
 if TYPE_CHECKING:  # executors import this module, and set TensorFlow up later
     from role_slu import Tagger

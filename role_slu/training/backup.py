@@ -1,18 +1,23 @@
 """Everything that training needs to go on after a kill, saved at the end of an epoch."""
 
+import hashlib
 import json
 import math
 import time
+from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from zipfile import BadZipFile
 
 import keras
 import numpy as np
 
+from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.console import note
 from role_slu.training.callbacks import KeepBest
+from role_slu.transcripts import Corpus
 
 SECONDS_APART = 10  # at least. On a small table, writing it takes as long as an epoch.
 
@@ -60,3 +65,14 @@ class Backup(keras.callbacks.Callback):
         done = len(self.best.history["loss"])
         note(f"Resuming after epoch {done}.")
         return done
+
+
+def run_id(config: Config, *corpora: Corpus, weights: Iterable[np.ndarray] = ()) -> str:
+    """A hash of the settings, all that training reads of the data, and its first `weights`."""
+    digest = hashlib.sha256(json.dumps(asdict(config), sort_keys=True).encode())
+    for corpus in corpora:
+        for column in (corpus.dialogue, corpus.speaker, corpus.text, *corpus.labels.values()):
+            digest.update(json.dumps(column.tolist()).encode())
+    for weight in weights:
+        digest.update(weight.tobytes())
+    return digest.hexdigest()[:12]

@@ -15,7 +15,7 @@ from role_slu.model.default import default_network
 from role_slu.model.network import NAME, Given
 from role_slu.model.papers import papers_network
 from role_slu.plumbing.console import warn
-from role_slu.training.own_checks import check_model, copy_of, reported_as
+from role_slu.training.own_models import check_model, copy_of, reported_as
 from role_slu.training.transfer import Source
 from role_slu.transcripts import Schema
 

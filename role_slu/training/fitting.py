@@ -1,5 +1,7 @@
 """The steps of `Tagger.fit`: `model.fit` on each fold and on everything, and then calibration."""
 
+import os
+import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -19,16 +21,16 @@ from role_slu.inference.running import Outputs
 from role_slu.model.dialogues import Dialogues
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import Predictions
-from role_slu.training.backup import Backup
+from role_slu.training.backup import Backup, run_id
 from role_slu.training.calibration import TRUSTED_ROWS, standard_error
 from role_slu.training.callbacks import Anneal, KeepBest, best_epoch
 from role_slu.training.dataset import MOST_TAUGHT, Examples, Schedule, Taught
+from role_slu.training.features import set_votes
 from role_slu.training.folds import Fold, end_to_end, enough, merged
-from role_slu.training.identity import run_id
 from role_slu.training.progress import CountSteps, Progress, ShowEpochs
+from role_slu.training.start import compile_model
 from role_slu.training.teacher import READING_COST, Teacher, rows_to_teach, training_rows
 from role_slu.training.validation import Validator
-from role_slu.training.votes import set_votes
 from role_slu.transcripts import Corpus, Schema
 
 # Folds may stop early from so many labelled rows, in so many dialogues.
@@ -262,3 +264,32 @@ def _make_metrics(model: keras.Model, examples: Examples) -> None:
     outputs = {name: tf.zeros((1, *x.shape[1:]), x.dtype) for name, x in model.output.items()}
     model.compute_loss(None, targets, outputs)
     model.compute_metrics(None, targets, outputs)
+
+
+def on_one_device(network: KerasNetwork, config: Config, schema: Schema) -> KerasNetwork:
+    """A model that was trained on several devices, as an ordinary one."""
+    if not isinstance(network.model.distribute_strategy, tf.distribute.MirroredStrategy):
+        return network
+    plain = type(network.model).from_config(network.model.get_config())
+    plain.set_weights(network.model.get_weights())
+    compile_model(plain, config, schema)
+    return KerasNetwork(plain, config, schema)
+
+
+def default_strategy() -> tf.distribute.Strategy:
+    if not tf.distribute.has_strategy() and len(tf.config.list_logical_devices("GPU")) > 1:
+        return tf.distribute.MirroredStrategy()
+    return tf.distribute.get_strategy()
+
+
+def device_name(strategy: tf.distribute.Strategy) -> str:
+    """For the user. A GPU's owner who lacks CUDA would otherwise get the CPU unawares."""
+    gpus = tf.config.get_visible_devices("GPU")
+    if not gpus:
+        has_driver = shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") is None
+        advice = '. To use an NVIDIA GPU on Linux, install role-slu with `pip install ".[gpu]"`'
+        return "the CPU" + (advice if has_driver else "")
+    if strategy.num_replicas_in_sync > 1:
+        return f"{strategy.num_replicas_in_sync} GPUs"
+    details = tf.config.experimental.get_device_details(gpus[0])
+    return f"the GPU ({details.get('device_name', gpus[0].name)})"

@@ -8,7 +8,7 @@ import numpy as np
 
 from role_slu.config import Config
 from role_slu.plumbing.console import note, warn
-from role_slu.privacy.conversations import conversations
+from role_slu.privacy.rarity import conversations
 from role_slu.scoring import Decisions, Predictions
 from role_slu.transcripts import Corpus, Schema, folds
 from role_slu.transcripts.partition import FEW_DIALOGUES

@@ -14,30 +14,40 @@ from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
 from role_slu.model.dialogues import Dialogues
 from role_slu.plumbing.console import note, warn
-from role_slu.privacy.cost import report, require_small_cost
-from role_slu.privacy.stand_ins import with_stand_ins
+from role_slu.privacy.placeholders import report, require_small_cost, with_stand_ins
 from role_slu.saving.card import NO_SCORE
 from role_slu.saving.contents import Contents
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import LearningCurve, Predictions
 from role_slu.scoring.overlap import recognise, remember
 from role_slu.training.comparison import compare
-from role_slu.training.cross_validation import CrossValidation, cross_validate
 from role_slu.training.dataset import Examples, Schedule
 from role_slu.training.design import Design
-from role_slu.training.devices import default_strategy, device_name, on_one_device
-from role_slu.training.fitting import Fitted, Fitting, calibrated
+from role_slu.training.experiments import CrossValidation, cross_validate, learning_curve
+from role_slu.training.features import set_votes
+from role_slu.training.fitting import (
+    Fitted,
+    Fitting,
+    calibrated,
+    default_strategy,
+    device_name,
+    on_one_device,
+)
 from role_slu.training.folds import choose_folds
-from role_slu.training.learning_curve import learning_curve
 from role_slu.training.loss import losses
 from role_slu.training.progress import Progress
 from role_slu.training.records import new_contents, with_validation
 from role_slu.training.start import new_model
-from role_slu.training.teacher import Teacher, advice, training_rows, with_fewer_uncoded
-from role_slu.training.trained_teacher import TEACHER_SAW_THEM, learned_by_teacher
+from role_slu.training.teacher import (
+    TEACHER_SAW_THEM,
+    Teacher,
+    advice,
+    learned_by_teacher,
+    training_rows,
+    with_fewer_uncoded,
+)
 from role_slu.training.transfer import Source
 from role_slu.training.vocabulary import public_words
-from role_slu.training.votes import set_votes
 from role_slu.transcripts import Corpus, Schema
 
 Trained = tuple[Network, Contents]

@@ -7,25 +7,24 @@ from typing import Any
 import keras
 import numpy as np
 
-from role_slu.analysis.agreement.model import agreement_record
+from role_slu.analysis.model_agreement import agreement_record
 from role_slu.config import Config
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.layers.unit_splitter import fits
 from role_slu.model.history import decay_curves
-from role_slu.saving.contents import Contents
+from role_slu.saving.contents import Contents, read_turns
 from role_slu.saving.folder import BASE
 from role_slu.saving.manifest import Manifest
-from role_slu.saving.side_models import read_turns
 from role_slu.scoring import AboutModel, Answers, Baselines, Predictions, evaluate, remember
 from role_slu.scoring.baselines import describe
 from role_slu.training.fitting import Fitted
 from role_slu.training.folds import Fold, out_of_fold
-from role_slu.training.trained_teacher import learned_by_teacher
+from role_slu.training.teacher import learned_by_teacher
 from role_slu.transcripts import Corpus
-from role_slu.turns.roles.model import RoleModel
-from role_slu.turns.units.learning import fit_splitter
-from role_slu.turns.units.long_rows import ROW_LENGTH, row_length
-from role_slu.turns.units.splitter import Splitter
+from role_slu.turns.role_model import RoleModel
+from role_slu.turns.splitter import Splitter
+from role_slu.turns.splitter_training import fit_splitter
+from role_slu.turns.unit_rows import ROW_LENGTH, row_length
 
 
 def new_contents(

@@ -13,9 +13,9 @@ from scipy import sparse
 from role_slu import layers
 from role_slu.layers.tokenizer import FIRST_WORD, UNKNOWN, aliases, split_words
 from role_slu.layers.unicode_forms import decomposed
-from role_slu.privacy.conversations import FEWEST_CONVERSATIONS, conversations, spread
-from role_slu.privacy.stand_ins import IsPublic, replaces_words
-from role_slu.saving.base_words import base_vocabulary
+from role_slu.privacy.placeholders import IsPublic, replaces_words
+from role_slu.privacy.rarity import FEWEST_CONVERSATIONS, conversations, spread
+from role_slu.saving.folder import base_vocabulary
 from role_slu.transcripts import Corpus
 
 MAX_VOCABULARY = 100_000

@@ -29,7 +29,7 @@ from role_slu.transcripts.read.reading import Collection, by_cause
 from role_slu.transcripts.schema import Schema
 from role_slu.transcripts.to_corpus import examined, reading_notes
 from role_slu.transcripts.words import MAX_WORDS, count_cut, count_tokens
-from role_slu.transcripts.write.table import write_table
+from role_slu.transcripts.writing import write_table
 
 RARE = 10  # a label with fewer examples is hard to learn
 FIRST_ROWS = 6

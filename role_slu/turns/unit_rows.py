@@ -11,11 +11,11 @@ import pandas as pd
 from role_slu.plumbing.console import warn
 from role_slu.transcripts import Corpus
 from role_slu.transcripts.cells import objects
-from role_slu.transcripts.clock import CUE, END, START
 from role_slu.transcripts.limits import MAX_CHARACTERS
 from role_slu.transcripts.origin import Locator
 from role_slu.transcripts.parsing.columns import find_column, has_column, read_column
-from role_slu.transcripts.pieces import PIECE, later_pieces
+from role_slu.transcripts.parsing.dialogues import PIECE, later_pieces
+from role_slu.transcripts.times import CUE, END, START
 from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.cutting import Cut
 

@@ -10,7 +10,7 @@ from made_up_model import SCHEMA, StandIn, coded, simulated
 
 from role_slu import InputError
 from role_slu.transcripts import Group
-from role_slu.transcripts.role_limits import RoleLimits
+from role_slu.transcripts.group import RoleLimits
 
 CODES = pd.DataFrame(
     {"label": ["ask", "tell", "thank"], "definition": "", "parent": ["task", "task", ""]}

@@ -7,7 +7,7 @@ from made_up_model import LABELS, SCHEMA, StandIn, interleaved, pieces, simulate
 
 from role_slu import InputError, read_transcripts
 from role_slu.scoring.overlap import recognise, remember
-from role_slu.transcripts.role_limits import RoleLimits
+from role_slu.transcripts.group import RoleLimits
 
 MODEL = StandIn.of()
 

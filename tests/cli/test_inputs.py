@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from commands import contents, refusal, succeeds
-
 from role_slu.sample import sample_transcripts
 
 CLASHES = [

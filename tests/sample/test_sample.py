@@ -1,6 +1,5 @@
 import pandas as pd
 import pytest
-
 from role_slu.sample import sample_transcripts
 
 

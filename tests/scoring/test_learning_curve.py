@@ -8,7 +8,7 @@ from scoring_cases import corpus_of, decisions_of, schema_of
 from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.scoring import LearningCurve, Predictions, remember
-from role_slu.training.learning_curve import learning_curve
+from role_slu.training.experiments import learning_curve
 from role_slu.transcripts import Corpus
 
 

@@ -15,7 +15,7 @@ from role_slu.errors import InputError
 from role_slu.layers import FeatureEncoder, OwnHistory
 from role_slu.layers.label_votes import with_votes
 from role_slu.model.dialogues import Dialogues
-from role_slu.training.votes import set_votes
+from role_slu.training.features import set_votes
 from role_slu.transcripts import Schema, parse
 from role_slu.transcripts.features import Feature
 

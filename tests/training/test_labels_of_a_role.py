@@ -10,10 +10,9 @@ from role_slu import Config, Tagger
 from role_slu.errors import InputError
 from role_slu.layers import Decoder
 from role_slu.scoring import Baselines
-from role_slu.training.codebook_roles import with_codebook_roles
-from role_slu.training.kept_names import with_earlier_names
+from role_slu.training.label_rules import with_codebook_roles, with_earlier_names
 from role_slu.transcripts import Schema, parse
-from role_slu.transcripts.role_limits import RoleLimits
+from role_slu.transcripts.group import RoleLimits
 
 CLIENT = ["change", "sustain", "neutral"]
 THERAPIST = ["ask", "reflect", "ask;reflect"]

@@ -8,7 +8,7 @@ import pytest
 
 from role_slu import read_transcripts
 from role_slu.transcripts import MAX_CHARACTERS, Layout, parse
-from role_slu.transcripts.pieces import whole_rows
+from role_slu.transcripts.parsing.dialogues import whole_rows
 from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.cutting import by_sentences
 from role_slu.turns.unit_rows import in_units

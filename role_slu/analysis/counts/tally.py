@@ -24,8 +24,8 @@ from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.corpus import DrawRecord
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.columns import read_cells
-from role_slu.transcripts.parsing.moments import kind_of, readings
-from role_slu.transcripts.pieces import later_pieces, whole_rows
+from role_slu.transcripts.parsing.dialogues import later_pieces, whole_rows
+from role_slu.transcripts.times import kind_of, readings
 from role_slu.transcripts.words import count_words
 
 EVERYONE, UNNAMED = "(everyone)", "(unnamed)"

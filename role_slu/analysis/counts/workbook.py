@@ -8,7 +8,7 @@ import pandas as pd
 from role_slu.analysis.counts import summary
 from role_slu.analysis.counts.findings import Findings
 from role_slu.analysis.model_agreement import FEWEST_FOR_ICC, POOR_KAPPA
-from role_slu.transcripts.write.workbook import MAX_SHEET_ROWS, write_sheets
+from role_slu.transcripts.writing import MAX_SHEET_ROWS, write_sheets
 
 FOR_A_PAPER = ("totals", "comparison", "ratios", "agreement")
 DETAILS = ("counts", "talk", "transitions", "dialogue_transitions", "dialogue_agreement")

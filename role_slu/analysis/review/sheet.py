@@ -17,11 +17,11 @@ from role_slu.transcripts import Corpus, parse
 from role_slu.transcripts.codebook import read_codebook
 from role_slu.transcripts.origin import options_of
 from role_slu.transcripts.parsing.columns import has_column, with_usual_names
-from role_slu.transcripts.pieces import PIECE
+from role_slu.transcripts.parsing.dialogues import PIECE
 from role_slu.transcripts.recut import one_copy_each
 from role_slu.transcripts.review_columns import CODE, PLACE, RUN, SHEET, STATUS, TASK
 from role_slu.transcripts.words import count_words
-from role_slu.turns.units.cutting import by_sentences
+from role_slu.turns.cutting import by_sentences
 
 MOST_ROWS = 100_000
 LONG_WORDS = 25

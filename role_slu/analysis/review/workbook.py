@@ -31,7 +31,7 @@ from role_slu.transcripts.review_columns import (
     TASK,
     hash_of,
 )
-from role_slu.transcripts.write.workbook import MAX_SHEET_CELL, new_workbook, write_cell
+from role_slu.transcripts.writing import MAX_SHEET_CELL, new_workbook, write_cell
 
 TEXT_WIDTH, MOST_WIDTH = 62, 26
 LINE_HEIGHT, MOST_HEIGHT = 15, 409  # points

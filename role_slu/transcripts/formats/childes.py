@@ -7,11 +7,11 @@ import pylangacq
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.clock import END, START
 from role_slu.transcripts.parts.accounting import Line, Notes, unread
 from role_slu.transcripts.parts.files import TextFile
 from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.turns import Transcript, WrittenTurn
+from role_slu.transcripts.times import END, START
 
 _TIER = re.compile(r"[*%][^\s:]+:|@|\s|$")  # or a header, a continued line or a blank one
 _ADVICE = "In CHAT, a line starts like *MOT:, %spa: or @Begin, or with a tab if it goes on."

@@ -12,9 +12,9 @@ import parse
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.clock import TIME
 from role_slu.transcripts.parts.accounting import SENTENCE, Line
 from role_slu.transcripts.parts.turns import COLON, NAME, WHO, speakers_among
+from role_slu.transcripts.times import TIME
 
 _TO = r"\s?(?:-?->|[-\u2013])\s?"
 _CLOCK = rf"(?:{TIME}|\d{{1,6}}\.\d{{1,9}}s?(?={_TO}\d|[\])]))"

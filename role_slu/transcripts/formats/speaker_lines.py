@@ -16,8 +16,7 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
-from role_slu.transcripts.clock import TIME, seconds
+from role_slu.transcripts.checks.wrong_columns import NO_SPEAKERS
 from role_slu.transcripts.formats.openings import (
     DATED,
     Openings,
@@ -37,6 +36,7 @@ from role_slu.transcripts.parts.turns import (
     WrittenTurn,
     with_padded_times,
 )
+from role_slu.transcripts.times import TIME, seconds
 
 _STAMP = re.compile(rf" ?(?:\[{TIME}\]|#{TIME}(?:-\d)?#)")  # within a text
 _EVENT = re.compile("|".join(when.replace("?P<time>", "") for when in DATED))

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from role_slu.layout import Layout
-from role_slu.transcripts.clock import CUE, END, TIME
 from role_slu.transcripts.parts.accounting import Line, Notes, skip_title, unread
 from role_slu.transcripts.parts.files import TextFile
 from role_slu.transcripts.parts.part import Part
@@ -23,6 +22,7 @@ from role_slu.transcripts.parts.turns import (
     speakers_among,
     with_padded_times,
 )
+from role_slu.transcripts.times import CUE, END, TIME
 
 # Loose, so that broken times are seen and refused. Settings, such as `align:start`, may follow.
 TIMING = re.compile(

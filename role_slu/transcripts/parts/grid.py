@@ -24,7 +24,7 @@ from role_slu.transcripts.names import (
     is_id_name,
     name_key,
 )
-from role_slu.transcripts.parsing.ids import ONE_A_FILE, starts_again
+from role_slu.transcripts.parsing.dialogues import ONE_A_FILE, starts_again
 from role_slu.transcripts.parts.accounting import Notes
 from role_slu.transcripts.parts.part import BATCH, Column, Part, as_text, column_of
 from role_slu.transcripts.parts.turns import stem

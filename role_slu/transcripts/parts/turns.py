@@ -10,10 +10,10 @@ from pathlib import Path
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.checks.missing_columns import NO_SPEAKERS
-from role_slu.transcripts.clock import END, START, seconds
+from role_slu.transcripts.checks.wrong_columns import NO_SPEAKERS
 from role_slu.transcripts.parts.accounting import Line, Notes
 from role_slu.transcripts.parts.part import Part, column_of
+from role_slu.transcripts.times import END, START, seconds
 
 # As in `Ann`, `SPEAKER_00`, `Dr. Lee (she/her)` and `Lee, Ann`.
 NAME = r"""[^\s:\uff1a\[\]()<>?!"|;][^:\uff1a\[\]<>?!"\t\u2014]{0,59}?"""

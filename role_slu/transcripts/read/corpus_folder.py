@@ -9,12 +9,12 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.clock import CUE, END, START
 from role_slu.transcripts.formats import dstc4
 from role_slu.transcripts.names import DIALOGUE_NAMES, header_key
 from role_slu.transcripts.parsing.columns import find_column, other_columns
 from role_slu.transcripts.read.reading import read_table
 from role_slu.transcripts.read.sources import is_source
+from role_slu.transcripts.times import CUE, END, START
 
 NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
 NOT_LABELS = ("", START, END, CUE, dstc4.INDEX, "text", "asr_text")

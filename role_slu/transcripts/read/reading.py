@@ -26,12 +26,12 @@ from role_slu.transcripts.cells import (
     objects,
     text_array,
 )
-from role_slu.transcripts.checks.missing_columns import missing_columns
+from role_slu.transcripts.checks.wrong_columns import missing_columns
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.names import dotted_heads, header_key
 from role_slu.transcripts.origin import Run, remembered
 from role_slu.transcripts.parsing.columns import find_column, with_usual_names
-from role_slu.transcripts.parsing.ids import dialogue_keys
+from role_slu.transcripts.parsing.dialogues import dialogue_keys
 from role_slu.transcripts.parsing.labels import NOT_LABELLED, read_group
 from role_slu.transcripts.parts.accounting import Notes
 from role_slu.transcripts.parts.part import ColumnId, Part, as_text, is_text

@@ -7,8 +7,8 @@ from statistics import median
 from typing import Any, TypeGuard
 
 from role_slu.layout import Layout
-from role_slu.transcripts.clock import END, START, seconds
 from role_slu.transcripts.names import SPEAKER_NAMES, TEXT_NAMES, find_name, header_key
+from role_slu.transcripts.times import END, START, seconds
 
 Record = dict[str, Any]
 

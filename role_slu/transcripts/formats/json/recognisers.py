@@ -14,10 +14,10 @@ from typing import Any
 import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.transcripts.clock import END, START, seconds
 from role_slu.transcripts.formats.json.messages import Record, is_number
 from role_slu.transcripts.names import header_key
 from role_slu.transcripts.parts.accounting import SENTENCE, is_copy, runs_of
+from role_slu.transcripts.times import END, START, seconds
 from role_slu.transcripts.words import UNSPACED
 
 PAUSE = 0.5  # seconds after which another channel's speaker may have the floor

@@ -14,7 +14,6 @@ from typing import Any
 from role_slu.errors import InputError
 from role_slu.layout import COLUMNS, Layout
 from role_slu.transcripts.cells import cell_text, listing
-from role_slu.transcripts.clock import END, START
 from role_slu.transcripts.formats.json import conversations, messages
 from role_slu.transcripts.formats.json.conversations import Rank, Talk, is_message
 from role_slu.transcripts.formats.json.messages import Record, fields_of, is_number, texts_of
@@ -31,6 +30,7 @@ from role_slu.transcripts.parts.accounting import Notes
 from role_slu.transcripts.parts.files import TextFile
 from role_slu.transcripts.parts.part import Column, Part, batches, column_of
 from role_slu.transcripts.parts.turns import stem
+from role_slu.transcripts.times import END, START
 
 MAX_REPEATED = 5_000  # characters of a conversation's own field, which is repeated on each row
 MAX_NESTED = 32_767  # characters of an unused list or object; a workbook's cell holds no more

@@ -1,1 +1,0 @@
-from role_slu.analysis.reliability import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.analysis.model_agreement import *  # noqa: F403

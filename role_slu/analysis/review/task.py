@@ -1,1 +1,0 @@
-from role_slu.analysis.review.workbook import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.layers.own_layers import *  # noqa: F403

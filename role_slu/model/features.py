@@ -1,1 +1,0 @@
-from role_slu.model.network import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.privacy.placeholders import *  # noqa: F403

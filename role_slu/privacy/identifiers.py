@@ -1,1 +1,0 @@
-from role_slu.privacy.rarity import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.reproduce.runs import *  # noqa: F403

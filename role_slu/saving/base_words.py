@@ -1,1 +1,0 @@
-from role_slu.saving.folder import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.saving.old_formats import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.saving.contents import *  # noqa: F403

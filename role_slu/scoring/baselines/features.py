@@ -1,1 +1,0 @@
-from role_slu.scoring.baselines.linear import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.scoring.summary import *  # noqa: F403

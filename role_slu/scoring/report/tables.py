@@ -1,1 +1,0 @@
-from role_slu.scoring.tables import *  # noqa: F403

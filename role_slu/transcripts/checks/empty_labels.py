@@ -1,1 +1,0 @@
-from role_slu.transcripts.checks.doubtful_labels import *  # noqa: F403

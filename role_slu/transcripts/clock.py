@@ -1,1 +1,0 @@
-from role_slu.transcripts.times import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.transcripts.describing import *  # noqa: F403

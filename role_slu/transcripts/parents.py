@@ -1,1 +1,0 @@
-from role_slu.transcripts.codebook import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.transcripts.parsing.columns import *  # noqa: F403

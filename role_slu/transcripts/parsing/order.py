@@ -1,1 +1,0 @@
-from role_slu.transcripts.parsing.dialogues import *  # noqa: F403

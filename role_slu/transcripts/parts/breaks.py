@@ -1,1 +1,0 @@
-from role_slu.transcripts.parts.grid import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.transcripts.review_answers import *  # noqa: F403

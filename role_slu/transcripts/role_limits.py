@@ -1,1 +1,0 @@
-from role_slu.transcripts.group import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.transcripts.writing import *  # noqa: F403

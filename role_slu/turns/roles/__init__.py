@@ -1,1 +1,0 @@
-"""Tells speakers' roles from their words, for `--guess-roles` and the stop on swapped names."""

@@ -1,1 +1,0 @@
-from role_slu.turns.role_model import *  # noqa: F403

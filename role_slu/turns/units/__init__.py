@@ -1,1 +1,0 @@
-"""Cuts whole turns into the units that coders label, for `--split`."""

@@ -1,1 +1,0 @@
-from role_slu.turns.cutting import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.turns.splitter_training import *  # noqa: F403

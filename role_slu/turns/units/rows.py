@@ -1,1 +1,0 @@
-from role_slu.turns.unit_rows import *  # noqa: F403

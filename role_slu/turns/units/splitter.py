@@ -1,1 +1,0 @@
-from role_slu.turns.splitter import *  # noqa: F403
