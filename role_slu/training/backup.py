@@ -1,4 +1,4 @@
-"""Everything that training needs to go on after a kill, saved at the end of an epoch."""
+"""Saves the state of training as epochs end, so that an interrupted run can be resumed."""
 
 import hashlib
 import json
@@ -23,8 +23,12 @@ SECONDS_APART = 10  # at least. On a small table, writing it takes as long as an
 
 
 class Backup(keras.callbacks.Callback):
-    """Keras's `BackupAndRestore` leaves out the best epoch so far and the random state, and can't
-    tell another run's backup from its own. With them, a resumed run gives the same model."""
+    """Writes the weights, the optimiser's state and the best epoch so far to one file.
+
+    A resumed run then gives the same model as an uninterrupted one. Keras's `BackupAndRestore`
+    would leave out the best epoch and the random state, and can't tell whether a backup is from
+    another run.
+    """
 
     def __init__(self, path: Path, run: str, model: keras.Model, best: KeepBest) -> None:
         super().__init__()
@@ -42,7 +46,7 @@ class Backup(keras.callbacks.Callback):
             np.savez(file, *arrays, facts=np.array(facts), allow_pickle=False)
 
     def restore(self) -> int:
-        """Returns the number of epochs that are done."""
+        """Loads the backup into the model, and returns the number of epochs that are done."""
         if not self.path.exists():
             note(f"There is no backup at {self.path}, so training starts from the beginning.")
             return 0
@@ -56,7 +60,7 @@ class Backup(keras.callbacks.Callback):
         shapes = [array.shape for array in arrays[: len(self.state)]]
         if facts["run"] != self.run or shapes != [tuple(x.shape) for x in self.state]:
             raise InputError(
-                f"The backup {self.path} is of a run with other data, settings or --init-from. "
+                f"The backup {self.path} is from a run with other data, settings or --init-from. "
                 f"Repeat that command to resume it. {advice}"
             )
         for variable, array in zip(self.state, arrays, strict=False):
@@ -68,7 +72,7 @@ class Backup(keras.callbacks.Callback):
 
 
 def run_id(config: Config, *corpora: Corpus, weights: Iterable[np.ndarray] = ()) -> str:
-    """A hash of the settings, all that training reads of the data, and its first `weights`."""
+    """Returns a hash of the settings, data and starting weights, to identify a training run."""
     digest = hashlib.sha256(json.dumps(asdict(config), sort_keys=True).encode())
     for corpus in corpora:
         for column in (corpus.dialogue, corpus.speaker, corpus.text, *corpus.labels.values()):

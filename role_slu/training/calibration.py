@@ -19,8 +19,9 @@ PRIOR_ROWS = 5.0
 THRESHOLD_OFFSETS = sorted(np.arange(-1.0, 2.01, 0.2), key=abs)
 RARITY_POWERS = (0.1, 0.0, 0.25, 0.4)
 MACRO_WEIGHT = 0.1
-BOOSTS, TRUSTS = (0.0, 1.0, 2.0, 3.0, 4.0, 6.0), (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
-TRUSTED_ROWS = 2500  # from so many on, any gain is taken
+BOOSTS = (0.0, 1.0, 2.0, 3.0, 4.0, 6.0)
+TRUSTS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+TRUSTED_ROWS = 2500  # with this many validation rows, even a small gain is believed
 
 
 def calibrate(
@@ -32,9 +33,17 @@ def calibrate(
     favour_rare_labels: bool = False,
     votes: np.ndarray | None = None,
 ) -> None:
-    """`paths` are the decoder's logits, and `targets` 1, 0 or `UNKNOWN` for each.
+    """Sets the decoder's weights so that its labels and probabilities suit the validation rows.
 
-    Labels are chosen to suit the `tidy` rows, and probabilities to be true of their variants too.
+    Args:
+        decoder: The layer to calibrate.
+        paths: The logits that the decoder blends, each `[rows, logits]`.
+        role: Each row's role, one-hot.
+        targets: 1, 0 or `UNKNOWN` for each logit.
+        tidy: Which rows are as the user gave them. The others are copies with recognition errors or
+            without features. Thresholds are chosen on the tidy rows, and probabilities on all.
+        favour_rare_labels: Whether to try offsets that make rare labels likelier.
+        votes: What feature columns of labels say about each row, if the model has any.
     """
     layout = spans(decoder.groups)
     truth = targets[:, : layout[-1].labels.stop] == 1
@@ -46,7 +55,7 @@ def calibrate(
         return {name: values.numpy() for name, values in decoder(paths, role, votes=votes).items()}
 
     def choose(steps: list[np.ndarray], macro_weight: float) -> None:
-        """One step for everyone, and then another for each role whose own rows show a better."""
+        """Adds the best of these offsets. A role gets another one if its own rows prefer it."""
         start = decoder.offset.numpy()
         scopes = [tidy, *(tidy & (share == 1) for share in role.T if decoder.by_role)]
         merits = np.zeros((len(steps), len(scopes)))
@@ -83,12 +92,12 @@ def calibrate(
 
 
 def standard_error(rows: int) -> float:
-    """About that of F1 on so many rows."""
+    """Returns roughly the standard error of an F1 score on this many rows."""
     return 0.5 / max(rows, 1) ** 0.5
 
 
 def _fit_scales(decoder: Decoder, logits: np.ndarray, targets: np.ndarray) -> None:
-    """For each group, the temperature and the blend of the paths."""
+    """Fits each label group's temperature, and how it blends the paths."""
     layout, scale = spans(decoder.groups), np.zeros(decoder.scale.shape)
     parts = [(span.labels, span.kind == "one") for span in layout]
     parts += [(slice(span.gate, span.gate + 1), False) for span in layout if span.gate is not None]
@@ -106,24 +115,24 @@ def _fit_votes(
     counted: np.ndarray,
     role: np.ndarray,
 ) -> None:
-    """For each group, the likeliest boost and trust: for everyone, and from there for each role."""
+    """Fits how much a feature column's labels count, first overall and then for each role."""
     pairs = np.array(list(product(BOOSTS, TRUSTS)))
     starts = [span.labels.start for span in spans(decoder.groups)]
-    misfits = []
+    costs = []
     for boost, trust in pairs:
         decoder.boost.assign(np.full(decoder.boost.shape, boost))
         decoder.trust.assign(np.full(decoder.trust.shape, trust))
         chances = scores()
         by_label = -np.log(np.where(truth, chances, 1 - chances).clip(1e-6)) * counted
-        misfits.append(role.T @ np.add.reduceat(by_label, starts, axis=1))
-    misfit = np.stack(misfits, axis=-1)  # [roles, groups, pairs]
+        costs.append(role.T @ np.add.reduceat(by_label, starts, axis=1))
+    cost = np.stack(costs, axis=-1)  # [roles, groups, pairs]
 
-    def best(misfit: np.ndarray, near: np.ndarray) -> np.ndarray:
+    def best(cost: np.ndarray, near: np.ndarray) -> np.ndarray:
         distance = (((pairs - near[..., None, :]) / np.ptp(pairs, axis=0)) ** 2).sum(axis=-1)
-        return pairs[(misfit + 2 * PRIOR_ROWS * distance).argmin(axis=-1)]
+        return pairs[(cost + 2 * PRIOR_ROWS * distance).argmin(axis=-1)]
 
-    overall = best(misfit.sum(axis=0), np.array([FIRST_BOOST, FIRST_TRUST]))
-    boosts, trusts = np.moveaxis(best(misfit, overall), -1, 0)
+    overall = best(cost.sum(axis=0), np.array([FIRST_BOOST, FIRST_TRUST]))
+    boosts, trusts = np.moveaxis(best(cost, overall), -1, 0)
     decoder.boost.assign(boosts)
     decoder.trust.assign(trusts)
 
@@ -131,7 +140,7 @@ def _fit_votes(
 def _fit_confidence(
     decoder: Decoder, decoded: dict[str, np.ndarray], truth: np.ndarray, scored: np.ndarray
 ) -> None:
-    """For each group, a logistic curve from the scores' own confidence to the share right."""
+    """Fits a logistic curve from each group's raw confidence to its chance of being right."""
     wrong, odds = decoded["chosen"] != truth, logit(decoded["confidence"].clip(1e-6, 1 - 1e-6))
     curves = []
     for index, span in enumerate(spans(decoder.groups)):
@@ -144,18 +153,21 @@ def _fit_confidence(
 
 
 def _fit(features: np.ndarray, targets: np.ndarray, softmax: bool, start: np.ndarray) -> np.ndarray:
-    """The likeliest weights for a sum of `features` `[count, rows, logits]`, held near `start`."""
+    """Fits a logistic regression whose weights are shrunk towards `start`.
+
+    `features` has the shape `[weights, rows, logits]`, and the logits are their weighted sum.
+    """
     flat = features.reshape(len(features), -1).astype(np.float64)
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = (weights @ flat).reshape(targets.shape)
         if softmax:
             logs = log_softmax(logits, axis=1)
-            misfit, scores = -(targets * logs).sum(), np.exp(logs)
+            cost, scores = -(targets * logs).sum(), np.exp(logs)
         else:
-            misfit, scores = (np.logaddexp(0, logits) - targets * logits).sum(), expit(logits)
+            cost, scores = (np.logaddexp(0, logits) - targets * logits).sum(), expit(logits)
         moved = weights - start
         gradient = flat @ (scores - targets).ravel() + 2 * PRIOR_ROWS * moved
-        return misfit + PRIOR_ROWS * moved @ moved, gradient
+        return cost + PRIOR_ROWS * moved @ moved, gradient
 
     return minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x

@@ -1,16 +1,21 @@
-"""What `Tagger.fit` adds to `model.fit`: a falling rate, and the choice of an epoch."""
+"""The callbacks that `Tagger.fit` adds: a learning-rate schedule, and the choice of an epoch."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 
 import keras
 import numpy as np
+from numpy.typing import ArrayLike
 
 WARM_UP = 0.05
 
 
 class Anneal(keras.callbacks.Callback):
-    """A warm-up and a cosine decay. An optimiser with a schedule would refuse other callbacks."""
+    """Warms the learning rate up, and then lowers it along a cosine curve.
+
+    It is a callback because an optimiser with a built-in schedule refuses callbacks that set the
+    rate.
+    """
 
     def __init__(self, peak: float) -> None:
         super().__init__()
@@ -27,9 +32,10 @@ class Anneal(keras.callbacks.Callback):
 
 
 def best_epoch(history: Mapping[str, Sequence[float] | np.ndarray], margin: float) -> int:
-    """The last epoch, counted from 1, whose score is within `margin` of the highest.
+    """Returns the last epoch, counted from 1, whose score is within `margin` of the highest.
 
-    Understanding counts twice as much as next action. Without scores, it is the last epoch.
+    The utterance's own labels count twice as much as the next action. If there are no validation
+    scores, it returns the last epoch.
     """
     if "val_f1" not in history:
         return len(history["loss"])
@@ -44,7 +50,7 @@ class KeepBest(keras.callbacks.Callback):
         super().__init__()
         self.scores, self.margin = scores, margin
         self.history: dict[str, list[float]] = {}
-        self.weights: list[np.ndarray] = []
+        self.weights: list[ArrayLike] = []
 
     @property
     def epoch(self) -> int:
@@ -56,4 +62,4 @@ class KeepBest(keras.callbacks.Callback):
         for name, value in logs.items():
             self.history.setdefault(name, []).append(float(value))
         if self.epoch == epoch + 1:
-            self.weights = self.model.get_weights()
+            self.weights = [weight.value.read_value() for weight in self.model.weights]

@@ -1,4 +1,4 @@
-"""Whether a new model beats the one that it started from, or replaces."""
+"""Says whether a new model beats the one that it started from, or the one that it replaces."""
 
 import numpy as np
 
@@ -20,12 +20,14 @@ def compare(
     network: Network,
     old: Manifest,
 ) -> str:
-    """A sentence on both models' F1, on the validation rows that neither was trained on.
+    """Returns a sentence on both models' F1, on validation rows that neither was trained on.
 
     Args:
-        fitted, schema: The new model's.
-        tables: Those that its validation rows came from, with their text as it was said.
-        network, old: The other model's.
+        fitted: The new model's predictions for its validation rows.
+        schema: The new model's roles and labels.
+        tables: The tables that the validation rows came from, before any word was replaced.
+        network: The other model.
+        old: The other model's manifest.
     """
     held = fitted.held
     learned = {x for table in tables for x in _places(table.take(recognise(table, old.trained_on)))}
@@ -41,11 +43,11 @@ def compare(
         return "it has other roles, so they can't be compared."
     after = _counts(held, schema, fitted.predictions, fresh)
     _, low, high = paired_interval(after, before)
-    verdict = "the difference is within chance"
+    verdict = "the difference is not significant"
     if low is None or high is None:
-        verdict = "one dialogue can't show which is better"
+        verdict = "one dialogue is too little to show which is better"
     elif low > 0 or high < 0:
-        verdict = f"the new model is clearly {'better' if low > 0 else 'worse'}"
+        verdict = f"the new model is significantly {'better' if low > 0 else 'worse'}"
     marks = " (with true history labels)" if old.config.reads_labels else ""
     return (
         f"F1 is {100 * f1_of(after.sum(axis=0)):.1f}, and was {100 * f1_of(before.sum(axis=0)):.1f}"
@@ -54,7 +56,7 @@ def compare(
 
 
 def _places(corpus: Corpus) -> list[tuple[str, int]]:
-    """Each utterance's dialogue and row, which stand-ins don't change."""
+    """Returns each utterance's dialogue and row, which identify it even after its text changes."""
     return list(zip(corpus.key, corpus.row.tolist(), strict=True))
 
 

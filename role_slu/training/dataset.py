@@ -1,4 +1,4 @@
-"""A corpus as `tf.data` batches. Each has the utterances that its rows read, and their targets."""
+"""Turns a corpus into `tf.data` batches of utterances, their history and their targets."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -34,7 +34,9 @@ class Schedule:
 
     @classmethod
     def of(cls, config: Config, rows: int, replicas: int = 1) -> "Schedule":
-        """For so many labelled `rows`. Few need more steps: smaller batches, and more passes."""
+        """Chooses a schedule. Small tables need more steps, so they get smaller batches and more
+        epochs.
+        """
         fitting = (
             0 if config.pretrained_encoder else 2 ** round(math.log2(10 * max(rows, 1) ** (1 / 3)))
         )
@@ -46,8 +48,12 @@ class Schedule:
 
 
 def targets_of(dialogues: Dialogues, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
-    """Each utterance's targets for understanding, which needs its text, and for its forecast,
-    which needs an utterance before it. A target is 1, 0, or `UNKNOWN` to leave that logit out."""
+    """Returns each utterance's targets for its own labels, and for predicting it as the next
+    action.
+
+    The first needs the utterance's text, and the second needs an utterance before it. A target is
+    1, 0, or `UNKNOWN` to leave that logit out of the loss.
+    """
     labels, gates = [], []
     for index, (group, span) in enumerate(zip(schema.groups, schema.slices, strict=True)):
         cells, known = dialogues.labels[:, span].astype(np.int8), dialogues.known[:, index, None]
@@ -57,33 +63,35 @@ def targets_of(dialogues: Dialogues, schema: Schema) -> tuple[np.ndarray, np.nda
         teaches = known & filled if group.optional or group.kind != "any" else known
         labels.append(np.where(teaches, cells, UNKNOWN))
     targets = np.hstack(labels + gates)
-    forecast = (dialogues.turn > 0) & (dialogues.role >= 0)
+    has_previous = (dialogues.turn > 0) & (dialogues.role >= 0)
     return (
         np.where((dialogues.text != "")[:, None], targets, UNKNOWN),
-        np.where(forecast[:, None], targets, UNKNOWN),
+        np.where(has_previous[:, None], targets, UNKNOWN),
     )
 
 
 @dataclass(frozen=True)
 class Taught:
-    """A teacher's targets for some utterances. They are `UNKNOWN` wherever a coder gave one."""
+    """A teacher's targets for some utterances. They are `UNKNOWN` where a real label exists."""
 
     rows: np.ndarray
     targets: np.ndarray
 
     def without(self, hidden: ArrayLike, dialogues: Dialogues) -> "Taught":
-        """Without the corpus's utterances that will validate the student."""
+        """Leaves out the `hidden` utterances of the corpus, which will validate the student."""
         shown = ~np.isin(dialogues.order[self.rows], hidden)
         return Taught(self.rows[shown], self.targets[shown])
 
 
 class Examples:
-    """Dialogues with a target for each of the model's `heads`.
+    """Dialogues with a target for each of the model's `heads`, from which datasets are made.
 
     Attributes:
-        targets: For each head, a row for each utterance. `next_action` has what was to be forecast.
-        coded, taught: The utterances that have a coder's targets, and a teacher's.
-        passes: How many training passes have begun. With the seed, it decides the next one.
+        targets: For each head, a row for each utterance. Those of `next_action` are stored with the
+            utterance that is predicted, not with the one before it.
+        labelled: The utterances that have real labels.
+        taught: The utterances that have a teacher's targets.
+        passes: How many epochs have begun. With the seed, it decides the order of the next one.
     """
 
     def __init__(
@@ -97,23 +105,26 @@ class Examples:
     ) -> None:
         self.dialogues, self.config, self.schema = dialogues, config, schema
         self.specs = {name: tf.TensorSpec(x.shape, x.dtype) for name, x in model.input.items()}
-        self.coded, self.taught = np.flatnonzero(dialogues.known.any(axis=1)), np.zeros(0, np.int64)
-        spoken, forecast = targets_of(dialogues, schema)
+        self.labelled, self.taught = (
+            np.flatnonzero(dialogues.known.any(axis=1)),
+            np.zeros(0, np.int64),
+        )
+        own, next_action = targets_of(dialogues, schema)
         if taught:
             self.taught, given = taught.rows, taught.targets != UNKNOWN
-            spoken, forecast = spoken.astype(np.float32), forecast.astype(np.float32)
-            spoken[taught.rows] = np.where(given, taught.targets, spoken[taught.rows])
+            own, next_action = own.astype(np.float32), next_action.astype(np.float32)
+            own[taught.rows] = np.where(given, taught.targets, own[taught.rows])
             given &= (dialogues.turn > 0)[taught.rows, None]
-            forecast[taught.rows] = np.where(given, taught.targets, forecast[taught.rows])
-        self.targets = {head: forecast if head == "next_action" else spoken for head in heads}
+            next_action[taught.rows] = np.where(given, taught.targets, next_action[taught.rows])
+        self.targets = {head: next_action if head == "next_action" else own for head in heads}
         self.passes = 0
 
     @property
     def rows_in_a_pass(self) -> int:
-        return len(self.coded) + min(len(self.taught), MOST_TAUGHT)
+        return len(self.labelled) + min(len(self.taught), MOST_TAUGHT)
 
     def in_order(self, utterances: np.ndarray) -> tf.data.Dataset:
-        """A row for each of these utterances, by their places in the corpus."""
+        """Returns a dataset with one row for each of these utterances of the corpus."""
         dialogues = self.dialogues
         parts = list(dialogues.in_batches(np.argsort(dialogues.order)[utterances]))
 
@@ -124,21 +135,25 @@ class Examples:
         return self._dataset(batches, len(parts))
 
     def shuffled(self, schedule: Schedule, replicas: int = 1) -> tf.data.Dataset:
-        """Runs of labelled utterances, cut, varied and ordered afresh at each pass.
+        """Returns a training dataset, which is cut, varied and shuffled afresh at each epoch.
 
-        A run skips the utterances without a label, so a batch has as many labels however they are
-        spread. A pass has every coded utterance, and a new draw of the taught ones.
+        A batch is a few runs of successive labelled utterances. Runs skip the unlabelled ones, so
+        every batch has as many labels. An epoch has every labelled utterance, and a new sample of
+        the taught ones.
         """
         length = schedule.run_length
         drawn = math.ceil(min(len(self.taught), MOST_TAUGHT) / length)
-        count = math.ceil(len(self.coded) / length) + drawn
+        count = math.ceil(len(self.labelled) / length) + drawn
         steps = replicas * math.ceil(count / schedule.runs / replicas)
 
         def batches() -> Iterator[tuple[Batch, Batch]]:
             random = np.random.default_rng([self.config.seed, self.passes])
             self.passes += 1
             dialogues = self.varied(random, length)
-            runs = [_runs(self.coded, length, random), _runs(self.taught, length, random)[:drawn]]
+            runs = [
+                _runs(self.labelled, length, random),
+                _runs(self.taught, length, random)[:drawn],
+            ]
             order = random.permutation(np.concatenate(runs))
             for labelled in np.resize(order, (steps, schedule.runs * length)):
                 yield self._training_batch(dialogues, labelled, schedule)
@@ -148,7 +163,9 @@ class Examples:
     def _training_batch(
         self, dialogues: Dialogues, labelled: np.ndarray, schedule: Schedule
     ) -> tuple[Batch, Batch]:
-        """Keras traces its step again for a new shape, so blanks fill it up to the usual one."""
+        """Makes a batch, padded to the usual size, since Keras traces its step again for a new
+        shape.
+        """
         tagged = dialogues.with_previous(labelled)
         rows = schedule.runs * (schedule.run_length + 1)
         room = rows + schedule.runs * self.config.reach
@@ -159,7 +176,7 @@ class Examples:
         return inputs, {head: _padded(x, rows, UNKNOWN) for head, x in targets.items()}
 
     def targets_for(self, tagged: np.ndarray, only: np.ndarray | None = None) -> Batch:
-        """Each head's targets for tagging these utterances, from the labels of `only`, or all."""
+        """Returns the targets of each head for these rows. Labels outside `only` are hidden."""
         targets = {}
         for head, values in self.targets.items():
             source = (tagged + 1) % len(values) if head == "next_action" else tagged
@@ -178,6 +195,9 @@ class Examples:
         return {name: stretch[name] for name in self.specs}
 
     def varied(self, random: np.random.Generator, run_length: int) -> Dialogues:
+        """Returns the dialogues with recognition errors, and some features and history labels
+        hidden.
+        """
         dialogues, size = self.dialogues, len(self.dialogues)
         if share := self.config.recogniser_share:
             text = varied(dialogues.text, share, random, dialogues.speaker)
@@ -203,7 +223,7 @@ class Examples:
 
 
 def _runs(rows: np.ndarray, length: int, random: np.random.Generator) -> np.ndarray:
-    """The rows in shuffled runs, cut from a random place. The last is filled up from the first."""
+    """Cuts the rows into shuffled runs, from a random place. The last run wraps around."""
     shape = math.ceil(len(rows) / length), length
     return random.permutation(np.resize(np.roll(rows, random.integers(length)), shape))
 

@@ -1,4 +1,4 @@
-"""How a user has changed the network, and the network that is built to that design."""
+"""Builds the network with the user's changes: their own layers, or a graph that they assigned."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -42,7 +42,7 @@ class Design:
 
     @classmethod
     def of(cls, layers: Makers, held: Source | None, earlier: Source | None) -> "Design":
-        """From a tagger's `layers`, the model that it holds, and the model to start from."""
+        """Collects the changes from a tagger's `layers`, its model, and the model to start from."""
         every = [layer for source in (earlier, held) if source for layer in source.model.layers]
         own = {x.key: partial(_afresh, x.layer) for x in every if isinstance(x, OwnLayer)}
         design = cls(layers, own, frozen=frozenset(x.name for x in every if not x.trainable))
@@ -51,25 +51,23 @@ class Design:
         if earlier and earlier.model.name != NAME:
             if not layers:
                 return replace(design, template=earlier)
-            warn("With `layers`, our network is trained, and not the earlier model's own graph.")
+            warn("Since `layers` is given, the changed graph of the earlier model is not used.")
         return design
 
     def build(self, config: Config, schema: Schema, given: Given) -> keras.Model:
-        """A new, untrained network. One with anything of the user's is checked at once."""
+        """Builds an untrained network. If the user has changed anything, it is checked at once."""
         if self.template:
             ours = _our_network(config, schema, given)
             if model := _like(self.template, ours):
                 check_model(model, like=ours)
                 return model
-            differs = (
-                "was made for other roles or settings, so its layers have no place in this one"
-            )
+            differs = "was made for other roles or settings, so its layers don't fit this one"
             if self.needs_template:
                 raise InputError(
                     f"The model that you assigned {differs}. Call `build` with this table, and "
                     "change and assign that model."
                 )
-            warn(f"The graph of the model to start from {differs}. Our own network is trained.")
+            warn(f"The graph of the model to start from {differs}. The default one is trained.")
         makers: Makers = {key: partial(_made, key, make) for key, make in self.layers.items()}
         if not (own := {**self.earlier_layers, **makers}):
             return _our_network(config, schema, given)
@@ -91,7 +89,11 @@ def _our_network(config: Config, schema: Schema, given: Given) -> keras.Model:
 
 
 def _made(key: str, make: Callable[[], keras.Layer]) -> keras.Layer:
-    """A copy, in case `make` always gives one layer, which would carry training between folds."""
+    """Calls the user's function, and returns a copy of the layer that it gives.
+
+    If the function always gave the same layer, one fold's training would otherwise leak into the
+    next.
+    """
     layer = make()
     if not isinstance(layer, keras.Layer):
         raise InputError(f"The function for {key!r} gave {layer!r}. It must give a Keras layer.")
@@ -102,13 +104,13 @@ def _made(key: str, make: Callable[[], keras.Layer]) -> keras.Layer:
 
 
 def _afresh(layer: keras.Layer, **changes: Any) -> keras.Layer:
-    """A layer with the same settings, which makes new weights to suit the inputs that it gets."""
+    """Returns an unbuilt layer with the same settings, apart from the `changes`."""
     saved = _without_shapes(keras.saving.serialize_keras_object(layer))
     return keras.saving.deserialize_keras_object(saved | {"config": saved["config"] | changes})
 
 
 def _without_shapes(saved: Any) -> Any:
-    """Keras records the input's shape for each layer within a layer, and for a `Sequential`."""
+    """Removes the input shapes that Keras records in a layer's saved settings."""
     if isinstance(saved, list):
         return [_without_shapes(part) for part in saved]
     if not isinstance(saved, dict):
@@ -122,9 +124,10 @@ def _without_shapes(saved: Any) -> Any:
 
 
 def _like(template: Source, ours: keras.Model) -> keras.Model | None:
-    """The template's graph with new layers, or None if `ours` has other places than it had.
+    """Rebuilds the template's graph with new layers, or returns None if it no longer fits.
 
-    A layer that the user left as it was is made as in `ours`, so labels and words may change.
+    It fits if our own network has the same layers for both tasks. Layers that the user left alone
+    are made as in `ours`, so the labels and the vocabulary may change.
     """
     old, new = template.layers, {layer.name: layer for layer in ours.layers}
     transformer = old["sentence_encoder"] if template.config.pretrained_encoder else None

@@ -1,4 +1,4 @@
-"""Scores every dialogue with a model that wasn't trained on it, and ranks likely mislabellings."""
+"""Trains several models on parts of a table: for cross-validation, and for a learning curve."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import pandas as pd
 from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.inference.added_columns import prediction_columns, with_columns
-from role_slu.plumbing.console import note
+from role_slu.plumbing.console import note, plural
 from role_slu.scoring import (
     AboutModel,
     Answers,
@@ -36,8 +36,17 @@ from role_slu.transcripts import Corpus, Schema, folds
 
 @dataclass(frozen=True)
 class CrossValidation:
+    """The result of `Tagger.cross_validate`, in which no model saw the rows that it labelled.
+
+    Attributes:
+        evaluation: The scores over all the folds, beside those of the baselines.
+        table: Your rows with their predicted labels, and three more columns. `fold` is the fold
+            that held the row out. `doubt` is high where the row's own label is probably a mistake,
+            and `mistake_rank` orders the rows by that, from 1.
+    """
+
     evaluation: Evaluation
-    table: pd.DataFrame  # the rows with their predictions, `fold`, `doubt` and `mistake_rank`
+    table: pd.DataFrame
 
 
 def cross_validate(
@@ -49,13 +58,16 @@ def cross_validate(
     answer: Callable[[Corpus, Corpus], Predictions],
     quiet: bool,
 ) -> CrossValidation:
-    """`answer` trains a model on its first corpus, and tags the second."""
+    """Scores every dialogue with a model that wasn't trained on it, in `count` folds.
+
+    `answer` trains a model on its first corpus, and returns its predictions for the second.
+    """
     held_out = folds(by_conversation(corpus, count), count, config.seed)
     numbers = iter(range(1, count + 1))
 
     def both(rest: Corpus, held: Corpus) -> dict[str, Any]:
         if not quiet:
-            note(f"Fold {next(numbers)}/{count}: {len(held):,} utterances held out.")
+            note(f"Fold {next(numbers)}/{count}: holding out {plural(len(held), 'utterance')}.")
         return {"model": answer(rest, held), "simple": Baselines.fit(rest, schema).predict(held)}
 
     places = np.argsort(np.concatenate(held_out))
@@ -93,7 +105,12 @@ def learning_curve(
     trained_on: Collection[str],
     quiet: bool,
 ) -> LearningCurve:
-    """`answer` trains and validates a model on its first corpus alone, and tags the second."""
+    """Scores models that are trained on growing shares of the labelled rows.
+
+    They are scored on `held` or, without it, on folds of `corpus`. `answer` is as for
+    `cross_validate`. `trained_on` identifies the dialogues that the model to start from has
+    learned.
+    """
     folds = [Fold(held)] if held is not None else enough_folds(corpus, config.seed, ENOUGH)
     held = end_to_end([fold.valid for fold in folds])
     scored = held.scorable if held.scorable.any() else held.learnable
@@ -112,7 +129,7 @@ def learning_curve(
 
     for number, size in enumerate(sizes, 1):
         if not quiet:
-            note(f"Learning curve {number}/{len(sizes)}: {len(folds)} model(s) of {size:,} rows.")
+            note(f"Learning curve {number}/{len(sizes)}: training on {size:,} labelled rows.")
         said = out_of_fold(corpus, folds, partial(from_share, size))
         runs.append((shares[-1], said))
     return LearningCurve.of(held, schema, runs, config.reads_labels)
@@ -129,10 +146,10 @@ def _sizes(total: int) -> list[int]:
 
 
 def _share(corpus: Corpus, size: int, seed: int) -> Corpus:
-    """Dialogues in a random order, cut off at `size` labelled rows, and all the uncoded ones."""
+    """Returns `size` labelled rows from random dialogues, with all the unlabelled dialogues."""
     turn = np.random.default_rng(seed).permutation(corpus.dialogue.max() + 1)[corpus.dialogue]
     order = np.argsort(turn, kind="stable")
     before = np.empty(len(corpus), np.int64)
     before[order] = np.cumsum(corpus.labelled[order]) - corpus.labelled[order]
-    uncoded = ~np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled])
-    return corpus.take(uncoded | (before < size))
+    unlabelled = ~np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled])
+    return corpus.take(unlabelled | (before < size))

@@ -1,4 +1,4 @@
-"""What a model keeps of its feature columns, and how they are hidden in training."""
+"""Prepares a model's feature columns: what it keeps of them, and how far it trusts their labels."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from role_slu.errors import InputError
 from role_slu.layers import FeatureEncoder, LabelVotes
 from role_slu.layers.own_layers import layers_within
 from role_slu.model.dialogues import Dialogues
-from role_slu.plumbing.console import note, warn
+from role_slu.plumbing.console import note, plural, warn
 from role_slu.privacy.rarity import FEWEST_CONVERSATIONS, conversations, said_by_few
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.cells import listing, objects
@@ -18,13 +18,16 @@ from role_slu.transcripts.codebook import fine_codes
 from role_slu.transcripts.features import Feature
 from role_slu.transcripts.names import caseless, header_key, name_key
 
-ALL_HIDDEN, ONE_HIDDEN = 0.5, 0.2  # the shares of rows without any feature, and of other cells
+ALL_HIDDEN = 0.5  # the share of training rows whose features are all hidden
+ONE_HIDDEN = 0.2  # the share of the other rows' cells that are hidden
 
 
 def with_usable_features(
     schema: Schema, corpus: Corpus, config: Config, earlier: Schema | None
 ) -> Schema:
-    """The schema without rare categories, which may be private, and with an earlier model's.
+    """Returns the schema with the features as the model will store them.
+
+    Rare categories are left out, since they may be private. Those of an `earlier` model are kept.
 
     Raises:
         InputError: If the network can't read features.
@@ -51,7 +54,7 @@ def with_usable_features(
 
 
 def _with_codebook_labels(schema: Schema, corpus: Corpus, config: Config) -> Schema:
-    """A column of labels may name a code that no labelled row has yet, so the model gets it."""
+    """Adds the codebook's labels, since a feature may name one that no labelled row has yet."""
     named: set[str] = set()
     for feature, cells in zip(schema.features, corpus.features.T, strict=True):
         named.update(feature.count_values(cells) if feature.kind == "labels" else ())
@@ -69,7 +72,7 @@ def _with_codebook_labels(schema: Schema, corpus: Corpus, config: Config) -> Sch
 
 
 def _without_labels(feature: Feature, schema: Schema) -> Feature:
-    """Some of a column's categories may have become labels since it was read."""
+    """Removes the categories that have become labels since the column was read."""
     if feature.kind != "labels":
         return feature
     labels = set(map(name_key, schema.labels))
@@ -90,15 +93,15 @@ def _without_rare_categories(
     kept = tuple(category for category in feature.categories if category not in rare)
     if lost := len(feature.categories) - len(kept):
         note(
-            f"{lost:,} value(s) of {feature.name!r} occur in fewer than {FEWEST_CONVERSATIONS} "
-            "conversations. They may be private, so the model reads them as unknown and doesn't "
-            "store them. To keep them, use --rare-words keep."
+            f"The feature {feature.name!r} has {plural(lost, 'value')} found in fewer than "
+            f"{FEWEST_CONVERSATIONS} conversations. Such values may be private, so the model reads "
+            "them as unknown and doesn't store them. To keep them, use --rare-words keep."
         )
     return replace(feature, categories=kept)
 
 
 def _continued(old: Feature, new: Feature) -> Feature:
-    """The earlier model's weights are for its own scale and categories."""
+    """Keeps the earlier model's scale and categories, which its weights were trained for."""
     if new.kind == "categories" and not new.categories:  # the new rows leave it blank
         return old
     if "numbers" in (old.kind, new.kind):
@@ -108,21 +111,24 @@ def _continued(old: Feature, new: Feature) -> Feature:
 
 
 def partly_hidden(features: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A copy with blanks at random, so that one model learns to work with and without features."""
+    """Blanks features at random, so that one model learns to work with and without them."""
     hidden = random.random((len(features), 1)) < ALL_HIDDEN
     if features.shape[1] > 1:
         hidden = hidden | (random.random(features.shape) < ONE_HIDDEN)
     return np.where(hidden, "", features)
 
 
-FIRST_AGREEMENT, PRIOR_ROWS = 0.5, 10  # before any row is seen, and how many rows that is worth
+FIRST_AGREEMENT = 0.5  # assumed before any row is seen
+PRIOR_ROWS = 10  # how many rows that assumption is worth
 MOST_AGREEMENT = 0.98
 
 
 def set_votes(model: keras.Model, dialogues: Dialogues, schema: Schema) -> None:
-    """Sets the weights of the model's `LabelVotes`, if it has any, from the labelled rows.
+    """Measures how well each feature column of labels agrees with the labelled rows.
 
-    Weights that it has inherited are the starting point.
+    The column is assumed to give the true label on some share of the rows, and a random one
+    otherwise. That share is its agreement, much like Cohen's kappa, and is stored in the model's
+    `LabelVotes` layer. An agreement that was inherited from an earlier model is the prior.
     """
     encoder, layer = (
         next((x for x in layers_within(model) if isinstance(x, kind)), None)
@@ -150,7 +156,7 @@ def set_votes(model: keras.Model, dialogues: Dialogues, schema: Schema) -> None:
 
 
 def _agreement(parts: list[tuple[np.ndarray, np.ndarray]], prior: float) -> float:
-    """The slope of the column's labels on the true ones, within each part of the rows."""
+    """Regresses the column's labels on the true ones within each part, and returns the slope."""
     together, spread, rows = 0.0, 0.0, 0
     for said, true in parts:
         centred = true - true.sum(axis=0) / max(len(true), 1)

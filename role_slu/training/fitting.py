@@ -1,4 +1,4 @@
-"""The steps of `Tagger.fit`: `model.fit` on each fold and on everything, and then calibration."""
+"""Runs `model.fit` for `Tagger.fit`: on each fold, then on every row, and then calibrates."""
 
 import os
 import shutil
@@ -33,15 +33,17 @@ from role_slu.training.teacher import READING_COST, Teacher, rows_to_teach, trai
 from role_slu.training.validation import Validator
 from role_slu.transcripts import Corpus, Schema
 
-# Folds may stop early from so many labelled rows, in so many dialogues.
+# Cross-validation may stop early once it has scored this many rows, in this many dialogues.
 ENOUGH_TO_STOP = ((400, 5),)
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """The results of training, and the calibrated predictions for the validation rows."""
+
     folds: list[Fold]
     held: Corpus  # their rows, end to end
-    predictions: Predictions | None  # only the coded rows' mean anything; None without folds
+    predictions: Predictions | None  # only the labelled rows' mean anything; None without folds
     history: dict[str, list[float]]  # a value for each epoch
     best_epoch: int
 
@@ -57,7 +59,7 @@ def calibrated(network: KerasNetwork, valid: Corpus, manifest: Manifest) -> Fitt
 
 @dataclass(frozen=True)
 class Trial:
-    """One fold's model, after each epoch."""
+    """The validation results of one fold's model, after each epoch."""
 
     fold: Fold
     scores: list[dict[str, float]]
@@ -65,7 +67,7 @@ class Trial:
 
 
 def _mean_scores(trials: list[Trial]) -> dict[str, np.ndarray]:
-    """Each score at each epoch, over the rows of all the folds."""
+    """Averages each epoch's scores over the rows of all the folds."""
     rows = [max(trial.fold.valid.scorable.sum(), 1) for trial in trials]
     return {
         name: np.average([[x[name] for x in trial.scores] for trial in trials], 0, rows)
@@ -76,9 +78,9 @@ def _mean_scores(trials: list[Trial]) -> dict[str, np.ndarray]:
 class Fitting:
     """Trains a built and compiled model, keeps its best epoch, and calibrates it.
 
-    Each fold, and each teacher's first model, is this same model from its starting weights, since
-    tracing another costs more than training it. Without folds, the last epoch is kept, and the
-    model is neither scored nor calibrated.
+    Every fold reuses this one model, reset to its starting weights, because tracing another would
+    take longer than training it. If there are no folds, the last epoch is kept, and the model gets
+    no score and no calibration.
     """
 
     def __init__(
@@ -92,13 +94,16 @@ class Fitting:
     ) -> None:
         self.network, self.model, self.train, self.folds = network, network.model, train, folds
         self.config, self.schema, self.progress = config, schema, progress
-        self.coded, self.uncoded = int(train.labelled.sum()), rows_to_teach(train, config, schema)
+        self.labelled, self.unlabelled = (
+            int(train.labelled.sum()),
+            rows_to_teach(train, config, schema),
+        )
         self.crossed = [fold for fold in folds if len(fold.hidden)]
-        reading = READING_COST * (self.coded + self.uncoded) if self.uncoded else 0
+        reading = READING_COST * (self.labelled + self.unlabelled) if self.unlabelled else 0
         progress.expect(reading + self._work_of(models=len(self.crossed) + 1))
         self.dialogues, self.teacher = training_rows(train, config, schema, progress)
         if not self.teacher:
-            self.uncoded = 0
+            self.unlabelled = 0
         self.replicas = self.model.distribute_strategy.num_replicas_in_sync
         self.peak = float(self.model.optimizer.learning_rate.numpy())
         with self.model.distribute_strategy.scope():
@@ -113,7 +118,7 @@ class Fitting:
         resume: bool = False,
         inherited: Sequence[np.ndarray] = (),
     ) -> Fitted:
-        """`inherited` are the weights of the model that it started from, which a backup knows."""
+        """Trains the model. `inherited` are an earlier model's weights, which identify a backup."""
         trials = self._cross_validate() if self.crossed else []
         config, folds = self.config, [trial.fold for trial in trials] or self.folds
         held, validator = self.train.take(np.arange(0)), None
@@ -152,12 +157,13 @@ class Fitting:
         return Fitted(folds, held, validator.calibrate(logits), best.history, best.epoch)
 
     def _rows_in_a_pass(self, taught: bool) -> int:
-        return self.coded + (min(self.uncoded, MOST_TAUGHT) if taught else 0)
+        return self.labelled + (min(self.unlabelled, MOST_TAUGHT) if taught else 0)
 
     def _work_of(self, models: int) -> int:
-        """The work of training so many models, as `Progress` counts it.
+        """Returns the work of training this many models, as `Progress` counts it.
 
-        With a teacher, each is trained twice: on the coded rows, and then with the taught ones too.
+        With a teacher, each is trained twice: on the labelled rows, and then with the taught rows
+        too.
         """
         sizes = {self._rows_in_a_pass(taught=False), self._rows_in_a_pass(taught=True)}
         return models * sum(rows * Schedule.of(self.config, rows).epochs for rows in sizes)
@@ -168,8 +174,11 @@ class Fitting:
         return np.array([size for weight in self.model.weights for size in weight.shape])
 
     def _margin(self, folds: list[Fold]) -> float:
-        """How far under the best score a later epoch may be, and still be kept. With a falling rate
-        the later one is usually better on new rows, whatever a few validation rows say."""
+        """Returns how far below the best score a later epoch may be, and still be kept.
+
+        As the learning rate falls, later epochs are usually better on new rows, whatever a small
+        validation set says.
+        """
         rows = sum(fold.valid.scorable.sum() for fold in folds)
         return 0.0 if self.config.epochs or rows >= TRUSTED_ROWS else standard_error(rows)
 
@@ -178,11 +187,11 @@ class Fitting:
         trials: list[Trial] = []
         choice = None
         for number, fold in enumerate(self.folds, 1):
-            title = f"Fold {number}/{len(self.folds)}"
+            title = f"Fold {number}"
             self.progress.expect(self._work_of(models=len(self.folds) - len(trials) + 1))
             self.progress.begin(title)
             trials.append(self._try(fold))
-            self.progress.say(f"{title}: F1 {100 * trials[-1].scores[-1]['val_f1']:.1f}")
+            self.progress.say(f"{title}: validation F1 {100 * trials[-1].scores[-1]['val_f1']:.1f}")
             tried = self.folds[:number]
             earlier, choice = choice, best_epoch(_mean_scores(trials), self._margin(tried))
             if choice == earlier and enough([x.valid for x in tried], ENOUGH_TO_STOP):
@@ -202,8 +211,11 @@ class Fitting:
         return Trial(fold, [validator.scores(outputs[0]) for outputs in logits], logits)
 
     def _taught(self, dialogues: Dialogues, hidden: ArrayLike = ()) -> Taught | None:
-        """The teacher's targets. Its model is neither validated nor calibrated, so that it knows
-        only the labels in `dialogues`. The model is left as it began."""
+        """Returns the teacher's targets, and leaves the model at its starting weights.
+
+        The teacher's first model is not validated or calibrated, so it knows only the labels in
+        `dialogues`.
+        """
         taught = self.teacher
         if isinstance(taught, Teacher):
             self._fit(dialogues, None, [])
@@ -218,7 +230,7 @@ class Fitting:
     def _fit(
         self, dialogues: Dialogues, taught: Taught | None, callbacks: list[Callback], done: int = 0
     ) -> None:
-        """Every fold has the final model's epochs, so that they can choose among them."""
+        """Calls `model.fit`. Folds run as many epochs as the final model, to choose one."""
         config, rows = self.config, self._rows_in_a_pass(taught is not None)
         schedule = Schedule.of(config, rows, self.replicas)
         set_votes(self.model, dialogues, self.schema)
@@ -250,7 +262,8 @@ class Fitting:
     def _unscoped(self) -> keras.Model:
         """The same layers and optimiser, in a model that is made outside any strategy's scope.
 
-        For one that was made inside, Keras averages the replicas' first batches, strings and all.
+        If the model is made inside one, Keras tries to average the replicas' first batches, which
+        fails on strings.
         """
         with ThreadPoolExecutor(1) as outside:
             model = outside.submit(type(self.model), self.model.input, self.model.output).result()
@@ -259,7 +272,7 @@ class Fitting:
 
 
 def _make_metrics(model: keras.Model, examples: Examples) -> None:
-    """Keras would make their variables in the first step, which is then traced twice."""
+    """Makes the metrics' variables now. If the first step made them, it would be traced twice."""
     targets = {name: tf.constant(x) for name, x in examples.targets_for(np.arange(1)).items()}
     outputs = {name: tf.zeros((1, *x.shape[1:]), x.dtype) for name, x in model.output.items()}
     model.compute_loss(None, targets, outputs)
@@ -267,7 +280,7 @@ def _make_metrics(model: keras.Model, examples: Examples) -> None:
 
 
 def on_one_device(network: KerasNetwork, config: Config, schema: Schema) -> KerasNetwork:
-    """A model that was trained on several devices, as an ordinary one."""
+    """Returns an ordinary copy of a model that was trained on several devices."""
     if not isinstance(network.model.distribute_strategy, tf.distribute.MirroredStrategy):
         return network
     plain = type(network.model).from_config(network.model.get_config())
@@ -283,7 +296,7 @@ def default_strategy() -> tf.distribute.Strategy:
 
 
 def device_name(strategy: tf.distribute.Strategy) -> str:
-    """For the user. A GPU's owner who lacks CUDA would otherwise get the CPU unawares."""
+    """Names the device for the user, so that nobody with a GPU trains on the CPU unawares."""
     gpus = tf.config.get_visible_devices("GPU")
     if not gpus:
         has_driver = shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") is None

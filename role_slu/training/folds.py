@@ -1,4 +1,4 @@
-"""Which rows validate a model, and answers for them from models that were trained without them."""
+"""Chooses the rows that validate a model: a given table, held-out dialogues, or folds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
@@ -18,7 +18,7 @@ FOLDS = 4
 # Pairs of labelled rows and dialogues, any of which is enough. Held-out rows cost training data.
 ENOUGH_GIVEN = ((200, 3), (1000, 1))
 ENOUGH_HELD_OUT = ((600, 5), (1500, 2), (4000, 1))
-FEWEST_NEW = 50  # coded rows that an earlier model has not learned. Fewer are left to training.
+FEWEST_NEW = 50  # labelled rows that an earlier model has not learned. Fewer are left to training.
 
 Sizes = tuple[tuple[int, int], ...]
 T = TypeVar("T")
@@ -29,7 +29,8 @@ class Fold:
     """Rows that are scored by a model that was trained without them.
 
     Attributes:
-        hidden: Their places among the training utterances; none if they are a table of their own.
+        valid: The rows.
+        hidden: Their positions in the training corpus. It is empty if they are a separate table.
     """
 
     valid: Corpus
@@ -44,10 +45,10 @@ def choose_folds(
     quiet: bool,
     learned: np.ndarray | None = None,
 ) -> tuple[Corpus, list[Fold]]:
-    """What the final model is trained on, and the folds that validate it.
+    """Returns the rows that the final model is trained on, and the folds that validate it.
 
-    `learned` says which utterances of `train` the model that it starts from was trained on. They
-    never validate it, so there may be no fold.
+    `learned` marks the utterances of `train` that an earlier model or a teacher was trained on.
+    Those can't validate the new model, so the list of folds may be empty.
     """
     given = [] if valid is None else [Fold(valid)]
     if valid is not None and (not config.cross_validate or enough([valid], ENOUGH_GIVEN)):
@@ -71,8 +72,8 @@ def choose_folds(
     chosen = [replace(fold, hidden=new[fold.hidden]) for fold in chosen]
     if not quiet:
         note(
-            "There are few rows to validate on, so the training rows are cross-validated, in up to "
-            f"{len(chosen)} fold(s). The final model is trained on all of them."
+            "There are too few labelled rows to set some aside, so the model is scored by "
+            "cross-validation. The final model is then trained on all of them."
         )
     if valid is not None:
         chosen[0] = replace(chosen[0], valid=end_to_end([chosen[0].valid, valid]))
@@ -80,10 +81,11 @@ def choose_folds(
 
 
 def by_conversation(corpus: Corpus, fewest: int) -> Corpus:
-    """The corpus to divide, in which a conversation's copies and pieces are one dialogue.
+    """Returns the corpus with each conversation's copies and pieces joined as one dialogue.
 
-    So a corrected copy can't validate a model of the original. Scripted talk may all look like
-    copies: where fewer than `fewest` coded conversations would remain, the dialogues stay apart.
+    Dividing this corpus keeps a corrected copy from validating a model of the original. Scripted
+    dialogues may all look like copies, so nothing is joined if fewer than `fewest` labelled
+    conversations would remain.
     """
     conversation = conversations(corpus)
     if len(np.unique(conversation[corpus.scorable])) < fewest:
@@ -92,31 +94,31 @@ def by_conversation(corpus: Corpus, fewest: int) -> Corpus:
 
 
 def enough_folds(corpus: Corpus, seed: int, sizes: Sizes) -> list[Fold]:
-    """Of `FOLDS` folds of the coded dialogues, as many as it takes to have `enough` rows."""
-    coded = np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled])
+    """Divides the labelled dialogues into `FOLDS` folds, and returns as many as `sizes` needs."""
+    labelled = np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled])
     chosen: list[Fold] = []
     for part in folds(by_conversation(corpus, FOLDS), FOLDS, seed, cut=True):
         if not enough([fold.valid for fold in chosen], sizes):
-            hidden = part[coded[part]]
+            hidden = part[labelled[part]]
             chosen.append(Fold(corpus.take(hidden), hidden))
     return chosen
 
 
 def enough(corpora: list[Corpus], sizes: Sizes) -> bool:
-    """Whether they have the scorable rows and the dialogues of any pair in `sizes`."""
+    """Says whether the corpora have as many rows and dialogues as any pair in `sizes`."""
     rows = sum(corpus.scorable.sum() for corpus in corpora)
     dialogues = len({key for corpus in corpora for key in corpus.key[corpus.scorable]})
     return any(rows >= fewest and dialogues >= several for fewest, several in sizes)
 
 
 def out_of_fold(corpus: Corpus, chosen: list[Fold], answer: Callable[[Corpus, Corpus], T]) -> T:
-    """What `answer` says of each fold's rows, given the rest of `corpus`, end to end."""
+    """Calls `answer` with each fold's training rows and held-out rows, and joins the results."""
     everything = np.arange(len(corpus))
     return merged([answer(corpus.take(np.delete(everything, x.hidden)), x.valid) for x in chosen])
 
 
 def merged(parts: list, places: np.ndarray | slice = slice(None)) -> Any:
-    """Several folds' predictions or answers as one, with the rows at `places`."""
+    """Joins several folds' predictions into one, and returns its rows at `places`."""
     if isinstance(parts[0], Predictions | Decisions):
         columns = ([getattr(part, x.name) for part in parts] for x in fields(parts[0]))
         return type(parts[0])(*(merged(column, places) for column in columns))
@@ -126,7 +128,7 @@ def merged(parts: list, places: np.ndarray | slice = slice(None)) -> Any:
 
 
 def end_to_end(corpora: list[Corpus]) -> Corpus:
-    """One corpus, in which each one's dialogues stay apart from the others'."""
+    """Joins corpora into one, numbering their dialogues so that none are confused."""
     if len(corpora) == 1:
         return corpora[0]
     firsts = np.cumsum([0, *(corpus.dialogue.max() + 1 for corpus in corpora[:-1])])

@@ -1,4 +1,4 @@
-"""What `Tagger` asks of training: a model that is built, fitted or calibrated, and its records."""
+"""Does what `Tagger` asks of training: builds, fits, cross-validates or calibrates a model."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,7 +13,7 @@ from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
 from role_slu.model.dialogues import Dialogues
-from role_slu.plumbing.console import note, warn
+from role_slu.plumbing.console import note, plural, warn
 from role_slu.privacy.placeholders import report, require_small_cost, with_stand_ins
 from role_slu.saving.card import NO_SCORE
 from role_slu.saving.contents import Contents
@@ -44,7 +44,7 @@ from role_slu.training.teacher import (
     advice,
     learned_by_teacher,
     training_rows,
-    with_fewer_uncoded,
+    with_fewer_unlabelled,
 )
 from role_slu.training.transfer import Source
 from role_slu.training.vocabulary import public_words
@@ -59,7 +59,7 @@ class Job:
 
     Attributes:
         earlier: The model to start from.
-        design: The user's own layers, and those that are frozen.
+        design: The user's own layers, and the layers that are frozen.
     """
 
     config: Config
@@ -70,20 +70,20 @@ class Job:
     design: Design = field(default_factory=Design)
 
     def build(self) -> tuple[KerasNetwork, Contents]:
-        """A compiled model with its vocabulary and starting weights."""
-        job = self._with_stand_ins(checked=True)
+        """Returns a compiled model with its vocabulary and starting weights."""
+        job = self._with_placeholders(checked=True)
         network = job._network()
         set_votes(network.model, Dialogues.of(job.train, self.schema), self.schema)
         return network, new_contents(network, job.train, self.train, self._earlier_contents)
 
     def fit(self, quiet: bool = False, replaces: Trained | None = None, **options: Any) -> Trained:
-        """A trained and calibrated model. `options` are those of `_fit_network`.
+        """Returns a trained and calibrated model. The `options` are those of `_fit_network`.
 
-        It says how the model compares with the one that it started from, or `replaces`.
+        A note says how the model compares with the one that it started from, or that it `replaces`.
         """
-        job = replace(self, train=with_fewer_uncoded(self.train, self.config.seed))
+        job = replace(self, train=with_fewer_unlabelled(self.train, self.config.seed))
         job = job._with_new_valid()
-        private = job._with_stand_ins(checked=True)
+        private = job._with_placeholders(checked=True)
         if not quiet and (message := advice(job.train, self.config, self.schema)):
             note(message)
         learned = recognise(job.train, (*self._inherited, *self._teacher_learned))
@@ -92,7 +92,7 @@ class Job:
         for name, old in {"started from": self.earlier, "replaces": replaces}.items():
             if old and fitted.folds and not quiet:
                 verdict = compare(fitted, self.schema, tables, old[0], old[1].manifest)
-                note(f"Beside the model that it {name}: {verdict}")
+                note(f"Compared with the model that it {name}: {verdict}")
         as_said = self.train.take(np.isin(self.train.row, train.row))
         contents = new_contents(network, train, as_said, self._earlier_contents)
         if self.earlier and not fitted.folds:
@@ -101,7 +101,7 @@ class Job:
         return network, with_validation(contents, network.model, fitted)
 
     def _with_new_valid(self) -> "Job":
-        """Without the validation rows that this model, or the earlier one, is trained on."""
+        """Drops the validation rows that this model, or the earlier one, is trained on."""
         if self.valid is None:
             return self
         self._require_new_to_teacher(self.valid)
@@ -112,10 +112,11 @@ class Job:
         if (recognise(scored, self._teacher_learned) & scored.labelled).any():
             raise InputError(TEACHER_SAW_THEM)
 
-    def _with_stand_ins(self, checked: bool = False) -> "Job":
-        """Without private numbers and words. Whatever ends up in a model must read only this.
+    def _with_placeholders(self, checked: bool = False) -> "Job":
+        """Replaces rare names and numbers, so that a saved model can't leak them.
 
-        With `checked`, it says how many they are, and stops if the labels depend on them.
+        Anything that ends up in a model must read only the tables of the job that this returns.
+        With `checked`, it reports what was replaced, and stops if that would cost much accuracy.
         """
         earlier = self.earlier[0].in_keras().model if self.earlier else None
         rare_words = self.config.rare_words
@@ -145,9 +146,9 @@ class Job:
         quiet: bool = False,
         **options: Any,
     ) -> tuple[KerasNetwork, Corpus, Fitted]:
-        """The network, the rows that were not held out, and how it did on those that were.
+        """Returns the trained network, the rows that it was trained on, and its validation results.
 
-        `learned` is as for `choose_folds`, and `options` are those of `Fitting.run`.
+        `learned` is as for `choose_folds`, and the `options` are those of `Fitting.run`.
         """
         config, schema = self.config, self.schema
         train, folds = choose_folds(self.train, self.valid, config, schema, quiet, learned)
@@ -166,13 +167,13 @@ class Job:
 
     def cross_validate(self, frame: pd.DataFrame, folds: int, quiet: bool) -> CrossValidation:
         """Scores each dialogue of `frame`, the training table, with a model that never saw it."""
-        self._with_stand_ins(checked=True)  # to stop before any fold is trained
+        self._with_placeholders(checked=True)  # to stop before any fold is trained
         answer = partial(self._answer, valid=self.valid, quiet=quiet)
         return cross_validate(frame, self.train, self.config, self.schema, folds, answer, quiet)
 
     def learning_curve(self, quiet: bool) -> LearningCurve:
         """Scores models that are trained on growing shares of the labelled rows."""
-        self._with_stand_ins(checked=True)  # to stop before any model is trained
+        self._with_placeholders(checked=True)  # to stop before any model is trained
         valid = self._with_new_valid().valid
         return learning_curve(
             self.train, valid, self.config, self.schema, self._answer, self._inherited, quiet
@@ -181,12 +182,14 @@ class Job:
     def _answer(
         self, train: Corpus, scored: Corpus, valid: Corpus | None = None, quiet: bool = True
     ) -> Predictions:
-        """Tags `scored` with a model of `train`, which is validated only once, to save time."""
+        """Predicts `scored` with a model of `train`. To save time, that model has no folds of its
+        own.
+        """
         self._require_new_to_teacher(scored)
         config = replace(self.config, cross_validate=False)
-        train = with_fewer_uncoded(train, config.seed)
+        train = with_fewer_unlabelled(train, config.seed)
         job = replace(self, config=config, train=train, valid=valid)
-        network, _, _ = job._with_stand_ins()._fit_network(quiet=quiet)
+        network, _, _ = job._with_placeholders()._fit_network(quiet=quiet)
         return predict_corpus(network, scored, Manifest(config, self.schema, {}))
 
     @property
@@ -215,14 +218,14 @@ def _keep_calibration(network: KerasNetwork, earlier: Trained) -> None:
 
 
 def table_dataset(trained: Trained, corpus: Corpus, training: bool, teach: bool) -> tf.data.Dataset:
-    """Batches for the user's own `model.fit`, as `Tagger.dataset` describes them."""
+    """Returns batches for the user's own `model.fit`, as `Tagger.dataset` describes them."""
     network, manifest = trained[0].in_keras(), trained[1].manifest
     model, config, schema = network.model, manifest.config, manifest.schema
     heads = losses(model, config, schema)
     if not training:
         examples = Examples(model, heads, Dialogues.of(corpus, schema), config, schema)
         return examples.in_order(corpus.utterance_of_row[corpus.utterance_of_row >= 0])
-    corpus = with_fewer_uncoded(corpus, config.seed)
+    corpus = with_fewer_unlabelled(corpus, config.seed)
     corpus = with_stand_ins(corpus, None, public_words(model), config.rare_words).train
     config = config if teach else replace(config, teacher="none")
     with Progress(quiet=False) as progress:
@@ -250,8 +253,11 @@ def calibrate(trained: Trained, valid: Corpus) -> Trained:
 
 
 def _without_training_rows(valid: Corpus, trained_on: tuple[str, ...]) -> Corpus | None:
-    """The other rows, if any is coded. On these a model is too sure, and scores too high."""
+    """Drops the rows that the model was trained on. Returns None if no labelled row is left."""
     seen = recognise(valid, trained_on)
     if seen.any():
-        warn(f"Leaving out {seen.sum():,} validation row(s), since the model is trained on them.")
+        warn(
+            f"Leaving out {plural(seen.sum(), 'validation row')} that the model is trained on, "
+            "since the scores would otherwise be too high."
+        )
     return valid.take(~seen) if (valid.learnable & ~seen).any() else None

@@ -1,4 +1,4 @@
-"""Keeps an earlier model's labels and roles, where a new table of the same task lacks some."""
+"""Settles a new model's labels and roles, given an earlier model and the codebook."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.plumbing.console import note, warn
+from role_slu.plumbing.console import note, plural, warn
 from role_slu.transcripts import Corpus, Group, Schema
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.corpus import answered
@@ -17,7 +17,10 @@ from role_slu.transcripts.names import caseless, header_key, name_key
 
 
 def with_earlier_names(new: Schema, earlier: Schema, corpus: Corpus, layout: Layout) -> Schema:
-    """Those that a map of the `layout` renames are not kept."""
+    """Adds the earlier model's labels and roles that the new table happens to lack.
+
+    Names that a role map or a label map renames are not kept.
+    """
     roles = new.roles
     if not new.people and not earlier.people and _mostly_among(new.roles, earlier.roles):
         renamed = [
@@ -28,7 +31,7 @@ def with_earlier_names(new: Schema, earlier: Schema, corpus: Corpus, layout: Lay
     groups = []
     earlier_groups = {header_key(group.name): group for group in earlier.groups}
     for group in new.groups:
-        users, old = _users(group, new), earlier_groups.get(header_key(group.name))
+        users, old = _roles_using(group, new), earlier_groups.get(header_key(group.name))
         limits = _limits_by_role(group, new)
         if len(new.groups) == len(earlier.groups) == 1:  # whatever the column is called
             old = earlier.groups[0]
@@ -36,7 +39,7 @@ def with_earlier_names(new: Schema, earlier: Schema, corpus: Corpus, layout: Lay
             mapped = layout.label_map_of(group.name)
             targets = set(map(name_key, mapped.values()))
             renamed = [label for label in mapped if name_key(label) not in targets]
-            users |= _users(old, earlier)
+            users |= _roles_using(old, earlier)
             if old.limits and new.people == earlier.people:
                 limits |= _still_holding(_limits_by_role(old, earlier), group, new, corpus)
             elif widest(old.kind, group.kind) != group.kind:  # any role may have had such rows
@@ -62,7 +65,7 @@ def _limits_by_role(group: Group, schema: Schema) -> dict[str, RoleLimits]:
 def _still_holding(
     earlier: dict[str, RoleLimits], group: Group, schema: Schema, corpus: Corpus
 ) -> dict[str, RoleLimits]:
-    """The earlier model's limits, widened wherever the new rows go beyond them."""
+    """Returns the earlier model's limits for each role, widened where the new rows break them."""
     limits, speakers = dict(earlier), schema.speaker_ids(corpus)
     for number, role in enumerate(map(name_key, schema.roles)):
         if old := earlier.get(role):
@@ -76,13 +79,13 @@ def _still_holding(
 
 
 def _within(group: Group, limits: RoleLimits) -> RoleLimits:
-    """The same limits, in the group's own labels and spellings."""
+    """Returns the same limits, with the group's own labels and spellings."""
     keys = set(map(name_key, limits.ruled_out))
     return replace(limits, ruled_out=tuple(sorted(x for x in group.labels if name_key(x) in keys)))
 
 
 def _mostly_among(names: Sequence[str], earlier: Sequence[str]) -> bool:
-    """If not, the table is for another task, and the earlier model is only a start."""
+    """Says whether most names are the earlier model's. If not, the table is for another task."""
     return 2 * len(set(map(name_key, names)) & set(map(name_key, earlier))) > len(names)
 
 
@@ -98,15 +101,16 @@ def _extended(
     return tuple(sorted((*names, *kept), key=caseless))
 
 
-def _users(group: Group, schema: Schema) -> set[str]:
+def _roles_using(group: Group, schema: Schema) -> set[str]:
     return {name_key(role) for role, uses in zip(schema.roles, group.used_by, strict=True) if uses}
 
 
-MOST_SLIPS, SLIP_SHARE = 2, 0.05  # of a role's rows, how many may contradict the codebook
+# A role's rows that contradict the codebook count as slips, up to this number or this share.
+MOST_SLIPS, SLIP_SHARE = 2, 0.05
 
 
 def with_codebook_roles(schema: Schema, corpus: Corpus, config: Config) -> Schema:
-    """The schema, in which the codebook's `role` column overrules what the rows suggest.
+    """Returns the schema, with each label kept to the roles that the codebook gives it.
 
     Raises:
         InputError: If more than a few rows have a label that the codebook denies their role.
@@ -117,8 +121,8 @@ def with_codebook_roles(schema: Schema, corpus: Corpus, config: Config) -> Schem
     named = {code["role"] for code in config.codebook} - {""}
     if unknown := sorted(role for role in named if name_key(config.role_of(role)) not in known):
         warn(
-            f"The codebook has codes for {listing(unknown)}, but the table's roles are "
-            f"{listing(schema.roles)}, so those codes are not kept to any role. Spell the roles "
+            f"The codebook has labels for {listing(unknown)}, but the table's roles are "
+            f"{listing(schema.roles)}, so any role may get those labels. Spell the roles "
             "alike, or add --role-map."
         )
     groups, speakers = [], schema.speaker_ids(corpus)
@@ -135,7 +139,7 @@ def with_codebook_roles(schema: Schema, corpus: Corpus, config: Config) -> Schem
 
 
 def _owners(group: Group, config: Config, known: set[str]) -> dict[str, set[str]]:
-    """The roles that the codebook gives each label. A code without a role is everyone's."""
+    """Returns the roles that may have each label. A label without a role is everyone's."""
     labels = {name_key(label): label for label in group.labels}
     owners: dict[str, set[str]] = {}
     for code in config.codebook:
@@ -154,8 +158,8 @@ def _check_rows(rows: Corpus, column: str, denied: set[str]) -> None:
         return
     labels = sorted(denied & {label for cell in cells[wrong] for label in cell})
     found = (
-        f"{len(wrong):,} row(s) of {rows.speaker[0]!r} have {listing(labels)}, which the codebook "
-        f"gives only to other roles. The first is at {rows.where(wrong[0])}."
+        f"The codebook gives {listing(labels)} only to other roles, but {rows.speaker[0]!r} has "
+        f"that in {plural(len(wrong), 'row')}. The first is at {rows.where(wrong[0])}."
     )
     labelled = cells.astype(bool).sum()
     if len(wrong) == labelled or len(wrong) > max(MOST_SLIPS, SLIP_SHARE * labelled):

@@ -1,4 +1,4 @@
-"""Cross-entropy over label groups, leaving out what isn't known."""
+"""The training loss: cross-entropy over label groups, leaving out unknown labels."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +16,7 @@ from role_slu.transcripts.names import name_key
 
 
 def losses(model: keras.Model, config: Config, schema: Schema) -> dict[str, "GroupLoss"]:
-    """A loss for each of the model's outputs that is trained, with its weight inside it."""
+    """Returns a loss for each output that is trained. Each loss includes its own weight."""
     weights = {
         "understanding": 1.0,
         "linear_path": 1.0,
@@ -32,7 +32,7 @@ def losses(model: keras.Model, config: Config, schema: Schema) -> dict[str, "Gro
 
 
 def _label_weights(config: Config, schema: Schema) -> list[float]:
-    """A weight for each of the schema's labels, or none if the settings give none."""
+    """Returns a weight for each of the schema's labels, or no weights if the settings give none."""
     labels = schema.labels
     weights = {name_key(label): weight for label, weight in config.label_weights.items()}
     known = set(map(name_key, labels))
@@ -45,14 +45,14 @@ def _label_weights(config: Config, schema: Schema) -> list[float]:
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class GroupLoss(keras.losses.Loss):
-    """Softmax cross-entropy for a group with one label a row, and binary for every other logit.
+    """Softmax cross-entropy for groups with one label a row, and binary cross-entropy otherwise.
 
-    Targets and logits are `[n, ..., logits]`. A target is from 0 to 1, or `UNKNOWN`. The mean
-    is over the rows that have a target, so that rows without one don't dilute the others.
+    Targets and logits have the shape `[rows, ..., logits]`. A target is from 0 to 1, or `UNKNOWN`
+    to leave it out. The mean is taken over the rows that have a target.
 
     Args:
-        groups: As for `Decoder`.
-        weight: Of the whole loss.
+        groups: The label groups, as `Decoder` takes them.
+        weight: A factor on the whole loss.
         label_weights: For each label, how much it counts on the rows that have it.
     """
 
@@ -80,8 +80,8 @@ class GroupLoss(keras.losses.Loss):
         terms = [present[:, part] * -tf.nn.log_softmax(logits[:, part]) for part in softmaxes]
         if binary.any():
             absent = 1 - targets
-            misfit = (present + absent) * tf.nn.softplus(logits) - present * logits
-            terms.append(known * binary * misfit)
+            entropy = (present + absent) * tf.nn.softplus(logits) - present * logits
+            terms.append(known * binary * entropy)
         by_row = tf.reduce_sum(tf.reshape(tf.concat(terms, 1), [rows, -1]), 1)
         share = tf.reduce_mean(tf.reduce_max(tf.reshape(known, [rows, -1]), 1))
         return by_row * tf.math.divide_no_nan(self.weight, share)

@@ -1,4 +1,4 @@
-"""Muon for kernels and Adam for the rest, paying only for the rows of a table that a batch used."""
+"""The optimiser: Muon for kernels, Adagrad for n-grams, and Adam for everything else."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -27,7 +27,11 @@ class Rule(NamedTuple):
 def make_optimizer(
     model: keras.Model, config: Config, slowed: Mapping[str, float]
 ) -> "RuleOptimizer":
-    """`slowed` gives, by path, a share of the usual rate for weights that have much to forget."""
+    """Makes the optimiser, with a rule for each of the model's weights.
+
+    `slowed` maps the paths of inherited weights to the share of the usual learning rate that they
+    get.
+    """
     unit = config.learning_rate or 1.0
     own_rules = {
         "words": Rule(config.word_learning_rate / unit),
@@ -51,8 +55,11 @@ def make_optimizer(
 
 
 def _unguided_share(layer: keras.Layer) -> float:
-    """The papers' history passes through a sigmoid for each label. With no loss of their own, the
-    full rate drives most of them to 1 in the first steps, and they never come back."""
+    """Returns the share of the learning rate that a layer gets in the papers' unguided networks.
+
+    Their history passes through a sigmoid for each label. Without a loss on those sigmoids, the
+    full rate drives most of them to 1 in the first steps, and they never recover.
+    """
     if layer.name == "guidance":
         return 0.1
     branch = isinstance(layer, BidirectionalLSTM | OwnHistory)
@@ -63,12 +70,12 @@ def _unguided_share(layer: keras.Layer) -> float:
 class RuleOptimizer(keras.optimizers.Optimizer):
     """Updates each weight by its own rule, under one learning rate that callbacks can set.
 
-    Keras's `MultiOptimizer` has no such rate, and its Adam and Muon update every row of a table at
-    every step. benchmarks/optimizers.py compares them.
+    Keras's `MultiOptimizer` has no single rate, and its Adam and Muon update every row of an
+    embedding table at every step. This one updates only the rows that a batch used.
 
     Args:
         learning_rate: A number or a schedule.
-        rules: For a weight's path, its `Rule`. Any other weight has plain Adam.
+        rules: A `Rule` for each weight's path. Any other weight is updated by plain Adam.
     """
 
     def __init__(
@@ -88,7 +95,7 @@ class RuleOptimizer(keras.optimizers.Optimizer):
         ]
 
     def apply(self, grads: Sequence, trainable_variables: Sequence | None = None) -> None:
-        """Keras's own clipping and accumulation can't take a table's gradient row by row."""
+        """Makes sparse gradients dense first, where Keras's clipping or accumulation needs that."""
         if self.global_clipnorm or self.clipvalue or self.gradient_accumulation_steps:
             grads = [x if x is None else tf.convert_to_tensor(x) for x in grads]
         super().apply(grads, trainable_variables)
@@ -117,8 +124,11 @@ class RuleOptimizer(keras.optimizers.Optimizer):
 
 
 def _muon(weight: tf.Variable, gradient: tf.Tensor, rate: tf.Tensor, mean: tf.Variable) -> None:
-    """Nesterov momentum, with every singular value of the step made about equal, so that rare
-    labels are learned as fast as common ones. (Jordan et al., "Muon", 2024.)"""
+    """Takes a step of Muon (Jordan et al., 2024): Nesterov momentum, made orthogonal.
+
+    Every singular value of the step is about equal, so rare labels are learned as fast as common
+    ones.
+    """
     momentum = BETA_1 * mean + gradient
     mean.assign(momentum)
     step = gradient + BETA_1 * momentum
@@ -129,7 +139,7 @@ def _muon(weight: tf.Variable, gradient: tf.Tensor, rate: tf.Tensor, mean: tf.Va
 
 @tf.function(input_signature=[tf.TensorSpec([None, None])], autograph=False)
 def _orthogonal(wide: tf.Tensor) -> tf.Tensor:
-    """Roughly U V', where `wide` is U S V'. It is traced once, for every kernel."""
+    """Approximates U V' by Newton-Schulz iteration, where `wide` is U S V'."""
     a, b, c = NEWTON_SCHULZ
     wide /= tf.norm(wide) + EPSILON
     for _ in range(ITERATIONS):
@@ -141,7 +151,7 @@ def _orthogonal(wide: tf.Tensor) -> tf.Tensor:
 def _adam(
     weight: tf.Variable, gradient: Any, rate: tf.Tensor, mean: tf.Variable, square: tf.Variable
 ) -> None:
-    """`rate` includes the correction for the moments' start at zero."""
+    """Takes a step of Adam. The `rate` already includes its bias correction."""
     rows, gradient = _used_rows(gradient)
     new_mean = BETA_1 * _read(mean, rows) + (1 - BETA_1) * gradient
     new_square = BETA_2 * _read(square, rows) + (1 - BETA_2) * tf.square(gradient)
@@ -158,7 +168,7 @@ def _adagrad(weight: tf.Variable, gradient: Any, rate: tf.Tensor, square: tf.Var
 
 
 def _used_rows(gradient: Any) -> tuple[tf.Tensor | None, tf.Tensor]:
-    """The distinct rows of a table's gradient, and the total of each. None stands for every row."""
+    """Returns the rows that a gradient touches, or None for all, and the total for each row."""
     if not isinstance(gradient, tf.IndexedSlices):
         return None, gradient
     rows, places = tf.unique(gradient.indices)

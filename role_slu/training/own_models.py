@@ -1,4 +1,4 @@
-"""Takes back a Keras model that the user has changed."""
+"""Checks a model that the user has changed, so that it can't fail only after training."""
 
 import json
 import re
@@ -24,7 +24,7 @@ from role_slu.saving.contents import Contents
 
 
 def with_model(model: Any, held: keras.Model, contents: Contents) -> tuple[KerasNetwork, Contents]:
-    """The tagger's parts with `model` in place of `held`, and without the scores of that one."""
+    """Puts `model` in place of `held`, and forgets the scores that were measured on `held`."""
     check_model(model, like=held)
     if not isinstance(model, StretchModel):
         plain, model = model, StretchModel(model.input, model.output, name=model.name)
@@ -53,7 +53,7 @@ def with_model(model: Any, held: keras.Model, contents: Contents) -> tuple[Keras
 
 
 def _keep_counts(held: keras.Model, model: keras.Model) -> None:
-    """A clone's layers lose what was counted in the training rows, and no training restores it."""
+    """Copies weights that were counted from the training rows, which training wouldn't restore."""
     before = {layer.name: layer for layer in held.layers}
     for layer in model.layers:
         old = before.get(layer.name)
@@ -90,8 +90,7 @@ SAVING_ADVICE = (
 def check_model(model: Any, like: keras.Model | None = None) -> None:
     """Raises `InputError` unless the model can be trained, saved and exported.
 
-    Args:
-        like: A model whose inputs and outputs it must have.
+    If `like` is given, the model must also have the same inputs and outputs as that one.
     """
     if like is not None:
         _check_interface(model, like)
@@ -123,7 +122,7 @@ def check_model(model: Any, like: keras.Model | None = None) -> None:
 
 
 def copy_of(layer: keras.Layer) -> keras.Layer:
-    """The layer as it would be made again from a saved model, before it gets its weights."""
+    """Returns the layer as a saved model would rebuild it, before it gets its weights."""
     with reported_as(f"The layer {type(layer).__name__} can't be saved.", SAVING_ADVICE):
         config = json.dumps(keras.saving.serialize_keras_object(layer))
         return keras.saving.deserialize_keras_object(json.loads(config))
@@ -131,7 +130,7 @@ def copy_of(layer: keras.Layer) -> keras.Layer:
 
 @contextmanager
 def reported_as(problem: str, advice: str = "") -> Iterator[None]:
-    """A user's code may raise anything. Keras's own account of it is the error's cause."""
+    """Turns any error in the user's code into an `InputError` that gives its first cause."""
     try:
         yield
     except InputError:
@@ -169,7 +168,7 @@ def _check_interface(model: Any, like: keras.Model) -> None:
 
 
 def _conversation(model: keras.Model, size: int | None) -> dict[str, tf.Tensor]:
-    """One role says `TEXTS[:size]`. The last of `TEXTS` is never tagged."""
+    """Returns a batch in which one role says `TEXTS[:size]`. The last text is never labelled."""
     turn = np.arange(len(TEXTS[:size]))
     given = {"text": TEXTS[:size], "turn": turn, "rows": np.arange(len(TEXTS) - 1)}
     return {

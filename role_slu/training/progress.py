@@ -1,4 +1,4 @@
-"""One progress bar for a whole training, with the time left. Without a terminal, plain lines."""
+"""Shows one progress bar for a whole training, or plain lines where there is no terminal."""
 
 import time
 from typing import Self
@@ -12,10 +12,10 @@ SILENCE = 15  # seconds, after which a plain line says that the work goes on
 
 
 class Progress:
-    """Work is counted in rows that are trained on, once for each pass over them.
+    """The progress of a training, with the time left.
 
-    Args:
-        quiet: Whether to show nothing.
+    Work is counted in rows that are trained on, once for each epoch. With `quiet`, nothing is
+    shown.
     """
 
     def __init__(self, quiet: bool) -> None:
@@ -64,7 +64,7 @@ class CountSteps(keras.callbacks.Callback):
 
 
 class ShowEpochs(keras.callbacks.Callback):
-    """A line when each epoch ends."""
+    """Prints a line when each epoch ends."""
 
     def __init__(self, progress: Progress, uses_labels: bool) -> None:
         super().__init__()

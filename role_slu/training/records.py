@@ -1,4 +1,4 @@
-"""What a model remembers of its training, besides its weights."""
+"""Makes what is saved beside a model's weights: its scores, baselines and helper models."""
 
 from dataclasses import replace
 from importlib.metadata import version
@@ -30,11 +30,14 @@ from role_slu.turns.unit_rows import ROW_LENGTH, row_length
 def new_contents(
     network: KerasNetwork, train: Corpus, as_said: Corpus, earlier: Contents | None
 ) -> Contents:
-    """Fits the side models that don't depend on the network's weights.
+    """Fits the baselines and the model of roles, which don't depend on the network's weights.
 
     Args:
-        as_said: `train` before it got its stand-ins, as it would be met again in a table.
-        earlier: Of the model that this one starts from.
+        network: The new model.
+        train: The rows that it is trained on.
+        as_said: The same rows before rare words were replaced, so that they can be recognised
+            later.
+        earlier: The contents of the model that this one starts from.
     """
     model, config, schema = network.model, network.config, network.schema
     training: dict[str, Any] = {
@@ -62,7 +65,7 @@ def new_contents(
 
 
 def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> Contents:
-    """Adds what needs the trained network: its scores, and the splitter that reads its words."""
+    """Adds the trained network's scores, and the splitter, which reads its word vectors."""
     before, train, held = contents.manifest, contents.train, fitted.held
     config, schema = before.config, before.schema
     training, agreement = dict(before.training), []
@@ -88,7 +91,7 @@ def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> C
 
 
 def _answers(contents: Contents, folds: list[Fold], held: Corpus, said: Predictions) -> Answers:
-    """Where the network was cross-validated, so are its baselines."""
+    """Adds the baselines' predictions. If the network was cross-validated, so are they."""
     train, baselines = contents.train, contents.baselines
     if train is None or not len(folds[0].hidden):
         return Answers(said, baselines.predict(held), describe(baselines.linear))
@@ -99,5 +102,5 @@ def _answers(contents: Contents, folds: list[Fold], held: Corpus, said: Predicti
 
 
 def _base_splitter(config: Config) -> dict[str, np.ndarray]:
-    """It suits the word vectors of a model that started from the base."""
+    """Returns the base model's splitter, which suits any model that started from its words."""
     return read_turns(BASE, Manifest.read(BASE).schema)[1] if config.embeddings == "auto" else {}

@@ -1,4 +1,4 @@
-"""A new model with its vocabulary and starting weights, compiled with our defaults."""
+"""Makes a new, compiled model, with its vocabulary and its starting weights."""
 
 from collections.abc import Sequence
 from unicodedata import normalize
@@ -26,7 +26,8 @@ from role_slu.training.vocabulary import Words
 from role_slu.transcripts import MAX_WORDS, Corpus, Schema
 
 WORD_SCALE = 0.3
-BASE_RATE, LOWEST_RATE = 0.5, 0.1  # of inherited weights, as shares of the usual rate
+# Inherited weights learn at a share of the usual rate, which is between these two.
+BASE_RATE, LOWEST_RATE = 0.5, 0.1
 
 
 def new_model(
@@ -57,8 +58,9 @@ def new_model(
     rate = BASE_RATE
     if earlier:
         note(
-            f"Starting from an earlier model, which knows {earlier.shared_labels(new)} of the "
-            f"{schema.n_labels} labels. Kept weights of: {', '.join(kept) or 'no layer'}."
+            f"Starting from the weights of an earlier model, which knows "
+            f"{earlier.shared_labels(new)} of the {schema.n_labels} labels."
+            + ("" if kept else " None of its layers fits this network, so nothing is kept.")
         )
         if earlier.has_the_task_of(new):  # a few new rows must not outweigh many old ones
             start_new_labels_low(earlier, new)
@@ -73,7 +75,7 @@ def new_model(
 
 
 def _note_lost_weights(usual: Inherited, kept: Inherited, from_earlier: bool) -> None:
-    """`usual` is what our own network would have inherited."""
+    """Names the layers that inherit less than they would in our own network, given as `usual`."""
     if afresh := [
         name for name, weights in usual.items() if len(kept.get(name, ())) < len(weights)
     ]:
@@ -97,6 +99,8 @@ def _familiar(source: Source | None) -> np.ndarray:
 
 
 class _FromTransformer:
+    """The start of a model whose sentence encoder is a pretrained transformer."""
+
     def __init__(self, config: Config, train: Corpus, earlier: Source | None) -> None:
         from role_slu.pretrained.transformer import load_transformer
 
@@ -106,11 +110,14 @@ class _FromTransformer:
         self.familiar = _familiar(earlier)
 
     def set_words(self, model: keras.Model) -> None:
-        """They came with the encoder."""
+        """Does nothing, since the word vectors came with the encoder."""
 
 
 class _FromWords:
-    """The vocabulary is the source's words, then those with a pretrained vector, then the rest."""
+    """The start of a model that has word vectors of its own.
+
+    Its vocabulary has the inherited words, then those with a pretrained vector, then the rest.
+    """
 
     def __init__(self, config: Config, train: Corpus, earlier: Source | None) -> None:
         said = Words.of(train)

@@ -1,7 +1,7 @@
-"""Labels uncoded rows with a frozen transformer and our own model, for that model to learn from.
+"""Self-training: a teacher labels the unlabelled rows, and the model learns from those too.
 
-docs/model.md gives the method. A teacher's labels are only ever a dataset's targets. They are in no
-`Corpus`, so nothing can score them or count them as coded.
+docs/explanation/training.md gives the method. A teacher's labels are only ever the targets of a
+dataset. They are never put in a `Corpus`, so nothing can score them or count them as real labels.
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ from role_slu.layers.groups import UNKNOWN, logit_count, spans
 from role_slu.layers.label_votes import with_votes
 from role_slu.model.dialogues import Dialogues
 from role_slu.model.network import PATHS, VOTES, label_groups
-from role_slu.plumbing.console import note, warn
+from role_slu.plumbing.console import note, plural, warn
 from role_slu.plumbing.paths import user_path
 from role_slu.pretrained.checkpoint import Checkpoint
 from role_slu.pretrained.sentences import sentence_vectors
@@ -38,10 +38,12 @@ from role_slu.transcripts.cells import listing
 from role_slu.transcripts.names import header_key
 
 ADVICE = "Give --teacher a role-slu model, the name or folder of a BERT model, or `none`."
-FEWEST_UNCODED, MOST_UNCODED, MOST_CODED = 300, 8000, 5000
-MOST_READ = 20_000  # rows of wholly uncoded dialogues, which also teach words and roles
-READING_COST = 15  # a transformer reads a row in the time that we train on so many
-NEIGHBOURS = 50  # uncoded rows that are drawn together, so that they share their history
+FEWEST_UNLABELLED, MOST_UNLABELLED = 300, 8000  # rows that a teacher labels
+MOST_LABELLED = 16_000  # with more labelled rows than this, a frozen transformer adds nothing
+MOST_PROBED = 5000  # labelled rows that the regression is fitted to. Its memory is their square.
+MOST_READ = 20_000  # rows of wholly unlabelled dialogues that are read for their words and roles
+READING_COST = 15  # embedding a row takes as long as training on this many
+NEIGHBOURS = 50  # unlabelled rows that are drawn together, so that they share their history
 
 PREVIOUS, NEXT, SPEAKER = 0.4, 0.3, 0.5  # as features, beside the utterance's own 1
 GAMMA, RIDGE = 0.3, 0.1  # of the probe's kernel regression
@@ -49,9 +51,13 @@ PROBE, OWN, RARITY = 6.0, 0.75, 0.6  # the weights in the teacher's logits
 
 
 class Teacher:
-    """A probe on a transformer's vectors, blended with a model that was trained on the coded rows.
+    """Blends a regression on a frozen transformer's embeddings with a first model of our own.
 
-    It holds no label. Each call of `label` learns from those that it is shown.
+    It holds no labels itself. Each call of `label` learns from those that it is shown, so every
+    fold can have its own.
+
+    Args:
+        gaps: The label cells to fill in, as booleans `[utterances, groups]`.
     """
 
     def __init__(
@@ -63,47 +69,58 @@ class Teacher:
         schema: Schema,
         progress: Progress,
     ) -> None:
-        """`gaps`, bool `[utterances, groups]`, are the cells to fill in."""
         self.config, self.schema = config, schema
         self.rows = np.flatnonzero(gaps.any(axis=1))
-        self.gaps, self.coded = gaps[self.rows], np.flatnonzero(dialogues.known.any(axis=1))
-        features = _features(checkpoint, dialogues, np.append(self.coded, self.rows), progress)
-        likeness = rbf_kernel(features, features[: len(self.coded)], gamma=GAMMA)
-        self.among_coded, self.to_coded = np.split(likeness, [len(self.coded)])
+        self.gaps = gaps[self.rows]
+        labelled = np.flatnonzero(dialogues.known.any(axis=1))
+        self.labelled = _sampled(labelled, MOST_PROBED, config.seed)
+        features = _features(checkpoint, dialogues, np.append(self.labelled, self.rows), progress)
+        likeness = rbf_kernel(features, features[: len(self.labelled)], gamma=GAMMA)
+        self.among_labelled, self.to_labelled = np.split(likeness, [len(self.labelled)])
 
     def label(self, network: KerasNetwork, dialogues: Dialogues) -> Taught:
-        """Targets from the labels that `dialogues` has now, and from `network`, trained on them."""
+        """Returns targets from the labels in `dialogues`, and from a `network` trained on them."""
         outputs = run(network.tag_rows, dialogues, self.config.reach, (*PATHS, VOTES), self.rows)
         paths = np.stack([outputs[name] for name in PATHS if name in outputs], axis=-1)
         own = paths @ first_shares(paths.shape[-1])
-        coded = targets_of(dialogues, self.schema)[0][self.coded]
+        labelled = targets_of(dialogues, self.schema)[0][self.labelled]
         targets = np.full(own.shape, UNKNOWN, np.float32)
         layout = spans(label_groups(self.schema, self.config.softmax))
         for span, wanted in zip(layout, self.gaps.T, strict=True):
             if span.gate is not None:
                 gate = slice(span.gate, span.gate + 1)
-                applies = self._chances(coded[:, gate], own[:, gate], exclusive=False)
+                applies = self._chances(labelled[:, gate], own[:, gate], exclusive=False)
                 targets[wanted, gate] = applies[wanted]
                 wanted = wanted & (applies[:, 0] > 0.5)
             votes = outputs[VOTES][..., span.labels] if VOTES in outputs else None
             part, exclusive = span.labels, span.kind == "one"
-            chances = self._chances(coded[:, part], own[:, part], exclusive, votes)
+            chances = self._chances(labelled[:, part], own[:, part], exclusive, votes)
             targets[wanted, span.labels] = chances[wanted]
         return Taught(self.rows, targets)
 
     def _chances(
-        self, coded: np.ndarray, own: np.ndarray, exclusive: bool, votes: np.ndarray | None = None
+        self,
+        labelled: np.ndarray,
+        own: np.ndarray,
+        exclusive: bool,
+        votes: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Each label's probability on the uncoded rows, from the `coded` rows' targets, our `own`
-        model's logits and any features' `votes`. Of `exclusive` labels, a row has exactly one."""
-        known = coded[:, 0] != UNKNOWN
+        """Returns each label's probability on the unlabelled rows.
+
+        Args:
+            labelled: The targets of the labelled rows.
+            own: The first model's logits for the unlabelled rows.
+            exclusive: Whether a row has exactly one of these labels.
+            votes: What feature columns of labels say about the unlabelled rows.
+        """
+        known = labelled[:, 0] != UNKNOWN
         if not known.any():
             return np.full(own.shape, UNKNOWN)
-        truth = coded[known].astype(np.float32)
+        truth = labelled[known].astype(np.float32)
         usual = (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
         probe = KernelRidge(RIDGE, kernel="precomputed")
-        probe.fit(self.among_coded[np.ix_(known, known)], truth - usual)
-        guess = usual + probe.predict(self.to_coded[:, known])
+        probe.fit(self.among_labelled[np.ix_(known, known)], truth - usual)
+        guess = usual + probe.predict(self.to_labelled[:, known])
         if exclusive:
             logits = PROBE * guess + OWN * log_softmax(own, 1) - RARITY * np.log(usual)
         else:
@@ -116,23 +133,26 @@ class Teacher:
 def training_rows(
     corpus: Corpus, config: Config, schema: Schema, progress: Progress
 ) -> tuple[Dialogues, Teacher | Taught | None]:
-    """The utterances that training reads, and the teacher of the uncoded ones, if it has one.
+    """Returns the utterances that training reads, and the teacher of the unlabelled ones, if any.
 
-    A trained model teaches the same whatever the student has learned, so its targets are given.
+    A trained role-slu model teaches the same whatever the student has learned, so its targets are
+    returned in place of a teacher.
     """
     dialogues = Dialogues.of(corpus, schema)
-    coded = np.asarray(dialogues.known.any(axis=1))
+    labelled = np.asarray(dialogues.known.any(axis=1))
     if count := rows_to_teach(corpus, config, schema):
-        gaps = _drawn(_gaps(corpus, schema), config.seed)
+        gaps = _gaps(corpus, schema)
+        drawn = _sampled(np.flatnonzero(gaps.any(axis=1)), MOST_UNLABELLED, config.seed)
+        gaps[~np.isin(np.arange(len(gaps)), drawn)] = False
         # The teacher also reads the utterance after each one.
-        wanted = coded | gaps[dialogues.order].any(axis=1)
+        wanted = labelled | gaps[dialogues.order].any(axis=1)
         wanted |= np.roll(wanted, 1) & (dialogues.turn > 0)
         read = dialogues.around(wanted, config.reach + 2)
         source = config.teacher
         if source == "auto":
             source = ENGLISH if Words.of(corpus).are_english() else MULTILINGUAL
-        progress.say(f"{source} helps to label {count:,} uncoded rows.")
-        progress.begin("The teacher is reading")
+        progress.say(f"Self-training on {count:,} unlabelled rows, with {source} as the teacher.")
+        progress.begin("Running the teacher")
         if trained := TrainedTeacher.of(config):
             return read, trained.label(corpus, read, gaps[read.order], schema)
         try:
@@ -141,58 +161,59 @@ def training_rows(
         except InputError as error:
             if config.teacher != "auto":
                 raise
-            note(f"Training on the coded rows alone, since there is no teacher. {error}")
-    return dialogues.around(coded, config.reach + 1), None
+            note(f"Training on the labelled rows alone, since there is no teacher. {error}")
+    return dialogues.around(labelled, config.reach + 1), None
 
 
 def rows_to_teach(corpus: Corpus, config: Config, schema: Schema) -> int:
-    """How many uncoded rows the teacher labels: none, if they are too few to be worth its time."""
+    """Returns how many rows the teacher labels. It is 0 if they are too few to be worth it."""
     if not (wanted := _wanted_rows(corpus, config)):
         return 0
-    uncoded = int(_gaps(corpus, schema).any(axis=1).sum())
-    return min(uncoded, MOST_UNCODED) if uncoded >= wanted else 0
+    unlabelled = int(_gaps(corpus, schema).any(axis=1).sum())
+    return min(unlabelled, MOST_UNLABELLED) if unlabelled >= wanted else 0
 
 
-def with_fewer_uncoded(corpus: Corpus, seed: int) -> Corpus:
-    """Without the wholly uncoded dialogues that come after `MOST_READ` rows, in a random order."""
-    uncoded = np.flatnonzero(~np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled]))
-    surplus = uncoded[_shuffled(corpus.dialogue[uncoded], seed)[MOST_READ:]]
+def with_fewer_unlabelled(corpus: Corpus, seed: int) -> Corpus:
+    """Keeps a random `MOST_READ` rows of the dialogues that have no label at all."""
+    unlabelled = np.flatnonzero(~np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled]))
+    surplus = unlabelled[_shuffled(corpus.dialogue[unlabelled], seed)[MOST_READ:]]
     return corpus.take(np.delete(np.arange(len(corpus)), surplus)) if len(surplus) else corpus
 
 
 def _wanted_rows(corpus: Corpus, config: Config) -> int:
-    """How many uncoded rows make the teacher worth its time; 0 if no number would."""
-    coded = int(corpus.labelled.sum())
+    """Returns how many unlabelled rows make a teacher worthwhile, or 0 if no number would."""
+    labelled = int(corpus.labelled.sum())
     if TrainedTeacher.of(config):
         return 1
-    return 0 if config.teacher == "none" or coded > MOST_CODED else max(FEWEST_UNCODED, coded // 2)
+    if config.teacher == "none" or labelled > MOST_LABELLED:
+        return 0
+    return max(FEWEST_UNLABELLED, labelled // 2)
 
 
 def advice(corpus: Corpus, config: Config, schema: Schema) -> str | None:
-    """What to say where a teacher would help, but has too few rows to label."""
+    """Returns advice to add unlabelled rows, where a teacher would help but has too few."""
     wanted = _wanted_rows(corpus, config)
     if not wanted or rows_to_teach(corpus, config, schema):
         return None
     return (
-        "Uncoded conversations of the same kind would improve this model. Add them as more files, "
-        f"with no label column: at least {wanted:,} row(s), and best several thousand."
+        "Unlabelled dialogues of the same kind would improve this model. Add them as more files "
+        f"without a label column: at least {plural(wanted, 'row')}, and ideally several thousand."
     )
 
 
 def _gaps(corpus: Corpus, schema: Schema) -> np.ndarray:
-    """The cells, `[utterances, groups]`, that a coder could have filled in and did not."""
+    """Marks the label cells, `[utterances, groups]`, that could have a label and are blank."""
     return corpus.has_text[:, None] & schema.uses(corpus) & ~schema.encode(corpus)[1]
 
 
-def _drawn(gaps: np.ndarray, seed: int) -> np.ndarray:
-    """The gaps of no more than `MOST_UNCODED` utterances."""
-    rows = np.flatnonzero(gaps.any(axis=1))
+def _sampled(rows: np.ndarray, most: int, seed: int) -> np.ndarray:
+    """Draws at most so many of the rows, in runs of neighbours, and keeps their order."""
     order = _shuffled(np.arange(len(rows)) // NEIGHBOURS, seed)
-    return gaps & np.isin(np.arange(len(gaps)), rows[order[:MOST_UNCODED]])[:, None]
+    return np.sort(rows[order[:most]])
 
 
 def _shuffled(groups: np.ndarray, seed: int) -> np.ndarray:
-    """An order in which the numbered groups are shuffled, and each keeps its own order."""
+    """Returns an order that shuffles the numbered groups, and keeps the order within each."""
     rank = np.random.default_rng(seed).permutation(groups.max(initial=0) + 1)
     return np.argsort(rank[groups], kind="stable")
 
@@ -200,7 +221,7 @@ def _shuffled(groups: np.ndarray, seed: int) -> np.ndarray:
 def _features(
     checkpoint: Checkpoint, dialogues: Dialogues, rows: np.ndarray, progress: Progress
 ) -> np.ndarray:
-    """For each of `rows`: its vector and speaker, and those of the utterances before and after."""
+    """Joins each row's embedding and speaker to those of the utterances before and after it."""
     follows = np.append(dialogues.turn > 0, False)
     neighbours = [rows, rows - follows[rows], rows + follows[rows + 1]]
     read, places = np.unique(neighbours, return_inverse=True)
@@ -220,23 +241,25 @@ def _features(
 
 TEACHER_SAW_THEM = (
     "The teacher was trained on the rows that would score this model, so the scores would be too "
-    "high. Keep some coded dialogues out of the teacher's training, and give them with --valid."
+    "high. Keep some labelled dialogues out of the teacher's training, and give them with --valid."
 )
 
 
 def learned_by_teacher(config: Config) -> tuple[str, ...]:
-    """A trained teacher's record of its training dialogues, which can't score its student."""
+    """Returns a trained teacher's record of its dialogues, which must not score its student."""
     return teacher.manifest.trained_on if (teacher := TrainedTeacher.of(config)) else ()
 
 
 @dataclass(frozen=True)
 class TrainedTeacher:
+    """A trained role-slu model as the teacher, so that a slow, accurate one teaches a quick one."""
+
     folder: Path
     manifest: Manifest
 
     @classmethod
     def of(cls, config: Config) -> "TrainedTeacher | None":
-        """None unless the setting `teacher` names a model folder."""
+        """Returns the model that the setting `teacher` names, or None if it is no model folder."""
         folder = user_path(config.teacher)
         if config.teacher in ("auto", "none"):
             return None
@@ -249,11 +272,11 @@ class TrainedTeacher:
     def label(
         self, corpus: Corpus, dialogues: Dialogues, gaps: np.ndarray, schema: Schema
     ) -> Taught:
-        """Its probabilities, as targets for a student with this schema.
+        """Returns this model's probabilities, as targets for a student with this schema.
 
         Args:
             dialogues: The part of the corpus that the student reads.
-            gaps: The cells of those to fill in, bool `[utterances, groups]`.
+            gaps: The label cells of those to fill in, as booleans `[utterances, groups]`.
 
         Raises:
             InputError: If it knows under half of the student's labels, or not all of its roles.
@@ -273,7 +296,7 @@ class TrainedTeacher:
         return Taught(rows, targets)
 
     def _scores(self, corpus: Corpus, utterances: np.ndarray, student: Schema) -> np.ndarray:
-        """Labels and features are matched by name. It is shown no coder's label."""
+        """Runs the model without showing it any label. Labels and features are matched by name."""
         config, schema = self.manifest.config, self.manifest.schema
         place = {name: number for number, name in enumerate(label_names(schema))}
         columns = np.array([place.get(name, -1) for name in label_names(student)])
@@ -281,7 +304,7 @@ class TrainedTeacher:
             lacks = f"The teacher {self.folder} doesn't know the labels {listing(unknown)}"
             if 2 * len(unknown) > len(columns):
                 raise InputError(f"{lacks}. Give a model that was trained on the same scheme.")
-            warn(f"{lacks}, so it gives them to no uncoded row.")
+            warn(f"{lacks}, so it gives them to no unlabelled row.")
 
         cells = {
             header_key(x.name): y for x, y in zip(student.features, corpus.features.T, strict=True)

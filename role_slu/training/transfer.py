@@ -1,4 +1,8 @@
-"""Starts a new model from the weights of an earlier one that still apply."""
+"""Starts a new model from those weights of an earlier one that still apply.
+
+Labels and roles may change between the two, so the rows and columns of the weights are matched by
+name.
+"""
 
 import math
 from collections.abc import Hashable, Mapping
@@ -30,14 +34,14 @@ Axis = Names | range | int  # its entries' names, or how many plain units it has
 
 
 class Columns(NamedTuple):
-    """A name for each of a layer's inputs and outputs. Without names, they are plain units."""
+    """A name for each of a layer's inputs and outputs. An empty list means unnamed units."""
 
     inputs: Names
     outputs: Names
 
 
 def label_names(schema: Schema) -> Names:
-    """A lone group's labels are the same labels whatever the column is called."""
+    """Names each label by its column too, unless there is only one label column."""
     lone = len(schema.groups) == 1
     return [
         ("" if lone else caseless(g.name), caseless(x)) for g in schema.groups for x in g.labels
@@ -47,10 +51,13 @@ def label_names(schema: Schema) -> Names:
 def layer_columns(
     layers: Mapping[str, keras.Layer], config: Config, schema: Schema
 ) -> dict[str, Columns]:
-    """The columns of each layer that reads or writes labels or roles."""
+    """Names the columns of each layer that reads or writes labels or roles.
+
+    It follows the order in which `model/default.py` and `model/papers.py` join their vectors.
+    """
 
     def units(name: str, meaning: str = "") -> Names:
-        """A layer's outputs. They match only those of a layer of the same width and origin."""
+        """Names a layer's outputs, so that they match only a layer of the same width and type."""
         if name not in layers:
             return []
         width, own = keras.tree.flatten(layers[name].output)[0].shape[-1], _own_type(layers[name])
@@ -105,6 +112,8 @@ def _own_type(layer: keras.Layer) -> type | None:
 
 @dataclass(frozen=True)
 class Source:
+    """A model with its settings and schema, as one side of a transfer of weights."""
+
     model: keras.Model
     config: Config
     schema: Schema
@@ -123,7 +132,7 @@ class Source:
         return layer_columns(self.layers, self.config, self.schema)
 
     def axes(self, layer: str, weight: keras.Variable) -> list[Axis]:
-        """In a model that the user has rewired, names that no longer fit an axis are not used."""
+        """Describes each axis of a weight. Names are left out if the user's changes broke them."""
         axes: list[Axis] = list(weight.shape)
         inputs, outputs = self.columns.get(layer, Columns([], []))
         if (layer, weight.name) == ("words", "table"):  # the earlier words come first
@@ -142,7 +151,7 @@ class Source:
 
 
 def transfer_weights(old: Source, new: Source) -> Inherited:
-    """Matches layers by name, and within them labels and roles by name, so either may change.
+    """Copies the old model's weights into the new one, matching layers by name.
 
     Returns, for each layer that kept anything, the weights that are mostly inherited.
     """
@@ -161,7 +170,7 @@ def transfer_weights(old: Source, new: Source) -> Inherited:
 
 
 def start_new_labels_low(old: Source, new: Source) -> None:
-    """With random weights, a label that is added to a trained model would be given to most rows."""
+    """Makes new labels start unlikely. With random weights they would be given to most rows."""
     for name in HEADS & new.layers.keys() & old.layers.keys():
         layer, outputs = new.layers[name], new.columns[name].outputs
         if not hasattr(layer, "bias") or layer.bias.shape != (len(outputs),):
@@ -173,7 +182,7 @@ def start_new_labels_low(old: Source, new: Source) -> None:
 
 
 def _counterparts(old: Source, new: Source) -> dict[str, str]:
-    """For each of the new model's layers that could inherit weights, the old model's layer."""
+    """Maps each new layer that could inherit weights to the old layer that has them."""
     # A branch that all roles shared is a start for each role's own.
     shared = {
         f"{kind}_{branch.name}": f"{kind}_{SHARED}"
@@ -201,7 +210,7 @@ def _parts(layer: keras.Layer) -> list[type]:
 
 
 def _copy(old: keras.Variable, theirs: list[Axis], new: keras.Variable, ours: list[Axis]) -> float:
-    """Returns the share of `new` that was copied."""
+    """Copies the entries that both weights have, and returns their share of `new`."""
     if len(theirs) != len(ours):
         return 0
     matches = [_matching(*axes) for axes in zip(theirs, ours, strict=True)]
@@ -217,7 +226,7 @@ def _copy(old: keras.Variable, theirs: list[Axis], new: keras.Variable, ours: li
 
 
 def _matching(old: Axis, new: Axis) -> tuple[list[int], list[int]]:
-    """The places, in each axis, of what both have. Plain units match only as many plain units."""
+    """Returns the positions of what both axes have. Unnamed axes match only at equal sizes."""
     if isinstance(old, int) or isinstance(new, int):
         every = list(range(new)) if isinstance(new, int) and old == new else []
         return every, every

@@ -1,4 +1,4 @@
-"""What a model makes of its validation rows: scores for the epoch, logits for calibration."""
+"""Runs a model on its validation rows, to score each epoch and to calibrate the decoders."""
 
 from dataclasses import replace
 
@@ -18,9 +18,9 @@ from role_slu.transcripts import Corpus, Schema
 
 
 class Validator:
-    """Runs the whole model, as `predict` does, on coded rows that it was not trained on.
+    """Runs the whole model, as `predict` does, on labelled rows that it was not trained on.
 
-    Uncoded rows are only read as history. Their outputs are zeros.
+    Unlabelled rows are only read as history, and their outputs are zeros.
     """
 
     def __init__(
@@ -29,13 +29,12 @@ class Validator:
         self.network, self.config, self.schema = network, config, schema
         self.dialogues, self.key = Dialogues.of(valid, schema), AnswerKey(valid, schema)
         self.tagged = self.dialogues.with_previous(np.flatnonzero(self.dialogues.known.any(axis=1)))
-        # Rows that were picked for their doubt are not typical, so they count only if all are.
+        # Rows that `review` picked as doubtful are not typical, so they count only if all were.
         typical = self.key.with_picked | ~valid.picked[self.dialogues.order, None]
         self.dialogues = replace(self.dialogues, known=self.dialogues.known & typical)
-        self.rows = int(valid.scorable.sum())
 
     def outputs(self, **changed: np.ndarray) -> Outputs:
-        """Of the rows as they are, or with another `text` or other `features`."""
+        """Returns the model's outputs. Give `text` or `features` to read those instead."""
         dialogues = replace(self.dialogues, **changed)
         outputs = run(self.network.tag_rows, dialogues, self.config.reach, rows=self.tagged)
         for name, values in outputs.items():
@@ -58,7 +57,9 @@ class Validator:
         }
 
     def logits(self) -> list[Outputs]:
-        """The outputs for the rows as they are, as a recogniser writes, and without features."""
+        """Returns the outputs for the rows as they are, with recognition errors, and without
+        features.
+        """
         found = [self.outputs()]
         if self.config.recogniser_share:
             random = np.random.default_rng(self.config.seed)
@@ -69,7 +70,7 @@ class Validator:
         return found
 
     def calibrate(self, logits: list[Outputs]) -> Predictions:
-        """Fits both decoders to `logits`, and gives the predictions that they then make of them."""
+        """Fits both decoders to the `logits`, and returns the calibrated predictions."""
         dialogues, model, copies = self.dialogues, self.network.model, len(logits)
         role = model.get_layer("role")(dialogues.speaker).numpy()
         next_role = np.eye(2, dtype=np.float32)[dialogues.role] if self.schema.people else role

@@ -1,4 +1,4 @@
-"""Text as a speech recogniser would have written it."""
+"""Imitates a speech recogniser, so that a model of tidy text also works on recognised text."""
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ SPILLING = 2.5  # how many times likelier words are to cross between a speaker's
 
 
 def bare(text: np.ndarray) -> np.ndarray:
-    """In lower case, and without punctuation. A text that is nothing else keeps it."""
+    """Returns the text in lower case and without punctuation, unless nothing would be left."""
     stripped = pc.replace_substring_regex(_arrow(text), r"(?:[^\PP'\x{2019}]|\s)+", " ")
     return _unless_empty(pc.utf8_trim_whitespace(pc.utf8_lower(stripped)), text)
 
@@ -20,7 +20,7 @@ def bare(text: np.ndarray) -> np.ndarray:
 def varied(
     text: np.ndarray, share: float, random: np.random.Generator, speaker: np.ndarray | None = None
 ) -> np.ndarray:
-    """Consecutive utterances, of which about `share` are bare, and most of those misheard too."""
+    """Makes about `share` of the consecutive utterances bare, and adds errors to most of those."""
     block = (np.arange(len(text)) + random.integers(BLOCK)) // BLOCK
     chosen = np.flatnonzero((random.random(block[-1] + 1) < share)[block])
     errors = random.uniform(-MOST_ERRORS / 3, MOST_ERRORS, block[-1] + 1).clip(0)[block]
@@ -37,7 +37,7 @@ def varied(
 def _misheard(
     text: np.ndarray, errors: np.ndarray, spills: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """Words are dropped, swapped for others, and added from the utterances before and after."""
+    """Drops words, swaps them for others, and adds some from the utterances before and after."""
     spaced = pc.replace_substring_regex(_arrow(text), r"[\p{Han}\p{Hiragana}\p{Katakana}]", r"\0 ")
     lists = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(spaced))
     words, edges = lists.values, lists.offsets.to_numpy()

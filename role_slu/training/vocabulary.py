@@ -1,4 +1,4 @@
-"""The words of the training text, and the tables that are set from them rather than trained."""
+"""The words of the training text, and the weights that are counted from them, not trained."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,15 +22,19 @@ MAX_VOCABULARY = 100_000
 ENGLISH_SHARE = 0.75  # of a text's words that the base must know
 SLICE = 20_000
 RIDGE, RIDGE_STEPS = 1.0, 12
+PARTLY_KNOWN = 0.4  # the familiarity of a word that has only a pretrained vector
+FULL_WORD = 5  # the length in bytes from which a word counts fully towards familiarity
+MARK_SIZE, UNKNOWN_SIZE = 0.1, 0.8  # how much a punctuation mark and an unknown word count
 
 
 @dataclass(frozen=True)
 class Words:
-    """The words of a text that has its stand-ins already.
+    """The words of a text whose rare words have been replaced already.
 
     Attributes:
-        counts: The commonest first, and then by spelling: spoken order would put names together.
-        widespread: Those of enough conversations to be stored as they are.
+        counts: How often each word occurs, the commonest first. Ties are in alphabetical order,
+            since spoken order would put a person's names side by side.
+        widespread: The words that occur in enough conversations to be stored as they are.
     """
 
     counts: dict[str, int]
@@ -55,15 +59,16 @@ class Words:
         return cls(dict(counts[:MAX_VOCABULARY]), set(widespread))
 
     def are_english(self) -> bool:
-        """Whether the base knows most running words, leaving out numbers and punctuation."""
+        """Says whether the base model knows most of the words, apart from numbers and marks."""
         words = np.array([word for word in self.counts if word[0].isalpha()], object)
         times = np.array([self.counts[word] for word in words])
         return bool(times[public_words()(words)].sum() >= ENGLISH_SHARE * times.sum())
 
     def worth_a_vector(self, rare_words: str) -> list[str]:
-        """All but the stand-ins, which must be as unknown to the model as a new name will be.
+        """Returns the words that should get an embedding of their own.
 
-        Where rare words were not replaced, it is all of them. `rare_words` is the setting.
+        Placeholders get none, so that they are as unknown to the model as a new name will be.
+        `rare_words` is the setting of that name.
         """
         others = np.array([word for word in self.counts if word not in self.widespread], object)
         rare = {word for word in others[~public_words()(others)] if len(word) > 1}
@@ -73,7 +78,7 @@ class Words:
         return [word for word in self.counts if word not in rare]
 
     def stored(self, words: Sequence[str], public: set[str]) -> list[str]:
-        """What a vocabulary may hold for each word: itself, or else its alias."""
+        """Returns what the vocabulary holds for each word: itself, or a hash if it is private."""
         return [
             word if word in public or word in self.widespread or is_alias(word) else alias
             for word, alias in zip(words, aliases_of(words), strict=True)
@@ -81,7 +86,7 @@ class Words:
 
 
 def public_words(model: keras.Model | None = None) -> IsPublic:
-    """The words that the packaged base knows, or that `model` stores as they are."""
+    """Returns a test for words that the base model knows, or that `model` stores as they are."""
     own = set(model.get_layer("tokenizer").get_config()["vocabulary"]) if model else set()
 
     def is_public(words: np.ndarray) -> np.ndarray:
@@ -93,7 +98,7 @@ def public_words(model: keras.Model | None = None) -> IsPublic:
 
 @cache
 def _base_tokenizer() -> layers.Tokenizer:
-    """Made from its settings, which is far quicker than loading the whole model."""
+    """Makes the base model's tokenizer from its settings, which is quicker than loading it."""
     return layers.Tokenizer(base_vocabulary())
 
 
@@ -114,7 +119,7 @@ def strings(tensor: tf.Tensor) -> list[str]:
 
 
 def spelling_matrix(words: Sequence[str], rows: int) -> sparse.csr_array:
-    """`[words, rows]`. Times `WordVectors.pieces`, it gives the vectors of their spellings."""
+    """Returns the matrix that turns `WordVectors.pieces` into a vector for each spelling."""
     hashes, owners = (x.numpy() for x in layers.CharacterNgrams()(tf.constant(words, tf.string)))
     weights = np.bincount(owners).astype(np.float32)[owners] ** -0.5
     return sparse.csr_array((weights, (owners, hashes % rows)), shape=(len(words), rows))
@@ -141,7 +146,7 @@ def fit_pieces(words: Sequence[str], vectors: np.ndarray, rows: int) -> np.ndarr
 
 
 def set_rarity(model: keras.Model, text: np.ndarray) -> None:
-    """Each n-gram's inverse frequency in the training text."""
+    """Sets each n-gram's weight to its inverse frequency in the training text."""
     ngrams = model.get_layer("ngrams")
     counts = np.zeros(ngrams.buckets)
     for part in _slices(text):
@@ -156,14 +161,19 @@ def set_rarity(model: keras.Model, text: np.ndarray) -> None:
 def set_familiarity(
     model: keras.Model, text: np.ndarray, words: Sequence[str], earlier: np.ndarray
 ) -> None:
-    """Training words are known, as are those that the `earlier` table knew. Others that have a
-    pretrained vector are partly known. Short words count less, since languages share many."""
+    """Sets how well the model knows each word, which limits its confidence on unfamiliar text.
+
+    Words of the training text are fully known, and so are those that the `earlier` table knew.
+    Other words with a pretrained vector are partly known. Short words count less, since many
+    languages share them.
+    """
     tokenizer = model.get_layer("tokenizer")
     table = model.get_layer("familiarity").table
-    familiar, sizes = np.full(table.shape[0], 0.4), np.ones(table.shape[0])
+    familiar = np.full(table.shape[0], PARTLY_KNOWN)
+    sizes = np.ones(table.shape[0])
     if words:
-        lengths = [min(len(word.encode()), 5) if word[:1].isalnum() else 0.5 for word in words]
-        sizes[FIRST_WORD:] = np.array(lengths) / 5
+        lengths = [len(x.encode()) / FULL_WORD if x[:1].isalnum() else MARK_SIZE for x in words]
+        sizes[FIRST_WORD:] = np.minimum(lengths, 1)
     sizes[: len(earlier)] = earlier.sum(axis=1)
     familiar[: len(earlier)] = earlier[:, 0] / np.maximum(earlier.sum(axis=1), 1e-6)
     for part in _slices(text):
@@ -171,7 +181,9 @@ def set_familiarity(
     # A transformer's ids for what is unknown, and for an utterance's ends, are found by trying.
     unknown = UNKNOWN if words else tokenizer(tf.constant(["\U0010fffd\ufffd\U0001f9ff"]))[0]
     ends = tokenizer(tf.constant([""]))[0]
-    familiar[unknown], sizes[UNKNOWN], sizes[ends] = 0, 0.8, 0
+    familiar[unknown] = 0
+    sizes[UNKNOWN] = UNKNOWN_SIZE
+    sizes[ends] = 0
     table.assign(np.column_stack([familiar * sizes, (1 - familiar) * sizes]))
 
 

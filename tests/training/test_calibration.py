@@ -81,7 +81,7 @@ def test_a_small_table_s_score_and_confidence_hold_on_new_dialogues(capsys):
     train, new = noisy(16, 0), noisy(60, 1)
     config = Config(**LEARNING | {"cross_validate": True, "history": "none"})
     tagger = Tagger(config).fit(train)
-    assert "cross-validated" in capsys.readouterr().err
+    assert "cross-validation" in capsys.readouterr().err
     assert tagger.validation["utterances"] == tagger.manifest.training["utterances"] == len(train)
     truth = tagger.evaluate(new).f1()
     inputs, targets = next(iter(tagger.dataset(train)))

@@ -21,7 +21,7 @@ def test_targets_leave_out_what_is_not_known():
             (1, "agent", "well", "a"),
             (2, "caller", "hi", "b"),
             (2, "agent", "yes", "b"),
-            (3, "agent", "uncoded", ""),
+            (3, "agent", "unlabelled", ""),
         ],
         columns=["dialogue_id", "speaker", "text", "labels"],
     )

@@ -1,4 +1,4 @@
-"""Uncoded rows, labelled with the help of a tiny local transformer."""
+"""Unlabelled rows, labelled with the help of a tiny local transformer."""
 
 import huggingface_hub
 import numpy as np
@@ -20,7 +20,7 @@ from tiny_models import (
 from role_slu import Config, InputError, Tagger
 from role_slu.layers.groups import UNKNOWN
 from role_slu.training.dataset import Taught
-from role_slu.training.teacher import MOST_UNCODED
+from role_slu.training.teacher import MOST_UNLABELLED
 
 pytestmark = pytest.mark.slow
 
@@ -124,7 +124,7 @@ def test_many_uncoded_rows_cost_no_more_than_the_useful_number(bert, capsys):
     frame = pd.concat([CODED, *(x.drop(columns=list(GROUPS)) for x in copies)], ignore_index=True)
     tagger = untrained(CODED, **QUICK | {"teacher": bert})
     batches = tagger.dataset(frame, training=True, teach=True)
-    assert f"helps to label {MOST_UNCODED:,} uncoded rows" in capsys.readouterr().err
+    assert f"Self-training on {MOST_UNLABELLED:,} unlabelled rows" in capsys.readouterr().err
     assert len(batches) == len(tagger.dataset(frame[:10_000], training=True, teach=True))
 
 
@@ -139,12 +139,12 @@ def test_without_a_network_the_default_trains_on_and_a_named_teacher_stops(monke
     monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
     assert same_weights(fit("auto"), fit("none"))
     said = capsys.readouterr().err
-    assert "coded rows alone" in said and "all-MiniLM-L6-v2" in said and "no route" in said
-    assert "Uncoded conversations" not in said
+    assert "labelled rows alone" in said and "all-MiniLM-L6-v2" in said and "no route" in said
+    assert "Unlabelled dialogues" not in said
     with pytest.raises(InputError, match=r"some/bert.*no route.*--teacher"):
         fit("some/bert")
     fit("auto", CODED)
-    assert capsys.readouterr().err.count("Uncoded conversations") == 1
+    assert capsys.readouterr().err.count("Unlabelled dialogues") == 1
 
 
 def test_presets_have_no_teacher():
