@@ -18,13 +18,13 @@ from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
 from role_slu.inference.tables import (
     Predict,
+    Tagged,
     adjusted_config,
     config_for,
-    parse_for_tagging,
+    parse_for_predicting,
     tag_stream,
     tagged_tables,
 )
-from role_slu.inference.tagged import Tagged
 from role_slu.layers import OwnDecay, OwnEncoder, OwnHistory
 from role_slu.layout import Options
 from role_slu.model.network import NAME
@@ -412,14 +412,14 @@ class Tagger:
 
         By default these are decay weights, which don't depend on what was said. See `explain`.
         """
-        corpus = parse_for_tagging(frame, self._config_for(frame))
+        corpus = parse_for_predicting(frame, self._config_for(frame))
         weights = corpus.per_row(self.predict_corpus(corpus).attention, 0)
         return pd.DataFrame(weights, frame.index, range(1, weights.shape[1] + 1))
 
     def explain(self, frame: pd.DataFrame, row: Hashable) -> Explanation:
         """How much each word, and each earlier utterance, changes the probability of the labels of
         `frame.loc[row]` when it is left out."""
-        corpus, manifest = parse_for_tagging(frame, self._config_for(frame)), self.manifest
+        corpus, manifest = parse_for_predicting(frame, self._config_for(frame)), self.manifest
         utterances = [utterance_at(frame, corpus, row)]
         window = manifest.config.reach
         return explain(self.predict_corpus, corpus, manifest.schema, window, utterances)[0]

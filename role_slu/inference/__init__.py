@@ -1,1 +1,1 @@
-"""From a network to predictions, the user's table and live conversations."""
+"""Applies a trained model to a corpus, to a user's table, or to a live conversation."""

@@ -8,8 +8,8 @@ import zoo
 from tiny_models import WINDOW, assert_same_table, interleaved, transcript
 
 from role_slu import InputError, Tagger, read_transcripts
-from role_slu.inference.carried import Carried
 from role_slu.inference.keras_network import KerasNetwork
+from role_slu.inference.tables import Carried
 from role_slu.transcripts import read_chunks
 
 

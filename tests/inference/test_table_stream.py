@@ -1,4 +1,4 @@
-"""Tables through `tag_stream`, with a stand-in model whose answers depend on all of the history."""
+"""Tables through `tag_stream`, with a made-up model whose answers depend on all of the history."""
 
 import zlib
 from dataclasses import replace
@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from role_slu import Config, InputError, read_transcripts
-from role_slu.inference.carried import Carried
-from role_slu.inference.tables import adjusted_config, tag_stream, tagged_tables
+from role_slu.inference.tables import Carried, adjusted_config, tag_stream, tagged_tables
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Chunk, Group, Layout, Schema, parse, read_chunks
@@ -169,11 +168,11 @@ def test_the_stream_has_each_chunk_s_own_rows(tmp_path):
 def test_only_the_ends_of_open_dialogues_are_carried():
     carried, first = Carried(3), parse(calls()[:20], Layout(), False)
     carried.keep(carried.before(first), first.dialogue == 2)
-    assert len(carried) == 1
+    assert len(carried.ends) == 1
     joined = carried.before(parse(calls()[20:], Layout(), False))
     assert joined.text.tolist() == calls()["text"][17:].tolist()
     carried.keep(joined, np.zeros(4, bool))
-    assert len(carried) == 0
+    assert len(carried.ends) == 0
 
 
 def test_a_table_made_from_another_keeps_its_lines(tmp_path):
@@ -216,4 +215,4 @@ def test_much_unknown_text_is_counted(capsys, strange, noted):
     frame = calls()
     frame.loc[: strange - 1, "text"] = "zzz"
     list(tag_stream([frame[:4], frame[4:]], reading, *model()[1:]))
-    assert (f"{strange} of 24 utterance(s) are empty" in capsys.readouterr().err) is noted
+    assert (f"unknown to the model in {strange} of 24 utterances" in capsys.readouterr().err) is noted
