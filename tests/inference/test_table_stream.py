@@ -215,4 +215,6 @@ def test_much_unknown_text_is_counted(capsys, strange, noted):
     frame = calls()
     frame.loc[: strange - 1, "text"] = "zzz"
     list(tag_stream([frame[:4], frame[4:]], reading, *model()[1:]))
-    assert (f"unknown to the model in {strange} of 24 utterances" in capsys.readouterr().err) is noted
+    assert (
+        f"unknown to the model in {strange} of 24 utterances" in capsys.readouterr().err
+    ) is noted
