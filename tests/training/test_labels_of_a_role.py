@@ -87,7 +87,7 @@ def test_rows_that_contradict_the_codebook_are_named_and_many_stop(capsys):
     codes = codebook(ask="therapist")
     limits(table([*CLIENT * 5, "ask"], THERAPIST * 5), codebook=codes)
     assert "1 row(s) of 'client' have 'ask'" in capsys.readouterr().err
-    with pytest.raises(InputError, match="codebook gives .* only to other roles"):
+    with pytest.raises(InputError, match=r"codebook gives .* only to other roles"):
         limits(table([*CLIENT, "ask"] * 5, THERAPIST * 5), codebook=codes)
 
 
