@@ -1,24 +1,24 @@
-"""Keeps a command from writing over any file that it reads."""
+"""The files that a command reads: keeps it from writing over them, and opens --config."""
 
-import argparse
+import json
+import tomllib
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from role_slu.cli.model_options import settings_file
 from role_slu.errors import InputError
 from role_slu.plumbing.paths import user_path
 
-# The arguments, of whichever command, that may name a file or a folder. --init-from is not among
-# the inputs, since a model may replace the one that it starts from.
+# The arguments, of any command, that may name a file or a folder. --init-from is not among the
+# inputs, since a model may replace the one that it starts from.
 TRANSCRIPTS = ("files", "valid")
-OTHER_INPUTS = (
-    *("model", "data", "config", "codebook", "role_map", "label_map"),
-    *("embeddings", "encoder", "teacher"),
-)
+PRETRAINED = ("embeddings", "encoder", "teacher")
+OTHER_INPUTS = ("model", "data", "config", "codebook", "role_map", "label_map", *PRETRAINED)
 OUTPUTS = ("output", "report", "out_of_fold")
 
 
-def protect_inputs(args: argparse.Namespace, *derived: Path) -> None:
+def protect_inputs(args: Namespace, *derived: Path) -> None:
     """Refuses an output that would replace an input, or be read as a transcript by the next run.
 
     Args:
@@ -37,6 +37,21 @@ def protect_inputs(args: argparse.Namespace, *derived: Path) -> None:
                 raise InputError(f"{output} {verb} the input {source}. Choose another output.")
             if _is_within(output, source) and (source in transcripts or output.is_file()):
                 raise InputError(f"{output} is in the input folder {source}. Write it elsewhere.")
+
+
+def settings_file(args: Namespace) -> dict[str, Any]:
+    """Returns the settings in the --config file, if the command was given one."""
+    if not getattr(args, "config", None):
+        return {}
+    path = user_path(args.config)
+    parse = tomllib.loads if path.suffix.lower() == ".toml" else json.loads
+    try:
+        settings = parse(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Can't read the settings in {path}: {error}.") from error
+    if not isinstance(settings, dict):
+        raise InputError(f'{path} must hold settings by name, such as {{"window": 8}}.')
+    return settings
 
 
 def _paths(settings: dict[str, object], names: Sequence[str]) -> Iterator[Path]:

@@ -9,7 +9,8 @@ from commands import succeeds, table
 from tiny_models import LEARNING, assert_same_table, eagerly, transcript
 
 from role_slu import Tagger, read_transcripts
-from role_slu.cli.model_options import config_of
+from role_slu.cli import build_parser
+from role_slu.cli.training import config_of
 
 ADDED = ["predicted_labels", "confidence_labels", "forecast_labels"]
 
@@ -106,15 +107,11 @@ def test_folds_score_each_dialogue_out_of_fold_and_rank_a_planted_mistake(projec
 
 
 @pytest.mark.parametrize("name", ["settings.json", "settings.toml"])
-def test_options_override_the_file_which_overrides_the_preset(tmp_path, monkeypatch, name):
-    seen = []
-    monkeypatch.setattr("role_slu.cli.train.run", seen.append)
+def test_options_override_the_file_which_overrides_the_preset(tmp_path, name):
     text = '{"seed": 1, "filters": 5}' if name.endswith("json") else "seed = 1\nfilters = 5"
     (tmp_path / name).write_text(text)
-    succeeds(
-        "train", "x.csv", "-o", "m", "--preset", "sem", "--config", tmp_path / name, "--seed", 2
-    )
-    config = config_of(seen[0])
+    options = "--preset", "sem", "--config", str(tmp_path / name), "--seed", "2"
+    config = config_of(build_parser().parse_args(["train", "x.csv", "-o", "m", *options]))
     assert (config.seed, config.filters, config.history) == (2, 5, "labels")
 
 

@@ -61,7 +61,7 @@ def test_a_wheel_installed_elsewhere_runs_the_demo_offline_and_quietly(tmp_path)
     place = {"folder": tmp_path, "PYTHONPATH": str(site), "HF_HUB_OFFLINE": "1"}
     assert str(site) in python("-c", "import role_slu; print(role_slu.__file__)", **place).stdout
     result = python(site / "bin/role-slu", "demo", **place)
-    assert "tagged by the SavedModel" in result.stdout and "greet" in result.stdout
+    assert "predicted by the SavedModel" in result.stdout and "greet" in result.stdout
     assert (tmp_path / "role-slu-demo/export/1/saved_model.pb").is_file()
     notes = (
         "The sample",
