@@ -206,6 +206,9 @@ def layout_options(args: argparse.Namespace) -> dict[str, Any]:
     for name in options.keys() & layout.MAPS:
         maps = [_pairs(entry, name) for entry in options[name]]
         options[name] = {old: new for pairs in maps for old, new in pairs.items()}
+    for name in options.keys() & {"dialogue", "text"}:
+        columns = options[name]
+        options[name] = tuple(columns) if len(columns) > 1 else columns[0]
     return options
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from commands import contents, refusal, succeeds
+
 from role_slu.sample import sample_transcripts
 
 CLASHES = [
