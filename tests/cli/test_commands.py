@@ -84,7 +84,7 @@ def test_init_from_inherits_the_settings_and_takes_new_labels(project, tmp_path)
         result = succeeds("train", tmp_path / "new.csv", *options)
         tagger = Tagger.load(tmp_path / "m")
         assert tagger.evaluate(read_transcripts(project / "test.csv")).f1() > 0.6
-    assert "Starting from an earlier model" in result.err and "Epoch 1/1" in result.err
+    assert "the weights of an earlier model" in result.err and "Epoch 1/1" in result.err
     assert tagger.config.filters == LEARNING["filters"]
     assert "suggest" in tagger.manifest.schema.groups[0].labels
 
