@@ -9,6 +9,7 @@ OUT, so the command can be stopped and repeated. It prints a table of every run 
 import argparse
 import itertools
 import json
+import time
 from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +17,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import pandas as pd
-from subsets import subset, uncoded
+from subsets import subset, unlabelled
 
 from role_slu import Config, Tagger
 from role_slu.config import ENGLISH
@@ -49,7 +50,7 @@ RECOGNISED = "asr_text"
 class Task:
     """One corpus, or a subset of it with a quarter as many validation rows. Test is whole.
 
-    A `size` such as "1000+" adds 4,000 uncoded rows. `draw` numbers the subset.
+    A `size` such as "1000+" adds 4,000 unlabelled rows. `draw` numbers the subset.
     """
 
     def __init__(self, folder: Path, size: str, draw: int) -> None:
@@ -59,7 +60,7 @@ class Task:
             self.frames[0] = subset(whole, rows, draw)
             self.frames[1] = subset(self.frames[1], rows // 4, draw)
             if size.endswith("+"):
-                more = uncoded(whole, self.layout.labels, draw)
+                more = unlabelled(whole, self.layout.labels, draw)
                 self.frames[0] = pd.concat([self.frames[0], more], ignore_index=True)
         self.train, self.valid, self.schema = checked(*self.frames[:2], self.layout)
         self.test = parse(self.frames[2], self.layout, need_labels=True)
@@ -87,14 +88,19 @@ class Task:
 
         keras.utils.clear_session()
         config = Config(**asdict(self.layout), **OURS[system], seed=seed, cross_validate=False)
+        started = time.process_time()
         tagger = Tagger(config).fit_corpus(config, self.train, self.valid, schema, quiet=True)
+        costs = {"CPU seconds to train": time.process_time() - started}
         if keep:
             tagger.save(keep)
+        started = time.process_time()
         found = tagger.predict_corpus(test)
+        costs["rows a CPU second"] = len(test) / (time.process_time() - started)
         now, cells = found.understanding, self.key.cells("understanding")
         error = calibration_error(now.confidence[cells], self.key.right(now.chosen)[cells])
         chosen = {"understanding": now.chosen, "next_action": found.forecast.chosen}
-        return self.score(chosen) | {"calibration error": error} | self.kinds_of_text(tagger)
+        scores = self.score(chosen) | {"calibration error": error} | costs
+        return scores if config.pretrained_encoder else scores | self.kinds_of_text(tagger)
 
     def kinds_of_text(self, tagger: Tagger) -> dict[str, float]:
         """F1 and mean confidence: on the text, without its punctuation, and on a recogniser's."""

@@ -27,7 +27,7 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
-from subsets import UNCODED, subset
+from subsets import UNLABELLED, subset
 
 from role_slu import Config, Tagger
 
@@ -52,9 +52,9 @@ def read(folder: Path, name: str) -> pd.DataFrame:
 def tables(folder: Path, seed: int, scored: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A pool of training rows and the rows to score, both with every column."""
     shuffled = subset(read(folder, "train"), len(read(folder, "train")), seed)
-    pool, others = shuffled[: UNCODED.stop], shuffled[UNCODED.start :][:MOST_FOR_LINEAR]
-    if len(shuffled) > 2 * UNCODED.stop:  # then it need not have seen the unlabelled rows either
-        others = shuffled[UNCODED.stop :][:MOST_FOR_LINEAR]
+    pool, others = shuffled[: UNLABELLED.stop], shuffled[UNCODED.start :][:MOST_FOR_LINEAR]
+    if len(shuffled) > 2 * UNLABELLED.stop:  # then it need not have seen the unlabelled rows either
+        others = shuffled[UNLABELLED.stop :][:MOST_FOR_LINEAR]
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", sublinear_tf=True)
     linear = make_pipeline(words, LinearSVC(C=0.5, random_state=0))
     linear.fit(others["speaker"] + "_ " + others["text"], others["labels"])
@@ -83,7 +83,7 @@ def run(folder: Path, size: str, columns: str, seed: int, scored: str) -> dict[s
     pool, test = tables(folder, seed, scored)
     train = pool[: int(size.removesuffix("+"))]
     if size.endswith("+"):
-        train = pd.concat([train, pool[UNCODED].assign(labels="")])
+        train = pd.concat([train, pool[UNLABELLED].assign(labels="")])
     keras.utils.clear_session()
     codebook = {label: label for label in read(folder, "train")["labels"].unique()}
     config = Config(features=COLUMNS[columns], codebook=codebook, seed=seed, keep_order=True)

@@ -18,7 +18,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import xlsxwriter
-from subsets import subset, uncoded
+from subsets import subset, unlabelled
 
 from role_slu.transcripts import write_table
 
@@ -68,22 +68,27 @@ def train(data: Path, output: Path) -> dict:
     }
 
 
-def teacher(data: Path, output: Path) -> dict:
-    """1,000 coded rows with 4,000 uncoded ones, and with 200,000."""
+def first(data: Path, output: Path) -> dict:
+    """A first training: few labelled rows, no validation table, and perhaps unlabelled rows."""
     frame, found = read(next(data.glob("persuasion/train.*"))), {}
-    coded, others, model = output / "coded.csv", output / "uncoded.csv", output / "taught"
-    subset(frame, 1000).to_csv(coded, index=False)
-    for copies in (1, 50):
-        more = uncoded(frame, ("labels",)).drop(columns="labels")
-        tables = (more.assign(dialogue_id=more["dialogue_id"] + f"-{n}") for n in range(copies))
-        pd.concat(tables).to_csv(others, index=False)
+    labelled, others, model = output / "labelled.csv", output / "unlabelled.csv", output / "first"
+    more = unlabelled(frame, ("labels",)).drop(columns="labels")
+    for rows, copies in ((250, 0), (800, 0), (250, 1), (800, 1), (800, 50)):
+        subset(frame, rows).to_csv(labelled, index=False)
+        files = [labelled]
+        if copies:
+            tables = (more.assign(dialogue_id=more["dialogue_id"] + f"-{n}") for n in range(copies))
+            pd.concat(tables).to_csv(others, index=False)
+            files.append(others)
         shutil.rmtree(model, ignore_errors=True)
-        found[f"{copies * len(more):,} uncoded"] = command("train", coded, others, "-o", model)
+        start = measure("-c", "import tensorflow")["seconds"]
+        run = command("train", *files, "-o", model)
+        found[f"{rows} + {copies * len(more):,}"] = run | {"imports": run["seconds"] / start}
     return found
 
 
 def counting(data: Path, output: Path) -> dict:
-    """The coder's loop on a small and a large table, with two groups and a coded sample."""
+    """The labelling loop on a small and a large table, with two groups and a labelled sample."""
     model, table, found = output / "model", output / "calls.csv", {}
     first, sample, codes = output / "first.xlsx", output / "sample.xlsx", output / "codes.csv"
     codes.write_text("label,definition\nQST,Asks.\nRES,Answers.\n")
@@ -204,7 +209,7 @@ PARTS = {
     for part in (
         machine,
         train,
-        teacher,
+        first,
         shapes,
         serve,
         bulk,

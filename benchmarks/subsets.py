@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 RUN = 100
-UNCODED = slice(2000, 6000)  # of a subset's rows; those before are for coding
+UNLABELLED = slice(2000, 6000)  # of a subset's rows; those before are for coding
 
 
 def subset(frame: pd.DataFrame, rows: int, seed: int = 0) -> pd.DataFrame:
@@ -17,6 +17,6 @@ def subset(frame: pd.DataFrame, rows: int, seed: int = 0) -> pd.DataFrame:
     return frame.iloc[order].head(rows).reset_index(drop=True)
 
 
-def uncoded(frame: pd.DataFrame, columns: tuple[str, ...], seed: int = 0) -> pd.DataFrame:
+def unlabelled(frame: pd.DataFrame, columns: tuple[str, ...], seed: int = 0) -> pd.DataFrame:
     """4,000 rows without their labels, none of which is in this seed's subset of up to 2,000."""
-    return subset(frame, UNCODED.stop, seed)[UNCODED].assign(**dict.fromkeys(columns, ""))
+    return subset(frame, UNLABELLED.stop, seed)[UNCODED].assign(**dict.fromkeys(columns, ""))

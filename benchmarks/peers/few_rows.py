@@ -23,7 +23,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 sys.path.append(str(Path(__file__).parents[1]))
-from subsets import subset, uncoded
+from subsets import subset, unlabelled
 
 from role_slu import Tagger
 
@@ -93,7 +93,7 @@ def main() -> None:
     args.output.mkdir(parents=True, exist_ok=True)
 
     tables = {split: minilm.read(args.corpus, split) for split in ("train", "valid", "test")}
-    more = uncoded(tables["train"], ("labels",))
+    more = unlabelled(tables["train"], ("labels",))
     tables["train"] = subset(tables["train"], args.rows)
     tables["valid"] = subset(tables["valid"], args.rows // 4)
     truth = tables["test"]["labels"]

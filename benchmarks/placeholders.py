@@ -1,9 +1,9 @@
-"""What it costs to train on stand-ins for private numbers and words.
+"""What it costs to train on placeholders for private numbers and words.
 
-    python benchmarks/stand_ins.py DATA
+    python benchmarks/placeholders.py DATA
 
 DATA has a folder of train, valid and test tables for each corpus. Small subsets are trained on with
-and without stand-ins, and scored on the untouched text of `valid`.
+and without placeholders, and scored on the untouched text of `valid`.
 """
 
 import argparse
@@ -42,8 +42,8 @@ def main() -> None:
         for name in ROWS
         for seed in range(SEEDS)
     }
-    scores = pd.DataFrame(runs, ["as said", "stand-ins"]).T
-    change = scores["stand-ins"] - scores["as said"]
+    scores = pd.DataFrame(runs, ["as said", "placeholders"]).T
+    change = scores["placeholders"] - scores["as said"]
     print(scores.groupby(level=0).mean().round(1))
     print(f"Change in F1: {change.mean():+.2f}, with a standard error of {change.sem():.2f}")
 

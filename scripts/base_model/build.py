@@ -1,6 +1,6 @@
 """Builds the packaged base model, which is also the ready-made model "conversation".
 
-    python benchmarks/build_base.py DATA -o role_slu/pretrained/conversation
+    python scripts/base_model/build.py DATA -o role_slu/pretrained/conversation
 
 It learns three things at once: AMI's dialogue acts, the next act, and a transformer's vector for
 each sentence of AMI and CaSiNo. It reads DATA/ami's train and valid tables, and DATA/casino.
@@ -34,7 +34,7 @@ from role_slu.training.variation import BLOCK
 from role_slu.transcripts import parse
 
 CONFIG = Config(
-    codebook=Path(__file__).with_name("base_codebook.csv"),
+    codebook=Path(__file__).with_name("codebook.csv"),
     embeddings=ENGLISH,
     speakers="people",
     share_branches=True,  # one branch is a start for any role's
@@ -47,7 +47,7 @@ CONFIG = Config(
 )
 TEACHER_SIZE, TEACHER_WEIGHT = 128, 3.0
 RECOGNISED_SHARE = 0.3
-CREDIT = Path(__file__).with_name("base_card.md")
+CREDIT = Path(__file__).with_name("card.md")
 
 
 def read(path: Path) -> pd.DataFrame:
@@ -96,7 +96,7 @@ def train(tagger: Tagger, table: pd.DataFrame, cache: Path) -> None:
     examples.recognised = table["asr_text"].to_numpy(object)[corpus.row][dialogues.order]
     vectors = sentence_vectors(list(table["text"]), cache)[corpus.row][dialogues.order]
     examples.targets["teacher"] = PCA(TEACHER_SIZE, random_state=0).fit_transform(vectors)
-    examples.coded = np.arange(len(dialogues))
+    examples.labelled = np.arange(len(dialogues))
     schedule = Schedule.of(config, len(corpus))
     student.fit(
         examples.shuffled(schedule),
