@@ -7,10 +7,9 @@ import json
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from decimal import Decimal
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -24,21 +23,49 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import check_writable_file, replacing_file
-from role_slu.plumbing.console import note
+from role_slu.plumbing.console import note, plural
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import cell_text, column_cells, guarded, text_array, valid_text
 from role_slu.transcripts.review_columns import SHEET_NAME
 
 Chunks = Iterable[pd.DataFrame]
-TEXT_FORMATS, BINARY_FORMATS = (".csv", ".tsv", ".jsonl"), (".xlsx", ".parquet")
+TEXT_FORMATS = (".csv", ".tsv", ".jsonl")  # these may be gzipped
+BINARY_FORMATS = (".xlsx", ".parquet")
+
+MAX_SHEET_ROWS = 1_048_576
+MAX_SHEET_COLUMNS = 16_384
+MAX_SHEET_CELL = 32_767
+MAX_WHOLE_NUMBER = 10**15  # Excel would round a longer id
+_STYLES = {
+    "date": {"num_format": "yyyy-mm-dd"},
+    "moment": {"num_format": "yyyy-mm-dd hh:mm:ss"},
+    "time": {"num_format": "hh:mm:ss"},
+    "duration": {"num_format": "[h]:mm:ss"},
+    "signed": {"quote_prefix": True},  # so that editing the cell doesn't make it a formula
+}
 
 
 def write_table(
     chunks: Chunks | pd.DataFrame, path: str | Path | None, verbatim: bool = False
 ) -> None:
-    """Write the format that the suffix names, whole or not at all. None is CSV on stdout.
+    """Writes a table in the format that its file name says. The file appears whole or not at all.
 
-    In CSV and TSV, a cell that a spreadsheet would run gets a `'` before it, unless `verbatim`.
+    Args:
+        chunks: A DataFrame, or consecutive pieces of one, such as `Tagger.predict_chunks` yields.
+        path: A name that ends in `.csv`, `.tsv` or `.jsonl` (each perhaps with `.gz`), `.xlsx` or
+            `.parquet`. An existing file is replaced. With None, CSV goes to standard output.
+        verbatim: Whether to write the cells of CSV and TSV exactly. By default, a cell that a
+            spreadsheet would run as a formula gets a `'` before it, which reading removes again.
+
+    Raises:
+        InputError: If the suffix is unknown, the file can't be written, or the table is too large
+            for a workbook.
+
+    Examples:
+        >>> from role_slu.transcripts import read_transcripts, write_table
+        >>> write_table(table, "calls.xlsx")
+        >>> read_transcripts("calls.xlsx").shape == table.shape
+        True
     """
     chunks = [chunks] if isinstance(chunks, pd.DataFrame) else chunks
     if path is None:
@@ -51,12 +78,7 @@ def write_table(
         with replacing_file(user_path(path)) as temporary:
             _write_parquet(chunks, temporary)
     else:
-        packed = Path(path).suffix.lower() == ".gz"
-        opened: Callable[..., Any] = partial(gzip.open, compresslevel=6) if packed else open
-        with (
-            replacing_file(user_path(path)) as temporary,
-            opened(temporary, "wt", encoding="utf-8", newline="") as stream,
-        ):
+        with replacing_file(user_path(path)) as temporary, _opened(temporary, path) as stream:
             if suffix == ".jsonl":
                 _write_json_lines(chunks, stream)
             else:
@@ -64,22 +86,29 @@ def write_table(
 
 
 def check_output(path: str | Path | None, *, overwrite: bool = False) -> None:
-    """Refuse, before any work is done, a path that `write_table` can't or shouldn't write."""
+    """Checks that `write_table` can write a file, before any work is spent on its content.
+
+    Args:
+        path: The file, or None for standard output.
+        overwrite: Whether an annotator's workbook may be replaced.
+
+    Raises:
+        InputError: If the file can't be written, its suffix is unknown, or it is an annotator's
+            workbook.
+    """
     if path is not None:
         check_writable_file(user_path(path))
-        _format_of(path)
-        if not overwrite and _is_coders_workbook(user_path(path)):
+        if _format_of(path) == ".xlsx" and not overwrite and _is_for_annotator(user_path(path)):
             raise InputError(
-                f"{path} is a coder's workbook, and may hold their work. Choose another name, or "
-                "use --overwrite."
+                f"{path} is an annotator's workbook, and may hold their work. Choose another name, "
+                "or use --overwrite."
             )
 
 
-def _is_coders_workbook(path: Path) -> bool:
-    if path.suffix.lower() != ".xlsx" or not path.is_file():
-        return False
-    with suppress(CalamineError), CalamineWorkbook.from_path(path) as book:
-        return SHEET_NAME in book.sheet_names
+def _is_for_annotator(path: Path) -> bool:
+    if path.is_file():
+        with suppress(CalamineError), CalamineWorkbook.from_path(path) as book:
+            return SHEET_NAME in book.sheet_names
     return False
 
 
@@ -89,10 +118,14 @@ def _format_of(path: str | Path) -> str:
         return suffix
     if (suffix := Path(name).suffix) in BINARY_FORMATS:
         return suffix
-    raise InputError(
-        f"{path} doesn't say which format to write. End its name with one of "
-        f"{', '.join(TEXT_FORMATS + BINARY_FORMATS)}."
-    )
+    advice = f"End its name with one of {', '.join(TEXT_FORMATS + BINARY_FORMATS)}."
+    raise InputError(f"{path} doesn't say which format to write. {advice}")
+
+
+def _opened(temporary: Path, path: str | Path) -> IO[str]:
+    if Path(path).suffix.lower() == ".gz":
+        return gzip.open(temporary, "wt", compresslevel=6, encoding="utf-8", newline="")
+    return temporary.open("w", encoding="utf-8", newline="")
 
 
 def _write_delimited(chunks: Chunks, stream: IO[str], delimiter: str, verbatim: bool) -> None:
@@ -106,7 +139,7 @@ def _write_delimited(chunks: Chunks, stream: IO[str], delimiter: str, verbatim: 
         return cells.to_pandas()
 
     for number, chunk in enumerate(chunks):
-        header = not number and safe(text_array(list(map(str, chunk.columns)))).tolist()
+        header = safe(text_array(list(map(str, chunk.columns)))).tolist() if number == 0 else False
         columns = [
             cells.array if pd.api.types.is_numeric_dtype(cells) else safe(column_cells(cells))
             for _, cells in chunk.items()
@@ -117,8 +150,8 @@ def _write_delimited(chunks: Chunks, stream: IO[str], delimiter: str, verbatim: 
         )
     if count:
         note(
-            f"{count:,} cell(s) that a spreadsheet would run as formulas now start with '. They "
-            "read back without it. To keep them exact, write .xlsx, or use predict --verbatim."
+            f"Put a ' before {plural(count, 'cell')} that a spreadsheet would run as a formula. "
+            "role-slu drops it on reading. For exact cells, write .xlsx or use predict --verbatim."
         )
 
 
@@ -127,7 +160,7 @@ def _write_json_lines(chunks: Chunks, stream: IO[str]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
     for chunk in chunks:
         names = _distinct_names(chunk)
-        for row in rows_of(chunk):
+        for row in _rows_of(chunk):
             cells = (None if isinstance(x, float) and math.isinf(x) else x for x in row)
             stream.write(encode(dict(zip(names, cells, strict=True))) + "\n")
 
@@ -144,12 +177,12 @@ def _write_parquet(chunks: Chunks, path: Path) -> None:
 
 
 def _typed_array(cells: pd.Series) -> pa.Array:
-    """A Parquet column has one type, so one that may mix several is written as text."""
+    """Returns a column of one type, as Parquet needs. One that may mix types becomes text."""
     return column_cells(cells) if cells.dtype == object else pa.array(cells, from_pandas=True)
 
 
 def _distinct_names(chunk: pd.DataFrame) -> list[str]:
-    """JSON and Parquet need distinct column names, so a second `note` becomes `note.1`."""
+    """Returns distinct column names, as JSON and Parquet need: a second `note` is `note.1`."""
     names: dict[str, None] = {}
     seen: Counter[str] = Counter()
     for header in map(str, chunk.columns):
@@ -161,38 +194,22 @@ def _distinct_names(chunk: pd.DataFrame) -> list[str]:
     return list(names)
 
 
-MAX_SHEET_ROWS = 1_048_576
-MAX_SHEET_COLUMNS = 16_384
-MAX_SHEET_CELL = 32_767
-MAX_WHOLE_NUMBER = 10**15  # Excel rounds a longer id
-
-_FORMATS = {
-    "date": {"num_format": "yyyy-mm-dd"},
-    "moment": {"num_format": "yyyy-mm-dd hh:mm:ss"},
-    "time": {"num_format": "hh:mm:ss"},
-    "duration": {"num_format": "[h]:mm:ss"},
-    "signed": {"quote_prefix": True},  # so that editing the cell doesn't make it a formula
-}
-
-
 def write_sheets(
-    sheets: Mapping[str, pd.DataFrame | Iterable[pd.DataFrame]],
-    path: str | Path,
-    opens_at: str = "",
+    sheets: Mapping[str, Chunks | pd.DataFrame], path: str | Path, opens_at: str = ""
 ) -> None:
-    """A sheet for each table, which may come in chunks. The file appears whole or not at all."""
+    """Writes a workbook with a sheet for each table. Numbers and dates keep their types."""
     with new_workbook(path, row_by_row=True) as book:
-        formats = {name: book.add_format(look) for name, look in _FORMATS.items()}
+        styles = {name: book.add_format(style) for name, style in _STYLES.items()}
         for title, table in sheets.items():
-            chunks = iter([table] if isinstance(table, pd.DataFrame) else table)
-            _write_sheet(sheet := book.add_worksheet(title), chunks, formats)
+            sheet = book.add_worksheet(title)
+            _write_sheet(sheet, iter([table] if isinstance(table, pd.DataFrame) else table), styles)
             if title == opens_at:
                 sheet.activate()
 
 
 @contextmanager
 def new_workbook(path: str | Path, row_by_row: bool = False) -> Iterator[xlsxwriter.Workbook]:
-    """A workbook to fill with `write_cell`, which appears whole or not at all.
+    """Gives a workbook to fill with `write_cell`. Its file appears whole or not at all.
 
     With `row_by_row`, rows must be written from the top down, and are not held in memory.
     """
@@ -216,11 +233,9 @@ def write_cell(sheet: Any, row: int, column: int, value: Any, style: Any = None)
         raise _too_large(f"The table has more than {MAX_SHEET_ROWS - 1:,} rows")
     if column >= MAX_SHEET_COLUMNS:
         raise _too_large(f"The table has more than {MAX_SHEET_COLUMNS:,} columns")
-    if isinstance(value, str):
-        _write_text(sheet, row, column, value, style)
-    elif isinstance(value, bool | np.bool_):
+    if isinstance(value, bool | np.bool_):
         sheet.write_boolean(row, column, bool(value), style)
-    elif _is_exact_number(value):
+    elif not isinstance(value, str) and _is_exact_number(value):
         sheet.write_number(row, column, float(value), style)
     else:
         _write_text(sheet, row, column, cell_text(value), style)
@@ -244,26 +259,27 @@ def _is_exact_number(value: Any) -> bool:
     return isinstance(value, int | np.integer) and abs(int(value)) < MAX_WHOLE_NUMBER
 
 
-def _write_sheet(sheet: Any, chunks: Iterator[pd.DataFrame], formats: Mapping[str, Any]) -> None:
+def _write_sheet(sheet: Any, chunks: Iterator[pd.DataFrame], styles: Mapping[str, Any]) -> None:
     first = next(chunks, pd.DataFrame())
+    # A column is a little wider than the longest of its first 200 cells, within limits.
     for number, (name, cells) in enumerate(first.iloc[:200].items()):
         longest = max(len(str(cell)) for cell in (name, *cells))
         sheet.set_column(number, number, min(max(longest + 3, 12), 70))
-    rows = chain.from_iterable(map(rows_of, chain([first], chunks)))
+    rows = chain.from_iterable(map(_rows_of, chain([first], chunks)))
     for row, values in enumerate(chain([map(str, first.columns)], rows)):
         for column, value in enumerate(values):
-            look = _look_of(value)
-            if look in (None, "signed"):
-                write_cell(sheet, row, column, value, formats.get(look or ""))
+            style = _style_of(value)
+            if style in ("", "signed"):
+                write_cell(sheet, row, column, value, styles.get(style))
             else:
-                sheet.write_datetime(row, column, value, formats[look])
+                sheet.write_datetime(row, column, value, styles[style])
     sheet.freeze_panes(1, 0)
     if first.shape[1]:
         sheet.autofilter(0, 0, row, first.shape[1] - 1)
 
 
-def rows_of(chunk: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
-    """The rows as Python's values, with None for a blank."""
+def _rows_of(chunk: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    """Returns the rows as Python's values, with None for a blank."""
     columns = []
     for _, cells in chunk.items():
         if cells.dtype == np.float32:  # so that 0.1 is not 0.10000000149
@@ -272,17 +288,17 @@ def rows_of(chunk: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     return zip(*columns, strict=True)
 
 
-def _look_of(value: Any) -> str | None:
-    """Its name in `_FORMATS`. Times that Excel can't hold have none, and are written as text."""
+def _style_of(value: Any) -> str:
+    """Returns a key of `_STYLES`, or "". A time that Excel can't hold is written as plain text."""
     if isinstance(value, str):
-        return "signed" if value.startswith(("=", "+", "-", "@", "#")) else None
+        return "signed" if value.startswith(("=", "+", "-", "@", "#")) else ""
     if getattr(value, "tzinfo", None):
-        return None
+        return ""
     if isinstance(value, datetime.date) and value.year > 1900:
         return "moment" if ":" in cell_text(value) else "date"
     if isinstance(value, datetime.timedelta) and value >= datetime.timedelta():
         return "duration"
-    return "time" if isinstance(value, datetime.time) else None
+    return "time" if isinstance(value, datetime.time) else ""
 
 
 def _too_large(what: str) -> InputError:

@@ -1,1 +1,1 @@
-"""One reader for each format. `read/sources.py` says which of them opens a file."""
+"""A reader for each file format. `read/sources.py` says which of them opens a file."""

@@ -1,6 +1,8 @@
-"""Which lines of a typed transcript open a turn, and whose.
+"""Finds the lines of a typed transcript that open a turn, which are called its openings.
 
-A file has one style of doing so: the known one that fits it best, or the user's `--line`.
+A file opens all its turns in one style: the template of `--line`, or the known style that fits it
+best. Those are "colon" (`Ann: Hi`), "log" (a chat's, with dates), "heading" (`Ann  1:02`),
+"bracket" (`[Ann] Hi`) and "alone" (a name on a line of its own).
 """
 
 import re
@@ -12,15 +14,15 @@ import parse
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.parts.accounting import SENTENCE, Line
-from role_slu.transcripts.parts.turns import COLON, NAME, WHO, speakers_among
+from role_slu.transcripts.parts.files import Line
+from role_slu.transcripts.parts.turns import COLON, NAME, SENTENCE_END, WHO, speakers_among
 from role_slu.transcripts.times import TIME
 
 _TO = r"\s?(?:-?->|[-\u2013])\s?"
 _CLOCK = rf"(?:{TIME}|\d{{1,6}}\.\d{{1,9}}s?(?={_TO}\d|[\])]))"
 _WHEN = rf"[\[(#]?(?P<start>{_CLOCK})(?:{_TO}(?P<end>{TIME}|[\d.]{{3,16}}s?))?(?!\d)[\])#]?"
 _DATE = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}"
-# A chat's date and time are spelled by the phone's locale, so they are known by what ends them.
+# A chat's date and time follow the phone's locale, so they are recognised by what ends them.
 DATED = (
     rf"\[(?P<time>(?=.{{0,16}}{_DATE})[^\]]{{10,40}})\]\s?(?:- )?",
     rf"(?P<time>{_DATE}\.?,?\s(?=.{{0,14}}\d[:.h]\d\d)(?:(?!: ).){{4,24}}?)\s[-\u2013]\s",
@@ -45,9 +47,10 @@ _STYLES = {
 _PATTERNS = {k: [re.compile(x.replace(" ", r"\s")) for x in style] for k, style in _STYLES.items()}
 _TIMED = re.compile(rf"{_WHEN}:?(?:\s(?:- )?{_TEXT})?")
 _NAME_ALONE = re.compile(r"[^\W\d][\w .,'\u2019()-]{0,40}(?<![.,])")
-_ENDED = re.compile(r",$|(?<!\b[A-Z])(?<!Jr)\.$")  # as a date or a sentence is, and no name
-# How much more an opening counts for a style, than one whose name comes only once.
+_ENDED = re.compile(r",$|(?<!\b[A-Z])(?<!Jr)\.$")  # a date or a sentence ends so, but no name does
+# An opening counts this many times for its style if its name recurs, or it has a time or a date.
 _NAME_AGAIN, _WITH_TIME, _WITH_DATE = 4, 1.5, 10
+_LEAST_SHARE = 0.25  # of the lines, that must open turns in the styles "bracket" and "alone"
 
 # The fields of each line that opens a turn, by its index: `name`, `text`, times and any others.
 Openings = dict[int, dict[str, str]]
@@ -66,29 +69,29 @@ _MOST_FIELDS = 8
 
 
 def find_openings(lines: list[Line], layout: Layout) -> tuple[str, Openings]:
-    """The file's style, and the lines that open turns in it. In other lines, a colon is text.
+    """Returns the file's style and its openings. In any other line, a colon is part of the text.
 
     An opening has the field `doubt` if its name may as well be text.
     """
     if layout.line and layout.line.strip() == "{speaker}":
         return "alone", _names_alone(lines)
     if layout.line:
-        fields = match_lines(layout.line, [line.text for line in lines])
-        return "template", {i: {"name": x.pop("speaker", "")} | x for i, x in fields.items()}
+        return "template", _by_template(layout.line, lines)
     if layout.speaker not in layout.needed_columns:
         return "colon", {}
     alone = _names_alone(lines)
+    take_turns = 1 < len(_name_counts(alone)) < len(alone)  # several names, of which some recur
     found = {
         "colon": _before_colons(lines),
         "log": _matching(lines, "log"),
         "heading": _headings(lines),
         "bracket": _in_brackets(lines),
-        "alone": alone if _take_turns(alone) else {},
+        "alone": alone if take_turns else {},
     }
 
     def weight(style: str) -> float:
-        """A name that comes again is far surer than one that doesn't, and a time adds to that."""
-        counts = Counter(x["name"] for x in found[style].values())
+        """Returns how well a style fits the file."""
+        counts = _name_counts(found[style])
         total = 0.0
         for fields in found[style].values():
             sureness = _NAME_AGAIN if counts[fields["name"]] > 1 else 1
@@ -100,11 +103,12 @@ def find_openings(lines: list[Line], layout: Layout) -> tuple[str, Openings]:
 
 
 def timed(text: str) -> re.Match[str] | None:
-    """The `start`, `end` and `text` of a line that opens with a time."""
+    """Returns the `start`, `end` and `text` of a line that opens with a time."""
     return _TIMED.fullmatch(_squeezed(text))
 
 
 def is_time(text: str) -> bool:
+    """Whether a line holds a time and nothing else."""
     return bool((match := timed(text)) and not match["text"])
 
 
@@ -124,40 +128,41 @@ def _matching(lines: list[Line], style: str) -> Openings:
 
 
 def _under_blank(lines: list[Line]) -> list[bool]:
+    """Returns, for each line, whether the file has a blank line above it."""
     return [True, *(line.number - above.number > 1 for above, line in pairwise(lines))]
 
 
 def _mostly(flags: list[bool]) -> bool:
-    return 2 * sum(flags) > len(flags)
+    return sum(flags) > len(flags) / 2
 
 
-def _take_turns(found: Openings) -> bool:
-    """Whether there are several names, of which some come again."""
-    return 1 < len({x["name"] for x in found.values()}) < len(found)
+def _name_counts(found: Openings) -> Counter[str]:
+    return Counter(fields["name"] for fields in found.values())
 
 
 def _before_colons(lines: list[Line]) -> Openings:
-    """The lines that open with a speaker's name and a colon. A list's items are none of them."""
+    """Finds the lines that open with a name and a colon, except the items of a list."""
     every = _matching(lines, "colon")
     items = {index for index, fields in every.items() if fields.pop("item", None)}
     names = speakers_among([x["name"] for x in every.values()], len(lines))
     found = {i: x for i, x in every.items() if x["name"] in names}
     if not _mostly([index in items for index in found]):
         found = {i: x for i, x in found.items() if i not in items}
-    return {} if len(found) < 2 < len(lines) else _of_speakers(lines, found, list(every))
+    is_by_chance = len(found) < 2 and len(lines) > 2
+    return {} if is_by_chance else _of_speakers(lines, found, list(every))
 
 
 def _of_speakers(lines: list[Line], found: Openings, colons: list[int]) -> Openings:
-    """The two commonest names are speakers, and so is any other that has a time or takes turns.
+    """Keeps the openings of speakers, and marks those that are in doubt.
 
-    One that heads a cover page, a list or a quotation is not. Any other is in doubt. `colons` are
-    the lines that were `found`, and those whose words before a colon can't be a name.
+    The two commonest names are speakers, and so is any other that has a time or takes turns. A
+    name on a cover page, or above a list or a quotation, is not. Any other name is in doubt.
+    `colons` are the lines that were `found`, and those whose words before a colon are no name.
     """
-    counts = Counter(x["name"] for x in found.values())
-    speakers = {name for name, count in counts.most_common(2) if count > 1}
+    speakers = {name for name, count in _name_counts(found).most_common(2) if count > 1}
     under_blank = _under_blank(lines)
     has_sentence = {
-        index: any(SENTENCE.search(line.text) for line in lines[index:end])
+        index: any(SENTENCE_END.search(line.text) for line in lines[index:end])
         for index, end in pairwise([*colons, len(lines)])
     }
     # What the main speakers' turns are like, and where the first of them is.
@@ -172,34 +177,30 @@ def _of_speakers(lines: list[Line], found: Openings, colons: list[int]) -> Openi
     strangers = _strangers(found) if len(speakers) == 2 else set()
     for index, fields in found.items():
         heads_list_or_quotation = are_inline and fields.get("text", '"')[0] in '"\u201c'
-        if "start" in fields:
+        is_within_turn = are_set_off and not under_blank[index] and not has_sentence[index]
+        is_text = heads_list_or_quotation or is_within_turn or index < cover_ends
+        is_like_turn = has_sentence[index] or not are_sentences
+        if "start" in fields or (not is_text and is_like_turn and index not in strangers):
             speakers.add(fields["name"])
-        elif heads_list_or_quotation or index < cover_ends:
-            continue
-        elif are_set_off and not under_blank[index] and not has_sentence[index]:
-            continue  # it lies within another's turn
-        elif has_sentence[index] or not are_sentences:
-            if index in strangers:
-                doubtful.add(index)
-            else:
-                speakers.add(fields["name"])
-        elif index > begins:
+        elif not is_text and (is_like_turn or index > begins):
             doubtful.add(index)
 
     # A cover page may name the speakers too, in a paragraph beside lines such as `Date: 3 May`.
     paragraph = list(accumulate(under_blank))
     facts = (i for i in colons if i < begins and found.get(i, {}).get("name") not in speakers)
     cover = {paragraph[i] for i in facts if paragraph[i] != paragraph[begins]}
-    kept = {i: x for i, x in found.items() if x["name"] in speakers and paragraph[i] not in cover}
-    doubtful = {i for i in doubtful - kept.keys() if paragraph[i] not in cover}
-    return dict(sorted((kept | {i: found[i] | {"doubt": "yes"} for i in doubtful}).items()))
+    return {
+        index: fields if fields["name"] in speakers else fields | {"doubt": "yes"}
+        for index, fields in found.items()
+        if (fields["name"] in speakers or index in doubtful) and paragraph[index] not in cover
+    }
 
 
 def _strangers(found: Openings) -> set[int]:
-    """The lines whose name takes no turns, as `Warning` and `Step 1` don't.
+    """Returns the lines whose name takes no turns, such as `Warning` or `Step 1`.
 
-    A name takes turns if it stands between two turns of one speaker, or is written like a name
-    that comes again: as that name, with another number, or in capitals too.
+    A name takes turns if it stands between two turns of one speaker, or looks like a name that
+    recurs: it is that name, it differs only in a number, or both are in capitals.
     """
     names = [fields["name"] for fields in found.values()]
     forms = ["IN CAPITALS" if name.isupper() else name.rstrip(digits) for name in names]
@@ -214,13 +215,11 @@ def _strangers(found: Openings) -> set[int]:
 
 
 def _headings(lines: list[Line]) -> Openings:
-    """A name and a time. One that comes once must have capitals, and text above and below."""
+    """Finds lines of a name and a time. A name that comes once needs text above and below it."""
     found = {i: x for i, x in _matching(lines, "heading").items() if not _ENDED.search(x["name"])}
-    counts = Counter(x["name"] for x in found.values())
-    if _mostly(
-        [bool(timed(line.text)) for index in found for line in lines[index + 1 : index + 2]]
-    ):
-        return {}  # each line has a time and a text
+    counts = _name_counts(found)
+    if _mostly([bool(timed(lines[index + 1].text)) for index in found if index + 1 < len(lines)]):
+        return {}  # every line has a time, so these are short utterances and not names
 
     def is_heading(index: int, name: str) -> bool:
         is_name = not any(map(str.islower, name.split()[-2:]))
@@ -231,32 +230,33 @@ def _headings(lines: list[Line]) -> Openings:
 
 
 def _in_brackets(lines: list[Line]) -> Openings:
-    """A few words in brackets, or one in lower case among capitals, are sounds: `[laughs]`."""
+    """Finds names in brackets. Rare ones, or lower case among capitals, are sounds: `[laughs]`."""
     found = _matching(lines, "bracket")
     if not _mostly([x["name"].islower() for x in found.values()]):
         found = {i: x for i, x in found.items() if not x["name"].islower()}
-    return found if 4 * len(found) >= len(lines) else {}
+    return found if len(found) >= _LEAST_SHARE * len(lines) else {}
 
 
 def _names_alone(lines: list[Line]) -> Openings:
-    """Names on lines of their own. They head paragraphs, if the file has any, or come again."""
-    texts, under_blank = [line.text for line in lines], _under_blank(lines)
+    """Finds names on lines of their own. They head most paragraphs, or else they recur."""
+    texts = [line.text for line in lines]
+    under_blank = _under_blank(lines)
     named = [i for i, text in enumerate(texts[:-1]) if _NAME_ALONE.fullmatch(text)]
-    heads = [
-        i for i in named if (under_blank[i] or is_time(texts[i - 1])) and not under_blank[i + 1]
-    ]
-    if 2 * len(heads) > sum(under_blank) > 2:
+    set_off = [i for i in named if under_blank[i] or is_time(texts[i - 1])]
+    heads = [i for i in set_off if not under_blank[i + 1]]
+    paragraphs = sum(under_blank)
+    if paragraphs > 2 and len(heads) > paragraphs / 2:
         return {i: {"name": texts[i]} for i in heads}
     counts = Counter(texts[i] for i in named)
     found: Openings = {}
     for i in named:
         if i - 1 not in found and counts[texts[i]] >= max(2, counts[texts[i + 1]]):
             found[i] = {"name": texts[i]}
-    return found if len(found) >= len(lines) / 4 else {}
+    return found if len(found) >= _LEAST_SHARE * len(lines) else {}
 
 
-def match_lines(template: str, lines: list[str]) -> dict[int, dict[str, str]]:
-    """The fields of each line that fits the template, by the line's index."""
+def _by_template(template: str, lines: list[Line]) -> Openings:
+    """Finds the lines that fit the template of `--line`."""
     try:
         pieces = list(Formatter().parse(template.replace("\\t", "\t").strip()))
         names = [name for _, name, _, _ in pieces if name is not None]
@@ -267,21 +267,19 @@ def match_lines(template: str, lines: list[str]) -> dict[int, dict[str, str]]:
         typed = "".join(_typed(literal, name) for literal, name, _, _ in pieces)
         parser = parse.compile(typed, _TYPES, case_sensitive=True)
     except ValueError as error:
-        raise InputError(
-            f"--line {template!r} is no template: {error}. Give one like "
-            '"{time} - {speaker}: {text}".'
-        ) from error
+        advice = 'Give one like "{time} - {speaker}: {text}".'
+        raise InputError(f"--line {template!r} is not a template: {error}. {advice}") from error
     # An empty last field may have gone with the mark before it, as a tab does when it is trimmed.
     last_mark = pieces[-1][0] if pieces[-1][1] not in (None, "speaker", "text") else " "
-    found = (
-        parser.parse(line) or parser.parse(line + " ") or parser.parse(line + last_mark)
-        for line in lines
-    )
-    return {index: result.named for index, result in enumerate(found) if result}
+    found = {}
+    for index, (_, text) in enumerate(lines):
+        if fit := parser.parse(text) or parser.parse(text + " ") or parser.parse(text + last_mark):
+            found[index] = {"name": fit.named.pop("speaker", "")} | fit.named
+    return found
 
 
 def nearly_fitting(template: str, others: list[Line], speakers: set[str]) -> Line | None:
-    """The first of the other lines that has a speaker's name before the template's mark for it."""
+    """Returns the first line with a speaker's name, and what follows a name in the template."""
     mark = re.search(r"\{speaker\} *([^{]*?) *(\{|$)", template.replace("\\t", "\t"))
     if not mark or not mark[1]:
         return None
@@ -291,7 +289,7 @@ def nearly_fitting(template: str, others: list[Line], speakers: set[str]) -> Lin
 
 
 def _typed(literal: str, name: str | None) -> str:
-    """A piece of the template, with its field held to one of `_FIELDS`."""
+    """Returns a piece of the template, with its field held to one of `_FIELDS`."""
     kind = name if name in ("text", "speaker") else "other"
     if name == "speaker" and literal.isspace():
         kind = "lettered"

@@ -1,6 +1,7 @@
-"""Talk written out like a play's script, as people type it and as chats and meeting tools save it.
+"""Typed transcripts, which read like a play's script, as people, chats and meeting tools save them.
 
-Each line opens a turn, goes on with one, or lies outside the talk. `openings.py` finds the first.
+Each line opens a turn, continues one, or lies outside the dialogue. `openings.py` finds the lines
+that open turns, and the style in which they do.
 """
 
 import re
@@ -9,7 +10,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 from statistics import median_low
 
 from role_slu.errors import InputError
@@ -25,128 +25,125 @@ from role_slu.transcripts.formats.openings import (
     nearly_fitting,
     timed,
 )
-from role_slu.transcripts.parts.accounting import SENTENCE, Line, Notes, skip_title, unread
+from role_slu.transcripts.parts.files import InputFile, Line
 from role_slu.transcripts.parts.part import Part
 from role_slu.transcripts.parts.turns import (
     COLON,
     NAMED,
     NOT_A_NAME,
+    SENTENCE_END,
     NoSpeakersError,
-    Transcript,
     WrittenTurn,
+    skip_title,
+    time_columns,
+    turn_parts,
     with_padded_times,
 )
 from role_slu.transcripts.times import TIME, seconds
 
-_STAMP = re.compile(rf" ?(?:\[{TIME}\]|#{TIME}(?:-\d)?#)")  # within a text
+_STAMP = re.compile(rf" ?(?:\[{TIME}\]|#{TIME}(?:-\d)?#)")  # a time within a text
 _EVENT = re.compile("|".join(when.replace("?P<time>", "") for when in DATED))
 # A ruled line, a page's or a part's number, a court's `BY MS. LEE:`, and a tool's own remarks.
-_NO_TALK = re.compile(
+_NOT_SPEECH = re.compile(
     r"[-=*_#~ ]{3,}|\W*(Page|Part|Section) \d+( of \d+)?\W*|BY [A-Z. ]+:"
     r"|Transcribed by https?://\S+"
     rf"|.{{1,60}} (started|stopped) transcription|(Meeting|Transcription) ended after {TIME}\W*"
 )
 # A terminal's colours, a leading mark of direction, and Markdown's bold around a name.
 _STYLING = re.compile(r"\x1b\[[\d;]*m|^[\u200e\u200f]+|(?:^\s*|(?<=[\d\])] ))\*\*([^*]{1,80})\*\*")
-_EXAMINED = re.compile(r"^([QA])(?:\.\s|\s\s|\s(?=[A-Z]))")  # a court's question or answer
+_Q_OR_A = re.compile(r"^([QA])(?:\.\s|\s\s|\s(?=[A-Z]))")  # a court's question or answer
 _NUMBERED = re.compile(
     r"\W*(?P<title>(?P<words>[^\W\d]+( [^\W\d]+){0,2})\W{1,3}(\d+|[A-Z]))\b(?!:\d).{0,50}"
 )
-_SPEAKS_ONCE = "this name comes only once, and was taken for a speaker."
+_SPEAKS_ONCE = "this name comes only once, and was read as a speaker."
 _FEW_LINES = 6  # in fewer, each speaker may well have only one turn
+_COUNTING_UP = 0.7  # numbers are line numbers if this share of them is one more than the last
+_MOST_SPEAKERS = 50  # whose names are looked for inside other speakers' turns
 
 
-def read_lines(
-    path: Path, unit: str, written: list[Line], layout: Layout, notes: Notes
-) -> Iterator[Part]:
-    """The turns in the lines of a text file, or in the paragraphs of a document."""
-    found = Transcript(path, unit, notes)
+def read_lines(file: InputFile, written: list[Line]) -> Iterator[Part]:
+    """Reads the turns in the lines of a text file, or in the paragraphs of a document."""
+    layout = file.layout
     plain = [Line(number, _STYLING.sub(r"\1", text).strip()) for number, text in written]
     filled = with_padded_times([line for line in plain if line.text])
-    unnumbered = _without_line_numbers(filled, found, layout)
-    lines = [line for line in unnumbered if not _NO_TALK.fullmatch(line.text)]
+    unnumbered = _without_line_numbers(file, filled)
+    lines = [line for line in unnumbered if not _NOT_SPEECH.fullmatch(line.text)]
     titles = _dialogue_titles(lines)
     lines = _with_court_colons([line for line in lines if line not in titles], layout)
 
     style, openings = find_openings(lines, layout)
     if lines and style != "log":
-        _require_fit(found, lines, openings, layout)
-    openings = _settled(found, lines, openings, layout)
-    blocks = _blocks(lines, openings, unit, layout) if unnumbered is filled else []
-    starts = {0, *(bisect(lines, title) for title in titles)}
+        _require_fit(file, lines, openings)
+    openings = _settled(file, lines, openings)
+    blocks = _block_starts(file, lines, openings) if unnumbered is filled else []
+    starts = {0, *(bisect(lines, title) for title in titles)}  # where a dialogue may start
     if layout.dialogue_break:
         starts.update(blocks)
-    _gather_turns(found, _within_talk(found, lines, openings, starts, layout), style, openings)
+    turns = _gather_turns(file, _spoken_lines(file, lines, openings, starts), style, openings)
 
     if style not in ("log", "template"):
-        _part_interruptions(found)
+        turns = _split_interruptions(turns)
     if not layout.line:
-        _warn_of_names(found, style)
+        _warn_of_names(file, turns, style)
     numbers, names = [line.number for line in titles], list(titles.values())
-    for turn in found.turns:
+    for turn in turns:
         turn.pieces = [_STAMP.sub("", piece).strip() for piece in turn.pieces]
         turn.dialogue = names[bisect(numbers, turn.line) - 1] if titles else ""
+    # A block that starts with a heading has its first turn on the next line.
     after_blank = [lines[i + 1 if openings and i not in openings else i].number for i in blocks]
-    return (replace(part, after_blank=after_blank) for part in found.parts(layout))
+    return (replace(part, after_blank=after_blank) for part in turn_parts(file, turns))
 
 
-def _with_court_colons(lines: list[Line], layout: Layout) -> list[Line]:
-    """Writes a court's `Q.` and `A.` as names, if there are several questions."""
-    questions = [line for line in lines if line.text[0] == "Q" and _EXAMINED.match(line.text)]
-    if len(questions) < 2 or layout.line or layout.speaker not in layout.needed_columns:
-        return lines
-    return [Line(number, _EXAMINED.sub(r"\1:", text)) for number, text in lines]
-
-
-def _warn_of_names(found: Transcript, style: str) -> None:
-    """Says where the words before a colon may have been taken for the wrong thing."""
-    counts = Counter(turn.speaker for turn in found.turns)
-    for turn in found.turns:
-        if any(map(NAMED.fullmatch, turn.pieces[1:] if turn.speaker else turn.pieces)):
-            found.notes.add(found.place(turn.line), f"in this turn, {NOT_A_NAME}")
-        if turn.speaker and style == "colon" and counts[turn.speaker] == 1 and len(counts) > 2:
-            found.notes.add(f"{found.place(turn.line)} ({turn.speaker!r})", _SPEAKS_ONCE)
-
-
-def _without_line_numbers(lines: list[Line], found: Transcript, layout: Layout) -> list[Line]:
-    """A court numbers the lines of each page. What has no number is a page's head or foot."""
+def _without_line_numbers(file: InputFile, lines: list[Line]) -> list[Line]:
+    """Removes a court's line numbers and page headings. Without any, returns `lines` itself."""
     matches = [re.match(r"(\d{1,5})(?:\s+|$)", line.text) for line in lines]
     steps = list(pairwise(int(match[1]) for match in matches if match))
-    if len(steps) < max(2, len(lines) / 2) or sum(b == a + 1 for a, b in steps) < 0.7 * len(steps):
+    are_most = len(steps) >= max(2, len(lines) / 2)
+    count_up = sum(after == before + 1 for before, after in steps) >= _COUNTING_UP * len(steps)
+    has_field_for_them = file.layout.line and not file.layout.line.startswith("{speaker}")
+    if not are_most or not count_up or has_field_for_them:
         return lines
-    if layout.line and not layout.line.startswith("{speaker}"):  # it has a field for the number
-        return lines
-    has_pages = any(b == 1 for _, b in steps)
+    has_pages = any(after == 1 for _, after in steps)
     kept = []
     for line, match in zip(lines, matches, strict=True):
         if match is None and has_pages and not NAMED.fullmatch(line.text):
-            found.skip(line, "a line without a number, as a page's head or foot")
+            file.skip(line, "a line without a line number, as a page's header or footer")
         elif text := line.text[match.end() if match else 0 :]:
             kept.append(Line(line.number, text))
     return kept
 
 
 def _dialogue_titles(lines: list[Line]) -> dict[Line, str]:
-    """Headings such as `Call 1` and `Call 2`, of which the first stands above all the talk."""
+    """Finds headings such as `Call 1` and `Call 2`. The first must stand above every turn."""
     series: dict[str, dict[Line, str]] = defaultdict(dict)
     for line in lines:
-        if (match := _NUMBERED.fullmatch(line.text)) and not SENTENCE.search(line.text):
+        if (match := _NUMBERED.fullmatch(line.text)) and not SENTENCE_END.search(line.text):
             series[match["words"].lower()][line] = match["title"]
-    talk = next((x.number for x in lines if NAMED.match(x.text) and SENTENCE.search(x.text)), 0)
+    first = next((n for n, text in lines if NAMED.match(text) and SENTENCE_END.search(text)), 0)
     for titles in series.values():
-        is_on_top = min(titles).number <= max(talk, lines[0].number)
-        if is_on_top and 1 < len(set(titles.values())) == len(titles) <= len(lines) / 3:
+        is_on_top = min(titles).number <= max(first, lines[0].number)
+        all_differ = len(set(titles.values())) == len(titles)
+        if is_on_top and all_differ and 1 < len(titles) <= len(lines) / 3:
             return titles
     return {}
 
 
-def _require_fit(found: Transcript, lines: list[Line], openings: Openings, layout: Layout) -> None:
-    """Stops if no line opens a turn, if no name ever comes again, or if a line nearly fits."""
+def _with_court_colons(lines: list[Line], layout: Layout) -> list[Line]:
+    """Writes a court's `Q.` and `A.` as names, if there are several questions."""
+    questions = [line for line in lines if line.text[0] == "Q" and _Q_OR_A.match(line.text)]
+    if len(questions) < 2 or layout.line or layout.speaker not in layout.needed_columns:
+        return lines
+    return [Line(number, _Q_OR_A.sub(r"\1:", text)) for number, text in lines]
+
+
+def _require_fit(file: InputFile, lines: list[Line], openings: Openings) -> None:
+    """Refuses a file if no line opens a turn, no name recurs, or a line nearly fits `--line`."""
+    layout = file.layout
     names = {fields["name"] for fields in openings.values()}
     if layout.line and openings:
         others = [line for index, line in enumerate(lines) if index not in openings]
         if near := nearly_fitting(layout.line, others, names):
-            raise unread(found.where, near, "It nearly fits --line. Correct it, or the template.")
+            raise file.unread(near, "It nearly fits --line. Correct the line or the template.")
         return
     is_long = len(lines) - min(openings, default=len(lines)) >= _FEW_LINES
     if layout.line:
@@ -158,7 +155,7 @@ def _require_fit(found: Transcript, lines: list[Line], openings: Openings, layou
     else:
         return
     raise NoSpeakersError(
-        f"{found.place(lines[0].number)}: {problem}. The first lines are "
+        f"{file.place(lines[0].number)}: {problem}. The first lines are "
         f"{listing(line.text for line in lines[:3])}. Give --line with a template of how a turn "
         f'opens, such as "{{speaker}}: {{text}}" or "<{{speaker}}> {{text}}". {NO_SPEAKERS}'
     )
@@ -168,131 +165,162 @@ def _are_timed(openings: Openings) -> bool:
     return any("start" in fields or "time" in fields for fields in openings.values())
 
 
-def _settled(found: Transcript, lines: list[Line], openings: Openings, layout: Layout) -> Openings:
-    """The openings without those in doubt that are text. Stops unless the layout says which are."""
+def _settled(file: InputFile, lines: list[Line], openings: Openings) -> Openings:
+    """Keeps or drops each opening that is in doubt, as the options say. Refuses if they don't."""
     settled = {}
     for index, fields in openings.items():
-        is_mapped = layout.role_of(fields["name"]) != fields["name"]
-        if not fields.pop("doubt", None) or is_mapped or layout.speakers == "people":
+        is_mapped = file.layout.role_of(fields["name"]) != fields["name"]
+        if not fields.pop("doubt", None) or is_mapped or file.layout.speakers == "people":
             settled[index] = fields
-        elif layout.speakers != "roles":
+        elif file.layout.speakers != "roles":
             raise InputError(
-                f"{found.place(lines[index].number)}: {listing([lines[index].text])} may be a turn "
-                'or a part of one. Give --line "{speaker}: {text}", if that is a speaker. Or give '
-                "--speakers roles, if such lines go on with the turn above."
+                f"{file.place(lines[index].number)}: {listing([lines[index].text])} may be a new "
+                'turn or a part of the one above. Give --line "{speaker}: {text}", if that is a '
+                "speaker's name. Or give --speakers roles, if such lines continue the turn above."
             )
     return settled
 
 
-def _within_talk(
-    found: Transcript, lines: list[Line], openings: Openings, starts: set[int], layout: Layout
+def _block_starts(file: InputFile, lines: list[Line], openings: Openings) -> list[int]:
+    """Finds the turns, or their headings, with more blank lines above them than is usual here."""
+    is_asked = file.layout.dialogue_break
+    openings = openings or {index: {} for index in range(len(lines))}
+    gaps = [0, *(line.number - above.number for above, line in pairwise(lines))]
+    usual = max(median_low([gaps[index] for index in openings if index] or gaps), 1)
+    if not is_asked and (usual > 1 or file.line_name != "line"):
+        usual += 1  # one spare blank means little in a document, or where every turn has one
+    blocks = []
+    for index in range(min(openings, default=0) + 1, len(lines)):
+        is_heading = index + 1 in openings and not SENTENCE_END.search(lines[index].text)
+        if gaps[index] > usual and (index in openings or is_heading):
+            blocks.append(index)
+    has_times = _are_timed(openings) or any(timed(line.text) for line in lines)
+    are_paragraphs = has_times or len(blocks) >= len(openings) / 3
+    return [] if are_paragraphs and not is_asked else blocks
+
+
+def _spoken_lines(
+    file: InputFile, lines: list[Line], openings: Openings, starts: set[int]
 ) -> dict[int, Line]:
-    """The lines by their index, without a cover at any of the `starts` or a list at the end."""
-    talk, outside, is_talk = {}, [], not openings
+    """Returns the lines by index, except a title at any of the `starts` and a list at the end."""
+    spoken, outside = {}, []
+    is_spoken = not openings
     last = max(openings, default=len(lines))
     for index, line in enumerate(lines):
         heads_list = index > last and re.fullmatch(r"[^\W\d][\w ]{0,30}:", line.text)
         if openings and (index in openings or index in starts or heads_list):
-            is_talk = index in openings
-        if is_talk or (is_time(line.text) and index + 1 in openings):
-            talk[index] = line
+            is_spoken = index in openings
+        if is_spoken or (is_time(line.text) and index + 1 in openings):
+            spoken[index] = line
         else:
             outside.append(line)
-    if layout.line and len(outside) < len(talk):  # the user has said where the talk is
+    if file.layout.line and len(outside) < len(spoken):  # the user has said where the turns are
         for line in outside:
-            found.skip(line, "a line outside the talk")
+            file.skip(line, "a line outside the dialogue")
     else:
         advice = f'To skip such lines, give --line, as in "{{speaker}}: {{text}}". {NO_SPEAKERS}'
-        skip_title(found.where, outside, found.notes, advice)
-    return talk
+        skip_title(file, outside, advice)
+    return spoken
 
 
 def _gather_turns(
-    found: Transcript, lines: dict[int, Line], style: str, openings: Openings
-) -> None:
+    file: InputFile, lines: dict[int, Line], style: str, openings: Openings
+) -> list[WrittenTurn]:
     """Gives each line to a turn. A time on a line of its own belongs to the words that follow."""
-    opening_lines = [lines[index].text for index in openings]
-    if all(re.match(r"\[\w+\d\]:", text) for text in opening_lines):
-        style = "segments"  # a recogniser's labels, or no names at all
-    elif style != "log" and 2 * sum(bool(timed(text)) for text in opening_lines) > len(openings):
-        style = "timed"
-    times: dict[str, object] = {}
+    style = _finer_style(style, [lines[index].text for index in openings])
+    turns: list[WrittenTurn] = []
+    times_above: dict[str, object] = {}
     for index, line in lines.items():
-        stamp = timed(line.text) if style != "log" else None
-        ends_turn = index + 1 in openings or index + 1 not in lines
+        stamp = None if style == "log" else timed(line.text)
+        # A time can also be all that somebody says, as in the answer "10:30".
+        is_last_of_turn = index + 1 in openings or index + 1 not in lines
+        is_whole_turn = is_last_of_turn and _awaits_words(turns)
         if index in openings:
-            found.turns.append(_opened(found, line.number, openings[index], times))
+            turns.append(_opened(file, line.number, openings[index], times_above))
         elif style == "log" and _EVENT.match(line.text):
-            found.skip(line, "an event in the chat")
-        elif stamp and not stamp["text"] and not (ends_turn and _is_waiting(found)):
-            times = found.times(line.number, stamp["start"], stamp["end"])
+            file.skip(line, "an event in the chat")
+        elif stamp and not stamp["text"] and not is_whole_turn:
+            times_above = time_columns(file, line.number, stamp["start"], stamp["end"])
             continue
         else:
-            _add_words(found, line, stamp, times, style)
-        times = {}
+            _add_words(file, turns, line, times_above, style)
+        times_above = {}
+    return turns
 
 
-def _is_waiting(found: Transcript) -> bool:
-    """Whether the last name has had no words yet."""
-    return bool(found.turns) and not any(found.turns[-1].pieces)
+def _finer_style(style: str, opening_lines: list[str]) -> str:
+    """Tells apart two more styles, in which a line without a name may be an unnamed speaker's.
+
+    In "segments", the names are a recogniser's, as in `[SPEAKER_00]:`, or there are none, and each
+    line is a row. In "timed", most turns open with a time, and each line that does is a row.
+    """
+    if all(re.match(r"\[\w+\d\]:", text) for text in opening_lines):
+        return "segments"
+    with_time = list(filter(timed, opening_lines))
+    return "timed" if style != "log" and len(with_time) > len(opening_lines) / 2 else style
+
+
+def _awaits_words(turns: list[WrittenTurn]) -> bool:
+    """Whether the last turn has a name, but no words yet."""
+    return bool(turns) and not any(turns[-1].pieces)
+
+
+def _opened(file: InputFile, number: int, fields: dict[str, str], times: dict) -> WrittenTurn:
+    """Makes a turn from the fields of its opening, and any `times` from the line above."""
+    others = {k: x for k, x in fields.items() if k not in ("name", "text", "start", "end")}
+    start = fields.get("start") or None
+    if not start and seconds(fields.get("time", "")) is not None:
+        start = fields["time"]
+    columns = times | time_columns(file, number, start, fields.get("end") or None) | others
+    return WrittenTurn(number, fields["name"], [fields.get("text", "")], columns)
 
 
 def _add_words(
-    found: Transcript, line: Line, stamp: re.Match[str] | None, times: dict, style: str
+    file: InputFile, turns: list[WrittenTurn], line: Line, times: dict, style: str
 ) -> None:
-    """A line without a name goes on with the turn above, unless it is a segment of its own."""
-    turns, (number, text), is_waiting = found.turns, line, _is_waiting(found)
-    # A time is part of the words unless it has brackets, or a time opens every turn.
-    if stamp and stamp["text"] and (text[0] in "[(#" or (style == "timed" and not is_waiting)):
-        times, text = found.times(number, stamp["start"], stamp["end"]), stamp["text"]
-    is_timed = text != line.text
-    if is_waiting:
+    """Adds a line without a name to the last turn, or starts a row with it."""
+    number, text = line
+    awaits_words = _awaits_words(turns)
+    # A time is part of the words unless it has brackets, or a time opens most turns.
+    may_have_time = text[0] in "[(#" or (style == "timed" and not awaits_words)
+    stamp = timed(text) if may_have_time and style != "log" else None
+    if stamp and stamp["text"]:
+        times = time_columns(file, number, stamp["start"], stamp["end"])
+        text = stamp["text"]
+    has_time = text != line.text
+    if awaits_words:
         turns[-1].columns = times | turns[-1].columns
-    elif style == "segments" or (style == "timed" and is_timed):
+    elif style == "segments" or (style == "timed" and has_time):
         turns.append(WrittenTurn(number, "", [], times))
-    elif is_timed or (style == "alone" and not text[0].islower()):
+    elif has_time or (style == "alone" and not text[0].islower()):
         turns.append(WrittenTurn(number, turns[-1].speaker, [], times))
     turns[-1].pieces.append(text)
 
 
-def _opened(found: Transcript, number: int, fields: dict[str, str], times: dict) -> WrittenTurn:
-    others = {k: x for k, x in fields.items() if k not in ("name", "text", "start", "end")}
-    start, end = fields.get("start") or None, fields.get("end") or None
-    if not start and seconds(fields.get("time", "")) is not None:
-        start = fields["time"]
-    columns = times | found.times(number, start, end) | others
-    return WrittenTurn(number, fields["name"], [fields.get("text", "")], columns)
-
-
-def _part_interruptions(found: Transcript) -> None:
-    """Gives a speaker's words inside another's turn a row: `So //Bo: Yes // we go. Bo: Now?`."""
-    counts = Counter(turn.speaker for turn in found.turns if turn.speaker)
-    if not (names := "|".join(re.escape(name) for name, _ in counts.most_common(50))):
-        return
+def _split_interruptions(turns: list[WrittenTurn]) -> list[WrittenTurn]:
+    """Gives a row to a speaker's words inside another's turn: `So //Bo: Yes // we go. Bo: Now?`."""
+    counts = Counter(turn.speaker for turn in turns if turn.speaker)
+    if not (names := "|".join(re.escape(name) for name, _ in counts.most_common(_MOST_SPEAKERS))):
+        return turns
     inserted = re.compile(rf"(?://|[\[(]) ?({names}){COLON}(.{{0,500}}?)(?://|[\])])")
     following = re.compile(rf"(?:^|(?<=[.?!] ))({names}){COLON}", re.MULTILINE)
-    whole, found.turns = found.turns, []
-    for turn in whole:
+    rows = []
+    for turn in turns:
+        # An insertion gets a line of its own, after which the turn's own speaker is named again.
         own = turn.speaker.replace("\\", r"\\")
         text = inserted.sub(rf"\n\1: \2\n{own}: " if own else r"\g<0>", "\n".join(turn.pieces))
-        said = [turn.speaker, *following.split(text)]
-        for name, words in zip(said[::2], said[1::2], strict=True):
-            if words.strip() or len(said) == 2:
-                found.turns.append(replace(turn, speaker=name, pieces=words.split("\n")))
+        first, *later = following.split(text)  # the later ones are names and texts by turns
+        for name, words in zip([turn.speaker, *later[::2]], [first, *later[1::2]], strict=True):
+            if words.strip() or not later:
+                rows.append(replace(turn, speaker=name, pieces=words.split("\n")))
+    return rows
 
 
-def _blocks(lines: list[Line], openings: Openings, unit: str, layout: Layout) -> list[int]:
-    """The turns, or their headings, that stand under a wider gap than this file's turns do."""
-    openings = openings or {index: {} for index in range(len(lines))}
-    gaps = [0, *(line.number - above.number for above, line in pairwise(lines))]
-    least = max(median_low([gaps[index] for index in openings if index] or gaps), 1) + 1
-    if not layout.dialogue_break and (least > 2 or unit != "line"):
-        least += 1  # one spare blank means little in a document, or where every turn has one
-    first, blocks = min(openings, default=0), []
-    for index in range(first + 1, len(lines)):
-        is_heading = index + 1 in openings and not SENTENCE.search(lines[index].text)
-        if gaps[index] >= least and (index in openings or is_heading):
-            blocks.append(index)
-    has_times = _are_timed(openings) or any(timed(line.text) for line in lines)
-    is_doubtful = has_times or 3 * len(blocks) >= len(openings)
-    return [] if is_doubtful and not layout.dialogue_break else blocks
+def _warn_of_names(file: InputFile, turns: list[WrittenTurn], style: str) -> None:
+    """Warns where the words before a colon may have been read as the wrong thing."""
+    counts = Counter(turn.speaker for turn in turns)
+    for turn in turns:
+        if any(map(NAMED.fullmatch, turn.pieces[1:] if turn.speaker else turn.pieces)):
+            file.notes.add(file.place(turn.line), f"in this turn, {NOT_A_NAME}")
+        if turn.speaker and style == "colon" and counts[turn.speaker] == 1 and len(counts) > 2:
+            file.notes.add(f"{file.place(turn.line)} ({turn.speaker!r})", _SPEAKS_ONCE)

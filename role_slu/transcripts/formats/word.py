@@ -1,30 +1,32 @@
-"""Word documents: tables with a header, or a typed transcript."""
+"""Word documents, which hold either tables with a header or a typed transcript."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from role_slu.layout import Layout
 from role_slu.transcripts.formats.speaker_lines import read_lines
 from role_slu.transcripts.names import name_key
-from role_slu.transcripts.parts.accounting import SENTENCE, Line, Notes, skip_title, unread
-from role_slu.transcripts.parts.files import unpacked
+from role_slu.transcripts.parts.files import InputFile, Line
 from role_slu.transcripts.parts.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.turns import NAMED, speakers_among
+from role_slu.transcripts.parts.turns import NAMED, SENTENCE_END, skip_title, speakers_among
 
 Block = str | list[Row]  # a paragraph or a table
 ONLY_TABLES = "tables"  # as a value of --records
+_FEW_ROWS = 4  # in fewer, a first row can't be told from the others
+_MOST_SPANNED = 64  # columns of one merged cell; Word itself allows 63
 
-# Tracked insertions and drop-downs are read, but not the prompt of an unchosen one.
+# Text is read unless it was moved elsewhere, is in a text box, or is an empty drop-down's prompt.
 _KEPT = (
     "not(ancestor::w:moveFrom or ancestor::w:txbxContent"
     " or ancestor::w:sdt[1]/w:sdtPr/w:showingPlcHdr)"
 )
 
 
-def read_word(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
-    blocks = _load(path, notes)
+def read_word(file: InputFile) -> Iterator[Part]:
+    """Reads a document's tables of utterances, or if it has none, its paragraphs."""
+    layout, file = file.layout, replace(file, line_name="paragraph")
+    blocks = _load(file)
     longest = max(blocks, key=lambda block: len("".join(_lines(block))), default="")
     tables: list[tuple[Header, list[Row]]] = []
     outside: list[Line] = []
@@ -32,63 +34,57 @@ def read_word(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
     for number, block in enumerate(blocks, 1):
         if isinstance(block, list):
             header = find_header(block, layout)
-            adjoins = not outside or outside[-1].number < last
-            if tables and _goes_on(header, block, *tables[-1], adjoins, layout):
-                rows, last = tables[-1][1], number
-                rows += enumerate((cells for _, cells in block), rows[-1][0] + 1)
-                continue
+            # A page break may cut a table. But a title and a header open another dialogue.
+            if tables:
+                top, rows = tables[-1]
+                adjoins = not outside or outside[-1].number < last
+                repeats_header = adjoins and header.names == top.names
+                if repeats_header if header.matches else goes_on(block, top, rows[-100:], layout):
+                    rows += enumerate((cells for _, cells in block), rows[-1][0] + 1)
+                    last = number
+                    continue
             if header.matches or layout.columns or (block is longest and _has_header(block)):
                 tables.append((header, block))
                 first, last = first or number, number
                 continue
         outside += [Line(number, line) for line in _lines(block)]
     if not tables:
-        yield from read_lines(path, "paragraph", outside, layout, notes)
+        yield from read_lines(file, outside)
         return
-    where = f"{path}, paragraph"
     if ONLY_TABLES not in layout.records:
-        _require_no_speech(where, outside, first, notes)
+        _require_no_speech(file, outside, first)
     if later := [line.number for line in outside if line.number > first or layout.records]:
-        notes.add(f"{where} {later[0]}", "skipped text outside the table.")
+        file.notes.add(file.place(later[0]), "skipped text outside the table.")
     for number, (header, rows) in enumerate(tables, 1):
-        source = f"{path} [table {number}]" if len(tables) > 1 else str(path)
-        yield from grid_parts(source, "row", rows, header, layout, notes)
+        section = f"table {number}" if len(tables) > 1 else ""
+        yield from grid_parts(replace(file, line_name="row", section=section), rows, header)
 
 
-def _require_no_speech(where: str, outside: list[Line], first_table: int, notes: Notes) -> None:
-    """Beside tables, a document may have a title above them and headings between them."""
+def _require_no_speech(file: InputFile, outside: list[Line], first_table: int) -> None:
+    """Refuses text outside the tables, except a title above them and headings between them."""
     advice = f"It is outside the table. Move it in, or to skip it, give --records {ONLY_TABLES}."
     for line in (line for line in outside if line.number > first_table):
         named = NAMED.fullmatch(line.text)
-        if speakers_among([named["name"]], 1) if named else SENTENCE.search(line.text):
-            raise unread(where, line, advice)
-    skip_title(where, [line for line in outside if line.number < first_table], notes, advice)
-
-
-def _goes_on(
-    header: Header, rows: list[Row], top: Header, above: list[Row], adjoins: bool, layout: Layout
-) -> bool:
-    """A page break parts a table. With a title and the header again, another conversation opens."""
-    if header.matches:
-        return adjoins and header.names == top.names
-    return goes_on(rows, top, above[-100:], layout)
+        if speakers_among([named["name"]], 1) if named else SENTENCE_END.search(line.text):
+            raise file.unread(line, advice)
+    skip_title(file, [line for line in outside if line.number < first_table], advice)
 
 
 def _has_header(rows: list[Row]) -> bool:
-    """Whether a long table is more than a name and a text on each row.
+    """Whether a table without the usual column names still has a header, or extra columns.
 
-    Its header or its last columns then have names that only the user can give.
+    It has neither if each row just ends with a speaker's name and a text.
     """
     columns = list(zip(*(cells for _, cells in rows), strict=False))
-    if len(rows) < 4 or len(columns) < 2:
+    if len(rows) < _FEW_ROWS or len(columns) < 2:
         return False
     top, *names = map(name_key, columns[-2])
-    is_talk = top in names or len(set(names)) == len(names)
-    return not is_talk or max(columns, key=lambda cells: len("".join(cells))) is not columns[-1]
+    is_header = top not in names and len(set(names)) < len(names)
+    return is_header or max(columns, key=lambda cells: len("".join(cells))) is not columns[-1]
 
 
 def _lines(block: Block) -> list[str]:
-    """In a table without a header, a row's last cell is the text, after its time and name."""
+    """Returns a block's lines. A table's row becomes `time name: text`, as if it were typed."""
     if isinstance(block, str):
         return block.strip().split("\n") if block.strip() else []
     rows = ([cell.strip() for cell in cells if cell.strip()] for _, cells in block)
@@ -96,27 +92,28 @@ def _lines(block: Block) -> list[str]:
     return [line for text in texts for line in text.split("\n")]
 
 
-def _load(path: Path, notes: Notes) -> list[Block]:
+def _load(file: InputFile) -> list[Block]:
     import docx  # slow to import, and most runs read no Word document
 
-    with unpacked(path, "Word document"):
-        body = docx.Document(str(path)).element.body
+    with file.unpacked("Word document"):
+        body = docx.Document(str(file.path)).element.body
         if body.xpath(".//w:commentReference"):
-            notes.add(path, "comments are not read. If they are labels, put them in a column.")
+            file.notes.add(file.path, "comments are not read. Put any labels in a column.")
         if body.xpath(".//w:txbxContent//w:t"):
-            notes.add(path, "text boxes are not read.")
+            file.notes.add(file.path, "text boxes are not read. Move any speech out of them.")
         blocks = body.xpath(f".//*[self::w:p or self::w:tbl][not(ancestor::w:tbl) and {_KEPT}]")
         return [(_rows(x) or "") if x.tag.endswith("}tbl") else _text(x) for x in blocks]
 
 
 def _rows(table: Any) -> list[Row]:
-    """The filled rows. A merged cell holds for each of its rows."""
+    """Returns the rows that aren't blank. A merged cell is repeated in each of its rows."""
     rows: list[list[str]] = []
     for row in table.xpath("w:tr | w:sdt/w:sdtContent/w:tr"):
         cells = [""] * row.grid_before
         for cell in row.xpath("w:tc | w:sdt/w:sdtContent/w:tc"):
             above = rows[-1][len(cells) :][:1] if rows and cell.vMerge == "continue" else []
-            cells += [*(above or [_text(cell)]), *[""] * (min(cell.grid_span, 64) - 1)]
+            cells += above or [_text(cell)]
+            cells += [""] * (min(cell.grid_span, _MOST_SPANNED) - 1)
         rows.append(cells)
     return [(number, cells) for number, cells in enumerate(rows, 1) if not is_blank(cells)]
 

@@ -1,1 +1,1 @@
-"""What the readers in `formats/` share, to turn lines, grids and turns into `Part`s."""
+"""What the readers in `formats/` share. Each takes an `InputFile`, and yields `Part`s."""

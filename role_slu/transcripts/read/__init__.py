@@ -1,1 +1,1 @@
-"""Paths to a table, whole or in chunks."""
+"""Finds the files that paths stand for, and reads them as one table, whole or in chunks."""

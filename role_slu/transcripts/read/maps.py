@@ -1,4 +1,4 @@
-"""Small tables that are no transcripts: maps of names or labels, and the rows of a codebook."""
+"""Small tables that are not transcripts: maps of names or labels, and the rows of a codebook."""
 
 from pathlib import Path
 
@@ -6,12 +6,9 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import cell_text
-from role_slu.transcripts.formats import delimited
-from role_slu.transcripts.formats.json.rows import load
-from role_slu.transcripts.formats.workbook import Sheet, fill_merged, load_sheets
+from role_slu.transcripts.formats import delimited, records, workbook
 from role_slu.transcripts.names import caseless, header_key
-from role_slu.transcripts.parts.accounting import Notes
-from role_slu.transcripts.parts.files import TextFile
+from role_slu.transcripts.parts.files import InputFile
 from role_slu.transcripts.parts.grid import Header, is_blank
 from role_slu.transcripts.read.sources import reporting
 
@@ -24,31 +21,49 @@ HEADERS = (
 
 
 def read_map(path: str | Path, by_column: bool = True) -> dict[str, str]:
-    """Pairs from a JSON object, or from a table: each name as written, then as meant.
+    r"""Reads a file of replacements, to give as `label_map` or `role_map`.
 
-    With `by_column`, a third field names the one label column that the pair is for, and so does
-    the name of an inner object. Other fields, such as the counts of a draft, are passed over.
+    Args:
+        path: A JSON object, or a table in delimited text or a workbook. Each row has a name as the
+            transcripts spell it, and then the name to use. With a header such as `from,to`, any
+            other columns are ignored.
+        by_column: Whether a third cell may name the one label column that its row applies to.
+            In JSON, an inner object does the same. Pass False for a map of roles.
+
+    Returns:
+        The replacement for each name, which is in lower case. A name that applies to one column
+        has the form `"column:name"`.
+
+    Raises:
+        InputError: If the file can't be read, a cell is empty, or a name has two replacements.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> from role_slu.transcripts import read_map
+        >>> _ = Path("labels.csv").write_text("from,to\nQn,ask\nquestion,ask\n")
+        >>> read_map("labels.csv")
+        {'qn': 'ask', 'question': 'ask'}
     """
     path = user_path(path)
     if path.suffix.lower() == ".json":
         with reporting(path):
-            pairs = load(TextFile(path, None, Notes()))
+            pairs = records.load_json(InputFile(path))
         if not isinstance(pairs, dict):
-            raise InputError(f'{path} is no map. Write one object, such as {{"old": "new"}}.')
+            raise InputError(f'{path} is not a map. Write one object, such as {{"old": "new"}}.')
         return Layout(label_map=pairs).label_map
     rows = read_grid(path)
     if max((len(cells) for _, cells in rows), default=0) < 2:
         raise InputError(
-            f"{path} has fewer than two columns. A map has the name as it is written in the "
-            "transcripts, then what it stands for."
+            f"{path} has fewer than two columns. In each row, give a name as the transcripts "
+            "spell it, and then the name to use."
         )
     header = _fields(rows[0][1])
     found: dict[str, str] = {}
     for place, cells in rows[1:] if header else rows:
         if not header and any(cells[3 if by_column else 2 :]):
             raise InputError(
-                f"{place} has {len(cells)} cells. Put a name that has a comma in quotation marks, "
-                "or head the columns `from` and `to`."
+                f"{place} has {len(cells)} cells, which is too many. Put quotation marks around a "
+                "name that has a comma, or add a header with the columns `from` and `to`."
             )
         old, new, *others = (cells[at] if at < len(cells) else "" for at in header or range(3))
         if not caseless(old) or not caseless(new):
@@ -56,32 +71,30 @@ def read_map(path: str | Path, by_column: bool = True) -> dict[str, str]:
         column = caseless(others[0]) if by_column and others else ""
         key = f"{column}:{caseless(old)}" if column and not column.isdigit() else caseless(old)
         if caseless(found.setdefault(key, new)) != caseless(new):
-            raise InputError(
-                f"{place}: {old!r} is mapped to both {found[key]!r} and {new!r}. Keep one."
-            )
+            problem = f"{old!r} is mapped to both {found[key]!r} and {new!r}."
+            raise InputError(f"{place}: {problem} Remove one of the two rows.")
     return found
 
 
 def _fields(cells: list[str]) -> list[int]:
-    """Where a header has each of `HEADERS`, of which the last may lack. Empty if it is none."""
+    """Returns the positions of those `HEADERS` that a row has, or [] if it is not a header."""
     keys = list(map(header_key, cells))
     found = [[keys.index(name) for name in names if name in keys][:1] for names in HEADERS]
     return [at for places in found for at in places] if found[0] and found[1] else []
 
 
 def read_grid(path: Path) -> list[tuple[str, list[str]]]:
-    """The place and the cells of each filled row of delimited text, or of a first sheet."""
+    """Returns the place and the cells of each filled row of delimited text or a first sheet."""
     with reporting(path):
         if path.suffix.lower() in (".xlsx", ".xlsm"):
-            sheet = next(iter(load_sheets(path).values()), Sheet([], []))
-            fill_merged(sheet)
-            rows = sheet.rows
-            return [(f"{path}, row {n}", list(map(cell_text, cells))) for n, cells in rows]
-        file = TextFile(path, None, notes := Notes())
+            sheets = workbook.load_sheets(InputFile(path))
+            sheet = next(iter(sheets.values()), workbook.Sheet([], []))
+            workbook.fill_merged(sheet)
+            return [(f"{path}, row {n}", list(map(cell_text, cells))) for n, cells in sheet.rows]
+        file = InputFile(path)
         if not (head := delimited.read_head(file)):
             return []
-        notes.show()
-        rows = list(
-            delimited.read_rows(file, delimited.find_delimiter(head, Layout()), Header(0, []))
-        )
-    return [(f"{path}, line {n}", delimited.column(x).tolist()) for n, x in rows if not is_blank(x)]
+        file.notes.show()
+        rows = delimited.read_rows(file, delimited.find_delimiter(head, Layout()), Header(0, []))
+        filled = [(line, cells) for line, cells in rows if not is_blank(cells)]
+    return [(file.place(line), delimited.text_column(cells).tolist()) for line, cells in filled]

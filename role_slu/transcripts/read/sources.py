@@ -1,6 +1,6 @@
-"""Which files the given paths stand for, and which reader opens each.
+"""Finds the files that the given paths stand for, and the reader for each.
 
-A recording that a folder has twice, such as `call.json` beside `call.vtt`, is read once.
+A dialogue that a folder has twice, such as `call.json` beside `call.vtt`, is read once.
 """
 
 import re
@@ -15,62 +15,59 @@ from pathlib import Path
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.paths import require_existing, user_path
-from role_slu.transcripts.formats import convokit, delimited, dstc4, openings, speaker_lines
-from role_slu.transcripts.formats.childes import read_childes
-from role_slu.transcripts.formats.json.rows import read_json
-from role_slu.transcripts.formats.parquet import read_parquet
-from role_slu.transcripts.formats.subtitles import TIMING, read_subtitles
-from role_slu.transcripts.formats.word import read_word
-from role_slu.transcripts.formats.workbook import is_review, read_workbook
+from role_slu.transcripts.formats import corpora, delimited, records, subtitles, word, workbook
+from role_slu.transcripts.formats.openings import find_openings
+from role_slu.transcripts.formats.speaker_lines import read_lines
 from role_slu.transcripts.names import find_name, header_key
-from role_slu.transcripts.parts.accounting import Line, Notes, is_copy, runs_of
-from role_slu.transcripts.parts.files import TextFile
-from role_slu.transcripts.parts.grid import with_breaks
+from role_slu.transcripts.parts.files import InputFile, Line, Notes, stem
+from role_slu.transcripts.parts.grid import SPEAKER_AND_TEXT, with_breaks
 from role_slu.transcripts.parts.part import Part, as_text
-from role_slu.transcripts.parts.turns import NoSpeakersError, stem
+from role_slu.transcripts.parts.turns import NoSpeakersError
+from role_slu.transcripts.words import is_copy, runs_of
 
-Reader = Callable[[Path, Layout, Notes], Iterator[Part]]
-
-_SAMPLE = 20_000  # words from a file's beginning that are compared
+_EVEN_LINES = 0.8  # a text file may be a table if this share of its first lines has one width
+_SAMPLE = 20_000  # words from a file's beginning that are compared with another's
 _FULLEST_LAST = (".tsv", ".txt", ".docx", ".srt", ".vtt", ".json")  # and then every other table
-_ENDING = re.compile(r"(?i)( -)? copy$| ?\(1\)$|\.[a-z]{2}(-\w+)?$")  # or a language's code
+_COPY_ENDING = re.compile(r"(?i)( -)? copy$| ?\(1\)$|\.[a-z]{2}(-\w+)?$")  # or a language's code
 _MOST_WORDS = 1.25  # that a copy may have, for each word of the file that is read
 
 
-def read_plain(file: TextFile, layout: Layout, notes: Notes) -> Iterator[Part]:
-    """A `.txt` file, or one whose suffix says nothing: subtitles, a table or a typed transcript."""
-    head = delimited.read_head(file)
-    lines = [Line(number, line.strip()) for number, line in head]
-    if lines and not layout.line:
-        first, second = [*(line.text for line in lines), ""][:2]
-        if first.startswith("WEBVTT") or (first == "1" and TIMING.fullmatch(second)):
-            return read_subtitles(file, layout, notes)
-        delimiter = delimited.find_delimiter(head, layout)
-        matches, agreeing = delimited.evidence(head, delimiter, layout)
-        # A table's cell may have a colon too, but then a delimiter stands before it.
-        unnumbered = [x._replace(text=re.sub(r"^\d+\t", "", x.text)) for x in lines]
-        found = openings.find_openings(unnumbered, Layout())[1].values()
-        turns = sum(not re.search(r"[|;]|,\S", opening["name"]) for opening in found)
-        is_prose = delimiter == "," and not re.search(r",\S", first)
-        is_even = agreeing >= 0.8 * len(lines) and not is_prose
-        is_grid = matches or layout.columns or layout.delimiter or is_even
-        if matches == 2 or (is_grid and 2 * turns < len(lines)):
-            return delimited.read_delimited(file, layout, notes)
-    lines = [Line(number, line) for number, line in enumerate(file.lines(), 1)]
-    return speaker_lines.read_lines(file.path, "line", lines, layout, notes)
+def read_plain(file: InputFile) -> Iterator[Part]:
+    """Reads text whose suffix says nothing, as subtitles, a table or a typed transcript."""
+    if (head := delimited.read_head(file)) and not file.layout.line:
+        first, second = [*(line.text.strip() for line in head), ""][:2]
+        if first.startswith("WEBVTT") or (first == "1" and subtitles.TIMING.fullmatch(second)):
+            return subtitles.read_subtitles(file)
+        if _is_table(head, file.layout):
+            return delimited.read_delimited(file)
+    return read_lines(file, [Line(number, line) for number, line in enumerate(file.lines(), 1)])
 
 
-TEXT_READERS = {
+def _is_table(head: list[Line], layout: Layout) -> bool:
+    """Whether lines have a table's header, or one width and few openings like `Ann: Hello`."""
+    delimiter = delimited.find_delimiter(head, layout)
+    matches, agreeing = delimited.evidence(head, delimiter, layout)
+    unnumbered = [Line(number, re.sub(r"^\d+\t", "", text.strip())) for number, text in head]
+    _, openings = find_openings(unnumbered, Layout())
+    # A table's cell may have a colon too, but then a delimiter stands before it.
+    turns = [x for x in openings.values() if not re.search(r"[|;]|,\S", x["name"])]
+    is_prose = delimiter == "," and not re.search(r",\S", head[0].text)
+    is_even = agreeing >= _EVEN_LINES * len(head) and not is_prose
+    may_be_table = bool(matches or layout.columns or layout.delimiter or is_even)
+    return matches == SPEAKER_AND_TEXT or (may_be_table and len(turns) < len(head) / 2)
+
+
+TEXT_READERS = {  # these files may be gzipped
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), delimited.read_delimited),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),
-    **dict.fromkeys((".vtt", ".srt"), read_subtitles),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), records.read_json),
+    **dict.fromkeys((".vtt", ".srt"), subtitles.read_subtitles),
     ".txt": read_plain,
-    ".cha": read_childes,
+    ".cha": corpora.read_chat,
 }
-BINARY_READERS: dict[str, Reader] = {
-    **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
-    **dict.fromkeys((".parquet", ".pq"), read_parquet),
-    ".docx": read_word,
+BINARY_READERS = {
+    **dict.fromkeys((".xlsx", ".xlsm"), workbook.read_workbook),
+    **dict.fromkeys((".parquet", ".pq"), records.read_parquet),
+    ".docx": word.read_word,
 }
 # The suffixes of files that can't be read, and how to get a transcript out of them.
 REFUSED = {
@@ -91,13 +88,11 @@ REFUSED = {
 
 def is_source(path: Path) -> bool:
     """Whether a reader is meant for this file, or for this folder as a whole."""
-    if path.is_dir():
-        return _folder_reader(path) is not None
-    return _suffix(path) in TEXT_READERS or path.suffix.lower() in BINARY_READERS
+    return _reader(path) is not None
 
 
 def find_sources(paths: Iterable[str | Path], layout: Layout, notes: Notes) -> list[Path]:
-    """Files in the order given, and a folder's files in natural order, subfolders included."""
+    """Returns files in the order given, and each folder's in natural order, with its subfolders."""
     sources: dict[Path, Path] = {}
     for path in map(user_path, paths):
         with reporting(path):
@@ -114,17 +109,12 @@ def find_sources(paths: Iterable[str | Path], layout: Layout, notes: Notes) -> l
 
 
 def read_parts(path: Path, layout: Layout, notes: Notes) -> Iterator[Part]:
-    """A file's rows. Its speaker and text columns have the layout's keys, whatever their names."""
+    """Yields a file's rows, from the reader that is meant for it."""
     if refusal := _refusal(path):
         raise InputError(refusal)
     with reporting(path):
-        if reader := _folder_reader(path) or BINARY_READERS.get(path.suffix.lower()):
-            parts = reader(path, layout, notes)
-        else:
-            file = TextFile(path, layout.encoding, notes)
-            parts = TEXT_READERS.get(_suffix(path), read_plain)(file, layout, notes)
-        for part in with_breaks((part.keyed(layout) for part in parts), layout):
-            yield part.by_speaker(layout)
+        read = _reader(path) or read_plain
+        yield from map(Part.by_speaker, with_breaks(read(InputFile(path, layout, notes)), layout))
 
 
 @contextmanager
@@ -146,17 +136,20 @@ def _suffix(path: Path) -> str:
 
 
 def _refusal(path: Path) -> str | None:
-    suffix = _suffix(path) if path.is_file() else ""
-    found = (advice for suffixes, advice in REFUSED.items() if suffix[1:] in suffixes.split())
-    return next((f"{path} is a {suffix} file, which can't be read. {x}" for x in found), None)
+    for suffixes, advice in REFUSED.items():
+        if _suffix(path)[1:] in suffixes.split() and path.is_file():
+            return f"{path} is a {_suffix(path)} file, which can't be read. {advice}"
+    return None
 
 
-def _folder_reader(path: Path) -> Reader | None:
-    if dstc4.is_windowed(path):
-        return dstc4.read_windowed
-    if convokit.is_corpus(path):
-        return convokit.read_corpus
-    return dstc4.read_session if dstc4.is_session(path) else None
+def _reader(path: Path) -> Callable[[InputFile], Iterator[Part]] | None:
+    if not path.is_dir():
+        return BINARY_READERS.get(path.suffix.lower()) or TEXT_READERS.get(_suffix(path))
+    if corpora.is_windowed(path):
+        return corpora.read_windowed
+    if corpora.is_convokit(path):
+        return corpora.read_convokit
+    return corpora.read_session if corpora.is_session(path) else None
 
 
 def _in_folder(folder: Path, layout: Layout, notes: Notes) -> list[Path]:
@@ -165,16 +158,18 @@ def _in_folder(folder: Path, layout: Layout, notes: Notes) -> list[Path]:
     if any(_suffix(path) != ".docx" for path in sources):
         sources = [x for x in sources if _suffix(x) != ".docx" or not _is_prose(x, layout)]
     if not sources:
-        kinds = f"Give files of {', '.join([*TEXT_READERS, *BINARY_READERS])}."
+        kinds = f"Give files that end in {', '.join([*TEXT_READERS, *BINARY_READERS])}."
         advice = next(filter(None, map(_refusal, found)), kinds)
         raise InputError(f"The folder {folder} holds no transcripts. {advice}")
     for path in sorted(set(found) - set(sources)):
-        notes.add(path, f"skipped, as a {_suffix(path) or 'nameless'} file that is no transcript.")
+        notes.add(
+            path, f"skipped a file that is not a transcript ({_suffix(path) or 'no suffix'})."
+        )
     return _without_copies(sources, layout, notes)
 
 
 def _is_prose(path: Path, layout: Layout) -> bool:
-    """A Word document without speakers may be the codebook of the transcripts beside it."""
+    """Whether a Word document names no speakers, as a codebook beside the transcripts does."""
     try:
         next(read_parts(path, layout, Notes()), None)
     except InputError as error:
@@ -197,8 +192,8 @@ def _natural_order(path: Path) -> tuple[str, str]:
 
 
 @dataclass
-class Content:
-    """What a file holds, as far as that tells a copy from another recording."""
+class FileSummary:
+    """As much of what a file holds as tells a copy from another dialogue."""
 
     path: Path
     words: list[str] = field(default_factory=list)  # the first ones
@@ -207,57 +202,57 @@ class Content:
     labels: Counter[str] = field(default_factory=Counter)
 
     def worth(self) -> tuple[bool, bool, bool, int, int]:
+        """Ranks copies of one dialogue, of which the highest is read."""
         suffix = self.path.suffix.lower()
         fullness = (*_FULLEST_LAST, suffix).index(suffix)
         return bool(self.labels), self.has_speakers, self.size > 0, fullness, -len(self.path.name)
 
-    def repeats(self, other: "Content") -> bool:
+    def repeats(self, other: "FileSummary") -> bool:
         shorter, longer = sorted((self.words, other.words), key=len)
         is_another_file = other.size > 0 and other.path.name != self.path.name
         return is_another_file and is_copy(shorter, longer, least=1)
 
 
 def _without_copies(sources: list[Path], layout: Layout, notes: Notes) -> list[Path]:
-    """Of files with one name and the same words, the one with labels, or else with speakers."""
+    """Of files with one name and the same words, keeps the one with labels, or else speakers."""
     namesakes = defaultdict(list)
     for path in filter(Path.is_file, sources):
-        namesakes[_ENDING.sub("", stem(path))].append(path)
+        namesakes[_COPY_ENDING.sub("", stem(path))].append(path)
     copies = set()
     for paths in (paths for paths in namesakes.values() if len({x.name for x in paths}) > 1):
-        found = filter(None, (_content(path, layout) for path in paths))
-        kept: list[Content] = []
-        for one in sorted(found, key=Content.worth, reverse=True):
+        found = filter(None, (_summary(path, layout) for path in paths))
+        kept: list[FileSummary] = []
+        for one in sorted(found, key=FileSummary.worth, reverse=True):
             better = next(filter(one.repeats, kept), None)
-            if better is None or (layout.coder and one.labels):  # each file may be one coder's
+            if better is None or (layout.coder and one.labels):  # it may be one annotator's
                 kept.append(one)
             elif one.size > _MOST_WORDS * better.size or one.labels not in ({}, better.labels):
                 raise InputError(
-                    f"{one.path} and {better.path} hold the same talk, but the first has words or "
-                    "labels that the second lacks. Name the files to read, and not their folder."
+                    f"{one.path} and {better.path} hold the same dialogue, but the first has words "
+                    "or labels that the second lacks. Name the files to read, not their folder."
                 )
             else:
                 copies.add(one.path)
-                notes.add(one.path, "skipped, as a copy of a file of the same name.", harmless=True)
+                notes.add(one.path, "skipped a copy of a file with the same name.", harmless=True)
     return [path for path in sources if path not in copies]
 
 
-def _content(path: Path, layout: Layout) -> Content | None:
-    """None for a coder's workbook, which belongs beside its source."""
-    content = Content(path)
+def _summary(path: Path, layout: Layout) -> FileSummary | None:
+    """Returns None for an annotator's workbook, which is read beside the file it was made from."""
+    summary = FileSummary(path)
     try:
         for part in read_parts(path, layout, Notes()):
-            if is_review(list(part.headers.values())):
+            if workbook.is_review(list(part.headers.values())):
                 return None
             columns = {key: as_text(cells).to_pylist() for (key, _), cells in part.cells.items()}
             words = runs_of(columns.get(header_key(layout.text_column), ()))
-            content.words += words[: _SAMPLE - len(content.words)]
-            content.size += len(words)
-            content.has_speakers |= any(columns.get(header_key(layout.speaker), ()))
+            summary.words += words[: _SAMPLE - len(summary.words)]
+            summary.size += len(words)
+            summary.has_speakers |= any(columns.get(header_key(layout.speaker), ()))
             for name in filter(None, (find_name(columns, x) for x in layout.label_columns)):
-                content.labels.update(filter(None, columns[name]))
+                summary.labels.update(filter(None, columns[name]))
     except InputError:
-        content = Content(path)
+        summary = FileSummary(path)
         with suppress(InputError, OSError):  # it may still be a copy that we can do without
-            lines = TextFile(path, layout.encoding, Notes()).lines()
-            content.words = runs_of(islice(lines, _SAMPLE))
-    return content
+            summary.words = runs_of(islice(InputFile(path, layout).lines(), _SAMPLE))
+    return summary

@@ -111,7 +111,7 @@ def test_whisper_without_speakers_gives_its_segments(tmp_path):
 def test_broken_times_are_named(tmp_path, capsys):
     first, second, third = segments()
     read(tmp_path, {"segments": [first, second | {"end": 1}, third | {"start": "x:y"}]})
-    assert "utterance 2 and 1 more: the start or end is broken" in capsys.readouterr().err
+    assert "utterance 2 and 1 more: the start or end is not a valid time" in capsys.readouterr().err
 
 
 def test_a_bots_events(tmp_path):
@@ -188,7 +188,7 @@ def test_unused_fields_break_no_limit(tmp_path, capsys):
     frame = read(tmp_path, [row], labels="meta.acts")
     assert frame.loc[0, ["audio", "meta"]].tolist() == ["", '{"acts": ["greet"]}']
     assert frame.filter(regex="^(?!role_slu)").shape == (1, 2_000)
-    assert "left out a large or surplus field" in capsys.readouterr().err
+    assert "left out a field that no option names" in capsys.readouterr().err
 
 
 def test_convokit(tmp_path):

@@ -249,7 +249,7 @@ def test_copies_and_other_shapes_give_the_talk_once(tmp_path, document):
     ("document", "options", "message"),
     [
         ({"messages": [MESSAGES[0] | {"replies": MESSAGES[1:]}]}, {}, "holds other messages"),
-        ([{"a": MESSAGES}, {"b": MESSAGES}], {"records": "a"}, "item 2 has talk elsewhere"),
+        ([{"a": MESSAGES}, {"b": MESSAGES}], {"records": "a"}, "item 2 has utterances elsewhere"),
         ({"a": MESSAGES}, {"records": "b"}, "no list at --records 'b'"),
     ],
 )

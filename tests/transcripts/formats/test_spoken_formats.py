@@ -232,14 +232,18 @@ FAULTS = [
     (
         "letter.srt",
         CUE + "00:0x:03,000 --> 00:00:04,000\nBo: Yo\n",
-        "line 6: the time .* is broken",
+        "line 6: the time .* can't be read",
     ),
-    ("sixty.srt", CUE + "00:00:03,000 --> 00:00:64,000\nBo: Yo\n", "line 6: the time .* is broken"),
-    ("half.srt", CUE + "00:00:03,000 -->\nBo: Yo\n", "line 6: the time .* is broken"),
+    (
+        "sixty.srt",
+        CUE + "00:00:03,000 --> 00:00:64,000\nBo: Yo\n",
+        "line 6: the time .* can't be read",
+    ),
+    ("half.srt", CUE + "00:00:03,000 -->\nBo: Yo\n", "line 6: the time .* can't be read"),
     ("untimed.srt", CUE + "Bo: Yo\n", "line 5.*in no cue"),
     ("nobody.txt", "\nHello there.\nHi, you.\n", "line 2: no speaker"),
     ("nobody.docx", "Hello there.", "paragraph 1: no speaker"),
-    ("sixty.txt", "[0:01] Ann: Hi\n[0:75] Bo: Yo\n", "line 2: the time '0:75' is broken"),
+    ("sixty.txt", "[0:01] Ann: Hi\n[0:75] Bo: Yo\n", "line 2: the time '0:75' can't be read"),
     ("stray.cha", "@Begin\n*MOT:\thi .\nhello\n", "line 3: 'hello' may be speech"),
 ]
 
@@ -257,5 +261,5 @@ def test_a_recording_saved_in_several_formats_is_read_once(tmp_path, capsys):
     read(tmp_path, "codebook.docx", "How we code questions.", speakers="one")
     assert talk(read_transcripts(tmp_path)) == TALK
     notes = capsys.readouterr().err
-    assert "call.srt and 1 more: skipped, as a copy" in notes
+    assert "call.srt and 1 more: skipped a copy" in notes
     assert "codebook.docx: skipped" in notes

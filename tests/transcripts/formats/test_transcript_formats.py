@@ -134,7 +134,7 @@ def test_skipped_and_short_rows_are_reported(tmp_path, capsys):
     notes = capsys.readouterr().err
     assert "line 1: skipped cells above the header" in notes
     assert "line 3: the row ends early" in notes
-    assert "line 4: skipped a heading, or the header again" in notes
+    assert "line 4: skipped a heading or a repeated header" in notes
 
 
 def test_unnamed_and_repeated_columns_are_kept(tmp_path):

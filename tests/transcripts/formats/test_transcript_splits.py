@@ -6,7 +6,7 @@ import pytest
 
 from role_slu import InputError
 from role_slu.transcripts import parse, read_splits, read_transcripts
-from role_slu.transcripts.formats.dstc4 import SPLITS
+from role_slu.transcripts.formats.corpora import DSTC4_SPLITS
 
 ROWS = [
     ["Guide", "uh try the zoo", "INI", "RECOMMEND;WHERE"],
@@ -55,7 +55,7 @@ def windowed(folder, cells):
 
 
 def test_licensees_folders(tmp_path):
-    for number in (number for numbers in SPLITS.values() for number in numbers):
+    for number in (number for numbers in DSTC4_SPLITS.values() for number in numbers):
         session(tmp_path / f"{number:03}")
     *frames, layout = read_splits(tmp_path)
     assert layout.labels == ("act", "attributes")
@@ -80,7 +80,7 @@ def test_damaged_licensees_folders(tmp_path):
 
 @pytest.mark.parametrize("cells", [1, 3, 7])
 def test_released_layout(tmp_path, cells):
-    for split in SPLITS:
+    for split in DSTC4_SPLITS:
         windowed(tmp_path / split, cells)
     _, valid, _, layout = read_splits(tmp_path)
     assert valid.to_numpy().tolist() == [[name, *row] for name in "12" for row in ROWS]

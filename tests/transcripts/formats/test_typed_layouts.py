@@ -119,7 +119,7 @@ def test_a_template_fills_columns_and_other_lines_go_on(tmp_path):
     [
         ("{speaker} > {text}", "no line fits.*The first lines are 'Ann Lee: Is"),
         ("{who}: {what}", "neither"),
-        ("{speaker: {text}", "is no template"),
+        ("{speaker: {text}", "is not a template"),
     ],
 )
 def test_a_wrong_template(tmp_path, line, message):
@@ -200,7 +200,7 @@ def test_older_teams_pads_no_milliseconds(tmp_path):
 
 def test_a_line_of_many_times_is_refused(tmp_path):
     path = saved(tmp_path, "00:01.000 --> 00:02.000" + " 00:01:00" * 500 + " x\nA: Hi\n", ".vtt")
-    with pytest.raises(InputError, match=r"line 1: the time .* is broken"):
+    with pytest.raises(InputError, match=r"line 1: the time .* can't be read"):
         read_transcripts(path)
 
 

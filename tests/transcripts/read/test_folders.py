@@ -32,7 +32,7 @@ def test_a_copy_is_read_once(tmp_path, copy, capsys):
     write(tmp_path / "c.json")
     write(tmp_path / copy)
     assert read_transcripts(tmp_path)["text"].tolist() == TABLE["text"].tolist()
-    assert "skipped, as a copy" in capsys.readouterr().err
+    assert "skipped a copy" in capsys.readouterr().err
 
 
 def test_a_copy_without_speakers_refuses_nothing(tmp_path):
@@ -58,7 +58,7 @@ def test_other_talk_under_the_same_name_is_read(tmp_path):
 def test_copies_of_which_neither_has_everything_stop(tmp_path, other):
     write(tmp_path / "c.csv", other)
     write(tmp_path / "c.tsv", TABLE.assign(labels="a"))
-    with pytest.raises(InputError, match="hold the same talk"):
+    with pytest.raises(InputError, match="hold the same dialogue"):
         read_transcripts(tmp_path)
     assert len(read_transcripts(tmp_path / "c.csv", tmp_path / "c.tsv")) == len(other) + 3
 
@@ -68,7 +68,7 @@ def test_empty_calls_are_one_note(tmp_path, capsys):
     (tmp_path / "2.json").write_text('{"id": 2, "events": []}')
     (tmp_path / "3.vtt").write_text("WEBVTT\n")
     assert len(read_transcripts(tmp_path)) == 3
-    assert "2.json and 1 more: skipped, for it has no rows" in capsys.readouterr().err
+    assert "2.json and 1 more: skipped a file that has no rows" in capsys.readouterr().err
 
 
 def test_files_may_use_different_usual_names(tmp_path):

@@ -1,7 +1,7 @@
-"""The replies of speech recognisers, with their words and channels put together as turns.
+"""The JSON replies of speech recognisers, whose words and channels are put together as turns.
 
-Each is known by fields that some item of it has. A reply's other lists and texts tell the same talk
-again, and are skipped. AssemblyAI's, WhisperX's and AWS Call Analytics' utterances are plain lists
+Each maker is known by fields that its replies have. A reply's other lists and texts repeat the same
+words, and are skipped. AssemblyAI's, WhisperX's and AWS Call Analytics' utterances are plain lists
 of messages, and need nothing here.
 """
 
@@ -14,13 +14,14 @@ from typing import Any
 import pyarrow.compute as pc
 
 from role_slu.errors import InputError
-from role_slu.transcripts.formats.json.messages import Record, is_number
+from role_slu.transcripts.formats.json_messages import Record, is_number
 from role_slu.transcripts.names import header_key
-from role_slu.transcripts.parts.accounting import SENTENCE, is_copy, runs_of
+from role_slu.transcripts.parts.turns import SENTENCE_END
 from role_slu.transcripts.times import END, START, seconds
-from role_slu.transcripts.words import UNSPACED
+from role_slu.transcripts.words import UNSPACED, is_copy, runs_of
 
-PAUSE = 0.5  # seconds after which another channel's speaker may have the floor
+PAUSE = 0.5  # seconds of silence, after which another channel's speaker may have the floor
+SAME_CHANNEL = 0.8  # two channels that share this much of their words are one recording
 _CLOSING = tuple(".,?!:;%)]\u060c\u061f\u0964")
 # What recognisers call each field of a word or a phrase, as `header_key` gives it, the best first.
 _FIELDS = {
@@ -33,7 +34,7 @@ _FIELDS = {
 
 
 def read_reply(record: Record) -> list[Record] | None:
-    """The messages of a recogniser's reply, or None if the object is none."""
+    """Returns the messages of a recogniser's reply, or None if the object is no such reply."""
     for vendor, paths, read in _RECOGNISERS:
         if all(_has(record, path.split(".")) for path in paths.split()):
             try:
@@ -71,23 +72,21 @@ def _aws(reply: Record) -> list[Record]:
 
 def _azure(reply: Record) -> list[Record]:
     def timed(phrase: Record) -> Record:
-        fields = {header_key(name): value for name, value in phrase.items()}
-        for ending, unit in (("milliseconds", 1000), ("inticks", 10_000_000)):
-            if (start := fields.get("offset" + ending)) is not None:
-                return said(
-                    phrase, start=start / unit, end=(start + fields["duration" + ending]) / unit
-                )
+        fields = _by_key(phrase)
+        for unit, per_second in (("milliseconds", 1000), ("inticks", 10_000_000)):
+            if (start := fields.get("offset" + unit)) is not None:
+                end = start + fields["duration" + unit]
+                return said(phrase, start=start / per_second, end=end / per_second)
         return said(phrase)
 
-    lists = {header_key(name): value for name, value in reply.items()}
+    lists = _by_key(reply)
     return list(map(timed, lists.get("recognizedphrases") or lists.get("phrases") or []))
 
 
 def _deepgram(reply: Record) -> list[Record]:
     if utterances := reply["results"].get("utterances"):
-        return [
-            {"text" if k == "transcript" else k: x for k, x in row.items()} for row in utterances
-        ]
+        renamed = {"transcript": "text"}
+        return [{renamed.get(k, k): x for k, x in row.items()} for row in utterances]
     channels = (channel["alternatives"][0] for channel in reply["results"]["channels"])
     return turns_of(said(x, channel=n) for n, best in enumerate(channels) for x in best["words"])
 
@@ -105,7 +104,8 @@ def _google(reply: Record) -> list[Record]:
         own = [said(x, channel=channel) for x in best.get("words", ())]
         for word in own:
             word["text"] = word["text"].partition("|")[0]  # in Japanese, its reading follows
-            word |= {START: word.get(START, 0)} if END in word else {}  # zero isn't written
+            if END in word:
+                word.setdefault(START, 0)  # a start of zero is left out
             if not word.get("speaker"):
                 word.pop("speaker", None)
         # With speakers, a result of version 1 gives every word from the beginning again.
@@ -118,21 +118,20 @@ def _google(reply: Record) -> list[Record]:
 
 
 def _rev(reply: Record) -> list[Record]:
-    def one(monologue: Record) -> Record:
+    messages = []
+    for monologue in filter(lambda x: x["elements"], reply["monologues"]):
         name = (monologue.get("speaker_info") or {}).get("display_name", monologue.get("speaker"))
-        return joined([said(word, speaker=name) for word in monologue["elements"]])
-
-    return [one(monologue) for monologue in reply["monologues"] if monologue["elements"]]
+        messages.append(_joined([said(word, speaker=name) for word in monologue["elements"]]))
+    return messages
 
 
 def _speechmatics(reply: Record) -> list[Record]:
+    unknown = ("speaker", "UU")
     words = map(said, reply["results"])
-    return turns_of(
-        {k: x for k, x in word.items() if (k, x) != ("speaker", "UU")} for word in words
-    )
+    return turns_of({k: x for k, x in word.items() if (k, x) != unknown} for word in words)
 
 
-# The name, the paths that its replies have, and what gives the messages.
+# The maker, the paths of fields that its replies have, and the function that reads them.
 _RECOGNISERS = (
     ("Amazon Transcribe", "results.transcripts.transcript", _aws),
     ("Azure", "recognizedPhrases", _azure),
@@ -148,75 +147,77 @@ _RECOGNISERS = (
 
 
 def said(item: Record, **defaults: Any) -> Record:
-    """A word or a phrase by its best alternative, with our fields and with times in seconds."""
-    fields = {header_key(name): value for name, value in item.items()}
-    best = (fields.get("alternatives") or fields.get("nbest") or [{}])[0]
-    fields |= {header_key(name): value for name, value in best.items()}
-    found = defaults | {
-        ours: fields[name]
-        for ours, names in _FIELDS.items()
-        for name in reversed(names)
-        if fields.get(name) is not None
-    }
-    found |= {
-        "text": str(found.get("text", "")),
-        **{x: _seconds(found.get(x)) for x in (START, END)},
-    }
-    return {name: found[name] for name in _FIELDS if found.get(name) is not None}
+    """Returns the best alternative of a word or a phrase, with our names and times in seconds."""
+    fields = _by_key(item)
+    fields |= _by_key((fields.get("alternatives") or fields.get("nbest") or [{}])[0])
+    found = {}
+    for ours, names in _FIELDS.items():
+        values = (fields[name] for name in names if fields.get(name) is not None)
+        found[ours] = next(values, defaults.get(ours))
+    found["text"] = "" if found["text"] is None else str(found["text"])
+    found |= {time: _seconds(found[time]) for time in (START, END)}
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _by_key(record: Record) -> Record:
+    return {header_key(name): value for name, value in record.items()}
 
 
 def _seconds(time: Any) -> float | None:
     if isinstance(time, dict) and time.keys() <= {"seconds", "nanos"}:
         return int(time.get("seconds", 0)) + time.get("nanos", 0) / 1e9
-    return seconds(time) if isinstance(time, str) else time if is_number(time) else None
+    if isinstance(time, str):
+        return seconds(time)
+    return time if is_number(time) else None
 
 
 def turns_of(words: Iterable[Record]) -> list[Record]:
-    """Each run of one speaker's words as a message. Without speakers, each sentence is one.
+    """Makes a message of each run of one speaker's words, or without speakers, of each sentence.
 
-    Channels are merged by time, a phrase at a time, so that talking at once doesn't mix words.
+    Channels are merged by time, a phrase at a time, so that words said at once don't mix.
     """
     phrases: list[list[Record]] = []
     last: Record = {}
     ended = True
     for word in _without_equal_channels(list(words)):
-        if not last or any(map(str.isalnum, word["text"])):  # a mark follows its word
+        if not last or any(map(str.isalnum, word["text"])):  # punctuation stays with its word
             paused = _moment(word) - last.get(END, inf) > PAUSE
             if ended or paused or _voice(last) != _voice(word):
                 phrases.append([])
             last, ended = word, False
         phrases[-1].append(word)
-        ended = ended or bool(SENTENCE.search(word["text"].rstrip()))
+        ended = ended or bool(SENTENCE_END.search(word["text"].rstrip()))
     voices = {_voice(phrase[0]) for phrase in phrases}
     if len({channel for channel, _ in voices}) > 1:
         phrases.sort(key=lambda phrase: _moment(phrase[0]))
     elif not any(speaker for _, speaker in voices):
-        return list(map(joined, phrases))
+        return list(map(_joined, phrases))
     runs = groupby(phrases, lambda phrase: _voice(phrase[0]))
-    return [joined([word for phrase in run for word in phrase]) for _, run in runs]
+    return [_joined([word for phrase in run for word in phrase]) for _, run in runs]
 
 
 def by_channel(messages: list[Record]) -> list[Record]:
-    """In a stereo recording, a channel is a speaker, and `voice` tells apart those within one."""
+    """Makes each channel of a recording a speaker. `voice` tells apart those who share one."""
     messages = _without_equal_channels(messages)
     if len({_voice(message)[0] for message in messages}) < 2:
         return messages
     if all(is_number(message.get(START)) for message in messages):
         messages = sorted(messages, key=lambda message: message[START])
-    return [
-        x | {"speaker": _voice(x)[0]} | ({"voice": "-".join(_voice(x))} if "speaker" in x else {})
-        for x in messages
-    ]
+    rows = []
+    for message in messages:
+        voice = {"voice": "-".join(_voice(message))} if "speaker" in message else {}
+        rows.append(message | {"speaker": _voice(message)[0]} | voice)
+    return rows
 
 
 def _without_equal_channels(items: list[Record]) -> list[Record]:
-    """A mono recording is often sent as two equal channels, of which the first is read."""
+    """Keeps the first of two equal channels, which is how a mono recording is often sent."""
     texts: dict[str, list[str]] = {}
     for item in items:
         texts.setdefault(_voice(item)[0], []).append(str(item.get("text")))
     if len(texts) == 2:
         first, second = map(runs_of, texts.values())
-        if is_copy(second, first, share=0.8):
+        if is_copy(second, first, share=SAME_CHANNEL):
             return [item for item in items if _voice(item)[0] == next(iter(texts))]
     return items
 
@@ -226,11 +227,12 @@ def _moment(word: Record) -> float:
 
 
 def _voice(item: Record) -> tuple[str, str]:
+    """Returns the channel and the speaker."""
     return str(item.get("channel", "")), str(item.get("speaker", ""))
 
 
-def joined(words: list[Record]) -> Record:
-    """The words as one message, with spaces where their script has them."""
+def _joined(words: list[Record]) -> Record:
+    """Joins words into one message, with spaces if their script has them."""
     pieces = [" "]
     for text in filter(None, (word["text"] for word in words)):
         joins = text.startswith(_CLOSING) or _is_unspaced(pieces[-1][-1] + text[0])

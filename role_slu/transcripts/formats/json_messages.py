@@ -1,10 +1,9 @@
-"""A list of messages: which fields hold the speaker, the text and the times, and the rows."""
+"""Messages in JSON: which of an object's fields hold the speaker, the text and the times."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from statistics import median
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 from role_slu.layout import Layout
 from role_slu.transcripts.names import SPEAKER_NAMES, TEXT_NAMES, find_name, header_key
@@ -12,7 +11,7 @@ from role_slu.transcripts.times import END, START, seconds
 
 Record = dict[str, Any]
 
-# As `header_key` gives them.
+# Usual names for a list of messages and for a list of words, as `header_key` gives them.
 MESSAGE_LISTS = (
     *("messages", "conversation", "conversations", "turns", "utterances", "dialogue", "dialog"),
     *("segments", "transcript", "history", "texts", "sentences"),
@@ -23,16 +22,16 @@ _TIME = re.compile(
     r"(start|begin|end)(?:time)?(?:offset)?(?:(ms|millis|milliseconds)|s|secs?|seconds)?"
 )
 _SLOWEST_WORD = 50  # seconds; a word that lasts longer was timed in milliseconds
+_WORD_LENGTH = 6  # characters, with the space
 
 
-@dataclass(frozen=True)
-class Fields:
-    """The names of an object's fields that matter."""
+class Fields(NamedTuple):
+    """The names of those fields of an object that a reader needs."""
 
     speaker: str | None
     text: str | None
     lists: tuple[str, ...]  # those named like a list of messages
-    times: dict[str, tuple[str, bool]]  # for a start and an end, and whether they say milliseconds
+    times: dict[str, tuple[str, bool]]  # `start` and `end`: the field, and whether it is in ms
 
 
 def fields_of(record: Record, layout: Layout) -> Fields:
@@ -44,17 +43,15 @@ def _fields(names: tuple[str, ...], speaker: str, text: str) -> Fields:
     longest_first = sorted(names, key=len, reverse=True)  # so that `start` wins over `start_ms`
     times = ((name, _TIME.fullmatch(header_key(name))) for name in longest_first)
     who = find_name(names, speaker, (*SPEAKER_NAMES, "speakers", "roles", "authors"))
-    pieces = ("sentences", "textblocks", "words") if who and header_key(who)[-1:] != "s" else ()
-    return Fields(
-        who,
-        find_name(names, text, (*TEXT_NAMES, *pieces)),
-        tuple(name for name in names if header_key(name) in MESSAGE_LISTS),
-        {END if x[1] == END else START: (name, bool(x[2])) for name, x in times if x},
-    )
+    has_one_speaker = who and not header_key(who).endswith("s")
+    pieces = ("sentences", "textblocks", "words") if has_one_speaker else ()
+    lists = tuple(name for name in names if header_key(name) in MESSAGE_LISTS)
+    found = {END if x[1] == END else START: (name, bool(x[2])) for name, x in times if x}
+    return Fields(who, find_name(names, text, (*TEXT_NAMES, *pieces)), lists, found)
 
 
 def role_field(messages: list[Record], layout: Layout) -> str | None:
-    """A field of any name whose values are roles, as in a Rasa tracker's `"event": "bot"`."""
+    """Finds a field of any name whose values are roles, as in a Rasa tracker's `"event": "bot"`."""
     shapes = {name: None for message in messages for name in message}
     text = fields_of(shapes, layout).text or ""
     spoken = [message for message in messages if message.get(text)]
@@ -67,7 +64,7 @@ def _is_role(value: Any) -> bool:
 
 
 def as_rows(messages: list[Record], layout: Layout) -> list[Record | None]:
-    """A row for each object, with the layout's names. None for no utterance, such as an action."""
+    """Returns each message with the layout's names, or None for one that is no utterance."""
     shapes = {tuple(message): fields_of(message, layout) for message in messages}
     if not any(fields.text for fields in shapes.values()) or len(layout.text_columns) > 1:
         return list(messages)
@@ -78,16 +75,17 @@ def as_rows(messages: list[Record], layout: Layout) -> list[Record | None]:
         renamed |= _renaming(fields.text, layout.text_column, str(Layout.text))
         if fields.speaker or fields.text:
             headers[names] = [renamed.get(name, name) for name in names]
-    return [
-        dict(zip(header, message.values(), strict=True))
-        if (header := headers.get(tuple(message))) and (not role or _is_role(message.get(role)))
-        else None
-        for message in messages
-    ]
+    rows: list[Record | None] = []
+    for message in messages:
+        header = headers.get(tuple(message))
+        is_event = role and not _is_role(message.get(role))  # such as a bot's action
+        row = header and dict(zip(header, message.values(), strict=True))
+        rows.append(row if row and not is_event else None)
+    return rows
 
 
 def _renaming(found: str | None, name: str, default: str) -> dict[str, str]:
-    """A usual name stands in for the layout's, but `text` doesn't for a mistyped `--text`."""
+    """Gives a field the layout's name. `text` keeps its own, so that a mistyped `--text` shows."""
     if found is None:
         return {}
     is_usual = header_key(found) != default and "." not in name
@@ -95,9 +93,9 @@ def _renaming(found: str | None, name: str, default: str) -> dict[str, str]:
 
 
 def text_of(value: Any, names: tuple[str, ...] = TEXT_NAMES) -> Any:
-    """The text in a message's object or list of parts, or with other `names`, the speaker's name.
+    """Returns the text inside an object or a list of parts, by the first of `names` that it has.
 
-    An object that has none of the names is given back.
+    An object that has none of the names is returned as it is.
     """
     while isinstance(value, dict) and (name := find_name(value, names[0], names)):
         value = value[name]
@@ -110,36 +108,34 @@ def text_of(value: Any, names: tuple[str, ...] = TEXT_NAMES) -> Any:
 
 
 def texts_of(messages: list[Any], layout: Layout) -> list[str]:
+    """Returns the text of each message that is an object."""
     objects = (message for message in messages if isinstance(message, dict))
     return [str(text_of(x.get(fields_of(x, layout).text or "")) or "") for x in objects]
 
 
 def with_times(rows: list[Record], layout: Layout) -> list[Record]:
-    """The rows with `start` and `end` in seconds, and without their words' own times."""
+    """Returns the rows with `start` and `end` in seconds, and without their words' own times."""
     fields = [fields_of(row, layout).times for row in rows]
     if not any(fields):
         return rows
-    paces = []
+    paces = []  # how long each row's words last
     for row, times in zip(rows, fields, strict=True):
         numbers = {column: row[name] for column, (name, _) in times.items()}
         if len(numbers) == 2 and all(map(is_number, numbers.values())):
             text = str(row.get(layout.text_column) or "")
-            paces.append((numbers[END] - numbers[START]) / max(len(text) / 6, 1))
-    unit = 1000 if paces and median(paces) > _SLOWEST_WORD else 1
+            paces.append((numbers[END] - numbers[START]) / max(len(text) / _WORD_LENGTH, 1))
+    per_second = 1000 if paces and median(paces) > _SLOWEST_WORD else 1
     timed = []
     for row, times in zip(rows, fields, strict=True):
-        kept = {
-            k: x
-            for k, x in row.items()
-            if not (header_key(k) in (*WORD_LISTS, "items") and type(x) is list)
-        }
+        word_lists = [name for name in row if header_key(name) in (*WORD_LISTS, "items")]
+        kept = {k: x for k, x in row.items() if k not in word_lists or type(x) is not list}
         for column in sorted(times, reverse=True):
             name, in_ms = times[column]
             time = seconds(row[name]) if isinstance(row[name], str) else row[name]
             if is_number(time):
-                if header_key(name) == column != name:
+                if header_key(name) == column and name != column:  # as `Start` is
                     del kept[name]
-                kept[column] = round(time / (1000 if in_ms else unit), 3)
+                kept[column] = round(time / (1000 if in_ms else per_second), 3)
         if isinstance(said := kept.get(layout.text_column), str):
             kept[layout.text_column] = said.strip()
         timed.append(kept)
@@ -147,4 +143,5 @@ def with_times(rows: list[Record], layout: Layout) -> list[Record]:
 
 
 def is_number(value: Any) -> TypeGuard[float]:
+    """Whether a value can be a time. NaN, truth values and huge numbers can't."""
     return type(value) in (int, float) and abs(value) < 1e15
