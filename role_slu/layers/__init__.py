@@ -1,4 +1,16 @@
-"""The Keras layers. Importing this package lets `keras.saving.load_model` open a `model.keras`."""
+"""The Keras layers of role-slu's networks, each of which also works in a model of your own.
+
+Importing this package registers them, so that `keras.saving.load_model` can open a `model.keras`.
+
+Each layer's docstring gives its inputs and outputs, with their shapes, in these terms:
+
+- A batch is a *stretch* of transcript: some `utterances` in spoken order. Labels are predicted for
+  `n` of them, the `rows`. The others are only read, as the history of those rows.
+- Text is *packed*: the `tokens` of all utterances lie end to end without padding, and `lengths`
+  says how many each utterance has. Each ends with an end mark, so no length is zero.
+- A row's history is a *window* with a fixed number of `slots`, oldest first. A slot's `distance`
+  is 1 for the previous utterance, 2 for the one before that, and 0 if the slot is padding.
+"""
 
 import keras
 

@@ -8,14 +8,33 @@ import tensorflow as tf
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class AttentionMap(keras.layers.Layer):
-    """Multiplies every weight that an earlier utterance received.
+    """Gives the total attention on each earlier utterance, as the product of all its weights.
+
+    The result is for people to read. No other layer uses it.
 
     Args:
         window: The furthest distance.
 
-    Inputs: for each role, its `RoleWindow` distances `[n, slots]` and a list of its sentence-level
-    weights; and a list of role-level weights `[n, roles]`. Either kind of list may be empty.
-    Output: `[n, window]`. Column j is for distance j + 1, and is 0 if no branch read it.
+    Inputs:
+        One dict of three lists. The lists of weights may be empty.
+
+        - `distances`: for each role, its distances `[n, slots]` from `RoleWindow`.
+        - `sentence_weights`: for each role, a list of weights `[n, slots]`.
+        - `role_weights`: a list of weights `[n, roles]`.
+
+    Output:
+        `[n, window]`. Column j is for distance j + 1, and is 0 if no branch read that utterance.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import AttentionMap
+        >>> inputs = {
+        ...     "distances": [tf.constant([[3, 1]])],
+        ...     "sentence_weights": [[tf.constant([[0.25, 1.0]])]],
+        ...     "role_weights": [],
+        ... }
+        >>> AttentionMap(window=4)(inputs).numpy().tolist()
+        [[1.0, 0.0, 0.25, 0.0]]
     """
 
     def __init__(self, window: int, **kwargs: Any) -> None:

@@ -1,4 +1,4 @@
-"""A role's branch."""
+"""The BiLSTM that sums up one role's history."""
 
 from typing import Any
 
@@ -10,27 +10,37 @@ from role_slu.layers.operations import lstm_step
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class BidirectionalLSTM(keras.layers.Bidirectional):
-    """`Bidirectional(LSTM(units))`, with the same weights and results, in few operations.
+    """A faster `Bidirectional(LSTM(units))` for short sequences, with the same weights and results.
 
-    Over a short window the time goes to starting operations, not to arithmetic. This projects all
-    the slots at once, and steps both directions together. It never uses cuDNN, which refuses a row
-    that is all padding and would tie an export to a GPU.
+    Over a short window, most of the time goes to starting operations rather than to arithmetic. So
+    this layer projects all the slots at once, and steps both directions together. It never uses
+    cuDNN, which refuses a row that is all padding and would tie an export to a GPU.
 
     Args:
         units: The width of each direction.
 
-    Inputs: `[n, slots, features]` with a fixed number of slots, and a `mask` `[n, slots]`.
-    Output: both directions' last states `[n, 2 * units]`; zeros where every slot is masked.
+    Inputs:
+        - `sequences`: `[n, slots, features]`, with a fixed number of slots.
+        - `mask`: optional, `[n, slots]`, false where a slot is padding.
 
-    >>> summary = BidirectionalLSTM(32)(history, mask=distance > 0)
+    Output:
+        The last states of both directions, `[n, 2 * units]`. A row that is all padding gives zeros.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import BidirectionalLSTM
+        >>> history, distance = tf.ones([2, 3, 8]), tf.constant([[0, 2, 1], [0, 0, 0]])
+        >>> BidirectionalLSTM(32)(history, mask=distance > 0).shape
+        TensorShape([2, 64])
     """
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         forward = keras.layers.LSTM(units, unroll=True, name="lstm")
         backward = keras.layers.LSTM(units, unroll=True, go_backwards=True, name="backward_lstm")
         super().__init__(forward, backward_layer=backward, **kwargs)
-        # Keras copies `forward`, and `load_model` remembers what was copied by `id`. If it were
-        # freed, a later branch could get its id and so its parts. A closure isn't saved or tracked.
+        # Keras copies `forward`, and `load_model` remembers the original by its `id`. If it were
+        # freed, a later branch could reuse that id, and be given this branch's parts. A closure
+        # keeps it alive without Keras saving or tracking it.
         self._keep_alive = lambda: forward
         self.units = units
         self.supports_masking = True

@@ -10,20 +10,30 @@ from role_slu.layers.operations import lstm_step
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class BlstmEncoder(keras.layers.Layer):
-    """Reads each utterance in both directions, and joins the two final states.
+    """Reads each utterance's words in both directions, and joins the two final states.
 
-    With a `condition`, this is equation 2 of Chi et al. (IJCNLP 2017): the condition is joined to
-    every word vector. Each step runs only the utterances that are still going, so one long
-    utterance doesn't slow the rest. The cells never use cuDNN, so an export runs on a CPU.
+    With a `condition`, which is joined to every word vector, this is equation 2 of Chi et al.
+    (2017). Each step runs only the utterances that have not ended yet, so one long utterance
+    doesn't slow the rest. The cells never use cuDNN, so an export runs on a CPU.
 
     Args:
         units: The width of each direction.
-        condition_size: The width of the condition. A call without one is as if it were zeros.
+        condition_size: The width of the condition. A call without one treats it as zeros.
 
-    Inputs: word vectors `[tokens, size]`; `lengths` `[utterances]`, none of them zero; optionally
-    the `rows` `[n]` to read (by default all), and a `condition` `[n, features]` for each; and
-    `kinds` `[tokens]`, as for `CnnEncoder`.
-    Output: `[n, 2 * units]`.
+    Inputs:
+        - `words`, `lengths` and the optional `kinds`: as for `CnnEncoder`.
+        - `rows`: optional, `[n]`, the utterances to read. By default, all are read.
+        - `condition`: optional, `[n, condition_size]`.
+
+    Output:
+        `[n, 2 * units]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import BlstmEncoder
+        >>> words, lengths = tf.ones([5, 8]), tf.constant([3, 2])
+        >>> BlstmEncoder(16)(words, lengths).shape
+        TensorShape([2, 32])
     """
 
     def __init__(self, units: int, condition_size: int = 0, **kwargs: Any) -> None:
@@ -56,13 +66,12 @@ class BlstmEncoder(keras.layers.Layer):
         first = tf.gather(tf.gather(starts, order), rank)
         last = first + tf.gather(lengths, rank) - 1
 
+        size = words.shape[-1]
         finals = []
         for cell, tokens in ((self.forward_cell, first + step), (self.backward_cell, last - step)):
             read, places = tf.unique(tokens if kinds is None else tf.gather(kinds, tokens))
-            size = words.shape[-1]
-            driven = tf.gather(
-                tf.matmul(tf.gather(words, read), cell.kernel[:size]) + cell.bias, places
-            )
+            projected = tf.matmul(tf.gather(words, read), cell.kernel[:size]) + cell.bias
+            driven = tf.gather(projected, places)
             if condition is not None:
                 joined = tf.matmul(condition, cell.kernel[size:])
                 driven += tf.gather(joined, tf.gather(order, rank))
@@ -72,7 +81,11 @@ class BlstmEncoder(keras.layers.Layer):
         return tf.gather(tf.concat(finals, -1), tf.math.invert_permutation(order))
 
     def _run(self, cell: keras.layers.LSTMCell, driven: tf.Tensor, going: tf.Tensor) -> tf.Tensor:
-        """The cell's output for every token. Tokens are in order of step, `going` to a step."""
+        """Returns the cell's output for every token.
+
+        `driven` is each token's input to the gates. The tokens are sorted by step, and `going` says
+        how many each step has.
+        """
         steps = tf.size(going)
         drives = tf.TensorArray(driven.dtype, steps, infer_shape=False).split(driven, going)
         recurrent_kernel = tf.convert_to_tensor(cell.recurrent_kernel)
@@ -83,7 +96,8 @@ class BlstmEncoder(keras.layers.Layer):
             h, c = lstm_step(drive + tf.matmul(h, recurrent_kernel), c)
             return step + 1, h, c, outputs.write(step, h)
 
-        zeros, state = tf.zeros([going[0], self.units]), tf.TensorShape([None, self.units])
+        zeros = tf.zeros([going[0], self.units])
+        state = tf.TensorShape([None, self.units])
         outputs = tf.TensorArray(driven.dtype, steps, infer_shape=False, element_shape=state)
         return tf.while_loop(
             lambda step, *_: step < steps,

@@ -11,21 +11,33 @@ from role_slu.layers.operations import token_owners
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class CnnEncoder(keras.layers.Layer):
-    """Convolutions of several widths over an utterance's words, and the maximum over time.
+    """Encodes an utterance by convolutions of several widths, and their maximum over time.
 
         v = relu(max_t(W [x_t; ...; x_(t-width+1)]) + b)
 
+    This is the encoder of Kim (2014), "Convolutional Neural Networks for Sentence Classification".
     Words before an utterance's start are zeros. Tokens are packed, so the cost follows the number
-    of words, however unequal the utterances. (Kim, "Convolutional Neural Networks for Sentence
-    Classification", EMNLP 2014.)
+    of words, however unequal the utterances are.
 
     Args:
         filters: The number of filters of each width.
         widths: The filters' widths, in words.
 
-    Inputs: word vectors `[tokens, size]`, and `lengths` `[utterances]`, none of them zero. With
-    `kinds` `[tokens]`, which says which vector each token has, a word is multiplied only once.
-    Output: `[utterances, filters * len(widths)]`.
+    Inputs:
+        - `words`: a vector for each token, `[tokens, size]`.
+        - `lengths`: the number of tokens in each utterance, `[utterances]`. None may be zero.
+        - `kinds`: optional, `[tokens]`. With it, `words` holds each distinct word's vector only
+          once, and `kinds` says which of them each token has. That saves multiplications.
+
+    Output:
+        `[utterances, filters * len(widths)]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import CnnEncoder
+        >>> words, lengths = tf.ones([5, 8]), tf.constant([3, 2])
+        >>> CnnEncoder(filters=10)(words, lengths).shape
+        TensorShape([2, 30])
     """
 
     def __init__(self, filters: int, widths: Sequence[int] = (2, 3, 4), **kwargs: Any) -> None:
@@ -42,7 +54,8 @@ class CnnEncoder(keras.layers.Layer):
     def call(
         self, words: tf.Tensor, lengths: tf.Tensor, kinds: tf.Tensor | None = None
     ) -> tf.Tensor:
-        # A filter has a tap for each place that it covers. Each word meets each tap once.
+        # A filter of width w has w taps, one for each word that it covers. First multiply every
+        # word by every tap.
         taps = [(group, back) for group, width in enumerate(self.widths) for back in range(width)]
         groups, backs = zip(*taps, strict=True)
         size = words.shape[-1]
@@ -50,7 +63,8 @@ class CnnEncoder(keras.layers.Layer):
         kernel = tf.reshape(tf.transpose(kernel, [1, 0, 2]), [size, -1])
         products = tf.reshape(tf.matmul(words, kernel), [-1, self.filters])
 
-        owners, _ = token_owners(lengths)
+        # Then add up, for each token and width, the products of the words that the filter covers.
+        owners = token_owners(lengths)
         tokens = tf.range(tf.size(owners))
         places = tokens - tf.gather(tf.cumsum(lengths, exclusive=True), owners)
         token, tap = tf.unstack(tf.cast(tf.where(places[:, None] >= backs), tf.int32), axis=1)

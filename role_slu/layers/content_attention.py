@@ -10,21 +10,32 @@ from role_slu.layers.operations import masked_softmax
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class ContentAttention(keras.layers.Layer):
-    """Scales each vector by how well it goes with a query (Chen et al., ASRU 2017).
+    """Scales each vector by how well it goes with a query, as Chen et al. (2017) do.
 
         weights = softmax over slots of M(P query + value),  M(x) = v . tanh(W x + b)
 
-    P brings the query to the values' width. Without M's hidden layer the query would cancel in
-    the softmax.
+    P brings the query to the values' width. M needs its hidden layer, because the query would
+    otherwise cancel in the softmax.
 
     Args:
         units: The width of M's hidden layer.
 
-    Inputs: `values` `[n, slots, features]`; `distance` `[n, slots]`, where 0 marks padding; and
-    `query` `[n, any width]`.
-    Outputs: the scaled values, and the weights `[n, slots]`. Padding has a weight of 0.
+    Inputs:
+        - `values`: `[n, slots, features]`.
+        - `distance`: `[n, slots]`, where 0 marks padding.
+        - `query`: `[n, any width]`.
 
-    >>> scaled, weights = ContentAttention()(history, distance, current)
+    Outputs:
+        - The scaled values, `[n, slots, features]`.
+        - The weights, `[n, slots]`. Padding has a weight of 0.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import ContentAttention
+        >>> history, distance = tf.ones([1, 3, 8]), tf.constant([[0, 2, 1]])
+        >>> scaled, weights = ContentAttention()(history, distance, tf.ones([1, 5]))
+        >>> print(weights.numpy().round(2))
+        [[0.  0.5 0.5]]
     """
 
     def __init__(self, units: int = 64, **kwargs: Any) -> None:

@@ -1,4 +1,4 @@
-"""Cells of numbers and categories, as a vector."""
+"""Turns cells of numbers and categories into a vector."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,18 +6,19 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from role_slu.layers.operations import lookup_table
 from role_slu.layers.unicode_forms import decomposed
 
-NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
+FLOAT = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
 INVISIBLE = r"[\x{200b}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2060}\x{2066}-\x{2069}\x{feff}]"
 FURTHEST = 4.0  # so that one wild number can't outweigh the text
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class FeatureEncoder(keras.layers.Layer):
-    """Turns a row's extra cells into one vector, in which an unknown cell is all zeros.
+    """Turns a row's feature cells into one vector, in which an unknown cell is all zeros.
 
-    Each column gives first a 1 if its cell is known. A number x then gives
+    Each column first gives a 1 if its cell is known. A number x then gives
 
         asinh((x - centre) / spread)
 
@@ -25,14 +26,20 @@ class FeatureEncoder(keras.layers.Layer):
     and text in place of a number are all unknown. Case and Unicode forms don't matter.
 
     Args:
-        columns: For each column, a dict with either `centre` and `spread`, or `categories`: a
-            list that has, for each category, the list of its spellings. A semicolon joins several
+        columns: A dict for each column. For numbers, it has `centre` and `spread`. Otherwise it has
+            `categories`, a list with each category's list of spellings. A semicolon joins several
             categories in one cell, and so does the dict's `separator`, if it has one.
 
-    Shapes:
-        Strings `[utterances, columns]`, and optionally the `rows` `[n]` to read, to `[n, size]`.
+    Inputs:
+        - `cells`: strings `[utterances, columns]`.
+        - `rows`: optional, `[n]`, the utterances to read. By default, all are read.
 
-    Example:
+    Output:
+        `[n, size]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import FeatureEncoder
         >>> columns = [{"centre": 0.0, "spread": 1.0}, {"categories": [["low"], ["high"]]}]
         >>> FeatureEncoder(columns)(tf.constant([["", "High"]])).numpy().tolist()
         [[0.0, 0.0, 1.0, 0.0, 1.0]]
@@ -66,7 +73,7 @@ class FeatureEncoder(keras.layers.Layer):
 
 
 def _folded(values: tf.Tensor) -> tf.Tensor:
-    """In lower case, with single spaces and no invisible marks. `[1]` and `1.0` become `1`."""
+    """Lower-cases values and tidies their spaces and marks. `[1]` and `1.0` become `1`."""
     values = tf.strings.regex_replace(decomposed(values), INVISIBLE, "")
     values = tf.strings.strip(tf.strings.regex_replace(values, r"[\pZ\s]+", " "))
     values = tf.strings.regex_replace(tf.strings.lower(values, "utf-8"), r"^\[(.+)\]$", r"\1")
@@ -74,16 +81,17 @@ def _folded(values: tf.Tensor) -> tf.Tensor:
 
 
 def _table(categories: Sequence[Sequence[str]]) -> tf.lookup.StaticHashTable:
+    """Returns a table from each spelling to the number of its category."""
     spellings = [spelling for category in categories for spelling in category]
     places = [place for place, category in enumerate(categories) for _ in category]
-    pairs = dict(zip(_folded(tf.constant(spellings)).numpy(), places, strict=True))
-    entries = tf.lookup.KeyValueTensorInitializer(list(pairs), list(pairs.values()))
-    return tf.lookup.StaticHashTable(entries, -1)
+    folded = _folded(tf.constant(spellings)).numpy()
+    return lookup_table(dict(zip(folded, places, strict=True)), default=-1)
 
 
 def _categories(
     cells: tf.Tensor, table: tf.lookup.StaticHashTable | None, size: int
 ) -> list[tf.Tensor]:
+    """Returns whether each cell is known `[n, 1]`, and which categories it has `[n, size]`."""
     if table is None:
         return [tf.zeros((tf.size(cells), 1))]
     places, values, _ = tf.raw_ops.StringSplitV2(input=cells, sep=";")
@@ -95,8 +103,9 @@ def _categories(
 
 
 def _numbers(cells: tf.Tensor, centre: float, spread: float) -> list[tf.Tensor]:
+    """Returns whether each cell is known `[n, 1]`, and its scaled number `[n, 1]`."""
     cells = tf.strings.regex_replace(tf.strings.lower(tf.strings.strip(cells)), ",", ".")
-    known = tf.strings.regex_full_match(cells, NUMBER)
+    known = tf.strings.regex_full_match(cells, FLOAT)
     numbers = tf.strings.to_number(tf.where(known, cells, repr(centre)), tf.float64)
     scaled = tf.clip_by_value(tf.asinh((numbers - centre) / spread), -FURTHEST, FURTHEST)
     return [tf.cast(x, tf.float32)[:, None] for x in (known, scaled)]

@@ -1,15 +1,20 @@
 """Where each label group sits in a vector of logits."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-UNKNOWN = -1  # as a target, it leaves that logit out of losses and metrics
+NO_TARGET = -1  # a target that leaves its logit out of losses and metrics
+UNKNOWN = NO_TARGET
 
 
 class Span(NamedTuple):
-    """One group. Its labels' logits come in order; gates follow the last group's labels."""
+    """The place of one label group among the logits, and the rules for choosing its labels.
+
+    The logits hold every group's labels in order, and then the gates of the optional groups.
+    """
 
     labels: slice
     kind: str  # "one", "some" or "any": how many labels a row has
@@ -19,26 +24,23 @@ class Span(NamedTuple):
     possible: np.ndarray  # bool [roles, labels]: whether the role can have the label
 
 
-def spans(groups: Iterable[Mapping[str, Any]]) -> list[Span]:
-    """Lays out groups given as dicts of `size`, `kind`, `optional` and `used_by`.
-
-    A dict may also have, for each role, its `kinds` and the label numbers that are `ruled_out`.
-    """
-    groups = list(groups)
-    start, gate = 0, sum(group["size"] for group in groups)
-    result = []
+def spans(groups: Sequence[Mapping[str, Any]]) -> list[Span]:
+    """Lays out the logits of label groups, which are given as `Decoder` describes."""
+    result, start = [], 0
+    gates = count(sum(group["size"] for group in groups))
     for group in groups:
         labels = slice(start, start + group["size"])
-        own_gate = gate if group["optional"] else None
+        gate = next(gates) if group["optional"] else None
         used_by = tuple(group["used_by"])
         kinds = tuple(group.get("kinds", [group["kind"]] * len(used_by)))
         possible = np.ones((len(used_by), group["size"]), bool)
         for role, numbers in enumerate(group.get("ruled_out", ())):
             possible[role, list(numbers)] = False
-        result.append(Span(labels, group["kind"], own_gate, used_by, kinds, possible))
-        start, gate = labels.stop, gate + group["optional"]
+        result.append(Span(labels, group["kind"], gate, used_by, kinds, possible))
+        start = labels.stop
     return result
 
 
-def logit_count(groups: Iterable[Mapping[str, Any]]) -> int:
-    return sum(group["size"] + group["optional"] for group in groups)
+def logit_count(groups: Sequence[Mapping[str, Any]]) -> int:
+    """Returns the number of logits: one for each label, and a gate for each optional group."""
+    return sum(group["size"] + (1 if group["optional"] else 0) for group in groups)

@@ -1,4 +1,4 @@
-"""An utterance beside its history."""
+"""Joins an utterance to its history."""
 
 from typing import Any
 
@@ -12,13 +12,23 @@ class HistoryMatch(keras.layers.Layer):
 
         output = [u; h; tanh(W u + b) * h]
 
-    The product lets the utterance pick out what matters in the history, as "okay" has to.
+    The product lets the utterance pick out what matters in its history. The meaning of "okay", for
+    example, depends on what it answers.
 
     Args:
         dropout: The share of the summary that training sets to zero.
 
-    Inputs: `utterance` `[n, u]` and `summary` `[n, h]`.
-    Output: `[n, u + 2 * h]`.
+    Inputs:
+        `utterance` `[n, u]` and `summary` `[n, h]`.
+
+    Output:
+        `[n, u + 2 * h]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import HistoryMatch
+        >>> HistoryMatch()(tf.ones([2, 10]), tf.ones([2, 4])).shape
+        TensorShape([2, 18])
     """
 
     def __init__(self, dropout: float = 0.0, **kwargs: Any) -> None:

@@ -8,15 +8,25 @@ import tensorflow as tf
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class HistorySummary(keras.layers.Layer):
-    """Combines the role summaries.
+    """Combines the summaries of each role's history into one vector.
 
     Args:
-        mode: "sum" adds them, as Chi et al. (IJCNLP 2017) do. "own_first" joins the current
-            speaker's summary to the sum of the others.
+        mode: "sum" adds them, as Chi et al. (2017) do. "own_first" joins the current speaker's
+            summary to the sum of the others.
 
-    Inputs: summaries `[n, roles, features]`, or a list with each role's `[n, features]`; and the
-    current `role`, one-hot, `[n, roles]`.
-    Output: `[n, features]`, or twice as wide for "own_first".
+    Inputs:
+        - `summaries`: `[n, roles, features]`, or a list with each role's `[n, features]`.
+        - `role`: the current speaker's role, one-hot, `[n, roles]`.
+
+    Output:
+        `[n, features]` for "sum", and twice as wide for "own_first".
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import HistorySummary
+        >>> summaries, role = tf.constant([[[1.0], [2.0], [4.0]]]), tf.constant([[0.0, 1.0, 0.0]])
+        >>> HistorySummary("own_first")(summaries, role).numpy().tolist()
+        [[2.0, 5.0]]
     """
 
     def __init__(self, mode: str = "own_first", **kwargs: Any) -> None:

@@ -8,18 +8,26 @@ import tensorflow as tf
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class LabelHead(keras.layers.Layer):
-    """A dense layer on several vectors side by side, which may correct another path's votes.
+    """A dense layer on several vectors side by side, which may correct another path's logits.
 
         logits = W [x_1; x_2; ...] + b + votes
 
     Args:
         logits: The number of logits.
-        roles: If given, there is a set of logits for each of so many roles.
+        roles: If given, the layer gives a set of logits for each of this many roles.
 
-    Inputs: a list of `[n, features]`, and optionally `votes` with the shape of the output.
-    Output: `[n, logits]`, or `[n, roles, logits]`.
+    Inputs:
+        - `parts`: a list of `[n, features]`, each of any width.
+        - `votes`: optional, the logits to correct, in the shape of the output.
 
-    >>> forecast = LabelHead(26, roles=2)([context])
+    Output:
+        `[n, logits]`, or `[n, roles, logits]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import LabelHead
+        >>> LabelHead(26, roles=2)([tf.ones([5, 8]), tf.ones([5, 3])]).shape
+        TensorShape([5, 2, 26])
     """
 
     def __init__(self, logits: int, roles: int | None = None, **kwargs: Any) -> None:
@@ -27,7 +35,8 @@ class LabelHead(keras.layers.Layer):
         self.logits, self.roles = logits, roles
 
     def build(self, parts_shape: list[tuple]) -> None:
-        features, units = sum(shape[-1] for shape in parts_shape), self.logits * (self.roles or 1)
+        features = sum(shape[-1] for shape in parts_shape)
+        units = self.logits * (self.roles or 1)
         self.kernel = self.add_weight((features, units), name="kernel")
         self.bias = self.add_weight((units,), "zeros", name="bias")
 

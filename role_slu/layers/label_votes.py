@@ -7,25 +7,37 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from role_slu.layers.operations import softmax
+
 FIRST_BOOST, FIRST_TRUST = 2.0, 0.6  # for `with_votes`, until they are fitted
-TINY = 1e-7
+TINY = 1e-7  # keeps a probability's logarithm finite
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class LabelVotes(keras.layers.Layer):
-    """Votes for and against each label, from the columns whose values are the names of labels.
+    """Gives votes for and against each label, from feature columns that hold the names of labels.
 
-    A column gives its weight to the labels that its cell names, and against the others. An unknown
+    A column gives its weight for the labels that its cell names, and against the others. An unknown
     cell gives nothing. Each role has weights of its own, which add up to less than 1. They are set
     from the column's agreement with the labelled rows, not by gradient descent.
 
     Args:
-        known: For each such column, the place in `FeatureEncoder`'s output that says it is known.
-        named: For each such column, the place that says it names each label.
+        known: For each column, the place in `FeatureEncoder`'s output that says if it is known.
+        named: For each column, the places there that say if it names each label.
 
-    Shapes:
-        Encoded features `[n, size]` and one-hot roles `[n, roles]` to `[n, 2, labels]`: the votes
-        for, and the votes against. `Decoder` reads them.
+    Inputs:
+        - `encoded`: `[n, size]`, from `FeatureEncoder`.
+        - `role`: one-hot, `[n, roles]`.
+
+    Output:
+        `[n, 2, labels]`: the votes for each label, and the votes against it. `Decoder` reads them.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import LabelVotes
+        >>> encoded, role = tf.constant([[1.0, 0.0, 1.0, 0.0]]), tf.constant([[1.0, 0.0]])
+        >>> LabelVotes(known=[0], named=[[1, 2, 3]])(encoded, role).shape
+        TensorShape([1, 2, 3])
     """
 
     def __init__(self, known: Sequence[int], named: Sequence[Sequence[int]], **kwargs: Any) -> None:
@@ -43,7 +55,7 @@ class LabelVotes(keras.layers.Layer):
         return tf.stack([tf.reduce_sum(weights * side, axis=1) for side in sides], axis=1)
 
     def read(self, encoded: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Whether each cell is known `[n, columns]`, and its labels `[n, columns, labels]`."""
+        """Returns if each cell is known `[n, columns]`, and its labels `[n, columns, labels]`."""
         return tf.gather(encoded, self.known, axis=1), tf.gather(encoded, self.named, axis=1)
 
     def compute_output_shape(self, encoded_shape: tuple, role_shape: tuple) -> tuple:
@@ -60,20 +72,24 @@ def with_votes(
     boost: Any = FIRST_BOOST,
     trust: Any = FIRST_TRUST,
 ) -> tf.Tensor:
-    """One label group's logits `[n, labels]`, changed in two ways by its `votes` `[n, 2, labels]`.
+    """Returns one label group's logits, changed in two steps by the votes of `LabelVotes`.
 
         p = P(logits + boost * votes)           p = (1 - trust * votes cast) p + trust * votes for
 
-    The boost is right where the column and the model err independently. The trust is right where
-    they don't, and lets the column name a label that the model has hardly seen.
+    The first step suits a column whose errors are independent of the model's. The second suits one
+    whose errors are not, and lets the column name a label that the model has hardly seen.
 
     Args:
+        logits: `[n, labels]`.
+        votes: `[n, 2, labels]`.
         exclusive: Whether P is a softmax, in which a vote for one label is against the others.
+        boost: The strength of the first step.
+        trust: The strength of the second step, from 0 to 1.
     """
     in_favour, against = tf.unstack(votes, axis=1)
     if exclusive:
         cast = tf.minimum(tf.reduce_sum(in_favour, axis=1, keepdims=True), 1.0)
-        own = tf.exp(tf.nn.log_softmax(logits + boost * in_favour))
+        own = softmax(logits + boost * in_favour)
     else:
         cast = in_favour + against
         own = tf.sigmoid(logits + boost * (in_favour - against) / 2)

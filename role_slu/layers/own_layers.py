@@ -7,13 +7,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-# Every utterance has at least so much padding. A convolution up to this wide, with a maximum over
-# time, then gives the same answer however long the batch's other utterances are.
+# Every utterance gets at least this much padding. A convolution up to this wide, with a maximum
+# over time, then gives the same result however long the batch's other utterances are.
 LEAST_PADDING = 7
 
 
 class OwnLayer(keras.layers.Wrapper):
-    """What the adapters share. `key` is the key of `Tagger(layers=...)` that one stands for."""
+    """The base of the adapters. `key` is the key of `Tagger(layers=...)` that an adapter serves."""
 
     key: str
 
@@ -24,17 +24,20 @@ class OwnLayer(keras.layers.Wrapper):
                 part.supports_masking = True  # or the next one in a stack would read the padding
 
     def build(self, *shapes: Any) -> None:
-        """The user's layer is built by its first call, whatever arguments that takes."""
+        """Does nothing, because the user's layer is built by its first call."""
 
     def compute_mask(self, *arguments: Any) -> None:
-        """The mask has done its work here."""
+        """Passes no mask on, because the output has no padding left."""
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "OwnLayer":
-        return super().from_config(dict(config), custom_objects)  # which would empty the original
+        return super().from_config(dict(config), custom_objects)  # it empties the dict it gets
 
     def summarise(self, sequences: tf.Tensor, mask: tf.Tensor) -> tf.Tensor:
-        """One vector for each sequence. A bare `MultiHeadAttention` is averaged over the steps."""
+        """Returns the user's layer's one vector for each sequence.
+
+        A bare `MultiHeadAttention` attends over its own input, and is then averaged over the steps.
+        """
         if isinstance(self.layer, keras.layers.MultiHeadAttention):
             steps = self.layer(sequences, sequences, attention_mask=mask[:, None])
             real = tf.cast(mask, steps.dtype)[..., None]
@@ -51,15 +54,24 @@ class OwnLayer(keras.layers.Wrapper):
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class OwnEncoder(OwnLayer):
-    """Lets a layer that reads padded sequences stand in for `CnnEncoder`.
+    """Lets a layer that reads padded sequences take the place of `CnnEncoder`.
+
+    Its inputs and output are those of `CnnEncoder`.
 
     Args:
-        layer: It gets word vectors `[utterances, words, size]`, padded on the right with zeros,
-            and a `mask` `[utterances, words]`. It gives `[utterances, n]`.
+        layer: Your layer. It gets word vectors `[utterances, words, size]`, padded on the right
+            with zeros, and a `mask` `[utterances, words]`. It must give `[utterances, any width]`.
 
-    Inputs and output: as for `CnnEncoder`.
+    Raises:
+        ValueError: When it is called, if your layer doesn't give one vector for each utterance.
 
-    >>> sentences = OwnEncoder(Bidirectional(GRU(64)))(words, lengths)
+    Examples:
+        >>> import keras
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import OwnEncoder
+        >>> words, lengths = tf.ones([5, 8]), tf.constant([3, 2])
+        >>> OwnEncoder(keras.layers.GRU(16))(words, lengths).shape
+        TensorShape([2, 16])
     """
 
     key = "sentence_encoder"
@@ -76,16 +88,26 @@ class OwnEncoder(OwnLayer):
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class OwnHistory(OwnLayer):
-    """Lets a layer stand in for `BidirectionalLSTM`, even where a role hasn't spoken yet.
+    """Lets a layer take the place of `BidirectionalLSTM`, even where a role hasn't spoken yet.
 
-    Such a row's window is all padding, of which an average would be NaN. The layer is shown one
-    slot of zeros instead, and the summary is zeros whatever it gives.
+    Its inputs and output are those of `BidirectionalLSTM`. The window of a role that hasn't spoken
+    is all padding, and an average over it would be NaN. So your layer is shown one slot of zeros
+    instead, and the summary is zeros whatever it gives.
 
     Args:
-        layer: It gets a window `[rows, slots, size]`, padded on the left with zeros, and a `mask`
-            `[rows, slots]`. It gives `[rows, n]`.
+        layer: Your layer. It gets a window `[n, slots, size]`, padded on the left with zeros, and a
+            `mask` `[n, slots]`. It must give `[n, any width]`.
 
-    Inputs and output: as for `BidirectionalLSTM`.
+    Raises:
+        ValueError: When it is called, if your layer doesn't give one vector for each row.
+
+    Examples:
+        >>> import keras
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import OwnHistory
+        >>> window, mask = tf.ones([2, 2, 1]), tf.constant([[False, True], [False, False]])
+        >>> OwnHistory(keras.layers.GlobalAveragePooling1D())(window, mask).numpy().tolist()
+        [[1.0], [0.0]]
     """
 
     key = "history"
@@ -98,12 +120,27 @@ class OwnHistory(OwnLayer):
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class OwnDecay(OwnLayer):
-    """Lets a layer stand in for `TimeDecayAttention`, and gives padding a weight of 0.
+    """Lets a layer take the place of `TimeDecayAttention`, and gives padding a weight of 0.
+
+    Its inputs and outputs are those of `TimeDecayAttention`.
 
     Args:
-        layer: It is called as `TimeDecayAttention` is, with a `context` only if there is one.
+        layer: Your layer. It is called with the values and the distances, and with a `context` if
+            there is one. It must give the scaled values and the weights.
 
-    Inputs and outputs: as for `TimeDecayAttention`.
+    Raises:
+        ValueError: When it is called, if your layer doesn't give those two tensors.
+
+    Examples:
+        >>> import keras
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import OwnDecay
+        >>> class NoDecay(keras.Layer):
+        ...     def call(self, values, distance):
+        ...         return values, tf.ones_like(distance, "float32")
+        >>> scaled, weights = OwnDecay(NoDecay())(tf.ones([1, 3, 8]), tf.constant([[0, 2, 1]]))
+        >>> weights.numpy().tolist()
+        [[0.0, 1.0, 1.0]]
     """
 
     key = "time_decay"
@@ -117,12 +154,13 @@ class OwnDecay(OwnLayer):
             raise ValueError(
                 f"{self.key!r} must give two tensors: the scaled values, and the weights."
             )
-        (scaled, weights), real = outputs, distance > 0
+        scaled, weights = outputs
+        real = distance > 0
         return tf.where(real[..., None], scaled, 0.0), tf.where(real, weights, 0.0)
 
 
 def layers_within(layer: keras.Layer) -> Iterator[keras.Layer]:
-    """The layer itself, and all that it is made of."""
+    """Yields a layer and every layer inside it. Keras has no public function for this."""
     yield layer
     values = layer.layers if isinstance(layer, keras.Model) else list(vars(layer).values())
     parts = [x for value in values for x in (value if isinstance(value, list) else [value])]

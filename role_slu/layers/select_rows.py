@@ -1,4 +1,4 @@
-"""From every utterance in a batch to the ones being tagged."""
+"""Picks the rows to predict from among all the utterances of a batch."""
 
 import keras
 import tensorflow as tf
@@ -6,7 +6,20 @@ import tensorflow as tf
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class SelectRows(keras.layers.Layer):
-    """Picks the `rows` `[n]` of `values` `[utterances, ...]`."""
+    """Picks some rows of a tensor that has an entry for each utterance.
+
+    Inputs:
+        `values` `[utterances, ...]`, and the `rows` `[n]` to pick.
+
+    Output:
+        `[n, ...]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import SelectRows
+        >>> SelectRows()(tf.constant([10, 11, 12]), tf.constant([2, 0])).numpy().tolist()
+        [12, 10]
+    """
 
     def call(self, values: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
         return tf.gather(values, rows)

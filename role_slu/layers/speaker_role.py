@@ -9,13 +9,25 @@ import tensorflow as tf
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class SpeakerRole(keras.layers.Layer):
-    """One-hot roles `[utterances, roles]` from speaker ids `[utterances]`.
-
-    The id -1 is an unnamed speaker, who has an equal share of every role.
+    """Turns speaker ids into one-hot roles.
 
     Args:
         roles: The number of roles.
-        people: Whether ids are people. Everyone is then role 0, "same speaker", to themselves.
+        people: Whether the ids are people rather than roles. Everyone then has role 0, which stands
+            for "same speaker".
+
+    Input:
+        `speaker`: ids `[utterances]`. The id -1 is an unnamed speaker, who has an equal share of
+        every role.
+
+    Output:
+        `[utterances, roles]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import SpeakerRole
+        >>> SpeakerRole(roles=2)(tf.constant([1, -1])).numpy().tolist()
+        [[0.0, 1.0], [0.5, 0.5]]
     """
 
     def __init__(self, roles: int, people: bool = False, **kwargs: Any) -> None:

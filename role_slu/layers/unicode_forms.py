@@ -1,4 +1,4 @@
-"""Unicode's compatibility decomposition (NFKD) in core operations, which have none of their own."""
+"""Unicode's compatibility decomposition (NFKD), for which core TensorFlow has no operation."""
 
 import unicodedata
 from functools import cache
@@ -10,23 +10,24 @@ LAST = 0x30000  # no later character has a decomposition or combines
 
 
 def decomposed(text: tf.Tensor) -> tf.Tensor:
-    """Strings `[n]`, in which all equivalent spellings have become one."""
+    """Returns strings `[n]` in the form NFKD, in which equivalent spellings are equal."""
     size = tf.strings.length(text)
     beyond_ascii = tf.where(size != tf.strings.length(text, unit="UTF8_CHAR"))
 
     def changed() -> tf.Tensor:
-        return tf.tensor_scatter_nd_update(
-            text, beyond_ascii, _decompose(tf.gather_nd(text, beyond_ascii))
-        )
+        updates = _decompose(tf.gather_nd(text, beyond_ascii))
+        return tf.tensor_scatter_nd_update(text, beyond_ascii, updates)
 
     return tf.cond(tf.size(beyond_ascii) > 0, changed, lambda: text)
 
 
 def _decompose(text: tf.Tensor) -> tf.Tensor:
-    # Each use of an array would be another copy of it in an export.
+    # They are made constants once, or an export would hold a copy for each use of an array.
     composed, sizes, parts, marks, ranks = map(tf.constant, _tables())
     lengths = tf.cast(sizes, tf.int32)
     starts = tf.cumsum(lengths, exclusive=True)
+
+    # Replace each composed character by its parts.
     rows, points = tf.raw_ops.UnicodeDecode(input=text, input_encoding="UTF-8", Tsplits=tf.int32)
     found, entry = _find(composed, points)
     first = tf.where(found, tf.gather(starts, entry), parts.shape[0] + tf.range(tf.size(points)))
@@ -35,7 +36,7 @@ def _decompose(text: tf.Tensor) -> tf.Tensor:
     points = tf.gather(tf.concat([parts, points], 0), spans.values)
     rows = tf.gather(spans.row_splits, rows)
 
-    # The accents on one letter may come in any order.
+    # The accents on one letter may come in any order, so sort them by their combining class.
     found, entry = _find(marks, points)
     row = tf.searchsorted(rows, tf.range(tf.size(points)), side="right")
     letter = tf.cast(tf.cumsum(tf.cast(~found, tf.int32)) + row, tf.float64)
@@ -45,12 +46,18 @@ def _decompose(text: tf.Tensor) -> tf.Tensor:
 
 
 def _find(keys: tf.Tensor, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns whether each code point is among the sorted `keys`, and its place if it is."""
     entry = tf.minimum(tf.searchsorted(keys, points), keys.shape[0] - 1)
     return tf.gather(keys, entry) == points, entry
 
 
 @cache
 def _tables() -> tuple[np.ndarray, ...]:
+    """Returns five arrays that describe Unicode, with characters as code points.
+
+    They are the characters that decompose, how many parts each has, those parts end to end, the
+    combining marks, and each mark's combining class.
+    """
     characters = list(map(chr, range(LAST)))
     forms = {x: form for x in characters if (form := unicodedata.normalize("NFKD", x)) != x}
     forms |= {"\u00b4": "'", "\ufe0e": "", "\ufe0f": ""}  # a typed apostrophe, and emoji styles

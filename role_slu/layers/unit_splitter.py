@@ -1,4 +1,4 @@
-"""Cuts a turn into the units that its coders would have labelled."""
+"""Cuts a turn into the units that its annotators would have labelled."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -24,40 +24,46 @@ _MARK = b"\xff"  # no UTF-8 text has this byte
 
 _ENDING = f"[\\p{{Pe}}\\p{{Pf}}\"'{_GAP}]*"
 _TITLE = f"\\PL*(?:Mr|Mrs|Ms|Dr|Prof|St|Sr|Sra|vs|(?:\\pL\\.)+\\pL)\\.{_ENDING}"
-# What the words don't show. The first marks a sentence's end.
+# A piece's shape is which of these it ends with: a stop, a question mark, a pause or a dash.
 PUNCTUATION = (f"[{_STOPS}]", "[?\u061f]", f"[{_PAUSES}]", "(?:\\.\\.|\\p{Pd})")
-SHAPES = len(PUNCTUATION) + 1  # and a capital
+SHAPES = len(PUNCTUATION) + 1  # the last is whether it starts with a capital
 
-NEAR, FAR = (-1, 0, 1, 2), (-4, -2, 0, 2, 4)
-VECTOR_LENGTH = 3.0  # so that training the model further moves its words little
+NEAR, FAR = (-1, 0, 1, 2), (-4, -2, 0, 2, 4)  # the neighbours that each convolution reads
+USUAL_PIECES, MANY_PIECES = 10, 40  # in a turn; its length is read as a ratio, up to the second
+VECTOR_LENGTH = 3.0  # word vectors are scaled to it, so that further training changes little
 SET_BY_RULE = ("stop", "thresholds")
 
 
-@keras.saving.register_keras_serializable(package="role_slu")
 class UnitSplitter(keras.layers.Layer):
     """Scores each gap between words by two convolutions, and cuts where the score is high.
 
         piece = shared(the model's word vector) + own[hash(word)] + its punctuation and capital
         cut after it = last(far(near(pieces))) + stop * (it ends a sentence) > threshold
 
-    A turn is cut only if its best gap also passes a stricter threshold, so most rows that are one
-    unit stay whole. Text without punctuation has its own two thresholds. The other turns of a batch
-    make no difference.
+    A piece is a word with its punctuation. A turn is cut only if its best gap also passes a
+    stricter threshold, so most turns that are one unit stay whole. Text without punctuation has its
+    own two thresholds. The other turns of a batch make no difference.
+
+    This layer is not part of the network. Its weights are saved beside it, in `turns.npz`.
 
     Args:
-        tokenizer, words: A model's layers, which are read and never trained here. Without them,
-            words are known by their hashes alone.
+        tokenizer: A model's tokenizer. Without it, words are known by their hashes alone.
+        words: That model's word vectors, which are read here but never trained.
         buckets: The number of rows that words are hashed into.
         size: The width of a piece's vector.
         filters: The width of each convolution.
 
-    Input: strings `[turns]`.
-    Outputs: their units end to end `[units]`, without the white space around them, and how many
-    each turn has `[turns]`, which is at least one.
+    Input:
+        `text`: strings `[turns]`.
 
-    Example:
-        >>> units, counts = splitter(tf.constant(["okay so what do you think", ""]))
-        >>> # ["okay", "so what do you think", ""], [2, 1]
+    Outputs:
+        - The units end to end, `[units]`, without the white space around them.
+        - How many units each turn has, `[turns]`, which is at least one.
+
+    Examples:
+        >>> units, counts = UnitSplitter.at_sentence_ends()(tf.constant(["Okay. Is it far?", ""]))
+        >>> units.numpy().tolist(), counts.numpy().tolist()
+        ([b'Okay.', b'Is it far?', b''], [2, 1])
     """
 
     def __init__(
@@ -76,7 +82,7 @@ class UnitSplitter(keras.layers.Layer):
         shapes = {
             "shared": (words.size if words else 1, size),
             "own": (buckets, size),
-            "marks": (SHAPES + 4, size),
+            "marks": (SHAPES + 4, size),  # a piece's shape, and 4 facts about its turn
             "near": (len(NEAR) * size, filters),
             "far": (len(FAR) * filters, filters),
             "last": (filters, 1),
@@ -92,7 +98,7 @@ class UnitSplitter(keras.layers.Layer):
 
     @classmethod
     def on(cls, model: keras.Model, weights: Mapping[str, np.ndarray]) -> "UnitSplitter":
-        """With the model's words, and with those of its own `weights` that are given."""
+        """Returns a splitter that reads the model's word vectors, with any `weights` given."""
         layers = {layer.name: layer for layer in model.layers}
         shared = (layers["tokenizer"], layers["words"]) if "words" in layers else ()
         splitter = cls(*shared, name="splitter")
@@ -102,6 +108,7 @@ class UnitSplitter(keras.layers.Layer):
 
     @classmethod
     def at_sentence_ends(cls) -> "UnitSplitter":
+        """Returns a splitter that has learned nothing, and cuts where a sentence ends."""
         splitter = cls(buckets=1, size=1, filters=1, name="splitter")
         splitter.parts["stop"].assign(1.0)
         return splitter
@@ -110,7 +117,7 @@ class UnitSplitter(keras.layers.Layer):
         return self.cut(*pieces_of(text))
 
     def cut(self, pieces: tf.Tensor, turn: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """`call`, for what `pieces_of` gives."""
+        """Does what `call` does, for the result of `pieces_of`."""
         spellings, spelling = tf.unique(pieces)
         vectors, rows, shapes = self.read(spellings)
         values = tf.gather(self.embed(vectors, rows), spelling)
@@ -125,8 +132,9 @@ class UnitSplitter(keras.layers.Layer):
         return units, tf.math.segment_sum(cut, turn)
 
     def read(self, pieces: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """Each piece's vector in the model, its row of `own`, and its shape `[pieces, SHAPES]`."""
-        pieces, count = decomposed(pieces), tf.size(pieces)
+        """Returns each piece's word vector, its row of `own`, and its shape `[pieces, SHAPES]`."""
+        pieces = decomposed(pieces)
+        count = tf.size(pieces)
         words, owners = split_words(tf.strings.regex_replace(pieces, r"\pP", " "), False)
         letters = tf.strings.unsorted_segment_join(words, owners, count)
         vectors = tf.zeros([count, 1])
@@ -151,40 +159,29 @@ class UnitSplitter(keras.layers.Layer):
     def score(
         self, values: tf.Tensor, shapes: tf.Tensor, turn: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The logit of a cut after each piece, and whether its turn has punctuation, as 0 or 1."""
+        """Returns the logit of a cut after each piece, and 1 where its turn has punctuation."""
         weights = {name: x.value for name, x in self.parts.items()}
         biases = tf.split(weights["biases"], [self.filters, self.filters, 1])
+        # Each piece also learns if its turn has any punctuation or capital, and how long it is.
         signs = [tf.reduce_max(shapes[:, :-1], axis=1), shapes[:, -1], tf.ones_like(shapes[:, 0])]
         counts = tf.gather(tf.math.segment_sum(tf.stack(signs, 1), turn), turn)
-        style, length = tf.minimum(counts, 1), tf.math.log(tf.minimum(counts[:, 2:], 40) / 10)
+        style = tf.minimum(counts, 1)
+        length = tf.math.log(tf.minimum(counts[:, 2:], MANY_PIECES) / USUAL_PIECES)
         values += tf.concat([shapes, style, length], axis=1) @ weights["marks"]
         near = tf.nn.relu(_neighbours(values, turn, NEAR) @ weights["near"] + biases[0])
         far = tf.nn.relu(_neighbours(near, turn, FAR) @ weights["far"] + biases[1])
         logits = ((near + far) @ weights["last"] + biases[2])[:, 0]
         return logits + weights["stop"] * shapes[:, 0], tf.cast(style[:, 0], tf.int32)
 
-    def compute_output_spec(self, text: keras.KerasTensor) -> tuple[keras.KerasTensor, ...]:
-        return keras.KerasTensor((None,), "string"), keras.KerasTensor(text.shape, "int32")
-
-    def get_config(self) -> dict[str, Any]:
-        shared = {"tokenizer": self.tokenizer, "words": self.words}
-        sizes = {name: getattr(self, name) for name in ("buckets", "size", "filters")}
-        return super().get_config() | keras.saving.serialize_keras_object(shared) | sizes
-
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "UnitSplitter":
-        shared = {name: config[name] for name in ("tokenizer", "words")}
-        return cls(**config | keras.saving.deserialize_keras_object(shared))
-
 
 def fits(weights: Mapping[str, np.ndarray], model: keras.Model) -> bool:
-    """Whether a splitter's weights are for word vectors as wide as the model's."""
+    """Returns whether a splitter's weights are for word vectors as wide as the model's."""
     size = next((layer.size for layer in model.layers if layer.name == "words"), 1)
     return len(weights.get("shared", ())) == size
 
 
 def pieces_of(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The strings' pieces end to end, and which string each is from. An empty string has one."""
+    """Returns the strings' pieces end to end, and which string each is from. Even "" has one."""
     marked = tf.raw_ops.RegexReplace(input=text, pattern=PIECE, rewrite=b"\\0" + _MARK)
     places, pieces, _ = tf.raw_ops.StringSplitV2(input=marked, sep=_MARK)
     kept = tf.where((pieces != "") | (places[:, 1] == 0))
@@ -192,9 +189,10 @@ def pieces_of(text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 def _neighbours(values: tf.Tensor, turn: tf.Tensor, offsets: tuple[int, ...]) -> tf.Tensor:
-    """Each piece's neighbours side by side, with zeros beyond its turn."""
+    """Returns each piece's neighbours side by side, with zeros for those outside its turn."""
     count = tf.size(turn)
     places = tf.range(count)[:, None] + offsets
-    inside = tf.gather(tf.pad(turn + 1, [[4, 4]]), places + 4) == turn[:, None] + 1
+    reach = max(FAR)
+    inside = tf.gather(tf.pad(turn + 1, [[reach, reach]]), places + reach) == turn[:, None] + 1
     found = tf.gather(tf.pad(values, [[0, 1], [0, 0]]), tf.where(inside, places, count))
     return tf.reshape(found, [-1, len(offsets) * values.shape[-1]])

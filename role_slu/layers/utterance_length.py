@@ -3,16 +3,27 @@
 import keras
 import tensorflow as tf
 
-SHORT = 4
+SHORT = 4  # words; each length up to this has a feature of its own
 LENGTH_FEATURES = SHORT + 1
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class UtteranceLength(keras.layers.Layer):
-    """A maximum over time can't tell "okay" from a sentence that starts with it. This can.
+    """Gives an utterance's length as features.
 
-    Input: `lengths` `[utterances]`, in tokens, the end mark included.
-    Output: `[utterances, 5]`: one-hot for lengths of 2 to 5, and half the length's logarithm.
+    A maximum over time can't tell "okay" from a sentence that starts with it, but its length can.
+
+    Input:
+        `lengths`: `[utterances]`, in tokens, with the end mark counted.
+
+    Output:
+        `[utterances, 5]`: one-hot for one to four words, and then half the length's logarithm.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import UtteranceLength
+        >>> UtteranceLength()(tf.constant([2]))[0, :4].numpy().tolist()  # one word
+        [1.0, 0.0, 0.0, 0.0]
     """
 
     def call(self, lengths: tf.Tensor) -> tf.Tensor:

@@ -15,9 +15,19 @@ class UtteranceVector(keras.layers.Layer):
     Args:
         dropout: The share of the sentence vector that training sets to zero.
 
-    Inputs: `sentence` `[utterances, features]`, `role` `[utterances, roles]`, and `lengths`
-    `[utterances]`, in tokens.
-    Output: `[utterances, features + roles + 5]`.
+    Inputs:
+        - `sentence`: `[utterances, features]`.
+        - `role`: one-hot, `[utterances, roles]`.
+        - `lengths`: `[utterances]`, in tokens.
+
+    Output:
+        `[utterances, features + roles + 5]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import UtteranceVector
+        >>> UtteranceVector()(tf.ones([2, 30]), tf.eye(2), tf.constant([3, 2])).shape
+        TensorShape([2, 37])
     """
 
     def __init__(self, dropout: float = 0.0, **kwargs: Any) -> None:

@@ -5,26 +5,38 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from role_slu.layers.character_ngrams import BASE, PRIME
+from role_slu.layers.character_ngrams import HASH_BASE, PRIME
 from role_slu.layers.operations import token_owners
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class WeightedNgrams(keras.layers.Layer):
-    """A linear model on TF-IDF of hashed words, word pairs and character n-grams.
+    """A linear model on the TF-IDF of hashed words, word pairs and character n-grams.
 
         votes = sum(rarity[h] * table[h]) / sqrt(sum(rarity[h] ** 2))
 
-    Words and pairs give one such sum, and character n-grams another. It learns a rare label from a
-    few examples, which the deep path can't, and an inflection or a slip keeps most of its votes.
+    Words and pairs give one such sum, and character n-grams another. The layer learns a rare label
+    from a few examples, which a deep network can't. An inflected or misspelled word keeps most of
+    its votes. `rarity` is set from the training text, not by gradient descent.
 
     Args:
         units: The number of outputs.
         buckets: The number of rows that n-grams are hashed into.
 
-    Inputs: the `lengths`, `words` and `kinds` of a `Tokenizer`, and the `hashes` and `owners` that
-    `CharacterNgrams` gives for those words.
-    Output: `[utterances, units]`.
+    Inputs:
+        - `lengths`, `words` and `kinds`: from a `Tokenizer` that is called `with_words`.
+        - `hashes` and `owners`: what `CharacterNgrams` gives for those words.
+
+    Output:
+        `[utterances, units]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import CharacterNgrams, Tokenizer, WeightedNgrams
+        >>> text = tf.constant(["Is it far?", "No."])
+        >>> _, lengths, words, kinds = Tokenizer(["far"])(text, with_words=True)
+        >>> WeightedNgrams(6, buckets=64)(lengths, words, kinds, *CharacterNgrams()(words)).shape
+        TensorShape([2, 6])
     """
 
     def __init__(self, units: int, buckets: int = 2**17, **kwargs: Any) -> None:
@@ -44,7 +56,7 @@ class WeightedNgrams(keras.layers.Layer):
         hashes: tf.Tensor,
         owners: tf.Tensor,
     ) -> tf.Tensor:
-        utterances, _ = token_owners(lengths)
+        utterances = token_owners(lengths)
         phrases = self.phrases(words, kinds)
         votes, norms = self._sums(tf.reshape(phrases, [-1]), tf.repeat(utterances, 2))
         spelled, spelled_norms = (
@@ -54,11 +66,11 @@ class WeightedNgrams(keras.layers.Layer):
         return votes * tf.math.rsqrt(norms) + spelled * tf.math.rsqrt(spelled_norms)
 
     def phrases(self, words: tf.Tensor, kinds: tf.Tensor) -> tf.Tensor:
-        """For each token, the rows of its word and of the pair that it ends, `[tokens, 2]`."""
+        """Returns the table's rows for each token and the pair that it ends, `[tokens, 2]`."""
         own = tf.gather(tf.strings.to_hash_bucket_fast(words, PRIME), kinds)
-        # The token before an utterance's first is always an end mark, which so marks the start too.
+        # An utterance's first token follows an end mark, so its pair says that it is the first.
         before = tf.concat([own[-1:], own[:-1]], axis=0)  # `tf.roll` would wake other threads
-        pairs = (before * BASE + own) % PRIME
+        pairs = (before * HASH_BASE + own) % PRIME
         return tf.cast(tf.stack([own, pairs], axis=1), tf.int32) % self.buckets
 
     def _sums(self, rows: tf.Tensor, owners: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -9,7 +9,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-UNKNOWN, START, END = "[UNK]", "[CLS]", "[SEP]"
+from role_slu.layers.operations import lookup_table
+from role_slu.layers.unicode_forms import LAST
+
+UNK, CLS, SEP = "[UNK]", "[CLS]", "[SEP]"
 MAX_WORD_CHARACTERS = 100
 
 _SPACE = r"[\t\n\r\p{Z}]"
@@ -23,7 +26,7 @@ _CJK = (
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class WordPiece(keras.layers.Layer):
-    """Turns raw text into the token ids of a BERT model.
+    """Turns raw text into the token ids of a BERT model (Devlin et al., 2019).
 
     Control characters and invalid UTF-8 are dropped, and the text is split at spaces and around
     punctuation. Each word is then spelled with the longest pieces that the vocabulary has, from
@@ -41,15 +44,23 @@ class WordPiece(keras.layers.Layer):
         normalise: Whether full-width letters, ligatures and the like become their plain forms.
             BERT's own tokeniser leaves them, so they are mostly `[UNK]`.
 
-    Shapes:
-        Strings `[N]` to ids packed end to end `[tokens]`, and how many each string has `[N]`.
+    Input:
+        `text`: strings `[utterances]`.
 
-    Example:
+    Outputs:
+        - The ids, packed end to end, `[tokens]`.
+        - The lengths, `[utterances]`: how many tokens each utterance has.
+
+    Raises:
+        ValueError: If the vocabulary lacks `[UNK]`, `[CLS]` or `[SEP]`, or `max_tokens` is under 3.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import WordPiece
         >>> layer = WordPiece(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "tour", "##s"])
-        >>> ids, lengths = layer(tf.constant(["Tours?", ""]))  # [2, 4, 5, 1, 3, 2, 3], [5, 2]
-
-    Reference:
-        Devlin et al., 2019, "BERT: Pre-training of Deep Bidirectional Transformers".
+        >>> ids, lengths = layer(tf.constant(["Tours?", ""]))
+        >>> ids.numpy().tolist(), lengths.numpy().tolist()
+        ([2, 4, 5, 1, 3, 2, 3], [5, 2])
     """
 
     def __init__(
@@ -65,7 +76,7 @@ class WordPiece(keras.layers.Layer):
         super().__init__(**kwargs)
         self.supports_jit = False  # XLA has no string operations
         ids = {token: index for index, token in enumerate(vocabulary) if index}
-        if missing := [token for token in (UNKNOWN, START, END) if token not in ids]:
+        if missing := [token for token in (UNK, CLS, SEP) if token not in ids]:
             raise ValueError(f"The vocabulary lacks {' and '.join(missing)} after its padding.")
         if max_tokens < 3:
             raise ValueError(f"max_tokens must be at least 3, not {max_tokens}.")
@@ -74,13 +85,13 @@ class WordPiece(keras.layers.Layer):
         self.strip_accents = strip_accents
         self.split_cjk = split_cjk
         self.normalise = normalise
-        self._unknown, self._start, self._end = ids[UNKNOWN], ids[START], ids[END]
+        self._unknown, self._start, self._end = ids[UNK], ids[CLS], ids[SEP]
         self._longest = max(len(token.encode()) for token in ids)
         # One string, because Keras walks every element of a list attribute when it saves.
         self._vocabulary = json.dumps(list(vocabulary))
         with tf.init_scope():
-            self._ids = _table(ids, default=-1)
-            self._spellings = _table(_spellings(lowercase, strip_accents, normalise), default="")
+            self._ids = lookup_table(ids, default=-1)
+            self._spellings = lookup_table(_spellings(lowercase, strip_accents, normalise), "")
         self.built = True
 
     def call(self, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -95,17 +106,12 @@ class WordPiece(keras.layers.Layer):
         return keras.KerasTensor((None,), "int32"), keras.KerasTensor(text.shape, "int32")
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {
-            "vocabulary": json.loads(self._vocabulary),
-            "max_tokens": self.max_tokens,
-            "lowercase": self.lowercase,
-            "strip_accents": self.strip_accents,
-            "split_cjk": self.split_cjk,
-            "normalise": self.normalise,
-        }
+        names = ("max_tokens", "lowercase", "strip_accents", "split_cjk", "normalise")
+        settings = {name: getattr(self, name) for name in names}
+        return super().get_config() | {"vocabulary": json.loads(self._vocabulary)} | settings
 
     def _normalise(self, text: tf.Tensor) -> tf.Tensor:
-        """Clean text, with spaces between its words."""
+        """Returns the text cleaned, with spaces between its words."""
         text = tf.strings.unicode_transcode(text, "UTF-8", "UTF-8", errors="replace")
         text = tf.strings.regex_replace(tf.strings.regex_replace(text, _SPACE, " "), _CONTROL, "")
         characters = tf.strings.unicode_split(text, "UTF-8")
@@ -118,7 +124,7 @@ class WordPiece(keras.layers.Layer):
         return tf.strings.regex_replace(text, f"[{alone}]", r" \0 ")
 
     def _spell(self, words: tf.Tensor) -> tf.RaggedTensor:
-        """The ids of each word's pieces. One step takes a piece off every unfinished word."""
+        """Returns the ids of each word's pieces. A step takes a piece off each unfinished word."""
         sizes = tf.range(self._longest, 0, -1)
 
         def step(rest: tf.Tensor, active: tf.Tensor, ids: tf.Tensor, owners: tf.Tensor) -> tuple:
@@ -131,12 +137,13 @@ class WordPiece(keras.layers.Layer):
             rest = tf.strings.substr(rest[more], taken[more], length[more])
             return rest, active[more], tf.concat([ids, found], 0), tf.concat([owners, active], 0)
 
-        count, nothing = tf.size(words), tf.zeros([0], tf.int32)
+        count = tf.size(words)
+        nothing = tf.zeros([0], tf.int32)
         too_long = tf.strings.length(words, unit="UTF8_CHAR") > MAX_WORD_CHARACTERS
         *_, ids, owners = tf.while_loop(
             lambda rest, *_: tf.size(rest) > 0,
             step,
-            (tf.where(too_long, UNKNOWN, words), tf.range(count), nothing, nothing),
+            (tf.where(too_long, UNK, words), tf.range(count), nothing, nothing),
             shape_invariants=(tf.TensorShape([None]),) * 4,
         )
         # A word with a part that can't be spelled is one [UNK]. The first `count` ids start words.
@@ -147,16 +154,11 @@ class WordPiece(keras.layers.Layer):
         return pieces.with_row_splits_dtype(tf.int64)
 
 
-def _table(entries: dict[str, Any], default: Any) -> tf.lookup.StaticHashTable:
-    pairs = tf.lookup.KeyValueTensorInitializer(list(entries), list(entries.values()))
-    return tf.lookup.StaticHashTable(pairs, default)
-
-
 @functools.cache
 def _spellings(lowercase: bool, decompose: bool, normalise: bool) -> dict[str, str]:
-    """What each character becomes, because core TensorFlow has no Unicode normalisation."""
+    """Returns what each character becomes. Core TensorFlow has no Unicode normalisation."""
     spellings = {" ": " "}  # A table can't be empty.
-    for character in map(chr, range(0x30000)):
+    for character in map(chr, range(LAST)):
         spelling = unicodedata.normalize("NFKC", character) if normalise else character
         spelling = unicodedata.normalize("NFD", spelling) if decompose else spelling
         spelling = spelling.lower() if lowercase else spelling

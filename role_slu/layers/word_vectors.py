@@ -12,20 +12,32 @@ from role_slu.layers.tokenizer import END, UNKNOWN
 class WordVectors(keras.layers.Layer):
     """Looks up a vector for each word id. Its gradient is sparse, so a large table costs no time.
 
-    An unknown word gets the vector of `UNKNOWN`, plus one made of its character n-grams'. Those
-    are not trained: they are fitted to the starting vectors, so that like spellings start alike.
+    With `subwords`, an unknown word's vector is that of the unknown id plus one made from its
+    character n-grams. The n-grams' vectors are not trained. They are fitted to the starting word
+    vectors, so that words with similar spellings start with similar vectors.
 
     Args:
         words: The number of ids.
         size: The width of a vector.
         word_dropout: The share of words that training treats as unknown.
-        subwords: The number of rows that character n-grams are hashed into.
+        subwords: The number of rows that character n-grams are hashed into, or 0 for none.
         dropout: The share of the vectors' entries that training sets to zero.
 
-    Inputs: ids `[tokens]`. With `subwords`, also the `kinds` of a `Tokenizer`, and the `hashes` and
-    `owners` that `CharacterNgrams` gives for its words.
-    Output: `[tokens, size]`. With `distinct`, each word's vector once, `[words, size]`, and which
-    of them each token has, `[tokens]`.
+    Inputs:
+        - `ids`: `[tokens]`, from `Tokenizer`.
+        - `kinds`: with `subwords`, from a `Tokenizer` that is called `with_words`.
+        - `hashes` and `owners`: with `subwords`, what `CharacterNgrams` gives for those words.
+        - `distinct`: whether to give each word's vector only once.
+
+    Output:
+        `[tokens, size]`. With `distinct`, there are two: the vectors `[words, size]`, and the kinds
+        `[tokens]`, which say which of them each token has.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import WordVectors
+        >>> WordVectors(words=100, size=8)(tf.constant([2, 3, 0])).shape
+        TensorShape([3, 8])
     """
 
     def __init__(
@@ -60,7 +72,7 @@ class WordVectors(keras.layers.Layer):
         distinct: bool = False,
         training: bool = False,
     ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
-        if owners is not None:
+        if owners is not None:  # from an id for each token to one for each distinct word
             ids = tf.maximum(tf.math.unsorted_segment_max(ids, kinds, owners[-1] + 1), END)
         if training and self.word_dropout:
             draws = keras.random.uniform(tf.shape(ids), seed=self.seed_generator)
@@ -77,6 +89,7 @@ class WordVectors(keras.layers.Layer):
         return vectors if kinds is None else tf.gather(vectors, kinds)
 
     def _spelled(self, ids: tf.Tensor, hashes: tf.Tensor, owners: tf.Tensor) -> tf.Tensor:
+        """Returns a vector made from the n-grams of each unknown word, and zeros for the others."""
         wanted = tf.where(tf.gather(ids == UNKNOWN, owners))
         rows, words = tf.gather_nd(hashes, wanted) % self.subwords, tf.gather_nd(owners, wanted)
         pieces = tf.cast(tf.gather(self.pieces.value, rows), tf.float32)

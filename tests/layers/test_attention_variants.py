@@ -1,4 +1,4 @@
-"""Chen et al. (2017)'s nine kinds of attention, against its formulas."""
+"""The nine kinds of attention of Chen et al. (2017), against their formulas."""
 
 import keras
 import numpy as np

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from role_slu import layers, transcripts
-from role_slu.layers.tokenizer import END, FIRST_WORD, MAX_WORDS, UNKNOWN, aliases, split_words
+from role_slu.layers.tokenizer import END, FIRST_WORD, UNKNOWN, WORDS_READ, aliases, split_words
 from role_slu.layers.unicode_forms import decomposed
 
 # We depart from Unicode for a typed apostrophe, and for the two styles of an emoji.
@@ -53,9 +53,9 @@ def test_text_is_split_into_words(text, words):
 
 def test_each_utterance_ends_with_a_mark_and_long_ones_are_cut():
     tokenizer = layers.Tokenizer(["yes"])
-    ids, lengths = tokenizer(tf.constant(["Yes sir", "", "yes " * (MAX_WORDS + 5)]))
-    assert lengths.numpy().tolist() == [3, 1, MAX_WORDS + 1]
-    assert ids.numpy().tolist() == [FIRST_WORD, UNKNOWN, END, END, *[FIRST_WORD] * MAX_WORDS, END]
+    ids, lengths = tokenizer(tf.constant(["Yes sir", "", "yes " * (WORDS_READ + 5)]))
+    assert lengths.numpy().tolist() == [3, 1, WORDS_READ + 1]
+    assert ids.numpy().tolist() == [FIRST_WORD, UNKNOWN, END, END, *[FIRST_WORD] * WORDS_READ, END]
 
 
 @settings(max_examples=100)
@@ -115,8 +115,8 @@ def test_the_distinct_words_spell_out_the_tokens():
     ],
 )
 def test_the_note_about_cut_utterances_counts_words_as_the_tokenizer_does(phrase):
-    assert transcripts.MAX_WORDS == MAX_WORDS
-    full = f"{phrase} " * 3 + "a " * (MAX_WORDS - 3 * len(words_of(phrase))) + "   "
-    assert len(words_of(full)) == len(words_of(full + "more")) == MAX_WORDS
+    assert transcripts.MAX_WORDS == WORDS_READ
+    full = f"{phrase} " * 3 + "a " * (WORDS_READ - 3 * len(words_of(phrase))) + "   "
+    assert len(words_of(full)) == len(words_of(full + "more")) == WORDS_READ
     cut = [transcripts.count_cut(Texts(text=np.array([x], object))) for x in (full, full + "more")]
     assert cut == [0, 1]
