@@ -14,14 +14,18 @@ from keras.layers import Concatenate, Flatten, Layer
 
 from role_slu import layers
 from role_slu.config import Config
-from role_slu.model.network import Given, Tensors
+from role_slu.model.network import Given, KerasTensors
 from role_slu.transcripts import Schema
 from role_slu.transcripts.names import caseless
 
 SHARED = "shared"  # in place of a branch's name, for layers that all branches use
 
+Cues = KerasTensor | None  # the `context` that some decay curves read
+
 
 class Branch(NamedTuple):
+    """One branch of the history, which usually reads one role's utterances."""
+
     name: str  # how the names of its layers end
     title: str  # its role, for people to read
     selects: int | str  # whose utterances its `RoleWindow` takes
@@ -31,16 +35,21 @@ def role_branches(
     config: Config,
     schema: Schema,
     given: Given,
-    inputs: Tensors,
+    inputs: KerasTensors,
     memory: list[KerasTensor],
     v_cur: KerasTensor,
     own_role: KerasTensor,
 ) -> tuple[KerasTensor, KerasTensor]:
-    """The history summary v_his, and the attention on each distance.
+    """Returns the history summary v_his, and the attention on each distance.
 
     Args:
+        config: The settings.
+        schema: The roles and labels.
+        given: The user's own layers, among others.
+        inputs: The network's inputs.
         memory: The parts of what history holds of each utterance.
         v_cur: The current utterance, read without its history.
+        own_role: The current speaker's role, one-hot.
     """
     vectors = Concatenate(name="memory")(memory) if len(memory) > 1 else memory[0]
 
@@ -89,7 +98,7 @@ def role_branches(
         summaries, role_weights = Attention(config, given, branch=None)(stack, nearest, v_cur, cues)
 
     # The sum in equations 7 and 8. The default network keeps the speaker's own summary apart.
-    if _too_many(config, schema):
+    if _has_too_many_roles(config, schema):
         own_role = layers.SpeakerRole(roles=2, people=True, name="own_branch")(inputs["rows"])
     combine = layers.HistorySummary(mode=summary_mode(config), name="summary_of_history")
     attention = layers.AttentionMap(window=config.window, name="attention")(
@@ -122,13 +131,9 @@ class Attention:
             )
 
     def __call__(
-        self,
-        values: KerasTensor,
-        distance: KerasTensor,
-        v_cur: KerasTensor,
-        cues: KerasTensor | None,
+        self, values: KerasTensor, distance: KerasTensor, v_cur: KerasTensor, cues: Cues
     ) -> tuple[KerasTensor, list[KerasTensor]]:
-        """The scaled values, and each kind of attention's weights. Some curves read `cues`."""
+        """Returns the scaled values, and the weights of each kind of attention."""
         weights = []
         if self.content:
             values, by_content = self.content(values, distance, v_cur)
@@ -140,9 +145,10 @@ class Attention:
 
 
 def branches(config: Config, schema: Schema) -> list[Branch]:
+    """Returns the branches that a model with these settings and roles has."""
     if not config.role_branches:
         return [Branch("everyone", "everyone", "all")]
-    if _too_many(config, schema):
+    if _has_too_many_roles(config, schema):
         return [
             Branch("same_role", "same role", "same"),
             Branch("other_roles", "other roles", "other"),
@@ -154,24 +160,29 @@ def branches(config: Config, schema: Schema) -> list[Branch]:
     return [Branch(*parts) for parts in zip(names, schema.roles, selects, strict=True)]
 
 
-def _too_many(config: Config, schema: Schema) -> bool:
-    """Each branch costs time. Without its own, a role is still known in each remembered vector."""
+def _has_too_many_roles(config: Config, schema: Schema) -> bool:
+    """Returns whether the roles must share two branches, "same role" and "other roles".
+
+    Each branch costs time. A role without its own is still known, from each remembered vector.
+    """
     return config.role_branches and not schema.people and len(schema.roles) > config.most_branches
 
 
 def summary_mode(config: Config) -> str:
+    """Returns the `mode` of the model's `HistorySummary`."""
     return config.role_summaries if config.role_branches else "sum"
 
 
 def decay_curves(model: keras.Model, config: Config, schema: Schema) -> dict[str, list[float]]:
-    """Each branch's weight at distances 1 to `window`, before any normalising.
+    """Returns each branch's weight at distances 1 to `window`, before any normalising.
 
     A curve that depends on its context is shown for a context of zeros. A user's own layer has a
     curve only if it has a `decay` method, as `TimeDecayAttention` does.
     """
     titles = {f"time_decay_{SHARED}": "everyone", "role_time_decay": "between roles"}
     titles |= {f"time_decay_{branch.name}": branch.title for branch in branches(config, schema)}
-    distances, curves = np.arange(1, config.window + 1)[None], {}
+    distances = np.arange(1, config.window + 1)[None]
+    curves = {}
     for layer in model.layers:
         inner = layer.layer if isinstance(layer, layers.OwnDecay) else layer
         if layer.name in titles and callable(getattr(inner, "decay", None)):

@@ -1,7 +1,7 @@
-"""What a model reads of each utterance. This file needs neither TensorFlow nor pandas.
+"""What a model reads of each utterance, and how it refuses a request that it can't read.
 
-The network's inputs, a request's, the guards on both, the clients and the warm-up requests all
-follow from `FIELDS`.
+The network's inputs, a request's inputs, the guards on both, the clients and the warm-up requests
+all follow from `FIELDS`. The clients import this file, so it needs neither TensorFlow nor pandas.
 """
 
 import re
@@ -21,9 +21,9 @@ class Field(NamedTuple):
     """Something that is known of each utterance. In a request, it is always strings.
 
     Attributes:
-        name: Of the network's input, and of the attribute of `Dialogues` and of `Turn`.
-        current: The request's input for the utterance to tag.
-        history: The request's input for the earlier utterances, unless they are read without it.
+        name: The name of the network's input, and of the attribute that holds it elsewhere.
+        current: The name of the request's input for the current utterance.
+        history: The name of its input for the earlier utterances, or None if they don't have one.
         axis: If an utterance has several cells of it, the letter for their number.
         cells: Gives that number for a model. It is 0 if the model doesn't read this field.
     """
@@ -52,7 +52,7 @@ FIELDS = (
 
 
 def describe(config: "Config", schema: "Schema") -> dict[str, Any]:
-    """What a program needs to build a request and read its answer."""
+    """Returns what a program needs to know to build a request and read the response."""
     return {
         "groups": [group.name for group in schema.groups],
         "labels": {group.name: list(group.labels) for group in schema.groups},
@@ -72,7 +72,7 @@ def describe(config: "Config", schema: "Schema") -> dict[str, Any]:
 
 
 def fields_of(description: Description) -> dict[Field, tuple[int, ...]]:
-    """The fields that a model reads, each with the shape that one utterance has in a request."""
+    """Returns the fields that a model reads, each with one utterance's shape in a request."""
     return {
         field: (field.cells(description),) if field.axis else ()
         for field in FIELDS
@@ -81,10 +81,10 @@ def fields_of(description: Description) -> dict[Field, tuple[int, ...]]:
 
 
 def network_inputs(config: "Config", schema: "Schema") -> dict[str, tuple[tuple[int, ...], str]]:
-    """The shape of one entry, and the type, of each of the network's inputs.
+    """Returns the shape of one entry, and the type, of each of the network's inputs.
 
-    A batch is a stretch of transcript. `rows` says which of its utterances to tag, and every other
-    input has an entry for each utterance. So an utterance is encoded once, however many read it.
+    `rows` says which utterances of the stretch to predict, and every other input has an entry for
+    each utterance. So an utterance is encoded once, however many rows read it.
     """
     fields = fields_of(describe(config, schema))
     inputs = {field.name: (shape, "string") for field, shape in fields.items()}
@@ -97,6 +97,6 @@ def network_inputs(config: "Config", schema: "Schema") -> dict[str, tuple[tuple[
 
 
 def refusal_in(message: str) -> InputError | None:
-    """The error to raise, if a guard's words are among TensorFlow's escapes and stack trace."""
+    """Returns the error to raise if TensorFlow's message holds a guard's refusal, or else None."""
     found = re.search(r"assertion failed: \[(.*?Found:)\] (.*)", message)
     return InputError(re.sub(r"\\(['\"\\])", r"\1", f"{found[1]} {found[2]}")) if found else None

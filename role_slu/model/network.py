@@ -17,13 +17,14 @@ from role_slu.transcripts import Schema
 from role_slu.transcripts.features import Feature
 from role_slu.transcripts.names import header_key, name_key
 
-NAME = "role_slu"  # of a model that we built. One that the user has assigned has another.
-SUBWORDS = 2**14
+NAME = "role_slu"  # of a network that we built; one that the user assigned has another name
+SUBWORDS = 2**14  # rows in the table of character n-grams' vectors
 PATHS = ("understanding", "linear_path")  # the logits that the decoder blends
 VOTES = "feature_votes"  # what it also reads, where a feature is a column of labels
+IS_KNOWN, ITS_NUMBER = "IS KNOWN", "NUMBER"  # entries of a feature; no category is in capitals
 
-Tensors = dict[str, KerasTensor]
-Select = Callable[[KerasTensor], KerasTensor]  # from every utterance to the rows to tag
+KerasTensors = dict[str, KerasTensor]
+Select = Callable[[KerasTensor], KerasTensor]  # from every utterance to the rows to predict
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Given:
     """The layers that settings alone can't make.
 
     Attributes:
+        tokenizer: The layer that turns text into ids.
         n_words: The number of ids that the tokenizer gives.
         transformer: The sentence encoder, if it is a pretrained one.
         own: For a key of `Tagger(layers=...)`, a function that makes the user's layer.
@@ -53,7 +55,7 @@ class WordTensors(NamedTuple):
 
 
 def label_groups(schema: Schema, softmax: bool = True) -> list[dict[str, Any]]:
-    """The groups as the layers take them. Without `softmax`, every label has its own sigmoid."""
+    """Returns the groups as `Decoder` takes them. Without `softmax`, each label has a sigmoid."""
     return [
         {
             "size": len(group.labels),
@@ -67,20 +69,22 @@ def label_groups(schema: Schema, softmax: bool = True) -> list[dict[str, Any]]:
     ]
 
 
-def keras_inputs(config: Config, schema: Schema) -> Tensors:
+def keras_inputs(config: Config, schema: Schema) -> KerasTensors:
+    """Returns the network's symbolic inputs, by name."""
     return {
         name: keras.Input(shape, dtype=dtype, name=name)
         for name, (shape, dtype) in network_inputs(config, schema).items()
     }
 
 
-def current_rows(inputs: Tensors) -> Select:
-    """A function that picks, from a tensor with an entry for each utterance, the rows to tag."""
+def current_rows(inputs: KerasTensors) -> Select:
+    """Returns a function that picks the rows to predict, from an entry for each utterance."""
     select = layers.SelectRows(name="current")
     return lambda values: select(values, inputs["rows"])
 
 
 def read_words(config: Config, given: Given, text: KerasTensor) -> WordTensors:
+    """Tokenises the text, and looks up its word vectors."""
     if given.transformer:
         ids, lengths = given.tokenizer(text)
         return WordTensors(ids, lengths, vectors=None, kinds=None, spelling=())
@@ -103,7 +107,7 @@ def read_words(config: Config, given: Given, text: KerasTensor) -> WordTensors:
 
 
 def encode_sentences(config: Config, given: Given, words: WordTensors) -> KerasTensor:
-    """A vector for each utterance, from one encoder for every role and position."""
+    """Returns a vector for each utterance, from one encoder for every role and position."""
     if given.transformer:
         return given.transformer(words.ids, words.lengths)
     if "sentence_encoder" in given.own:
@@ -118,17 +122,17 @@ def encode_sentences(config: Config, given: Given, words: WordTensors) -> KerasT
 def text_memory(
     config: Config, schema: Schema, encoded: KerasTensor, guidance: KerasTensor
 ) -> list[KerasTensor]:
-    """What history holds of an utterance's text: its guessed labels, and a short gist.
+    """Returns what history holds of an utterance's text: its predicted labels, and a short gist.
 
-    The papers' network holds only the guesses.
+    The labels are those that `guidance` predicts without history. The papers' network has no gist.
     """
     memory = []
     if config.remember_guesses:
         groups = label_groups(schema, config.softmax)
-        guessed = layers.LabelProbabilities(groups, name="guessed")(guidance)
+        predicted = layers.LabelProbabilities(groups, name="guessed")(guidance)
         if logit_count(groups) > config.label_features:
-            guessed = Dense(config.label_features, name="guessed_in_brief")(guessed)
-        memory.append(guessed)
+            predicted = Dense(config.label_features, name="guessed_in_brief")(predicted)
+        memory.append(predicted)
     if config.history_features:
         memory.append(Dense(config.history_features, activation="tanh", name="gist")(encoded))
     return memory
@@ -141,7 +145,7 @@ def linear_path(
     current: Select,
     setting: list[KerasTensor | None],
 ) -> KerasTensor:
-    """Logits with no hidden layer: the n-grams' votes, and those of what is in the `setting`."""
+    """Returns logits that come straight from the n-grams and from the vectors in `setting`."""
     units = min(n_logits, config.label_features)
     if words.spelling:
         ngrams = layers.WeightedNgrams(units, buckets=config.ngram_buckets, name="ngrams")
@@ -157,26 +161,24 @@ def linear_path(
 def decode(
     schema: Schema,
     given: Given,
-    logits: Tensors,
+    logits: KerasTensors,
     words: WordTensors,
     current: Select,
     own_role: KerasTensor,
-) -> Tensors:
-    """Both tasks' scores, chosen labels and confidence, from the heads' `logits`."""
+) -> KerasTensors:
+    """Returns both tasks' scores, chosen labels and confidence, from the heads' `logits`."""
     familiarity = layers.Familiarity(words=given.n_words, name="familiarity")
     known = current(familiarity(words.ids, words.lengths))
-    paths, votes = [logits[name] for name in PATHS if name in logits], logits.get(VOTES)
+    paths = [logits[name] for name in PATHS if name in logits]
     decoder = layers.Decoder(label_groups(schema), by_role=True, name="decoder")
-    answers = decoder(paths, own_role, known, votes)
+    understanding = decoder(paths, own_role, known, logits.get(VOTES))
     next_decoder = layers.Decoder(label_groups(schema), by_role=True, name="next_decoder")
-    forecast = next_decoder([logits["next_action"]])
-    return {"known": known, **answers, **{f"next_{name}": x for name, x in forecast.items()}}
-
-
-KNOWN, NUMBER = "IS KNOWN", "NUMBER"  # no category is in capitals
+    next_action = {f"next_{name}": x for name, x in next_decoder([logits["next_action"]]).items()}
+    return {"known": known, **understanding, **next_action}
 
 
 def feature_encoder(schema: Schema) -> FeatureEncoder:
+    """Returns the layer that reads the model's feature columns."""
     columns: list[dict[str, Any]] = []
     for feature in schema.features:
         if feature.kind == "numbers":
@@ -191,22 +193,22 @@ def feature_encoder(schema: Schema) -> FeatureEncoder:
 
 
 def label_votes(schema: Schema) -> LabelVotes | None:
-    """None if no column holds the names of labels."""
+    """Returns the layer that reads columns of labels, or None if no feature is such a column."""
     voting = [feature for feature in schema.features if feature.kind == "labels"]
     if not voting:
         return None
     slot = {name: place for place, name in enumerate(encoded_names(schema))}
-    known = [slot[_name(feature, KNOWN)] for feature in voting]
+    known = [slot[_name(feature, IS_KNOWN)] for feature in voting]
     named = [[slot[_name(x, name_key(label))] for label in schema.labels] for x in voting]
     return LabelVotes(known, named, name="feature_votes")
 
 
 def encoded_names(schema: Schema) -> list[tuple[str, str]]:
-    """What each entry of the encoder's output means."""
+    """Returns a name for each entry of the feature encoder's output."""
     names = []
     for feature in schema.features:
-        values = [NUMBER] if feature.kind == "numbers" else feature.known_values(schema.labels)
-        names += [_name(feature, value) for value in (KNOWN, *values)]
+        values = [ITS_NUMBER] if feature.kind == "numbers" else feature.known_values(schema.labels)
+        names += [_name(feature, value) for value in (IS_KNOWN, *values)]
     return names
 
 

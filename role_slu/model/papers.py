@@ -1,4 +1,4 @@
-"""The papers' network: Figure 2 of Chi et al., IJCNLP 2017, with that paper's equation numbers.
+"""The papers' network: Figure 2 of Chi et al., IJCNLP 2017, with its equation numbers.
 
     earlier utterances -> true labels, or CNN -> a BLSTM for each role -> v_his     equations 5 to 8
     current utterance, v_his -> BLSTM -> v_cur                                      equation 2
@@ -15,40 +15,30 @@ from keras.layers import Concatenate, Dense, Dropout
 from role_slu.config import Config
 from role_slu.layers import BlstmEncoder, LabelHead, SpeakerRole, StretchModel
 from role_slu.layers.groups import logit_count
+from role_slu.model import network
 from role_slu.model.history import role_branches
-from role_slu.model.network import (
-    NAME,
-    Given,
-    current_rows,
-    decode,
-    encode_sentences,
-    keras_inputs,
-    label_groups,
-    linear_path,
-    read_words,
-    text_memory,
-)
 from role_slu.transcripts import Schema
 
 
-def papers_network(config: Config, schema: Schema, given: Given) -> StretchModel:
-    """The network of `context="blstm"`, from raw text to chosen labels."""
-    inputs, outputs = keras_inputs(config, schema), {}
-    n_roles, n_logits = len(schema.roles), logit_count(label_groups(schema))
-    current = current_rows(inputs)
+def papers_network(config: Config, schema: Schema, given: network.Given) -> StretchModel:
+    """Builds the network of `context="blstm"`, from raw text to chosen labels."""
+    inputs = network.keras_inputs(config, schema)
+    outputs = {}
+    n_roles, n_logits = len(schema.roles), logit_count(network.label_groups(schema))
+    current = network.current_rows(inputs)
     role = SpeakerRole(roles=n_roles, people=schema.people, name="role")(inputs["speaker"])
     own_role = current(role)
-    words = read_words(config, given, inputs["text"])
+    words = network.read_words(config, given, inputs["text"])
 
     # What history holds of each utterance: intent_t in equation 5, or CNN(utt_t) in equation 6.
     # As in the released code, that CNN ends in a sigmoid for each label.
     memory = [inputs["labels"]] if config.reads_labels else []
     if config.reads_history_text:
-        sentence = encode_sentences(config, given, words)  # Figure 3
+        sentence = network.encode_sentences(config, given, words)  # Figure 3
         sentence = Dropout(config.dropout, name="sentence_dropout")(sentence)
         guidance = Dense(n_logits, name="guidance")(sentence)
         outputs["guidance"] = current(guidance)  # its loss is the intermediate guidance, l_t
-        memory += text_memory(config, schema, sentence, guidance)
+        memory += network.text_memory(config, schema, sentence, guidance)
 
     # The current utterance without its history. It is all that row (b) of Table 1 has.
     blstm = BlstmEncoder(
@@ -73,7 +63,8 @@ def papers_network(config: Config, schema: Schema, given: Given) -> StretchModel
     # Equation 3: o = sigmoid(W_LU v_cur).
     outputs["understanding"] = LabelHead(n_logits, name="understanding")([v_cur])
     if config.ngrams:  # not in the papers, so no preset has it
-        outputs["linear_path"] = linear_path(config, n_logits, words, current, [own_role, v_his])
+        setting = [own_role, v_his]
+        outputs["linear_path"] = network.linear_path(config, n_logits, words, current, setting)
 
     # Equation 4: o = sigmoid(W_pi v_cur), with a W_pi for each role that may speak next.
     # Only this head may see the current utterance's own labels.
@@ -82,5 +73,5 @@ def papers_network(config: Config, schema: Schema, given: Given) -> StretchModel
     outputs["next_action"] = LabelHead(n_logits, roles=n_roles, name="next_action")([v_cur])
 
     # The heads give logits. The decoders apply the sigmoid of equations 3 and 4, and the threshold.
-    outputs |= decode(schema, given, outputs, words, current, own_role)
-    return StretchModel(inputs, outputs, name=NAME)
+    outputs |= network.decode(schema, given, outputs, words, current, own_role)
+    return StretchModel(inputs, outputs, name=network.NAME)

@@ -1,4 +1,8 @@
-"""The network as `serving_default` has it: raw strings in, label names out."""
+"""The network as `serving_default` offers it, from raw strings to the names of labels.
+
+A request is checked, and turned into a stretch, inside the graph. So tables, live conversations and
+the server share one tokeniser, one windowing rule and one decoder.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,16 +14,19 @@ import tensorflow as tf
 
 from role_slu.config import Config
 from role_slu.layers.unicode_forms import decomposed
-from role_slu.model.guards import Tensors, check_features, check_shapes, check_sizes, check_speakers
+from role_slu.model import guards
+from role_slu.model.guards import Tensors
 from role_slu.model.inputs import FIELDS, Field, describe, fields_of
 from role_slu.transcripts import Schema
 from role_slu.transcripts.names import caseless
 
 PASSED_ON = ("scores", "confidence", "next_scores", "next_confidence")
 
+Pairs = Sequence[Sequence[int]]  # a name's hash, and its number
+
 
 def serving_view(model: keras.Model, config: Config, schema: Schema) -> keras.Model:
-    """A model that calls `model`, and in which each example carries its own history."""
+    """Returns a model that calls `model`, and in which each example carries its own history."""
     request = {}
     for field, shape in fields_of(describe(config, schema)).items():
         request[field.current] = keras.Input(shape, dtype="string", name=field.current)
@@ -31,91 +38,50 @@ def serving_view(model: keras.Model, config: Config, schema: Schema) -> keras.Mo
     outputs = network({name: inputs[name] for name in model.input})
     names = [group.labels for group in schema.groups]
     cells = LabelNames(names, config.label_separator, name="label_names")
-    answer = {name: outputs[name] for name in PASSED_ON}
-    answer["labels"], answer["next_labels"] = cells(outputs["chosen"], outputs["next_chosen"])
+    response = {name: outputs[name] for name in PASSED_ON}
+    response["labels"], response["next_labels"] = cells(outputs["chosen"], outputs["next_chosen"])
     by_slot = SlotWeights(name="attention_by_slot")
-    answer["attention"] = by_slot(inputs["distance"], outputs.get("attention"))
-    return ServingModel(request, answer, name="role_slu_serving")
+    response["attention"] = by_slot(inputs["distance"], outputs.get("attention"))
+    return ServingModel(request, response, name="role_slu_serving")
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class ServingModel(keras.Model):
-    """Stock Keras, but `predict` takes strings in lists and NumPy arrays too."""
+    """The class of `Tagger.serving_model`. Its `predict` also takes strings in lists and arrays."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.supports_jit = False
+        self.supports_jit = False  # XLA has no string operations
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(x, dict):
-            x = {
-                name: values
-                if tf.is_tensor(values)
-                else tf.constant(np.array(values, object), "string")
-                for name, values in x.items()
-            }
+            x = {name: _as_tensor(values) for name, values in x.items()}
         return super().predict(x, *args, **kwargs)
 
 
-@keras.saving.register_keras_serializable(package="role_slu")
-class LabelNames(keras.layers.Layer):
-    """Each group's chosen labels, joined as in a table's cell, for both tasks."""
-
-    def __init__(self, groups: Sequence[Sequence[str]], separator: str, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.supports_jit = False  # XLA has no string operations
-        self.groups, self.separator = [list(labels) for labels in groups], separator
-
-    def call(self, chosen: tf.Tensor, next_chosen: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        names = [self.separator + label for labels in self.groups for label in labels]
-        parts = tf.where(tf.concat([chosen[:, None], next_chosen], 1), names, "")
-        groups = tf.split(parts, list(map(len, self.groups)), axis=2)
-        cells = tf.stack([tf.strings.reduce_join(group, axis=2) for group in groups], axis=2)
-        leading = "^" + re.sub(r"(?a)\W", lambda c: f"\\x{{{ord(c[0]):x}}}", self.separator)
-        cells = tf.strings.regex_replace(cells, leading, "", replace_global=False)
-        return cells[:, 0], cells[:, 1:]
-
-    def compute_output_spec(self, *chosen: keras.KerasTensor) -> tuple[keras.KerasTensor, ...]:
-        return tuple(keras.KerasTensor((*x.shape[:-1], len(self.groups)), "string") for x in chosen)
-
-    def get_config(self) -> dict[str, Any]:
-        groups = [list(labels) for labels in self.groups]
-        return super().get_config() | {"groups": groups, "separator": self.separator}
-
-
-@keras.saving.register_keras_serializable(package="role_slu")
-class SlotWeights(keras.layers.Layer):
-    """The weight on each slot of a request's history, from the weight on each distance."""
-
-    def call(self, distance: tf.Tensor, weights: tf.Tensor | None = None) -> tf.Tensor:
-        if weights is None:
-            return tf.zeros_like(distance, tf.float32)
-        return tf.gather(tf.pad(weights, [[0, 0], [1, 0]]), distance, batch_dims=1)
-
-    def compute_output_spec(self, distance: Any, weights: Any = None) -> keras.KerasTensor:
-        return keras.KerasTensor(distance.shape)
-
-
-Pairs = Sequence[Sequence[int]]  # a name's hash, and its number
+def _as_tensor(strings: Any) -> tf.Tensor:
+    return strings if tf.is_tensor(strings) else tf.constant(np.array(strings, object), "string")
 
 
 @keras.saving.register_keras_serializable(package="role_slu")
 class RequestReader(keras.layers.Layer):
     """Lays each example's history and current utterance end to end, as a short dialogue.
 
-    Speakers and labels become numbers, and any other field is passed on as strings.
-    Names are compared by their hashes, so an export holds no name of a role map.
+    Speakers and labels become numbers, and any other field is passed on as strings. Names are
+    compared by their hashes, so an export doesn't hold the names in a role map.
 
     Args:
         window: How many earlier utterances are read.
-        roles: Their names, for messages. There are none where speakers are people.
-        speakers: Each known name's role; for people, a number that stands for the person.
-        others: That of any other name. With -1, it is refused, or for people stands for itself.
-        labels: For each label group, each spelling's place among all labels.
+        roles: The roles' names, for messages. It is empty where speakers are people.
+        speakers: The hash of each known name, with its role's number or its person's number.
+        others: The number for any other name. With -1, such a name is refused or, where speakers
+            are people, is a person of its own.
+        labels: For each label group, the hash of each spelling, with its place among all labels.
         separator: What joins the labels of a cell.
         numbers: For each feature, whether it is a number.
 
-    Outputs: the network's inputs, and each history slot's `distance`, which is 0 if it isn't read.
+    Output:
+        The network's inputs, and each history slot's `distance`, which is 0 if it isn't read.
     """
 
     def __init__(
@@ -136,16 +102,19 @@ class RequestReader(keras.layers.Layer):
         settings["numbers"] = list(numbers)
         self.numbers = np.array(numbers, bool)
         self._settings = lambda: settings  # Keras would track each list
-        self.window, self.roles, self.others = window, ", ".join(roles), others
-        self.groups, self.separator = len(labels), separator
+        self.window, self.separator = window, separator
+        self.roles = ", ".join(roles)
+        self.groups = len(labels)
         self.n_labels = 1 + max((place for pairs in labels for _, place in pairs), default=0)
         self.speaker_ids = _table(speakers, others) if speakers else None
+        # Adding the group's number to a hash lets one table hold every group's labels.
         grouped = [[key + g, place] for g, pairs in enumerate(labels) for key, place in pairs]
         self.label_ids = _table(grouped, -1) if grouped else None
         self.built = True
 
     @classmethod
     def of(cls, config: Config, schema: Schema, **kwargs: Any) -> "RequestReader":
+        """Returns the reader for a model's roles, labels, and maps of other spellings."""
         names = config.role_map.values() if schema.people else schema.roles
         speakers = {caseless(name): number for number, name in enumerate(names)}
         speakers |= {old: speakers.get(caseless(new), -1) for old, new in config.role_map.items()}
@@ -154,14 +123,17 @@ class RequestReader(keras.layers.Layer):
             own = {caseless(label): number for number, label in enumerate(group.labels, span.start)}
             own |= {x: own.get(caseless(y), -1) for x, y in config.label_map_of(group.name).items()}
             labels.append(_hashed(own) if config.reads_labels else [])
-        roles, others = () if schema.people else schema.roles, speakers.pop("*", -1)
+        roles = () if schema.people else schema.roles
+        others = speakers.pop("*", -1)
         settings = _hashed(speakers), others, labels, config.label_separator
         numbers = [feature.kind == "numbers" for feature in schema.features]
         return cls(config.reach, roles, *settings, numbers, **kwargs)
 
     def call(self, request: Tensors) -> Tensors:
-        with tf.control_dependencies(check_shapes(request)):
+        with tf.control_dependencies(guards.check_shapes(request)):
             said = {x.name: _joined(request, x) for x in FIELDS if x.current in request}
+
+        # A slot without a speaker is padding. Keep the others, as far back as the window reaches.
         names = _folded(said.pop("speaker"))
         spoke = tf.pad(names[:, :-1] != "", [[0, 0], [0, 1]], constant_values=True)
         distance = tf.cumsum(tf.cast(spoke, tf.int32), axis=1, exclusive=True, reverse=True)
@@ -170,15 +142,17 @@ class RequestReader(keras.layers.Layer):
         turn = tf.gather_nd(tf.cumsum(read, axis=1, exclusive=True), kept)
         rows = tf.cumsum(tf.reduce_sum(read, axis=1)) - 1
 
-        checks, names = check_sizes(said["text"]), tf.gather_nd(names, kept)
+        checks = guards.check_sizes(said["text"])
         if "features" in said:
-            checks += check_features(said["features"][:, -1], self.numbers)
+            checks += guards.check_features(said["features"][:, -1], self.numbers)
+        names = tf.gather_nd(names, kept)
         speaker = _hashes(names)
         if self.speaker_ids is not None:
             ids = self.speaker_ids.lookup(speaker)
             speaker = ids if self.roles else tf.where(ids < 0, speaker, ids)
         if self.roles:
-            checks.append(check_speakers(names, (speaker < 0) | (names == ""), self.roles))
+            message = f"Unknown speaker. The roles of this model are: {self.roles}. Found:"
+            checks.append(guards.refuse_any(names, (speaker < 0) | (names == ""), message))
         with tf.control_dependencies(checks):
             speaker = tf.cast(speaker, tf.int32) if self.roles else tf.unique(speaker).idx
             inputs = {name: tf.gather_nd(x, kept) for name, x in said.items()}
@@ -188,7 +162,7 @@ class RequestReader(keras.layers.Layer):
         return inputs | {"turn": turn, "rows": rows, "distance": (distance * read)[:, :-1]}
 
     def _multi_hot(self, cells: tf.Tensor) -> tf.Tensor:
-        """A label that the model doesn't know is left out, as in `predict`."""
+        """Turns label cells into vectors. As in `predict`, an unknown label is left out."""
         assert self.label_ids is not None
         separator = "" if self.separator == " " else self.separator
         parts = tf.raw_ops.StringSplitV2(input=tf.reshape(cells, [-1]), sep=separator)
@@ -214,7 +188,7 @@ class RequestReader(keras.layers.Layer):
 
 
 def _joined(request: Tensors, field: Field) -> tf.Tensor:
-    """Each example's history, and then its current utterance."""
+    """Returns a field's values for each example's history, and then for its current utterance."""
     current = request[field.current]
     shape = tf.concat([tf.shape(request["history_speakers"]), tf.shape(current)[1:]], 0)
     history = request[field.history] if field.history else tf.fill(shape, "")
@@ -224,7 +198,7 @@ def _joined(request: Tensors, field: Field) -> tf.Tensor:
 
 
 def _folded(names: tf.Tensor) -> tf.Tensor:
-    """`role_slu.transcripts.names.caseless`, in the graph."""
+    """Does in the graph what `role_slu.transcripts.names.caseless` does."""
     spaced = tf.strings.regex_replace(names, r"[\pZ\t-\r\x{1c}-\x{1f}\x{85}]+", " ")
     return tf.strings.lower(tf.strings.strip(spaced), encoding="utf-8")
 
@@ -241,3 +215,44 @@ def _hashed(numbers: Mapping[str, int]) -> Pairs:
 def _table(pairs: Pairs, default: int) -> tf.lookup.StaticHashTable:
     keys, values = tf.unstack(tf.constant(pairs, tf.int64), axis=1)
     return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
+
+
+@keras.saving.register_keras_serializable(package="role_slu")
+class LabelNames(keras.layers.Layer):
+    """Joins the names of each group's chosen labels as in a table's cell, for both tasks."""
+
+    def __init__(self, groups: Sequence[Sequence[str]], separator: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.supports_jit = False  # XLA has no string operations
+        self.groups = [list(labels) for labels in groups]
+        self.separator = separator
+
+    def call(self, chosen: tf.Tensor, next_chosen: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        names = [self.separator + label for labels in self.groups for label in labels]
+        parts = tf.where(tf.concat([chosen[:, None], next_chosen], 1), names, "")
+        groups = tf.split(parts, list(map(len, self.groups)), axis=2)
+        cells = tf.stack([tf.strings.reduce_join(group, axis=2) for group in groups], axis=2)
+        # Each name came with a separator before it. The first is removed by an escaped pattern.
+        leading = "^" + re.sub(r"(?a)\W", lambda c: f"\\x{{{ord(c[0]):x}}}", self.separator)
+        cells = tf.strings.regex_replace(cells, leading, "", replace_global=False)
+        return cells[:, 0], cells[:, 1:]
+
+    def compute_output_spec(self, *chosen: keras.KerasTensor) -> tuple[keras.KerasTensor, ...]:
+        return tuple(keras.KerasTensor((*x.shape[:-1], len(self.groups)), "string") for x in chosen)
+
+    def get_config(self) -> dict[str, Any]:
+        groups = [list(labels) for labels in self.groups]
+        return super().get_config() | {"groups": groups, "separator": self.separator}
+
+
+@keras.saving.register_keras_serializable(package="role_slu")
+class SlotWeights(keras.layers.Layer):
+    """Gives the weight on each slot of a request's history, from the weight on each distance."""
+
+    def call(self, distance: tf.Tensor, weights: tf.Tensor | None = None) -> tf.Tensor:
+        if weights is None:
+            return tf.zeros_like(distance, tf.float32)
+        return tf.gather(tf.pad(weights, [[0, 0], [1, 0]]), distance, batch_dims=1)
+
+    def compute_output_spec(self, distance: Any, weights: Any = None) -> keras.KerasTensor:
+        return keras.KerasTensor(distance.shape)

@@ -54,11 +54,12 @@ class Checkpoint:
     advice: str
 
     def error(self, problem: str) -> InputError:
+        """Returns the error to raise for a problem with this model."""
         return InputError(f"{self.source}: {problem}. {self.advice}")
 
     @cached_property
     def folder(self) -> Path:
-        """The Hub is asked only for a model that is not in its client's cache."""
+        """The model's folder. The Hub is asked only for a model that is not in the local cache."""
         if user_path(self.source).exists():
             return user_path(self.source)
         fetch = partial(
@@ -74,7 +75,7 @@ class Checkpoint:
                     return cached
             return Path(fetch())
         except HFValidationError:
-            raise self.error("no such file or folder, and not a Hugging Face name") from None
+            raise self.error("no such file or folder, and it isn't a Hugging Face name") from None
         except GatedRepoError as error:
             raise self.error(
                 "the model is gated. Ask for access on its Hugging Face page, and sign in with "
@@ -93,7 +94,7 @@ class Checkpoint:
             ) from error
 
     def settings(self, name: str) -> dict[str, Any]:
-        """A JSON file's content; empty if the model has no such file."""
+        """Returns a JSON file's content, or an empty dict if the model has no such file."""
         path = self.folder / name
         try:
             content = json.loads(path.read_bytes()) if path.is_file() else {}
@@ -104,7 +105,7 @@ class Checkpoint:
         return content
 
     def tokenizer(self) -> Any:
-        """The `tokenizers` library's tokeniser, which neither pads nor cuts."""
+        """Returns the `tokenizers` library's tokeniser, set to neither pad nor cut."""
         description = self.tokenizer_settings | {"padding": None, "truncation": None}
         try:
             tokenizer = Tokenizer.from_str(json.dumps(description))
@@ -115,7 +116,7 @@ class Checkpoint:
 
     @cached_property
     def tokenizer_settings(self) -> dict[str, Any]:
-        """The tokeniser in the layout of tokenizer.json, which older BERT models lack."""
+        """The content of tokenizer.json. For older BERT models, it is made from vocab.txt."""
         if description := self.settings("tokenizer.json"):
             return description
         if not (path := self.folder / "vocab.txt").is_file():
@@ -145,7 +146,7 @@ class Checkpoint:
         }
 
     def tensors(self, endings: tuple[str, ...] = ("",)) -> dict[str, np.ndarray]:
-        """The weights whose names end in one of `endings`, as float32."""
+        """Returns the weights whose names end in one of `endings`, as float32."""
         if not (paths := sorted(self.folder.glob(WEIGHTS))):
             raise self.error("found no model.safetensors; weights are read only from such files")
         tensors = {}
@@ -161,6 +162,6 @@ class Checkpoint:
 
 
 def _is_whole(folder: Path) -> bool:
-    """A download that was stopped, or another program's, may have left only some of the files."""
+    """Returns whether the cache has every needed file. A stopped download may have left some."""
     needed = (["config.json"], ["tokenizer.json", "vocab.txt"], [WEIGHTS])
     return all(any(any(folder.glob(name)) for name in names) for names in needed)

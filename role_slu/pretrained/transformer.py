@@ -9,13 +9,13 @@ from role_slu.layers.transformer_encoder import TransformerEncoder
 from role_slu.layers.word_piece import WordPiece
 from role_slu.pretrained.checkpoint import Checkpoint
 
-ADVICE = (
+ENCODER_ADVICE = (
     "Give --encoder the name or folder of a BERT or DistilBERT model with a WordPiece "
     "vocabulary, such as sentence-transformers/all-MiniLM-L6-v2."
 )
 
 # Each argument of TransformerEncoder: its key in the config.json of BERT, and of DistilBERT.
-SETTINGS = {
+CONFIG_KEYS = {
     "vocabulary_size": ("vocab_size", "vocab_size"),
     "max_tokens": ("max_position_embeddings", "max_position_embeddings"),
     "hidden": ("hidden_size", "dim"),
@@ -27,7 +27,7 @@ SETTINGS = {
     "epsilon": ("layer_norm_eps", "layer_norm_eps"),
 }
 DEFAULTS = {"activation": "gelu", "dropout": 0.1, "epsilon": 1e-12}
-ARCHITECTURES = ("bert", "distilbert")
+ARCHITECTURES = ("bert", "distilbert")  # the columns of the tables above and below
 
 # Each sublayer of TransformerBlock: the modules that fill it in BERT, and in DistilBERT.
 MODULES = {
@@ -42,20 +42,20 @@ MODULES = {
     "output_norm": ("output.LayerNorm", "output_layer_norm"),
 }
 STACKS = ("encoder.layer", "transformer.layer")
-WORDS = "embeddings.word_embeddings.weight"
+WORD_TABLE = "embeddings.word_embeddings.weight"
 
 
 def load_transformer(
     source: str, max_tokens: int = 64, normalise: bool = False
 ) -> tuple[WordPiece, TransformerEncoder]:
-    """A pretrained model's tokeniser, and its encoder with the weights loaded.
+    """Returns a pretrained model's tokeniser, and its encoder with the weights loaded.
 
     Args:
         source: A Hugging Face model's name or folder. A task's head, if it has one, is ignored.
         max_tokens: Where to cut a sentence, unless the model has fewer positions.
         normalise: As for `WordPiece`.
     """
-    checkpoint = Checkpoint(str(source), ADVICE)
+    checkpoint = Checkpoint(str(source), ENCODER_ADVICE)
     encoder = load_encoder(checkpoint, max_tokens)
     return _word_piece(checkpoint, encoder, normalise), encoder
 
@@ -63,7 +63,11 @@ def load_transformer(
 def load_encoder(
     checkpoint: Checkpoint, max_tokens: int, tokens: np.ndarray | None = None
 ) -> TransformerEncoder:
-    """With `tokens`, it has only those rows of the embedding table, and ids are places in them."""
+    """Returns a checkpoint's encoder with its weights loaded.
+
+    If `tokens` is given, the encoder keeps only those rows of the embedding table, to save memory.
+    A token's id is then its place in `tokens`.
+    """
     config = checkpoint.settings("config.json")
     if not config:
         raise checkpoint.error("found no config.json")
@@ -75,7 +79,10 @@ def load_encoder(
     tensors = {_plain_name(name): tensor for name, tensor in checkpoint.tensors().items()}
     try:
         if tokens is not None:
-            tensors[WORDS], settings["vocabulary_size"] = tensors[WORDS][tokens], len(tokens)
+            tensors[WORD_TABLE], settings["vocabulary_size"] = (
+                tensors[WORD_TABLE][tokens],
+                len(tokens),
+            )
         encoder = TransformerEncoder(**settings, name="sentence_encoder")
         encoder.build((None, None))
         _assign(encoder, tensors, column)
@@ -88,7 +95,7 @@ def load_encoder(
 
 def _settings(checkpoint: Checkpoint, config: dict[str, Any], column: int) -> dict[str, Any]:
     settings = {}
-    for name, keys in SETTINGS.items():
+    for name, keys in CONFIG_KEYS.items():
         settings[name] = config.get(keys[column], DEFAULTS.get(name))
         if settings[name] is None:
             raise checkpoint.error(f"its config.json lacks {keys[column]}")
@@ -127,7 +134,7 @@ def _word_piece(checkpoint: Checkpoint, encoder: TransformerEncoder, normalise: 
 
 
 def _plain_name(name: str) -> str:
-    """A weight's name without a task model's prefix, or the old names of a layer norm's weights."""
+    """Removes a task model's prefix from a weight's name, and renames old layer norms' weights."""
     name = re.sub(r"^(distil)?bert\.", "", name)
     return name.replace(".gamma", ".weight").replace(".beta", ".bias")
 
@@ -142,7 +149,7 @@ def _assign(encoder: TransformerEncoder, tensors: dict[str, np.ndarray], column:
     positions = tensors["embeddings.position_embeddings.weight"][: encoder.max_tokens]
     if ARCHITECTURES[column] == "bert":  # Every token is of the first segment.
         positions = positions + tensors["embeddings.token_type_embeddings.weight"][0]
-    encoder.words.assign(tensors[WORDS])
+    encoder.words.assign(tensors[WORD_TABLE])
     encoder.positions.assign(positions)
     encoder.norm.set_weights(weights(["embeddings.LayerNorm"]))
     for index, block in enumerate(encoder.blocks):

@@ -1,1 +1,1 @@
-"""The model folder, its manifest, card and migrations."""
+"""The model folder: its files, its model card, and the formats of earlier releases."""

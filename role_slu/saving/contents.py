@@ -1,4 +1,8 @@
-"""A model's network and everything that goes with it, and their way to and from the folder."""
+"""Saves a model to its folder, and loads it again.
+
+Beside its network, a model has a manifest and three small models: the baselines that `evaluate`
+compares it with, a model of speakers' roles, and the splitter that cuts turns into units.
+"""
 
 import json
 import re
@@ -23,25 +27,30 @@ from role_slu.turns.cutting import Call
 from role_slu.turns.role_model import RoleModel
 from role_slu.turns.splitter import Splitter
 
+ROLES, SPLITTER = "roles.", "splitter."  # how the names of their arrays in turns.npz begin
+
+Arrays = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Contents:
-    """Everything of a model but its network."""
+    """Everything that a model holds besides its network."""
 
     manifest: Manifest
     baselines: Baselines
-    roles: RoleModel | None  # none where speakers are people, and in format 1
+    roles: RoleModel | None  # None where speakers are people, and in format 1
     splitter: Splitter
     train: Corpus | None = None  # for `calibrate`; never saved
 
     def manifest_to_write(self) -> Manifest:
-        """The manifest, without the dialogues' ids that its validation scores may name."""
+        """Returns the manifest without the dialogue ids that its validation scores may name."""
         training = self.manifest.training
         scores = training["validation"] and without_dialogue_names(training["validation"])
         return replace(self.manifest, training=training | {"validation": scores})
 
 
 def load_folder(folder: Path) -> tuple[keras.Model, Contents]:
+    """Returns the network in a model's folder, and everything else there."""
     manifest = Manifest.read(folder)
     baselines = read_baselines(folder, manifest.schema)
     roles, splitter = read_turns(folder, manifest.schema)
@@ -50,7 +59,7 @@ def load_folder(folder: Path) -> tuple[keras.Model, Contents]:
 
 
 def load_extras(export: Path, split: Call) -> Contents:
-    """What an export holds beside its graph. `split` calls the graph's signature of that name."""
+    """Returns what an export holds beside its graph. `split` calls its signature of that name."""
     folder = export / files.EXTRAS
     manifest = Manifest.read(folder)
     with files.reading(folder / files.LABELS_FILE):
@@ -61,6 +70,7 @@ def load_extras(export: Path, split: Call) -> Contents:
 
 
 def load_model(folder: Path, manifest: Manifest) -> keras.Model:
+    """Returns the network in a model's folder, after checking that it fits the manifest."""
     with files.reading(folder / files.MODEL_FILE):
         # An absolute path, because Keras takes some relative ones for addresses to download.
         try:
@@ -76,27 +86,21 @@ def load_model(folder: Path, manifest: Manifest) -> keras.Model:
         found = tuple(model.output["next_scores"].shape[1:])
         if found != (len(manifest.schema.roles), manifest.schema.n_labels):
             raise ValueError(f"its roles and labels are not those of {files.SETTINGS_FILE}")
-        if isinstance(model, StretchModel):
-            return model
-        return old_formats.trainable(model)
+        return model if isinstance(model, StretchModel) else old_formats.trainable(model)
 
 
 def save_folder(model: keras.Model, contents: Contents, folder: Path) -> Path:
+    """Writes a model's folder whole or not at all, and returns its path."""
     files.check_destination(folder)
     manifest = contents.manifest_to_write()
     with replacing_folder(folder) as staging:
-        # Without its optimiser, which would triple the size and need more than the layers to open.
+        # A new model has no optimiser, which would triple the size and need `training/` to open.
         StretchModel(model.input, model.output, name=model.name).save(staging / files.MODEL_FILE)
         write_baselines(contents.baselines, staging)
         write_turns(contents.roles, contents.splitter.weights, staging)
         files.write_json(staging / files.SETTINGS_FILE, manifest.to_dict())
         (staging / files.CARD_FILE).write_text(model_card(manifest), "utf-8")
     return folder
-
-
-ROLES, SPLITTER = "roles.", "splitter."  # how the names of their arrays begin
-
-Arrays = dict[str, Any]
 
 
 def write_baselines(baselines: Baselines, folder: Path) -> None:
@@ -121,19 +125,20 @@ def write_turns(roles: RoleModel | None, splitter: Arrays, folder: Path) -> None
 
 
 def read_turns(folder: Path, schema: Schema) -> tuple[RoleModel | None, Arrays]:
-    """The model of roles, if there is one, and the splitter's weights."""
+    """Returns the model of roles, if there is one, and the splitter's weights."""
     if old_formats.lacks_turns(folder):
         return None, {}
     with files.reading(folder / files.TURNS_FILE):
         saved = _read_arrays(folder / files.TURNS_FILE)
-        of_roles, splitter = (
-            {name.removeprefix(part): saved[name] for name in saved if name.startswith(part)}
-            for part in (ROLES, SPLITTER)
-        )
+        of_roles = _starting_with(ROLES, saved)
         roles = RoleModel.from_arrays(of_roles) if of_roles else None
         if roles and (schema.people or roles.weights.shape[1] != len(schema.roles)):
-            raise ValueError("its roles are another model's")
-    return roles, splitter
+            raise ValueError("its roles are not those of this model")
+    return roles, _starting_with(SPLITTER, saved)
+
+
+def _starting_with(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): x for name, x in arrays.items() if name.startswith(prefix)}
 
 
 def _read_arrays(path: Path) -> Arrays:

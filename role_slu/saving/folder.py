@@ -1,4 +1,7 @@
-"""The model folder: `model.keras`, `role_slu.json`, the baselines and the model card."""
+"""The names of a model folder's files, and how to find such a folder or check it before writing.
+
+It imports no TensorFlow, so that commands can report a wrong path at once.
+"""
 
 import json
 from collections.abc import Iterator
@@ -14,7 +17,7 @@ from role_slu.plumbing.paths import user_path
 
 FORMAT_VERSION = 4
 READY_MADE = "conversation"
-# Every default model starts from it.
+# The pretrained base model, from which every default model starts.
 BASE = Path(__file__).parent.parent / "pretrained" / READY_MADE
 EXTRAS, LABELS_FILE = "assets.extra", "labels.json"  # in an export
 MODEL_FILE, SETTINGS_FILE, CARD_FILE = "model.keras", "role_slu.json", "README.md"
@@ -37,8 +40,8 @@ def check_destination(folder: str | Path) -> None:
         raise InputError(f"{folder} exists and is not a model folder. Choose a new or empty one.")
     if others := sorted(found - OWN_FILES):
         raise InputError(
-            f"Replacing the model in {folder} would delete {', '.join(others[:5])}. "
-            "Move that out of it, or choose another folder."
+            f"Replacing the model in {folder} would delete {', '.join(others[:5])}. Move your own "
+            "files out of that folder, or choose another."
         )
 
 
@@ -59,7 +62,7 @@ def write_json(path: Path, content: Any) -> None:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Reports any failure to load part of a model as damage. Loaders raise errors of many types."""
+    """Reports any failure to load this file as damage, since loaders raise errors of many types."""
     if not path.exists():
         raise InputError(f"{path} is missing. Copy the whole model folder again, or train again.")
     try:
@@ -74,7 +77,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def find_export(path: Path) -> Path | None:
-    """`path` if it is a SavedModel, else its highest numbered version, if it has one."""
+    """Returns `path` if it is a SavedModel, else its highest numbered version, else None."""
     if (path / "saved_model.pb").is_file():
         return path
     children = path.iterdir() if path.is_dir() else ()
@@ -83,7 +86,7 @@ def find_export(path: Path) -> Path | None:
 
 
 def locate_model(path: str | Path) -> tuple[Path, bool]:
-    """The folder to open, and whether it is an export."""
+    """Returns the folder to open for a path that the user gave, and whether it is an export."""
     path = user_path(path)
     recover(path)
     if str(path) == READY_MADE and not path.exists():
@@ -97,7 +100,7 @@ def locate_model(path: str | Path) -> tuple[Path, bool]:
 
 
 def base_vocabulary() -> list[str]:
-    """Its words, or for the rarest of them their hashes, as its tokeniser stores them."""
+    """Returns the base model's words, with hashes for the rarest, as its tokeniser stores them."""
     with ZipFile(BASE / MODEL_FILE) as archive:
         saved = json.loads(archive.read("config.json"))["config"]["layers"]
     (vocabulary,) = (x["config"]["vocabulary"] for x in saved if x["name"] == "tokenizer")

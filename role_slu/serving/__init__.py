@@ -1,4 +1,4 @@
-"""The SavedModel and its clients. Importing this package doesn't import TensorFlow."""
+"""Exports for TF Serving, and clients that call them. Importing this imports no TensorFlow."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""What the REST and gRPC clients share: finding a version, and keeping a conversation on it."""
+"""What the REST and gRPC clients share: errors, and keeping a conversation on one version."""
 
 import json
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ from role_slu.model.inputs import refusal_in
 from role_slu.saving.folder import FORMAT_VERSION
 from role_slu.turns.cutting import by_sentences, by_signature
 
-# The entries of labels.json that decide how a request is built and its answer read.
+# The entries of labels.json that decide how a request is built and its response is read.
 CONTRACT = (
     "groups",
     "labels",
@@ -26,11 +26,31 @@ CONTRACT = (
     "features",
 )
 
+Inputs = Mapping[str, Any]
+Outputs = dict[str, np.ndarray]
+
+
+class ServerError(RuntimeError):
+    """The server could not be reached, was too slow, or failed. The message has its own words.
+
+    Examples:
+        >>> from role_slu.serving import RestClient, ServerError
+        >>> try:  # doctest: +SKIP
+        ...     RestClient("127.0.0.1:8501", "mine").describe()
+        ... except ServerError as error:
+        ...     print(error)
+    """
+
+
+class NotServedError(ServerError):
+    """The server has no such model, or no longer has that version of it."""
+
 
 class Client(ABC):
-    """Threads may share a client, each with its own conversations.
+    """The methods of `RestClient` and `GrpcClient`.
 
-    A request that the graph refuses raises `InputError`. Any other failure raises `ServerError`.
+    Threads may share a client, each with its own conversations. In a `with` statement, a client
+    closes itself at the end.
     """
 
     def __init__(self, address: str, model: str, timeout: float) -> None:
@@ -39,17 +59,42 @@ class Client(ABC):
         self.address, self.model, self.timeout = address, model, timeout
 
     @abstractmethod
+    def _predict(self, inputs: Inputs, signature: str, version: int | None) -> Outputs:
+        """Sends the request of `call` by the client's own protocol."""
+
     def call(
-        self,
-        inputs: Mapping[str, Any],
-        signature: str = "serving_default",
-        version: int | None = None,
-    ) -> dict[str, np.ndarray]:
-        """One request, by the signature's input names. Without `version`, the latest answers."""
+        self, inputs: Inputs, signature: str = "serving_default", version: int | None = None
+    ) -> Outputs:
+        """Sends one raw request to the server.
+
+        Args:
+            inputs: An array or nested list of strings for each of the signature's inputs.
+            signature: "serving_default", "split" or "describe".
+            version: The version of the export to ask. By default, it is the latest.
+
+        Returns:
+            An array for each of the signature's outputs, by name.
+
+        Raises:
+            InputError: If the model refuses the request, as it does for an unknown speaker.
+            ServerError: If the request fails in any other way.
+
+        Examples:
+            >>> client.call({"text": ["Okay. Is it far?"]}, "split")["count"]  # doctest: +SKIP
+            array([2])
+        """
+        return self._predict(inputs, signature, version)
 
     @abstractmethod
     def versions(self) -> list[int]:
-        """The versions that are ready to answer."""
+        """Asks the server which versions of the model are ready.
+
+        Returns:
+            Their numbers, lowest first.
+
+        Raises:
+            ServerError: If the server can't be reached, or has no such model.
+        """
 
     @abstractmethod
     def close(self) -> None:
@@ -62,24 +107,52 @@ class Client(ABC):
         self.close()
 
     def describe(self, version: int | None = None) -> dict[str, Any]:
-        """The export's labels.json, plus the `version` that it belongs to."""
-        if version is None and (version := max(self.versions(), default=None)) is None:
+        """Asks the server for the model's labels, roles and other facts.
+
+        Args:
+            version: The version to describe. By default, it is the latest.
+
+        Returns:
+            The content of the export's `labels.json`, with its `version` added.
+
+        Raises:
+            ServerError: If the server can't be reached, has no such version, or has one in a format
+                that is newer than this release.
+
+        Examples:
+            >>> client.describe()["roles"]  # doctest: +SKIP
+            ['guide', 'tourist']
+        """
+        if version is None:
+            version = max(self.versions(), default=None)
+        if version is None:
             raise NotServedError(f"{self.address} has no version of {self.model!r} ready yet.")
-        (answer,) = self.call({"ask": [""]}, "describe", version).values()
-        description = json.loads(answer[0])
+        (copies,) = self.call({"ask": [""]}, "describe", version).values()
+        description = json.loads(copies[0])
         if description["format_version"] > FORMAT_VERSION:
             raise ServerError(f"{self.model!r} is in a newer format. Upgrade role-slu to use it.")
         return {"features": []} | description | {"version": version}
 
     def conversation(self, version: int | None = None) -> Conversation:
-        """A new live conversation, which stays on the version that is the latest now.
+        """Starts a live conversation, which keeps its own history and sends it with each utterance.
 
-        If the server unloads that one, the conversation moves on to the latest, provided that it
-        has the same labels, roles and window. With `version`, it never moves.
+        Args:
+            version: The version to use throughout. By default, the conversation stays on the one
+                that is the latest now. If the server unloads that one, it moves on to the latest,
+                provided that this has the same labels, roles, features and window.
+
+        Returns:
+            The same kind of object as `Tagger.conversation` gives.
+
+        Raises:
+            ServerError: If the server can't be reached, or has no such version.
+
+        Examples:
+            >>> reply = client.conversation().hear("tourist", "Is it far?")  # doctest: +SKIP
         """
         about = self.describe(version)
 
-        def ask(request: Request, signature: str = "serving_default") -> dict[str, np.ndarray]:
+        def ask(request: Request, signature: str = "serving_default") -> Outputs:
             nonlocal about
             try:
                 return self.call(request, signature, about["version"])
@@ -104,16 +177,11 @@ class Client(ABC):
         return Conversation(about, ask, cut=cut)
 
 
-class ServerError(RuntimeError):
-    """The server was not reached, was too slow, or failed. Its own text is in the message."""
-
-
-class NotServedError(ServerError):
-    """The server has no such model, or no longer has that version of it."""
-
-
 def failure(source: str, message: str, not_found: bool) -> Exception:
-    """The error for the server's `message`, less its advice to pad, which corrupts answers."""
+    """Returns the error to raise for the server's `message`.
+
+    The server's advice to turn its own padding on is replaced, because that corrupts predictions.
+    """
     if "pad_variable_length_inputs" in message:
         message = (
             "requests with histories of different lengths met in one batch. Have every caller pad "

@@ -2,10 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +16,7 @@ from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork, folded, input_specs
 from role_slu.inference.requests import Request, Turn, build_request
 from role_slu.inference.running import ANSWERS
-from role_slu.model.dialogues import Batch
-from role_slu.model.guards import Tensors, check_asks, check_stretch
+from role_slu.model.guards import MAX_ASKS, Tensors, check_stretch, require
 from role_slu.model.inputs import network_inputs
 from role_slu.plumbing.atomic import numbered_folder
 from role_slu.saving.contents import Contents, write_turns
@@ -32,11 +29,70 @@ from role_slu.turns.splitter import SPECS as SPLIT_SPECS
 from role_slu.turns.splitter import Splitter
 
 WARMUP_FILE = "tf_serving_warmup_requests"
+TEXTS = ("Hello, how can I help you?", "is it far from here", "", "yes", "Okay, thank you!")
+TOLERANCE = 0.01  # a GPU, on which the model may be, multiplies with less precision
 
-Endpoints = dict[Callable[[Tensors], Tensors], dict[str, tf.TensorSpec]]
+
+class Probe:
+    """A made-up dialogue that warms a server up, and shows that an export predicts rightly.
+
+    It is longer than the window, and is held in both the forms that an export takes: a stretch, and
+    the utterances of a request. Any input besides text, speakers and labels is left unknown.
+    """
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        schema = manifest.schema
+        length = max(manifest.config.reach + 2, 2 * len(schema.roles), len(TEXTS))
+        turn = np.arange(length, dtype=np.int32)
+        speaker = (2 * turn // 3) % len(schema.roles)  # some speak twice running
+        text = np.resize(np.array(TEXTS, object), length)
+        chosen = np.zeros((length, schema.n_labels), np.float32)
+        for span in schema.slices:
+            chosen[turn, span.start + turn % (span.stop - span.start)] = 1
+        cells = np.column_stack(list(schema.cells(chosen, "").values())).tolist()
+        names = np.array(schema.roles, object)[speaker]
+        if schema.people and "*" in manifest.config.role_map:  # then both are one person
+            speaker = np.zeros_like(speaker)
+        shapes = network_inputs(manifest.config, schema).items()
+        blank = {name: np.full((length, *shape), "", object) for name, (shape, _) in shapes}
+        given = {"text": text, "speaker": speaker, "turn": turn, "rows": turn, "labels": chosen}
+        self.batch = blank | given
+        self.turns = list(map(Turn, names, text, cells))
+
+    def request(self, rows: Sequence[int]) -> Request:
+        """Returns a request with an example for each of these utterances. -1 is the last."""
+        dialogues = [self.turns[: row % len(self.turns) + 1] for row in rows]
+        return build_request(self.manifest.for_callers(), dialogues)
+
+    def differences(self, network: KerasNetwork, folder: Path) -> list[str]:
+        """Runs the export on a CPU, and names the outputs that are not the model's."""
+        schema = self.manifest.schema
+        wanted = network.tag_rows(self.batch)
+        exported = Exported(folder, cpu_only=True)
+        with exported.session:
+            responses = {
+                "serving_default": exported.answer(self.request(range(len(self.turns)))),
+                "tag_rows": exported.tag_rows(self.batch),
+            }
+        wrong = [
+            f"{name} of {signature}"
+            for signature, response in responses.items()
+            for name in ("scores", "next_scores")
+            if not np.allclose(response[name], wanted[name], rtol=0, atol=TOLERANCE)
+        ]
+        for name, source in {"labels": "chosen", "next_labels": "next_chosen"}.items():
+            chosen = wanted[source].reshape(-1, schema.n_labels)
+            cells = schema.cells(chosen, self.manifest.config.label_separator)
+            found = [cell.decode() for cell in responses["serving_default"][name].flat]
+            # One score may lie on a threshold, and be rounded either way.
+            if np.sum(np.column_stack(list(cells.values())).ravel() != found) > 1:
+                wrong.append(f"{name} of serving_default")
+        return wrong
 
 
 def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
+    """Writes the next version under `base`, if it predicts as the model does. Returns its path."""
     if (base / "saved_model.pb").exists():
         raise InputError(f"{base} is one version of an export. Give the folder above it.")
     if (base / SETTINGS_FILE).exists():
@@ -44,7 +100,7 @@ def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
     manifest = contents.manifest_to_write()
     description = manifest.for_callers() | {"commonest": contents.baselines.commonest}
     description["split"] = "units" if contents.splitter.weights else "sentences"
-    probe = Probe.of(manifest)
+    probe = Probe(manifest)
     with numbered_folder(base) as version, plain_path() as draft:
         try:
             _write_saved_model(network, contents.splitter, description, draft)
@@ -54,7 +110,7 @@ def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
             raise OSError(error.message.splitlines()[0]) from error
         if wrong := probe.differences(network, draft):
             raise InputError(
-                f"The export's answers are not the model's ({', '.join(wrong)}), so it was not "
+                f"The export's outputs are not the model's ({', '.join(wrong)}), so it was not "
                 "written. Check that `predict` works with this model, or train it again."
             )
         shutil.copytree(draft, version.path, dirs_exist_ok=True)
@@ -63,7 +119,7 @@ def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
 
 
 def _write_extras(
-    manifest: Manifest, description: dict[str, Any], probe: "Probe", folder: Path
+    manifest: Manifest, description: dict[str, Any], probe: Probe, folder: Path
 ) -> None:
     folder.mkdir()
     write_json(folder / LABELS_FILE, description)
@@ -81,16 +137,12 @@ def _write_saved_model(
     network: KerasNetwork, splitter: Splitter, description: dict[str, Any], folder: Path
 ) -> None:
     model, served = network.model, network.serving_model
-    answer = folded(served)
-
-    def serving_default(request: Tensors) -> Tensors:
-        return answer(request)
 
     def tag_rows(batch: Tensors) -> Tensors:
         """The network itself, which encodes each utterance once, for `predict` and Spark.
 
         Its rows read one another, so a server must never merge two requests. It can't merge
-        scalars, which is why the rows to tag are given by `first_row`.
+        scalars, which is why the rows to predict are given by `first_row`.
         """
         with tf.control_dependencies(check_stretch(batch)):
             inputs = {name: tf.identity(batch[name]) for name in model.input if name != "rows"}
@@ -100,28 +152,26 @@ def _write_saved_model(
     def describe(request: Tensors) -> Tensors:
         """The server doesn't give out assets, so clients ask the graph for labels.json."""
         rows = tf.size(request["ask"])
-        with tf.control_dependencies([check_asks(rows)]):
+        too_many = f"Ask once: every row gets the same copy. The limit is {MAX_ASKS} rows. Found:"
+        with tf.control_dependencies([require(rows <= MAX_ASKS, too_many, rows)]):
             return {"labels_json": tf.fill([rows], json.dumps(description))}
 
     row_specs = {name: spec for name, spec in input_specs(model).items() if name != "rows"}
-    endpoints: Endpoints = {
-        serving_default: input_specs(served),
-        tag_rows: row_specs | {"first_row": tf.TensorSpec([], tf.int32, "first_row")},
-        splitter.split: SPLIT_SPECS,
-        describe: {"ask": tf.TensorSpec([None], tf.string, "ask")},
-    }
+    row_specs["first_row"] = tf.TensorSpec([], tf.int32, "first_row")
     archive = keras.export.ExportArchive()
     archive.track(served)
     archive.track(splitter.layer)
-    for function, specs in endpoints.items():
-        archive.add_endpoint(function.__name__, function, input_signature=[specs])
+    archive.add_endpoint("serving_default", folded(served), [input_specs(served)])
+    archive.add_endpoint("tag_rows", tag_rows, [row_specs])
+    archive.add_endpoint("split", splitter.split, [SPLIT_SPECS])
+    archive.add_endpoint("describe", describe, [{"ask": tf.TensorSpec([None], tf.string, "ask")}])
     with only_warnings(), _without_random_state(served):
         archive.write_out(str(folder), verbose=False)
 
 
 @contextmanager
 def _without_random_state(model: keras.Model) -> Iterator[None]:
-    """Dropout's seeds are written though unused. As zeros, they let like models export alike."""
+    """Sets dropout's unused seeds to zero meanwhile, so that equal models give equal exports."""
     weights = set(map(id, model.weights))
     seeds = [(x, x.numpy()) for x in model.variables if id(x) not in weights]
     for seed, state in seeds:
@@ -131,65 +181,3 @@ def _without_random_state(model: keras.Model) -> Iterator[None]:
     finally:
         for seed, state in seeds:
             seed.assign(state)
-
-
-TEXTS = ("Hello, how can I help you?", "is it far from here", "", "yes", "Okay, thank you!")
-TOLERANCE = 0.01  # a GPU, on which the model may be, multiplies with less precision
-
-
-@dataclass(frozen=True)
-class Probe:
-    """One dialogue, longer than the window, in the two forms that an export takes.
-
-    Any input besides the text, the speakers and the labels is left unknown.
-    """
-
-    manifest: Manifest
-    batch: Batch
-    turns: list[Turn]
-
-    @classmethod
-    def of(cls, manifest: Manifest) -> "Probe":
-        schema, window = manifest.schema, manifest.config.reach
-        turn = np.arange(max(window + 2, 2 * len(schema.roles), len(TEXTS)), dtype=np.int32)
-        speaker = (2 * turn // 3) % len(schema.roles)  # some speak twice running
-        text = np.array(list(islice(cycle(TEXTS), len(turn))), object)
-        chosen = np.zeros((len(turn), schema.n_labels), np.float32)
-        for span in schema.slices:
-            chosen[turn, span.start + turn % (span.stop - span.start)] = 1
-        cells = np.column_stack(list(schema.cells(chosen, "").values())).tolist()
-        names = np.array(schema.roles, object)[speaker]
-        if schema.people and "*" in manifest.config.role_map:  # then both are one person
-            speaker = np.zeros_like(speaker)
-        shapes = network_inputs(manifest.config, schema).items()
-        batch = {name: np.full((len(turn), *shape), "", object) for name, (shape, _) in shapes}
-        batch |= {"text": text, "speaker": speaker, "turn": turn, "rows": turn, "labels": chosen}
-        return cls(manifest, batch, list(map(Turn, names, text, cells)))
-
-    def request(self, rows: Sequence[int]) -> Request:
-        dialogues = [self.turns[: row % len(self.turns) + 1] for row in rows]
-        return build_request(self.manifest.for_callers(), dialogues)
-
-    def differences(self, network: KerasNetwork, folder: Path) -> list[str]:
-        """The outputs in which the export, run on a CPU as the server would, is not the model."""
-        schema, wanted = self.manifest.schema, network.tag_rows(self.batch)
-        exported = Exported(folder, cpu_only=True)
-        with exported.session:
-            answers = {
-                "serving_default": exported.answer(self.request(range(len(self.turns)))),
-                "tag_rows": exported.tag_rows(self.batch),
-            }
-        wrong = [
-            f"{name} of {signature}"
-            for signature, answer in answers.items()
-            for name in ("scores", "next_scores")
-            if not np.allclose(answer[name], wanted[name], rtol=0, atol=TOLERANCE)
-        ]
-        for name, source in {"labels": "chosen", "next_labels": "next_chosen"}.items():
-            chosen = wanted[source].reshape(-1, schema.n_labels)
-            cells = schema.cells(chosen, self.manifest.config.label_separator)
-            found = [cell.decode() for cell in answers["serving_default"][name].flat]
-            # One score may lie on a threshold, and be rounded either way.
-            if np.sum(np.column_stack(list(cells.values())).ravel() != found) > 1:
-                wrong.append(f"{name} of serving_default")
-        return wrong

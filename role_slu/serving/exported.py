@@ -1,4 +1,4 @@
-"""An export, opened without Keras's model."""
+"""Opens an export and runs it, without Keras's model."""
 
 import inspect
 import logging
@@ -17,7 +17,7 @@ from role_slu.errors import InputError
 from role_slu.model.guards import refusals_as_input_errors
 from role_slu.saving.folder import reading
 
-# Only this loader loads as the server does. Its wrapper would tell users to switch to another.
+# Only this loader loads as the server does. It is unwrapped to drop its deprecation warning.
 _load = inspect.unwrap(tf.compat.v1.saved_model.load)
 
 
@@ -38,13 +38,13 @@ class Exported:
             self.signatures = _load(self.session, ["serve"], str(path)).signature_def
 
     def call(self, signature: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
-        """Entries of `inputs` that the signature has no input for are left out."""
+        """Runs a signature. Entries of `inputs` that it has no input for are left out."""
         definition = self.signatures[signature]
         feed = {tensor.name: inputs[name] for name, tensor in definition.inputs.items()}
         return self.session.run({name: x.name for name, x in definition.outputs.items()}, feed)
 
     def tag_rows(self, batch: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        """The network's outputs for a stretch whose `rows` run to its end."""
+        """Returns the network's outputs for a stretch whose `rows` run to its end."""
         return self.call("tag_rows", batch | {"first_row": batch["rows"][0]})
 
     def answer(self, request: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -60,8 +60,8 @@ class Exported:
 
     def in_keras(self) -> NoReturn:
         raise InputError(
-            "This is an export, which predicts and is evaluated but holds no Keras model. "
-            "Give the folder that `train -o` or `save` wrote."
+            "This is an export. It can predict and be evaluated, but it holds no Keras model to "
+            "train, save or export. Give the folder that `train -o` or `save` wrote."
         )
 
 
@@ -79,16 +79,20 @@ def only_warnings() -> Iterator[None]:
 
 @contextmanager
 def plain_path() -> Iterator[Path]:
-    """A temporary name for a folder, which TensorFlow can read and write.
+    """Yields a temporary path for a folder, which TensorFlow can read and write.
 
-    On Windows, the usual place for such files has the user's name in it.
+    On Windows, the usual place for temporary files holds the user's name, which may not be plain.
     """
     places = gettempdir(), os.environ.get("PUBLIC"), os.environ.get("PROGRAMDATA")
-    with TemporaryDirectory(dir=next((x for x in places if x and _is_plain(Path(x))), None)) as own:
+    plain = (place for place in places if place and _is_plain(Path(place)))
+    with TemporaryDirectory(dir=next(plain, None)) as own:
         yield Path(own, "export")
 
 
 def _is_plain(folder: Path) -> bool:
-    """TensorFlow takes `calls [2024]` for a pattern, and on Windows can't open `José`."""
+    """Returns whether TensorFlow can use a path.
+
+    It takes `calls [2024]` for a pattern, and on Windows it can't open `José`.
+    """
     path = folder.resolve().as_posix()
     return path.isascii() and set(path).isdisjoint("[]*?\\")

@@ -4,7 +4,7 @@ try:
     import pyspark  # noqa: F401
 except ImportError as error:
     raise ImportError(
-        'Tagging on Spark needs Java 17 or later, and an extra: pip install "role-slu[spark]"'
+        'Predicting on Spark needs Java 17 or later, and PySpark: pip install "role-slu[spark]"'
     ) from error
 
 from role_slu.spark.driver import predict

@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from role_slu import Tagger
 
 KEY, PLACE = "role_slu_dialogue", "role_slu_place"  # each row's dialogue, and its name in messages
-ARRANGED = {"dialogue": KEY, "order": None, "keep_order": True}  # Spark has done that part
+ARRANGED = {"dialogue": KEY, "order": None, "keep_order": True}  # rows come in spoken order
 ENOUGH_TO_CHECK = 200  # rows; among fewer, a partition's ids or speakers may look odd by chance
 
 _loaded: dict[str, "Tagger"] = {}  # the last one used; Spark keeps the process between tasks
 
 
 def packed(folder: Path) -> tuple[bytes, str]:
-    """The export as a zip file without dates, and a digest of it."""
+    """Returns the export as a zip file without dates, and a digest of that file."""
     buffer = io.BytesIO()
     with ZipFile(buffer, "w") as archive:
         for file in sorted(filter(Path.is_file, folder.rglob("*"))):
@@ -39,8 +39,11 @@ def packed(folder: Path) -> tuple[bytes, str]:
 
 
 @dataclass(frozen=True)
-class TaggingJob:
-    """It carries the export, so executors need no shared disk. Spark broadcasts a large one."""
+class PredictionTask:
+    """Predicts the labels of one partition.
+
+    It carries the export itself, so executors need no shared disk. Spark broadcasts a large one.
+    """
 
     export: bytes = field(repr=False)
     digest: str
@@ -50,23 +53,26 @@ class TaggingJob:
     kept: list[int]  # the positions of the columns to give back
 
     def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        """Holds one batch at a time. The user's columns stay in Arrow, so nothing alters them."""
+        """Yields each batch with its predictions added, holding one batch at a time.
+
+        The user's own columns stay in Arrow, so nothing alters their types or values.
+        """
         batches = filter(len, batches)
         if (first := next(batches, None)) is None:
             return
-        tagger, waiting = self._tagger(), deque[pa.RecordBatch]()
+        waiting = deque[pa.RecordBatch]()
 
         def chunks() -> Iterator[Chunk | pd.DataFrame]:
             for batch in chain([first], batches):
                 waiting.append(batch)
                 chunk = self._chunk(batch)
-                # A bare table's ids and speakers are checked.
+                # A plain table has its ids and speakers checked, which a chunk does not.
                 yield chunk.frame if batch is first and len(batch) >= ENOUGH_TO_CHECK else chunk
 
-        for tagged in tagger.predict_chunks(chunks(), **self.options):
+        for labelled in self._tagger().predict_chunks(chunks(), **self.options):
             batch = waiting.popleft()
             result = batch.select(self.kept)
-            for place, (_, values) in enumerate(tagged.iloc[:, len(self.read) + 1 :].items()):
+            for place, (_, values) in enumerate(labelled.iloc[:, len(self.read) + 1 :].items()):
                 kind = None if values.dtype.kind in "fb" else batch[PLACE].type
                 added = pa.array(values.to_numpy(), kind, from_pandas=True)
                 result = result.append_column(f"added{place}", added)

@@ -80,7 +80,7 @@ def test_a_vector_does_not_depend_on_the_other_words(bert):
     ("content", "message"),
     [
         ("", "found no word vectors"),
-        ("yes 1 2\nno 1\n", "line 2: found 1 values after the word, instead of 2"),
+        ("yes 1 2\nno 1\n", "line 2: found 1 value after the word, instead of 2"),
         ("yes 1 2\nno 1 nan\n", "line 2: .*NaN"),
         ("some plain prose\n", "line 1: .*'plain'"),
     ],

@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tensorflow as tf
-from role_slu.sample import sample_transcripts
 from tiny_bert import tiny_bert
 
 from role_slu import Config, Tagger
+from role_slu.sample import sample_transcripts
 
 SMALL = {
     "embeddings": "none",

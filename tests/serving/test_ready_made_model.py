@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from role_slu import Config, Tagger
+from role_slu.pages.text import escape_markdown
 from role_slu.saving import folder
-from role_slu.saving.card import definitions
 from role_slu.saving.manifest import Manifest
+from role_slu.transcripts.codebook import named_definitions
 
 BASE = Path(__file__).parents[2] / "exported_models" / "task_dialogue"
 CHAT = [
@@ -44,7 +45,8 @@ def test_every_label_is_defined_in_the_model_its_card_and_what_rebuilds_it(name)
     codebook = manifest.config.codebook
     assert {code["label"] for code in codebook} == set(manifest.schema.groups[0].labels)
     assert codebook == rebuilt.codebook
-    assert definitions(codebook) in card.read_text("utf-8")
+    for label, meaning in named_definitions(codebook):
+        assert escape_markdown(f"- {label}: {meaning}") in card.read_text("utf-8").splitlines()
 
 
 def test_it_stays_small():

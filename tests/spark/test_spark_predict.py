@@ -196,7 +196,9 @@ def test_a_new_id_on_every_row_is_refused(export):
         for n in range(worker.ENOUGH_TO_CHECK)
         for who in ("guide", "tourist")
     ]
-    job = worker.TaggingJob(*worker.packed(export / "1"), {}, {}, {"speaker": 0, "text": 1}, [0, 1])
+    job = worker.PredictionTask(
+        *worker.packed(export / "1"), {}, {}, {"speaker": 0, "text": 1}, [0, 1]
+    )
     with pytest.raises(InputError, match="new id on nearly every row"):
         list(job.run([pa.RecordBatch.from_pylist(rows)]))
 
@@ -246,7 +248,7 @@ def test_a_worker_loads_once_and_holds_one_batch_at_a_time(export, monkeypatch):
 
     for _ in range(2):  # each task gets its own copy of the job
         taken.clear()
-        job = worker.TaggingJob(
+        job = worker.PredictionTask(
             *worker.packed(export / "1"), layout, {}, {"speaker": 0, "text": 1}, [0, 1]
         )
         assert [len(taken) for _ in job.run(batches())] == [1, 2, 3]
