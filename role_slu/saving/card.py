@@ -33,7 +33,7 @@ def facts(manifest: Manifest) -> list[str]:
     """Describes a model's roles, history, features, label groups and decay, a line each."""
     config, schema = manifest.config, manifest.schema
     roles = "Speakers are people, so the roles are" if schema.people else "Roles"
-    reach = f", up to {plural(config.reach, 'utterance')} back" if config.reach else ""
+    reach = f", up to {config.reach} back" if config.reach else ""
     lines = [f"{roles}: {', '.join(schema.roles)}", f"History: {HISTORY[config.history]}{reach}"]
     if schema.features:
         lines.append(f"Features: {', '.join(f'{x.name} ({x.kind})' for x in schema.features)}")
