@@ -1,4 +1,4 @@
-"""`split`, which gives a table a row for each unit. Only with a model does it start TensorFlow."""
+"""`split`, which gives a table a row for each unit. It imports TensorFlow only for a model."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -19,18 +19,26 @@ if TYPE_CHECKING:
 
 
 def split(frame: pd.DataFrame, model: "Tagger | str | Path | None" = None) -> pd.DataFrame:
-    """Cuts whole turns into units, such as a coder gives one label each.
+    """Cuts whole turns into units, which are the parts that get one label each.
 
     Args:
         frame: The transcripts, from `read_transcripts`. A row that has labels stays whole.
-        model: A model or its folder, whose units to cut. Without one, the units are sentences.
+        model: A model or its folder. Turns are then cut as its training rows were. Without a model,
+            they are cut into sentences.
 
     Returns:
-        An ordinary table with a row for each unit, which has the other cells of the row where it
-        starts. `source_row` counts the table's rows from 1, and `role_slu_piece` the units of each.
+        A table with a row for each unit, whose other cells are those of the row where it starts.
+        The column `source_row` numbers the original rows from 1, and `role_slu_piece` numbers the
+        units within each.
 
     Raises:
         InputError: If the table or the model can't be read.
+
+    Examples:
+        >>> import pandas as pd
+        >>> turns = pd.DataFrame({"speaker": ["guide"], "text": ["Hello. Can I help?"]})
+        >>> split(turns)["text"].tolist()
+        ['Hello.', 'Can I help?']
     """
     if isinstance(model, str | Path):
         from role_slu import Tagger
@@ -44,7 +52,7 @@ def split(frame: pd.DataFrame, model: "Tagger | str | Path | None" = None) -> pd
 def split_chunks(
     chunks: Iterable[Chunk | pd.DataFrame], model: "Tagger | None", given: Options
 ) -> Iterator[pd.DataFrame]:
-    """`split`, for chunks of whole dialogues. The `given` table options win over all others."""
+    """Applies `split` to chunks of whole dialogues. The `given` table options override others."""
 
     def layout_for(frame: pd.DataFrame) -> Layout:
         if model:
@@ -53,9 +61,11 @@ def split_chunks(
 
     parsed = parse_stream(chunks, layout_for, find_uncoded=True)
     for chunk in in_units(parsed, model.units if model else by_sentences, keep_coded=True):
-        units, corpus, layout = chunk.frame, chunk.corpus, chunk.layout
-        if layout.speakers == "alternate":  # the units of a turn don't alternate
-            position = find_column(units, layout.speaker)
-            name = layout.speaker if position is None else units.columns[position]
-            units[name] = corpus.per_row(corpus.name, "")
+        units = chunk.frame
+        if (
+            chunk.layout.speakers == "alternate"
+        ):  # units don't alternate, so they need their speakers
+            position = find_column(units, chunk.layout.speaker)
+            name = chunk.layout.speaker if position is None else units.columns[position]
+            units[name] = chunk.corpus.per_row(chunk.corpus.name, "")
         yield units

@@ -1,7 +1,9 @@
-"""Trains each row and seed once, and keeps its answers on the test table."""
+"""Trains each row once for each seed, and keeps and scores its predictions on the test set."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -9,13 +11,14 @@ import numpy as np
 from role_slu.config import Config
 from role_slu.errors import InputError
 from role_slu.plumbing.atomic import replacing_file
-from role_slu.scoring import AnswerKey, Baselines, commonest_labels, f1_of, pair_f1
-from role_slu.scoring.answers import row_roles
+from role_slu.scoring import AnswerKey, Baselines, Linear, commonest_labels, f1_of
+from role_slu.scoring.answers import TASKS, row_roles
+from role_slu.scoring.pairs import pair_counts
 from role_slu.training.backup import run_id
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.names import caseless
 
-Chosen = dict[str, np.ndarray]  # for each task, bool [N, C]
+Chosen = dict[str, np.ndarray]  # for each task, the predicted labels as bool [utterances, labels]
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,14 @@ class Splits:
 
 
 class Runs:
-    """A folder of finished runs. One is used again only for the same settings and data."""
+    """A folder of finished runs. A run is reused only if its settings and data are the same."""
 
     def __init__(self, folder: Path, splits: Splits) -> None:
-        self.folder, self.splits = folder, splits
+        self.folder = folder
+        self.splits = splits
 
     def finished(self, name: str, config: Config) -> Chosen | None:
+        """Returns the predictions of an earlier run, or None if there is no whole one."""
         try:
             with np.load(self._path(name, config), allow_pickle=False) as saved:
                 return dict(saved)
@@ -40,6 +45,7 @@ class Runs:
             return None
 
     def train(self, name: str, config: Config) -> Chosen:
+        """Trains a model, and saves and returns its predictions for the test set."""
         # Imported here, so that bad data is refused before TensorFlow starts.
         import keras
 
@@ -47,14 +53,12 @@ class Runs:
 
         # The papers trained on every word, and no model is saved here.
         as_said = replace(config, rare_words="keep") if config.rare_words == "auto" else config
-        splits, tagger = self.splits, Tagger(as_said)
+        splits = self.splits
+        tagger = Tagger(as_said)
         tagger.fit_corpus(as_said, splits.train, splits.valid, splits.schema, quiet=True)
         predictions = tagger.predict_corpus(splits.test)
         keras.utils.clear_session()
-        chosen = {
-            "understanding": predictions.understanding.chosen,
-            "next_action": predictions.forecast.chosen,
-        }
+        chosen = {task: predictions.of(task).chosen for task in TASKS}
         with replacing_file(self._path(name, config)) as temporary:
             np.savez_compressed(temporary, allow_pickle=False, **chosen)
         return chosen
@@ -65,14 +69,24 @@ class Runs:
 
 
 USER_ROLES = ("tourist", "user")
-NEXT = "next_action"
+
+
+class ScoreColumn(NamedTuple):
+    title: str
+    task: str
+    role: str | None
 
 
 class Scorer:
-    """The papers score understanding on the user's rows, and next action on the other role's."""
+    """Scores predictions in the columns of the papers' tables.
+
+    The papers score understanding on the user's rows, and next action on those of the other role,
+    which is called the agent here.
+    """
 
     def __init__(self, splits: Splits, user_role: str | None) -> None:
-        self.splits, schema = splits, splits.schema
+        self.splits = splits
+        schema = splits.schema
         self.key = AnswerKey(splits.test, schema)
         roles = {caseless(role): role for role in schema.roles}
         if user_role is not None and caseless(user_role) not in roles:
@@ -83,51 +97,39 @@ class Scorer:
         by_size = [schema.roles[role] for role in np.argsort(-sizes)]
         self.agent = next((role for role in by_size if role != self.user), self.user)
         self.columns = {
-            "user": ("understanding", self.user),
-            "agent": ("understanding", self.agent),
-            "all": ("understanding", None),
-            "next": (NEXT, self.agent),
-        }
-        self.titles = {
-            "user": self.user,
-            "agent": self.agent,
-            "all": "all rows",
-            "next": f"next action, {self.agent}",
+            "user": ScoreColumn(self.user, "understanding", self.user),
+            "agent": ScoreColumn(self.agent, "understanding", self.agent),
+            "all": ScoreColumn("all rows", "understanding", None),
+            "next": ScoreColumn(f"next action, {self.agent}", "next_action", self.agent),
         }
         if len(schema.groups) == 2:
-            self.titles["pairs"] = f"pair score, {self.user}"
+            title = f"pair score, {self.user}"
+            self.columns["pairs"] = ScoreColumn(title, "understanding", self.user)
 
     def counts(self, seeds: list[Chosen], column: str) -> np.ndarray:
-        """Hits, false alarms and misses, [seeds, dialogues, 3]."""
-        task, role = self.columns[column]
+        """Counts the hits, false alarms and misses in a column, as [seeds, dialogues, 3]."""
+        _, task, role = self.columns[column]
         cells = self.key.cells(task, role)
         return np.stack([self.key.dialogue_counts(chosen[task], cells) for chosen in seeds])
 
     def f1(self, seeds: list[Chosen], column: str) -> np.ndarray:
-        """Each seed's score, in percent; empty if the row doesn't do the column's task."""
-        task = self.columns.get(column, ("understanding",))[0]
-        if task not in seeds[0]:
-            return np.zeros(0)
-        if column == "pairs":
-            test, schema = self.splits.test, self.splits.schema
-            return 100 * np.array([pair_f1(test, schema, x[task], role=self.user) for x in seeds])
-        return 100 * f1_of(self.counts(seeds, column).sum(axis=1))
+        """Returns each seed's F1 in a column, in percent."""
+        if column != "pairs":
+            return 100 * f1_of(self.counts(seeds, column).sum(axis=1))
+        _, task, role = self.columns[column]
+        return 100 * f1_of(np.array([pair_counts(self.key, x[task], task, role) for x in seeds]))
 
-    def baselines(self) -> list[tuple[str, bool, Chosen]]:
-        """Each one's name, whether it reads true history labels, and its answers."""
-        from role_slu.scoring import Linear
-
+    def baselines(self) -> Iterator[tuple[str, bool, Chosen]]:
+        """Yields each baseline's name, whether it reads true labels, and its predictions."""
         train, test, schema = self.splits.train, self.splits.test, self.splits.schema
-        commonest = Baselines(schema, commonest_labels(train, schema)).predict(test)["commonest"]
-        latest = Linear.fit(train, schema, text=False, context=0, labels="other").predict(test)
-        return [
-            ("commonest labels", False, commonest),
-            ("TF-IDF", False, Linear.fit(train, schema, context=0).predict(test)),
-            ("TF-IDF with context", False, Linear.fit(train, schema).predict(test)),
-            (
-                "TF-IDF with context and labels",
-                True,
-                Linear.fit(train, schema, labels="history").predict(test),
-            ),
-            ("linear on the other role's latest labels", True, {NEXT: latest[NEXT]}),
-        ]
+
+        def linear(**options: Any) -> Chosen:
+            return Linear.fit(train, schema, **options).predict(test)
+
+        simple = Baselines(schema, commonest_labels(train, schema)).predict(test)
+        yield "commonest labels", False, simple["commonest"]
+        yield "TF-IDF", False, linear(context=0)
+        yield "TF-IDF with context", False, linear()
+        yield "TF-IDF with context and labels", True, linear(labels="history")
+        latest = linear(text=False, context=0, labels="other")["next_action"]
+        yield "linear on the other role's latest labels", True, {"next_action": latest}

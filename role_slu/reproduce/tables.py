@@ -1,5 +1,7 @@
-"""Scores and claims as Markdown and CSV."""
+"""Writes the rebuilt scores, and the tests of the papers' claims, as Markdown and CSV."""
 
+from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +10,9 @@ import pandas as pd
 from role_slu.config import Config
 from role_slu.pages.text import escape_markdown
 from role_slu.plumbing.atomic import replacing_file
-from role_slu.reproduce.rows import CHALLENGE_BEST, CLAIMS, ROLE_CLAIM_ROWS, ROWS, TABLES
+from role_slu.reproduce.rows import CHALLENGE_BEST, CLAIMS, ROWS, TABLES, ModelRow
 from role_slu.reproduce.runs import Chosen, Scorer
-from role_slu.scoring import Interval, paired_interval
+from role_slu.scoring import paired_interval
 from role_slu.transcripts import write_table
 
 PREAMBLE = (
@@ -19,15 +21,16 @@ PREAMBLE = (
     "† marks a row that reads true history labels."
 )
 CLAIMS_NOTE = (
-    "Each cell is a difference in F1, with its 95% interval by a paired bootstrap over test "
-    "dialogues. A claim held where the interval is above zero, failed where it is below, and is "
-    "otherwise unclear."
+    "Each cell is a difference in F1, with its 95% confidence interval from a paired bootstrap "
+    "over the test dialogues. A claim held if the interval is above zero, failed if it is below "
+    "zero, and is otherwise unclear."
 )
 
 
 def write_tables(results: dict[str, list[Chosen]], scorer: Scorer, folder: Path) -> str:
     """Writes tables.md, scores.csv and claims.csv, and returns the Markdown."""
-    scores, claims = _scores(results, scorer), _claims(results, scorer)
+    scores = _scores(results, scorer)
+    claims = _claims(results, scorer)
     parts = [PREAMBLE]
     for table, title in {"baselines": "Baselines", **TABLES}.items():
         if len(rows := scores[scores["table"] == table]):
@@ -46,56 +49,52 @@ def write_tables(results: dict[str, list[Chosen]], scorer: Scorer, folder: Path)
 
 
 def _scores(results: dict[str, list[Chosen]], scorer: Scorer) -> pd.DataFrame:
-    rows: list[tuple[str, str, bool, list[Chosen], dict[str, float]]] = [
-        ("baselines", name, labels, [chosen], {}) for name, labels, chosen in scorer.baselines()
-    ]
-    rows += [
-        (ROWS[name].table, name, _reads_labels(name), seeds, ROWS[name].published)
-        for name, seeds in results.items()
-    ]
+    """Returns a record for each baseline and model in each column that it has predictions for."""
     records = []
-    for table, name, labels, seeds, published in rows:
-        for column, title in scorer.titles.items():
-            if len(f1 := scorer.f1(seeds, column)):
-                spread = f1.std(ddof=1) if len(f1) > 1 else np.nan
-                figures = (f1.mean(), spread, len(f1), published.get(column, np.nan))
-                records.append((table, name, labels, title, *figures))
-    if "pairs" in scorer.titles:
-        figures = (np.nan, np.nan, 0, CHALLENGE_BEST)
+
+    def add(row: ModelRow, reads_labels: bool, seeds: list[Chosen]) -> None:
+        for column, (title, task, _) in scorer.columns.items():
+            if task in seeds[0]:
+                f1 = pd.Series(scorer.f1(seeds, column))
+                figures = (f1.mean(), f1.std(), len(f1), row.published.get(column, np.nan))
+                records.append((row.table, row.name, reads_labels, title, *figures))
+
+    for name, reads_labels, chosen in scorer.baselines():
+        add(ModelRow(name, "baselines", {}), reads_labels, [chosen])
+    for name, seeds in results.items():
+        add(ROWS[name], _reads_labels(name), seeds)
+    if pairs := scorer.columns.get("pairs"):
         name = "best challenge entry, on six other dialogues"
-        records.append(("baselines", name, False, scorer.titles["pairs"], *figures))
+        records.append(("baselines", name, False, pairs.title, np.nan, np.nan, 0, CHALLENGE_BEST))
     columns = ["table", "row", "true_history_labels", "column", "mean", "spread", "seeds"]
     return pd.DataFrame(records, columns=[*columns, "published"])
 
 
 def _claims(results: dict[str, list[Chosen]], scorer: Scorer) -> pd.DataFrame:
-    def marked(name: str) -> str:
-        return name + " †" * _reads_labels(name)
-
+    """Returns a record for each comparison of two rows that were both run, in each column."""
     records = []
+
+    def add(claim: str, comparison: str, column: str, counts: Iterable[np.ndarray]) -> None:
+        value, low, high = 100 * np.array(paired_interval(*counts), float)
+        verdict = "held" if low > 0 else "failed" if high < 0 else "unclear"
+        records.append((claim, comparison, scorer.columns[column].title, value, low, high, verdict))
+
+    marked = {name: f"{name} †" if _reads_labels(name) else name for name in results}
     for claim, pairs in CLAIMS.items():
-        for first, second in (pair for pair in pairs if set(pair) <= results.keys()):
-            for column in scorer.columns:
-                one, other = (scorer.counts(results[name], column) for name in (first, second))
-                comparison = f"{marked(first)} over {marked(second)}"
-                verdict = _verdict(paired_interval(one, other))
-                records.append((claim, comparison, scorer.titles[column], *verdict))
-    for name in (name for name in ROLE_CLAIM_ROWS if name in results):
-        one, other = (scorer.counts(results[name], column) for column in ("agent", "user"))
-        claim = f"{scorer.agent} scores above {scorer.user}"
-        verdict = _verdict(paired_interval(one, other))
-        records.append((claim, marked(name), scorer.titles["all"], *verdict))
+        for pair, column in product(pairs, ("user", "agent", "all", "next")):
+            if set(pair) <= results.keys():
+                counts = (scorer.counts(results[name], column) for name in pair)
+                add(claim, " over ".join(marked[name] for name in pair), column, counts)
+    for name, seeds in results.items():
+        if ROWS[name].table == "paper":
+            counts = (scorer.counts(seeds, column) for column in ("agent", "user"))
+            add(f"{scorer.agent} scores above {scorer.user}", marked[name], "all", counts)
     columns = ["claim", "comparison", "column", "difference", "low", "high", "verdict"]
     return pd.DataFrame(records, columns=columns)
 
 
 def _reads_labels(name: str) -> bool:
     return Config(**ROWS[name].settings).reads_labels
-
-
-def _verdict(interval: Interval) -> tuple[float, float, float, str]:
-    value, low, high = 100 * np.array(interval, float)
-    return value, low, high, "held" if low > 0 else "failed" if high < 0 else "unclear"
 
 
 def _score(row: pd.Series) -> str:
@@ -109,6 +108,7 @@ def _difference(row: pd.Series) -> str:
 
 
 def _grid(names: list[pd.Series], columns: pd.Series, cells: pd.Series) -> str:
+    """Returns a Markdown table. Each of the `cells` goes in the row and column given beside it."""
     titles = list(dict.fromkeys(columns))
     rows: dict[tuple, dict[str, str]] = {}
     for *name, column, cell in zip(*names, columns, cells, strict=True):

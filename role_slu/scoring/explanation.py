@@ -1,8 +1,7 @@
-"""The reason for a label: how its probability changes when a word or an utterance is left out."""
+"""Explains a label by how its probability changes when each part of the input is left out."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -12,65 +11,160 @@ from role_slu.errors import InputError
 from role_slu.pages.html import render
 from role_slu.pages.table import Table
 from role_slu.pages.text import isolated, printable, shorten
-from role_slu.scoring.predictions import Predictions
+from role_slu.scoring.predictions import Predict
 from role_slu.transcripts import MAX_WORDS, Corpus, Schema
 from role_slu.transcripts.words import UNSPACED, cut_around
 
 _PLAIN = rf"[^\s\pZ\pP\pS{UNSPACED}]+"
-TOKEN = rf"{_PLAIN}(?:['\x{{2019}}]{_PLAIN})*|[^\s\pZ]\pM*"  # a word, or one mark
+WORD_OR_MARK = rf"{_PLAIN}(?:['\x{{2019}}]{_PLAIN})*|[^\s\pZ]\pM*"
 
-Predict = Callable[[Corpus], Predictions]
+LEAST_LISTED = 0.005  # a smaller effect rounds to 0 points
+LEAST_SHADED = 0.01
+LEAST_UNFOLDED = 0.03  # a page may fold away old utterances whose effects are smaller
+ALWAYS_SHOWN = 3  # earlier utterances
+MOST_EFFECTS = 8  # parts of each kind
+LEGEND = (
+    "An effect is how many points of probability the label loses when that word, earlier "
+    "utterance or feature is left out. A negative effect speaks against the label."
+)
+
+
+class InputPart(NamedTuple):
+    """A part of the model's input that can be left out, with its effect on one label."""
+
+    kind: str  # "word", "earlier" or "feature"
+    lead: str  # the spaces before the word, the earlier utterance's speaker, or the feature's name
+    text: str
+    effect: float = 0.0
+    distance: int = 0  # how many utterances ago it was said
 
 
 class Variant(NamedTuple):
-    """A short dialogue, with the text and the features of its last utterance."""
+    """A short dialogue to predict, with the text and the features of its last utterance."""
 
     rows: list[int]
     text: str
     features: np.ndarray
 
 
+@dataclass(frozen=True)
+class Reason:
+    """What one label of one utterance rests on."""
+
+    name: str  # the label, after its group if another group has a label of that name
+    label: str
+    group: str
+    predicted: bool
+    probability: float
+    speaker: str
+    text: str
+    parts: list[InputPart]
+
+    def parts_of(self, kind: str) -> list[InputPart]:
+        return [part for part in self.parts if part.kind == kind]
+
+    @property
+    def title(self) -> str:
+        verdict = "predicted" if self.predicted else "not predicted"
+        return f"{isolated(self.name)}: {self.probability:.0%}, {verdict}"
+
+    @property
+    def after_words(self) -> str:
+        """The start of any text that follows the last word that the model reads."""
+        read = sum(len(word.lead + word.text) for word in self.parts_of("word"))
+        return shorten(self.text[read:], 200)
+
+    @property
+    def strongest(self) -> float:
+        return max((abs(part.effect) for part in self.parts), default=0.0)
+
+    @property
+    def has_effects(self) -> bool:
+        return self.strongest >= LEAST_SHADED
+
+    @property
+    def why_no_effects(self) -> str:
+        return (
+            f"The model gives {isolated(self.label)} {self.probability:.0%}, and leaving out any "
+            "one word or earlier utterance changes that by less than a point. So no single one of "
+            "them is the reason."
+        )
+
+    @property
+    def folded(self) -> int:
+        """How many of the oldest utterances a page folds away, because none of them matters."""
+        least = max(min(LEAST_UNFOLDED, self.strongest), LEAST_SHADED)
+        history = self.parts_of("earlier")
+        shown = [x for x in history if abs(x.effect) >= least or x.distance <= ALWAYS_SHOWN]
+        return history.index(shown[0]) if shown else 0
+
+    def as_text(self) -> str:
+        """Returns a table of the strongest effects of each kind."""
+        if not self.has_effects:
+            return f"{printable(self.title)}\n{printable(self.why_no_effects)}"
+        sections = []
+        for kind in ("word", "earlier", "feature"):
+            ranked = sorted(self.parts_of(kind), key=lambda part: -abs(part.effect))[:MOST_EFFECTS]
+            sections.append([_table_row(x) for x in ranked if abs(x.effect) > LEAST_LISTED])
+        return Table(self.title, ["left out", "effect", ""], sections, words=1).as_text()
+
+
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """One utterance. Print it, show it in Jupyter, or read its tables.
+    """Why a model labelled one utterance as it did. `Tagger.explain` returns it.
 
-    An effect is the label's probability minus what it becomes without the word or utterance, so a
-    positive one speaks for the label.
+    Print it, show it in Jupyter, or read its tables. They have a column for each predicted label,
+    and for any other label that the row has in your table. Each value is an effect: the label's
+    probability, minus its probability when one word, earlier utterance or feature is left out. So a
+    positive effect speaks for the label.
+
+    Examples:
+        >>> explanation = tagger.explain(table, 1)
+        >>> "state_preference" in explanation.probabilities
+        True
+        >>> list(explanation.words.index)
+        ['I', 'came', 'with', 'my', 'partner', 'for', 'history', '.']
     """
 
-    reasons: list["Reason"]  # the predicted labels, then any others that the table gives the row
+    reasons: list[Reason]
 
     @property
     def probabilities(self) -> dict[str, float]:
+        """The probability of each label that is explained."""
         return {reason.name: reason.probability for reason in self.reasons}
 
     @property
     def words(self) -> pd.DataFrame:
-        """A row for each word, and a column of effects for each label."""
-        first = self.reasons[0]
-        index = pd.Index([first.text[start:end] for start, end in first.spans], name="word")
-        return pd.DataFrame({x.name: x.word_effects for x in self.reasons}, index)
+        """The effect of each word of the utterance, indexed by `word`."""
+        return self._effects("word", word="text")
 
     @property
     def history(self) -> pd.DataFrame:
-        """The same for each earlier utterance that the model reads, oldest first."""
-        earlier = pd.DataFrame(self.reasons[0].earlier, columns=["speaker", "text"])
-        earlier.insert(0, "distance", range(len(earlier), 0, -1))
-        effects = {x.name: x.earlier_effects for x in self.reasons}
-        return pd.DataFrame(effects, pd.MultiIndex.from_frame(earlier))
+        """The effect of each earlier utterance that the model reads, oldest first.
+
+        It is indexed by `distance`, `speaker` and `text`.
+        """
+        return self._effects("earlier", distance="distance", speaker="lead", text="text")
 
     @property
     def features(self) -> pd.DataFrame:
-        """The same for each feature that the row has, when it is made unknown."""
-        features = pd.DataFrame(self.reasons[0].features, columns=["feature", "value"])
-        effects = {x.name: x.feature_effects for x in self.reasons}
-        return pd.DataFrame(effects, pd.MultiIndex.from_frame(features))
+        """The effect of each feature that the row has, indexed by `feature` and `value`."""
+        return self._effects("feature", feature="lead", value="text")
+
+    def _effects(self, kind: str, **index: str) -> pd.DataFrame:
+        """Returns the effects of one kind of part. `index` maps each level's name to its field."""
+        parts = pd.DataFrame(self.reasons[0].parts_of(kind), columns=InputPart._fields)
+        rows = parts.set_index(list(index.values())).index.set_names(list(index))
+        effects = {x.name: [part.effect for part in x.parts_of(kind)] for x in self.reasons}
+        return pd.DataFrame(effects, rows)
 
     def __repr__(self) -> str:
-        return reasons_as_text(self.reasons)
+        said = printable(_line(self.reasons[0].speaker, self.reasons[0].text, 400))
+        return "\n\n".join([said, *map(Reason.as_text, self.reasons), LEGEND])
 
     def _repr_html_(self) -> str:
-        return reasons_as_html(self.reasons)
+        template = "scoring/templates/explanation.html.jinja"
+        return render(template, reasons=self.reasons, legend=LEGEND)
 
 
 def explain(
@@ -80,38 +174,48 @@ def explain(
     window: int,
     utterances: Sequence[int] | np.ndarray,
 ) -> list[Explanation]:
-    """An explanation for each of `utterances`, from one call of `predict`.
+    """Explains each of the `utterances`, with a single call of `predict`.
 
-    `window` is how many earlier utterances the model reads. One that is left out is taken from the
-    dialogue, as if its row were deleted.
+    `window` is how many earlier utterances the model reads. To leave one out, it is removed from
+    the dialogue, as if its row were deleted.
     """
     if not len(utterances):
         return []
-    cases = [_Case.of(corpus, int(utterance), window) for utterance in utterances]
-    variants = [case.variants() for case in cases]
-    altered, last = _side_by_side(corpus, [x for several in variants for x in several])
+    cases = [_leave_out_each(corpus, schema, window, int(row)) for row in utterances]
+    altered, last_rows = _side_by_side(corpus, [x for _, variants in cases for x in variants])
     decisions = predict(altered).understanding
-    lasts = np.split(last, np.cumsum([len(several) for several in variants])[:-1])
+    outcomes = np.split(last_rows, np.cumsum([len(variants) for _, variants in cases])[:-1])
     given = np.zeros((len(cases), schema.n_labels), bool)
     if all(group.name in corpus.labels for group in schema.groups):
         given = schema.encode(corpus.take(np.asarray(utterances)))[0].astype(bool)
+
+    labels = [(group.name, label) for group in schema.groups for label in group.labels]
     explanations = []
-    for case, rows, true in zip(cases, lasts, given, strict=True):
-        scores, chosen = decisions.scores[rows], decisions.chosen[rows[0]].astype(bool)
+    for row, (parts, _), rows, true in zip(utterances, cases, outcomes, given, strict=True):
+        scores = decisions.scores[rows]  # of the utterance as it is, and then without each part
+        chosen = decisions.chosen[rows[0]].astype(bool)
         columns = [*np.flatnonzero(chosen), *np.flatnonzero(true & ~chosen)]
-        explanations.append(
-            Explanation(
-                [
-                    case.reason(schema, column, scores[:, column], bool(chosen[column]))
-                    for column in columns or [scores[0].argmax()]
-                ]
+        reasons = []
+        for column in columns or [scores[0].argmax()]:
+            group, label = labels[column]
+            effects = (scores[0, column] - scores[1:, column]).tolist()
+            reason = Reason(
+                name=f"{group}: {label}" if schema.labels.count(label) > 1 else label,
+                label=label,
+                group=group,
+                predicted=bool(chosen[column]),
+                probability=float(scores[0, column]),
+                speaker=corpus.speaker[row],
+                text=corpus.text[row],
+                parts=[part._replace(effect=x) for part, x in zip(parts, effects, strict=True)],
             )
-        )
+            reasons.append(reason)
+        explanations.append(Explanation(reasons))
     return explanations
 
 
 def utterance_at(frame: pd.DataFrame, corpus: Corpus, row: Hashable) -> int:
-    """The utterance of the row that has this label in the table's index."""
+    """Returns the utterance of the row that has the index `row` in the table."""
     places = frame.index.get_indexer_for([row])
     if len(places) > 1:
         raise InputError(f"Several rows have the index {row!r}. Use frame.reset_index(drop=True).")
@@ -123,195 +227,66 @@ def utterance_at(frame: pd.DataFrame, corpus: Corpus, row: Hashable) -> int:
 
 
 def earlier(corpus: Corpus, utterance: int, most: int) -> list[int]:
-    """The utterances just before this one in its dialogue, oldest first."""
+    """Returns up to `most` utterances before this one in its dialogue, oldest first."""
     rows = [utterance]
     while len(rows) <= most and corpus.previous[rows[-1]] >= 0:
         rows.append(int(corpus.previous[rows[-1]]))
     return rows[:0:-1]
 
 
-@dataclass(frozen=True)
-class _Case:
-    corpus: Corpus
-    rows: list[int]  # with one more than is read, which moves into reach when another is left out
-    read: list[int]  # the earlier utterances that the model reads
-    spans: list[tuple[int, int]]
+def _leave_out_each(
+    corpus: Corpus, schema: Schema, window: int, utterance: int
+) -> tuple[list[InputPart], list[Variant]]:
+    """Returns the parts of an utterance's input, and the input whole and then without each part."""
+    # One more utterance than the model reads moves into its window when another is left out.
+    rows = [*earlier(corpus, utterance, window + 1), utterance]
+    whole = Variant(rows, corpus.text[utterance], corpus.features[utterance])
+    parts = []
+    variants = [whole]
 
-    @classmethod
-    def of(cls, corpus: Corpus, utterance: int, window: int) -> "_Case":
-        rows = [*earlier(corpus, utterance, window + 1), utterance]
-        edges = list(accumulate(map(len, cut_around(TOKEN, [corpus.text[utterance]])[0])))
-        spans = list(zip(edges[::2], edges[1::2], strict=False))
-        return cls(corpus, rows, rows[-window - 1 : -1], spans[:MAX_WORDS])
-
-    @property
-    def known_features(self) -> np.ndarray:
-        """The columns in which the utterance has a value."""
-        return np.flatnonzero(self.corpus.features[self.rows[-1]] != "")
-
-    def variants(self) -> list[Variant]:
-        """As it is, and then without each word, each earlier utterance and each feature."""
-        text, cells = self.corpus.text[self.rows[-1]], self.corpus.features[self.rows[-1]]
-        whole, columns = Variant(self.rows, text, cells), np.arange(len(cells))
-        return [
-            whole,
-            *(whole._replace(text=_without(text, *span)) for span in self.spans),
-            *(whole._replace(rows=[x for x in self.rows if x != gone]) for gone in self.read),
-            *(
-                whole._replace(features=np.where(columns == x, "", cells))
-                for x in self.known_features
-            ),
-        ]
-
-    def reason(self, schema: Schema, column: int, scores: np.ndarray, predicted: bool) -> "Reason":
-        labels = [(group.name, label) for group in schema.groups for label in group.labels]
-        group, label = labels[column]
-        shared = sum(label == other for _, other in labels) > 1
-        effects, corpus = (scores[0] - scores[1:]).tolist(), self.corpus
-        words, history = len(self.spans), len(self.read)
-        cells = corpus.features[self.rows[-1]]
-        return Reason(
-            name=f"{group}: {label}" if shared else label,
-            label=label,
-            group=group,
-            predicted=predicted,
-            probability=float(scores[0]),
-            speaker=corpus.speaker[self.rows[-1]],
-            text=corpus.text[self.rows[-1]],
-            spans=self.spans,
-            word_effects=effects[:words],
-            earlier=[(corpus.speaker[row], corpus.text[row]) for row in self.read],
-            earlier_effects=effects[words : words + history],
-            features=[(schema.features[x].name, cells[x]) for x in self.known_features],
-            feature_effects=effects[words + history :],
-        )
+    pieces = cut_around(WORD_OR_MARK, [whole.text])[0]
+    end = 0
+    for space, word in zip(pieces[::2], pieces[1::2][:MAX_WORDS], strict=False):
+        start = end + len(space)
+        end = start + len(word)
+        parts.append(InputPart("word", space, word))
+        variants.append(whole._replace(text=_without(whole.text, start, end)))
+    history = rows[-window - 1 : -1]
+    for number, row in enumerate(history):
+        distance = len(history) - number
+        parts.append(InputPart("earlier", corpus.speaker[row], corpus.text[row], distance=distance))
+        variants.append(whole._replace(rows=[x for x in rows if x != row]))
+    for column in np.flatnonzero(whole.features != ""):
+        parts.append(InputPart("feature", schema.features[column].name, whole.features[column]))
+        variants.append(whole._replace(features=whole.features.copy()))
+        variants[-1].features[column] = ""
+    return parts, variants
 
 
 def _without(text: str, start: int, end: int) -> str:
-    gap = "" if len(cut_around(f"[{UNSPACED}]", [text[start]])[0]) > 1 else " "
+    """Removes a word from the text. It leaves a space, unless its script is written without any."""
+    is_unspaced = len(cut_around(f"[{UNSPACED}]", [text[start]])[0]) > 1
+    gap = "" if is_unspaced else " "
     return " ".join(f"{text[:start]}{gap}{text[end:]}".split())
 
 
 def _side_by_side(corpus: Corpus, variants: list[Variant]) -> tuple[Corpus, np.ndarray]:
-    """A corpus with a dialogue for each variant, and where each one's last utterance is."""
+    """Returns a corpus with a dialogue for each variant, and the last utterance of each."""
     sizes = [len(variant.rows) for variant in variants]
     copies = corpus.take(np.concatenate([variant.rows for variant in variants]))
-    dialogue, last = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - 1
+    dialogue = np.repeat(np.arange(len(sizes)), sizes)
+    last = np.cumsum(sizes) - 1
     copies.text[last] = [variant.text for variant in variants]
     copies.features[last] = [variant.features for variant in variants]
     return replace(copies, dialogue=dialogue, key=dialogue.astype(str).astype(object)), last
 
 
-NOTICEABLE = 0.005  # a smaller effect rounds to nothing
-SHADED, TELLING, NUMBERED = 0.01, 0.03, 0.05  # the least effects that a page marks in each way
-NEAR = 3  # the earlier utterances that are always shown
-MOST_LISTED = 8
-LEGEND = (
-    "An effect is how many points of probability the label loses when that word, earlier "
-    "utterance or feature is left out. A negative one speaks against the label."
-)
+def _table_row(part: InputPart) -> list[str]:
+    name = f"{part.distance} back" if part.kind == "earlier" else part.kind
+    text = shorten(part.text, 60) if part.kind == "word" else _line(part.lead, part.text, 70)
+    return [name, f"{100 * part.effect:+.0f}", text]
 
 
-@dataclass(frozen=True)
-class Reason:
-    """One label of one utterance."""
-
-    name: str  # the label, after its group if another group has one of that name
-    label: str
-    group: str
-    predicted: bool
-    probability: float
-    speaker: str
-    text: str
-    spans: list[tuple[int, int]]  # each word's place in the text
-    word_effects: list[float]
-    earlier: list[tuple[str, str]]  # speaker and text, oldest first
-    earlier_effects: list[float]
-    features: Sequence[tuple[str, str]] = ()  # name and value
-    feature_effects: Sequence[float] = ()
-
-    @property
-    def title(self) -> str:
-        verdict = "predicted" if self.predicted else "not predicted"
-        return f"{isolated(self.name)}: {100 * self.probability:.0f}%, {verdict}"
-
-    @property
-    def pieces(self) -> list[tuple[str, float]]:
-        """The whole text: each word with its effect, and what lies between them with none."""
-        pieces, done = [], 0
-        for (start, end), effect in zip(self.spans, self.word_effects, strict=True):
-            pieces += [(self.text[done:start], 0.0), (self.text[start:end], effect)]
-            done = end
-        return [*pieces, (shorten(self.text[done:], 200), 0.0)]
-
-    @property
-    def strongest(self) -> float:
-        effects = [*self.word_effects, *self.earlier_effects, *self.feature_effects]
-        return max(map(abs, effects), default=0.0)
-
-    @property
-    def has_effects(self) -> bool:
-        return self.strongest >= SHADED
-
-    @property
-    def why_no_effects(self) -> str:
-        return (
-            f"The model gives {isolated(self.label)} {self.probability:.0%}, and leaving out any "
-            "one word or earlier utterance changes that by less than a point. So no single one of "
-            "them is the reason."
-        )
-
-    @property
-    def least_numbered(self) -> float:
-        """Small effects are only shaded, unless there is no larger one."""
-        return min(NUMBERED, self.strongest)
-
-    @property
-    def first_shown(self) -> int:
-        """How many of the oldest utterances can be folded away, since none of them matters."""
-        least = max(min(TELLING, self.strongest), SHADED)
-        telling = [n for n, effect in enumerate(self.earlier_effects) if abs(effect) >= least]
-        return max(min([*telling, len(self.earlier) - NEAR]), 0)
-
-    def as_text(self) -> str:
-        if self.has_effects:
-            return self.as_table().as_text()
-        return f"{printable(self.title)}\n{printable(self.why_no_effects)}"
-
-    def as_table(self) -> Table:
-        words = [
-            (effect, ["word", points(effect), shorten(text, 60)]) for text, effect in self.pieces
-        ]
-        earlier = [
-            (effect, [f"{len(self.earlier) - n} back", points(effect), _line(*self.earlier[n])])
-            for n, effect in enumerate(self.earlier_effects)
-        ]
-        features = [
-            (effect, ["feature", points(effect), _line(*feature)])
-            for feature, effect in zip(self.features, self.feature_effects, strict=True)
-        ]
-        sections = [_strongest(words), _strongest(earlier), _strongest(features)]
-        return Table(self.title, ["left out", "effect", ""], sections, words=1)
-
-
-def points(effect: float) -> str:
-    return f"{100 * effect:+.0f}" if abs(effect) > NOTICEABLE else "0"
-
-
-def reasons_as_text(reasons: list[Reason]) -> str:
-    said = printable(_line(reasons[0].speaker, reasons[0].text, 400))
-    return "\n\n".join([said, *map(Reason.as_text, reasons), LEGEND])
-
-
-def reasons_as_html(reasons: list[Reason]) -> str:
-    return render("scoring/templates/explanation.html.jinja", reasons=reasons, legend=LEGEND)
-
-
-def _line(speaker: str, text: str, width: int = 70) -> str:
+def _line(speaker: str, text: str, width: int) -> str:
     said = isolated(shorten(text, width))
     return f"{isolated(shorten(speaker, 40))}: {said}" if speaker else said
-
-
-def _strongest(rows: list[tuple[float, list[str]]]) -> list[list[str]]:
-    ranked = sorted(rows, key=lambda row: -abs(row[0]))[:MOST_LISTED]
-    return [cells for effect, cells in ranked if abs(effect) > NOTICEABLE]

@@ -1,8 +1,11 @@
-"""Scores from 0 to 1. `truth` and `chosen` are bool [N, C]: any number of labels a row.
+"""Metrics from 0 to 1, for any number of labels a row.
 
-These are counted with numpy because they run after every epoch, for every role and baseline, and
+`truth` and `chosen` are bool [rows, labels]. `counts` are hits, false alarms and misses, along
+the last axis.
+
+These are counted with NumPy because they run after every epoch, for every role and baseline, and
 on every bootstrap sample. On 10,000 rows, scikit-learn's F1 of such matrices takes 50 to 90 times
-as long. The tests hold ours to its results.
+as long. The tests check ours against its results.
 """
 
 from typing import Any
@@ -11,56 +14,65 @@ import numpy as np
 
 from role_slu.transcripts.cells import distinct_rows
 
+CONFIDENCE_BINS = 10
+
 
 def count(truth: np.ndarray, chosen: np.ndarray, axis: int | None = None) -> np.ndarray:
-    """Hits, false alarms and misses: [3] in all, [C, 3] over axis 0, or [N, 3] over axis 1."""
+    """Counts hits, false alarms and misses: in all, by label (axis 0) or by row (axis 1)."""
     truth, chosen = np.asarray(truth, bool), np.asarray(chosen, bool)
     hits = (truth & chosen).sum(axis)
     return np.stack([hits, chosen.sum(axis) - hits, truth.sum(axis) - hits], axis=-1)
 
 
-def precision_of(counts: np.ndarray) -> np.ndarray:
-    return counts[..., 0] / np.maximum(counts[..., 0] + counts[..., 1], 1)
+def label_scores(counts: np.ndarray) -> dict[str, float]:
+    """Returns the F1, precision and recall of one triple of counts."""
+    hits, false_alarms, misses = counts
+    return {
+        "f1": float(f1_of(counts)),
+        "precision": float(hits / max(hits + false_alarms, 1)),
+        "recall": float(hits / max(hits + misses, 1)),
+    }
 
 
-def recall_of(counts: np.ndarray) -> np.ndarray:
-    return counts[..., 0] / np.maximum(counts[..., 0] + counts[..., 2], 1)
+def support_of(counts: np.ndarray) -> np.ndarray:
+    """Returns how often a label is true, which is its hits plus its misses."""
+    return counts[..., 0] + counts[..., 2]
 
 
 def f1_of(counts: np.ndarray) -> np.ndarray:
-    """F1 of counts [..., 3]; 0 where there is nothing to count."""
+    """Returns the F1 of counts [..., 3], or 0 where there is nothing to count."""
     return 2 * counts[..., 0] / np.maximum(counts[..., 0] + counts.sum(-1), 1)
 
 
 def pooled_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
-    """F1 of the counts summed over all rows and labels (micro F1)."""
+    """Returns the F1 of the counts summed over all rows and labels (micro F1)."""
     return float(f1_of(count(truth, chosen)))
 
 
 def utterance_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
-    """The mean of each row's F1. A row rightly given no label scores 1."""
+    """Returns the mean of each row's F1. A row that rightly gets no label scores 1."""
     counts = count(truth, chosen, axis=1)
-    return _mean(np.where(counts.any(axis=1), f1_of(counts), 1.0))
+    return float(np.where(counts.any(axis=1), f1_of(counts), 1.0).mean())
 
 
 def macro_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
-    """The mean of each label's F1, over the labels that are true of at least one row."""
+    """Returns the mean of each label's F1, over the labels that are true of at least one row."""
     return float(macro_f1_of(count(truth, chosen, axis=0)))
 
 
 def macro_f1_of(counts: np.ndarray) -> np.ndarray:
-    """Macro F1 of counts [..., C, 3].
+    """Returns the macro F1 of counts [..., labels, 3].
 
-    The truth alone says which labels are averaged, so every model is held to the same ones, and one
-    stray answer doesn't add a zero.
+    Only the true labels decide which labels are averaged. So every model is scored on the same
+    ones, and one stray prediction doesn't add a zero to the mean.
     """
-    used = counts[..., 0] + counts[..., 2] > 0
+    used = support_of(counts) > 0
     return f1_of(counts).sum(axis=-1) / np.maximum(used.sum(axis=-1), 1)
 
 
 def exact_match(truth: np.ndarray, chosen: np.ndarray) -> float:
-    """The share of rows whose labels are all right: accuracy, where a row has one label."""
-    return _mean((truth == chosen).all(axis=1))
+    """Returns the share of rows whose labels are all right. With one label, it is accuracy."""
+    return float((truth == chosen).all(axis=1).mean())
 
 
 def ratio(part: Any, whole: Any) -> np.ndarray:
@@ -92,25 +104,21 @@ def label_set_kappa(truth: np.ndarray, chosen: np.ndarray) -> float | None:
     return float(kappa(1, np.mean(first == second), *shares))
 
 
-def reliability(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> np.ndarray:
-    """For each equal-width bin that isn't empty: mean confidence, share right, and rows [B, 3].
+def reliability(confidence: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Sorts rows into bins of equal width by their confidence, leaving out those where it is NaN.
 
-    Rows whose confidence is NaN are left out.
+    Returns:
+        For each bin that has rows: the mean confidence, the share that is right, and the rows.
     """
     stated = np.isfinite(confidence)
-    confidence, right = confidence[stated], right[stated]
-    index = np.clip((confidence * bins).astype(int), 0, bins - 1)
-    rows = np.bincount(index, minlength=bins)
+    index = np.clip((confidence[stated] * CONFIDENCE_BINS).astype(int), 0, CONFIDENCE_BINS - 1)
+    rows = np.bincount(index)
     used = rows > 0
-    means = [np.bincount(index, side, bins)[used] / rows[used] for side in (confidence, right)]
+    means = [np.bincount(index, side[stated])[used] / rows[used] for side in (confidence, right)]
     return np.column_stack([*means, rows[used]])
 
 
-def calibration_error(confidence: np.ndarray, right: np.ndarray, bins: int = 10) -> float:
-    """Expected calibration error: the mean gap between confidence and the share right."""
-    stated, observed, rows = reliability(confidence, right, bins).T
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """Returns the expected calibration error: the mean gap between confidence and share right."""
+    stated, observed, rows = reliability(confidence, right).T
     return float(np.abs(stated - observed) @ rows / max(rows.sum(), 1))
-
-
-def _mean(values: np.ndarray) -> float:
-    return float(values.mean()) if len(values) else 0.0

@@ -1,205 +1,152 @@
 """One task's scores as plain dictionaries: overall, by role, by label group and by label."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from role_slu.scoring import metrics
 from role_slu.scoring.answers import AnswerKey
-from role_slu.scoring.intervals import UNSEEN, Interval, drawn_totals, rows_of
+from role_slu.scoring.baselines import column_baselines, describe
+from role_slu.scoring.intervals import Drawn
 from role_slu.scoring.mistakes import taken_for
 from role_slu.scoring.pairs import pair_counts
-from role_slu.scoring.predictions import Decisions
+from role_slu.scoring.predictions import Predictions
 from role_slu.transcripts.codebook import Parents
 
 Scores = dict[str, Any]
 
 
-class Drawn:
-    """A model's scores on some cells, and its rivals', with the same dialogues drawn for all."""
+@dataclass(frozen=True)
+class Answers:
+    """The predictions to score: a model's for a corpus, and its baselines' for the same rows."""
+
+    model: Predictions
+    baselines: dict[str, dict[str, np.ndarray]]  # as `Baselines.predict` gives them
+    about_baselines: dict[str, Scores] = field(default_factory=describe)
+    variants: dict[str, Predictions] = field(default_factory=dict)  # see `summary.VARIANTS`
+
+
+class TaskScorer:
+    """Scores a model and its baselines in one task.
+
+    `uses_labels` says whether the model reads the true labels of earlier utterances.
+
+    With `parents`, each label counts as its parent in the codebook. The model states no confidence
+    in a parent, so there is then no calibration error. Macro F1 gets no confidence interval either:
+    parents are few, and an unseen label may add one and move it far.
+    """
 
     def __init__(
         self,
         key: AnswerKey,
-        cells: np.ndarray,
-        chosen: np.ndarray,
-        rivals: Sequence[np.ndarray] = (),
+        task: str,
+        answers: Answers,
+        uses_labels: bool,
+        parents: Parents | None = None,
     ) -> None:
-        blocks = [key.label_counts(chosen, cells), *(key.dialogue_counts(x, cells) for x in rivals)]
-        counts = sparse.hstack(list(map(sparse.csr_matrix, blocks)), "csr")
-        self.by_label, self.rivals = np.split(drawn_totals(counts), [len(key.labels)], axis=1)
-        self.pooled = self.by_label.sum(axis=1)
-        self.dialogues = int(np.count_nonzero(counts.getnnz(axis=1)))
-        own = blocks[0]
-        self.absent_labels = _absent_labels(key, cells)
-        self.dialogues_with = (own[:, ::3] + own[:, 1::3] + own[:, 2::3]).getnnz(axis=0)
-
-    def f1(self) -> Interval:
-        return Interval.of_f1(self.pooled, self.dialogues)
-
-    def macro_f1(self) -> Interval:
-        """Each label may lack an error, which moves a rare one's F1 most. A label of the model's
-        that no row happens to have may have any F1."""
-        hits, _, misses = self.by_label[0].T
-        steps = [1 / (2 * rows_of(counts) + 1) for counts in self.by_label[0, hits + misses > 0]]
-        step = math.hypot(*np.divide(steps, len(steps)), UNSEEN / rows_of(self.pooled[0]))
-        value, low, high = Interval.of(metrics.macro_f1_of(self.by_label), self.dialogues, step)
-        if low is None or high is None:
-            return Interval(value, None, None)
-        absent = self.absent_labels / max(len(steps) + self.absent_labels, 1)
-        return Interval(value, low - absent * low, high + absent * (1 - high))
-
-    def label_f1(self, column: int) -> Interval:
-        return Interval.of_f1(self.by_label[:, column], self.dialogues_with[column])
-
-    def lead(self, rival: int) -> Interval:
-        return Interval.of_lead(self.pooled[:, None], self.rivals[:, [rival]], self.dialogues)
-
-
-@dataclass(frozen=True)
-class TaskScorer:
-    key: AnswerKey
-    task: str
-    decisions: Decisions
-    variants: dict[str, Decisions]  # the same model's, with something left out of its input
-    baselines: dict[str, np.ndarray]
-    about: dict[str, Scores]  # for each baseline
-    uses_labels: bool
-    macro_interval: bool = True
+        self.key = key.rolled_up(parents) if parents else key
+        self.task = task
+        self.decisions = answers.model.of(task)
+        self.variants = {name: x.of(task).chosen for name, x in answers.variants.items()}
+        columns, about_columns = column_baselines(key) if task == "understanding" else ({}, {})
+        self.baselines = {name: x[task] for name, x in answers.baselines.items()} | columns
+        self.about = answers.about_baselines | about_columns
+        self.uses_labels = uses_labels
+        self.of_parents = parents is not None
 
     def scores(self) -> Scores | None:
-        """None if no row can be scored. A role or group with no row to score is left out."""
-        key, cells = self.key, self.key.cells(self.task)
+        """Returns None if no row can be scored. A role or group without such rows is left out."""
+        cells = self.key.cells(self.task)
         if not cells.any():
             return None
-        overall, drawn = self._beside_baselines()
+        overall, bootstrap = self._beside_baselines()
         groups = {}
         for g in np.flatnonzero(cells.any(axis=0)).tolist():
-            name = key.groups[g]
-            own, by_label = (
-                (overall, drawn) if len(key.groups) == 1 else self._beside_baselines(group=name)
-            )
-            groups[name] = own | {
+            name = self.key.groups[g]
+            scores = overall
+            if len(self.key.groups) > 1:
+                scores, bootstrap = self._beside_baselines(group=name)
+            groups[name] = scores | {
                 "calibration_error": self._calibration_error(g),
-                "labels": self._by_label(name, by_label),
+                "labels": self._by_label(name, bootstrap),
             }
         roles = {
             role: self._beside_baselines(role)[0] | {"same_as_group": self._own_group(role)}
-            for role in key.schema.roles
-            if key.cells(self.task, role).any()
+            for role in self.key.schema.roles
+            if self.key.cells(self.task, role).any()
         }
         return overall | {"roles": roles, "groups": groups}
-
-    def rolled_up(self, parents: Parents) -> "TaskScorer":
-        """The scorer of the broad tier, in which every answer is the parent of the one given.
-
-        Macro F1 gets no interval. Parents are few, and any label that the model doesn't know may
-        add one, which would move it far beyond what the draws show.
-        """
-
-        def broad(decisions: Decisions) -> Decisions:
-            chosen = parents.roll_up(decisions.chosen)
-            no_confidence = np.full((len(chosen), len(parents.groups)), np.nan)
-            return Decisions(chosen.astype(np.float32), chosen, no_confidence)
-
-        key = self.key.rolled_up(parents)
-        return replace(
-            self,
-            key=key,
-            decisions=broad(self.decisions),
-            variants={name: broad(decisions) for name, decisions in self.variants.items()},
-            baselines={name: key.from_fine_labels(x) for name, x in self.baselines.items()},
-            macro_interval=False,
-        )
 
     def _beside_baselines(
         self, role: str | None = None, group: str | None = None
     ) -> tuple[Scores, Drawn]:
-        key, cells = self.key, self.key.cells(self.task, role, group)
+        """Scores the model, its variants and its baselines, on one role or group if given."""
+        cells = self.key.cells(self.task, role, group)
 
-        def with_intervals(chosen: np.ndarray, drawn: Drawn) -> Scores:
-            return self._measure(chosen, role, group) | {
-                "f1_interval": drawn.f1().bounds,
-                "macro_f1_interval": drawn.macro_f1().bounds if self.macro_interval else None,
+        def with_intervals(chosen: np.ndarray, bootstrap: Drawn) -> Scores:
+            return self._measure(chosen, cells, role) | {
+                "f1_interval": bootstrap.f1().bounds,
+                "macro_f1_interval": None if self.of_parents else bootstrap.macro_f1().bounds,
                 "uses_labels": self.uses_labels,
             }
 
-        drawn = Drawn(key, cells, self.decisions.chosen, list(self.baselines.values()))
-        scores = with_intervals(self.decisions.chosen, drawn)
-        for name, variant in self.variants.items():
-            scores[name] = with_intervals(variant.chosen, Drawn(key, cells, variant.chosen))
-        scores["baselines"] = {
-            name: self._measure(chosen, role, group)
-            | {**self.about[name], "model_lead": drawn.lead(number)._asdict()}
-            for number, (name, chosen) in enumerate(self.baselines.items())
-        }
-        return scores, drawn
+        bootstrap = Drawn(self.key, cells, self.decisions.chosen, self.baselines.values())
+        scores = with_intervals(self.decisions.chosen, bootstrap)
+        for name, chosen in self.variants.items():
+            scores[name] = with_intervals(chosen, Drawn(self.key, cells, chosen))
+        scores["baselines"] = {}
+        for number, (name, chosen) in enumerate(self.baselines.items()):
+            lead = {"model_lead": bootstrap.lead(number)._asdict()}
+            scores["baselines"][name] = self._measure(chosen, cells, role) | self.about[name] | lead
+        return scores, bootstrap
 
-    def _measure(self, chosen: np.ndarray, role: str | None, group: str | None) -> Scores:
-        key, cells = self.key, self.key.cells(self.task, role, group)
-        truth, said = key.compare(chosen, cells)
+    def _measure(self, chosen: np.ndarray, cells: np.ndarray, role: str | None) -> Scores:
+        """Returns every metric of the predictions in `cells`, with None where it doesn't apply."""
+        truth, said = self.key.compare(chosen, cells)
         by_label = metrics.count(truth, said, axis=0)
-        kinds = [key.schema.groups[g].kind for g in np.flatnonzero(cells.any(axis=0))]
-        exact, pair = metrics.exact_match(truth, said), None
-        if len(key.groups) == 2 and cells.all(axis=1).any():
-            pair = float(metrics.f1_of(pair_counts(key, chosen, self.task, role)))
+        kinds = [self.key.schema.groups[g].kind for g in np.flatnonzero(cells.any(axis=0))]
+        exact = metrics.exact_match(truth, said)
+        pair_f1 = None
+        if len(self.key.groups) == 2 and cells.all(axis=1).any():
+            pair_f1 = float(metrics.f1_of(pair_counts(self.key, chosen, self.task, role)))
         return {
             "rows": len(truth),
-            **_shares(by_label.sum(axis=0)),
+            **metrics.label_scores(by_label.sum(axis=0)),
             "utterance_f1": metrics.utterance_f1(truth, said),
             "macro_f1": float(metrics.macro_f1_of(by_label)),
             "exact_match": exact,
             "accuracy": exact if set(kinds) == {"one"} else None,
             "kappa": metrics.label_set_kappa(truth, said) if len(kinds) == 1 else None,
-            "pair_f1": pair,
+            "pair_f1": pair_f1,
         }
 
     def _own_group(self, role: str) -> str | None:
-        """The label group whose scored cells are exactly this role's, if there are several."""
-        key, cells = self.key, self.key.cells(self.task, role)
+        """Returns the one of several label groups whose scored cells are exactly this role's."""
+        key = self.key
+        cells = key.cells(self.task, role)
         same = [x for x in key.groups if np.array_equal(cells, key.cells(self.task, group=x))]
         return same[0] if same and len(key.groups) > 1 else None
 
     def _calibration_error(self, g: int) -> float | None:
         rows = self.key.cells(self.task)[:, g]
         confidence = self.decisions.confidence[rows, g]
-        if not np.isfinite(confidence).any():
+        if self.of_parents or not np.isfinite(confidence).any():
             return None
         return metrics.calibration_error(confidence, self.key.right(self.decisions.chosen)[rows, g])
 
-    def _by_label(self, group: str, drawn: Drawn) -> dict[str, Scores]:
-        """The labels that are true or chosen at least once, commonest first."""
-        counts = drawn.by_label[0]
-        support = counts[:, 0] + counts[:, 2]
-        rivals = taken_for(self.key, self.decisions.chosen, self.task, group)
+    def _by_label(self, group: str, bootstrap: Drawn) -> dict[str, Scores]:
+        """Scores each label that is true or predicted at least once, commonest first."""
+        counts = bootstrap.by_label[0]
+        support = metrics.support_of(counts)
+        mistaken_for = taken_for(self.key, self.decisions.chosen, self.task, group)
         return {
-            self.key.labels[c]: _shares(counts[c])
-            | {
-                "f1_interval": drawn.label_f1(c).bounds,
-                "support": int(support[c]),
-                "taken_for": rivals.get(c),
+            self.key.labels[column]: {
+                **metrics.label_scores(counts[column]),
+                "f1_interval": bootstrap.label_f1(column).bounds,
+                "support": int(support[column]),
+                "taken_for": mistaken_for.get(column),
             }
-            for c in np.argsort(-support, kind="stable")
-            if counts[c].any()
+            for column in np.argsort(-support, kind="stable")
+            if counts[column].any()
         }
-
-
-def _absent_labels(key: AnswerKey, cells: np.ndarray) -> int:
-    """How many of the model's labels these cells could have, and none truly has."""
-    size = key.schema.n_labels
-    scored = cells[:, key.group_of[:size]]
-    possible = np.vstack([key.schema.possible, np.ones(size, bool)])  # an unnamed speaker is last
-    could_have = (scored & possible[key.role]).any(axis=0)
-    return int((could_have & ~(scored & key.truth[:, :size]).any(axis=0)).sum())
-
-
-def _shares(counts: np.ndarray) -> Scores:
-    return {
-        "f1": float(metrics.f1_of(counts)),
-        "precision": float(metrics.precision_of(counts)),
-        "recall": float(metrics.recall_of(counts)),
-    }

@@ -1,167 +1,100 @@
-"""What a reader asks first: how good the model is, and against what."""
+"""An evaluation in sentences: how good the model is, and what to know before trusting that.
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+Everything here reads `results`, which is what `Evaluation.to_dict` returns.
+"""
 
+from collections.abc import Iterable, Sequence
+
+from role_slu.pages.html import paragraphs
 from role_slu.pages.text import isolated, percent, some_of, span
-from role_slu.scoring.answers import TASKS
 from role_slu.scoring.baselines import COLUMN
+from role_slu.scoring.scores import Scores
 from role_slu.transcripts.checks.repeated_rows import REPEATED_SHARE
 
-PARENTS = "parents"  # the key of understanding in the codebook's broad tier
-TASK_NAMES = {"understanding": "Labels", PARENTS: "Parents", "next_action": "Next action"}
-MEANINGS = {
-    "understanding": "Understanding what was said",
-    PARENTS: "The same answers, counted by their broader codes",
-    "next_action": "Next action is the label of an utterance, foreseen before it is said.",
-}
-# The same model is also scored with something left out of its input.
+TASK_NAMES = {"understanding": "Labels", "parents": "Parent labels", "next_action": "Next action"}
+TIERS = ("understanding", "parents")  # understanding, by label and by the codebook's parent labels
+# The same model is also scored without some of its input.
 VARIANTS = {"bare": "punctuation or case", "without_features": "features"}
-TIERS = ("understanding", PARENTS)
+FOOTNOTE = "* Reads the true labels of earlier utterances."
+MOST_DIALOGUES_NAMED = 3
+# Features seem to give a label away if they raise F1 by this much, to a nearly perfect score.
+SUSPICIOUS_GAIN = 0.03
+NEARLY_PERFECT = 0.98
 
 
-@dataclass(frozen=True)
-class Headline:
-    """One task on all rows."""
-
-    task: str
-    meaning: str
-    f1: str
-    interval: str
-    lines: list[str]
-    bars: list[tuple[str, float, bool]]  # a name, its F1, and whether it is the model's
-
-    def as_text(self) -> str:
-        interval = f" ({self.interval})" if self.interval else ""
-        return " ".join([f"{self.task}: F1 {self.f1}{interval}.", *self.lines])
+def mark(uses_labels: bool) -> str:
+    """Returns the mark that refers a score to the `FOOTNOTE`, if it depends on true labels."""
+    return "*" if uses_labels else ""
 
 
-def headlines(results: dict[str, Any], tasks: Iterable[str] = TASK_NAMES) -> list[Headline]:
-    """For those of the tasks that were scored."""
+def groups_of(results: Scores, tasks: Sequence[str] = TIERS) -> dict[str, Scores]:
+    """Returns the scores of each label group in these tasks, by the group's name."""
+    scored = filter(None, map(results.get, tasks))
+    return {name: scores for task in scored for name, scores in task["groups"].items()}
+
+
+def headlines(results: Scores, tasks: Iterable[str] = TASK_NAMES) -> list[str]:
+    """Returns a line that sums up each of these tasks, if it was scored."""
     return [_headline(task, results[task]) for task in tasks if results.get(task)]
 
 
-def _headline(task: str, scores: dict[str, Any]) -> Headline:
-    mark = "*" * scores["uses_labels"]
-    bars = [(f"this model{mark}", scores["f1"], True)]
-    lines = [_against_best(scores)]
-    for name, lacking in VARIANTS.items():
-        if variant := scores.get(name):
-            bars.append((f"without {lacking}{mark}", variant["f1"], True))
-            lines.append(f"Without {lacking}, F1 is {percent(variant['f1'])}{mark}.")
-    for found in sorted(scores["baselines"].values(), key=lambda found: -found["f1"]):
-        bars.append((found["name"] + "*" * found["uses_labels"], found["f1"], False))
-    interval = span(*scores["f1_interval"] or ())
-    return Headline(
-        TASK_NAMES[task],
-        MEANINGS[task],
-        percent(scores["f1"]) + mark,
-        interval and f"95% interval {interval}",
-        lines,
-        bars,
-    )
+def _headline(task: str, scores: Scores) -> str:
+    f1 = percent(scores["f1"]) + mark(scores["uses_labels"])
+    if bounds := scores["f1_interval"]:
+        f1 += f" (95% confidence interval {span(*bounds)})"
+    return f"{TASK_NAMES[task]}: F1 {f1}. {comparisons(scores)}"
 
 
-def best_baseline(scores: dict[str, Any]) -> dict[str, Any]:
-    """The strongest of those that read no more true labels than the model does."""
-    fair = [x for x in scores["baselines"].values() if scores["uses_labels"] >= x["uses_labels"]]
+def comparisons(scores: Scores) -> str:
+    """Returns the sentences that compare the model with its best baseline and its variants."""
+    best = best_baseline(scores)
+    lead = best["model_lead"]
+    side = "ahead of" if lead["value"] > 0 else "behind"
+    gap = f"{percent(abs(lead['value']))} points {side} the {best['name']} baseline"
+    if lead["value"] == 0:
+        gap = f"level with the {best['name']} baseline"
+    elif lead["low"] is not None and lead["low"] <= 0 <= lead["high"]:
+        gap += ", but the difference is not significant"
+    variants = [
+        f"Without {left_out}, F1 is {percent(scores[name]['f1'])}{mark(scores['uses_labels'])}."
+        for name, left_out in VARIANTS.items()
+        if name in scores
+    ]
+    return " ".join([f"That is {gap}.", *variants])
+
+
+def best_baseline(scores: Scores) -> Scores:
+    """Returns the best baseline. One that reads true labels counts only if the model does too."""
+    baselines = scores["baselines"].values()
+    fair = [found for found in baselines if scores["uses_labels"] or not found["uses_labels"]]
     return max(fair, key=lambda found: found["f1"])
 
 
-def _against_best(scores: dict[str, Any]) -> str:
-    best = best_baseline(scores)
-    lead, rival = best["model_lead"], f"the {best['name']} baseline"
-    side = "ahead of" if lead["value"] > 0 else "behind"
-    if not lead["value"]:
-        return f"That is level with {rival}."
-    chance = lead["low"] is not None and lead["low"] <= 0 <= lead["high"]
-    caveat = ", which may be chance" if chance else ""
-    return f"That is {percent(abs(lead['value']))} points {side} {rival}{caveat}."
-
-
-WARNING = "Warning:"
-FEW_DIALOGUES = 10
-NEARLY_PERFECT, TELLING_GAIN = 0.98, 0.03  # in F1
-MOST_NAMED = 3  # dialogues in a warning
-
-
-def write_notes(results: dict[str, Any]) -> list[str]:
-    unscored = [f"{TASK_NAMES[x]}: no row could be scored." for x in TASKS if not results[x]]
-    return caveats(results) + unscored + not_beaten(results) + interval_notes(results["dialogues"])
-
-
-def not_beaten(results: dict[str, Any]) -> list[str]:
-    """One note, if on all rows or on a role's the labels are no better than the best baseline's."""
-    if not (overall := results["understanding"]):
-        return []
-    scopes, mark = {"all rows": overall}, "*" * results["uses_labels"]
-    if len(overall["roles"]) > 1:
-        scopes |= {f"{isolated(role)} rows": scores for role, scores in overall["roles"].items()}
-    found = [
-        f"{scope} (F1 {percent(scores['f1'])}{mark} against {percent(rival)})"
-        for scope, scores in scopes.items()
-        if (rival := best_baseline(scores)["f1"]) >= scores["f1"]
-    ]
-    return [f"The model does not beat its best baseline on {', '.join(found)}."] if found else []
-
-
-def caveats(results: dict[str, Any]) -> list[str]:
-    """What makes the scores too high or too low."""
-    notes = []
+def write_notes(results: Scores) -> list[str]:
+    """Returns what a reader must know before trusting the scores, a paragraph for each thing."""
+    notes = paragraphs(
+        "scoring/templates/notes.txt.jinja",
+        **results,
+        mark=mark(results["uses_labels"]),
+        many_repeats=results["repeated_rows"] > REPEATED_SHARE * results["utterances"],
+        given_away=any(map(_given_away, groups_of(results, ["understanding"]).values())),
+        not_beaten=_not_beaten(results["understanding"]) if results["understanding"] else [],
+    )
     if seen := results["dialogues_seen_in_training"]:
-        advice = "Score other dialogues."
+        advice = "Score dialogues that it has not seen."
         if (new := results["f1_on_new_dialogues"]) is not None:
-            mark = "*" * results["uses_labels"]
-            advice = f"On the others, understanding has an F1 of {100 * new:.1f}{mark}."
-        notes.append(
-            f"{WARNING} the scores are too high, because the model was trained on {len(seen):,} of "
+            advice = f"On the other dialogues, F1 is {percent(new)}{mark(results['uses_labels'])}."
+        # This note is not in the template, which would alter names that have to be found again.
+        warning = (
+            f"Warning: the scores are too high, because the model was trained on {len(seen):,} of "
             f"these {results['dialogues']:,} {_naming(seen)}, whole or in part. {advice}"
         )
-    if left_out := results["picked_rows_left_out"]:
-        notes.append(f"{left_out:,} row(s) that `review` picked as unsure are not scored.")
-    if results["only_picked_rows"]:
-        notes.append(
-            f"{WARNING} `review` picked every labelled row as unsure, so the scores are too "
-            "low. Score whole dialogues, or rows picked at random."
-        )
-    if results["repeated_rows"] > REPEATED_SHARE * results["utterances"]:
-        notes.append(
-            f"{WARNING} {results['repeated_rows']:,} rows repeat the speaker and text of the row "
-            "before. If each coder has a row, the history holds the answer, and the scores are too "
-            "high. Keep one row for each utterance."
-        )
-    if _given_away(results["understanding"]):
-        notes.append(
-            f"{WARNING} the features make the labels almost certain, so one of them probably "
-            "gives the label away. If new rows won't have that column, trust only the score "
-            "without features, and train without it."
-        )
-    for group, labels in results["unseen_labels"].items():
-        named = some_of([f"{isolated(label)} ({rows:,})" for label, rows in labels.items()])
-        notes.append(
-            f"Labels in {isolated(repr(group))} that training never saw count as misses: {named}."
-        )
+        notes.insert(0, warning)
     return notes
 
 
-def _given_away(scores: dict[str, Any] | None) -> bool:
-    """Whether features make some label group nearly perfect, where the text alone doesn't."""
-    for group in scores["groups"].values() if scores else ():
-        baselines = group["baselines"]
-        with_features = [
-            found["f1"] for name, found in baselines.items() if name.startswith(COLUMN)
-        ]
-        if "without_features" in group:
-            with_features.append(group["f1"])
-        from_text = group.get("without_features") or baselines.get("tfidf") or {"f1": 0}
-        if max(with_features, default=0) >= max(NEARLY_PERFECT, from_text["f1"] + TELLING_GAIN):
-            return True
-    return False
-
-
-def without_dialogue_names(results: dict[str, Any]) -> dict[str, Any]:
-    """The scores as a model stores them. A dialogue's id is often a client's name or number."""
+def without_dialogue_names(results: Scores) -> Scores:
+    """Returns the scores as a model stores them. A dialogue's id is often a client's name."""
     seen = results["dialogues_seen_in_training"]
     return results | {
         "dialogues_seen_in_training": ["(hidden)"] * len(seen),
@@ -170,11 +103,27 @@ def without_dialogue_names(results: dict[str, Any]) -> dict[str, Any]:
 
 
 def _naming(seen: list[str]) -> str:
-    return f"dialogues ({some_of(seen, MOST_NAMED)})"
+    return f"dialogues ({some_of(seen, MOST_DIALOGUES_NAMED)})"
 
 
-def interval_notes(dialogues: int) -> list[str]:
-    if dialogues == 1:
-        return ["Intervals are drawn over dialogues, so a single dialogue has none."]
-    few = dialogues < FEW_DIALOGUES
-    return [f"With only {dialogues} dialogues, the intervals are wide."] if few else []
+def _not_beaten(overall: Scores) -> list[str]:
+    """Names the rows, all or those of one role, on which a baseline is as good as the model."""
+    scopes = {"all rows": overall}
+    if len(overall["roles"]) > 1:
+        scopes |= {f"the rows of {isolated(repr(role))}": x for role, x in overall["roles"].items()}
+    found = []
+    for scope, scores in scopes.items():
+        if (rival := best_baseline(scores)["f1"]) >= scores["f1"]:
+            own = percent(scores["f1"]) + mark(overall["uses_labels"])
+            found.append(f"{scope} (F1 {own} against {percent(rival)})")
+    return found
+
+
+def _given_away(group: Scores) -> bool:
+    """Returns whether features make a label group nearly perfect, where text alone doesn't."""
+    baselines = group["baselines"]
+    with_features = [found["f1"] for name, found in baselines.items() if name.startswith(COLUMN)]
+    if "without_features" in group:
+        with_features.append(group["f1"])
+    from_text = group.get("without_features") or baselines.get("tfidf") or {"f1": 0}
+    return max(with_features, default=0) >= max(NEARLY_PERFECT, from_text["f1"] + SUSPICIOUS_GAIN)

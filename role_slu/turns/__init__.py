@@ -1,1 +1,1 @@
-"""From a recording's turns and unnamed speakers to the units and roles that a model knows."""
+"""Prepares a recording for a model: cuts whole turns into units, and predicts speakers' roles."""

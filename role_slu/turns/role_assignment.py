@@ -1,4 +1,4 @@
-"""Shares out roles among the speakers of each dialogue."""
+"""Assigns roles to the speakers of each dialogue, taking all of its speakers into account."""
 
 from collections.abc import Iterator
 
@@ -8,23 +8,32 @@ from scipy.special import logsumexp, softmax
 
 from role_slu.transcripts.limits import MAX_ROLES
 
-MOST_STATES = 2**20  # held at once
-MOST_SPEAKERS = 200  # in a crowd, one speaker's role says next to nothing about another's
+STATES_AT_ONCE = 2**20  # that are held in memory at once
+MOST_SPEAKERS = 200  # among more, one speaker's role says almost nothing about another's
 WIDEST_GAP = 30.0  # between log odds; it keeps every product within a float's range
+PRESENCE_LIMITS = (0.02, 0.98)  # on the probability that a dialogue has a given role
+FURTHER_SMOOTHING = 0.1  # added to the mean number of further speakers with a role
 
 
 def assign(
     evidence: np.ndarray, dialogue: np.ndarray, sharing: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Each speaker's role; their chance of each, given everyone in the dialogue; and the log
-    normaliser. Speakers choose in turn, so that two who sound alike don't take the same role.
+    """Chooses each speaker's role, one speaker at a time, so that two who sound alike differ.
 
-    A way to share out roles has the log weight: the sum of each speaker's `evidence`
-    `[speakers, roles]`, plus `sharing[0, r]` for the first speaker with the role r and
-    `sharing[1, r]` for each further one. All ways are summed exactly, one speaker at a time, by
-    the set of roles that are taken so far.
+    The log weight of an assignment is the sum of each speaker's `evidence` for their role r, plus
+    `sharing[0, r]` for the first speaker with that role, and `sharing[1, r]` for each further one.
+    The weights of all assignments are summed exactly, by the forward-backward algorithm.
+
+    Args:
+        evidence: Each speaker's log weight for each role, [speakers, roles].
+        dialogue: Each speaker's dialogue, as a number.
+        sharing: What `sharing_of` returns.
+
+    Returns:
+        Each speaker's role, their probability of each role, and the log of the summed weights.
     """
-    chances, normaliser = softmax(evidence, axis=1), logsumexp(evidence, axis=1)
+    chances = softmax(evidence, axis=1)
+    normaliser = logsumexp(evidence, axis=1)
     best = evidence.argmax(axis=1)
     if evidence.shape[1] <= MAX_ROLES:
         for speakers in _by_size(dialogue, chances.max(axis=1), evidence.shape[1]):
@@ -35,42 +44,48 @@ def assign(
 
 
 def sharing_of(counts: np.ndarray) -> np.ndarray:
-    """`sharing`, from how many speakers had each role in each dialogue, `[dialogues, roles]`.
+    """Estimates the log weights of a first and of a further speaker with each role, [2, roles].
 
-    Nothing is ruled out: someone may be absent, and a recogniser may take one voice for two.
+    `counts` [dialogues, roles] says how many speakers had each role in training. Nothing is ruled
+    out, because someone may be absent, and a recogniser may take one voice for two.
     """
-    present = np.clip(((counts > 0).sum(axis=0) + 1) / (len(counts) + 2), 0.02, 0.98)
-    further = np.maximum(counts - 1, 0).sum(axis=0) / np.maximum((counts > 0).sum(axis=0), 1)
-    return np.stack([np.log(present / (1 - present)) - further, np.log(further + 0.1)])
+    with_role = np.count_nonzero(counts, axis=0)
+    present = np.clip((with_role + 1) / (len(counts) + 2), *PRESENCE_LIMITS)
+    further = np.maximum(counts - 1, 0).sum(axis=0) / np.maximum(with_role, 1)
+    return np.stack(
+        [np.log(present / (1 - present)) - further, np.log(further + FURTHER_SMOOTHING)]
+    )
 
 
-def totals(group: np.ndarray, groups: int) -> sparse.csr_array:
-    """The matrix that adds up rows by their group: `totals(group, n) @ values`."""
+def sum_by(group: np.ndarray, groups: int) -> sparse.csr_array:
+    """Returns the matrix that sums rows by their group, as in `sum_by(group, n) @ values`."""
     ones = np.ones(len(group), np.float32)
     return sparse.csr_array((ones, (group, np.arange(len(group)))), (groups, len(group)))
 
 
 def _by_size(dialogue: np.ndarray, sureness: np.ndarray, roles: int) -> Iterator[np.ndarray]:
-    """The speakers `[dialogues, k]` of some dialogues that have k each, the surest first."""
+    """Yields batches [dialogues, k] of the speakers of dialogues with k each, surest first."""
     order = np.lexsort((-sureness, dialogue))
     sizes = np.bincount(dialogue)[dialogue[order]]
     for size in np.unique(sizes[sizes <= MOST_SPEAKERS]):
         speakers = order[sizes == size].reshape(-1, size)
-        step = max(MOST_STATES // (size * roles * 2**roles), 1)
+        step = max(STATES_AT_ONCE // (size * roles * 2**roles), 1)
         yield from np.split(speakers, range(step, len(speakers), step))
 
 
 def _forward_backward(odds: np.ndarray, sharing: np.ndarray) -> tuple[np.ndarray, ...]:
-    """`assign` for dialogues with equally many speakers, whose `odds` are [dialogues, k, roles].
+    """Does `assign` for dialogues with k speakers each, whose `odds` are [dialogues, k, roles].
 
-    A state is the set of roles taken so far, as the bits of a number.
+    A state is the set of roles that are taken so far, held as the bits of a number.
     """
     count, size, roles = odds.shape
-    taken, bit = np.arange(2**roles)[:, None], 1 << np.arange(roles)
+    taken = np.arange(2**roles)[:, None]
+    bit = 1 << np.arange(roles)
     after = taken | bit  # [sets, roles]
     weight = np.where(after == taken, sharing[1], sharing[0])
 
-    rest, scales = np.ones((count, len(taken))), np.zeros((count, size))
+    rest = np.ones((count, len(taken)))  # the weight of the later speakers' choices, by state
+    scales = np.zeros((count, size))
     choices = []  # from the last speaker back: the chance of each role, for each set taken before
     for speaker in reversed(range(size)):
         ways = odds[:, speaker, None] * weight * rest[:, after]
@@ -79,9 +94,11 @@ def _forward_backward(odds: np.ndarray, sharing: np.ndarray) -> tuple[np.ndarray
         scales[:, speaker] = rest[:, 0]
         rest = rest / rest[:, :1]
 
-    reached, chances = np.eye(1, len(taken)).repeat(count, axis=0), np.zeros_like(odds)
-    leads_to = totals(after.ravel(), len(taken))
-    best, chosen = np.zeros((count, size), np.int64), np.zeros(count, np.int64)
+    reached = np.eye(1, len(taken)).repeat(count, axis=0)  # the probability of each state
+    chances = np.zeros_like(odds)
+    leads_to = sum_by(after.ravel(), len(taken))
+    best = np.zeros((count, size), np.int64)
+    chosen = np.zeros(count, np.int64)  # the state after the best choices so far
     for speaker, choice in enumerate(reversed(choices)):
         steps = reached[..., None] * choice
         chances[:, speaker] = steps.sum(axis=1)

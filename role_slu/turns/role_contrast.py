@@ -1,4 +1,8 @@
-"""How differently two roles speak within a dialogue, which is the evidence for swapped names."""
+"""How differently two roles speak within a dialogue, which shows when their names are swapped.
+
+The contrast of two roles is how much more the first one's words sound like the first role than the
+second one's do. It is positive in a correct table, and negative where the names are swapped.
+"""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -8,80 +12,91 @@ from scipy import special
 
 from role_slu.transcripts.limits import MAX_ROLES
 
-FEWEST_DIALOGUES = 4
-CLEAR = 0.4  # a reversed contrast counts from this share of the usual one
-RAREST = 1e-5  # in right tables too, the people of a dialogue may play each other's parts
+# Two roles can be told apart if, over enough dialogues, their mean contrast is significant and is
+# this many times its standard deviation.
+FEWEST_CONTRASTS = 4
+SIGNIFICANCE = 1e-3
+LEAST_EFFECT_SIZE = 1.3
+LEAST_REVERSAL = 0.4  # a negative contrast counts as reversed from this share of the usual one
+RAREST = 1e-5  # even in a correct table, two people may play each other's parts this often
 
 
 @dataclass(frozen=True)
-class Said:
+class Evidence:
     """What the words of some utterances say about their roles."""
 
     scores: np.ndarray  # [utterances, roles]
-    words: np.ndarray
-    role: np.ndarray  # by the table
+    words: np.ndarray  # how many each utterance has
+    role: np.ndarray  # as the table gives it
     dialogue: np.ndarray  # numbered from 0
 
     def contrast(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The dialogues where both speak; how much more the first sounds like itself than the
-        second does, by the word; and the variance of that. A topic that favours one role moves
-        both alike, and so cancels.
+        """Returns the dialogues in which both roles speak, their contrasts, and the variances.
+
+        A topic that favours one role moves both speakers' scores alike, and so cancels out.
         """
-        lean, count = self.scores[:, first] - self.scores[:, second], self.dialogue.max() + 1
-        sums, squares, words = (
-            np.stack(
-                [np.bincount(self.dialogue, x * (self.role == r), count) for r in (first, second)]
-            )
-            for x in (lean, lean**2, self.words)
-        )
+        lean = self.scores[:, first] - self.scores[:, second]
+
+        def totals(values: np.ndarray) -> np.ndarray:
+            own = (np.where(self.role == role, values, 0) for role in (first, second))
+            return np.stack([np.bincount(self.dialogue, weights) for weights in own])
+
+        words = totals(self.words)
         both = np.flatnonzero(words.all(axis=0))
-        means, variances = sums[:, both] / words[:, both], squares[:, both] / words[:, both] ** 2
+        means = totals(lean)[:, both] / words[:, both]
+        variances = totals(lean**2)[:, both] / words[:, both] ** 2
         return both, means[0] - means[1], variances.sum(axis=0) + 1e-9
 
 
 @dataclass(frozen=True)
-class Pair:
+class RolePair:
     """Two roles that can be told apart, and their contrast in dialogues that were held out."""
 
     first: int
     second: int
-    usual: float
-    spread: float
+    usual: float  # the mean contrast
+    spread: float  # its standard deviation
     dialogues: int
     off_script: float  # the share of them that were reversed
 
-    def reversed_in(self, said: Said) -> tuple[np.ndarray, int, float]:
-        """The dialogues where each role sounds like the other, clearest first; how many have both
-        roles; and how likely a right table is to have so many that are so clearly reversed.
+    def reversed_in(self, said: Evidence) -> tuple[np.ndarray, int, float]:
+        """Finds the dialogues in which each role sounds like the other.
+
+        Returns:
+            Those dialogues, the most reversed first; how many dialogues have both roles; and the
+            probability that a correct table has so many that are so far reversed.
         """
         dialogues, contrast, variance = said.contrast(self.first, self.second)
-        # A right dialogue may look reversed by having few words, or unusual people.
+        # A correct dialogue may look reversed because it has few words, or unusual people.
         by_words = special.ndtr(contrast / np.sqrt(variance))
         by_people = special.stdtr(self.dialogues - 1, (contrast - self.usual) / self.spread)
         chances = np.maximum(by_words, by_people) + self.off_script + RAREST
         found = np.flatnonzero(_reversed(contrast, variance, self.usual))
-        found, count = found[np.argsort(chances[found])], len(dialogues)
+        found = found[np.argsort(chances[found])]
         # For each k, the binomial chance that k dialogues are as reversed as the kth is.
-        as_many = special.bdtrc(np.arange(len(found)), count, np.minimum(chances[found], 1))
-        return dialogues[found], count, float(as_many.min(initial=1))
+        as_many = special.bdtrc(
+            np.arange(len(found)), len(dialogues), np.minimum(chances[found], 1)
+        )
+        return dialogues[found], len(dialogues), float(as_many.min(initial=1))
 
 
-def distinct_pairs(held_out: Said) -> tuple[Pair, ...]:
-    """The pairs of the commonest roles whose contrast has one sign in nearly every dialogue."""
+def distinct_pairs(held_out: Evidence) -> tuple[RolePair, ...]:
+    """Returns the pairs of common roles whose contrast is positive in nearly every dialogue."""
     pairs = []
     commonest = np.argsort(-np.bincount(held_out.role), kind="stable")[:MAX_ROLES]
     for first, second in combinations(sorted(commonest.tolist()), 2):
         _, contrast, variance = held_out.contrast(first, second)
-        if (count := len(contrast)) < FEWEST_DIALOGUES:
+        if (count := len(contrast)) < FEWEST_CONTRASTS:
             continue
-        usual, spread = float(contrast.mean()), float(contrast.std(ddof=1)) + 1e-9
-        certain = special.stdtr(count - 1, -usual / spread * np.sqrt(count)) < 1e-3
-        if certain and usual > 1.3 * spread:
+        usual = float(contrast.mean())
+        spread = float(contrast.std(ddof=1)) + 1e-9
+        p_value = special.stdtr(count - 1, -usual / spread * np.sqrt(count))
+        if p_value < SIGNIFICANCE and usual > LEAST_EFFECT_SIZE * spread:
             off_script = float(_reversed(contrast, variance, usual).mean())
-            pairs.append(Pair(first, second, usual, spread, count, off_script))
+            pairs.append(RolePair(first, second, usual, spread, count, off_script))
     return tuple(pairs)
 
 
 def _reversed(contrast: np.ndarray, variance: np.ndarray, usual: float) -> np.ndarray:
-    """Whether each dialogue's contrast has the wrong sign, by a clear margin and beyond noise."""
-    return contrast < -np.maximum(CLEAR * usual, np.sqrt(variance))
+    """Returns whether each contrast is negative by a wide margin, and by more than its noise."""
+    return contrast < -np.maximum(LEAST_REVERSAL * usual, np.sqrt(variance))

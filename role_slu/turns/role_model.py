@@ -1,4 +1,4 @@
-"""Tells a speaker's role from their words. It needs no TensorFlow."""
+"""The model that predicts a speaker's role from their words. It needs no TensorFlow."""
 
 import math
 from dataclasses import astuple, dataclass
@@ -16,100 +16,119 @@ from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.words import UNSPACED
-from role_slu.turns.role_assignment import assign, sharing_of, totals
-from role_slu.turns.role_contrast import Pair, Said, distinct_pairs
+from role_slu.turns.role_assignment import assign, sharing_of, sum_by
+from role_slu.turns.role_contrast import Evidence, RolePair, distinct_pairs
 
-FOLDS = 10
-SMOOTHING = 4.0  # uses of each word, shared out among the roles as all words are
-EXCERPTS = (4, 20, 100, np.inf)  # rows; confidence must be true of short dialogues and long ones
-MOST_CALIBRATED = 400  # dialogues; with many roles, fewer, since each costs more
-PENALTY = 0.2
+ROLE_BUCKETS = 2**16
+ROLE_FOLDS = 10
+SMOOTHING = 4.0  # uses that are added to each word, divided among the roles as all words are
+# Confidence is calibrated on excerpts with this many rows, to suit dialogues of any length.
+EXCERPTS = (4, 20, 100, np.inf)
+MOST_CALIBRATED = 400  # dialogues; this halves for a fifth, sixth and seventh role, which cost more
+CALIBRATION_PENALTY = 0.2
+CERTAIN_LOGIT = 1e3  # for a role that the user has given
+# Words are not independent evidence, so a speaker's scores are damped by their number of words.
+FEW_WORDS = 20
+MANY_WORDS = 300
 
 
 @dataclass(frozen=True)
 class RoleModel:
-    """Naive Bayes on hashed words and pairs, whose summed scores are calibrated on held-out
-    dialogues, together with each speaker's share of the talk and the way roles are shared out.
+    """Naive Bayes on hashed words and word pairs, calibrated on held-out dialogues.
+
+    Besides a speaker's words, it weighs how much they talk, and how roles are usually shared out.
+
+    Attributes:
+        weights: Each word's score for each role, [buckets, roles].
+        calibration: A weight for each of `_features`.
+        sharing: What `sharing_of` returned.
+        dialogues: How many dialogues it learned from.
+        accuracy: The share of their rows that got the right role while they were held out.
+        pairs: The pairs of roles that it can tell apart well enough to notice swapped names.
     """
 
-    weights: np.ndarray  # [buckets, roles]
-    calibration: np.ndarray  # a weight for each of `_features`
-    sharing: np.ndarray  # see `assign`
-    dialogues: int  # how many were held out, in turn
-    accuracy: float  # their share of rows with the right role
-    pairs: tuple[Pair, ...]
+    weights: np.ndarray
+    calibration: np.ndarray
+    sharing: np.ndarray
+    dialogues: int
+    accuracy: float
+    pairs: tuple[RolePair, ...]
 
     @classmethod
     def fit(cls, train: Corpus, schema: Schema) -> Self:
         """Learns from every named speaker. People who share a role are told apart by name."""
         train = train.take(train.speaker != "")
-        role, roles, rows = schema.speaker_ids(train), len(schema.roles), len(train)
-        dialogue, words = pd.factorize(train.dialogue)[0], hashed_words(train.text)
-        used, count = np.flatnonzero(words.sum(axis=0)), dialogue.max() + 1
+        role = schema.speaker_ids(train)
+        roles, rows = len(schema.roles), len(train)
+        dialogue = pd.factorize(train.dialogue)[0]
+        count = dialogue.max() + 1
+        words = hashed_words(train.text)
+        used = np.flatnonzero(words.sum(axis=0))
         words = words[:, used]
         # Neighbouring dialogues often have the same people, so a fold is a run of them.
-        fold = dialogue * FOLDS // count if count > 1 else np.arange(rows) * FOLDS // rows
-        uses = totals(role, roles) @ words
+        fold = dialogue * ROLE_FOLDS // count if count > 1 else np.arange(rows) * ROLE_FOLDS // rows
+        uses = sum_by(role, roles) @ words
         scores = np.zeros((rows, roles))
         for number in np.unique(fold):
             held = fold == number
             own = words[held]
-            scores[held] = own @ _log_ratios(uses - totals(role[held], roles) @ own)
-        said = Said(scores, words.sum(axis=1), role, dialogue)
+            scores[held] = own @ _log_ratios(uses - sum_by(role[held], roles) @ own)
+        said = Evidence(scores, words.sum(axis=1), role, dialogue)
 
         speaker = pd.MultiIndex.from_arrays([dialogue, role, train.name]).factorize()[0]
         first = np.unique(speaker, return_index=True)[1]
-        sharing = sharing_of(totals(dialogue[first], count) @ np.eye(roles)[role[first]])
+        sharing = sharing_of(sum_by(dialogue[first], count) @ np.eye(roles)[role[first]])
         calibration, accuracy = _calibrate(said, speaker, sharing)
-        weights = np.zeros((BUCKETS, roles), np.float32)
+        weights = np.zeros((ROLE_BUCKETS, roles), np.float32)
         weights[used] = _log_ratios(uses).astype(np.float16)  # as they are saved
         return cls(weights, calibration, sharing, int(count), accuracy, distinct_pairs(said))
 
     def evidence(self, text: np.ndarray) -> np.ndarray:
-        """For each text, a score for each role and then its size. A speaker's is the sum."""
+        """Returns each text's score for each role, and in a last column its number of words."""
         words = hashed_words(text)
         return np.column_stack([words @ self.weights, words.sum(axis=1)]).astype(float)
 
-    def guess(self, corpus: Corpus, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The role of each utterance's speaker, and its chance. `given` is their role, or -1."""
+    def predict(self, corpus: Corpus, given: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the role of each utterance's speaker, and its probability.
+
+        `given` holds each utterance's role where the user has given it, and otherwise -1.
+        """
         codes, names = distinct(corpus.name)
         person = distinct(objects(map(name_key, names)))[0][codes]
         speaker, pairs = pd.factorize(corpus.dialogue * len(names) + person)
-        dialogue, evidence = pairs // len(names), self.evidence(corpus.text)
-        logits = _features(totals(speaker, len(pairs)) @ evidence, dialogue) @ self.calibration
-        fixed, roles = given >= 0, logits.shape[1]
-        logits[speaker[fixed]] = 1e3 * np.eye(roles)[given[fixed]]
+        dialogue = pairs // len(names)
+        evidence = sum_by(speaker, len(pairs)) @ self.evidence(corpus.text)
+        logits = _features(evidence, dialogue) @ self.calibration
+        fixed = given >= 0
+        roles = logits.shape[1]
+        logits[speaker[fixed]] = CERTAIN_LOGIT * np.eye(roles)[given[fixed]]
         best, chances, _ = assign(logits, dialogue, self.sharing)
-        unseen = 1 / (self.dialogues + 2)  # a few dialogues that went right are no certainty
+        unseen = 1 / (self.dialogues + 2)  # success on a few dialogues doesn't give certainty
         chance = (1 - unseen) * chances[np.arange(len(best)), best] + unseen / roles
         return best[speaker], np.where(fixed, 1, chance[speaker])
 
     def serves_better(self, other: Self, train: Corpus, schema: Schema) -> bool:
-        """Whether to keep this model, rather than the `other`, which was fitted on `train`.
+        """Returns whether to keep this model rather than the `other`, which was fitted on `train`.
 
-        It is kept if it has learned from more dialogues, unless it does clearly worse on these.
+        It is kept if it has learned from more dialogues, unless its accuracy on these is more than
+        a standard error below the other's.
         """
         train = train.take((train.speaker != "") & (train.name != ""))
         if self.dialogues <= other.dialogues or not len(train):
             return False
-        guessed, _ = self.guess(train, np.full(len(train), -1))
-        right = np.mean(guessed == schema.speaker_ids(train))
+        predicted, _ = self.predict(train, np.full(len(train), -1))
+        right = np.mean(predicted == schema.speaker_ids(train))
         return bool(right >= other.accuracy - 1 / np.sqrt(4 * other.dialogues))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {
-            "weights": self.weights.astype(np.float16),
-            "calibration": self.calibration,
-            "sharing": self.sharing,
-            "dialogues": np.array(self.dialogues),
-            "accuracy": np.array(self.accuracy),
-            "pairs": np.array([astuple(pair) for pair in self.pairs]),
-        }
+        pairs = [astuple(pair) for pair in self.pairs]
+        saved = vars(self) | {"weights": self.weights.astype(np.float16), "pairs": pairs}
+        return {name: np.asarray(value) for name, value in saved.items()}
 
     @classmethod
     def from_arrays(cls, saved: dict[str, np.ndarray]) -> Self:
         pairs = (
-            Pair(int(first), int(second), usual, spread, int(count), off_script)
+            RolePair(int(first), int(second), usual, spread, int(count), off_script)
             for first, second, usual, spread, count, off_script in saved["pairs"].tolist()
         )
         return cls(
@@ -123,7 +142,7 @@ class RoleModel:
 
 
 def _log_ratios(uses: sparse.csr_array) -> np.ndarray:
-    """How much likelier each role is to use each word. A word that nobody used says nothing."""
+    """Returns how much likelier each role is to use each word, or 0 if nobody used it."""
     counts = uses.toarray() + 1e-6
     shares = counts.sum(axis=1, keepdims=True) / counts.sum()
     ratios = np.log(counts / shares + SMOOTHING)
@@ -131,39 +150,52 @@ def _log_ratios(uses: sparse.csr_array) -> np.ndarray:
 
 
 def _features(evidence: np.ndarray, dialogue: np.ndarray) -> np.ndarray:
-    """What is calibrated, `[speakers, roles, 2 + roles]`: a speaker's scores damped in two ways,
-    since words are not independent, and how much more they talk than the others in the dialogue."""
+    """Returns what the calibration weighs, as [speakers, roles, 2 + roles].
+
+    That is a speaker's scores, damped in two ways, and how much more they talk than the others in
+    their dialogue.
+    """
     scores, size = evidence[:, :-1], evidence[:, -1:]
-    talk = np.log(size[:, 0] + 20)
+    talk = np.log(size[:, 0] + FEW_WORDS)
     talk -= np.bincount(dialogue, talk)[dialogue] / np.bincount(dialogue)[dialogue]
-    damped = np.stack([scores / np.sqrt(size + 20), 30 * scores / (size + 300)], axis=2)
+    damped = np.stack(
+        [scores / np.sqrt(size + FEW_WORDS), 30 * scores / (size + MANY_WORDS)], axis=2
+    )
     return np.concatenate([damped, talk[:, None, None] * np.eye(scores.shape[1])], axis=2)
 
 
-def _calibrate(said: Said, speaker: np.ndarray, sharing: np.ndarray) -> tuple[np.ndarray, float]:
-    """The weights under which the true roles are likeliest, and the share of rows right."""
-    count, roles = said.dialogue.max() + 1, said.scores.shape[1]
+def _calibrate(
+    said: Evidence, speaker: np.ndarray, sharing: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Returns the weights that make the true roles likeliest, and the accuracy by row."""
+    count = said.dialogue.max() + 1
+    roles = said.scores.shape[1]
     by_dialogue = pd.Series(said.dialogue).groupby(said.dialogue)
-    place, length = by_dialogue.cumcount().to_numpy(), by_dialogue.transform("size").to_numpy()
+    place = by_dialogue.cumcount().to_numpy()
+    length = by_dialogue.transform("size").to_numpy()
     most = MOST_CALIBRATED // 2 ** int(np.clip(roles - 4, 0, 3))
     sampled = said.dialogue % math.ceil(count / most) == 0
     start = np.random.default_rng(0).random(count)[said.dialogue]
-    evidence, parts = np.column_stack([said.scores, said.words]), []
+    evidence = np.column_stack([said.scores, said.words])
+    parts = []
     for number, size in enumerate(EXCERPTS):
         skipped = np.floor(start * np.maximum(length - size, 0))
         rows = sampled & (place >= skipped) & (place < skipped + size)
         _, first, who = np.unique(speaker[rows], return_index=True, return_inverse=True)
         dialogue = said.dialogue[rows][first] + number * count
-        sums = totals(who, len(first)) @ evidence[rows]
+        sums = sum_by(who, len(first)) @ evidence[rows]
         parts.append((sums, dialogue, said.role[rows][first], np.bincount(who)))
     sums, dialogue, role, rows = map(np.concatenate, zip(*parts, strict=True))
-    features, truth = _features(sums, dialogue), np.eye(roles)[role]
+    features = _features(sums, dialogue)
+    truth = np.eye(roles)[role]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = features @ weights
         _, chances, normaliser = assign(logits, dialogue, sharing)
-        slope = np.einsum("sr,srf->f", chances - truth, features) + 2 * PENALTY * weights
-        return normaliser - (logits * truth).sum() + PENALTY * weights @ weights, slope
+        slope = (
+            np.einsum("sr,srf->f", chances - truth, features) + 2 * CALIBRATION_PENALTY * weights
+        )
+        return normaliser - (logits * truth).sum() + CALIBRATION_PENALTY * weights @ weights, slope
 
     bounds = [(0, None)] * 2 + [(None, None)] * roles
     options = {"maxiter": 30, "ftol": 1e-5}
@@ -173,11 +205,8 @@ def _calibrate(said: Said, speaker: np.ndarray, sharing: np.ndarray) -> tuple[np
     return weights, float(np.average(right[whole], weights=rows[whole]))
 
 
-BUCKETS = 2**16
-
-
 def hashed_words(texts: np.ndarray) -> sparse.csr_array:
-    """`[texts, BUCKETS]`: 1 where a text has a word or pair."""
+    """Returns [texts, buckets], with 1 for each word and pair. Case and punctuation are ignored."""
     runs = pc.ascii_split_whitespace(pa.array(texts, pa.large_string()))
     spellings = pc.dictionary_encode(runs.flatten())  # so each is cleaned and hashed only once
     clean = pc.utf8_lower(pc.utf8_normalize(spellings.dictionary, "NFKC"))
@@ -191,6 +220,8 @@ def hashed_words(texts: np.ndarray) -> sparse.csr_array:
     paired = owners[1:] == owners[:-1]
     pairs = (words[:-1] * np.uint64(1_000_003) + words[1:])[paired] >> np.uint64(8)
     rows = np.concatenate([owners, owners[1:][paired]])
-    columns = (np.concatenate([words, pairs]) % BUCKETS).astype(np.int64)
-    found = sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), (len(texts), BUCKETS))
+    columns = (np.concatenate([words, pairs]) % ROLE_BUCKETS).astype(np.int64)
+    found = sparse.csr_array(
+        (np.ones(len(rows), bool), (rows, columns)), (len(texts), ROLE_BUCKETS)
+    )
     return found.astype(np.float32)

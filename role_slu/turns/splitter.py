@@ -1,6 +1,7 @@
-"""A model's way to cut turns, and the `split` signature through which every caller uses it."""
+"""How a model cuts turns into units, and the `split` signature that does it in an export."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,44 +15,48 @@ from role_slu.model.guards import Tensors, check_sizes, refusals_as_input_errors
 from role_slu.turns.cutting import Call, by_sentences, by_signature
 
 MAX_REQUEST_WORDS = 200_000
-MAX_UNIT_SLOTS = 1_000_000  # B * U
+MAX_UNIT_SLOTS = 1_000_000  # texts times the units of the text that has most
 SPECS = {"text": tf.TensorSpec([None], tf.string, "text")}
 
 
 @dataclass(frozen=True)
 class Splitter:
-    weights: dict[str, np.ndarray]  # of a `UnitSplitter`; none, to cut at sentence ends
-    network: keras.Model | Call  # the model whose word vectors it reads, or its export's `split`
+    """Cuts turns into units as a model's training rows were cut.
+
+    Attributes:
+        weights: Those of a `UnitSplitter`. If there are none, turns are cut at sentence ends.
+        network: The model whose embeddings the splitter reads, or the `split` of its export.
+    """
+
+    weights: dict[str, np.ndarray]
+    network: keras.Model | Call
 
     def cut(self, texts: Sequence[str]) -> list[list[str]]:
-        """Each text's units."""
+        """Returns each text's units."""
         return by_signature(self._call, texts) if self.weights else by_sentences(texts)
 
     @cached_property
     def layer(self) -> UnitSplitter:
-        """No sentence library runs in a graph, so without weights it cuts at punctuation."""
+        """The layer that cuts in a graph. Without weights, it cuts at punctuation."""
         if self.weights and not fits(self.weights, self.network):
-            raise InputError("turns.npz is another model's. Copy the whole folder again.")
+            raise InputError("turns.npz is another model's file. Copy the whole model again.")
         with tf.init_scope():  # it may first be needed while `split` is traced
             if self.weights:
                 return UnitSplitter.on(self.network, self.weights)
             return UnitSplitter.at_sentence_ends()
 
     def split(self, request: Tensors) -> Tensors:
-        """`text` [B] to its `units` [B, U], padded on the right with "", and their `count` [B]."""
-        too_large = "The request is larger than the limit of {}. Send fewer rows at once. Found:"
+        """Cuts `text` [B], and returns `units` [B, U], padded with "", and their `count` [B]."""
         shape = tf.raw_ops.Shape(input=request["text"])
         flat = tf.raw_ops.Size(input=shape) == 1
         shaped = require(flat, "The shapes do not agree. Expected text [B]. Found:", shape)
         with tf.control_dependencies([shaped, *check_sizes(request["text"])]):
             pieces, turn = pieces_of(tf.identity(request["text"]))
-        words, message = tf.size(turn), too_large.format(f"{MAX_REQUEST_WORDS} words")
-        with tf.control_dependencies([require(words <= MAX_REQUEST_WORDS, message, words)]):
+        with _within_limit(tf.size(turn), MAX_REQUEST_WORDS, "words"):
             units, count = self.layer.cut(tf.identity(pieces), tf.identity(turn))
         most = tf.reduce_max(tf.concat([count, [0]], 0))
         slots = tf.size(count, tf.int64) * tf.cast(most, tf.int64)
-        message = too_large.format(f"{MAX_UNIT_SLOTS} units and padding slots")
-        with tf.control_dependencies([require(slots <= MAX_UNIT_SLOTS, message, slots)]):
+        with _within_limit(slots, MAX_UNIT_SLOTS, "units and padding slots"):
             place = tf.range(tf.identity(most))
         start = tf.cumsum(count, exclusive=True)[:, None]
         places = tf.where(place < count[:, None], start + place, tf.size(units))
@@ -69,3 +74,9 @@ class Splitter:
             return {name: output.numpy() for name, output in outputs.items()}
 
         return call
+
+
+def _within_limit(found: tf.Tensor, limit: int, what: str) -> AbstractContextManager:
+    """Makes the operations in a `with` block wait for a check that the request isn't too large."""
+    message = f"The request is larger than the limit of {limit} {what}. Send fewer rows at once."
+    return tf.control_dependencies([require(found <= limit, f"{message} Found:", found)])

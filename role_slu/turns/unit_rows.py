@@ -1,4 +1,7 @@
-"""Gives a table a row for each unit."""
+"""Gives a table a row for each unit, for `split` and `--split`.
+
+Subtitles break sentences over several cues, so those cues are joined before their text is cut.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -20,23 +23,34 @@ from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.cutting import Cut
 
 SOURCE_ROW = "source_row"
+ROW_LENGTH = "row_length"  # the key of the mean row length in a model's training record
+# Rows seem to be whole turns if they are this many times as long as in training. Few rows may be
+# long by chance, so the margin, divided by the square root of their number, is added.
+LONG_ROWS = 1.3
+LONG_ROWS_MARGIN = 2
+LONGEST_PAUSE = 2.0  # seconds; after a longer pause, a cue starts a new sentence
+_ENDS_SENTENCE = "(?s).*(?:[!?\u3002\uff01\uff0e\uff1f\u061f\u06d4\u0964]|[^.]\\.)[\\pP\\pZ]*|\\s*"
+_TITLE = r"(?s)(?:.*\PL)?(?:Mr|Mrs|Ms|Dr|Prof)\.\s*"
 
 
 def in_units(chunks: Iterable[Parsed], cut: Cut, keep_coded: bool = False) -> Iterator[Parsed]:
-    """A unit has the cells of the row where it starts, and the `end` of the one where it ends.
+    """Yields the chunks with a row for each unit.
 
-    With `keep_coded`, a row with labels stays as its coder cut it.
+    A unit has the cells of the row where it starts, and the `end` time of the row where it ends.
+    With `keep_coded`, a row that has labels stays as its annotator cut it.
     """
     rows_before = 0
     for chunk in chunks:
-        said, kept = chunk.corpus.text, chunk.corpus.labelled & keep_coded
-        joins = continuing(chunk) & ~kept & ~np.roll(kept, 1)
+        said = chunk.corpus.text
+        kept = chunk.corpus.labelled & keep_coded
+        joins = _continuing(chunk) & ~kept & ~np.roll(kept, 1)
         text, first, last = _units(np.where(kept, "", said), joins, cut)
         text[kept[first]] = said[kept]
         corpus, source = _corpus(chunk.corpus, text, first, last)
         frame = _frame(chunk, corpus, source, last)
         name = SOURCE_ROW if SOURCE_ROW not in frame else f"role_slu_{SOURCE_ROW}"
-        frame[name], frame[PIECE] = source + rows_before + 1, _piece_numbers(chunk, source)
+        frame[name] = source + rows_before + 1
+        frame[PIECE] = _piece_numbers(chunk, source)
         rows_before += len(chunk.frame)
         going_on = corpus.per_row(chunk.going_on[first], False)
         frame = Locator(chunk.frame).passed_on(frame, source)
@@ -44,41 +58,48 @@ def in_units(chunks: Iterable[Parsed], cut: Cut, keep_coded: bool = False) -> It
 
 
 def _piece_numbers(chunk: Parsed, source: np.ndarray) -> np.ndarray:
-    """From 1 within each row. Pieces of what was a later piece already go on counting."""
+    """Numbers the units of each row from 1. If the table was split before, they count on."""
     whole_row = np.cumsum(~later_pieces(chunk.frame, chunk.layout))[source]
-    return pd.Series(whole_row).groupby(whole_row).cumcount().to_numpy() + 1 + (whole_row == 0)
+    first_number = np.where(whole_row == 0, 2, 1)  # 0 is a row that began before this chunk
+    return pd.Series(whole_row).groupby(whole_row).cumcount().to_numpy() + first_number
 
 
 def _units(said: np.ndarray, joins: np.ndarray, cut: Cut) -> tuple[np.ndarray, ...]:
-    """Each unit's text, and the utterances in which it starts and ends."""
+    """Returns each unit's text, the utterance in which it starts, and the one in which it ends.
+
+    `joins` says which utterances to join to the one before, before cutting.
+    """
     heads = np.flatnonzero(~joins)
-    sizes, turns = np.diff(heads, append=len(said)), said[heads]
+    sizes = np.diff(heads, append=len(said))
+    turns = said[heads]
     joined = np.flatnonzero(sizes > 1)
     cues = [list(map(str.strip, said[heads[x] : heads[x] + sizes[x]])) for x in joined]
     turns[joined] = objects(map(" ".join, cues))
     units = cut(turns.tolist())
     counts = np.fromiter(map(len, units), np.int64, len(units))
-    text, starts = objects(chain.from_iterable(units)), np.cumsum(counts) - counts
-    text[starts[counts == 1]] = turns[counts == 1]  # as it was typed
+    text = objects(chain.from_iterable(units))
+    starts = np.cumsum(counts) - counts
+    text[starts[counts == 1]] = turns[counts == 1]  # a turn that isn't cut keeps its white space
     first, last = np.repeat(heads, counts), np.repeat(heads, counts)
     for turn, parts in zip(joined, cues, strict=True):
         own = slice(starts[turn], starts[turn] + counts[turn])
-        cue_ends, unit_ends = (np.cumsum(list(map(_letters, x))) for x in (parts, units[turn]))
+        cue_ends, unit_ends = _ends(parts), _ends(units[turn])
         first[own] += np.searchsorted(cue_ends[:-1], np.append(0, unit_ends[:-1]), "right")
         last[own] += np.searchsorted(cue_ends[:-1], unit_ends)
     return text, first, last
 
 
-def _letters(text: str) -> int:
-    return sum(map(len, text.split()))
+def _ends(texts: list[str]) -> np.ndarray:
+    """Returns where each text ends if all are joined, not counting white space."""
+    return np.cumsum([len("".join(text.split())) for text in texts])
 
 
 def _corpus(
     whole: Corpus, text: np.ndarray, first: np.ndarray, last: np.ndarray
 ) -> tuple[Corpus, np.ndarray]:
-    """The units, and for each row of their table, the row that it comes from.
+    """Returns a corpus of the units and, for each row of their table, the row that it comes from.
 
-    A row's labels are not those of a part of it, so only units that are whole rows keep theirs.
+    A row's labels may not apply to a part of it, so only units that are whole rows keep theirs.
     """
     counts = np.bincount(first, minlength=len(whole))
     copies = whole.per_row(counts, 1)
@@ -86,7 +107,8 @@ def _corpus(
     first_rows = np.cumsum(copies) - copies
     first_units = np.cumsum(counts) - counts
     part = np.arange(len(source)) - first_rows[source]
-    units, unchanged = whole.take(first), (first == last) & (text == whole.text[first])
+    units = whole.take(first)
+    unchanged = (first == last) & (text == units.text)
     corpus = replace(
         units,
         text=text,
@@ -100,9 +122,10 @@ def _corpus(
 
 
 def _frame(chunk: Parsed, units: Corpus, source: np.ndarray, last: np.ndarray) -> pd.DataFrame:
-    """A copy of each `source` row, with its unit's text and the `end` of its `last` utterance."""
-    frame, text = chunk.frame.take(source), units.per_row(units.text, "")
-    names = chunk.layout.text_columns  # several are one for each speaker
+    """Copies each `source` row, with its unit's text and the `end` of its `last` utterance."""
+    frame = chunk.frame.take(source)
+    text = units.per_row(units.text, "")
+    names = chunk.layout.text_columns  # if there are several, each speaker has their own
     for name in names:
         typed = read_column(chunk.frame, name, chunk.layout)
         assert typed is not None
@@ -122,14 +145,10 @@ def _frame(chunk: Parsed, units: Corpus, source: np.ndarray, last: np.ndarray) -
     return frame
 
 
-LONGEST_PAUSE = 2.0  # seconds; after more, a speaker has begun again
-_ENDS_SENTENCE = "(?s).*(?:[!?\u3002\uff01\uff0e\uff1f\u061f\u06d4\u0964]|[^.]\\.)[\\pP\\pZ]*|\\s*"
-_TITLE = r"(?s)(?:.*\PL)?(?:Mr|Mrs|Ms|Dr|Prof)\.\s*"
-
-
-def continuing(chunk: Parsed) -> np.ndarray:
-    """Whether each utterance goes on with the sentence of the one before."""
-    corpus, joins = chunk.corpus, np.zeros(len(chunk.corpus), bool)
+def _continuing(chunk: Parsed) -> np.ndarray:
+    """Returns whether each utterance is a subtitle cue that continues the previous sentence."""
+    corpus = chunk.corpus
+    joins = np.zeros(len(corpus), bool)
     one_row_each = (corpus.utterance_of_row >= 0).sum() == len(corpus)
     if len(corpus) < 2 or not one_row_each or not has_column(chunk.frame, CUE):
         return joins
@@ -144,7 +163,7 @@ def continuing(chunk: Parsed) -> np.ndarray:
         & ~(start[1:] - end[:-1] > LONGEST_PAUSE)
     )
     joins &= (corpus.text != "") & (corpus.name != "")
-    # An hour without punctuation would be longer than an utterance may be.
+    # A long speech without punctuation is joined only up to the limit on an utterance's length.
     lengths = text.str.len().to_numpy(np.int64) + 1
     so_far = pd.Series(lengths).groupby(np.cumsum(~joins)).cumsum().to_numpy()
     half = MAX_CHARACTERS // 2
@@ -153,36 +172,28 @@ def continuing(chunk: Parsed) -> np.ndarray:
 
 
 def _numbers(chunk: Parsed, name: str) -> np.ndarray:
+    """Returns each utterance's number in a column, or NaN where it has none."""
     cells = read_column(chunk.frame, name, chunk.layout)
     if cells is None:
         return np.full(len(chunk.corpus), np.nan)
     return pd.to_numeric(cells[chunk.corpus.row], errors="coerce").astype(float)
 
 
-ROW_LENGTH = "row_length"  # in the record of a model's training
-
-
 def row_length(train: Corpus) -> float:
-    """The mean number of characters of the utterances that have text."""
-    characters, rows = _sizes(train)
-    return max(characters, 1) / max(rows, 1)
+    """Returns the mean number of characters of the utterances that have text."""
+    return max(sum(map(len, train.text)), 1) / max(int(train.has_text.sum()), 1)
 
 
 def noting_long_rows(chunks: Iterable[Parsed], training: Mapping[str, Any]) -> Iterator[Parsed]:
-    """The same chunks. After the last, it suggests `--split` if their rows were long."""
-    sizes = np.zeros(2)
+    """Yields the chunks unchanged, and then suggests `--split` if their rows were long."""
+    characters = rows = 0
     for chunk in chunks:
-        sizes += _sizes(chunk.corpus)
+        characters += sum(map(len, chunk.corpus.text))
+        rows += int(chunk.corpus.has_text.sum())
         yield chunk
-    characters, rows = np.maximum(sizes, 1)
-    times = characters / rows / training.get(ROW_LENGTH, np.inf)
-    if times > 1.3 + 2 / rows**0.5:  # a few rows may be long by chance
+    times = characters / max(rows, 1) / training.get(ROW_LENGTH, np.inf)
+    if rows and times > LONG_ROWS + LONG_ROWS_MARGIN / rows**0.5:
         warn(
             f"These rows are {times:.1f} times as long as those that the model was trained on. "
             "If they are whole turns, --split cuts them into units and labels each."
         )
-
-
-def _sizes(corpus: Corpus) -> tuple[int, int]:
-    """Its number of characters, and of rows that have any."""
-    return sum(map(len, corpus.text)), int(corpus.has_text.sum())

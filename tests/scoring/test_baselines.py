@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from role_slu.sample import sample_transcripts
 from scipy import sparse
 from scoring_cases import corpus_of, schema_of
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from role_slu.errors import InputError
+from role_slu.sample import sample_transcripts
 from role_slu.saving.contents import read_baselines, write_baselines
-from role_slu.scoring import TASKS, AnswerKey, Baselines, Linear
+from role_slu.scoring import AnswerKey, Baselines, Linear
+from role_slu.scoring.answers import TASKS
 from role_slu.scoring.baselines import describe, linear, svm
 from role_slu.scoring.baselines.tfidf import TOKEN
 from role_slu.transcripts import Corpus, Layout, Schema, parse

@@ -25,7 +25,13 @@ def test_an_unseen_label_is_a_named_miss() -> None:
     assert scores["macro_f1"] == approx(1 / 2)
     assert scores["groups"]["labels"]["labels"]["new"]["support"] == 1
     assert evaluation.to_dict()["unseen_labels"] == {"labels": {"new": 1}}
-    assert "count as misses: new (1)" in str(evaluation)
+    assert "count as misses: new (1 row)." in str(evaluation)
+
+
+def test_a_note_names_only_the_first_of_many_unseen_labels() -> None:
+    corpus = corpus_of(["x", *(f"new{number}" for number in range(23))])
+    note = evaluate(corpus, ["x"] * 24, train=corpus_of([*"xy"])).notes[0]
+    assert note.endswith("new18 (1 row), new19 (1 row) and 3 more.")
 
 
 def test_another_spelling_of_a_label_is_not_unseen() -> None:
@@ -84,7 +90,7 @@ def test_it_says_when_a_baseline_is_not_beaten() -> None:
     corpus = corpus_of([*"xyxx"] * 2, dialogue_id=[*"11112222"])
     (note,) = [x for x in evaluate(corpus, ["x"] * 8).notes if "baseline" in x]
     assert "does not beat its best baseline on all rows (F1 75.0 against 75.0)." in note
-    assert "which may be chance" in str(evaluate(corpus, [*"xyxxxxxx"]))
+    assert "the difference is not significant" in str(evaluate(corpus, [*"xyxxxxxx"]))
     assert not [note for note in evaluate(corpus, [*"xyxx"] * 2).notes if "baseline" in note]
 
 
@@ -149,10 +155,13 @@ def test_importing_scoring_loads_no_heavy_library() -> None:
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_a_row_for_each_coder_is_warned_of() -> None:
-    coded_twice = corpus_of([*"xxyy"], text=["hi", "hi", "bye", "bye"])
-    assert "Warning: 2 rows repeat" in evaluate(coded_twice, [*"xxyy"]).notes[0]
-    assert "repeat" not in str(evaluate(corpus_of([*"xxyy"]), [*"xxyy"]))
+def test_a_row_for_each_annotator_is_warned_of() -> None:
+    labelled_twice = corpus_of([*"xxyy"], text=["hi", "hi", "bye", "bye"])
+    assert (
+        "Warning: in 2 rows, the speaker and text are the same"
+        in evaluate(labelled_twice, [*"xxyy"]).notes[0]
+    )
+    assert "Warning" not in str(evaluate(corpus_of([*"xxyy"]), [*"xxyy"]))
 
 
 def test_macro_f1_leaves_out_labels_that_the_role_never_has() -> None:
@@ -191,7 +200,7 @@ def test_rows_picked_for_their_doubt_are_not_scored() -> None:
     corpus = replace(corpus_of([*"xyxy"]), picked=np.array([0, 0, 1, 1], bool))
     evaluation = evaluate(corpus, [*"xyyx"])
     assert evaluation.f1() == evaluation.f1("next_action") == 1
-    assert "2 row(s) that `review` picked" in evaluation.notes[0]
+    assert "leave out 2 rows that `review` picked" in evaluation.notes[0]
     doubt = rank_mistakes(corpus, schema_of(corpus), evaluation.predictions.understanding)
     assert doubt.tolist() == [0, 0, 1, 1]
     only_picked = evaluate(replace(corpus, picked=np.ones(4, bool)), [*"xyyx"])
@@ -199,7 +208,7 @@ def test_rows_picked_for_their_doubt_are_not_scored() -> None:
     assert "so the scores are too low" in only_picked.notes[0]
 
 
-def test_an_unnamed_speaker_is_understood_but_has_no_role_or_forecast() -> None:
+def test_an_unnamed_speaker_is_understood_but_has_no_role_or_next_action() -> None:
     corpus = replace(corpus_of([*"xyxy"]), speaker=np.array(["a", "b", "", "a"], object))
     result = evaluate(corpus, [*"xyxy"], forecast=["", "y", "", "y"]).to_dict()
     assert (result["understanding"]["rows"], result["next_action"]["f1"]) == (4, 1)
@@ -225,6 +234,6 @@ def test_each_label_has_a_verdict_and_what_it_is_taken_for() -> None:
         ["x", "good"],
         ["y", "fair"],
         ["z", "poor", "y"],
-        ["w", "too", "few"],
+        ["w", "too", "few", "rows"],
     ]
     assert "F1 81.5. That is 32.1 points ahead of the commonest labels baseline." in str(evaluation)

@@ -72,7 +72,7 @@ def test_the_report_gives_the_reason_for_the_wrong_label(tmp_path: Path) -> None
     corpus = corpus_of([*"xy"], text=["hint", "far?"])
     evaluation = evaluate(corpus, [*"xx"], predict=predict, window=2)
     page = evaluation.report(tmp_path / "report.html").read_text("utf-8")
-    assert "Effects are on x." in page
+    assert "The effects below are on the label x." in page
     assert "?<sub>+40</sub>" in page
     assert ">+30</span>" in page
 

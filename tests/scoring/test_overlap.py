@@ -57,4 +57,4 @@ def test_the_warning_gives_the_score_of_the_new_dialogues() -> None:
     test = dialogues(["new", "words"], ["one", "two"])
     evaluation = evaluate(test, ["x", "", "x", "x"], trained_on=remember(dialogues(["one", "two"])))
     assert "trained on 1 of these 2 dialogues (1)" in evaluation.notes[0]
-    assert "On the others, understanding has an F1 of 66.7" in evaluation.notes[0]
+    assert "On the other dialogues, F1 is 66.7" in evaluation.notes[0]

@@ -15,7 +15,7 @@ CODEBOOK = read_codebook(
 )
 
 
-def test_parents_score_as_if_the_table_had_been_coded_with_them():
+def test_parents_score_as_if_the_table_had_been_labelled_with_them():
     random = np.random.default_rng(0)
     cells = ["open", "closed", "fact", "greet", "open;closed", "open;fact"]
     true, said = random.choice(cells, (2, 120)).tolist()
@@ -41,7 +41,7 @@ def test_a_label_that_training_never_saw_counts_under_its_parent():
     assert (results["understanding"]["f1"], results["parents"]["f1"]) == (0.25, 0.5)
     by_parent = results["parents"]["groups"]["labels_parent"]["labels"]
     assert {name: x["support"] for name, x in by_parent.items()} == {"ask": 2, "tell": 1, "new": 1}
-    assert in_brief(results).splitlines()[1].startswith("Parents: F1 50.0")
+    assert in_brief(results).splitlines()[1].startswith("Parent labels: F1 50.0")
     for shown in (str(evaluation), evaluation._repr_html_(), evaluation.to_markdown()):
         assert "Each parent: labels_parent" in shown.replace("\\", "")
 

@@ -12,8 +12,8 @@ from sklearn.metrics import confusion_matrix
 from role_slu.errors import InputError
 from role_slu.pages.plot import wrapped
 from role_slu.scoring import Evaluation, Predictions, in_brief, plots
-from role_slu.scoring.mistakes import MOST_LABELS, confident_errors, confusion
-from role_slu.scoring.summary import caveats
+from role_slu.scoring.mistakes import MOST_CONFUSED, confident_errors, confusion
+from role_slu.scoring.summary import without_dialogue_names, write_notes
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 ODD = ["$\\nope{$", "<b>|bold</b>", "质问", "_under"]
@@ -40,7 +40,7 @@ def test_rare_labels_are_merged_and_no_row_is_lost() -> None:
     labels = [f"label {n}" for n in range(70)]
     evaluation = evaluate(corpus_of(labels), labels[::-1])
     matrix = matrix_of(evaluation)
-    assert (len(matrix), matrix.values.sum()) == (MOST_LABELS, 70)
+    assert (len(matrix), matrix.values.sum()) == (MOST_CONFUSED, 70)
     assert evaluation.plot_confusion().axes[0].get_yticklabels()[-1].get_text() == "(all others)"
 
 
@@ -103,14 +103,22 @@ def test_an_error_without_a_reason_says_why(tmp_path: Path) -> None:
         return Predictions(said, said, np.zeros((len(corpus), 0)))
 
     assert "The model gives y 100%, and leaving out any one word" in page(predict=always_y)
-    assert "There is no reason to show: that takes the model" in page()
+    assert "the model that made this prediction was not kept" in page()
 
 
 def test_the_warning_about_training_dialogues_names_only_a_few() -> None:
     results = evaluate(corpus_of([*"xy"]), [*"xy"]).to_dict()
-    (warning,) = caveats(results | {"dialogues_seen_in_training": [*"abcdefgh"]})
+    warning, *_ = write_notes(results | {"dialogues_seen_in_training": [*"abcdefgh"]})
     assert warning.startswith("Warning: the scores are too high")
     assert "(a, b, c and 5 more)" in warning
+
+
+def test_stored_scores_name_no_dialogue() -> None:
+    results = evaluate(corpus_of([*"xy"]), [*"xy"]).to_dict()
+    results["dialogues_seen_in_training"] = ["Ann  Lee"]
+    results["notes"] = write_notes(results)
+    assert "Lee" in results["notes"][0]
+    assert "Lee" not in str(without_dialogue_names(results))
 
 
 def test_long_names_are_wrapped_and_never_come_out_alike() -> None:
@@ -160,6 +168,6 @@ def test_the_brief_says_how_good_which_labels_to_trust_and_what_next() -> None:
     lines = in_brief(evaluate(corpus, said).to_dict()).splitlines()
     assert lines[0].startswith("Labels: F1 50.8")
     assert [line for line in lines if "next action" in line.lower()] == lines[-1:]
-    assert len([x for x in lines if "does not beat" in x and "b rows (F1 3.2" in x]) == 1
-    assert lines[-7:-4] == ["  good: x 100", "  poor: y 0", "  too few: z"]
+    assert len([x for x in lines if "does not beat" in x and "'b' (F1 3.2" in x]) == 1
+    assert lines[-7:-4] == ["  good: x 100", "  poor: y 0", "  too few rows: z"]
     assert "role-slu review" in lines[-3]

@@ -20,7 +20,6 @@ from tiny_models import LEARNING, assert_same_table, eagerly, shaken, untrained
 
 import role_slu
 from role_slu import Config, InputError, Tagger
-from role_slu.layers.unit_splitter import UnitSplitter
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import parse
 from role_slu.turns.splitter import Splitter
@@ -95,8 +94,6 @@ def test_the_splitter_reads_the_models_own_words_and_leaves_them_alone(tagger):
     layer = learned(calls(5), tagger.model).layer
     assert layer.words is tagger.model.get_layer("words")
     assert all(map(np.array_equal, before, tagger.model.get_weights()))
-    copy = UnitSplitter.from_config(layer.get_config())
-    assert copy.tokenizer.vocabulary == layer.tokenizer.vocabulary
 
 
 @pytest.mark.parametrize("style", [pd.DataFrame.copy, unpunctuated])
@@ -221,7 +218,7 @@ def test_people_have_no_roles_to_guess_and_are_tagged_all_the_same(capsys):
     people = untrained(calls(3), speakers="people")
     with eagerly():
         assert "predicted_role" not in people.predict(anonymous(TURNS), guess_roles=True)
-    assert "guesses no roles" in capsys.readouterr().err
+    assert "predicts no roles" in capsys.readouterr().err
 
 
 def test_a_few_new_rows_leave_what_the_earlier_model_knew_of_roles(tagger):

@@ -1,4 +1,4 @@
-"""The simple answers that a model has to beat."""
+"""The baselines: simple ways to predict labels, which a model should beat."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -12,12 +12,17 @@ from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.cells import distinct
 from role_slu.transcripts.names import name_key
 
-UNNAMED = ""  # in place of a role
+UNNAMED = ""  # the role of a speaker without a name
+COLUMN = "column "  # how the name of a baseline begins if it is a column of the table
 
 
 @dataclass(frozen=True)
 class Baselines:
-    """The commonest labels, the previous row's labels, and (unless left out) the character SVM."""
+    """The three baselines that are saved with a model.
+
+    They predict each role's commonest labels, repeat the true labels of the previous row, and apply
+    a character SVM. An export has no SVM, so its `linear` is None.
+    """
 
     schema: Schema
     commonest: dict[str, dict[str, list[str]]]  # role -> label group -> labels
@@ -28,53 +33,47 @@ class Baselines:
 
     @classmethod
     def fit(cls, train: Corpus, schema: Schema) -> "Baselines":
-        return cls(
-            schema, commonest_labels(train, schema), Linear.fit(train, schema, characters=True)
-        )
+        linear = Linear.fit(train, schema, characters=True)
+        return cls(schema, commonest_labels(train, schema), linear)
 
     def predict(self, corpus: Corpus) -> dict[str, dict[str, np.ndarray]]:
-        """For each baseline and task, the labels chosen: bool [N, C]."""
+        """Returns the predicted labels, bool [utterances, labels], by baseline and then by task."""
         commonest = self._commonest_by_role()[row_roles(corpus, self.schema)]
         previous = commonest.copy()
-        key = AnswerKey(corpus, self.schema)
+        truth, known = self.schema.encode(corpus)
         for g, columns in enumerate(self.schema.slices):
-            rows = (corpus.previous >= 0) & key.known[corpus.previous, g]
-            previous[rows, columns] = key.truth[corpus.previous[rows], columns]
-        chosen = {
-            "commonest": dict.fromkeys(TASKS, commonest),
-            "previous": dict.fromkeys(TASKS, previous),
-        }
+            rows = (corpus.previous >= 0) & known[corpus.previous, g]
+            previous[rows, columns] = truth[corpus.previous[rows], columns]
+        simple = {"commonest": commonest, "previous": previous}
+        chosen = {name: dict.fromkeys(TASKS, labels) for name, labels in simple.items()}
         return chosen | ({"tfidf": self.linear.predict(corpus)} if self.linear else {})
 
     def _commonest_by_role(self) -> np.ndarray:
-        """bool [R + 1, C]. The last row is for an unnamed speaker, whose role is -1."""
-        roles = self.schema.roles
+        """Returns bool [roles + 1, labels]. The last row is for an unnamed speaker (role -1)."""
+        roles = [*self.schema.roles, UNNAMED if UNNAMED in self.commonest else self.schema.roles[0]]
         columns = [(group.name, label) for group in self.schema.groups for label in group.labels]
-        return np.array(
-            [
-                [label in self.commonest[role][group] for group, label in columns]
-                for role in (*roles, UNNAMED if UNNAMED in self.commonest else roles[0])
-            ]
-        )
+        cells = [self.commonest[role] for role in roles]
+        return np.array([[label in cell[group] for group, label in columns] for cell in cells])
 
 
 def describe(linear: Linear | None = None) -> dict[str, dict[str, Any]]:
-    """For each baseline: its name, whether it reads true labels, and whether it was capped."""
-    plain: dict[str, Any] = {"uses_labels": False, "sampled": False}
-    about: dict[str, dict[str, Any]] = {
-        "commonest": plain | {"name": "commonest labels"},
-        "previous": plain | {"name": "previous label", "uses_labels": True},
-        "tfidf": plain | {"name": "character SVM"},
+    """Returns the description of each baseline, as it appears in an evaluation's JSON."""
+    return {
+        "commonest": _about("commonest labels"),
+        "previous": _about("previous label", uses_labels=True),
+        "tfidf": _about(linear.name, sampled=linear.sampled) if linear else _about("character SVM"),
     }
-    if linear:
-        about["tfidf"] |= {"name": linear.name, "sampled": linear.sampled}
-    return about
+
+
+def _about(name: str, uses_labels: bool = False, sampled: bool = False) -> dict[str, Any]:
+    return {"uses_labels": uses_labels, "sampled": sampled, "name": name}
 
 
 def commonest_labels(train: Corpus, schema: Schema) -> dict[str, dict[str, list[str]]]:
-    """Each role's commonest non-empty cell in each label group.
+    """Returns each role's commonest non-empty cell in each label group.
 
-    Of the columns that rows fill one at a time, only the one with the commonest cell is filled.
+    Where each row fills only one of several label columns, only the column with the commonest cell
+    is filled here too.
     """
     roles = row_roles(train, schema)
     names = dict(enumerate(schema.roles)) | ({-1: UNNAMED} if (roles < 0).any() else {})
@@ -88,28 +87,26 @@ def commonest_labels(train: Corpus, schema: Schema) -> dict[str, dict[str, list[
 
 
 def _commonest(cells: np.ndarray) -> tuple[list[str], int]:
+    """Returns the labels of the commonest non-empty cell, and how many rows have it."""
     seen = Counter(tuple(sorted(cell)) for cell in cells if cell)
     cell, rows = seen.most_common(1)[0] if seen else ((), 0)
     return list(cell), rows
 
 
-COLUMN = "column "  # how the name of each such baseline begins
-
-
 def column_baselines(key: AnswerKey) -> tuple[dict[str, np.ndarray], dict[str, dict[str, Any]]]:
-    """For each such column that the table fills: its labels, and its description.
+    """Makes a baseline of each feature column that holds labels, such as a language model's.
 
-    It has every label of the answer key, so it gets credit for those that training never saw.
+    Such a baseline gets credit for labels that training never saw, too.
+
+    Returns:
+        The labels that each baseline predicts, and each baseline's description.
     """
     names = list(map(name_key, key.labels))
-    chosen, about = {}, {}
+    chosen = {}
     for feature, cells in zip(key.schema.features, key.corpus.features.T, strict=False):
-        if feature.kind != "labels":
-            continue
-        codes, distinct_cells = distinct(cells)
-        named = np.array([np.isin(names, feature.values_of(cell)) for cell in distinct_cells])
-        if named.any():
-            name = COLUMN + feature.name
-            chosen[name] = named[codes]
-            about[name] = {"name": name, "uses_labels": False, "sampled": False}
-    return chosen, about
+        if feature.kind == "labels":
+            codes, distinct_cells = distinct(cells)
+            named = np.array([np.isin(names, feature.values_of(cell)) for cell in distinct_cells])
+            if named.any():
+                chosen[COLUMN + feature.name] = named[codes]
+    return chosen, {name: _about(name) for name in chosen}

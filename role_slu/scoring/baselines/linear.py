@@ -1,4 +1,4 @@
-"""What the linear baseline reads about each row."""
+"""The linear baseline: TF-IDF of an utterance and its history, and an SVM for each label."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -7,25 +7,38 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from role_slu.scoring.answers import TASKS, check_name, row_roles, task_rows
+from role_slu.scoring.answers import TASKS, check_name, possible_labels, row_roles, task_rows
 from role_slu.scoring.baselines.svm import MOST_TARGETS, fit_labels
 from role_slu.scoring.baselines.tfidf import Tfidf
 from role_slu.transcripts import Corpus, Schema
 
-CONTEXT_TERMS = 10_000
+CONTEXT_TERMS = 10_000  # of an earlier utterance, only this many of the commonest terms are read
 CONTEXT_WEIGHT = 0.5
+PENALTY = {"understanding": 0.2, "next_action": 0.15}  # the SVM's C
+CHARACTER_PENALTY = PENALTY | {"understanding": 0.5}
+# Every `train` fits this baseline, so its work and the size of its file are capped.
+MOST_TEXT = 4_000_000  # characters, where character n-grams are read
+MOST_TEXT_AS_WORDS = 20_000_000  # characters, where only words are read, which costs the same
+TEXT_OF_A_ROW = 20  # characters that each row counts as, beside its own
+MOST_WEIGHTS = {"understanding": 1_000_000, "next_action": 250_000}
+FEWEST_WEIGHTS = 100  # for each label
+LABELS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
 class Features:
-    """The speaker's role is always read, and never the row's own labels.
+    """What the linear baseline reads. It always reads the role, and never the row's own labels.
 
-    text: read words. A forecast reads those of the earlier utterances only.
-    context: how many earlier utterances to read. A forecast from words reads at least one.
-    labels: which true labels to read. "history" is those of the same earlier utterances, and of
-        the speaker's and the other speaker's latest. "other" is the other speaker's latest alone.
-    characters: be the character SVM. Its understanding reads the row's character n-grams and
-        words, and at half weight the previous row's words and the role, whatever the other options.
+    Attributes:
+        text: Whether to read words. The next action is predicted from earlier utterances only.
+        context: How many earlier utterances to read. To predict the next action from words, at
+            least one is read.
+        labels: Which true labels to read. "history" reads those of the same earlier utterances, and
+            the latest of this speaker and of the other speaker. "other" reads only the other
+            speaker's latest. "none" reads none.
+        characters: Whether this is the character SVM. For understanding, that reads the row's
+            character n-grams and words, and at half weight the previous row's words and the role,
+            whatever the other options say.
     """
 
     text: bool = True
@@ -37,16 +50,16 @@ class Features:
         check_name("label source", self.labels, ("none", "history", "other"))
 
     def rows_read(self, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-        """Whether each utterance's words are read to answer `rows`, in either task."""
+        """Returns which utterances' words are read to predict `rows`, in either task."""
         read = np.concatenate([rows, *(x[rows] for x in _earlier(corpus, max(self.context, 1)))])
         return np.isin(np.arange(len(corpus)), read) & self.text
 
     def matrix(
         self, corpus: Corpus, schema: Schema, vectors: list[sparse.csr_matrix], task: str
     ) -> sparse.csr_matrix:
-        """[N, features], given each row's TF-IDF of words and perhaps of characters.
+        """Returns the SVM's inputs, [utterances, features]. The last feature is always 1.
 
-        The last feature is always 1.
+        `vectors` holds each row's TF-IDF of words and, for the character SVM, of characters.
         """
         roles = row_roles(corpus, schema)[:, None] == np.arange(len(schema.roles))
         if self.characters and task == "understanding":
@@ -60,13 +73,14 @@ class Features:
     def _in_context(
         self, corpus: Corpus, schema: Schema, words: sparse.csr_matrix, roles: np.ndarray, task: str
     ) -> list[sparse.csr_matrix | np.ndarray]:
-        forecasting = task == "next_action"
-        earlier = _earlier(corpus, max(self.context, int(forecasting and self.text)))
-        blocks = [] if forecasting else [words]
+        """Returns the blocks of features for the row's words, its history and earlier labels."""
+        blocks = [words] if task == "understanding" else []
+        needs_previous = task == "next_action" and self.text
+        earlier = _earlier(corpus, max(self.context, 1) if needs_previous else self.context)
         common = words[:, :CONTEXT_TERMS] * np.float32(CONTEXT_WEIGHT)
         for distance, rows in enumerate(earlier):
             same = (rows >= 0) & (corpus.speaker == corpus.speaker[rows])
-            # A question predicts one thing from its asker and another from its hearer.
+            # What follows a question depends on whether its asker or its hearer speaks next.
             sides = [same, ~same] if distance == 0 else [rows >= 0]
             blocks += [_gather(common, np.where(side, rows, -1)) for side in sides]
             blocks.append(np.column_stack([same, rows < 0]))
@@ -79,8 +93,9 @@ class Features:
 
 
 def _earlier(corpus: Corpus, depth: int) -> list[np.ndarray]:
-    """For each distance from 1 to `depth`, the row said that long before each row, or -1."""
-    rows, found = np.arange(len(corpus)), []
+    """For each distance from 1 to `depth`, returns the row that far before each row, or -1."""
+    rows = np.arange(len(corpus))
+    found = []
     for _ in range(depth):
         rows = np.where(rows >= 0, corpus.previous[rows], -1)
         found.append(rows)
@@ -88,59 +103,80 @@ def _earlier(corpus: Corpus, depth: int) -> list[np.ndarray]:
 
 
 def _latest(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
-    """The latest earlier row by the same speaker, and the latest by anyone else, or -1."""
+    """Returns the latest earlier row by the same speaker, and that by anyone else, or -1."""
     own, other = np.full((2, len(corpus)), -1)
     last: dict[tuple[int, str], int] = {}
-    for row, (dialogue, speaker, before) in enumerate(
-        zip(corpus.dialogue, corpus.speaker, corpus.previous, strict=True)
-    ):
-        own[row] = last.get((dialogue, speaker), -1)
-        last[dialogue, speaker] = row
+    for row, speaker in enumerate(zip(corpus.dialogue, corpus.speaker, strict=True)):
+        own[row] = last.get(speaker, -1)
+        last[speaker] = row
+        before = corpus.previous[row]
         other[row] = other[before] if before >= 0 and own[row] == before else before
     return own, other
 
 
 def _gather(matrix: sparse.csr_matrix, rows: np.ndarray) -> sparse.csr_matrix:
-    """`matrix[rows]`, with zeros where a row is -1."""
+    """Returns `matrix[rows]`, with zeros where a row is -1."""
     zeros = sparse.csr_matrix((1, matrix.shape[1]), dtype=matrix.dtype)
     return sparse.vstack([matrix, zeros], "csr")[rows]
 
 
-PENALTY = {"understanding": 0.2, "next_action": 0.15}
-CHARACTER_PENALTY = PENALTY | {"understanding": 0.5}
-# Every `train` fits this baseline, so its work and its file are capped. Text is counted in
-# characters, and without character n-grams five times as much costs the same.
-MOST_TEXT, TEXT_OF_A_ROW = 4_000_000, 20
-MOST_WEIGHTS = {"understanding": 1_000_000, "next_action": 250_000}
-LABELS_AT_ONCE = 64
-
-
 @dataclass(frozen=True)
 class Linear:
-    """Both tasks. `Linear.fit(train, schema, characters=True).predict(test)["understanding"]`."""
+    """A linear SVM for each label and task, on TF-IDF features. Make one with `Linear.fit`.
+
+    Attributes:
+        schema: The roles and labels that it knows.
+        features: What it reads.
+        tfidfs: The TF-IDF weighting of words and, for the character SVM, of characters.
+        weights: For each task, the weights [features, labels].
+        sampled: Whether some training rows were left out, to stay within the caps on time and size.
+
+    Examples:
+        >>> from role_slu.transcripts import Layout, Schema, parse
+        >>> corpus = parse(table, Layout(), need_labels=True)
+        >>> linear = Linear.fit(corpus, Schema.learn(corpus, Layout()), characters=True)
+        >>> len(linear.predict(corpus)["understanding"]) == len(table)
+        True
+    """
 
     schema: Schema
     features: Features
-    tfidfs: list[Tfidf]  # of words, then perhaps of characters
-    weights: dict[str, sparse.csc_matrix]  # for each task, [features, C]
-    sampled: bool = False  # whether the caps kept any label from some training rows
+    tfidfs: list[Tfidf]
+    weights: dict[str, sparse.csc_matrix]
+    sampled: bool = False
 
     @classmethod
     def fit(cls, train: Corpus, schema: Schema, *, capped: bool = True, **options: Any) -> "Linear":
-        """See `Features` for the options. Unless `capped`, it takes whatever time and room."""
+        """Trains the baseline for both tasks.
+
+        Args:
+            train: The labelled dialogues to learn from.
+            schema: The roles and labels to learn.
+            capped: Whether to limit the time that it takes and the number of its weights.
+            **options: What it reads: `text`, `context`, `labels` and `characters`, as described
+                in `Features`. By default, it reads the words of the row and of the two before it.
+
+        Returns:
+            The trained baseline.
+
+        Raises:
+            InputError: If `labels` is not "none", "history" or "other".
+        """
         features = Features(**options)
         targets, known = (np.asarray(part, bool) for part in schema.encode(train))
         rows = labelled = np.flatnonzero(known.any(axis=1))
         if capped:
-            rows = _sample(train, labelled, MOST_TEXT * (1 if features.characters else 5))
+            most_text = MOST_TEXT if features.characters else MOST_TEXT_AS_WORDS
+            rows = _sample(train, labelled, most_text)
         texts = np.where(features.rows_read(train, rows), train.text, "")
         fitted = [Tfidf.fit(texts, characters=False)]
         if features.characters:
             fitted.append(Tfidf.fit(texts, characters=True))
-        weights, sampled = {}, len(rows) < len(labelled)
+        weights = {}
+        sampled = len(rows) < len(labelled)
         for task, penalty in (CHARACTER_PENALTY if features.characters else PENALTY).items():
             inputs = features.matrix(train, schema, [vectors for _, vectors in fitted], task)
-            most = max(MOST_WEIGHTS[task] // schema.n_labels, 100) if capped else None
+            most = max(MOST_WEIGHTS[task] // schema.n_labels, FEWEST_WEIGHTS) if capped else None
             parts = []
             for g, columns in enumerate(schema.slices):
                 own = rows[(known[:, g] & task_rows(train, task))[rows]]
@@ -151,12 +187,22 @@ class Linear:
 
     @property
     def name(self) -> str:
+        """The name under which an evaluation shows this baseline."""
         return "character SVM" if self.features.characters else "word TF-IDF"
 
     def predict(self, corpus: Corpus) -> dict[str, np.ndarray]:
-        """For each task, the labels chosen: bool [N, C]."""
+        """Predicts the labels of each utterance.
+
+        Args:
+            corpus: The dialogues to predict.
+
+        Returns:
+            For "understanding" and "next_action", whether each label is predicted, bool
+            [utterances, labels].
+        """
         vectors = [tfidf.transform(corpus.text) for tfidf in self.tfidfs]
-        chosen, roles = {}, row_roles(corpus, self.schema)
+        roles = row_roles(corpus, self.schema)
+        chosen = {}
         for task, weights in self.weights.items():
             inputs = self.features.matrix(corpus, self.schema, vectors, task)
             margins = [
@@ -167,6 +213,7 @@ class Linear:
         return chosen
 
     def to_arrays(self) -> dict[str, Any]:
+        """Returns the arrays that a model's folder stores, which need no pickle."""
         settings = {"features": asdict(self.features), "sampled": self.sampled}
         settings["for"] = _names(self.schema)
         arrays: dict[str, Any] = {}
@@ -181,22 +228,21 @@ class Linear:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray], schema: Schema) -> "Linear":
-        """Raises ValueError, among others, unless they are whole and are for this schema."""
+        """Reverses `to_arrays`. Raises ValueError if the arrays are for another schema."""
         saved = json.loads(arrays["settings"].tobytes()) | arrays
         features = Features(**saved["features"])
-        tfidfs = [
-            Tfidf(bool(prefix), saved[f"{prefix}terms"], saved[f"{prefix}idf"])
-            for prefix in ("", "character_")[: 1 + features.characters]
-        ]
+        tfidfs = [Tfidf(False, saved["terms"], saved["idf"])]
+        if features.characters:
+            tfidfs.append(Tfidf(True, saved["character_terms"], saved["character_idf"]))
         weights = {task: _weights(saved, task) for task in TASKS}
-        names, widths = saved.get("for", _names(schema)), {x.shape[1] for x in weights.values()}
-        if names != _names(schema) or widths != {schema.n_labels}:
+        widths = {matrix.shape[1] for matrix in weights.values()}
+        if saved.get("for", _names(schema)) != _names(schema) or widths != {schema.n_labels}:
             raise ValueError("it is another model's: its roles or labels differ")
         return cls(schema, features, tfidfs, weights, saved.get("sampled", False))
 
 
 def _sample(train: Corpus, rows: np.ndarray, most_text: int) -> np.ndarray:
-    """Random rows, as many as hold this much text."""
+    """Returns a random sample of the `rows` that holds `most_text` characters."""
     rows = np.random.default_rng(0).permutation(rows)
     sizes = np.fromiter(map(len, train.text[rows]), int, len(rows)) + TEXT_OF_A_ROW
     return np.sort(rows[np.cumsum(sizes) - sizes < most_text])
@@ -207,7 +253,7 @@ def _names(schema: Schema) -> list[list[str]]:
 
 
 def weight_arrays(task: str, weights: sparse.csc_matrix) -> dict[str, np.ndarray]:
-    """The steps between the rows that have a weight compress better than the rows' numbers."""
+    """Returns sparse weights as arrays. Indices are stored as steps, which compress better."""
     return {
         f"{task}_values": weights.data.astype(np.float16),
         f"{task}_steps": np.diff(weights.indices, prepend=0).astype(np.int32),
@@ -224,23 +270,23 @@ def _weights(saved: dict[str, Any], task: str) -> sparse.csc_matrix:
 
 
 def _choose(margins: np.ndarray, schema: Schema, roles: np.ndarray) -> np.ndarray:
-    """The labels with a positive margin, held to which and how many the role may have.
+    """Chooses the labels with a positive margin, within which and how many each role can have.
 
-    Any column may apply to an unnamed speaker, whose role is -1.
+    Any label group may apply to an unnamed speaker, whose role is -1.
     """
-    possible = np.vstack([schema.possible, np.ones(schema.n_labels, bool)])[roles]
-    margins = np.where(possible, margins, -np.inf)
+    margins = np.where(possible_labels(schema, roles), margins, -np.inf)
     chosen = margins > 0
     best = np.column_stack([margins[:, columns].max(axis=1) for columns in schema.slices])
     applies = np.array([[*group.used_by, True] for group in schema.groups]).T[roles]
     optional = np.array([group.optional for group in schema.groups])
-    # Of the columns that rows fill one at a time, only the likeliest is filled.
+    # Where each row fills only one of several label columns, the likeliest is filled.
     likeliest = np.where(applies & optional, best, -np.inf).argmax(axis=1)
     for g, (group, columns) in enumerate(zip(schema.groups, schema.slices, strict=True)):
         part = chosen[:, columns]
         kinds = np.array([*(limits.kind for limits in group.role_limits), group.kind])[roles]
         is_best = margins[:, columns].argmax(axis=1)[:, None] == np.arange(part.shape[1])
-        part &= is_best | np.isin(kinds, ("some", "any"))[:, None]
-        part |= is_best & np.isin(kinds, ("one", "some"))[:, None]
+        allows_several = np.isin(kinds, ("some", "any"))[:, None]
+        needs_one = np.isin(kinds, ("one", "some"))[:, None]
+        part[:] = np.where(is_best, part | needs_one, part & allows_several)
         part[~applies[:, g] | (group.optional & (likeliest != g))] = False
     return chosen

@@ -1,4 +1,8 @@
-"""Sublinear TF-IDF of hashed terms. scikit-learn is slow to import, and `predict` needs none."""
+"""Sublinear TF-IDF of hashed terms.
+
+scikit-learn is imported inside the functions, because it is slow to import and a model that only
+predicts doesn't need it.
+"""
 
 import unicodedata
 from dataclasses import dataclass
@@ -8,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-# Saved baselines pin how their text was cut, and scikit-learn takes only Python's patterns.
+# These patterns can't change, since saved baselines depend on how their text was tokenised.
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han: written without spaces, so read by character.
 _UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _PUNCTUATION = r"!-&(-/:-@\[-`{-~\xa1\xbf\u060c\u061f\u0964\u2010-\u205e\uff01-\uff0f\uff1a-\uff1f"
@@ -20,10 +24,10 @@ _WORDS: dict[str, Any] = {"token_pattern": TOKEN, "ngram_range": (1, 2), "dtype"
 
 @dataclass(frozen=True)
 class Tfidf:
-    """Of words and word pairs, or of character 2- to 5-grams within words.
+    """A TF-IDF weighting of words and word pairs, or of character 2- to 5-grams within words.
 
-    `terms` are the hash buckets that training met, commonest first. In a model of format 1 they are
-    the words and pairs themselves.
+    `terms` are the hash buckets that occurred in training, commonest first. In a model of format 1,
+    they are the words and pairs themselves.
     """
 
     characters: bool
@@ -32,7 +36,7 @@ class Tfidf:
 
     @classmethod
     def fit(cls, texts: np.ndarray, characters: bool) -> tuple["Tfidf", sparse.csr_matrix]:
-        """The weighting, and the vectors of the texts that it was fitted on."""
+        """Returns the weighting for these texts, and their vectors."""
         counts = _hashed_counts(texts, characters)
         rows = np.bincount(counts.indices)
         terms = np.flatnonzero(rows)
@@ -61,6 +65,7 @@ class Tfidf:
 
 
 def _hashed_counts(texts: np.ndarray, characters: bool) -> sparse.csr_matrix:
+    """Counts each text's terms by their hash, as [texts, BUCKETS]."""
     from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
     codes, distinct = pd.factorize(np.asarray(texts, object))
