@@ -52,7 +52,7 @@ def read(folder: Path, name: str) -> pd.DataFrame:
 def tables(folder: Path, seed: int, scored: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A pool of training rows and the rows to score, both with every column."""
     shuffled = subset(read(folder, "train"), len(read(folder, "train")), seed)
-    pool, others = shuffled[: UNLABELLED.stop], shuffled[UNCODED.start :][:MOST_FOR_LINEAR]
+    pool, others = shuffled[: UNLABELLED.stop], shuffled[UNLABELLED.start :][:MOST_FOR_LINEAR]
     if len(shuffled) > 2 * UNLABELLED.stop:  # then it need not have seen the unlabelled rows either
         others = shuffled[UNLABELLED.stop :][:MOST_FOR_LINEAR]
     words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", sublinear_tf=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from subsets import subset
 
 from role_slu import Config
-from role_slu.cli.tensorflow_import import import_tensorflow
+from role_slu.cli.loading import import_tensorflow
 from role_slu.transcripts import read_splits
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from role_slu import Config
-from role_slu.cli.tensorflow_import import import_tensorflow
+from role_slu.cli.loading import import_tensorflow
 from role_slu.transcripts import read_splits
 
 ROUNDS, REQUESTS = 15, 100

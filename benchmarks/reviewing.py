@@ -17,7 +17,7 @@ from subsets import subset
 
 from role_slu import Config
 from role_slu.analysis.review.rows_to_show import review
-from role_slu.inference.tagged import Tagged
+from role_slu.inference.tables import Tagged
 from role_slu.scoring.baselines.linear import CHARACTER_PENALTY, Features
 from role_slu.scoring.baselines.svm import fit_labels
 from role_slu.scoring.baselines.tfidf import Tfidf

@@ -19,4 +19,4 @@ def subset(frame: pd.DataFrame, rows: int, seed: int = 0) -> pd.DataFrame:
 
 def unlabelled(frame: pd.DataFrame, columns: tuple[str, ...], seed: int = 0) -> pd.DataFrame:
     """4,000 rows without their labels, none of which is in this seed's subset of up to 2,000."""
-    return subset(frame, UNLABELLED.stop, seed)[UNCODED].assign(**dict.fromkeys(columns, ""))
+    return subset(frame, UNLABELLED.stop, seed)[UNLABELLED].assign(**dict.fromkeys(columns, ""))

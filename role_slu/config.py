@@ -10,7 +10,7 @@ from role_slu.presets import preset_settings
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-CHOICES = {
+MODEL_CHOICES = {
     "history": ("text", "labels", "both", "none"),
     "role_summaries": ("own_first", "sum"),
     "attention": ("none", "content", "time", "both"),
@@ -95,7 +95,7 @@ class Config(Layout):
     def __post_init__(self, _given: Options | None) -> None:
         super().__post_init__(_given)
         object.__setattr__(self, "codebook", _codes(self.codebook))
-        for name, choices in CHOICES.items():
+        for name, choices in MODEL_CHOICES.items():
             self._require(name, getattr(self, name) in choices, f"one of {', '.join(choices)}")
         for setting in fields(self):
             value = getattr(self, setting.name)

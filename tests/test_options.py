@@ -10,8 +10,7 @@ from tiny_models import TINY, shaken, transcript, untrained
 
 from role_slu import Config, InputError, Tagger, read_transcripts
 from role_slu.cli import train
-from role_slu.cli.inheriting import training_table
-from role_slu.cli.model_options import config_of
+from role_slu.cli.training import config_of, training_table
 from role_slu.layout import Layout, merged
 from role_slu.transcripts.preparing import checked
 

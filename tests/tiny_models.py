@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 import tensorflow as tf
-from role_slu.sample import sample_transcripts
 
 from role_slu import Config, Tagger
+from role_slu.sample import sample_transcripts
 from role_slu.transcripts import parse
 
 WINDOW = 4

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from tiny_bert import tiny_bert
 from tiny_models import GROUPS, shaken, untrained
 
-from role_slu.config import CHOICES
+from role_slu.config import MODEL_CHOICES
 from role_slu.presets import PRESETS
 
-MODES = CHOICES["history"]
+MODES = MODEL_CHOICES["history"]
 NAMES = (*MODES, *PRESETS, "bert")
 
 

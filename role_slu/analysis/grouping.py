@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.inference.tagged import Tagged
+from role_slu.inference.tables import Tagged
 from role_slu.transcripts.cells import distinct, listing
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.columns import has_column, read_column

@@ -171,5 +171,5 @@ def _show_agreement(records: list[dict[str, Any]]) -> None:
     from role_slu.analysis.reliability import as_table
 
     figures = pd.DataFrame(records).map(lambda cell: float("nan") if cell is None else cell)
-    table = as_table(figures, "Agreement between coders", ["agreement", "alpha", "kappa"])
+    table = as_table(figures, "Agreement between annotators", ["agreement", "alpha", "kappa"])
     print(f"\n{table.as_text()}")

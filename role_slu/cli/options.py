@@ -106,7 +106,7 @@ def setting_options(helps: dict[str, str]) -> list[Option]:
     for usage, help in helps.items():
         name = _setting_of(usage)
         settings = _PARSING.get(name, {}) | {"default": None}
-        if choices := (layout.CHOICES | config.CHOICES).get(name):
+        if choices := (layout.CHOICES | config.MODEL_CHOICES).get(name):
             usage += f" {{{','.join(choices)}}}"
             settings["choices"] = choices
         if name in _REPEATABLE:

@@ -22,7 +22,7 @@ Cells = str | Mapping[str, str | Sequence[str]] | None
 Features = Mapping[str, Any] | None
 
 
-class Turn(NamedTuple):
+class Utterance(NamedTuple):
     """One utterance's value for each of the model's `FIELDS`. An empty value is unknown."""
 
     speaker: str
@@ -31,7 +31,7 @@ class Turn(NamedTuple):
     features: Sequence[str] = ()  # its cell in each feature column
 
 
-def build_request(description: Description, dialogues: Sequence[Sequence[Turn]]) -> Request:
+def build_request(description: Description, dialogues: Sequence[Sequence[Utterance]]) -> Request:
     """Builds a `serving_default` request, with a row for the last utterance of each dialogue.
 
     `description` is the content of an export's labels.json. The history is padded on the left to
@@ -114,7 +114,7 @@ class Conversation:
         self._answer = answer
         self._rename = rename
         self._cut = cut
-        self._history: deque[Turn] = deque(maxlen=description["window"])
+        self._history: deque[Utterance] = deque(maxlen=description["window"])
         self._unnamed = count(1)
 
     def hear(
@@ -183,7 +183,7 @@ class Conversation:
         return normalize("NFKC", _encodable(self._rename(speaker)))
 
     def _hear(self, name: str, text: str, labels: Cells, features: Features) -> Reply:
-        utterance = Turn(name, text, self._label_cells(labels), self._feature_cells(features))
+        utterance = Utterance(name, text, self._label_cells(labels), self._feature_cells(features))
         outputs = self._answer(build_request(self._about, [[*self._history, utterance]]))
         reply = self._reply(text, {key: np.asarray(x)[0].tolist() for key, x in outputs.items()})
         self._history.append(utterance)

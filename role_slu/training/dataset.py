@@ -18,7 +18,10 @@ from role_slu.transcripts import Schema
 
 TYPICAL_ROWS = 16_000
 SMALL_BATCH = 64
-FEWEST_RUNS = 4
+FEWEST_EPOCHS, MOST_EPOCHS = 2, 60
+FEWEST_RUNS = 4  # in a batch
+# A transformer needs fewer epochs. It has longer runs, since each run's history is encoded too.
+TRANSFORMER_PASSES, TRANSFORMER_RUNS = 0.35, 2
 MOST_TAUGHT = 4000  # in one pass
 # A `both` model sees some runs with no known labels, and some with only a share of them.
 NO_LABELS, SOME_LABELS = 0.15, 0.15
@@ -26,25 +29,39 @@ NO_LABELS, SOME_LABELS = 0.15, 0.15
 
 @dataclass(frozen=True)
 class Schedule:
-    """How long to train, and in what batches."""
+    """How long to train, and in what batches.
+
+    Attributes:
+        epochs: The number of passes over the rows.
+        runs: How many runs of successive labelled utterances a batch has.
+        run_length: How many labelled utterances a run has.
+        boost: A factor on the learning rate.
+    """
 
     epochs: int
-    runs: int  # of successive labelled utterances, in a batch
+    runs: int
     run_length: int
+    boost: float
 
     @classmethod
     def of(cls, config: Config, rows: int, replicas: int = 1) -> "Schedule":
-        """Chooses a schedule. Small tables need more steps, so they get smaller batches and more
-        epochs.
+        """Chooses a schedule for this many rows.
+
+        A small table gives few steps, so it gets smaller batches, more epochs and a higher rate.
         """
-        fitting = (
-            0 if config.pretrained_encoder else 2 ** round(math.log2(10 * max(rows, 1) ** (1 / 3)))
-        )
-        batch_size = min(config.batch_size, max(SMALL_BATCH, fitting))
-        passes = config.passes * (TYPICAL_ROWS / max(rows, 1)) ** 0.25
-        epochs = int(np.clip(round(passes / (3 if config.pretrained_encoder else 1)), 2, 60))
-        runs = max(batch_size // config.run_length, min(FEWEST_RUNS, batch_size))
-        return cls(config.epochs or epochs, math.ceil(runs / replicas), max(batch_size // runs, 1))
+        scarcity = TYPICAL_ROWS / max(rows, 1)
+        passes = config.passes * scarcity ** (0.1 if scarcity > 1 else 0.25)
+        if config.pretrained_encoder:
+            passes *= TRANSFORMER_PASSES
+            batch_size, fewest_runs, boost = SMALL_BATCH, TRANSFORMER_RUNS, 1.0
+        else:
+            batch_size = max(SMALL_BATCH, 2 ** round(math.log2(10 * max(rows, 1) ** (1 / 3))))
+            fewest_runs = FEWEST_RUNS
+            boost = 1.0 if config.epochs else max(scarcity, 1) ** 0.1
+        batch_size = min(batch_size, config.batch_size)
+        runs = max(batch_size // config.run_length, min(fewest_runs, batch_size))
+        epochs = config.epochs or int(np.clip(round(passes), FEWEST_EPOCHS, MOST_EPOCHS))
+        return cls(epochs, math.ceil(runs / replicas), max(batch_size // runs, 1), boost)
 
 
 def targets_of(dialogues: Dialogues, schema: Schema) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from role_slu.config import Config
 from role_slu.errors import InputError
-from role_slu.inference.added_columns import prediction_columns, with_columns
+from role_slu.inference.tables import prediction_columns, with_columns
 from role_slu.plumbing.console import note, plural
 from role_slu.scoring import (
     AboutModel,

@@ -238,7 +238,7 @@ class Fitting:
         dataset = examples.shuffled(schedule, self.replicas)
         steps = len(dataset) // self.replicas
         if not any(isinstance(x, LearningRateScheduler | ReduceLROnPlateau) for x in callbacks):
-            callbacks = [Anneal(self.peak), *callbacks]
+            callbacks = [Anneal(self.peak * schedule.boost), *callbacks]
         examples.passes = done
         options = {
             "initial_epoch": done,

@@ -152,35 +152,36 @@ def _adam(
     weight: tf.Variable, gradient: Any, rate: tf.Tensor, mean: tf.Variable, square: tf.Variable
 ) -> None:
     """Takes a step of Adam. The `rate` already includes its bias correction."""
+    if not isinstance(gradient, tf.IndexedSlices):  # TensorFlow's own works in place
+        handles = {"var": weight.handle, "m": mean.handle, "v": square.handle}
+        settings = {"lr": rate, "beta1": BETA_1, "beta2": BETA_2, "epsilon": EPSILON}
+        tf.raw_ops.ResourceApplyAdam(
+            **handles, **settings, beta1_power=0.0, beta2_power=0.0, grad=gradient
+        )
+        return
     rows, gradient = _used_rows(gradient)
-    new_mean = BETA_1 * _read(mean, rows) + (1 - BETA_1) * gradient
-    new_square = BETA_2 * _read(square, rows) + (1 - BETA_2) * tf.square(gradient)
-    _write(mean, rows, new_mean)
-    _write(square, rows, new_square)
-    _write(weight, rows, _read(weight, rows) - rate * new_mean / (tf.sqrt(new_square) + EPSILON))
+    new_mean = BETA_1 * tf.gather(mean, rows) + (1 - BETA_1) * gradient
+    new_square = BETA_2 * tf.gather(square, rows) + (1 - BETA_2) * tf.square(gradient)
+    mean.scatter_update(tf.IndexedSlices(new_mean, rows))
+    square.scatter_update(tf.IndexedSlices(new_square, rows))
+    weight.scatter_sub(tf.IndexedSlices(rate * new_mean / (tf.sqrt(new_square) + EPSILON), rows))
 
 
 def _adagrad(weight: tf.Variable, gradient: Any, rate: tf.Tensor, square: tf.Variable) -> None:
     rows, gradient = _used_rows(gradient)
-    total = _read(square, rows) + tf.square(gradient)
-    _write(square, rows, total)
-    _write(weight, rows, _read(weight, rows) - rate * gradient / (tf.sqrt(total) + ADAGRAD_EPSILON))
+    tf.raw_ops.ResourceSparseApplyAdagradV2(
+        var=weight.handle,
+        accum=square.handle,
+        lr=rate,
+        epsilon=ADAGRAD_EPSILON,
+        grad=gradient,
+        indices=rows,
+    )
 
 
-def _used_rows(gradient: Any) -> tuple[tf.Tensor | None, tf.Tensor]:
-    """Returns the rows that a gradient touches, or None for all, and the total for each row."""
+def _used_rows(gradient: Any) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns the distinct rows of a table that a gradient touches, and the total for each."""
     if not isinstance(gradient, tf.IndexedSlices):
-        return None, gradient
+        return tf.range(tf.shape(gradient)[0]), gradient
     rows, places = tf.unique(gradient.indices)
     return rows, tf.math.unsorted_segment_sum(gradient.values, places, tf.size(rows))
-
-
-def _read(variable: tf.Variable, rows: tf.Tensor | None) -> tf.Tensor:
-    return variable if rows is None else tf.gather(variable, rows)
-
-
-def _write(variable: tf.Variable, rows: tf.Tensor | None, values: tf.Tensor) -> None:
-    if rows is None:
-        variable.assign(values)
-    else:
-        variable.scatter_update(tf.IndexedSlices(values, rows))

@@ -1,4 +1,4 @@
-"""Agreement between coders, and between a model and coders."""
+"""Agreement between annotators, and between a model and coders."""
 
 import json
 
@@ -73,7 +73,7 @@ def test_check_shows_the_coders_agreement(tmp_path, options):
     )
     for name, own in files:
         own.to_csv(tmp_path / f"{name}.csv", index=False)
-    assert "Agreement between coders" in succeeds("check", tmp_path, *options).out
+    assert "Agreement between annotators" in succeeds("check", tmp_path, *options).out
     report = json.loads(succeeds("check", tmp_path, *options, "--json").out)
     assert (report["utterances"], report["coder_agreement"][0]["kappa"]) == (50, 0.4)
     assert len(read_transcripts(tmp_path)) == 100

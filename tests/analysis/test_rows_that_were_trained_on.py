@@ -2,9 +2,9 @@
 
 import pandas as pd
 import pytest
-from role_slu.sample import sample_transcripts
 
 from role_slu import InputError, Tagger
+from role_slu.sample import sample_transcripts
 
 LATER, NEW = (
     sample_transcripts(10, seed).assign(dialogue_id=lambda x, n=seed: f"{n}" + x["dialogue_id"])

@@ -9,7 +9,7 @@ import tensorflow as tf
 from by_formula import normal, randomise
 
 from role_slu import layers
-from role_slu.config import CHOICES
+from role_slu.config import MODEL_CHOICES
 
 
 def ints(*values):
@@ -75,7 +75,7 @@ CASES = {
             (curve, True, "softmax", 2),
             [VALUES, DISTANCE, QUERY] if curve in ("context", "free") else [VALUES, DISTANCE],
         )
-        for curve in CHOICES["decay"]
+        for curve in MODEL_CHOICES["decay"]
     },
 }
 

@@ -3,7 +3,7 @@ import pytest
 import tensorflow as tf
 from by_formula import normal, randomise, softmax
 
-from role_slu.config import CHOICES
+from role_slu.config import MODEL_CHOICES
 from role_slu.layers import TimeDecayAttention
 
 DISTANCE = np.array([[1, 2, 5, 10, 0]], "int32")
@@ -84,7 +84,7 @@ def test_weights_that_are_all_zero_stay_zero():
 
 
 @pytest.mark.parametrize("normalise", [None, "sum", "softmax"])
-@pytest.mark.parametrize("curve", CHOICES["decay"][1:])
+@pytest.mark.parametrize("curve", MODEL_CHOICES["decay"][1:])
 def test_no_parameters_give_negative_weights_or_nan(curve, normalise):
     distance = np.array([[0, 1, 2, 7, 256], [0, 0, 0, 200, 256], [0] * 5], "int32")
     inputs = normal(3, 5, 2), distance, normal(3, 4)

@@ -5,13 +5,13 @@ import pytest
 import tensorflow as tf
 from tiny_models import briefly_trained, transcript, untrained
 
-from role_slu.config import CHOICES
+from role_slu.config import MODEL_CHOICES
 from role_slu.presets import PRESETS
 
 VARIANTS = [
-    *({"decay": curve, "attention_level": "both"} for curve in CHOICES["decay"]),
+    *({"decay": curve, "attention_level": "both"} for curve in MODEL_CHOICES["decay"]),
     *({"preset": name} for name in PRESETS),
-    *({"history": mode} for mode in CHOICES["history"]),
+    *({"history": mode} for mode in MODEL_CHOICES["history"]),
     {"subwords": False},
     {"ngrams": False, "share_branches": True},
     {"label_features": 3},

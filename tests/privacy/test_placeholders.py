@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from role_slu.sample import sample_transcripts
 
 from role_slu import InputError
 from role_slu.cli import main
 from role_slu.privacy.placeholders import report, require_small_cost, with_stand_ins
 from role_slu.privacy.rarity import conversations, said_by_few, without_identifiers
+from role_slu.sample import sample_transcripts
 from role_slu.transcripts import Corpus
 from role_slu.transcripts.cells import objects
 from role_slu.transcripts.corpus import KEY_SEPARATOR

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+
 from role_slu.sample import sample_transcripts
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scoring_cases import corpus_of, decisions_of, evaluate, schema_of
 
-from role_slu.inference.added_columns import prediction_columns
+from role_slu.inference.tables import prediction_columns
 from role_slu.scoring import Predictions, in_brief
 from role_slu.transcripts import Layout
 from role_slu.transcripts.codebook import read_codebook

@@ -9,7 +9,7 @@ from test_transcript_checks import arguments
 
 from role_slu import InputError, read_transcripts
 from role_slu.cli import check
-from role_slu.cli.table_options import layout_options
+from role_slu.cli.options import layout_options
 from role_slu.transcripts import read_map
 
 
@@ -147,4 +147,4 @@ def test_coders_agreement_is_reported(tmp_path, capsys):
     whole_cells = report(capsys, tmp_path, "--coder", "who")["coder_agreement"][0]
     assert (whole_cells["rows"], whole_cells["agreement"]) == (80, 79 / 80)
     check.run(arguments(tmp_path, *KEEP, "--coder", "who"))
-    assert "Agreement between coders" in capsys.readouterr().out
+    assert "Agreement between annotators" in capsys.readouterr().out

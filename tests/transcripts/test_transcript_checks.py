@@ -12,7 +12,7 @@ from small_tables import KEEP, calls
 
 from role_slu import InputError
 from role_slu.cli import check
-from role_slu.cli.table_options import layout_options
+from role_slu.cli.options import layout_options
 from role_slu.transcripts import Layout, fingerprints, folds, parse, prepare
 
 

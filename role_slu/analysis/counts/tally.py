@@ -16,7 +16,7 @@ from role_slu.analysis.grouping import Grouping
 from role_slu.analysis.labelling import Labelling, group_numbers, sum_by
 from role_slu.analysis.review.random_sample import row_hashes
 from role_slu.errors import InputError
-from role_slu.inference.tagged import Tagged
+from role_slu.inference.tables import Tagged
 from role_slu.scoring.overlap import recognise
 from role_slu.scoring.predictions import Decisions
 from role_slu.transcripts import MAX_LABELS, Corpus, Group

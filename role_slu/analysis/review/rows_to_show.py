@@ -12,7 +12,7 @@ from role_slu.analysis.review.drop_downs import labels_for_roles
 from role_slu.analysis.review.random_sample import draw, record_coded, row_hashes
 from role_slu.analysis.review.workbook import Review, check_number, sheet_table
 from role_slu.errors import InputError
-from role_slu.inference.tagged import Tagged
+from role_slu.inference.tables import Tagged
 from role_slu.scoring.mistakes import rank_mistakes
 from role_slu.transcripts import Schema
 from role_slu.transcripts import review_columns as columns

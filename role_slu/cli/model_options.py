@@ -1,1 +1,0 @@
-from role_slu.cli.training import *  # noqa: F403

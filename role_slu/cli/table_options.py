@@ -1,1 +1,0 @@
-from role_slu.cli.options import *  # noqa: F403

@@ -1,1 +1,0 @@
-from role_slu.cli.loading import *  # noqa: F403

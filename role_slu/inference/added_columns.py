@@ -1,1 +1,0 @@
-from role_slu.inference.tables import *  # noqa: F403

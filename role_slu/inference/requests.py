@@ -1,1 +1,0 @@
-from role_slu.inference.conversation import *  # noqa: F403

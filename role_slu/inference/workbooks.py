@@ -1,1 +1,0 @@
-from role_slu.inference.parsing import *  # noqa: F403
