@@ -79,7 +79,7 @@ def predictions_of(outputs: Outputs, dialogues: Dialogues, schema: Schema) -> Pr
     scores, chosen, confidence = (outputs[name] for name in DECISIONS)
     understanding = decisions(scores, chosen, confidence, used)
     scores, chosen, confidence = (
-        dialogues.forecasts(outputs[f"next_{name}"]) for name in DECISIONS
+        dialogues.next_actions(outputs[f"next_{name}"]) for name in DECISIONS
     )
     attention = outputs.get("attention", np.zeros((len(dialogues), 0), np.float32))
     return Predictions(

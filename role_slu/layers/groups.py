@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 NO_TARGET = -1  # a target that leaves its logit out of losses and metrics
-UNKNOWN = NO_TARGET
 
 
 class Span(NamedTuple):

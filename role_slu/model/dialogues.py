@@ -87,7 +87,7 @@ class Dialogues:
             yield rows[start:stop]
             start = stop
 
-    def forecasts(self, of_every_role: np.ndarray) -> np.ndarray:
+    def next_actions(self, of_every_role: np.ndarray) -> np.ndarray:
         """Returns, for each utterance, the next action that the one before predicted for its role.
 
         The first utterance of a dialogue gets zeros, and so does one by an unnamed speaker.

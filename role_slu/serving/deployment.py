@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Template
 
-from role_slu.inference.requests import Turn, build_request
+from role_slu.inference.conversation import Utterance, build_request
 from role_slu.plumbing.atomic import replacing_file
 from role_slu.plumbing.console import note
 from role_slu.plumbing.quoting import WINDOWS, quoted
@@ -55,7 +55,7 @@ def docker_command(base: Path) -> str:
 def write_request(folder: Path, description: dict[str, Any]) -> None:
     """Writes a dialogue's first request, padded so that it suits a batching server too."""
     speaker = "Alex" if description["people"] else description["roles"][0]
-    turn = Turn(speaker, "Hello, how can I help you?")
+    turn = Utterance(speaker, "Hello, how can I help you?")
     request = build_request(description, [[turn]])
     instance = {name: values.tolist()[0] for name, values in request.items()}
     (folder / REQUEST_FILE).write_text(json.dumps({"instances": [instance]}) + "\n", "utf-8")

@@ -13,8 +13,8 @@ import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from role_slu.errors import InputError
+from role_slu.inference.conversation import Request, Utterance, build_request
 from role_slu.inference.keras_network import KerasNetwork, folded, input_specs
-from role_slu.inference.requests import Request, Turn, build_request
 from role_slu.inference.running import ANSWERS
 from role_slu.model.guards import MAX_ASKS, Tensors, check_stretch, require
 from role_slu.model.inputs import network_inputs
@@ -58,7 +58,7 @@ class Probe:
         blank = {name: np.full((length, *shape), "", object) for name, (shape, _) in shapes}
         given = {"text": text, "speaker": speaker, "turn": turn, "rows": turn, "labels": chosen}
         self.batch = blank | given
-        self.turns = list(map(Turn, names, text, cells))
+        self.turns = list(map(Utterance, names, text, cells))
 
     def request(self, rows: Sequence[int]) -> Request:
         """Returns a request with an example for each of these utterances. -1 is the last."""

@@ -9,7 +9,7 @@ from scipy.special import expit, log_softmax, logit
 
 from role_slu.layers import Decoder
 from role_slu.layers.decoder import first_shares
-from role_slu.layers.groups import UNKNOWN, spans
+from role_slu.layers.groups import NO_TARGET, spans
 from role_slu.layers.label_votes import FIRST_BOOST, FIRST_TRUST
 from role_slu.scoring.metrics import macro_f1, pooled_f1
 
@@ -39,7 +39,7 @@ def calibrate(
         decoder: The layer to calibrate.
         paths: The logits that the decoder blends, each `[rows, logits]`.
         role: Each row's role, one-hot.
-        targets: 1, 0 or `UNKNOWN` for each logit.
+        targets: 1, 0 or `NO_TARGET` for each logit.
         tidy: Which rows are as the user gave them. The others are copies with recognition errors or
             without features. Thresholds are chosen on the tidy rows, and probabilities on all.
         favour_rare_labels: Whether to try offsets that make rare labels likelier.
@@ -48,7 +48,7 @@ def calibrate(
     layout = spans(decoder.groups)
     truth = targets[:, : layout[-1].labels.stop] == 1
     firsts = [span.labels.start if span.gate is None else span.gate for span in layout]
-    scored = targets[:, firsts] != UNKNOWN
+    scored = targets[:, firsts] != NO_TARGET
     counted = np.repeat(scored, [group["size"] for group in decoder.groups], axis=1)
 
     def decode() -> dict[str, np.ndarray]:
@@ -102,7 +102,7 @@ def _fit_scales(decoder: Decoder, logits: np.ndarray, targets: np.ndarray) -> No
     parts = [(span.labels, span.kind == "one") for span in layout]
     parts += [(slice(span.gate, span.gate + 1), False) for span in layout if span.gate is not None]
     for part, softmax in parts:
-        rows = targets[:, part.start] != UNKNOWN
+        rows = targets[:, part.start] != NO_TARGET
         fitted = _fit(logits[:, rows, part], targets[rows, part], softmax, first_shares(len(scale)))
         scale[:, part] = fitted[:, None]
     decoder.scale.assign(scale)

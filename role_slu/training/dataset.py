@@ -10,7 +10,7 @@ import tensorflow as tf
 from numpy.typing import ArrayLike
 
 from role_slu.config import Config
-from role_slu.layers.groups import UNKNOWN
+from role_slu.layers.groups import NO_TARGET
 from role_slu.model.dialogues import Batch, Dialogues
 from role_slu.training.features import partly_hidden
 from role_slu.training.variation import varied
@@ -69,27 +69,27 @@ def targets_of(dialogues: Dialogues, schema: Schema) -> tuple[np.ndarray, np.nda
     action.
 
     The first needs the utterance's text, and the second needs an utterance before it. A target is
-    1, 0, or `UNKNOWN` to leave that logit out of the loss.
+    1, 0, or `NO_TARGET` to leave that logit out of the loss.
     """
     labels, gates = [], []
     for index, (group, span) in enumerate(zip(schema.groups, schema.slices, strict=True)):
         cells, known = dialogues.labels[:, span].astype(np.int8), dialogues.known[:, index, None]
         filled = cells.any(axis=1, keepdims=True)
         if group.optional:
-            gates.append(np.where(known, filled.astype(np.int8), UNKNOWN))
+            gates.append(np.where(known, filled.astype(np.int8), NO_TARGET))
         teaches = known & filled if group.optional or group.kind != "any" else known
-        labels.append(np.where(teaches, cells, UNKNOWN))
+        labels.append(np.where(teaches, cells, NO_TARGET))
     targets = np.hstack(labels + gates)
     has_previous = (dialogues.turn > 0) & (dialogues.role >= 0)
     return (
-        np.where((dialogues.text != "")[:, None], targets, UNKNOWN),
-        np.where(has_previous[:, None], targets, UNKNOWN),
+        np.where((dialogues.text != "")[:, None], targets, NO_TARGET),
+        np.where(has_previous[:, None], targets, NO_TARGET),
     )
 
 
 @dataclass(frozen=True)
 class Taught:
-    """A teacher's targets for some utterances. They are `UNKNOWN` where a real label exists."""
+    """A teacher's targets for some utterances. They are `NO_TARGET` where a real label exists."""
 
     rows: np.ndarray
     targets: np.ndarray
@@ -128,7 +128,7 @@ class Examples:
         )
         own, next_action = targets_of(dialogues, schema)
         if taught:
-            self.taught, given = taught.rows, taught.targets != UNKNOWN
+            self.taught, given = taught.rows, taught.targets != NO_TARGET
             own, next_action = own.astype(np.float32), next_action.astype(np.float32)
             own[taught.rows] = np.where(given, taught.targets, own[taught.rows])
             given &= (dialogues.turn > 0)[taught.rows, None]
@@ -190,7 +190,7 @@ class Examples:
         fillers = {"text": (room, ""), "features": (room, ""), "rows": (rows, inputs["rows"][0])}
         inputs = {name: _padded(x, *fillers.get(name, (room, 0))) for name, x in inputs.items()}
         targets = self.targets_for(tagged, only=labelled)
-        return inputs, {head: _padded(x, rows, UNKNOWN) for head, x in targets.items()}
+        return inputs, {head: _padded(x, rows, NO_TARGET) for head, x in targets.items()}
 
     def targets_for(self, tagged: np.ndarray, only: np.ndarray | None = None) -> Batch:
         """Returns the targets of each head for these rows. Labels outside `only` are hidden."""
@@ -199,11 +199,11 @@ class Examples:
             source = (tagged + 1) % len(values) if head == "next_action" else tagged
             own = values[source].astype(np.float32)
             if only is not None:
-                own[~np.isin(source, only)] = UNKNOWN
+                own[~np.isin(source, only)] = NO_TARGET
             if head == "next_action":  # only the role that did speak next has one
                 roles = np.arange(len(self.schema.roles))[:, None]
                 speaks = self.dialogues.role[source, None, None] == roles
-                own = np.where(speaks, own[:, None], UNKNOWN)
+                own = np.where(speaks, own[:, None], NO_TARGET)
             targets[head] = own
         return targets
 

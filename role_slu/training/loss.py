@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from role_slu.config import Config
 from role_slu.errors import InputError
-from role_slu.layers.groups import UNKNOWN, logit_count, spans
+from role_slu.layers.groups import NO_TARGET, logit_count, spans
 from role_slu.model.network import label_groups
 from role_slu.transcripts import Schema
 from role_slu.transcripts.names import name_key
@@ -47,7 +47,7 @@ def _label_weights(config: Config, schema: Schema) -> list[float]:
 class GroupLoss(keras.losses.Loss):
     """Softmax cross-entropy for groups with one label a row, and binary cross-entropy otherwise.
 
-    Targets and logits have the shape `[rows, ..., logits]`. A target is from 0 to 1, or `UNKNOWN`
+    Targets and logits have the shape `[rows, ..., logits]`. A target is from 0 to 1, or `NO_TARGET`
     to leave it out. The mean is taken over the rows that have a target.
 
     Args:
@@ -75,7 +75,7 @@ class GroupLoss(keras.losses.Loss):
         emphasis[: len(self.label_weights)] = self.label_weights
         rows = tf.shape(logits)[0]
         targets, logits = (tf.reshape(x, [-1, len(binary)]) for x in (targets, logits))
-        known, targets = tf.cast(targets != UNKNOWN, tf.float32), tf.nn.relu(targets)
+        known, targets = tf.cast(targets != NO_TARGET, tf.float32), tf.nn.relu(targets)
         present = targets * emphasis
         terms = [present[:, part] * -tf.nn.log_softmax(logits[:, part]) for part in softmaxes]
         if binary.any():

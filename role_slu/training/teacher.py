@@ -18,7 +18,7 @@ from role_slu.errors import InputError
 from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import run
 from role_slu.layers.decoder import first_shares
-from role_slu.layers.groups import UNKNOWN, logit_count, spans
+from role_slu.layers.groups import NO_TARGET, logit_count, spans
 from role_slu.layers.label_votes import with_votes
 from role_slu.model.dialogues import Dialogues
 from role_slu.model.network import PATHS, VOTES, label_groups
@@ -84,7 +84,7 @@ class Teacher:
         paths = np.stack([outputs[name] for name in PATHS if name in outputs], axis=-1)
         own = paths @ first_shares(paths.shape[-1])
         labelled = targets_of(dialogues, self.schema)[0][self.labelled]
-        targets = np.full(own.shape, UNKNOWN, np.float32)
+        targets = np.full(own.shape, NO_TARGET, np.float32)
         layout = spans(label_groups(self.schema, self.config.softmax))
         for span, wanted in zip(layout, self.gaps.T, strict=True):
             if span.gate is not None:
@@ -113,9 +113,9 @@ class Teacher:
             exclusive: Whether a row has exactly one of these labels.
             votes: What feature columns of labels say about the unlabelled rows.
         """
-        known = labelled[:, 0] != UNKNOWN
+        known = labelled[:, 0] != NO_TARGET
         if not known.any():
-            return np.full(own.shape, UNKNOWN)
+            return np.full(own.shape, NO_TARGET)
         truth = labelled[known].astype(np.float32)
         usual = (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
         probe = KernelRidge(RIDGE, kernel="precomputed")
@@ -283,7 +283,7 @@ class TrainedTeacher:
         """
         rows, groups = np.flatnonzero(gaps.any(axis=1)), label_groups(schema)
         scores = self._scores(corpus, dialogues.order[rows], schema)
-        targets = np.full((len(rows), logit_count(groups)), UNKNOWN, np.float32)
+        targets = np.full((len(rows), logit_count(groups)), NO_TARGET, np.float32)
         for span, wanted in zip(spans(groups), gaps[rows].T, strict=True):
             own = scores[:, span.labels]
             total = own.sum(axis=1, keepdims=True)

@@ -78,7 +78,7 @@ class Validator:
         decoder, next_decoder = map(model.get_layer, ("decoder", "next_decoder"))
         names = [name for name in PATHS if name in logits[0]]
         paths = [np.concatenate([outputs[name] for outputs in logits]) for name in names]
-        forecasts = np.concatenate([dialogues.forecasts(x["next_action"]) for x in logits])
+        forecasts = np.concatenate([dialogues.next_actions(x["next_action"]) for x in logits])
         tidy = np.arange(copies * len(dialogues)) < len(dialogues)
 
         def each(values: np.ndarray) -> np.ndarray:

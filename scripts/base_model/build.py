@@ -24,7 +24,7 @@ from teacher import sentence_vectors
 from role_slu import Config, Tagger
 from role_slu.config import ENGLISH
 from role_slu.layers import SelectRows, StretchModel
-from role_slu.layers.groups import UNKNOWN
+from role_slu.layers.groups import NO_TARGET
 from role_slu.model.dialogues import Dialogues
 from role_slu.saving.folder import CARD_FILE, MODEL_FILE
 from role_slu.training.callbacks import Anneal
@@ -76,7 +76,7 @@ class PartlyRecognised(Examples):
 
 def unlikeness(vectors: tf.Tensor, guesses: tf.Tensor) -> tf.Tensor:
     """The negative cosine, but for the blank rows that fill a batch up."""
-    blank = tf.reduce_all(vectors == UNKNOWN, axis=1)
+    blank = tf.reduce_all(vectors == NO_TARGET, axis=1)
     return tf.where(blank, 0.0, keras.losses.cosine_similarity(vectors, guesses))
 
 

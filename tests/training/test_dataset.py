@@ -7,10 +7,10 @@ import zoo
 from tiny_models import assert_same, scores, transcript, untrained
 
 from role_slu import InputError
-from role_slu.layers.groups import UNKNOWN
+from role_slu.layers.groups import NO_TARGET
 from role_slu.training.loss import GroupLoss
 
-NO = [UNKNOWN] * 2
+NO = [NO_TARGET] * 2
 
 
 def test_targets_leave_out_what_is_not_known():

@@ -107,7 +107,7 @@ def test_where_every_row_was_learned_there_is_no_score(given, capsys, tmp_path):
     for text in (said, card):
         assert "train afresh" in text
         assert "F1" not in text
-    assert "of which 20 utterances are coded. Epoch 2 of 2" in card
+    assert "with labels on 20 utterances.\nEpoch 2 of 2" in card
     for ours, theirs in zip(weights(new, "decoder"), weights(old, "decoder"), strict=True):
         assert_same(ours, theirs)
 

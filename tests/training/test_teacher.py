@@ -18,7 +18,7 @@ from tiny_models import (
 )
 
 from role_slu import Config, InputError, Tagger
-from role_slu.layers.groups import UNKNOWN
+from role_slu.layers.groups import NO_TARGET
 from role_slu.training.dataset import Taught
 from role_slu.training.teacher import MOST_UNLABELLED
 
@@ -44,7 +44,7 @@ def taught(tagger, frame):
         for text, target in zip(
             inputs["text"][inputs["rows"]], targets["understanding"], strict=True
         )
-        if (target != UNKNOWN).any()
+        if (target != NO_TARGET).any()
     }
 
 
