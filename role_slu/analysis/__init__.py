@@ -1,1 +1,1 @@
-"""Counts, coders' workbooks and agreement. Nothing here imports TensorFlow."""
+"""Counts, annotators' workbooks and agreement. Nothing here imports TensorFlow."""

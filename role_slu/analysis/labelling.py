@@ -1,4 +1,4 @@
-"""The coders' answers beside a model's, as arrays."""
+"""The annotators' labels beside a model's predictions, as arrays."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -14,24 +14,35 @@ from role_slu.transcripts.codebook import Codebook, Parents
 
 @dataclass(frozen=True)
 class Labelling:
-    """For N utterances, L labels and G label groups. A cell is one utterance's, in one group."""
+    """The true and the predicted labels of N utterances, with L labels in G label groups.
+
+    A label group is one label column of the table. A cell holds one utterance's labels in one
+    label group.
+    """
 
     schema: Schema
-    labels: np.ndarray  # [L]: the model's, then those that only coders used, then any parents
-    group_of: np.ndarray  # [L]
-    parent: np.ndarray  # [L]: the column of each label's parent, or -1
+    labels: np.ndarray  # [L]: the model's, then those that only annotators used, then any parents
+    group_of: np.ndarray  # [L]: the label group of each label
+    parent: np.ndarray  # [L]: the number of each label's parent, or -1
     dialogue: np.ndarray  # [N], numbered from 0
-    uses: np.ndarray  # bool [N, G]: the speaker's role has this cell
-    coded: np.ndarray  # bool [N, G]: a coder has filled it
-    truth: sparse.csr_array  # bool [N, L]: the coders' labels
-    chosen: sparse.csr_array  # bool [N, L]: the model's
-    scores: np.ndarray  # [N, L]: its probabilities
+    uses: np.ndarray  # bool [N, G]: whether the speaker's role has this cell
+    labelled: np.ndarray  # bool [N, G]: whether an annotator has filled it in
+    truth: sparse.csr_array  # bool [N, L]: the annotators' labels
+    chosen: sparse.csr_array  # bool [N, L]: the predicted labels
+    scores: np.ndarray  # [N, L]: the model's probabilities
 
     def columns_of(self, group: int) -> np.ndarray:
+        """Returns the numbers of a label group's labels."""
         return np.flatnonzero(self.group_of == group)
 
     @property
+    def group_names(self) -> list[str]:
+        """The name of each label's group."""
+        return [self.schema.groups[number].name for number in self.group_of]
+
+    @property
     def is_parent(self) -> np.ndarray:
+        """Whether each label is the parent of others."""
         return np.isin(np.arange(len(self.labels)), self.parent)
 
     @property
@@ -40,24 +51,25 @@ class Labelling:
         return [self.schema.groups[x].name for x in np.unique(self.group_of[self.is_parent])]
 
     def with_parents(self, codebook: Codebook) -> Self:
-        """Adds a label group `X_parent` for each group X whose labels have parents.
+        """Adds a label group `X_parent` for each label group X whose labels have parents.
 
-        A row has a parent if it has any of its labels, and their probabilities add up.
+        An utterance has a parent if it has any label under it. The parent's probability is the sum
+        of those labels' probabilities.
         """
-        parents, groups = Parents(codebook, self.schema), self.schema.groups
+        parents = Parents(codebook, self.schema)
         if not parents.groups:
             return self
+        groups = self.schema.groups
         sources = [number for number, group in enumerate(groups) if group.name in parents.groups]
         labels, group_of, parent = list(self.labels), list(self.group_of), self.parent.copy()
         for number, source in enumerate(sources, len(groups)):
             columns = self.columns_of(source)
-            own, names = pd.factorize(
-                objects(parents.of(groups[source].name, self.labels[columns]))
-            )
-            parent[columns] = len(labels) + own
+            parent_names = objects(parents.of(groups[source].name, self.labels[columns]))
+            own_parent, names = pd.factorize(parent_names)
+            parent[columns] = len(labels) + own_parent
             labels += list(names)
             group_of += [number] * len(names)
-        members = parent[:, None] == np.arange(len(parent), len(labels))
+        members = parent[:, None] == np.arange(len(parent), len(labels))  # [labels, parents]
         return replace(
             self,
             schema=replace(self.schema, groups=(*groups, *parents.groups.values())),
@@ -65,7 +77,7 @@ class Labelling:
             group_of=np.array(group_of),
             parent=np.append(parent, np.full(members.shape[1], -1)),
             uses=np.hstack([self.uses, self.uses[:, sources]]),
-            coded=np.hstack([self.coded, self.coded[:, sources]]),
+            labelled=np.hstack([self.labelled, self.labelled[:, sources]]),
             truth=sparse.hstack([self.truth, self.truth @ sparse.csr_array(members)], "csr"),
             chosen=sparse.hstack([self.chosen, self.chosen @ sparse.csr_array(members)], "csr"),
             scores=np.hstack([self.scores, np.minimum(self.scores @ members, 1)]),
@@ -73,21 +85,23 @@ class Labelling:
 
 
 def group_numbers(schema: Schema) -> np.ndarray:
-    """The group of each of the model's labels."""
+    """Returns the number of the label group of each of the model's labels."""
     return np.repeat(np.arange(len(schema.groups)), [len(x.labels) for x in schema.groups])
 
 
 def sum_by(
     owner: np.ndarray, values: Any, size: int, weights: np.ndarray | None = None
 ) -> np.ndarray:
-    """For each of `size` owners, the sum of its rows of `values`, each times its weight."""
+    """Sums the rows of `values`, which may be sparse, that have the same `owner`.
+
+    The owners are numbered from 0 to `size` - 1. Each row is first multiplied by its weight.
+    """
     weights = np.ones(len(owner), bool) if weights is None else weights
     rows = np.flatnonzero(weights)
     members = weights[rows].astype(np.float32), (owner[rows], rows)
-    sums = sparse.csr_array(members, shape=(size, len(owner))) @ values
-    return (sums.toarray() if sparse.issparse(sums) else sums).astype(float)
+    return dense(sparse.csr_array(members, shape=(size, len(owner))) @ values)
 
 
-def ratio(part: Any, whole: Any) -> np.ndarray:
-    """NaN where the whole is nought."""
-    return np.asarray(part, float) / np.where(whole > 0, whole, np.nan)
+def dense(values: Any) -> np.ndarray:
+    """Returns an array, which may be sparse, as a plain one of floats."""
+    return (values.toarray() if sparse.issparse(values) else values).astype(float)

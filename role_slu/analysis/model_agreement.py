@@ -1,4 +1,4 @@
-"""How far a model agrees with the coders, on rows that it wasn't trained on."""
+"""How well a model agrees with the annotators, on rows that it wasn't trained on."""
 
 import json
 from dataclasses import dataclass
@@ -8,24 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from role_slu.analysis.labelling import Labelling, group_numbers, ratio, sum_by
-from role_slu.analysis.reliability import (
-    ALL,
-    FEWEST_USES,
-    alpha,
-    icc,
-    kappa,
-    with_interval,
-    yes_and_no,
-)
+from role_slu.analysis.labelling import Labelling, group_numbers, sum_by
+from role_slu.analysis.reliability import ALL, alpha, icc, with_interval, yes_and_no
+from role_slu.scoring.metrics import kappa, ratio
 from role_slu.scoring.predictions import Decisions
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.cells import objects
 from role_slu.transcripts.codebook import Codebook
 
-WHOLLY_CODED = 0.8  # of a dialogue's rows. In one with fewer, the coder may have chosen which.
+# A dialogue counts as wholly labelled from this share of its rows. With fewer, the annotator may
+# have chosen which rows to label.
+WHOLLY_LABELLED = 0.8
 POOR_KAPPA = 0.4  # below which Fleiss (1981) calls agreement poor
-FEWEST_FOR_ICC = 30  # dialogues; docs/analysis.md gives its error with fewer
+FEWEST_FOR_ICC = 30  # dialogues; docs/reference/counts.md gives the ICC's error with fewer
 SIZES = ("rows", "coders", "model", "both")
 MEASURES = ("agreement", "f1", "kappa", "alpha")
 COLUMNS = [
@@ -37,20 +32,20 @@ COLUMNS = [
 
 @dataclass(frozen=True)
 class Counts:
-    """What agreement is measured from. Each array is [dialogues, labels]."""
+    """The counts from which agreement is measured. Each array is [dialogues, labels]."""
 
-    labels: np.ndarray  # or ALL, for whole cells
+    labels: np.ndarray  # or only ALL, for whole cells
     rows: np.ndarray
-    coders: np.ndarray
-    model: np.ndarray
+    coders: np.ndarray  # the rows to which an annotator gave the label
+    model: np.ndarray  # the rows for which the model predicted it
     both: np.ndarray
-    agreed: np.ndarray
-    # The coders' and the model's answers of each kind, along one more axis. They give the
-    # agreement by chance, which for whole cells is plain only where a row has one label.
+    agreed: np.ndarray  # the rows on which both gave it, or neither
+    # How often the annotators and the model chose each category, along one more axis. That gives
+    # the agreement by chance. Whole cells have it only where every row has exactly one label.
     sides: tuple[np.ndarray, np.ndarray] | None
 
     def measures(self) -> dict[str, tuple]:
-        """Each measure's function, followed by its arguments."""
+        """Returns each measure's function, followed by its arguments."""
         found: dict[str, tuple] = {
             "agreement": (ratio, self.agreed, self.rows),
             "f1": (ratio, 2 * self.both, self.coders + self.model),
@@ -62,37 +57,38 @@ class Counts:
 
 
 def agreement_table(labelling: Labelling, unseen: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
-    """For each label group, a row for whole cells, and one for each label that anyone gave.
+    """Returns a row for each label group's whole cells, and one for each label that anyone gave.
 
     Args:
-        unseen: Whether each utterance may judge the model: it wasn't trained on, or picked.
-        weights: How much it counts if it was coded at random, or else 0. The others count only in
-            wholly coded dialogues.
+        labelling: The true and the predicted labels.
+        unseen: Whether each utterance is a fair test of the model: it was neither trained on nor
+            picked by `review` as doubtful.
+        weights: How much each utterance of a random sample counts. The others have 0, and count
+            only if their dialogue is wholly labelled.
     """
-    parts, dialogue = [], labelling.dialogue
+    dialogue = labelling.dialogue
+    parts = []
     for number, group in enumerate(labelling.schema.groups):
-        coded = labelling.coded[:, number] & unseen
-        share = ratio(
-            np.bincount(dialogue, coded), np.bincount(dialogue, labelling.uses[:, number])
-        )
-        whole = coded & (share >= WHOLLY_CODED)[dialogue]
-        rows = np.flatnonzero(whole | (coded & (weights > 0)))
+        usable = labelling.labelled[:, number] & unseen
+        sizes = np.bincount(dialogue, labelling.uses[:, number])
+        whole = usable & (ratio(np.bincount(dialogue, usable), sizes) >= WHOLLY_LABELLED)[dialogue]
+        rows = np.flatnonzero(whole | (usable & (weights > 0)))
         weighted = _counts(labelling, number, rows, np.where(whole, 1, weights)[rows, None])
         for plain, counts in zip(_counts(labelling, number, rows), weighted, strict=True):
             table = {name: getattr(plain, name).sum(axis=0) for name in SIZES}
             for name, (statistic, *sums) in counts.measures().items():
                 table |= with_interval(name, statistic, *sums, uses=plain.coders + plain.model)
             if counts.labels[0] != ALL:
-                table |= _count_agreement(labelling, number, whole)
+                table |= _icc_columns(labelling, number, whole)
             parts.append(pd.DataFrame(table).assign(group=group.name, label=counts.labels))
     return _joined(parts).reset_index(drop=True)
 
 
 def dialogue_agreement(labelling: Labelling, unpicked: np.ndarray) -> pd.DataFrame:
-    """The same for each coded dialogue, which the index numbers, without intervals."""
+    """Measures agreement in each labelled dialogue. The index has the dialogues' numbers."""
     parts = []
     for number, group in enumerate(labelling.schema.groups):
-        rows = np.flatnonzero(labelling.coded[:, number] & unpicked)
+        rows = np.flatnonzero(labelling.labelled[:, number] & unpicked)
         dialogues = np.unique(labelling.dialogue[rows])
         for counts in _counts(labelling, number, rows):
             table = {name: getattr(counts, name).ravel() for name in SIZES}
@@ -101,14 +97,15 @@ def dialogue_agreement(labelling: Labelling, unpicked: np.ndarray) -> pd.DataFra
             table["label"] = np.tile(counts.labels, len(dialogues))
             index = dialogues.repeat(len(counts.labels))
             parts.append(pd.DataFrame(table, index).assign(group=group.name))
-    return _joined(parts).sort_index(kind="stable")[["group", "label", *SIZES, *MEASURES[:3]]]
+    columns = ["group", "label", *SIZES, "agreement", "f1", "kappa"]
+    return _joined(parts).sort_index(kind="stable")[columns]
 
 
 def agreement_record(
     held: Corpus, schema: Schema, said: Decisions, codebook: Codebook = ()
 ) -> list[dict[str, Any]]:
-    """What a model remembers of its agreement on the rows that validated it, ready for JSON."""
-    truth, coded = schema.encode(held)
+    """Returns a model's agreement on its validation set `held`, as JSON for the model to keep."""
+    truth, labelled = schema.encode(held)
     labelling = Labelling(
         schema=schema,
         labels=objects(schema.labels),
@@ -116,38 +113,25 @@ def agreement_record(
         parent=np.full(schema.n_labels, -1),
         dialogue=np.unique(held.dialogue, return_inverse=True)[1],
         uses=schema.uses(held),
-        coded=coded,
+        labelled=labelled,
         truth=sparse.csr_array(truth > 0),
         chosen=sparse.csr_array(said.chosen),
         scores=said.scores,
-    ).with_parents(codebook)
-    typical = ~held.picked
-    return json.loads(agreement_table(labelling, typical, 1.0 * typical).to_json(orient="records"))
+    )
+    table = agreement_table(labelling.with_parents(codebook), ~held.picked, np.ones(len(held)))
+    return json.loads(table.to_json(orient="records"))
 
 
 def recorded_table(record: list[dict[str, Any]]) -> pd.DataFrame:
+    """Turns what `agreement_record` returned back into a table."""
     table = _joined([pd.DataFrame(record)])
     return table.assign(icc=table["icc"].where(table["icc_dialogues"] >= FEWEST_FOR_ICC))
-
-
-def label_quality(labelling: Labelling, own: pd.DataFrame, recorded: pd.DataFrame) -> pd.DataFrame:
-    """For each label: `icc`, and whether the model is `poor` at it.
-
-    Both come from the table's own agreement where it has enough, and else from training's.
-    """
-    groups = [labelling.schema.groups[number].name for number in labelling.group_of]
-    index = pd.MultiIndex.from_arrays([groups, labelling.labels])
-    here, trained = (x.set_index(["group", "label"]).reindex(index) for x in (own, recorded))
-    used = here["coders"] + here["model"] >= FEWEST_USES
-    best = here["kappa"].where(used, trained["kappa"]).fillna(here["kappa"])
-    table = {"icc": here["icc"].fillna(trained["icc"]), "poor": ~(best >= POOR_KAPPA)}
-    return pd.DataFrame(table).reset_index(drop=True)
 
 
 def _counts(
     labelling: Labelling, group: int, rows: np.ndarray, weight: np.ndarray | int = 1
 ) -> list[Counts]:
-    """For the dialogues of these rows: the counts of whole cells, and those of each label."""
+    """Returns the counts of whole cells and those of each label, in the dialogues of these rows."""
     if not len(rows):
         return []
     dialogues, owner = np.unique(labelling.dialogue[rows], return_inverse=True)
@@ -163,29 +147,29 @@ def _counts(
     in_all = [x.sum(axis=1, keepdims=True) for x in (coders, model, both)]
     cells = Counts(np.array([ALL]), size, in_all[0], in_all[1], in_all[2], exact, sides)
 
-    size, agreed = np.broadcast_to(size, both.shape), size - coders - model + 2 * both
+    size = np.broadcast_to(size, both.shape)
+    agreed = size - coders - model + 2 * both
     sides = yes_and_no(coders, size), yes_and_no(model, size)
     return [cells, Counts(labelling.labels[columns], size, coders, model, both, agreed, sides)]
 
 
-def _count_agreement(labelling: Labelling, group: int, rows: np.ndarray) -> dict[str, Any]:
-    """The ICC of each dialogue's summed probabilities with the coders' count, on bool `rows`.
+def _icc_columns(labelling: Labelling, group: int, counted: np.ndarray) -> dict[str, Any]:
+    """Correlates each dialogue's summed probabilities with the annotators' count of each label.
 
-    It has no interval: where a model seldom errs, a few dialogues can't show by how much it may.
+    `counted` says of each utterance whether to use it. The ICC has no confidence interval, since a
+    few dialogues can't show how large the rare errors of a good model may be.
     """
-    dialogues = np.unique(labelling.dialogue[rows])
+    dialogues = np.unique(labelling.dialogue[counted])
     if len(dialogues) < FEWEST_FOR_ICC:
         return {"icc_dialogues": len(dialogues)}
-    owner, columns = np.searchsorted(dialogues, labelling.dialogue), labelling.columns_of(group)
-    true, said = (
-        sum_by(owner, x, len(dialogues), rows)[:, columns]
-        for x in (labelling.truth, labelling.scores)
-    )
-    return {"icc": icc(np.stack([true, said], axis=-1)), "icc_dialogues": len(dialogues)}
+    owner = np.searchsorted(dialogues, labelling.dialogue)
+    sums = [sum_by(owner, x, len(dialogues), counted) for x in (labelling.truth, labelling.scores)]
+    ratings = np.stack(sums, axis=-1)[:, labelling.columns_of(group)]
+    return {"icc": icc(ratings), "icc_dialogues": len(dialogues)}
 
 
 def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """With every column, and without the labels that nobody gave."""
+    """Joins tables of agreement, adds any missing column, and drops the labels that nobody gave."""
     table = (pd.concat(parts) if parts else pd.DataFrame()).reindex(columns=COLUMNS)
     table = table[(table["label"] == ALL) | (table["coders"] + table["model"] > 0)]
     types = dict.fromkeys(COLUMNS, float) | dict.fromkeys(SIZES, int)

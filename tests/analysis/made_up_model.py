@@ -1,4 +1,4 @@
-"""A stand-in for a model, whose probabilities are written in each row's text."""
+"""A made-up model, whose probabilities are written in each row's text."""
 
 from dataclasses import dataclass, replace
 
@@ -21,7 +21,7 @@ SCHEMA = Schema(("agent", "caller"), False, (Group("labels", LABELS, "one", (Tru
 
 
 @dataclass(frozen=True)
-class StandIn:
+class MadeUpModel:
     manifest: Manifest
 
     @classmethod
@@ -30,7 +30,7 @@ class StandIn:
         return cls(Manifest(Config(labels=labels, **settings), schema, {}))
 
     def remembering(self, **changes):
-        return StandIn(replace(self.manifest, **changes))
+        return MadeUpModel(replace(self.manifest, **changes))
 
     def validated_on(self, frame):
         corpus, schema = self.parsed(frame), self.manifest.schema
@@ -95,7 +95,7 @@ def interleaved(frame):
     return frame.loc[frame.groupby("dialogue_id").cumcount().sort_values(kind="stable").index]
 
 
-def coded(review, truth, rows=slice(None)):
+def filled_in(review, truth, rows=slice(None)):
     """A workbook's sheet, with the true labels of some of the rows that it asks for."""
     places = truth.groupby("dialogue_id").cumcount() + 1
     labels = truth.set_index(["dialogue_id", places])["labels"]

@@ -46,14 +46,14 @@ def test_analyse_writes_a_workbook_and_a_page(project, calls, tmp_path):
     assert "Kowalski" in result.err  # in the command that it advises
     cells = [list(sheet.values) for sheet in openpyxl.load_workbook(book)]
     assert "Kowalski" not in page.read_text() + str(cells)
-    assert "differences by team" in result.out
+    assert "Differences by team" in result.out
     assert "comparison" in openpyxl.load_workbook(book).sheetnames
     assert page.read_text().count('class="timeline"') == 8
 
 
 def test_review_writes_a_workbook_once(project, calls, tmp_path):
     command = "review", project / "model", calls, "--rows", 7, "-o", tmp_path / "review.xlsx"
-    assert "7 row(s) to code" in succeeds(*command).err
+    assert "7 rows to label" in succeeds(*command).err
     assert "--overwrite" in refusal(*command)
 
 

@@ -7,16 +7,17 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from made_up_model import LABELS, SCHEMA, StandIn, interleaved, pieces, simulated, table
+from made_up_model import LABELS, SCHEMA, MadeUpModel, interleaved, pieces, simulated, table
 from sklearn.metrics import cohen_kappa_score, f1_score
 
 from role_slu import InputError
-from role_slu.analysis.counts import page, workbook
+from role_slu.analysis.counts import analysis as saving
+from role_slu.analysis.counts import page
 from role_slu.scoring.overlap import remember
 from role_slu.transcripts import Group, Schema
 from role_slu.transcripts.schema import PEOPLE
 
-MODEL = StandIn.of()
+MODEL = MadeUpModel.of()
 CALLS = table(
     ("007", "agent", "90 5 5 how can I help", "ask"),
     ("007", "caller", "80 10 10 my card", "tell"),
@@ -118,7 +119,7 @@ def test_chunks_and_interleaving_change_nothing():
         MODEL.analyse(x, "team", ratios="ask/tell", coded_at_random=True)
         for x in (frame, pieces(interleaved(frame), 31))
     )
-    for name in (*workbook.FOR_A_PAPER, *workbook.DETAILS):
+    for name in (*saving.FOR_A_PAPER, *saving.DETAILS):
         pd.testing.assert_frame_equal(getattr(whole, name), getattr(chunked, name), atol=0.011)
 
 
@@ -139,7 +140,7 @@ def test_each_role_has_only_its_own_columns_and_an_uncoded_dialogue_is_not_empty
         Group("move", ("ask", "tell"), "any", (True, False)),
         Group("reply", ("yes",), "any", (False, True)),
     )
-    model = StandIn.of(Schema(SCHEMA.roles, False, groups), empty_labels="none")
+    model = MadeUpModel.of(Schema(SCHEMA.roles, False, groups), empty_labels="none")
     frame = table(
         ("a", "agent", "90 90 0", "ask;tell", ""),
         ("a", "caller", "0 0 90", "", ""),
@@ -159,10 +160,10 @@ def test_each_role_has_only_its_own_columns_and_an_uncoded_dialogue_is_not_empty
 
 def test_people_and_unnamed_speakers_keep_their_own_rows():
     frame = CALLS.assign(speaker=["Ann", "bo", "", "ANN", "Bo", "Cy"])
-    people = StandIn.of(replace(SCHEMA, roles=PEOPLE, people=True), blank_speakers="unknown")
+    people = MadeUpModel.of(replace(SCHEMA, roles=PEOPLE, people=True), blank_speakers="unknown")
     names = [name.lower() for name in people.analyse(frame).talk["role"]]
     assert names == ["(unnamed)", "ann", "bo", "cy", "bo"]
-    roles = StandIn.of(blank_speakers="unknown").validated_on(simulated(5))
+    roles = MadeUpModel.of(blank_speakers="unknown").validated_on(simulated(5))
     totals = roles.analyse(
         CALLS.assign(speaker=["agent", "", *CALLS.speaker[2:]], labels="")
     ).totals
@@ -193,7 +194,7 @@ def test_a_column_that_cannot_group_dialogues_is_refused(by, message):
 def test_ids_are_given_back_in_the_users_own_columns():
     renamed = CALLS.rename(columns={"dialogue_id": "Call ID"})
     assert MODEL.analyse(renamed).counts.columns[0] == "Call ID"
-    two = StandIn.of(dialogue=("day", "dialogue_id")).analyse(CALLS.assign(day="Mon"))
+    two = MadeUpModel.of(dialogue=("day", "dialogue_id")).analyse(CALLS.assign(day="Mon"))
     assert cells(two.talk[:1], "day", "dialogue_id") == [("Mon", "007")]
     assert set(MODEL.analyse(CALLS.drop(columns="dialogue_id")).talk["dialogue_id"]) == {"(no id)"}
 
@@ -211,11 +212,11 @@ def test_users_names_stay_text_in_the_page_and_the_workbook(tmp_path):
     assert set(re.findall(r'(?:src|href)="(\w+):', html)) == {"data"}
     book = openpyxl.load_workbook(analysis.save(tmp_path / "book.xlsx"))
     assert book.sheetnames == [
-        *workbook.FOR_A_PAPER,
+        *saving.FOR_A_PAPER,
         "columns",
         "notes",
         "methods",
-        *workbook.DETAILS,
+        *saving.DETAILS,
     ]
     assert book["counts"]["A2"].value == attack
     assert not [x for sheet in book for row in sheet.rows for x in row if x.data_type == "f"]
@@ -223,7 +224,7 @@ def test_users_names_stay_text_in_the_page_and_the_workbook(tmp_path):
 
 def test_what_is_too_long_for_a_page_or_a_sheet_is_divided(tmp_path, monkeypatch):
     monkeypatch.setattr(page, "MOST_DIALOGUES", 3)
-    monkeypatch.setattr(workbook, "MAX_SHEET_ROWS", 21)
+    monkeypatch.setattr(saving, "MAX_SHEET_ROWS", 21)
     analysis = MODEL.analyse(simulated(5, length=2))
     html = analysis.report(tmp_path / "page.html").read_text()
     assert (html.count('class="timeline"'), "3 of the 5 dialogues" in html) == (3, True)
@@ -261,7 +262,7 @@ def test_a_timeline_has_a_line_for_every_label_of_every_column():
     groups = (*SCHEMA.groups, Group("topic", ("other",), "one", (True, True)))
     frame = simulated(1, length=1200).assign(labels=np.resize(names, 1200), topic="other")
     frame["text"] = "50 25 25 " + frame["text"]
-    analysis = StandIn.of(replace(SCHEMA, groups=groups)).analyse(frame)
+    analysis = MadeUpModel.of(replace(SCHEMA, groups=groups)).analyse(frame)
     axes = analysis.plot_timeline().axes[0]
     shown = [text.get_text() for text in axes.get_yticklabels()]
     assert set(shown) == {*(f"labels={name}" for name in names), "topic=other"}
@@ -284,7 +285,7 @@ def test_a_group_keeps_its_whole_name_and_its_colour_and_those_left_out_are_coun
 
 
 def test_a_single_row_can_be_shown():
-    assert "1 rows in 1 dialogue" in MODEL.analyse(CALLS[:1].assign(x="a"), "x")._repr_html_()
+    assert "1 row in 1 dialogue." in MODEL.analyse(CALLS[:1].assign(x="a"), "x")._repr_html_()
 
 
 def test_tensorflow_is_not_imported():

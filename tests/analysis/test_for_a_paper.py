@@ -6,7 +6,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from made_up_model import SCHEMA, StandIn, coded, simulated
+from made_up_model import SCHEMA, MadeUpModel, filled_in, simulated
 
 from role_slu import InputError
 from role_slu.transcripts import Group
@@ -15,15 +15,15 @@ from role_slu.transcripts.group import RoleLimits
 CODES = pd.DataFrame(
     {"label": ["ask", "tell", "thank"], "definition": "", "parent": ["task", "task", ""]}
 )
-MODEL = StandIn.of(codebook=CODES)
+MODEL = MadeUpModel.of(codebook=CODES)
 TRUTH = simulated(60).assign(team=lambda x: x.index // 600)
-UNCODED, TRUE = TRUTH.assign(labels=""), TRUTH["labels"].value_counts()
+UNLABELLED, TRUE = TRUTH.assign(labels=""), TRUTH["labels"].value_counts()
 
 
 @pytest.fixture(scope="module")
 def analysis():
-    sheet = coded(MODEL.review(UNCODED, 300, random=True, by="team"), TRUTH)
-    table = pd.concat([UNCODED, sheet], ignore_index=True)
+    sheet = filled_in(MODEL.review(UNLABELLED, 300, random=True, by="team"), TRUTH)
+    table = pd.concat([UNLABELLED, sheet], ignore_index=True)
     return MODEL.analyse(table, "team", ratios=["ASK/task", "ask + tell/thank"])
 
 
@@ -57,7 +57,7 @@ def test_a_ratio_that_would_be_misread_is_refused(text, message):
 def test_a_role_has_no_row_for_a_label_that_it_cannot_have_unless_a_coder_gave_it():
     limits = RoleLimits("one", ("ask", "tell")), RoleLimits("one")
     schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], limits=limits),))
-    model, table = StandIn.of(schema, codebook=CODES), UNCODED[::15].copy()
+    model, table = MadeUpModel.of(schema, codebook=CODES), UNLABELLED[::15].copy()
     table["speaker"] = ["agent", "caller"] * 40
     for first, expected in ("", {"thank"}), ("tell", {"thank", "tell", "task"}):
         table.loc[0, "labels"] = first
@@ -66,16 +66,21 @@ def test_a_role_has_no_row_for_a_label_that_it_cannot_have_unless_a_coder_gave_i
             assert set(rows.query("role == 'agent'")["label"]) == expected
 
 
-def test_the_methods_have_the_analysiss_own_figures_and_cite_what_they_use(analysis):
+def test_the_methods_have_the_figures_of_the_analysis_and_cite_what_they_use(analysis):
     paragraph, _, *works = analysis.methods.splitlines()
     kappa = analysis.agreement["kappa"][0]
-    for words in ("1,200 rows of talk in 60 dialogues", "sample of 300 rows", f"1960) {kappa:.2f}"):
+    for words in (
+        "1,200 utterances from 60 dialogues",
+        "sample of 300 utterances",
+        f"kappa was {kappa:.2f}",
+    ):
         assert words in paragraph
-    assert "2 of the codes under 1 broader code." in paragraph and "_parent" not in paragraph
+    assert paragraph.endswith("Bonferroni's correction for 8 comparisons.")
+    assert "2 of the labels into 1 broader category." in paragraph and "_parent" not in paragraph
     assert [x.partition(",")[0] for x in works] == ["Angelopoulos", "Chi", "Cohen", "Fay"]
-    unchecked, whole = (MODEL.analyse(x[:100]).methods for x in (UNCODED, TRUTH))
+    unchecked, whole = (MODEL.analyse(x[:100]).methods for x in (UNLABELLED, TRUTH))
     assert "have no confidence interval" in unchecked and "Angelopoulos" not in unchecked
-    assert "the coders' own" in whole and "model" not in whole
+    assert "the counts are their own" in whole and "model" not in whole
 
 
 def test_the_workbook_explains_every_column_and_gives_two_groups_one_difference(analysis, tmp_path):
@@ -100,8 +105,8 @@ def test_a_sum_of_labels_may_be_more_than_the_rows_and_than_their_parent():
     has = np.random.default_rng(0).random((len(TRUTH), 3)) < [0.8, 0.7, 0.3]
     truth = TRUTH.assign(labels=[";".join(np.array(SCHEMA.labels)[x]) or "(none)" for x in has])
     schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], kind="any"),))
-    model = StandIn.of(schema, codebook=CODES)
-    table = pd.concat([UNCODED, coded(model.review(UNCODED, 300, random=True), truth)])
+    model = MadeUpModel.of(schema, codebook=CODES)
+    table = pd.concat([UNLABELLED, filled_in(model.review(UNLABELLED, 300, random=True), truth)])
     found = model.analyse(table, ratios=["(ask+tell)/thank", "(ask+tell)/task"]).ratios
     below = has[:, 2].sum(), has[:, :2].any(axis=1).sum()
     for row, denominator in zip(found.query("level == 'all'").itertuples(), below, strict=True):
@@ -110,18 +115,18 @@ def test_a_sum_of_labels_may_be_more_than_the_rows_and_than_their_parent():
 
 def test_the_methods_count_rows_once_after_several_trainings_and_draws():
     model = MODEL.remembering(training={"coded": 120, "labelled": 220, "version": "0.4.0"})
-    sheets = [coded(model.review(UNCODED, 600, random=True, seed=x), TRUTH) for x in (1, 2)]
-    found = model.analyse(pd.concat([UNCODED, *sheets]))
-    assert "on 120 coded rows with version 0.4.0, starting from an earlier model" in found.methods
+    sheets = [filled_in(model.review(UNLABELLED, 600, random=True, seed=x), TRUTH) for x in (1, 2)]
+    found = model.analyse(pd.concat([UNLABELLED, *sheets]))
+    assert "120 labelled utterances with version 0.4.0, starting from an earlier" in found.methods
     for column in ("coded_rows", "sample_rows"):
-        assert f"sample of {found.totals[column][0]:,} rows" in found.methods
+        assert f"sample of {found.totals[column][0]:,} utterances" in found.methods
     assert "drawn in 2 rounds" in found.methods
 
 
 def test_a_parents_own_row_is_in_no_columns_drop_down():
     mood = Group("mood", ("glad",), "one", (True, True))
     codes = pd.concat([CODES, pd.DataFrame({"label": ["task"], "definition": "", "parent": ""})])
-    model = StandIn.of(replace(SCHEMA, groups=(*SCHEMA.groups, mood)), codebook=codes)
-    table = UNCODED[:40].assign(mood="", text="50 30 20 100 " + UNCODED["text"])
+    model = MadeUpModel.of(replace(SCHEMA, groups=(*SCHEMA.groups, mood)), codebook=codes)
+    table = UNLABELLED[:40].assign(mood="", text="50 30 20 100 " + UNLABELLED["text"])
     offered = {column: max(x) for column, x in model.review(table, 8).choices.items()}
     assert offered == {"labels": ("ask", "tell", "thank"), "mood": ("glad",)}

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from made_up_model import SCHEMA, StandIn, simulated
+from made_up_model import SCHEMA, MadeUpModel, simulated
 
-from role_slu.analysis.counts.plots import plot_rates_in_parts, plot_ratios
-from role_slu.analysis.counts.timelines import GREY, Timeline
+from role_slu.analysis.counts.plots import GREY, Timeline, plot_rates, plot_ratios
 from role_slu.transcripts.schema import PEOPLE
 
-MEETINGS = StandIn.of(replace(SCHEMA, roles=PEOPLE, people=True), speakers="people")
+MEETINGS = MadeUpModel.of(replace(SCHEMA, roles=PEOPLE, people=True), speakers="people")
 
 
 def test_each_speaker_has_a_lane_and_keeps_a_colour():
@@ -39,16 +38,16 @@ def test_each_speaker_has_a_lane_and_keeps_a_colour():
 def test_the_axis_has_its_unit(step, axis, last):
     start = np.arange(20) * step
     frame = simulated(1).assign(start=start, end=start + (2 if step < 1000 else step))
-    timeline = Timeline.of(StandIn.of().analyse(frame).tally, 0)
+    timeline = Timeline.of(MadeUpModel.of().analyse(frame).tally, 0)
     assert timeline.axis.endswith(axis) and timeline.marks["start"].max() == last
 
 
 def test_a_tall_plot_comes_in_parts_with_the_same_axis_and_legend():
     frame = simulated(16, length=10)
     frame["site"] = (frame.index // 20).astype(str)
-    analysis = StandIn.of().analyse(frame, by="site", ratios=["ask/tell", "tell/ask"])
+    analysis = MadeUpModel.of().analyse(frame, by="site", ratios=["ask/tell", "tell/ask"])
     grouping = analysis.tally.grouping
-    parts = plot_rates_in_parts(analysis.comparison, grouping, 5)
+    parts = plot_rates(analysis.comparison, grouping, 5)
     assert len(parts) > 1 and all(part.get_figheight() <= 5 for part in parts)
     assert len({part.axes[0].get_xlim() for part in parts}) == 1
     assert all(len(part.legends[0].texts) == 8 for part in parts)
@@ -61,8 +60,8 @@ def test_a_tall_plot_comes_in_parts_with_the_same_axis_and_legend():
 
 def test_the_page_plots_each_tier_and_a_timeline_has_only_the_labels():
     codes = [{"label": x, "parent": "exchange", "definition": ""} for x in ("ask", "tell")]
-    analysis = StandIn.of(codebook=codes).analyse(simulated(2))
+    analysis = MadeUpModel.of(codebook=codes).analyse(simulated(2))
     assert sorted(Timeline.of(analysis.tally, 0).labels) == ["ask", "tell", "thank"]
     page = analysis._repr_html_()
     assert page.count('alt="Rates of the parents') == page.count('alt="Rates of the labels') == 2
-    assert "<h2>Methods</h2>" in page and "40 rows" in page.partition("Methods</h2>")[2]
+    assert "<h2>Methods</h2>" in page and "40 utterances" in page.partition("Methods</h2>")[2]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import succeeds
-from made_up_model import StandIn, simulated
+from made_up_model import MadeUpModel, simulated
 
 from role_slu import read_transcripts
 from role_slu.analysis.reliability import coder_agreement, icc
@@ -83,7 +83,7 @@ def test_training_s_agreement_stands_in_and_marks_poor_labels_in_every_table():
     validation = simulated(30)
     thanks = validation["labels"] == "thank"
     validation.loc[thanks, "text"] = validation["text"][~thanks].iloc[: thanks.sum()].to_numpy()
-    model = StandIn.of().validated_on(validation)
+    model = MadeUpModel.of().validated_on(validation)
     new = simulated(4, 1).assign(labels="", team=["a", "b"] * 20 + ["a"] * 40)
     analysis = model.analyse(
         new.assign(team=new["dialogue_id"] < "d1-2"), "team", ratios="thank/ask"
@@ -99,7 +99,7 @@ def test_training_s_agreement_stands_in_and_marks_poor_labels_in_every_table():
 
 
 def test_icc_is_of_summed_probabilities_in_wholly_coded_dialogues():
-    model, frame = StandIn.of(), simulated(30)
+    model, frame = MadeUpModel.of(), simulated(30)
     said = pd.Series(model.predict(model.parsed(frame)).understanding.scores[:, 0])
     x = np.column_stack(
         [y.groupby(frame["dialogue_id"]).sum() for y in (frame.labels == "ask", said)]

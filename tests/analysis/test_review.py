@@ -3,13 +3,13 @@ from dataclasses import replace
 import openpyxl
 import pandas as pd
 import pytest
-from made_up_model import LABELS, SCHEMA, StandIn, interleaved, pieces, simulated, table
+from made_up_model import LABELS, SCHEMA, MadeUpModel, interleaved, pieces, simulated, table
 
 from role_slu import InputError, read_transcripts
 from role_slu.scoring.overlap import recognise, remember
 from role_slu.transcripts.group import RoleLimits
 
-MODEL = StandIn.of()
+MODEL = MadeUpModel.of()
 
 
 def talk(texts, labels=""):
@@ -65,8 +65,8 @@ def test_coded_rows_give_their_likeliest_mistakes():
 
 def test_mistakes_take_a_fifth_while_there_are_uncoded_rows():
     frame = talk(sure(*range(30)), ["thank"] * 10 + [""] * 20)
-    assert repr(MODEL.review(frame, 10)).startswith("8 row(s) to code and 2 to check")
-    assert repr(MODEL.review(frame, 27)).startswith("20 row(s) to code and 7 to check")
+    assert repr(MODEL.review(frame, 10)).startswith("8 rows to label and 2 to check")
+    assert repr(MODEL.review(frame, 27)).startswith("20 rows to label and 7 to check")
 
 
 def test_chunks_and_interleaving_change_nothing():
@@ -89,7 +89,7 @@ def test_a_table_with_nothing_to_ask_is_refused():
 
 def test_the_workbook_is_laid_out_for_a_coder_and_keeps_text_as_text(tmp_path):
     group = replace(SCHEMA.groups[0], labels=("=A1", "a,b", "1"), kind="any")
-    model = StandIn.of(replace(SCHEMA, groups=(group,)))
+    model = MadeUpModel.of(replace(SCHEMA, groups=(group,)))
     review = model.review(talk(["55 0 0 x", "0 45 0 y"]).assign(dialogue_id="=1+1"), 2)
     book = openpyxl.load_workbook(review.save(tmp_path / "review.xlsx"))
     sheet = book["review"]
@@ -106,7 +106,7 @@ def test_the_workbook_is_laid_out_for_a_coder_and_keeps_text_as_text(tmp_path):
 def test_a_coders_workbook_is_not_overwritten(tmp_path):
     review, path = MODEL.review(talk(sure(1)), 1), tmp_path / "review.xlsx"
     path.write_text("hours of work")
-    with pytest.raises(InputError, match="may hold a coder's work"):
+    with pytest.raises(InputError, match="may hold an annotator's work"):
         review.save(path)
     assert path.read_text() == "hours of work"
     assert openpyxl.load_workbook(review.save(path, overwrite=True))
@@ -140,7 +140,7 @@ def test_single_answers_do_not_make_a_dialogues_empty_cells_mean_no_label(tmp_pa
     calls, path = tmp_path / "calls.csv", tmp_path / "review.xlsx"
     simulated(2).assign(labels="").to_csv(calls, index=False)
     schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], kind="any"),))
-    model = StandIn.of(schema, empty_labels="none")
+    model = MadeUpModel.of(schema, empty_labels="none")
     fill_in(model.review(read_transcripts(calls), 4, random=True), path, ["ask", "(none)", "ask"])
     analysis = model.analyse(read_transcripts(calls, path))
     assert analysis.totals.loc[0, ["rows", "coded_rows"]].tolist() == [40, 3]
@@ -156,11 +156,11 @@ def test_a_role_is_offered_what_it_can_have_and_the_codes_that_training_never_sa
     limits = RoleLimits("one", ("thank",)), RoleLimits("one", ("ask",))
     schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], limits=limits),))
     rows = talk(["50 50 0 a", "50 50 0 b"])
-    assert StandIn.of(schema).review(rows, 2).choices["labels"] == [LABELS[:2], LABELS[1:]]
+    assert MadeUpModel.of(schema).review(rows, 2).choices["labels"] == [LABELS[:2], LABELS[1:]]
 
     codes = [("joke", "", "play"), ("play", "", ""), ("tell", "agent", ""), ("ask", "caller", "")]
     codebook = pd.DataFrame(codes, columns=["label", "role", "parent"]).assign(definition="")
-    review = StandIn.of(schema, codebook=codebook).review(rows, 2)
+    review = MadeUpModel.of(schema, codebook=codebook).review(rows, 2)
     assert review.choices["labels"] == [("joke", "tell"), ("joke", "ask", "thank")]
     sheet = openpyxl.load_workbook(review.save(tmp_path / "review.xlsx"))["review"]
     assert {rule.errorStyle for rule in sheet.data_validations.dataValidation} == {"warning"}

@@ -6,23 +6,23 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from made_up_model import StandIn, coded, saved, simulated
+from made_up_model import MadeUpModel, filled_in, saved, simulated
 
 from role_slu import InputError, read_transcripts
 from role_slu.inference.tables import tagged_tables
 from role_slu.scoring.overlap import remember
 
-MODEL = StandIn.of()
+MODEL = MadeUpModel.of()
 # The model expects far more of "ask" than the first group has.
 TRUTH = pd.concat(
     [simulated(20, 1, shares=(0.2, 0.7, 0.1)).assign(team="a"), simulated(60).assign(team="b")],
     ignore_index=True,
 )
-UNCODED = TRUTH.assign(labels="")
-REVIEW = MODEL.review(UNCODED, 300, random=True, by="team")
+UNLABELLED = TRUTH.assign(labels="")
+REVIEW = MODEL.review(UNLABELLED, 300, random=True, by="team")
 
 
-def beside(*sheets, table=UNCODED):
+def beside(*sheets, table=UNLABELLED):
     return pd.concat([table, *sheets], ignore_index=True)
 
 
@@ -35,7 +35,7 @@ def has_no_interval(analysis):
 
 
 def test_without_a_sample_nothing_has_an_interval_and_every_output_says_so(tmp_path):
-    analysis = MODEL.analyse(UNCODED, "team", ratios=["ask/tell"])
+    analysis = MODEL.analyse(UNLABELLED, "team", ratios=["ask/tell"])
     scores = MODEL.predict(MODEL.parsed(TRUTH)).understanding.scores
     assert overall(analysis)["estimate"] == pytest.approx(scores[:, 1].sum(), abs=0.01)
     for table in (analysis.totals, analysis.counts, analysis.comparison, analysis.ratios):
@@ -48,11 +48,11 @@ def test_without_a_sample_nothing_has_an_interval_and_every_output_says_so(tmp_p
 
 
 def test_a_sample_corrects_what_the_model_understates():
-    analysis = MODEL.analyse(beside(coded(REVIEW, TRUTH)), "team", ratios=["tell/ask+tell"])
+    analysis = MODEL.analyse(beside(filled_in(REVIEW, TRUTH)), "team", ratios=["tell/ask+tell"])
     tell = TRUTH["labels"] == "tell"
     assert overall(analysis)["low"] < tell.sum() < overall(analysis)["high"]
     gap = analysis.comparison.query("team == 'a' and label == 'tell'")
-    unchecked = MODEL.analyse(UNCODED, "team").comparison.loc[gap.index, "difference"]
+    unchecked = MODEL.analyse(UNLABELLED, "team").comparison.loc[gap.index, "difference"]
     shares = tell.groupby([TRUTH["team"], TRUTH["speaker"]]).mean()
     true = (shares["a"] - shares["b"]).to_numpy()
     assert gap["clear"].all() and (unchecked < 0.25).all()
@@ -61,7 +61,7 @@ def test_a_sample_corrects_what_the_model_understates():
     assert whole.low < tell.sum() / (TRUTH["labels"] != "thank").sum() < whole.high < 1
     assert (a.team, a.level, len(analysis.ratios)) == ("a", "group", 83)
     assert a.difference_low < 7 / 9 - 3 / 9 < a.difference_high
-    assert "random rows are worth about" in repr(analysis) and "would halve" in repr(analysis)
+    assert "as precise as about" in repr(analysis) and "To halve" in repr(analysis)
 
 
 def test_odds_ratios_come_from_the_coders_and_not_from_the_models_habits():
@@ -71,7 +71,7 @@ def test_odds_ratios_come_from_the_coders_and_not_from_the_models_habits():
     scores[1:, 1] *= np.exp(6 * scores[:-1, 0] - 3)
     truth["text"] = ["{:.3f} {:.3f} {:.3f} said".format(*(100 * x / x.sum())) for x in scores]
     table = truth.assign(labels="")
-    sheet = coded(MODEL.review(table, 600, random=True), truth)
+    sheet = filled_in(MODEL.review(table, 600, random=True), truth)
     pair = "from_role == 'agent' and from_label == 'ask' and to_label == 'tell'"
     own, checked = (
         MODEL.analyse(x).transitions.query(pair).iloc[0]
@@ -82,9 +82,9 @@ def test_odds_ratios_come_from_the_coders_and_not_from_the_models_habits():
 
 
 def test_a_dialogues_counts_are_its_own_and_only_a_coded_one_has_bounds():
-    table = UNCODED.copy()
+    table = UNLABELLED.copy()
     table.loc[:19, "labels"] = TRUTH["labels"]
-    with_sample = MODEL.analyse(beside(coded(REVIEW, TRUTH), table=table)).counts
+    with_sample = MODEL.analyse(beside(filled_in(REVIEW, TRUTH), table=table)).counts
     untouched = ~with_sample["dialogue_id"].isin(REVIEW.table["dialogue_id"])
     without = MODEL.analyse(table).counts
     assert untouched.any() and with_sample[untouched].estimate.equals(without[untouched].estimate)
@@ -107,7 +107,7 @@ def test_a_label_that_is_passed_over_in_dialogues_drawn_at_random_is_allowed_for
     analysis = MODEL.analyse(table, coded_at_random=True)
     thank = analysis.totals.query("role == '(all)' and label == 'thank'").iloc[0]
     assert thank["low"] < (TRUTH["labels"] == "thank").sum() < thank["high"]
-    assert "passed over" in analysis.notes[0]
+    assert "annotator skipped" in analysis.notes[0]
 
 
 def test_single_rows_that_were_drawn_at_random_skip_none():
@@ -116,31 +116,33 @@ def test_single_rows_that_were_drawn_at_random_skip_none():
 
 
 def test_rows_picked_for_doubt_are_never_a_sample():
-    picked = beside(coded(MODEL.review(UNCODED, 200), TRUTH))
+    picked = beside(filled_in(MODEL.review(UNLABELLED, 200), TRUTH))
     analysis = MODEL.analyse(picked, coded_at_random=True)
     assert has_no_interval(analysis) and "finds no rows to use" in analysis.notes[1]
 
 
 def test_a_coder_may_stop_but_passing_over_rows_widens_the_intervals():
-    half = overall(MODEL.analyse(beside(coded(REVIEW, TRUTH, slice(150)))))
+    half = overall(MODEL.analyse(beside(filled_in(REVIEW, TRUTH, slice(150)))))
     assert half["sample_rows"] == 150 and half["low"] < half["high"]
-    sheet = coded(REVIEW, TRUTH)
+    sheet = filled_in(REVIEW, TRUTH)
     analysis = MODEL.analyse(beside(sheet.replace({"labels": {"tell": ""}})))
     tell = overall(analysis)
     assert tell["low"] == 0 and tell["high"] > sum(TRUTH["labels"] == "tell")
-    assert "passed over" in analysis.notes[0]
+    assert "annotator skipped" in analysis.notes[0]
 
 
 def test_a_label_that_the_coder_always_skips_is_still_inside_its_interval():
     truth = simulated(200, shares=(0.6, 0.33, 0.07), believed=(0.6, 0.39, 0.01))
     table, true = truth.assign(labels=""), truth["labels"].value_counts()
-    sheet = coded(MODEL.review(table, 400, random=True), truth).replace({"labels": {"thank": ""}})
+    sheet = filled_in(MODEL.review(table, 400, random=True), truth).replace(
+        {"labels": {"thank": ""}}
+    )
     analysis = MODEL.analyse(beside(sheet, table=table), ratios="thank/ask")
     thank = overall(analysis, "thank")
     assert thank["low"] < thank["estimate"] < true["thank"] < thank["high"]
     assert not analysis.ratios["high"][0] < true["thank"] / true["ask"]
     assert analysis.agreement["kappa_low"].isna().all()
-    assert re.match(r"The coder passed over \d+ row", analysis.notes[0])
+    assert re.match(r"The annotator skipped \d+ row", analysis.notes[0])
 
 
 @pytest.mark.parametrize("has_record", [True, False])
@@ -148,7 +150,7 @@ def test_rows_coded_after_the_draw_are_not_counted_twice(has_record):
     """Some rows are coded before the draw, and every "thank" after it."""
     before = (TRUTH.index < 100) | (TRUTH.index % 50 == 0)
     first = TRUTH.assign(labels=TRUTH["labels"].where(before, ""))
-    sheet = coded(MODEL.review(first, 300, random=True), TRUTH)
+    sheet = filled_in(MODEL.review(first, 300, random=True), TRUTH)
     sheet = sheet if has_record else sheet.drop(columns="review_coded")
     thanks = TRUTH["labels"] == "thank"
     later = TRUTH.assign(labels=TRUTH["labels"].where(before | thanks, ""))
@@ -161,7 +163,7 @@ def test_rows_coded_after_the_draw_are_not_counted_twice(has_record):
     assert overall(now, "thank")["low"] == thanks.sum() <= overall(now, "thank")["high"]
     figures = ["estimate", "low", "high"]
     assert overall(now)[figures].tolist() == pytest.approx(overall(was)[figures].tolist())
-    assert "coded after the random draw" in repr(now)
+    assert "After the random sample was drawn" in repr(now)
     one, other = (x.transitions.dropna(subset="low")["odds_ratio"] for x in (was, now))
     assert set(one) & set(other)
 
@@ -170,7 +172,7 @@ def test_small_groups_get_no_false_zeros_and_every_estimate_is_inside_its_interv
     truth = simulated(160, shares=(0.6, 0.35, 0.05), believed=(0.6, 0.35, 0.05))
     truth["team"] = truth.index // 400
     table = truth.assign(labels="")
-    sheet = coded(MODEL.review(table, 400, random=True, by="team"), truth)
+    sheet = filled_in(MODEL.review(table, 400, random=True, by="team"), truth)
     analysis = MODEL.analyse(beside(sheet, table=table), "team", ratios="thank/ask")
     shares, ratios = analysis.comparison, analysis.ratios.query("level == 'group'")
     assert (shares["share"] > 0.01).all() and (ratios["estimate"] > 0.02).all()
@@ -180,7 +182,7 @@ def test_small_groups_get_no_false_zeros_and_every_estimate_is_inside_its_interv
 
 
 def test_deleted_rows_were_passed_over_unless_they_are_the_last():
-    sheet = coded(REVIEW, TRUTH)
+    sheet = filled_in(REVIEW, TRUTH)
     analysis = MODEL.analyse(beside(sheet[sheet["labels"] != "tell"]))
     assert has_no_interval(analysis) and "deleted" in analysis.notes[1]
     first_runs = sheet[sheet["review_run"] <= 40]
@@ -188,8 +190,8 @@ def test_deleted_rows_were_passed_over_unless_they_are_the_last():
 
 
 def test_rows_that_a_coder_did_not_reach_may_be_drawn_again():
-    half = coded(REVIEW, TRUTH, slice(150))
-    again = coded(MODEL.review(beside(half), 900, random=True), TRUTH)
+    half = filled_in(REVIEW, TRUTH, slice(150))
+    again = filled_in(MODEL.review(beside(half), 900, random=True), TRUTH)
     for sheets in ((half, again), (again, half)):
         assert overall(MODEL.analyse(beside(*sheets)))["sample_rows"] == 1050
 
@@ -197,12 +199,12 @@ def test_rows_that_a_coder_did_not_reach_may_be_drawn_again():
 def test_rows_of_one_label_are_no_sample_whatever_is_said():
     thanks = TRUTH.assign(labels=TRUTH["labels"].where(TRUTH["labels"] == "thank", ""))
     analysis = MODEL.analyse(thanks, coded_at_random=True)
-    assert has_no_interval(analysis) and "Every coded row is 'thank'" in analysis.notes[1]
+    assert has_no_interval(analysis) and "Every labelled row is 'thank'" in analysis.notes[1]
 
 
 def test_draws_add_up_and_one_that_was_trained_on_drops_out():
-    first = beside(coded(REVIEW, TRUTH))
-    both = beside(coded(MODEL.review(first, 300, random=True), TRUTH), table=first)
+    first = beside(filled_in(REVIEW, TRUTH))
+    both = beside(filled_in(MODEL.review(first, 300, random=True), TRUTH), table=first)
     one, two = (overall(MODEL.analyse(x)) for x in (first, both))
     assert two["sample_rows"] == 600 and two["high"] - two["low"] < 0.8 * (one["high"] - one["low"])
     retrained = MODEL.remembering(trained_on=remember(MODEL.parsed(first)))
@@ -211,9 +213,9 @@ def test_draws_add_up_and_one_that_was_trained_on_drops_out():
 
 
 def test_a_sample_says_nothing_of_dialogues_that_were_added_since():
-    analysis = MODEL.analyse(beside(coded(REVIEW, TRUTH), simulated(5, 2).assign(labels="")))
+    analysis = MODEL.analyse(beside(filled_in(REVIEW, TRUTH), simulated(5, 2).assign(labels="")))
     assert has_no_interval(analysis) and "not drawn from" in analysis.notes[1]
-    more_coded = MODEL.analyse(beside(coded(REVIEW, TRUTH), simulated(5, 2)))
+    more_coded = MODEL.analyse(beside(filled_in(REVIEW, TRUTH), simulated(5, 2)))
     assert overall(more_coded)["sample_rows"] == 300
 
 
@@ -228,17 +230,17 @@ def test_the_sample_is_blind_repeatable_and_in_random_order():
     sheet = REVIEW.table
     assert not sheet.columns.str.match("suggested|current").any()
     assert not sheet["dialogue_id"].is_monotonic_increasing
-    assert sheet.equals(MODEL.review(UNCODED, 300, random=True, by="team").table)
-    assert not sheet.equals(MODEL.review(UNCODED, 300, random=True, by="team", seed=1).table)
+    assert sheet.equals(MODEL.review(UNLABELLED, 300, random=True, by="team").table)
+    assert not sheet.equals(MODEL.review(UNLABELLED, 300, random=True, by="team", seed=1).table)
     asked = sheet[sheet["review_task"] == "code"]
     assert asked["dialogue_id"].str.startswith("d1-").mean() == pytest.approx(0.5, abs=0.12)
     with pytest.raises(InputError, match="Add --random"):
-        MODEL.review(UNCODED, 10, by="team")
+        MODEL.review(UNLABELLED, 10, by="team")
 
 
 def test_the_saved_workbook_gives_the_same_figures_however_it_is_sorted(tmp_path):
-    sheet, calls = coded(REVIEW, TRUTH), tmp_path / "calls.csv"
-    UNCODED.to_csv(calls, index=False)
+    sheet, calls = filled_in(REVIEW, TRUTH), tmp_path / "calls.csv"
+    UNLABELLED.to_csv(calls, index=False)
     path = saved(REVIEW, sheet, tmp_path / "sample.xlsx")
     pd.read_excel(path, engine="calamine").sort_values("text").to_excel(
         tmp_path / "sorted.xlsx", index=False
@@ -251,7 +253,7 @@ def test_the_saved_workbook_gives_the_same_figures_however_it_is_sorted(tmp_path
 
 
 def test_predict_folds_a_workbook_in_and_stops_at_another_tables():
-    sheet = coded(REVIEW, TRUTH)
+    sheet = filled_in(REVIEW, TRUTH)
     (table,) = tagged_tables(MODEL.stream(beside(sheet)))
     assert list(table.columns[:-3]) == list(TRUTH) and table["text"].equals(TRUTH["text"])
     filled = table["labels"] != ""
@@ -271,7 +273,7 @@ def test_the_pieces_of_a_coded_row_count_once_unless_they_were_coded_as_pieces()
 
 @pytest.mark.parametrize("text", ["ask", "ask/joke", "ask/tell/thank", "ask-tell/ask"])
 def test_a_wrong_ratio_names_the_labels(text):
-    with pytest.raises(InputError, match="Theirs are 'ask', 'tell'"):
+    with pytest.raises(InputError, match="The labels are 'ask', 'tell'"):
         MODEL.analyse(TRUTH[:20], ratios=text)
 
 

@@ -6,7 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from commands import refusal, succeeds
-from made_up_model import StandIn, coded, saved, simulated
+from made_up_model import MadeUpModel, filled_in, saved, simulated
 
 import role_slu
 from role_slu import Config, InputError, read_transcripts
@@ -28,7 +28,7 @@ def files(tmp_path):
 def test_it_has_every_row_of_some_dialogues_and_the_definitions(files):
     calls, codes, path = files
     command = "sheet", calls, "--codebook", codes, "--dialogues", 3, "-o", path
-    assert "60 row(s) to code" in succeeds(*command).err
+    assert "60 rows to label" in succeeds(*command).err
     book = openpyxl.load_workbook(path)
     assert list(book["codebook"].values)[1:] == list(CODES.items())
     (rule,) = book["review"].data_validations.dataValidation
@@ -41,8 +41,8 @@ def test_it_has_every_row_of_some_dialogues_and_the_definitions(files):
 def test_it_is_read_back_alone_or_beside_its_transcripts(files):
     calls, codes, path = files
     rows = role_slu.sheet(read_transcripts(calls), codes, dialogues=5)
-    saved(rows, coded(rows, TRUTH), path)
-    model = StandIn.of()
+    saved(rows, filled_in(rows, TRUTH), path)
+    model = MadeUpModel.of()
     alone, together = (model.analyse(read_transcripts(*x)) for x in ([path], [calls, path]))
     assert alone.totals.loc[0, ["rows", "coded_rows"]].tolist() == [100, 100]
     assert together.totals.loc[0, ["rows", "coded_rows"]].tolist() == [240, 100]
@@ -54,7 +54,7 @@ def test_files_without_ids_stay_apart_and_a_review_of_the_sheet_finds_its_rows(t
         rows[["speaker", "text"]].to_csv(tmp_path / f"{name}.csv", index=False)
     rows = role_slu.sheet(read_transcripts(tmp_path), CODES)
     first = saved(rows, rows.table.assign(labels=["ask"] * 30 + [""] * 30), tmp_path / "one.xlsx")
-    model = StandIn.of()
+    model = MadeUpModel.of()
     review = model.review(read_transcripts(first), 8, random=True)
     answers = review.table.assign(labels=review.table["review_task"].replace("code", "tell"))
     analysis = model.analyse(read_transcripts(first, saved(review, answers, tmp_path / "two.xlsx")))
@@ -65,7 +65,7 @@ def test_files_without_ids_stay_apart_and_a_review_of_the_sheet_finds_its_rows(t
 def test_two_coders_of_one_sheet_are_compared(files):
     calls, codes, path = files
     rows = role_slu.sheet(read_transcripts(calls), codes)
-    first = coded(rows, TRUTH)
+    first = filled_in(rows, TRUTH)
     second = first.assign(labels=first["labels"].mask(first.index < 24, "thank"))
     books = saved(rows, first, path), saved(rows, second, path.with_name("other.xlsx"))
     result = succeeds("check", *books, "--json")
@@ -85,12 +85,12 @@ def test_each_role_is_offered_its_own_codes_in_their_own_columns():
     )
     choices = role_slu.sheet(TRUTH[:2], codebook).choices
     assert choices == {"move": [("ask", "tell"), ()], "reply": [(), ("yes",)]}
-    with pytest.raises(InputError, match=r"codes for 'nurse'.*--role-map"):
+    with pytest.raises(InputError, match=r"labels for 'nurse'.*--role-map"):
         role_slu.sheet(TRUTH[:2], codebook.replace("caller", "nurse"))
 
 
 def test_a_model_s_codebook_is_in_its_workbooks_and_its_page(files):
-    model, table = StandIn.of(codebook=files[1]), TRUTH.assign(labels="")
+    model, table = MadeUpModel.of(codebook=files[1]), TRUTH.assign(labels="")
     assert Config(codebook=json.loads(json.dumps(model.manifest.config.codebook))).codebook
     book = openpyxl.load_workbook(model.review(table, 5).save(files[2]))
     assert list(book["codebook"].values)[1:] == list(CODES.items())
@@ -118,7 +118,7 @@ def test_a_sheet_that_was_left_half_way_gives_no_exact_count(files):
     rows = role_slu.sheet(read_transcripts(calls, empty_labels="none"), codes)
     assert rows.choices["labels"][0] == (*CODES, "(none)")
     saved(rows, rows.table.assign(labels=["", "ask"] * 15 + [""] * 210), path)
-    analysis = StandIn.of(empty_labels="none").analyse(read_transcripts(calls, path))
+    analysis = MadeUpModel.of(empty_labels="none").analyse(read_transcripts(calls, path))
     assert analysis.totals.loc[0, ["rows", "coded_rows"]].tolist() == [240, 30]
 
 
@@ -153,9 +153,9 @@ def test_coded_units_beside_whole_turns_count_once_through_a_draw_and_by_group(t
     paths = [tmp_path / "turns.csv", tmp_path / "units.csv"]
     turns.drop(columns="labels").to_csv(paths[0], index=False)
     units[:40].to_csv(paths[1], index=False)
-    model = StandIn.of()
+    model = MadeUpModel.of()
     rows = model.review(read_transcripts(paths), 24, random=True, by="site")
-    paths.append(saved(rows, coded(rows, turns), tmp_path / "sample.xlsx"))
+    paths.append(saved(rows, filled_in(rows, turns), tmp_path / "sample.xlsx"))
     for table in (read_transcripts(paths), read_chunks(*paths, layout=model.manifest.config)):
         analysis = model.analyse(table, by="site")
         assert analysis.totals.loc[0, ["rows", "coded_rows"]].tolist() == [140, 64]

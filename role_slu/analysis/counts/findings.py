@@ -2,24 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 
-from role_slu.analysis import model_agreement as agreement
+from role_slu.analysis import model_agreement
 from role_slu.analysis.counts import labels, transitions
-from role_slu.analysis.counts.methods import methods
-from role_slu.analysis.counts.naming import beside
-from role_slu.analysis.counts.ratios import Ratio, ratios_table
+from role_slu.analysis.counts.ratios import Ratio, ratio_table
 from role_slu.analysis.counts.sample import MOST_MISSING, Sample
 from role_slu.analysis.counts.tally import Tally
-from role_slu.analysis.labelling import ratio
-from role_slu.analysis.model_agreement import ALL
+from role_slu.analysis.model_agreement import POOR_KAPPA
+from role_slu.analysis.reliability import ALL, FEWEST_USES
+from role_slu.analysis.review.random_sample import RUN_LENGTH
+from role_slu.pages.html import paragraphs
 from role_slu.saving.manifest import Manifest
+from role_slu.scoring.metrics import ratio
+
+TEMPLATES = "analysis/counts/templates"
 
 
 class Findings:
-    """The tables of `Analysis`, apart from the code that shows and saves them."""
+    """The tables of `Analysis`, without the methods that show and save them.
+
+    Args:
+        counted: The table's labels and predictions.
+        manifest: The description of the model.
+        ratios: The ratios to estimate, such as "a/b".
+        coded_at_random: Whether the table's own labelled rows are a random sample.
+    """
 
     def __init__(
         self,
@@ -28,7 +39,8 @@ class Findings:
         ratios: Sequence[str] = (),
         coded_at_random: bool = False,
     ) -> None:
-        self.tally, self.manifest = counted.with_parents(manifest.config.codebook), manifest
+        self.manifest = manifest
+        self.tally = counted.with_parents(manifest.config.codebook)
         self.sample = Sample.of(self.tally, coded_at_random)
         texts = [ratios] if isinstance(ratios, str) else ratios
         parsed = (Ratio.parse(text, self.tally) for text in texts)
@@ -36,28 +48,44 @@ class Findings:
 
     @cached_property
     def counts(self) -> pd.DataFrame:
-        """A row for each dialogue, role and label. `share` is of that role's rows."""
+        """Each label's count for each role in each dialogue, and its `share` of that role's rows.
+
+        A sample can't correct the counts of a single dialogue. So `estimate` is the annotators'
+        count plus the model's probabilities, and `icc` says how far such counts can be trusted.
+        """
         return labels.counts_table(self.tally, self.quality, range(len(self.tally.speakers)))
 
     @cached_property
     def totals(self) -> pd.DataFrame:
-        """Each label over all dialogues: for the role "(all)", and then for each role."""
+        """Each label's count in all dialogues together: for the role "(all)", then for each role.
+
+        Report `estimate`, with its 95% confidence interval from `low` to `high`, or `share`, with
+        `share_low` and `share_high`. The bounds are NaN where the sample is too small for them.
+        """
         return labels.totals_table(self.sample, self.quality)
 
     @cached_property
     def comparison(self) -> pd.DataFrame | None:
-        """With `by`: each group's shares, and their differences from all other dialogues'."""
+        """Each label's `share` in each group of dialogues, or None if `analyse` had no `by`.
+
+        `difference` is the group's share minus that of all other dialogues. `clear` says whether
+        it is significant after Bonferroni's correction.
+        """
         by = self.tally.grouping
         return None if by is None else labels.comparison_table(self.sample, self.quality, by)
 
     @cached_property
     def ratios(self) -> pd.DataFrame | None:
-        """With `ratio`: each overall, for each group of dialogues, and for each dialogue."""
-        return ratios_table(self.sample, self.quality, self._ratios) if self._ratios else None
+        """The ratios that `analyse` was given, or None if there were none.
+
+        `level` says whether a row is for "all" dialogues, for one "group" or for one "dialogue".
+        """
+        tables = [ratio_table(self.sample, self.quality, asked) for asked in self._ratios]
+        return pd.concat(tables, ignore_index=True) if tables else None
 
     @cached_property
     def talk(self) -> pd.DataFrame:
-        """Each role's rows, turns, words and time in each dialogue, and its share of them."""
+        """Each role's rows, turns, words and time in each dialogue, and its shares of them."""
         said, speakers = self.tally.utterances, self.tally.speakers
         dialogue = speakers["dialogue"].to_numpy()
         amounts = {"rows": None, "turns": said["opens_turn"], "words": said["words"]}
@@ -66,71 +94,113 @@ class Findings:
             timed = np.bincount(self.tally.dialogue, said["time"].notna())[dialogue] > 0
             time = np.bincount(said["speaker"], said["time"].fillna(0))
             table["time"] = np.where(timed, time.round(2), np.nan)
-        shares = {
-            f"{name}_share": ratio(x, np.bincount(dialogue, x)[dialogue]).round(4)
-            for name, x in table.items()
-        }
-        return beside(self.tally, dialogue, {"role": speakers["name"].to_numpy()} | table | shares)
+        for name, amount in list(table.items()):
+            table[f"{name}_share"] = ratio(amount, np.bincount(dialogue, amount)[dialogue]).round(4)
+        return self.tally.with_ids(dialogue, {"role": speakers["name"].to_numpy()} | table)
 
     @cached_property
     def transitions(self) -> pd.DataFrame:
-        """Which label follows which, commonest first, with odds ratios."""
+        """How often each label is followed by each other on the next row, commonest first.
+
+        `odds_ratio` is above 1 where the first label makes the second more likely, and `low` and
+        `high` are its 95% confidence interval.
+        """
         return transitions.transitions_table(self.sample, self.quality)
 
     @cached_property
     def dialogue_transitions(self) -> pd.DataFrame:
-        """Which tag follows which, in each dialogue."""
+        """The raw count of each pair of consecutive labels, in each dialogue."""
         return transitions.dialogue_transitions_table(self.tally, self.quality)
 
     @cached_property
     def agreement(self) -> pd.DataFrame:
-        """The model against the coders, on rows that it wasn't trained on.
+        """How well the model agrees with the annotators, on rows that it wasn't trained on.
 
-        `source` says whose rows: this table's or, where it has none, those that validated training.
+        It has F1, Cohen's kappa and Krippendorff's alpha for each label, and for whole cells under
+        the label "(all)". `source` is "table" for this table's rows. If the table has none that can
+        be used, `source` is "training", and the figures are from the model's validation set.
         """
         own = self._own_agreement
         table = own.assign(source="table") if len(own) else self._recorded.assign(source="training")
-        return table.assign(
-            poor=(table["label"] != ALL) & ~(table["kappa"] >= agreement.POOR_KAPPA)
-        )
+        return table.assign(poor=(table["label"] != ALL) & ~(table["kappa"] >= POOR_KAPPA))
 
     @cached_property
     def dialogue_agreement(self) -> pd.DataFrame:
-        """`agreement`, for each coded dialogue."""
+        """The model's agreement with the annotators in each labelled dialogue.
+
+        `trained_on` marks the dialogues that the model was trained on, where agreement is too high.
+        """
         said = self.tally.utterances
-        table = agreement.dialogue_agreement(self.tally, ~said["picked"].to_numpy())
+        table = model_agreement.dialogue_agreement(self.tally, ~said["picked"].to_numpy())
         dialogue = table.index.to_numpy(int)
         trained = np.bincount(self.tally.dialogue, said["trained"])[dialogue] > 0
         columns = {name: cells.to_numpy() for name, cells in table.items()}
-        return beside(self.tally, dialogue, columns | {"trained_on": trained})
+        return self.tally.with_ids(dialogue, columns | {"trained_on": trained})
 
     @cached_property
     def methods(self) -> str:
-        """A paragraph for a paper's methods section, a blank line, and the works that it cites."""
-        return methods(
-            self.sample, self.manifest, self.totals, self.agreement, self.comparison, self.ratios
+        """A paragraph for a paper's methods section, a blank line, and the works that it cites.
+
+        Examples:
+            >>> print(tagger.analyse(table).methods)
+            We analysed 283 utterances from 20 dialogues with role-slu ...
+        """
+        tally = self.tally
+        # A label without a parent stands for itself among the parents, but isn't one.
+        under_parent = (tally.parent >= 0) & (tally.labels[tally.parent] != tally.labels)
+        paragraph, *works = paragraphs(
+            f"{TEMPLATES}/methods.txt.jinja",
+            analysis=self,
+            version=version("role-slu"),
+            run_length=RUN_LENGTH,
+            parents=tally.parent[under_parent].tolist(),
+            whole_cells=self.agreement[self.agreement["label"] == ALL],
         )
+        return "\n".join([paragraph, "", *works])
 
     @cached_property
     def quality(self) -> pd.DataFrame:
-        """For each of `tally.labels`: the `icc` of dialogues' counts, and whether it is `poor`."""
-        return agreement.label_quality(self.tally, self._own_agreement, self._recorded)
+        """For each of `tally.labels`, its `icc` and whether the model is `poor` at it.
+
+        Both come from this table where it has enough labelled rows, and else from the model's
+        validation set.
+        """
+        index = pd.MultiIndex.from_arrays([self.tally.group_names, self.tally.labels])
+        here = self._own_agreement.set_index(["group", "label"]).reindex(index)
+        trained = self._recorded.set_index(["group", "label"]).reindex(index)
+        enough = here["coders"] + here["model"] >= FEWEST_USES
+        kappa = here["kappa"].where(enough, trained["kappa"]).fillna(here["kappa"])
+        table = {"icc": here["icc"].fillna(trained["icc"]), "poor": ~(kappa >= POOR_KAPPA)}
+        return pd.DataFrame(table).reset_index(drop=True)
 
     @cached_property
     def _own_agreement(self) -> pd.DataFrame:
         said = self.tally.utterances
         unseen = ~(said["picked"] | said["trained"]).to_numpy()
-        table = agreement.agreement_table(self.tally, unseen, self.sample.weights())
-        if self.sample.skipped > MOST_MISSING:  # they are the hard rows, so the others flatter it
+        table = model_agreement.agreement_table(self.tally, unseen, self.sample.weights())
+        # Skipped rows are the hard ones, so agreement on the others is too high.
+        if self.sample.skipped > MOST_MISSING:
             table[table.filter(regex="_(low|high)$").columns] = np.nan
         return table
 
     @cached_property
     def _recorded(self) -> pd.DataFrame:
-        return agreement.recorded_table(self.manifest.agreement)
+        return model_agreement.recorded_table(self.manifest.agreement)
 
     def counts_in_pieces(self, speakers: int = 10_000) -> Iterator[pd.DataFrame]:
-        """`counts`, so many speakers at a time: whole, it may be far longer than the table."""
+        """Yields `counts` in pieces, since the whole may be far longer than the transcripts.
+
+        Args:
+            speakers: How many speakers each piece has. A speaker is one role in one dialogue.
+
+        Yields:
+            Consecutive parts of `counts`.
+
+        Examples:
+            >>> pieces = tagger.analyse(table).counts_in_pieces(speakers=10)
+            >>> [piece["dialogue_id"].nunique() for piece in pieces]
+            [5, 5, 5, 5]
+        """
         everyone = range(len(self.tally.speakers))
         for start in everyone[::speakers]:
             yield labels.counts_table(self.tally, self.quality, everyone[start : start + speakers])

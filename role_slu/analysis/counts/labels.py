@@ -1,4 +1,7 @@
-"""Each label's count: in all, in each group of dialogues, and for each speaker of each dialogue."""
+"""Each label's count: in all, in each group of dialogues, and for each speaker of each dialogue.
+
+`quality` is `Findings.quality`, which has the `icc` of each label and whether it is `poor`.
+"""
 
 from collections.abc import Iterator
 
@@ -8,73 +11,83 @@ from scipy import sparse
 
 from role_slu.analysis.counts import estimator
 from role_slu.analysis.counts.estimator import CountInterval, Evidence
-from role_slu.analysis.counts.naming import beside, free, label_columns, named
 from role_slu.analysis.counts.sample import Sample
-from role_slu.analysis.counts.tally import Tally
-from role_slu.analysis.labelling import ratio, sum_by
-from role_slu.analysis.model_agreement import ALL
+from role_slu.analysis.counts.tally import Tally, named, unused_name
+from role_slu.analysis.labelling import sum_by
+from role_slu.analysis.reliability import ALL
+from role_slu.scoring.metrics import ratio
 
 NAMES = dict.fromkeys(["role", "group", "label"], str)
+SIGNIFICANCE = 0.05  # for all the differences of one comparison together
 
 
 def totals_table(sample: Sample, quality: pd.DataFrame) -> pd.DataFrame:
-    """`quality` has a row for each label, from `label_quality`."""
-    tally, parts = sample.tally, []
-    role_of = tally.utterances["role"].to_numpy()
-    by_role = sum_by(role_of, tally.tags, len(tally.roles))
-    for role, labels, evidence in _by_role(sample, with_all=True):
-        (estimate,) = estimator.estimates(evidence, np.zeros(len(tally.dialogues), int))
-        found, rows = estimator.counts(evidence).around(estimate), evidence.rows.sum()
-        tagged = by_role.sum(axis=0) if role is None else by_role[role]
-        figures = {
-            "role": ALL if role is None else tally.roles[role],
-            **label_columns(tally, labels),
-            "rows": rows,
-            "coded_rows": rows - round(evidence.now.uncoded.sum()),
-            "sample_rows": evidence.sample_rows,
-            "tagged": tagged[labels].astype(int),
-            "estimate": found.value.round(2),
-            "low": found.low.round(2),
-            "high": found.high.round(2),
-            **_columns("share", found.per(rows)),
-            "worth": estimator.worth(evidence).round(2),
-            "poor": quality["poor"].to_numpy()[labels],
-        }
-        parts.append(pd.DataFrame(figures))
+    """Returns each label's total: for all roles together, and then for each role."""
+    tally = sample.tally
+    roles = [] if tally.schema.people else np.unique(tally.role).tolist()
+    by_role = sum_by(tally.role, tally.assigned, len(tally.roles))
+    parts = []
+    for role in (None, *roles):
+        raw = by_role.sum(axis=0) if role is None else by_role[role]
+        for labels, evidence in _label_groups(sample, role):
+            (estimate,) = estimator.estimates(evidence, np.zeros(len(tally.dialogues), int))
+            found = estimator.counts(evidence).around(estimate)
+            rows = evidence.rows.sum()
+            figures = {
+                "role": ALL if role is None else tally.roles[role],
+                **tally.label_columns(labels),
+                "rows": rows,
+                "coded_rows": rows - round(evidence.now.unlabelled.sum()),
+                "sample_rows": evidence.sample_rows,
+                "tagged": raw[labels].astype(int),
+                "estimate": found.value.round(2),
+                "low": found.low.round(2),
+                "high": found.high.round(2),
+                **_columns("share", found.per(rows)),
+                "worth": estimator.worth(evidence).round(2),
+                "poor": quality["poor"].to_numpy()[labels],
+            }
+            parts.append(pd.DataFrame(figures))
     return pd.concat(parts, ignore_index=True).astype(NAMES)
 
 
 def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
-    """Each group's shares, and their differences from those of all the other dialogues.
+    """Returns each group's shares, and their differences from those of all the other dialogues.
 
-    Two groups have one difference, which is on the first one's rows.
+    Two groups have only one difference, which is on the first group's rows. The table's
+    `attrs["tests"]` is the number of comparisons that the column `clear` is corrected for.
     """
-    tally, parts, group = sample.tally, [], by.cat.codes.to_numpy()
+    tally = sample.tally
+    group = by.cat.codes.to_numpy()
     members = by.groupby(group).indices
-    cases = list(_by_role(sample, with_all=False))
-    # Bonferroni's count. A parent of a single label has that label's figures.
+    roles = np.unique(tally.role).tolist()
+    cases = [(role, *case) for role in roles for case in _label_groups(sample, role)]
+    # Bonferroni's correction counts a parent with only one label, and that label, as one test.
     repeats = np.bincount(tally.parent[tally.parent >= 0], minlength=len(tally.labels)) == 1
-    looked_at = sum(int((~repeats[labels]).sum()) for _, labels, _ in cases)
-    looked_at = max(looked_at, 1) * (len(members) if len(members) > 2 else 1)
+    tests = max(sum(int((~repeats[labels]).sum()) for _, labels, _ in cases), 1)
+    if len(members) > 2:
+        tests *= len(members)
+    parts = []
     for role, labels, whole in cases:
-        estimates, names = estimator.estimates(whole, group), label_columns(tally, labels)
+        estimates = estimator.estimates(whole, group)
+        names = tally.label_columns(labels)
         for value, dialogues in members.items():
             own = whole.of(dialogues)
             if not (rows := own.rows.sum()):
                 continue
             share = _share(own)
-            gap = strict = share  # where it has no bounds, neither has the difference
+            gap = strict = share  # if the share has no bounds, neither has its difference
             others = ratio(estimates.sum(axis=0) - estimates[value], whole.rows.sum() - rows)
             if not np.isnan(share.low).all():
                 rest = _share(whole.of(np.flatnonzero(group != value)))
-                gap, strict = share.minus(rest), share.minus(rest, 1 - 0.05 / looked_at)
+                gap, strict = share.minus(rest), share.minus(rest, 1 - SIGNIFICANCE / tests)
                 others = rest.around(others).value
             share = share.around(estimates[value] / rows)
             gap = gap.around(share.value - others)
             if len(members) == 2 and value == 1:
                 gap = strict = CountInterval(*np.full((3, len(labels)), np.nan))
             figures = {
-                "role": tally.roles[role or 0],
+                "role": tally.roles[role],
                 **names,
                 "dialogues": np.count_nonzero(own.rows),
                 "rows": rows,
@@ -87,56 +100,60 @@ def comparison_table(sample: Sample, quality: pd.DataFrame, by: pd.Series) -> pd
             }
             parts.append(pd.DataFrame(figures, np.full(len(labels), value)))
     table = pd.concat(parts).sort_index(kind="stable").astype(NAMES)
-    table.insert(0, free(str(by.name), table), by.cat.categories[table.index].astype(str))
+    table.insert(0, unused_name(by.name, table), by.cat.categories[table.index].astype(str))
+    table.attrs["tests"] = tests
     return table.reset_index(drop=True)
 
 
 def counts_table(tally: Tally, quality: pd.DataFrame, speakers: range) -> pd.DataFrame:
-    """The model's own sums. No sample can check one dialogue's, unless it is all coded."""
-    size = len(speakers)
+    """Returns each label's count for these rows of `tally.speakers`.
+
+    A sample can't correct one dialogue's count. So it is the annotators' count plus the model's
+    probabilities, and it has bounds only where every row is labelled, which makes it exact.
+    """
+    who = tally.speakers.iloc[speakers.start : speakers.stop]
     owner = tally.utterances["speaker"].to_numpy() - speakers.start
-    own = np.flatnonzero((owner >= 0) & (owner < size))
-    owner, uncoded = owner[own], (tally.uses & ~tally.coded)[own]
-    rows, open_rows = (sum_by(owner, x, size) for x in (tally.uses[own], uncoded))
-    estimate = sum_by(owner, tally.truth[own], size)
-    estimate += sum_by(owner, tally.scores[own] * uncoded[:, tally.group_of], size)
+    own = np.flatnonzero((owner >= 0) & (owner < len(who)))
+
+    def by_speaker(values: np.ndarray) -> np.ndarray:
+        return sum_by(owner[own], values, len(who))
+
+    unlabelled = tally.unlabelled[own]
+    rows = by_speaker(tally.uses[own])[:, tally.group_of]
+    predicted = np.where(unlabelled[:, tally.group_of], tally.scores[own], 0)
+    estimate = by_speaker(tally.truth[own]) + by_speaker(predicted)
+    exact = np.where(by_speaker(unlabelled)[:, tally.group_of] == 0, estimate, np.nan)
 
     by_group = np.argsort(tally.group_of, kind="stable")
-    possible = tally.possible[tally.speakers["role"].to_numpy()[speakers.start : speakers.stop]]
-    speaker, label = np.nonzero((possible & (rows[:, tally.group_of] > 0))[:, by_group])
-    label = by_group[label]
-    cells, estimate = (speaker, tally.group_of[label]), estimate[speaker, label]
-    exact = np.where(open_rows[cells] == 0, estimate, np.nan)
+    speaker, place = np.nonzero((tally.possible[who["role"]] & (rows > 0))[:, by_group])
+    label = by_group[place]
     table = {
         "role": named(tally.speakers["name"], speaker + speakers.start),
-        **label_columns(tally, label),
-        "tagged": sum_by(owner, tally.tags[own], size)[speaker, label].astype(np.int32),
-        "estimate": estimate.round(2),
-        "low": exact,
-        "high": exact,
-        "share": ratio(estimate, rows[cells]).round(4),
+        **tally.label_columns(label),
+        "tagged": by_speaker(tally.assigned[own])[speaker, label].astype(np.int32),
+        "estimate": estimate[speaker, label].round(2),
+        "low": exact[speaker, label],
+        "high": exact[speaker, label],
+        "share": ratio(estimate, rows)[speaker, label].round(4),
         "icc": quality["icc"].to_numpy()[label],
         "poor": quality["poor"].to_numpy()[label],
     }
-    return beside(tally, tally.speakers["dialogue"].to_numpy()[speaker + speakers.start], table)
+    return tally.with_ids(who["dialogue"].to_numpy()[speaker], table)
 
 
-def _by_role(sample: Sample, with_all: bool) -> Iterator[tuple[int | None, np.ndarray, Evidence]]:
-    """For each role, or None for everyone, and each of its label groups: the labels that it can
-    have, and their evidence."""
+def _label_groups(sample: Sample, role: int | None) -> Iterator[tuple[np.ndarray, Evidence]]:
+    """Yields the labels that a role can have in each label group, and the evidence on them.
+
+    The role None means all roles together.
+    """
     tally = sample.tally
-    role_of = tally.utterances["role"].to_numpy()
-    roles: list[int | None] = [None] if with_all else []
-    if not (with_all and tally.schema.people):
-        roles += np.unique(role_of).tolist()
     each_label = sparse.eye_array(len(tally.labels), format="csr")
-    for role in roles:
-        for group in range(len(tally.schema.groups)):
-            labels = tally.columns_of(group)
-            labels = labels if role is None else labels[tally.possible[role, labels]]
-            evidence = sample.evidence(each_label[:, labels], role is None or role_of == role)
-            if evidence.rows.any():
-                yield role, labels, estimator.fitted(evidence)
+    for group in range(len(tally.schema.groups)):
+        labels = tally.columns_of(group)
+        labels = labels if role is None else labels[tally.possible[role, labels]]
+        evidence = sample.evidence(each_label[:, labels], role is None or tally.role == role)
+        if evidence.rows.any():
+            yield labels, estimator.fitted(evidence)
 
 
 def _share(evidence: Evidence) -> CountInterval:

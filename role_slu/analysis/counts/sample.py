@@ -1,4 +1,4 @@
-"""Which coded rows are a random sample of the uncoded ones, and what they show of a count."""
+"""Finds the labelled rows that are a random sample of the unlabelled ones."""
 
 from dataclasses import dataclass
 
@@ -9,36 +9,37 @@ from scipy import sparse
 from role_slu.analysis.counts.estimator import Evidence, Sums
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import sum_by
-from role_slu.analysis.review.random_sample import was_coded
+from role_slu.analysis.review.random_sample import was_labelled
+from role_slu.plumbing.console import plural
 
-MOST_MISSING = 2  # rows, which is about as many unseen errors as an interval allows for
+MOST_MISSING = 2  # rows, which is about as many unseen errors as a confidence interval allows for
 COLUMNS = {"draw": int, "run": int, "chance": float}
 
 
 @dataclass(frozen=True)
 class Draw:
-    """One random draw, as far as its coder got."""
+    """One random draw, as far as its annotator got."""
 
-    rows: pd.DataFrame  # by utterance: its `run`, and its `chance` of being reached
-    later: np.ndarray  # bool [utterances]: coded since the draw, and not at random
-    skipped: int = 0  # of `rows`
-    by_review: bool = True  # or else the table's own rows, by --coded-at-random
+    rows: pd.DataFrame  # indexed by utterance: its `run`, and its `chance` of being reached
+    later: np.ndarray  # bool [utterances]: labelled since the draw, and not at random
+    by_review: bool = True  # or else the table's own rows, with --coded-at-random
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows that were coded at random, from which the model's errors are estimated."""
+    """The randomly drawn rows that are labelled, from which the model's errors are estimated."""
 
     tally: Tally
     draws: list[Draw]
     # A record for each row of each draw: `utterance`, `dialogue`, `draw`, `run` and `chance`.
     drawn: np.ndarray
-    # For each utterance, the share of the sample that was drawn before a coder chose to code it.
+    # For each utterance, the share of the sample that was drawn before someone chose to label it.
     later: np.ndarray
-    refusals: list[str]  # why other draws are no evidence
+    refusals: list[str]  # for the user: why other draws could not be used
 
     @classmethod
     def of(cls, tally: Tally, coded_at_random: bool = False) -> "Sample":
+        """Pools the draws of `review --random` and, if the user says so, the table's own labels."""
         workbooks = (rows for _, rows in tally.drawn.groupby("draw", sort=False))
         found = [_workbook_draw(tally, rows, coded_at_random) for rows in workbooks]
         if coded_at_random:
@@ -52,59 +53,70 @@ class Sample:
         drawn["dialogue"] = tally.dialogue[drawn["utterance"]]
         later = np.zeros(len(tally.dialogue))
         for draw in draws:
-            later += draw.later * len(draw.rows)
+            later[draw.later] += len(draw.rows)
         records = np.asarray(drawn.to_records(index=False))
         return cls(tally, draws, records, later / max(len(drawn), 1), refusals)
 
     @property
     def answered(self) -> int:
-        """How many rows of the sample are coded."""
-        return int(self.tally.coded[np.unique(self.drawn["utterance"])].any(axis=1).sum())
+        """How many rows of the sample are labelled."""
+        return int(self.tally.is_labelled[np.unique(self.drawn["utterance"])].sum())
 
     @property
     def skipped(self) -> int:
-        """How many rows of the sample the coder passed over."""
-        return sum(draw.skipped for draw in self.draws)
+        """How many rows of the sample the annotator left empty, although they came that far."""
+        skipped = 0
+        for draw in self.draws:
+            begun = self.tally.labelled[draw.rows.index].any(axis=0)  # the label columns in use
+            skipped += int(self.tally.unlabelled[draw.rows.index][:, begun].any(axis=1).sum())
+        return skipped
+
+    def size(self, by_review: bool) -> dict[str, int]:
+        """Counts the `draws`, `runs` and labelled `rows` of `review`, or else the user's own."""
+        numbers = [n for n, draw in enumerate(self.draws) if draw.by_review == by_review]
+        own = self.drawn[np.isin(self.drawn["draw"], numbers)]
+        rows = self.tally.is_labelled[np.unique(own["utterance"])].sum()
+        return {"draws": len(numbers), "runs": len(np.unique(own["run"])), "rows": rows}
 
     def weights(self) -> np.ndarray:
-        """For each utterance, how many it stands for, over the sample's mean; 0 if not drawn."""
+        """Returns each utterance's sampling weight. A draw's mean is 1, and other rows have 0."""
         weights = np.zeros(len(self.tally.dialogue))
         for draw in self.draws:
-            stands_for = 1 / draw.rows["chance"]
-            weights[draw.rows.index] = stands_for / stands_for.mean()
+            represents = 1 / draw.rows["chance"]
+            weights[draw.rows.index] = represents / represents.mean()
         return weights
 
     def evidence(self, sums: sparse.csr_array, rows: np.ndarray | bool = True) -> Evidence:
-        """For K counts, over the `rows` that can have their labels.
+        """Gathers what the estimator needs for K counts, over the rows that can have their labels.
 
         Args:
-            sums: [labels, K]: how many times each count takes in each label.
+            sums: [labels, K]: how many times each count includes each label.
             rows: Whether to count each utterance.
         """
-        tally, size = self.tally, len(self.tally.dialogues)
+        tally = self.tally
+        size = len(tally.dialogues)
         groups = np.unique(tally.group_of[sums.nonzero()[0]])
-        uses = tally.uses[:, groups]
-        counted = np.asarray(uses.any(axis=1) & rows)
-        coded = counted & np.asarray((tally.coded[:, groups] | ~uses).all(axis=1))
+        counted = np.asarray(tally.uses[:, groups].any(axis=1) & rows)
+        labelled = counted & ~tally.unlabelled[:, groups].any(axis=1)
 
         def summed(known: np.ndarray) -> Sums:
-            unknown = counted * 1.0 - known
+            unknown = counted.astype(float) - known
             return Sums(
-                uncoded=np.bincount(tally.dialogue, unknown, size),
-                coded=sum_by(tally.dialogue, tally.truth, size, known) @ sums,
+                unlabelled=np.bincount(tally.dialogue, unknown, size),
+                labelled=sum_by(tally.dialogue, tally.truth, size, known) @ sums,
                 predicted=sum_by(tally.dialogue, tally.scores, size, unknown) @ sums,
             )
 
-        now = summed(coded)
+        now = summed(labelled)
         drawn = self.drawn[counted[self.drawn["utterance"]]]
-        drawn = begun(drawn, coded[drawn["utterance"]])
-        skipped = ~coded[drawn["utterance"]]
+        drawn = without_empty_draws(drawn, labelled[drawn["utterance"]])
+        skipped = ~labelled[drawn["utterance"]]
         truth = tally.truth[drawn["utterance"]].toarray() @ sums
         scores = tally.scores[drawn["utterance"]] @ sums
         return Evidence(
             rows=np.bincount(tally.dialogue[counted], minlength=size),
             now=now,
-            at_draw=summed(coded * (1 - self.later)) if self.later.any() else now,
+            at_draw=summed(np.where(labelled, 1 - self.later, 0)) if self.later.any() else now,
             drawn=drawn,
             skipped=skipped,
             truth=np.where(skipped[:, None], scores, truth),
@@ -113,96 +125,109 @@ class Sample:
         )
 
 
-def begun(drawn: np.ndarray, coded: np.ndarray) -> np.ndarray:
-    """Without the draws that have no `coded` record, as when a label column was left empty."""
-    return drawn[np.isin(drawn["draw"], drawn["draw"][coded])]
+def without_empty_draws(drawn: np.ndarray, labelled: np.ndarray) -> np.ndarray:
+    """Drops each draw of which no record is `labelled`, as when a label column was left empty."""
+    return drawn[np.isin(drawn["draw"], drawn["draw"][labelled])]
 
 
 def _workbook_draw(tally: Tally, rows: pd.DataFrame, coded_at_random: bool) -> Draw | str:
-    """The rows of one `review --random` that the coder reached, or why they are no evidence."""
-    done = tally.coded[rows.index].any(axis=1) & rows["answered"].to_numpy(bool)
+    """Returns the rows of one `review --random` that were reached, or why they can't be used."""
+    done = tally.is_labelled[rows.index] & rows["answered"].to_numpy(bool)
     if not done.any():
-        return f"None of the {len(rows):,} rows of a random draw is coded yet."
-    name = f"The {done.sum():,} coded rows of a random draw are counted, but give no intervals"
+        return f"A random sample of {plural(len(rows), 'row')} has no labels yet, so it isn't used."
+    refusal = (
+        f"A random sample with {plural(done.sum(), 'labelled row')} is included in the counts, but "
+        "gives no confidence intervals"
+    )
     if tally.utterances["trained"].to_numpy()[rows.index[done]].mean() > 0.5:
-        return f"{name}: the model was trained on them. Draw others, or use the earlier model."
+        return (
+            f"{refusal}, because the model was trained on it. Draw a new sample, or use the model "
+            "from before that training."
+        )
 
-    # Runs come in random order, so a coder may stop at any point, which skips nothing.
+    # Runs come in random order, so an annotator who stops early has skipped nothing.
     reached = rows[rows["number"].between(rows["number"][done].min(), rows["number"][done].max())]
     if (deleted := np.ptp(reached["number"]) + 1 - len(reached)) > MOST_MISSING:
         return (
-            f"{name}: {deleted:,} others were deleted from the workbook, and may be unlike them. "
-            "The same `review` command writes those rows again. Code them, and give both workbooks."
+            f"{refusal}, because {deleted:,} of its rows were deleted from the workbook, and the "
+            "rest may not be typical. Run the same `review` command to write them again, label "
+            "them, and give `analyse` both workbooks."
         )
-    if (later := _coded_later(tally, rows)) is None:
+    if (later := _labelled_later(tally, rows)) is None:
         return (
-            f"{name}: the table has changed since, and it may have rows that they were not drawn "
-            "from. Give the files as `review` was given them, or draw again."
+            f"{refusal}, because the table has changed since, and may have rows that the sample "
+            "was not drawn from. Give `analyse` the files that `review` had, or draw a new sample."
         )
     later[reached.index] = False
     if coded_at_random:
         later &= ~is_own(tally)
     chance = reached["chance"] * len(reached) / len(rows)
-    return Draw(reached[["run"]].assign(chance=chance), later, _skipped(tally, reached.index))
+    return Draw(reached[["run"]].assign(chance=chance), later)
 
 
-def _skipped(tally: Tally, utterances: pd.Index) -> int:
-    """How many of these lack an answer. A label column that nobody filled has no sample at all."""
-    asked, coded = tally.uses[utterances], tally.coded[utterances]
-    return int((asked & ~coded & coded.any(axis=0)).any(axis=1).sum())
+def _labelled_later(tally: Tally, rows: pd.DataFrame) -> np.ndarray | None:
+    """Finds the utterances that were labelled after this draw, and not at random.
 
-
-def _coded_later(tally: Tally, rows: pd.DataFrame) -> np.ndarray | None:
-    """Which utterances were coded since this draw, and not at random. None if it can't be told."""
-    drawn_from, drawn = rows["uncoded_rows"].max(), tally.drawn
-    uncoded = (tally.uses & ~tally.coded).any(axis=1)
-    since = drawn[drawn["answered"].astype(bool) & (drawn["uncoded_rows"] <= drawn_from)]
-    at_random = np.isin(np.arange(len(uncoded)), since.index)
-    hashes, coded = tally.utterances["hash"].to_numpy(), tally.coded.any(axis=1)
-    before = was_coded(max(rows["coded_before"]), tally.dialogue, hashes)
-    later = coded & ~before & ~at_random
-    if (uncoded | at_random | later).sum() <= drawn_from:
+    Returns None if that can't be told.
+    """
+    drawn_from = rows["uncoded_rows"].max()
+    unlabelled = tally.unlabelled.any(axis=1)
+    is_no_earlier = tally.drawn["uncoded_rows"] <= drawn_from
+    since = tally.drawn[tally.drawn["answered"].astype(bool) & is_no_earlier]
+    at_random = np.isin(np.arange(len(unlabelled)), since.index)
+    hashes = tally.utterances["hash"].to_numpy()
+    before = was_labelled(max(rows["coded_before"]), tally.dialogue, hashes)
+    later = tally.is_labelled & ~before & ~at_random
+    if (unlabelled | at_random | later).sum() <= drawn_from:
         return later
-    # The record is missing, or coded dialogues were added. Neither matters if nothing else changed.
-    return np.zeros_like(later) if (uncoded | at_random).sum() == drawn_from else None
+    # The record is missing, or labelled dialogues were added. That is harmless if the draw's
+    # unlabelled rows are all accounted for.
+    return np.zeros_like(later) if (unlabelled | at_random).sum() == drawn_from else None
 
 
 def is_own(tally: Tally) -> np.ndarray:
-    """Whether each utterance is one that --coded-at-random speaks of."""
-    said = tally.utterances
-    own = tally.coded.any(axis=1) & ~said["picked"].to_numpy() & ~said["trained"].to_numpy()
+    """Finds the rows that --coded-at-random applies to.
+
+    They are labelled, `review` neither drew nor picked them, and the model wasn't trained on them.
+    """
+    own = tally.is_labelled & ~(tally.utterances["picked"] | tally.utterances["trained"]).to_numpy()
     own[tally.drawn.index] = False
     return own
 
 
 def _own_rows(tally: Tally) -> Draw | str:
-    """The table's own coded rows, or else why they are no evidence.
+    """Returns the table's own labelled rows as a draw, or why they can't be used as one.
 
-    A run is consecutive ones, or a dialogue that is mostly coded. Where such dialogues are the
-    rule, their uncoded rows were passed over, as far down as the coder came.
+    Consecutive labelled rows form one run, and so does a dialogue that is mostly labelled. If most
+    of the dialogues with labels are like that, whole dialogues were drawn. Their empty rows then
+    count as skipped, as far down as the annotator came.
     """
-    own, codable, coded = is_own(tally), tally.uses.any(axis=1), tally.coded.any(axis=1)
+    own = is_own(tally)
     if not own.any():
         return (
-            "--coded-at-random finds no rows to use. A sample can't have rows that the model was "
-            "trained on, or that `review` picked as doubtful."
+            "--coded-at-random finds no rows to use. A random sample can't include rows that the "
+            "model was trained on, or that `review` picked as doubtful."
         )
-    used = np.flatnonzero(tally.truth[own].sum(axis=0) * ~tally.is_parent)
+    has_cells = tally.uses.any(axis=1)
+    used = np.flatnonzero((tally.truth[own].sum(axis=0) > 0) & ~tally.is_parent)
     on_every_row = len(used) == 1 and tally.truth[own][:, used].sum() == own.sum()
-    if on_every_row and tally.scores[codable, used[0]].mean() < 0.5:
+    if on_every_row and tally.scores[has_cells, used[0]].mean() < 0.5:
         return (
-            f"Every coded row is {tally.labels[used[0]]!r}, so they were not drawn at random, and "
-            "give no intervals. If the other rows of those dialogues have no label, give "
-            "--empty-labels none."
+            f"Every labelled row is {tally.labels[used[0]]!r}, so these rows can't be a random "
+            "sample, and they give no confidence intervals. If the empty rows of their dialogues "
+            "mean that no label applies, add --empty-labels none."
         )
     answers = np.bincount(tally.dialogue, own)
-    mostly = 2 * answers > np.bincount(tally.dialogue, codable)
-    reached, uncoded = own.copy(), codable & ~coded
-    if 2 * mostly.sum() > np.count_nonzero(answers):  # then whole dialogues were drawn
+    mostly = answers > np.bincount(tally.dialogue, has_cells) / 2
+    unlabelled = has_cells & ~tally.is_labelled
+    reached = own.copy()
+    if mostly.sum() > np.count_nonzero(answers) / 2:  # whole dialogues were drawn
         before_last_answer = pd.Series(own)[::-1].groupby(tally.dialogue[::-1]).cummax()[::-1]
-        reached |= uncoded & mostly[tally.dialogue] & before_last_answer.to_numpy()
-    breaks = (np.diff(tally.dialogue, prepend=-1) != 0) | (codable & ~own & ~mostly[tally.dialogue])
-    picked = coded & tally.utterances["picked"].to_numpy()  # by a model, so after the first codes
-    chance = reached.sum() / (own | picked | uncoded).sum()
+        reached |= unlabelled & mostly[tally.dialogue] & before_last_answer.to_numpy()
+    opens_dialogue = np.diff(tally.dialogue, prepend=-1) != 0
+    breaks = opens_dialogue | (has_cells & ~own & ~mostly[tally.dialogue])
+    # Picking takes a model, so these rows were labelled after the table's own.
+    picked = tally.is_labelled & tally.utterances["picked"].to_numpy()
+    chance = reached.sum() / (own | picked | unlabelled).sum()
     rows = pd.DataFrame({"run": np.cumsum(breaks), "chance": chance})[reached]
-    return Draw(rows, picked, _skipped(tally, rows.index), by_review=False)
+    return Draw(rows, picked, by_review=False)

@@ -1,166 +1,176 @@
-"""Which label follows which. A pair is two consecutive rows of a dialogue."""
+"""Which label follows which. A pair is two consecutive utterances of a dialogue.
+
+For a label A on the first utterance and a label B on the second, the pairs fall in the four cells
+of a two-by-two table: both, only A, only B, and neither. The odds ratio comes from those cells.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from role_slu.analysis.counts import estimator
 from role_slu.analysis.counts.estimator import Evidence, Sums
-from role_slu.analysis.counts.naming import beside, label_columns, named
-from role_slu.analysis.counts.sample import Sample, begun
-from role_slu.analysis.counts.tally import Tally
-from role_slu.analysis.labelling import ratio
+from role_slu.analysis.counts.sample import Sample, without_empty_draws
+from role_slu.analysis.counts.tally import Tally, named
+from role_slu.analysis.labelling import dense
+from role_slu.scoring.metrics import ratio
 
-FEWEST = 5  # pairs that chance alone would give each of the four cells, among the coded ones
+FEWEST_EXPECTED = 5  # labelled pairs in each of the four cells, for a confidence interval
 ODDS_RATIO = (1, -1, -1, 1)  # the power of each cell
 BLOCK = 50_000  # pairs that are summed at a time
+KEYS = ["who", "label", "who_next", "label_next"]
 
 
 def dialogue_transitions_table(tally: Tally, quality: pd.DataFrame) -> pd.DataFrame:
-    """Of the coders' labels and the model's tags, which no sample can check for one dialogue."""
-    table = _tagged_pairs(tally, tally.utterances["speaker"].to_numpy())
-    names = _names(tally, table, tally.speakers["name"])
-    share = ratio(table["tagged"], table["followed"]).round(4)
-    figures = {"tagged": table["tagged"].to_numpy(), "share": share, "poor": _poor(table, quality)}
-    return beside(tally, tally.speakers["dialogue"].to_numpy()[table["who"]], names | figures)
+    """Returns the raw count of each pair of labels in each dialogue, which no sample corrects."""
+    table = _raw_pairs(tally, tally.utterances["speaker"].to_numpy())
+    columns = _raw_columns(tally, table, tally.speakers["name"]) | {"poor": _poor(table, quality)}
+    return tally.with_ids(tally.speakers["dialogue"].to_numpy()[table["who"]], columns)
 
 
 def transitions_table(sample: Sample, quality: pd.DataFrame) -> pd.DataFrame:
-    """For each pair of roles and of labels, the estimated count and its odds ratio.
+    """Returns the estimated count and the odds ratio of each pair of roles and labels.
 
-    The odds ratio is of the second label after the first, against after the same role's other rows.
-    Where too few pairs are coded, the figures are the model's own, and have no interval.
+    The odds ratio compares the second label's odds after the first label with its odds after the
+    same role's other utterances. Where too few pairs are labelled, the figures come from the
+    model's probabilities alone, and have no confidence interval.
     """
-    tally, keys = sample.tally, ["who", "label", "who_next", "label_next"]
-    tagged = _tagged_pairs(tally, tally.utterances["role"].to_numpy())
+    tally = sample.tally
     figures = [_figures(sample, pairs) for pairs in _kinds_of_pair(tally)]
-    empty = pd.DataFrame(columns=[*keys, "estimate", "expected", "odds_ratio", "low", "high"])
-    table = tagged.merge(pd.concat(figures) if figures else empty, "outer", keys)
-    table = table.astype(dict.fromkeys(keys, int)).fillna({"tagged": 0})
-    table["estimate"] = table["estimate"].fillna(table["tagged"])  # of rows with no label
+    empty = pd.DataFrame(columns=[*KEYS, "estimate", "expected", "odds_ratio", "low", "high"])
+    table = _raw_pairs(tally, tally.role).merge(pd.concat(figures or [empty]), "outer", KEYS)
+    table = table.astype(dict.fromkeys(KEYS, int)).fillna({"tagged": 0})
+    table["estimate"] = table["estimate"].fillna(table["tagged"])  # where a row has no label
     table = table[(table["tagged"] > 0) | (table["estimate"] >= 0.5)]
     table = table.sort_values(["tagged", "estimate"], ascending=False, kind="stable")
-    return pd.DataFrame(
-        {
-            **_names(tally, table, tally.roles),
-            "tagged": table["tagged"].to_numpy(int),
-            "share": ratio(table["tagged"], table["followed"]).round(4),
-            **{x: table[x].to_numpy(float).round(2) for x in ("estimate", "expected")},
-            **{x: table[x].to_numpy(float).round(4) for x in ("odds_ratio", "low", "high")},
-            "poor": _poor(table, quality),
-        }
-    ).fillna({"share": 0})
+    columns = _raw_columns(tally, table, tally.roles)
+    columns |= {x: table[x].to_numpy(float).round(2) for x in ("estimate", "expected")}
+    columns |= {x: table[x].to_numpy(float).round(4) for x in ("odds_ratio", "low", "high")}
+    return pd.DataFrame(columns | {"poor": _poor(table, quality)}).fillna({"share": 0})
 
 
 @dataclass(frozen=True)
 class _Pairs:
-    """The pairs of one role and then another, with one label group for each of their rows."""
+    """The pairs in which one role follows another, with one label group for each of the two."""
 
+    tally: Tally
     firsts: np.ndarray  # each pair's first utterance
     roles: tuple[int, int]
     groups: tuple[int, int]
 
+    def sides(self, values: Any, firsts: np.ndarray) -> list[np.ndarray]:
+        """Takes [utterances, labels], and returns the values of the first and the second rows."""
+        columns = map(self.tally.columns_of, self.groups)
+        return [dense(values[firsts + offset][:, own]) for offset, own in enumerate(columns)]
+
+    def are_labelled(self, firsts: np.ndarray) -> np.ndarray:
+        """Returns whether an annotator labelled both utterances of each of these pairs."""
+        labelled = self.tally.labelled
+        return labelled[firsts, self.groups[0]] & labelled[firsts + 1, self.groups[1]]
+
 
 def _tiers(tally: Tally) -> np.ndarray:
-    """The tiers of each label, and lastly of no label. A pair's labels must share one."""
+    """Returns the tiers of each label, and lastly of no label, as bits.
+
+    A label that has a parent is in the fine tier, a parent is in the broad one, and any other is in
+    both. Two labels form a pair only if they share a tier.
+    """
     fine, broad = 1, 2
     tiers = np.select([tally.parent >= 0, tally.is_parent], [fine, broad], fine | broad)
     return np.append(tiers, fine | broad)
 
 
 def _kinds_of_pair(tally: Tally) -> Iterator[_Pairs]:
-    role = tally.utterances["role"].to_numpy()
     firsts = np.flatnonzero(np.diff(tally.dialogue) == 0)
-    kinds = pd.Series(firsts).groupby([role[firsts], role[firsts + 1]])
-    tiers = _tiers(tally)[np.unique(tally.group_of, return_index=True)[1]]  # of each group
-    for roles, own in kinds:
+    tiers = _tiers(tally)[np.unique(tally.group_of, return_index=True)[1]]  # of each label group
+    for roles, own in pd.Series(firsts).groupby([tally.role[firsts], tally.role[firsts + 1]]):
         first = own.iloc[0]  # a role always has the same label groups
         for group in np.flatnonzero(tally.uses[first]):
             for next_group in np.flatnonzero(tally.uses[first + 1] & (tiers & tiers[group] > 0)):
-                yield _Pairs(own.to_numpy(), roles, (int(group), int(next_group)))
+                yield _Pairs(tally, own.to_numpy(), roles, (int(group), int(next_group)))
 
 
 def _figures(sample: Sample, pairs: _Pairs) -> pd.DataFrame:
-    tally, firsts = sample.tally, pairs.firsts
-    is_coded = tally.coded[firsts, pairs.groups[0]] & tally.coded[firsts + 1, pairs.groups[1]]
-    coded, predicted, _ = now = _cells(tally, pairs, np.zeros(len(tally.dialogue)))
-    cells = coded + predicted  # [4, labels, next labels]
-    low, high, odds_ratio = np.full((3, *cells.shape[1:]), np.nan)
-    odds_ratio[:] = ratio(cells[0] * cells[3], cells[1] * cells[2])
+    """Estimates the count and the odds ratio of every two labels in these pairs."""
+    size = len(pairs.firsts)
+    labelled, predicted, _ = now = _cells(pairs, np.zeros(len(sample.later)))
+    cells = labelled + predicted  # [4, labels, next labels]
+    odds_ratio = ratio(cells[0] * cells[3], cells[1] * cells[2])
+    low, high = np.full((2, *odds_ratio.shape), np.nan)
 
-    # The model's margins say which pairs are common enough, so that luck in the sample doesn't.
-    margins = np.stack([cells[0] + cells[1], cells[2] + cells[3]]).min(axis=0)
-    next_margins = np.stack([cells[0] + cells[2], cells[1] + cells[3]]).min(axis=0)
-    common = margins * next_margins / len(firsts) * is_coded.mean() >= FEWEST
+    # The model's margins decide which pairs are common enough, so that luck in the sample doesn't.
+    margins = np.minimum(cells[0] + cells[1], cells[2] + cells[3])
+    next_margins = np.minimum(cells[0] + cells[2], cells[1] + cells[3])
+    smallest_cell = margins * next_margins / size
+    common = smallest_cell * pairs.are_labelled(pairs.firsts).mean() >= FEWEST_EXPECTED
     if common.any():
-        then = _cells(tally, pairs, sample.later) if sample.later.any() else now
+        then = _cells(pairs, sample.later) if sample.later.any() else now
         at_present, at_draw = [
-            Sums(np.array([uncoded]), x[:, common].reshape(1, -1), y[:, common].reshape(1, -1))
-            for x, y, uncoded in (now, then)
+            Sums(np.array([unlabelled]), x[:, common].reshape(1, -1), y[:, common].reshape(1, -1))
+            for x, y, unlabelled in (now, then)
         ]
         drawn, skipped, truth, scores = _drawn_pairs(sample, pairs, common)
-        rows = np.array([len(firsts)])
-        evidence = Evidence(rows, at_present, at_draw, drawn, skipped, truth, scores)
+        evidence = Evidence(np.array([size]), at_present, at_draw, drawn, skipped, truth, scores)
         evidence = estimator.fitted(evidence, ODDS_RATIO)
         found = estimator.product(evidence, ODDS_RATIO, chance=True)
         odds_ratio[common], low[common], high[common] = found.value, found.low, found.high
         cells[:, common] = estimator.totals(evidence).value.reshape(4, -1)
 
-    label, next_label = np.meshgrid(*map(tally.columns_of, pairs.groups), indexing="ij")
-    expected = (cells[0] + cells[1]) * (cells[0] + cells[2]) / len(firsts)
+    label, next_label = np.meshgrid(*map(sample.tally.columns_of, pairs.groups), indexing="ij")
+    expected = (cells[0] + cells[1]) * (cells[0] + cells[2]) / size
     table = {"label": label, "label_next": next_label, "estimate": cells[0], "expected": expected}
     table |= {"odds_ratio": odds_ratio, "low": low, "high": high}
-    kept = (cells[0] > 0) | common
-    return pd.DataFrame({name: x[kept] for name, x in table.items()}).assign(
-        who=pairs.roles[0], who_next=pairs.roles[1]
-    )
+    kept = {name: values[(cells[0] > 0) | common] for name, values in table.items()}
+    return pd.DataFrame(kept).assign(who=pairs.roles[0], who_next=pairs.roles[1])
 
 
 def _drawn_pairs(sample: Sample, pairs: _Pairs, wanted: np.ndarray) -> tuple[np.ndarray, ...]:
-    """`Evidence`'s drawn, skipped, truth and scores, for the `wanted` [labels, next labels]."""
-    tally, drawn, following = sample.tally, sample.drawn[:-1], sample.drawn[1:]
+    """Returns the fields `drawn`, `skipped`, `truth` and `scores` of `Evidence`.
+
+    A pair is in the sample if both its utterances are in one run. `wanted` is bool [labels, next
+    labels], and the counts are the four cells of those labels.
+    """
+    drawn, following = sample.drawn[:-1], sample.drawn[1:]
     in_run = (following["utterance"] == drawn["utterance"] + 1) & (following["run"] == drawn["run"])
     drawn = drawn[in_run & np.isin(drawn["utterance"], pairs.firsts)]
+    drawn = without_empty_draws(drawn, pairs.are_labelled(drawn["utterance"]))
     drawn["dialogue"] = 0
+    label, next_label = np.nonzero(wanted)
 
-    def is_coded(firsts: np.ndarray) -> np.ndarray:
-        return tally.coded[firsts, pairs.groups[0]] & tally.coded[firsts + 1, pairs.groups[1]]
+    def cells_of(values: Any) -> np.ndarray:
+        first, second = pairs.sides(values, drawn["utterance"])
+        a, b = first[:, label], second[:, next_label]
+        return np.hstack([a * b, a * (1 - b), (1 - a) * b, (1 - a) * (1 - b)])
 
-    def cells_of(values: np.ndarray) -> np.ndarray:
-        first = _rows(values, drawn["utterance"], tally, pairs.groups[0])
-        second = _rows(values, drawn["utterance"] + 1, tally, pairs.groups[1])
-        return _split(first, second, *np.nonzero(wanted))
-
-    drawn = begun(drawn, is_coded(drawn["utterance"]))
-    skipped, scores = ~is_coded(drawn["utterance"]), cells_of(tally.scores)
-    return drawn, skipped, np.where(skipped[:, None], scores, cells_of(tally.truth)), scores
+    skipped = ~pairs.are_labelled(drawn["utterance"])
+    scores = cells_of(sample.tally.scores)
+    return drawn, skipped, np.where(skipped[:, None], scores, cells_of(sample.tally.truth)), scores
 
 
-def _cells(tally: Tally, pairs: _Pairs, later: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """The four cells of the coded pairs, those of the other pairs, and the others' number.
+def _cells(pairs: _Pairs, later: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """Returns the four cells of the labelled pairs, those of the others, and the others' number.
 
-    For each two labels, the cells count the pairs that have both, the first, the second and
-    neither. A row counts by its probabilities so far as it is uncoded, or was coded `later`.
+    An unlabelled utterance counts by the model's probabilities. So does a labelled one, by the
+    share that `later` gives it, as in `Sample.later`.
     """
-    sizes = [len(tally.columns_of(group)) for group in pairs.groups]
-    coded, predicted = np.zeros((2, 4, *sizes))
-    uncoded = 0.0
-    for start in range(0, len(pairs.firsts), BLOCK):
-        known, truth, values = [], [], []
-        for offset, group in enumerate(pairs.groups):
-            rows = pairs.firsts[start : start + BLOCK] + offset
-            known.append((tally.coded[rows, group] * (1 - later[rows]))[:, None])
-            truth.append(_rows(tally.truth, rows, tally, group))
-            scores = _rows(tally.scores, rows, tally, group)
-            values.append(known[-1] * truth[-1] + (1 - known[-1]) * scores)
+    tally = pairs.tally
+    labelled, predicted = np.zeros((2, 4, *(len(tally.columns_of(x)) for x in pairs.groups)))
+    unlabelled = 0.0
+    for firsts in np.split(pairs.firsts, range(BLOCK, len(pairs.firsts), BLOCK)):
+        truth, scores = pairs.sides(tally.truth, firsts), pairs.sides(tally.scores, firsts)
+        known = [
+            np.where(tally.labelled[firsts + offset, group], 1 - later[firsts + offset], 0)[:, None]
+            for offset, group in enumerate(pairs.groups)
+        ]
+        mixed = [k * y + (1 - k) * p for k, y, p in zip(known, truth, scores, strict=True)]
         both_known = np.minimum(known[0], known[1])
-        coded += _weighted_cells(truth[0], truth[1], both_known)
-        predicted += _weighted_cells(values[0], values[1], 1 - both_known)
-        uncoded += (1 - both_known).sum()
-    return coded, predicted, uncoded
+        labelled += _weighted_cells(truth[0], truth[1], both_known)
+        predicted += _weighted_cells(mixed[0], mixed[1], 1 - both_known)
+        unlabelled += (1 - both_known).sum()
+    return labelled, predicted, unlabelled
 
 
 def _weighted_cells(one: np.ndarray, other: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -168,41 +178,36 @@ def _weighted_cells(one: np.ndarray, other: np.ndarray, weight: np.ndarray) -> n
     return np.maximum([both, first - both, second - both, weight.sum() - first - second + both], 0)
 
 
-def _rows(values: np.ndarray, rows: np.ndarray, tally: Tally, group: int) -> np.ndarray:
-    own = values[rows][:, tally.columns_of(group)]
-    return (own.toarray() if sparse.issparse(own) else own).astype(float)
+def _raw_pairs(tally: Tally, who: np.ndarray) -> pd.DataFrame:
+    """Counts each pair of assigned labels, by `who` said each of the two utterances.
 
-
-def _split(first: np.ndarray, second: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """The four cells of each pair, for the labels `one` and `other`: [pairs, 4 * len(one)]."""
-    x, y = first[:, one], second[:, other]
-    return np.hstack([x * y, x * (1 - y), (1 - x) * y, (1 - x) * (1 - y)])
-
-
-def _tagged_pairs(tally: Tally, who: np.ndarray) -> pd.DataFrame:
-    """Counts pairs of tags, and the first tag's rows that anything follows."""
-    row, label = tally.tags.nonzero()
-    bare = np.flatnonzero(np.diff(tally.tags.indptr) == 0)
-    row, label = np.append(row, bare), np.append(label, np.full(len(bare), len(tally.labels)))
-    tags = pd.DataFrame({"row": row, "who": who[row], "label": label})
-    firsts = tags[np.append(np.diff(tally.dialogue) == 0, False)[row]]
-    pairs = firsts.assign(row=firsts["row"] + 1).merge(tags, on="row", suffixes=("", "_next"))
+    `followed` counts the utterances that have the first label and don't end their dialogue.
+    """
+    row, label = tally.assigned.nonzero()
+    without_label = np.flatnonzero(np.diff(tally.assigned.indptr) == 0)
+    row = np.append(row, without_label)
+    label = np.append(label, np.full(len(without_label), len(tally.labels)))
+    said = pd.DataFrame({"row": row, "who": who[row], "label": label})
+    firsts = said[np.append(np.diff(tally.dialogue) == 0, False)[row]]
+    pairs = firsts.assign(row=firsts["row"] + 1).merge(said, on="row", suffixes=("", "_next"))
     tiers = _tiers(tally)
     pairs = pairs[tiers[pairs["label"]] & tiers[pairs["label_next"]] > 0]
-    counts = pairs.groupby(["who", "label", "who_next", "label_next"]).size().rename("tagged")
     followed = firsts.groupby(["who", "label"]).size().rename("followed")
-    return counts.reset_index().join(followed, ["who", "label"])
+    return pairs.groupby(KEYS).size().reset_index(name="tagged").join(followed, ["who", "label"])
 
 
-def _names(tally: Tally, table: pd.DataFrame, whos: object) -> dict:
+def _raw_columns(tally: Tally, table: pd.DataFrame, names: Any) -> dict:
+    """Returns the columns that both tables start with. `names` has a name for each `who`."""
     return {
-        "from_role": named(whos, table["who"].to_numpy()),
-        **label_columns(tally, table["label"].to_numpy(), "from_"),
-        "to_role": named(whos, table["who_next"].to_numpy()),
-        **label_columns(tally, table["label_next"].to_numpy(), "to_"),
+        "from_role": named(names, table["who"].to_numpy()),
+        **tally.label_columns(table["label"].to_numpy(), "from_"),
+        "to_role": named(names, table["who_next"].to_numpy()),
+        **tally.label_columns(table["label_next"].to_numpy(), "to_"),
+        "tagged": table["tagged"].to_numpy(int),
+        "share": ratio(table["tagged"], table["followed"]).round(4),
     }
 
 
 def _poor(table: pd.DataFrame, quality: pd.DataFrame) -> np.ndarray:
-    poor = np.append(quality["poor"], False)
+    poor = np.append(quality["poor"], False)  # the last is for no label
     return poor[table["label"]] | poor[table["label_next"]]

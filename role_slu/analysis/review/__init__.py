@@ -1,1 +1,1 @@
-"""What `sheet` and `review` give: a workbook for a coder."""
+"""The workbooks that `sheet` and `review` write for an annotator to fill in."""
