@@ -5,8 +5,8 @@ from typing import Any
 from role_slu.errors import InputError
 
 # Chi et al., "Speaker Role Contextual Modeling for Language Understanding and Dialogue Policy
-# Learning", IJCNLP 2017. Sizes that the paper leaves out are those of its released code.
-# docs/explanation/papers.md lists where the training departs from it.
+# Learning", IJCNLP 2017. Sizes that they leave out are those of their released code.
+# docs/explanation/papers.md lists where the training departs from theirs.
 _PAPER: dict[str, Any] = {
     "embeddings": "sentence-transformers/all-MiniLM-L6-v2",
     "word_size": 200,

@@ -23,9 +23,9 @@ def by_signature(call: Call, texts: Sequence[str]) -> list[list[str]]:
     """Cuts texts by calling a `split` signature. Each distinct text is sent only once."""
     found: dict[str, list[str]] = {}
     for batch in _batches(sorted(set(texts), key=lambda text: (len(text), text))):
-        answer = call({"text": np.array(batch, object)})
-        for row in np.flatnonzero(answer["count"] > 1):
-            units = answer["units"][row, : answer["count"][row]].tolist()
+        response = call({"text": np.array(batch, object)})
+        for row in np.flatnonzero(response["count"] > 1):
+            units = response["units"][row, : response["count"][row]].tolist()
             found[batch[row]] = [x if isinstance(x, str) else x.decode() for x in units]
     return [found.get(text) or [text.strip()] for text in texts]
 

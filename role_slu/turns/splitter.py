@@ -1,7 +1,6 @@
 """How a model cuts turns into units, and the `split` signature that does it in an export."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +10,7 @@ import tensorflow as tf
 
 from role_slu.errors import InputError
 from role_slu.layers.unit_splitter import UnitSplitter, fits, pieces_of
-from role_slu.model.guards import Tensors, check_sizes, refusals_as_input_errors, require
+from role_slu.model import guards
 from role_slu.turns.cutting import Call, by_sentences, by_signature
 
 MAX_REQUEST_WORDS = 200_000
@@ -45,18 +44,20 @@ class Splitter:
                 return UnitSplitter.on(self.network, self.weights)
             return UnitSplitter.at_sentence_ends()
 
-    def split(self, request: Tensors) -> Tensors:
+    def split(self, request: guards.Tensors) -> guards.Tensors:
         """Cuts `text` [B], and returns `units` [B, U], padded with "", and their `count` [B]."""
         shape = tf.raw_ops.Shape(input=request["text"])
         flat = tf.raw_ops.Size(input=shape) == 1
-        shaped = require(flat, "The shapes do not agree. Expected text [B]. Found:", shape)
-        with tf.control_dependencies([shaped, *check_sizes(request["text"])]):
+        shaped = guards.require(flat, "The shapes do not agree. Expected text [B]. Found:", shape)
+        with tf.control_dependencies([shaped, *guards.check_sizes(request["text"])]):
             pieces, turn = pieces_of(tf.identity(request["text"]))
-        with _within_limit(tf.size(turn), MAX_REQUEST_WORDS, "words"):
+        few_words = guards.check_total(tf.size(turn), MAX_REQUEST_WORDS, "words")
+        with tf.control_dependencies([few_words]):
             units, count = self.layer.cut(tf.identity(pieces), tf.identity(turn))
         most = tf.reduce_max(tf.concat([count, [0]], 0))
         slots = tf.size(count, tf.int64) * tf.cast(most, tf.int64)
-        with _within_limit(slots, MAX_UNIT_SLOTS, "units and padding slots"):
+        few_slots = guards.check_total(slots, MAX_UNIT_SLOTS, "units and padding slots")
+        with tf.control_dependencies([few_slots]):
             place = tf.range(tf.identity(most))
         start = tf.cumsum(count, exclusive=True)[:, None]
         places = tf.where(place < count[:, None], start + place, tf.size(units))
@@ -69,14 +70,8 @@ class Splitter:
         function = tf.function(self.split, autograph=False).get_concrete_function(SPECS)
 
         def call(request: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-            with refusals_as_input_errors():
+            with guards.refusals_as_input_errors():
                 outputs = function({"text": tf.constant(request["text"], tf.string)})
             return {name: output.numpy() for name, output in outputs.items()}
 
         return call
-
-
-def _within_limit(found: tf.Tensor, limit: int, what: str) -> AbstractContextManager:
-    """Makes the operations in a `with` block wait for a check that the request isn't too large."""
-    message = f"The request is larger than the limit of {limit} {what}. Send fewer rows at once."
-    return tf.control_dependencies([require(found <= limit, f"{message} Found:", found)])
