@@ -1,6 +1,7 @@
-"""A table's options, and the one rule that merges them.
+"""The options that say how to read a table, and the one rule by which they are merged.
 
-What a model remembers gives way to what a table was read with, and that to what a caller gives.
+Options that a caller gives override those that the table was read with, which in turn override
+those that a model remembers from its training.
 """
 
 import hashlib
@@ -11,10 +12,11 @@ from functools import cached_property, wraps
 from typing import Any, Self, TypeVar
 
 from role_slu.errors import InputError
+from role_slu.plumbing.console import plural
 from role_slu.transcripts.names import caseless, header_key, name_key
 
-INDICATOR_GROUP = "labels"
-ANYONE = "*"  # in a role map, every name that it lacks
+INDICATOR_GROUP = "labels"  # the label group that True/False columns make up
+ANYONE = "*"  # In a role map, this stands for every name that the map doesn't list.
 HASHED = "sha256:"
 KINDS = {
     "one": "exactly one a row",
@@ -30,12 +32,12 @@ CHOICES = {
     "rare_words": ("auto", "replace", "keep"),
 }
 MAPS = ("role_map", "label_map")
-OPENING = ("columns", "delimiter", "encoding", "line", "records")  # spent once a file is read
+OPENING = ("columns", "delimiter", "encoding", "line", "records")  # needed only to open a file
 COLUMNS = (
     *("dialogue", "speaker", "text", "labels", "indicators", "features"),
     *("utterance_id", "coder", "order"),
 )
-# What a later table may have otherwise than the one that a model was trained on.
+# The options in which a later table may differ from the one that a model was trained on.
 ADJUSTABLE = (
     *(name for name in COLUMNS if name != "indicators"),
     *("keep_order", "merge_rows", "speakers", "blank_speakers", "allow_single_rows"),
@@ -43,15 +45,17 @@ ADJUSTABLE = (
     *MAPS,
     *OPENING,
 )
+_TEXTS = ("order", "coder", "dialogue_break", "label_separator", "delimiter", "encoding", "line")
 
 Options = Mapping[str, Any]
 AnyLayout = TypeVar("AnyLayout", bound="Layout")
 
 
 def merged(layout: AnyLayout, *options: Options) -> AnyLayout:
-    """The layout, under each of the options in turn. An option wins even if it equals its default.
+    """Returns the layout with each set of options applied in turn.
 
-    Maps add up, pair by pair. `order` and `keep_order` each cancel an earlier one of the other.
+    A later option wins even if it equals its default. Maps are combined pair by pair, and `order`
+    and `keep_order` cancel each other.
     """
     settings = layout.given
     for later in map(dict, options):
@@ -64,8 +68,9 @@ def merged(layout: AnyLayout, *options: Options) -> AnyLayout:
 
 
 def noting_given(cls: type[AnyLayout]) -> type[AnyLayout]:
-    """Makes a dataclass of settings remember which were given, also through `replace`."""
-    assign, names = cls.__init__, [field.name for field in fields(cls)]
+    """Makes a dataclass remember which settings were given, also through `dataclasses.replace`."""
+    assign = cls.__init__
+    names = [field.name for field in fields(cls)]
 
     @wraps(assign)
     def initialise(self: AnyLayout, *, _given: Options | None = None, **settings: Any) -> None:
@@ -84,9 +89,9 @@ def noting_given(cls: type[AnyLayout]) -> type[AnyLayout]:
 
 
 def hide_names(role_map: Mapping[str, str], people: bool = False) -> dict[str, str]:
-    """The same map for `Layout.role_of`, with each name replaced by its hash.
+    """Replaces each name in a role map with its hash, which `Layout.role_of` also looks up.
 
-    With `people`, what the names are mapped to are names too, and are hidden as well.
+    If the speakers are `people`, the map's values are names too, so they are hashed as well.
     """
     if people:
         hidden = {name: _hashed(person) for name, person in role_map.items()}
@@ -97,68 +102,140 @@ def hide_names(role_map: Mapping[str, str], people: bool = False) -> dict[str, s
 @noting_given
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    """Column names, what the cells mean, and how to open the file.
+    """The table options: which columns to read, what their cells mean, and how to open the file.
 
-    Two layouts are equal if their values are. `given` has the settings that were named, which win
-    over a table's or a model's even if they equal their defaults.
+    Each is a keyword argument of `read_transcripts` and `Tagger`, and an option of the commands,
+    where `role_map` is written `--role-map`. A column's name matches whatever its case and spacing,
+    and `a.b` names the field `b` of the JSON object in the column `a`.
+
+    Attributes:
+        dialogue: The column of dialogue ids, or several columns that make up an id together. The
+            default is `"dialogue_id"`, or else a usual name such as `conversation_id`. Without
+            such a column, each file is one dialogue.
+        speaker: The column that says who speaks. The default is `"speaker"`, or else a usual name
+            such as `role`.
+        text: The column of what was said, or one column for each speaker. The default is `"text"`,
+            or else a usual name such as `utterance`.
+        labels: The label columns. Each is one label group. The default is `"labels"`.
+        labels_from: The names that a later table has for those columns. It is filled in when a
+            trained model is given `labels`.
+        indicators: True/False columns, one for each label. Together they make up the label group
+            `"labels"`. There are none by default.
+        features: Columns of numbers or categories that the model reads beside the text. There are
+            none by default.
+        dialogue_break: For a table without ids, what starts a new dialogue: `"blank"` for a blank
+            row, or the name of a counter column that starts again. By default nothing does.
+        utterance_id: A column of utterance ids. The rows of a dialogue that share an id are merged
+            into one utterance. By default no rows are merged.
+        merge_rows: How those rows are merged. With `"vote"`, the default, each row is one
+            annotator's and the majority wins. With `"union"`, the labels of all rows are kept.
+        coder: The column that says which annotator labelled each row. There is none by default.
+        order: A column of numbers, clock times or dates by which each dialogue's rows are sorted.
+            By default the rows are taken to be in spoken order.
+        keep_order: Whether to keep the rows' order even if a column suggests another. The default
+            is `False`, which stops and asks.
+        label_separator: What joins several labels in one cell. The default is `";"`.
+        label_map: Labels to rename, as `{"old": "new"}`. Write `"column:old"` to rename a label in
+            one column only. It is empty by default.
+        role_map: Each speaker's role, as `{"name": "role"}`. The name `"*"` stands for everyone
+            else. It is empty by default.
+        speakers: Whether the speakers are `"roles"` or `"people"`. The default, `"auto"`, takes
+            them for people if there are more than eight. For a table that names no speakers, use
+            `"alternate"` if two take turns, or `"one"`.
+        blank_speakers: Whether a blank speaker is the `"same"` as on the row above, or `"unknown"`.
+            The default, `"auto"`, stops and asks unless blanks are rare.
+        empty_labels: Whether an empty label cell means that the row is `"unlabelled"`, or that
+            `"none"` of the labels applies. The default, `"auto"`, reads it as unlabelled, but
+            training stops and asks if empty cells are scattered among labelled rows.
+        rare_words: Whether training should `"replace"` the words and numbers that few dialogues
+            have with placeholders, or `"keep"` them. The default, `"auto"`, replaces them, but
+            stops and asks if the labels depend on them, and keeps the words if over a tenth of the
+            text is rare.
+        allow_joined_labels: Whether to accept a label such as `a,b` beside the labels `a` and `b`.
+            The default is `False`.
+        allow_repeats: Whether to accept many rows that repeat the row before. The default is
+            `False`.
+        allow_overlap: Whether to go on if some validation dialogues are also in the training data.
+            The default is `False`.
+        allow_single_rows: Whether to accept a table in which nearly every row is a dialogue of its
+            own. The default is `False`.
+        columns: The column names of files that have no header. By default files have one.
+        delimiter: The character between cells. By default it is found from the header.
+        encoding: The files' encoding, such as `"cp1250"`. By default it is found from the content.
+        line: How a line opens a turn in a typed transcript, such as `"{time} - {speaker}: {text}"`.
+            By default the usual forms are recognised.
+        records: Where the utterances are in a JSON file, such as `"call.turns"`. By default they
+            are searched for.
+
+    Raises:
+        InputError: If an option is unknown, or has a value that it can't take.
+
+    Examples:
+        >>> from role_slu.transcripts import Layout
+        >>> layout = Layout(speaker="who", labels="act", role_map={"Ann": "agent", "*": "caller"})
+        >>> layout.labels
+        ('act',)
+        >>> layout.role_of("ANN"), layout.role_of("Bob")
+        ('agent', 'caller')
     """
 
-    dialogue: str | tuple[str, ...] = "dialogue_id"  # several columns make an id together
+    dialogue: str | tuple[str, ...] = "dialogue_id"
     speaker: str = "speaker"
-    text: str | tuple[str, ...] = "text"  # several columns are one for each speaker
-    labels: tuple[str, ...] = ("labels",)  # one label group a column
-    labels_from: tuple[str, ...] = ()  # a later table's names for those columns
-    indicators: tuple[str, ...] = ()  # True/False columns, which make up the group "labels"
-    features: tuple[str, ...] = ()  # columns that the model reads beside the text
-    dialogue_break: str | None = None  # without ids: "blank" rows, or a counter that starts again
-    utterance_id: str | None = None  # rows of a dialogue that share it are merged
-    merge_rows: str = "vote"  # those rows are coders, who "vote", or codes, which form a "union"
-    coder: str | None = None  # the column that says who coded each row
-    order: str | None = None  # the column that orders a dialogue's rows
-    keep_order: bool = False  # rows are in spoken order, whatever a column suggests
+    text: str | tuple[str, ...] = "text"
+    labels: tuple[str, ...] = ("labels",)
+    labels_from: tuple[str, ...] = ()
+    indicators: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    dialogue_break: str | None = None
+    utterance_id: str | None = None
+    merge_rows: str = "vote"
+    coder: str | None = None
+    order: str | None = None
+    keep_order: bool = False
 
     label_separator: str = ";"
-    label_map: dict[str, str] = field(default_factory=dict)  # "spelling" or "column:spelling"
-    role_map: dict[str, str] = field(default_factory=dict)  # caseless name -> role
-    speakers: str = "auto"  # "roles" or "people"; without a speaker column, "alternate" or "one"
-    blank_speakers: str = "auto"  # a blank is the "same" speaker as above, or an "unknown" one
-    empty_labels: str = "auto"  # an empty cell is "unlabelled", or says that "none" applies
-    rare_words: str = "auto"  # training may "replace" them with stand-ins, or "keep" them
+    label_map: dict[str, str] = field(default_factory=dict)
+    role_map: dict[str, str] = field(default_factory=dict)
+    speakers: str = "auto"
+    blank_speakers: str = "auto"
+    empty_labels: str = "auto"
+    rare_words: str = "auto"
 
     allow_joined_labels: bool = False
     allow_repeats: bool = False
     allow_overlap: bool = False
     allow_single_rows: bool = False
 
-    columns: tuple[str, ...] = ()  # the column names of files that have no header
+    columns: tuple[str, ...] = ()
     delimiter: str | None = None
     encoding: str | None = None
-    line: str | None = None  # how a line opens a turn, such as "{time} - {speaker}: {text}"
-    records: tuple[str, ...] = ()  # where the utterances are in a JSON file, such as "a.b"
+    line: str | None = None
+    records: tuple[str, ...] = ()
 
     _given: InitVar[Options | None] = None
 
     def __post_init__(self, _given: Options | None) -> None:
+        values = vars(self)  # The class is frozen, so its values are tidied through this.
         for name in ("labels", "labels_from", "indicators", "features", "columns", "records"):
-            object.__setattr__(self, name, _names(name, getattr(self, name)))
+            values[name] = _names(name, values[name])
         for name in ("dialogue", "text"):
-            if isinstance(value := getattr(self, name), list | tuple):
-                if not (columns := tuple(dict.fromkeys(_names(name, value)))):
+            if isinstance(values[name], list | tuple):
+                if not (columns := tuple(dict.fromkeys(_names(name, values[name])))):
                     raise InputError(f"{name} is empty. Name at least one column.")
-                object.__setattr__(self, name, columns if len(columns) > 1 else columns[0])
+                values[name] = columns if len(columns) > 1 else columns[0]
+        labels = (*self.labels, INDICATOR_GROUP) if self.indicators else self.labels
+        values["labels"] = tuple(dict.fromkeys(labels))
+        for name in MAPS:
+            values[name] = _flat_map(name, values[name])
+
         if self.order is not None and self.keep_order:
             raise InputError("--order sorts the rows and --keep-order doesn't. Give one of them.")
-        texts = ("order", "coder", "dialogue_break", "label_separator", "delimiter", "encoding")
-        for name in (*texts, "line"):
-            if not isinstance(value := getattr(self, name), str | None):
-                raise InputError(f"{name} is {value!r}. Give it as text.")
-        labels = (*self.labels, INDICATOR_GROUP) if self.indicators else self.labels
-        object.__setattr__(self, "labels", tuple(dict.fromkeys(labels)))
-        for name in MAPS:
-            object.__setattr__(self, name, _flat_map(name, getattr(self, name)))
+        for name in _TEXTS:
+            if not isinstance(values[name], str | None):
+                raise InputError(f"{name} is {values[name]!r}. Give it as text.")
         for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"{name} is {value!r}. Choose one of {', '.join(choices)}.")
+            if values[name] not in choices:
+                raise InputError(f"{name} is {values[name]!r}. Choose one of {', '.join(choices)}.")
         if not self.labels:
             raise InputError("labels is empty. Name at least one label column.")
         if not self.label_separator:
@@ -174,17 +251,17 @@ class Layout:
 
     @classmethod
     def defaults(cls, given: Options) -> dict[str, Any]:
-        """The defaults that depend on other settings."""
+        """Returns the defaults that depend on the `given` settings. Only `Config` has any."""
         return {}
 
     @property
     def given(self) -> dict[str, Any]:
-        """The settings that were given, by name."""
+        """The settings that were named. They override a table's or a model's, even at default."""
         return dict(vars(self)["_given"])
 
     @property
     def table_options(self) -> dict[str, Any]:
-        """Those of the given settings that are about a table."""
+        """The given settings that are about a table, and not about a model or its training."""
         names = [field.name for field in fields(Layout)]
         return {name: value for name, value in self.given.items() if name in names}
 
@@ -205,62 +282,82 @@ class Layout:
 
     @property
     def needed_columns(self) -> tuple[str, ...]:
-        """The columns that no file can do without."""
+        """The columns that every file must have."""
         nameless = self.speakers in ("alternate", "one") or len(self.text_columns) > 1
         return self.text_columns if nameless else (self.speaker, self.text_column)
 
     @property
     def label_columns(self) -> list[str]:
-        """The columns that hold labels."""
+        """The columns that hold labels, including True/False columns."""
         groups = [name for name in self.labels if not self.indicators or name != INDICATOR_GROUP]
         return [*map(self.column_of, groups), *self.indicators]
 
+    @property
+    def main_columns(self) -> tuple[str, ...]:
+        """The columns of the id, the speaker, the text, the labels and the features."""
+        talk = (*self.dialogue_columns, self.speaker, *self.text_columns)
+        return (*talk, *self.label_columns, *self.features)
+
     def columns_named_by(self, option: str) -> tuple[str, ...]:
-        """The columns that one of `COLUMNS` names."""
+        """Returns the columns that an option names. The option is one of `COLUMNS`."""
         if option in ("labels", "indicators"):
             return tuple(self.label_columns)
-        value = getattr(self, option)
-        return value if isinstance(value, tuple) else () if value is None else (value,)
+        if (value := getattr(self, option)) is None:
+            return ()
+        return value if isinstance(value, tuple) else (value,)
 
     def column_of(self, group: str) -> str:
-        """The column that holds a label group."""
+        """Returns the name of the column that holds a label group."""
         return dict(zip(self.labels, self.labels_from, strict=False)).get(group, group)
 
     def role_of(self, name: str) -> str:
-        """The role that the map gives a name. `*` leaves blanks, and the map's own roles, alone."""
-        key, roles = name_key(name), self._roles
-        found = None
-        if key and roles:
-            found = roles.get(key) or roles.get(_hashed(name)) or self._anyone(key)
-        return found or " ".join(name.split())
+        """Returns a speaker's role by the role map, or their name if the map gives them none.
+
+        The map's `*` applies neither to a blank name nor to a name that is one of its roles.
+        """
+        key = name_key(name)
+        if key and self.role_map:
+            if role := self._roles.get(key) or self._roles.get(_hashed(name)):
+                return role
+            if ANYONE in self.role_map and key not in self._role_keys:
+                return self.role_map[ANYONE]
+        return " ".join(name.split())
 
     @cached_property
     def _roles(self) -> dict[str, str]:
         return {name_key(name): role for name, role in self.role_map.items()}
 
     @cached_property
-    def _own_roles(self) -> set[str]:
+    def _role_keys(self) -> set[str]:
         return set(map(name_key, self.role_map.values()))
 
-    def _anyone(self, key: str) -> str | None:
-        return None if key in self._own_roles else self.role_map.get(ANYONE)
-
     def label_map_of(self, group: str) -> dict[str, str]:
-        """One group's label map. An entry for its column wins over one for every column."""
+        """Returns one group's label map. An entry for its column wins over one for every column."""
         own = {header_key(group), header_key(self.column_of(group))}
-        entries = ((*old.partition(":")[::2], new) for old, new in self.label_map.items())
-        return self.label_map | {
-            caseless(old): new for column, old, new in entries if old and header_key(column) in own
-        }
+        label_map = dict(self.label_map)
+        for entry, new in self.label_map.items():
+            column, _, old = entry.partition(":")
+            if old and header_key(column) in own:
+                label_map[caseless(old)] = new
+        return label_map
 
     def adjusted(self, table: Options | None = None, /, **given: Any) -> Self:
-        """A model's layout for a later table, which was read with the options `table`.
+        """Returns a model's layout, adjusted to a table other than the one it was trained on.
 
-        The label groups and the features stay the model's: `labels` and `features` only say which
-        columns hold them.
+        The label groups and the features stay the model's. The options `labels` and `features`
+        only say which columns hold them.
+
+        Args:
+            table: The options that the table was read with.
+            **given: The caller's options, which override the table's.
+
+        Raises:
+            InputError: If a given option is one that training has fixed.
         """
         if fixed := sorted(given.keys() - set(ADJUSTABLE)):
-            raise InputError(f"{fixed[0]} is fixed by training. Change: {', '.join(ADJUSTABLE)}.")
+            raise InputError(
+                f"{fixed[0]} is fixed by training. These can change: {', '.join(ADJUSTABLE)}."
+            )
         indicators = ("indicators",) if INDICATOR_GROUP in self.labels else ()
         own = {k: x for k, x in (table or {}).items() if k in (*ADJUSTABLE, *indicators)}
         for option, setting in {"labels": "labels_from", "features": "features"}.items():
@@ -272,11 +369,14 @@ class Layout:
         return merged(self, own, given)
 
     def passed_on(self, has_column: Callable[[str], bool], later: Options) -> dict[str, Any]:
-        """The table options that training inherits from a model with this layout.
+        """Returns the table options that training inherits from a model with this layout.
 
         They are the columns that the new table has too, the features, the label separator, and
-        the maps, unless the `later` options replace them. What settled an ambiguity in the earlier
-        files is left.
+        the maps. Options that settled an ambiguity in the earlier files are not inherited.
+
+        Args:
+            has_column: Says whether the new table has a column.
+            later: The new training's own options, which replace inherited ones.
         """
         names = [x for x in COLUMNS if all(map(has_column, self.columns_named_by(x)))]
         names += ["features", "label_separator", "merge_rows", *MAPS]
@@ -288,15 +388,14 @@ class Layout:
         return {k: x for k, x in self.given.items() if k in names and k not in replaced}
 
     def _matched(self, option: str, columns: tuple[str, ...]) -> tuple[str, ...]:
-        """For each of the model's `labels` or `features`: the column of the same name, or else the
-        next of the others."""
-        names, what = getattr(self, option), option.removesuffix("s")
+        """Matches columns to the model's `labels` or `features`: by name, and the rest in order."""
+        names = getattr(self, option)
         if columns and not names:
             raise InputError(f"The model was trained without --{option}, so leave that out.")
         if len(set(map(header_key, columns))) != len(names):
             raise InputError(
-                f"The model has {len(names)} {what} column(s), {', '.join(names)}. "
-                f"Give --{option} once for each, in that order."
+                f"The model has {plural(len(names), option.removesuffix('s') + ' column')}: "
+                f"{', '.join(names)}. Give --{option} once for each, in that order."
             )
         same = set(map(header_key, columns)) & set(map(header_key, names))
         others = (column for column in columns if header_key(column) not in same)
@@ -316,10 +415,11 @@ def _names(name: str, value: Iterable[str]) -> tuple[str, ...]:
 
 
 def _flat_map(name: str, pairs: dict[str, Any]) -> dict[str, str]:
+    """Returns a map with caseless keys. `{"move": {"q": "ask"}}` becomes `{"move:q": "ask"}`."""
     if not isinstance(pairs, dict):
         raise InputError(f"{name} is {pairs!r}. Give a dictionary, such as {{'old': 'new'}}.")
     flat: dict[str, object] = {}
-    for old, new in pairs.items():  # {"move": {"q": "ask"}} is a map for one column
+    for old, new in pairs.items():
         flat |= {f"{old}:{k}": v for k, v in new.items()} if isinstance(new, dict) else {old: new}
     folded = {caseless(str(old)): " ".join(str(new).split()) for old, new in flat.items()}
     for old, new in folded.items():

@@ -1,10 +1,10 @@
-"""Puts made-up numbers and words in place of those that few conversations have.
+"""Replaces the numbers and words that few conversations have with made-up placeholders.
 
-A stand-in depends on where it stands, and never on what it replaces. So a model still learns what
-to make of a number or an unknown name, and nothing about the one that was said.
+A placeholder depends on where it stands, and never on what it replaces. So a model still learns
+what to make of a number or an unknown name, but nothing about the one that was said. If the labels
+depend on what would be replaced, training stops and asks.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from random import Random
@@ -12,12 +12,10 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from role_slu.errors import InputError
-from role_slu.plumbing.console import note, warn
+from role_slu.plumbing.console import note, plural, warn
 from role_slu.privacy.rarity import (
     CHINESE_DIGITS,
     DIGIT_WORDS,
@@ -29,15 +27,21 @@ from role_slu.privacy.rarity import (
     said_by_few,
 )
 from role_slu.transcripts import Corpus
-from role_slu.transcripts.cells import listing
+from role_slu.transcripts.cells import listing, matching, text_array
 from role_slu.transcripts.corpus import answered
 from role_slu.transcripts.words import cut_around
 
 # With few dialogues in another language, rare words can't be told from ordinary ones. By default,
 # they are replaced only if they make up no more than this share of the text.
 MOST_REPLACED = 0.1
+RECURRING = 3  # A model learns little from a word that fewer labelled rows have.
+# Replacing costs too much if it loses both this share of the labelled rows and this many rows.
+MUCH = 0.05
+FEWEST_LOST = 15
+MOST_ROWS = 10_000  # The cost is judged on a random sample of this many labelled rows.
+FOLDS = 5
 
-# For words in lower case and NFKD, whether each is no secret however seldom it is said.
+# A function that says which words are no secret, however rare. They are in lower case and NFKD.
 IsPublic = Callable[[np.ndarray], np.ndarray]
 MakeUp = Callable[[str, Random], str]
 
@@ -47,7 +51,9 @@ class StandIns:
     """The tables as training may read them, and what was done to them.
 
     Attributes:
-        replaced: For each stand-in, its utterance and what was said there, in lower case.
+        train: The training corpus, with placeholders.
+        valid: The validation corpus, with placeholders, if there is one.
+        replaced: For each placeholder, its utterance and what was said there, in lower case.
             Utterances are numbered through `train` and then `valid`.
         too_many_words: Whether rare words were left as they are, because there are so many.
     """
@@ -66,9 +72,7 @@ def with_stand_ins(
         return StandIns(train, valid, [])
     texts = _Texts(train if valid is None else Corpus.joined([train, valid]))
 
-    rows = np.flatnonzero(
-        pc.match_substring_regex(pa.array(texts.text, pa.large_string()), IDENTIFIER)
-    )
+    rows = np.flatnonzero(matching(text_array(texts.text), IDENTIFIER))
     texts.replace_rare(rows, cut_around(IDENTIFIER, texts.text[rows]), _made_up_identifier)
     rows = np.flatnonzero([bool(SPELLED_OUT.search(text)) for text in texts.text])
     texts.replace_rare(rows, list(map(SPELLED_OUT.split, texts.text[rows])), _made_up_letters)
@@ -87,22 +91,23 @@ def with_stand_ins(
 
 
 def replaces_words(rare_words: str, rare: int, total: int) -> bool:
-    """Whether rare words are replaced under this setting, if they are `rare` of `total` words."""
+    """Returns whether this setting replaces rare words, if they are `rare` of `total` words."""
     if rare_words == "auto":
         return rare <= MOST_REPLACED * total
     return rare_words == "replace"
 
 
 class _Texts:
-    """A corpus's texts, while stand-ins are put in them.
+    """A corpus's texts, while placeholders are put in them.
 
     The methods take some `rows` and their texts in `parts`, as `cut_around` gives them: every
-    second part is a candidate for a stand-in.
+    second part is a candidate for a placeholder.
     """
 
     def __init__(self, corpus: Corpus) -> None:
-        self.text, self.conversation = corpus.text.copy(), conversations(corpus)
-        self.turn = pd.Series(corpus.dialogue).groupby(corpus.dialogue).cumcount().to_numpy()
+        self.text = corpus.text.copy()
+        self.conversation = conversations(corpus)
+        self.turn = corpus.position
         self.replaced: list[tuple[int, str]] = []
 
     def replace_rare(self, rows: np.ndarray, parts: list[list[str]], make_up: MakeUp) -> None:
@@ -123,7 +128,7 @@ class _Texts:
     def _replace(
         self, rows: np.ndarray, parts: list[list[str]], chosen: np.ndarray, make_up: MakeUp
     ) -> None:
-        """`chosen` says, for each candidate in turn, whether it gets a stand-in."""
+        """`chosen` says, for each candidate in turn, whether it gets a placeholder."""
         choices = iter(chosen)
         for row, own in zip(rows.tolist(), parts, strict=True):
             random = Random(f"{self.conversation[row]} {self.turn[row]}")  # so copies stay copies
@@ -135,7 +140,7 @@ class _Texts:
 
 
 def _made_up_identifier(said: str, random: Random) -> str:
-    """Of the same sort: an email address, digits, or digits in English or Chinese words."""
+    """Makes up one of the same sort: an email address, digits, or English or Chinese numerals."""
     if "@" in said:
         return f"{_made_up_word(random)}@{_made_up_word(random)}.com"
     if any(map(str.isdigit, said)):
@@ -158,14 +163,8 @@ def _made_up_word(random: Random) -> str:
     return "".join(random.choices(ascii_lowercase, k=random.randint(5, 8)))
 
 
-RECURRING = 3  # coded rows. A model learns little from a word that fewer have.
-MUCH = 0.05  # of the coded rows, and of accuracy
-FEWEST_LOST = 15  # rows. A smaller loss may be chance.
-FOLDS, MOST_ROWS = 5, 10_000
-
-
 def require_small_cost(stand_ins: StandIns) -> None:
-    """Stops where a linear classifier of the words is much less accurate with the stand-ins.
+    """Stops where a linear classifier of the words is much less accurate with the placeholders.
 
     Raises:
         InputError: With the words that would be lost, and the option that settles it.
@@ -173,26 +172,29 @@ def require_small_cost(stand_ins: StandIns) -> None:
     train = stand_ins.train
     replaced = pd.DataFrame(stand_ins.replaced, columns=["row", "said"]).drop_duplicates()
     for group, cells in train.labels.items():
-        coded = np.flatnonzero(answered(cells) & train.has_text)
-        lost = replaced[replaced["row"].isin(coded)]
+        labelled = np.flatnonzero(answered(cells) & train.has_text)
+        rows = np.random.default_rng(0).permutation(labelled)[:MOST_ROWS]
+        lost = replaced[replaced["row"].isin(rows)]
         lost = lost[lost.groupby("said")["row"].transform("size") >= RECURRING]
-        if lost["row"].nunique() < max(MUCH * len(coded), FEWEST_LOST):
+        # A word helps to label a row only if another row of the sample has both that word and that
+        # label. The classifier is slow, so it is run only if enough rows can be helped.
+        helped = lost.assign(label=cells[lost["row"]]).duplicated(["said", "label"], keep=False)
+        if lost["row"][helped].nunique() < max(MUCH * len(rows), FEWEST_LOST):
             continue
-        words = RunningWords.of(train.text)
-        left = _presence(words.text, words.word, len(train))
-        erased = _presence(lost["row"], pd.factorize(lost["said"])[0], len(train))
-        rows = np.random.default_rng(0).permutation(coded)[:MOST_ROWS]
+        words = RunningWords.of(train.text[rows])
+        left = _presence(words.text, words.word, len(rows))
+        erased = _presence(lost["row"], pd.factorize(lost["said"])[0], len(train))[rows]
         labels, _ = pd.factorize(cells[rows])
-        after = _accuracy(left[rows], labels)
-        before = _accuracy(sparse.hstack([left, erased], "csr")[rows], labels)
+        after = _accuracy(left, labels)
+        before = _accuracy(sparse.hstack([left, erased], "csr"), labels)
         if before - after >= max(MUCH, FEWEST_LOST / len(rows)):
-            examples = listing((x for x, _ in Counter(lost["said"]).most_common()), 3)
             raise InputError(
                 f"The labels in {group!r} depend on words or numbers that fewer than three "
-                f"conversations have, such as {examples}. Training replaces those, in case they "
-                f"are private, which would lower a simple classifier's accuracy from {before:.0%} "
-                f"to {after:.0%}. To train on them, use --rare-words keep; the model may then "
-                "reveal them. To replace them all the same, use --rare-words replace."
+                f"dialogues have, such as {listing(lost['said'].value_counts().index, 3)}. "
+                "Training replaces those in case they are private, which would lower a simple "
+                f"classifier's accuracy from {before:.0%} to {after:.0%}. To train on them, use "
+                "--rare-words keep; the model may then reveal them. To replace them all the same, "
+                "use --rare-words replace."
             )
 
 
@@ -200,32 +202,35 @@ def report(stand_ins: StandIns) -> None:
     """Tells the user how much was replaced, and whether rare words were left."""
     if replaced := stand_ins.replaced:
         note(
-            f"Replaced {len(replaced):,} word(s) and number(s) with made-up ones, in "
-            f"{len({row for row, _ in replaced}):,} row(s), since fewer than three conversations "
-            "have them and they may be private. To train on them, use --rare-words keep."
+            f"The model is trained on placeholders for {plural(len(replaced), 'word')} in "
+            f"{plural(len({row for row, _ in replaced}), 'row')}, since words and numbers that "
+            "fewer than three dialogues have may be private. Your table is unchanged. To train on "
+            "the real ones, use --rare-words keep."
         )
     if stand_ins.too_many_words:
         warn(
-            "Over a tenth of the words are said in fewer than three conversations, so names can't "
+            "Over a tenth of the words are said in fewer than three dialogues, so names can't "
             "be told from ordinary words, and the model is trained on them. Before you share it, "
-            "train with more conversations, which may be uncoded, or with --rare-words replace."
+            "train with more dialogues, which may be unlabelled, or with --rare-words replace."
         )
 
 
 def _presence(rows: np.ndarray, columns: np.ndarray, height: int) -> sparse.csr_matrix:
+    """Returns a matrix that has a one at each of these places."""
     shape = height, np.max(columns, initial=0) + 1
     return sparse.csr_matrix((np.ones(len(rows)), (rows, columns)), shape).sign()
 
 
 def _accuracy(features: sparse.csr_matrix, labels: np.ndarray) -> float:
-    """Cross-validated over rows, since the dialogues may be very few."""
+    """Returns a classifier's accuracy, cross-validated over rows since dialogues may be few."""
     from sklearn.linear_model import SGDClassifier  # slow to import, and seldom needed
 
-    fold, right = np.arange(len(labels)) % FOLDS, 0
-    for held in (fold == number for number in range(FOLDS)):
-        said = labels[~held][0]
-        if (labels[~held] != said).any():
-            model = SGDClassifier(alpha=1e-3, max_iter=20, tol=None, average=True, random_state=0)
-            said = model.fit(features[~held], labels[~held]).predict(features[held])
-        right += int((said == labels[held]).sum())
-    return right / len(labels)
+    model = SGDClassifier(alpha=1e-3, max_iter=20, tol=None, average=True, random_state=0)
+    predicted = np.empty_like(labels)
+    for fold in range(FOLDS):
+        held = np.arange(len(labels)) % FOLDS == fold
+        if len(set(labels[~held])) == 1:  # The classifier needs two classes.
+            predicted[held] = labels[~held][0]
+        else:
+            predicted[held] = model.fit(features[~held], labels[~held]).predict(features[held])
+    return float(np.mean(predicted == labels))

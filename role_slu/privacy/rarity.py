@@ -1,22 +1,31 @@
-"""Finds what may be private: numbers, ids and words that few conversations have."""
+"""Finds what may be private: numbers, ids and words that few conversations have.
+
+A conversation here is one real exchange. A table may hold it as several dialogues, such as each
+annotator's copy or the pieces that a review showed, and those count once.
+"""
 
 import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from role_slu.transcripts.cells import text_array
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.words import UNSPACED
+
+FEWEST_CONVERSATIONS = 3  # What is said in fewer may be a name or an account number.
+PHRASE = 4  # Dialogues are compared by their phrases of this many words.
+COPIED = 0.6  # A dialogue is a copy if another has this share of its phrases.
+MOST_COPIES = 30  # A phrase that is in more dialogues is a greeting or a bot's prompt.
 
 DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 CHINESE_DIGITS = "零一二三四五六七八九"
 
-# These patterns are RE2's.
+# An identifier is a number, an id or an email address. These patterns are in RE2's syntax.
 LETTER = rf"(?:[^\PL{UNSPACED}]|\pM)"
 # Letters and digits, which marks may join, with a digit or an @ among them: AB-12, jo.ann@x.org.
 _CODE = rf"(?:{LETTER}+[._+'%-]*)*(?:\(\pN+\)|\+?\pN|@{LETTER})(?:[._+@/:,-]?(?:{LETTER}|\pN))*"
@@ -45,28 +54,29 @@ SPELLED_OUT = re.compile(rf"({_LONE_LETTER}(?:\W+(?:(?i:double)\W+)?{_LONE_LETTE
 
 
 def without_identifiers(texts: np.ndarray) -> np.ndarray:
-    """Each text with `0` in place of each identifier, so that its hash says nothing of them."""
-    masked = pc.replace_substring_regex(pa.array(texts, pa.large_string()), IDENTIFIER, "0")
+    """Puts `0` in place of each identifier, so that a text's hash says nothing about them."""
+    masked = pc.replace_substring_regex(text_array(texts), IDENTIFIER, "0")
     return masked.to_numpy(zero_copy_only=False)
-
-
-FEWEST_CONVERSATIONS = 3  # what is said in fewer may be a name or an account number
-PHRASE = 4  # words
-COPIED = 0.6  # the share of a dialogue's phrases that another must have too
-MOST_COPIES = 30  # a phrase of more dialogues is a greeting or a bot's prompt
 
 
 @dataclass(frozen=True)
 class RunningWords:
-    """The words of some texts end to end, in lower case. Only letters count."""
+    """The words of some texts, end to end, in lower case and with only their letters.
 
-    spellings: np.ndarray  # of the distinct words
-    word: np.ndarray  # which of them each running word is
-    text: np.ndarray  # which text it is in
+    Attributes:
+        spellings: The distinct words.
+        word: For each running word, its position in `spellings`.
+        text: For each running word, the number of the text that it is in.
+    """
+
+    spellings: np.ndarray
+    word: np.ndarray
+    text: np.ndarray
 
     @classmethod
     def of(cls, texts: np.ndarray) -> "RunningWords":
-        plain = pc.utf8_lower(pc.utf8_normalize(pa.array(texts, pa.large_string()), "NFKD"))
+        """Splits texts into words."""
+        plain = pc.utf8_lower(pc.utf8_normalize(text_array(texts), "NFKD"))
         plain = pc.replace_substring_regex(plain, r"[^\pL\pM ]+", " ")
         plain = pc.replace_substring_regex(plain, rf"[{UNSPACED}]", r" \0 ")
         lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(plain))
@@ -76,23 +86,23 @@ class RunningWords:
 
 
 def spread(said: np.ndarray, conversation: np.ndarray) -> np.ndarray:
-    """In how many conversations each thing was said. Both are numbered from 0."""
+    """Counts the conversations in which each thing was said. Both arrays hold numbers from 0."""
     return np.bincount(pd.unique(said.astype(np.int64) << 32 | conversation) >> 32)
 
 
 def said_by_few(values: np.ndarray, conversation: np.ndarray) -> np.ndarray:
-    """Whether each value occurs in so few conversations that it may be private.
+    """Returns whether each value occurs in so few conversations that it may be private.
 
     Args:
-        values: Such as the cells of a column, or running words.
-        conversation: For each of them, its number from `conversations`.
+        values: The cells of a column, running words, or the like.
+        conversation: For each value, its number from `conversations`.
     """
     said, _ = pd.factorize(values, use_na_sentinel=False)
     return (spread(said, conversation) < FEWEST_CONVERSATIONS)[said]
 
 
 def conversations(corpus: Corpus) -> np.ndarray:
-    """For each utterance, the number of its conversation.
+    """Returns the number of each utterance's conversation.
 
     Dialogues are one conversation if they have the same words, if most of the phrases of one are in
     the other, or if a review cut them from one dialogue. Identifiers make no difference.
@@ -103,7 +113,8 @@ def conversations(corpus: Corpus) -> np.ndarray:
 
     words = RunningWords.of(without_identifiers(corpus.text))
     order = np.argsort(dialogue[words.text], kind="stable")
-    word, owner = words.word[order], dialogue[words.text[order]]
+    word = words.word[order]
+    owner = dialogue[words.text[order]]
     whole = np.split(word, np.searchsorted(owner, np.arange(1, len(first_rows))))
     same_words = _first_alike([own.tobytes() for own in whole])
     original = same_words[owner] == owner
@@ -117,7 +128,7 @@ def conversations(corpus: Corpus) -> np.ndarray:
 
 
 def _source(key: str) -> tuple[str, str] | None:
-    """For a run of rows that only a review's workbook has, the file and id that it was cut from."""
+    """Returns the file and id that a run of rows was cut from, if only a review has that run."""
     place, _, dialogue_id = key.partition(KEY_SEPARATOR)
     if not (run := re.fullmatch(r"(.*: )?(.*?) ?\(from \d+\)", place)):
         return None
@@ -127,13 +138,16 @@ def _source(key: str) -> tuple[str, str] | None:
 
 
 def _first_alike(values: list) -> np.ndarray:
-    """For each value, the place of the first that equals it."""
+    """Returns, for each value, the position of the first that equals it."""
     first: dict[object, int] = {}
     return np.array([first.setdefault(value, place) for place, value in enumerate(values)], int)
 
 
 def _near_copies(word: np.ndarray, owner: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of dialogues, of which the second has most of the first's phrases."""
+    """Returns the pairs of dialogues in which the second has most of the first's phrases.
+
+    `owner` is the dialogue of each `word`, and `count` is the number of dialogues.
+    """
     starts = np.flatnonzero(owner[: 1 - PHRASE] == owner[PHRASE - 1 :])
     hashes = np.zeros(len(starts), np.uint64)
     for offset in range(PHRASE):

@@ -1,7 +1,8 @@
-"""Cells as text, whatever built the table, and as text that a spreadsheet won't run."""
+"""Turns cells into text, whatever built the table, and keeps spreadsheets from running it."""
 
 import datetime
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# Added to a table that was read from several files or sheets, so that rows keep their file.
+# This column is added to a table that is read from several files or sheets, to say which is which.
 FILE_COLUMN = "transcript_file"
-EXACT = 1e16  # a larger float has lost its last digits
+EXACT = 1e16  # A larger float has lost its last digits.
 
 # A spreadsheet runs a CSV cell such as `=1+1`, but shows `'=1+1` as text.
 _SIGN = r"=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}"  # and their full-width forms
@@ -22,7 +23,7 @@ _HARMLESS = rf"\s*([+\-]\.?\d[\d.,]*([eE][+\-]?\d+)?%?|[{_SIGN}]+)\s*$"  # numbe
 
 
 def cell_text(value: Any, separator: str = ";") -> str:
-    """What a person would see in the cell. A list of names is joined by the separator."""
+    """Returns what a person would see in a cell. A list of names is joined by the separator."""
     if isinstance(value, str):
         return value
     if isinstance(value, list | tuple | np.ndarray):
@@ -53,75 +54,87 @@ def _plain(value: Any) -> Any:
 
 
 def valid_text(text: str) -> str:
-    """Chat systems cut text in the middle of an emoji, and JSON and Python can hold the half."""
+    """Replaces any half of an emoji, which chat systems leave when they cut a text short."""
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def column_cells(column: pd.Series, separator: str = ";") -> pa.Array:
-    """A column as Arrow text, which is worked on without a step of Python for each row."""
-    with suppress(UnicodeError):  # of half an emoji, which `text_array` replaces
+    """Returns a column as Arrow text, which can be worked on without a loop over its rows."""
+    with suppress(UnicodeError):  # Half an emoji raises this, and `text_array` replaces it.
         if column.dtype.kind in "iu" or pd.api.types.infer_dtype(column) == "string":
             cells = pa.array(column, from_pandas=True).cast(pa.large_string()).fill_null("")
             return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     if column.dtype.kind in "fbMm":
-        codes, values = pd.factorize(column, use_na_sentinel=False)
-        return text_array([cell_text(value) for value in values]).take(codes)
+        numbers, values = pd.factorize(column, use_na_sentinel=False)
+        return text_array([cell_text(value) for value in values]).take(numbers)
     return text_array([cell_text(value, separator) for value in column.to_numpy(dtype=object)])
 
 
 def text_array(texts: Sequence[str] | np.ndarray) -> pa.Array:
-    """Arrow text, which is far smaller than Python's strings, and is what pandas stores."""
+    """Returns texts as an Arrow array, which is what pandas stores and is far smaller."""
     try:
         return pa.array(texts, pa.large_string())
     except UnicodeError:
         return pa.array(map(valid_text, texts), pa.large_string())
 
 
-def coded(cells: pa.Array) -> tuple[np.ndarray, list[str]]:
-    """`distinct`, for Arrow text."""
+def distinct_cells(cells: pa.Array) -> tuple[np.ndarray, list[str]]:
+    """Does for Arrow text what `distinct` does for other values."""
     encoded = cells.dictionary_encode()
     return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()
 
 
 def matching(cells: pa.Array, pattern: str) -> np.ndarray:
-    """Whether the RE2 pattern is found in each cell."""
+    """Returns whether the RE2 pattern is found in each cell."""
     return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
 
 
 def objects(values: Iterable[Any]) -> np.ndarray:
-    """A flat object array, also of tuples, which `np.array` would unpack."""
+    """Returns a flat array of objects. Unlike `np.array`, it doesn't unpack tuples."""
     return np.fromiter(values, dtype=object)
 
 
 def distinct(values: np.ndarray | Sequence[Any]) -> tuple[np.ndarray, list[Any]]:
-    """Each value's number, and the distinct values in order of appearance. `None` is a value."""
+    """Numbers the distinct values, `None` too, as they appear. Returns the numbers and values."""
     numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
     return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values)), list(numbers)
 
 
 def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For a boolean matrix: each row's number, and the distinct rows."""
+    """Does for the rows of a boolean matrix what `distinct` does for other values."""
     packed = np.ascontiguousarray(np.packbits(matrix, axis=1))
     rows = pa.Array.from_buffers(
         pa.binary(packed.shape[1]), len(packed), [None, pa.py_buffer(packed)]
     )
-    codes = rows.dictionary_encode().indices.to_numpy()
-    example = np.empty(codes.max(initial=-1) + 1, np.int64)
-    example[codes] = np.arange(len(codes))
-    return codes, matrix[example]
+    numbers = rows.dictionary_encode().indices.to_numpy()
+    example = np.empty(numbers.max(initial=-1) + 1, np.int64)
+    example[numbers] = np.arange(len(numbers))
+    return numbers, matrix[example]
+
+
+def count_labels(cells: Iterable[tuple[str, ...] | None]) -> Counter[str]:
+    """Counts each label in cells that hold a tuple of labels or `None`."""
+    counts: Counter[str] = Counter()
+    for cell, count in Counter(cells).items():
+        for label in cell or ():
+            counts[label] += count
+    return counts
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:
-    """Quoted values for a message, cut short where they are long or many."""
+    """Quotes and joins values for a message, and cuts them short if they are long or many."""
     texts = [str(value) for value in values]
     shown = [repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most]]
     return ", ".join(shown) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 def guarded(cells: pa.Array) -> tuple[pa.Array, int]:
-    """The cells, and how many were changed. `'=1` is guarded too, so that it reads back."""
+    """Puts `'` before each cell that a spreadsheet would run, and also returns how many those are.
+
+    A cell such as `'=1` gets another `'`, so that `unguarded` gives it back as it was.
+    """
     risky = _risky(cells, "^'*")
     if not (count := pc.sum(risky).as_py()):
         return cells, 0
@@ -129,6 +142,7 @@ def guarded(cells: pa.Array) -> tuple[pa.Array, int]:
 
 
 def unguarded(cells: pa.Array) -> pa.Array:
+    """Takes away the `'` that `guarded` added."""
     if not pc.any(pc.starts_with(cells, "'")).as_py():
         return cells
     return pc.if_else(_risky(cells, "^'+"), pc.utf8_slice_codeunits(cells, 1), cells)

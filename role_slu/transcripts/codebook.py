@@ -1,4 +1,8 @@
-"""A codebook: each label's definition, and perhaps its parent, its role and its label column."""
+"""Reads a codebook, and groups a model's labels under the parents that it gives them.
+
+A codebook has an entry for each label, with its definition. An entry may also name a broader
+parent label, the role that the label is for, and the label column that it belongs to.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -19,8 +23,8 @@ from role_slu.transcripts.names import caseless, find_name, name_key
 from role_slu.transcripts.read.maps import read_grid
 from role_slu.transcripts.schema import Schema
 
-Codebook = tuple[dict[str, str], ...]  # each code has the keys of FIELDS
-# What else a header may call each field.
+Codebook = tuple[dict[str, str], ...]  # Each entry has the keys of FIELDS.
+# The fields of an entry, each with the other headers that it may have.
 FIELDS = {
     "label": ("code", "name"),
     "definition": ("description", "meaning"),
@@ -28,17 +32,20 @@ FIELDS = {
     "role": ("speaker",),
     "column": (),
 }
-COLUMNS = "A codebook has `label` and `definition`, with `parent`, `role` and `column` if wanted."
+COLUMNS = "A codebook needs `label` and `definition`, and may have `parent`, `role` and `column`."
 
 
 def read_codebook(source: str | Path | pd.DataFrame | Mapping | Iterable[Mapping]) -> Codebook:
     """Reads and checks a codebook.
 
     Args:
-        source: A file, a DataFrame, `{label: definition}`, or the codes that a model saved.
+        source: A file, a DataFrame, `{label: definition}`, or the entries that a model saved.
+
+    Returns:
+        One entry for each label, with all of the `FIELDS`.
 
     Raises:
-        InputError: If a column is missing, or the codes contradict each other.
+        InputError: If a column is missing, or the entries contradict each other.
     """
     name = "The codebook"
     if isinstance(source, str | Path):
@@ -53,57 +60,58 @@ def read_codebook(source: str | Path | pd.DataFrame | Mapping | Iterable[Mapping
             f"{name} has no column {listing(missing)}. Its columns are {listing(table.columns)}. "
             + COLUMNS
         )
-    codes: dict[tuple[str, ...], dict[str, str]] = {}
+    entries: dict[tuple[str, ...], dict[str, str]] = {}
     for row in table.to_dict("records"):
-        code = {field: " ".join(cell_text(row.get(x, "")).split()) for field, x in headers.items()}
-        if not code["label"] and code["definition"]:
-            raise InputError(f"{name}: {listing([code['definition']])} has no label. Give it one.")
-        key = tuple(name_key(code[field]) for field in ("label", "parent", "role", "column"))
-        if code["label"] and codes.setdefault(key, code)["definition"] != code["definition"]:
-            raise InputError(f"{name} defines {code['label']!r} in two ways. Keep one.")
-    if not 1 <= len(codes) <= MAX_LABELS:
-        raise InputError(f"{name} has {len(codes):,} codes. Give from 1 to {MAX_LABELS:,}.")
-    codebook = tuple(codes.values())
+        entry = {field: " ".join(cell_text(row.get(x, "")).split()) for field, x in headers.items()}
+        if not entry["label"] and entry["definition"]:
+            raise InputError(f"{name}: {listing([entry['definition']])} has no label. Give it one.")
+        key = tuple(name_key(entry[field]) for field in ("label", "parent", "role", "column"))
+        if entry["label"] and entries.setdefault(key, entry)["definition"] != entry["definition"]:
+            raise InputError(f"{name} defines {entry['label']!r} in two ways. Keep one.")
+    if not 1 <= len(entries) <= MAX_LABELS:
+        raise InputError(f"{name} has {len(entries):,} labels. Give from 1 to {MAX_LABELS:,}.")
+    codebook = tuple(entries.values())
     _check_parents(codebook, name)
-    if isinstance(source, str | Path | pd.DataFrame):  # saved codes have had their notes
+    if isinstance(source, str | Path | pd.DataFrame):  # Saved entries have had their notes.
         _note_unused(codebook, [x for x in table.columns if x and x not in headers.values()], name)
     return codebook
 
 
 def fine_codes(codebook: Codebook) -> Codebook:
-    """The codes that a coder chooses from.
+    """Returns the entries of the labels that an annotator chooses from.
 
     A parent may have a row for its definition. That row is left out, unless it names itself as
-    its parent, which is how a codebook lets coders choose the broad code too.
+    its parent, which is how a codebook lets annotators choose the broad label too.
     """
     children = defaultdict(list)
-    for code in codebook:
-        children[name_key(code["parent"])].append(code)
+    for entry in codebook:
+        children[name_key(entry["parent"])].append(entry)
 
-    def is_heading(code: dict[str, str]) -> bool:
-        label = name_key(code["label"])
-        return label != name_key(code["parent"]) and any(
-            _overlap(code["role"], child["role"]) and _overlap(code["column"], child["column"])
+    def is_heading(entry: dict[str, str]) -> bool:
+        label = name_key(entry["label"])
+        return label != name_key(entry["parent"]) and any(
+            _overlap(entry["role"], child["role"]) and _overlap(entry["column"], child["column"])
             for child in children.get(label, ())
         )
 
-    return tuple(code for code in codebook if not is_heading(code))
+    return tuple(entry for entry in codebook if not is_heading(entry))
 
 
 def _overlap(one: str, other: str) -> bool:
-    """A blank role or column stands for all of them."""
+    """Returns whether two roles or columns can be the same. A blank stands for all of them."""
     return not one or not other or name_key(one) == name_key(other)
 
 
 def _check_parents(codebook: Codebook, name: str) -> None:
-    """In a label column, a code has one parent, and is not among its own ancestors."""
+    """Stops unless each label of a column has one parent, and is not its own ancestor."""
     parents: dict[str, dict[str, str]] = defaultdict(dict)
-    for code in codebook:
-        label, parent = name_key(code["label"]), name_key(code["parent"] or code["label"])
-        if parents[name_key(code["column"])].setdefault(label, parent) != parent:
+    for entry in codebook:
+        label = name_key(entry["label"])
+        parent = name_key(entry["parent"] or entry["label"])
+        if parents[name_key(entry["column"])].setdefault(label, parent) != parent:
             raise InputError(
-                f"{name} has rows for {code['label']!r} with different parents. Give them the same "
-                "one. If they are different codes, give each its own name or its own `column`."
+                f"{name} has rows for {entry['label']!r} with different parents. Give them the "
+                "same one. If they are different labels, give each its own name or `column`."
             )
     for own in parents.values():
         try:
@@ -117,22 +125,21 @@ def _check_parents(codebook: Codebook, name: str) -> None:
 
 def _note_unused(codebook: Codebook, unused_columns: list[str], name: str) -> None:
     if unused_columns:
-        note(f"{name}: the column(s) {listing(unused_columns)} are not used. {COLUMNS}")
-    fine = {id(code) for code in fine_codes(codebook)}
-    if middle := [code["label"] for code in codebook if code["parent"] and id(code) not in fine]:
+        note(f"{name}: nothing is read from {listing(unused_columns)}. {COLUMNS}")
+    fine = {id(entry) for entry in fine_codes(codebook)}
+    if middle := [x["label"] for x in codebook if x["parent"] and id(x) not in fine]:
         note(
-            f"{name} has more than two tiers. Each code is counted under its own parent, and the "
+            f"{name} has more than two tiers. Each label is counted under its own parent, and the "
             f"tier above {listing(middle)} is not used."
         )
 
 
 def _table_in(path: Path) -> pd.DataFrame:
-    """Its header is the first row that names the definitions, since a title may come before it."""
+    """Reads a codebook's file. Its header is the first row to name the definitions' column."""
     rows = read_grid(path)
-    headers = (
-        n for n, (_, x) in enumerate(rows) if find_name(x, "definition", FIELDS["definition"])
-    )
-    (_, header), *below = rows[next(headers, 0) :] or [("", [])]
+    is_header = [bool(find_name(cells, "definition", FIELDS["definition"])) for _, cells in rows]
+    start = is_header.index(True) if any(is_header) else 0  # A title may come before the header.
+    (_, header), *below = rows[start:] or [("", [])]
     for place, cells in below:
         if any(cells[len(header) :]):
             raise InputError(
@@ -145,13 +152,15 @@ def _table_in(path: Path) -> pd.DataFrame:
 
 
 def named_definitions(codebook: Codebook) -> list[tuple[str, str]]:
-    """Each defined label, with its parent, role and column if it has any, and its definition."""
+    """Returns each defined label, named with any parent, role and column, and its definition."""
     found = []
-    for code in codebook:
-        under = code["parent"] and f"under {code['parent']}"
-        whose = ", ".join(filter(None, (under, code["role"], code["column"])))
-        found.append((f"{code['label']} ({whose})" if whose else code["label"], code["definition"]))
-    return [(name, definition) for name, definition in found if definition]
+    for entry in codebook:
+        under = entry["parent"] and f"under {entry['parent']}"
+        whose = ", ".join(filter(None, (under, entry["role"], entry["column"])))
+        name = f"{entry['label']} ({whose})" if whose else entry["label"]
+        if entry["definition"]:
+            found.append((name, entry["definition"]))
+    return found
 
 
 class Parents:
@@ -164,7 +173,7 @@ class Parents:
         groups: For each label group X in which some label has a parent, the group `X_parent`,
             whose labels are the parents. It is empty if the codebook has no parents.
         schema: The schema with those groups in place of its own.
-        members: Whether each label of the original schema belongs to each parent, bool [C, P].
+        members: Whether each label belongs to each parent, of shape [labels, parents].
     """
 
     def __init__(self, codebook: Codebook, schema: Schema) -> None:
@@ -177,7 +186,8 @@ class Parents:
             known = self._parents[group.name]
             spelled = {name_key(label): label for label in group.labels}
             known |= {label: spelled.get(name_key(x), x) for label, x in known.items()}
-            own, name = self.of(group.name, group.labels), f"{group.name}_parent"
+            own = self.of(group.name, group.labels)
+            name = f"{group.name}_parent"
             if own == group.labels or name in names:
                 continue
             labels = tuple(sorted(set(own), key=caseless))
@@ -188,27 +198,24 @@ class Parents:
         self.members = np.hstack(columns)
 
     def of(self, group: str, labels: Iterable[str]) -> tuple[str, ...]:
-        """The parent of each of these labels of a group, also of those that training never saw."""
+        """Returns the parent of each of a group's labels, even if training never saw the label."""
         return tuple(self._parents[group].get(name_key(label), label) for label in labels)
 
     def roll_up(self, chosen: np.ndarray) -> np.ndarray:
-        """From each row's labels, bool [N, C], to their parents, bool [N, P]."""
-        parents = np.zeros((len(chosen), self.schema.n_labels), bool)
-        for column, own in enumerate(self.members.T):
-            parents[:, column] = chosen[:, own].any(axis=1)
-        return parents
+        """Turns booleans of shape [rows, labels] into those of shape [rows, parents]."""
+        return chosen.astype(np.float32) @ self.members > 0
 
 
 def _parents_in(codebook: Codebook, group: str, groups: list[str]) -> dict[str, str]:
-    """The parents in one label group, by their labels' keys.
+    """Returns the parent of each label in one group, by the label's `name_key`.
 
-    Codes whose `column` is another group's are left out, and those that name this one come first.
+    Entries whose `column` is another group's are left out, and those that name this one come first.
     """
     others = set(map(name_key, groups)) - {name_key(group)}
-    codes = [code for code in fine_codes(codebook) if name_key(code["column"]) not in others]
-    codes.sort(key=lambda code: (name_key(code["column"]) != name_key(group), bool(code["column"])))
+    entries = [entry for entry in fine_codes(codebook) if name_key(entry["column"]) not in others]
+    entries.sort(key=lambda x: (name_key(x["column"]) != name_key(group), bool(x["column"])))
     spelled = {name_key(x["parent"]): x["parent"] for x in reversed(codebook)}
     spelled |= {name_key(x["label"]): x["label"] for x in reversed(codebook)}
-    parents = {name_key(x["label"]): name_key(x["parent"] or x["label"]) for x in reversed(codes)}
+    parents = {name_key(x["label"]): name_key(x["parent"] or x["label"]) for x in reversed(entries)}
     parents = {parent: parent for parent in parents.values()} | parents
     return {label: spelled[parent] for label, parent in parents.items()}

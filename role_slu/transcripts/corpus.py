@@ -1,4 +1,4 @@
-"""A validated table: what every later step reads."""
+"""`Corpus`, the checked utterances of a table, which every later step reads."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,8 @@ import pandas as pd
 
 from role_slu.transcripts.cells import distinct
 
-KEY_SEPARATOR = "\x1f"
+KEY_SEPARATOR = "\x1f"  # between the file and the id in a dialogue's key
+# The fields that have an entry for each utterance.
 _ARRAYS = (
     *("dialogue", "speaker", "text", "key", "row", "name", "features"),
     *("picked", "reviewed", "coded_in", "draws", "answers"),
@@ -21,45 +22,83 @@ def _unset() -> np.ndarray:
     return np.zeros(0, np.int64)
 
 
-def _row_number(row: int) -> str:
-    return f"row {row}"
-
-
 @dataclass(frozen=True)
 class DrawRecord:
-    """How `review --random` came to ask for an utterance."""
+    """Records how `review --random` drew an utterance for an annotator to label.
+
+    Attributes:
+        draw: The name of the random draw.
+        run: The number of the utterance's run of rows. The annotator meets runs in random order.
+        number: The row's number in that order, so that a deleted row is noticed.
+        chance: The probability with which the run was drawn.
+        uncoded_rows: How many unlabelled rows there were to draw from.
+        coded_before: Which rows were labelled already. Only one row of the draw records this.
+        answered: Whether the annotator labelled the row.
+    """
 
     draw: str
-    run: int  # runs are numbered in the random order in which the coder meets them
-    number: int  # the row's own, in that order, so that a deleted row is missed
+    run: int
+    number: int
     chance: float
-    uncoded_rows: int  # that it drew from
-    coded_before: str  # the draw's record of the rows that were coded already, on one of its rows
+    uncoded_rows: int
+    coded_before: str
     answered: bool
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """One entry an utterance. Each dialogue's are in spoken order; dialogues may be interleaved."""
+    """The utterances of a table, as `parse` returns them.
 
-    dialogue: np.ndarray  # int, the same number for every utterance of a conversation
-    speaker: np.ndarray  # str, one spelling a speaker, with the role map applied; "" is unnamed
-    text: np.ndarray  # str, as typed; "" where nothing but white space was written
-    labels: dict[str, np.ndarray]  # for each group: a tuple of labels, or None if not labelled
-    key: np.ndarray = field(default_factory=_unset)  # str, file and dialogue id; same in any chunk
-    row: np.ndarray = field(default_factory=_unset)  # int, each utterance's first row in the table
-    utterance_of_row: np.ndarray = field(default_factory=_unset)  # int; -1 if the row is no turn
-    locate: Callable[[int], str] = _row_number  # a table row's file and line
-    notes: tuple[str, ...] = ()  # what parsing merged or left out
-    name: np.ndarray = field(default_factory=_unset)  # str, the speaker before the role map
-    picked: np.ndarray = field(default_factory=_unset)  # bool, coded because a model was unsure
-    reviewed: np.ndarray = field(default_factory=_unset)  # bool, uncoded until a review showed it
-    coded_in: np.ndarray = field(default_factory=_unset)  # "sheet", "review", or "" for neither
-    draws: np.ndarray = field(default_factory=_unset)  # each coder's `DrawRecord`, or None
-    answers: np.ndarray = field(default_factory=_unset)  # of several coders: {coder: {group: cell}}
-    features: np.ndarray = field(default_factory=_unset)  # str [utterances, columns]; "" unknown
-    utter_index: np.ndarray = field(default_factory=_unset)  # str, DSTC4's; empty without it
-    # For each conversation that two files hold, the rows that are used and those that are not.
+    Unless it says otherwise, each attribute is an array with one entry for each utterance. The
+    utterances of a dialogue are in spoken order, but dialogues may be interleaved.
+
+    Attributes:
+        dialogue: A number that all utterances of a dialogue share.
+        speaker: The speaker, in one spelling and with the role map applied. `""` is unnamed.
+        text: What was said, as it was typed. It is `""` if that was only white space.
+        labels: For each label group, an array that holds each utterance's tuple of labels. It holds
+            `None` where the utterance is unlabelled, and `()` where no label applies.
+        key: The dialogue's file and id, which are the same in every chunk of a table.
+        row: The utterance's first row in the table.
+        utterance_of_row: For each row of the table, its utterance, or -1 if the row is left out.
+        locate: A function that gives the file and line of a table's row, for messages.
+        notes: Sentences that say what parsing merged or left out.
+        name: The speaker's name before the role map was applied.
+        picked: Whether the utterance was labelled because a model was unsure of it.
+        reviewed: Whether it was unlabelled until a workbook from `review` showed it.
+        coded_in: Whether it was labelled in a `"sheet"`, in a `"review"`, or in the table (`""`).
+        draws: A `DrawRecord` for each annotator who was given it at random, or `None`.
+        answers: `{annotator: {group: labels}}` where several annotators labelled it, or `None`.
+        features: The feature cells as text, of shape [utterances, columns]. `""` is unknown.
+        utter_index: DSTC4's number for the utterance. The array is empty for other tables.
+        copies: For each dialogue that two files hold, the rows that are used and those left out.
+
+    Examples:
+        >>> from role_slu.transcripts import Layout, parse
+        >>> corpus = parse(table, Layout(), need_labels=True)
+        >>> len(corpus), corpus.n_dialogues
+        (283, 20)
+        >>> corpus.speaker[1], corpus.labels["labels"][1]
+        ('tourist', ('state_preference',))
+    """
+
+    dialogue: np.ndarray
+    speaker: np.ndarray
+    text: np.ndarray
+    labels: dict[str, np.ndarray]
+    key: np.ndarray = field(default_factory=_unset)
+    row: np.ndarray = field(default_factory=_unset)
+    utterance_of_row: np.ndarray = field(default_factory=_unset)
+    locate: Callable[[int], str] = "row {}".format
+    notes: tuple[str, ...] = ()
+    name: np.ndarray = field(default_factory=_unset)
+    picked: np.ndarray = field(default_factory=_unset)
+    reviewed: np.ndarray = field(default_factory=_unset)
+    coded_in: np.ndarray = field(default_factory=_unset)
+    draws: np.ndarray = field(default_factory=_unset)
+    answers: np.ndarray = field(default_factory=_unset)
+    features: np.ndarray = field(default_factory=_unset)
+    utter_index: np.ndarray = field(default_factory=_unset)
     copies: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
 
     def __post_init__(self) -> None:
@@ -83,7 +122,7 @@ class Corpus:
         return len(self.text)
 
     def take(self, rows: np.ndarray) -> "Corpus":
-        """Some of the utterances, which keep their dialogue numbers and their places in files."""
+        """Returns some utterances, which keep their dialogue numbers and their places in files."""
         return Corpus(
             labels={group: cells[rows] for group, cells in self.labels.items()},
             locate=self.locate,
@@ -92,7 +131,7 @@ class Corpus:
         )
 
     def select(self, utterances: np.ndarray) -> "Corpus":
-        """Like `take`, for the same table: the rows of the other utterances become no turns."""
+        """Returns some utterances as `take` does, but keeps the notes and `utterance_of_row`."""
         number = np.full(len(self), -1)
         number[utterances] = np.arange(len(number[utterances]))
         rows = self.per_row(number, -1)
@@ -100,7 +139,7 @@ class Corpus:
 
     @classmethod
     def joined(cls, corpora: Sequence["Corpus"]) -> "Corpus":
-        """One after another. Utterances with the same key are one dialogue."""
+        """Joins corpora end to end. Utterances with the same key become one dialogue."""
         arrays: dict[str, Any] = {
             name: np.concatenate([getattr(corpus, name) for corpus in corpora]) for name in _ARRAYS
         }
@@ -111,39 +150,66 @@ class Corpus:
         }
         return cls(labels=labels, **arrays)
 
-    def with_blank_dialogues_uncoded(self) -> "Corpus":
-        """Takes a dialogue in which the table has no label at all for one that no coder reached.
+    def with_note(self, note: str) -> "Corpus":
+        """Returns the corpus with one more note for the user."""
+        return replace(self, notes=(*self.notes, note))
 
-        It matters where an empty cell says that no label applies. Workbooks' answers are kept.
+    def with_blank_dialogues_uncoded(self) -> "Corpus":
+        """Marks as unlabelled each dialogue in which the table has no label at all.
+
+        This matters where an empty cell means that no label applies, since such a dialogue was
+        more likely never read. Labels that came from workbooks are kept.
         """
         in_table = self.coded_in == ""
-        blank = in_table & ~np.isin(self.dialogue, self.dialogue[self.has_label & in_table])
+        blank = in_table & ~self.in_dialogue_with(self.has_label & in_table)
         labels = {group: np.where(blank, np.array(None), x) for group, x in self.labels.items()}
         return replace(self, labels=labels)
 
     def per_row(self, values: np.ndarray, fill: object) -> np.ndarray:
-        """Each utterance's value on its rows of the table, and `fill` on rows that are no turn."""
+        """Lays one value for each utterance out over the table's rows. Other rows get `fill`."""
         filler = np.full((1, *values.shape[1:]), fill, values.dtype)
         return np.concatenate([values, filler])[self.utterance_of_row]
 
     def where(self, utterance: int) -> str:
-        """An utterance's file and line, for messages."""
+        """Returns an utterance's file and line, for messages."""
         return self.locate(int(self.row[utterance]))
 
-    def dialogue_name(self, utterance: int) -> str:
-        """What the user calls the dialogue that an utterance belongs to."""
+    def where_first(self, marked: np.ndarray) -> str:
+        """Returns the file and line of the first utterance that is marked `True`."""
+        return self.where(int(marked.argmax()))
+
+    def dialogue_name(self, utterance: int | np.integer) -> str:
+        """Returns what the user calls the dialogue that an utterance belongs to."""
         parts = self.key[utterance].split(KEY_SEPARATOR)
         return ": ".join(filter(None, parts)) or "(no id)"
 
+    @property
+    def n_dialogues(self) -> int:
+        """The number of dialogues."""
+        return len(np.unique(self.dialogue))
+
     @cached_property
     def together(self) -> np.ndarray:
-        """The utterances, with each dialogue's together and in spoken order."""
+        """The indices that put each dialogue's utterances together, in spoken order."""
         return np.argsort(self.dialogue, kind="stable")
 
     def by_dialogue(self) -> dict[int, np.ndarray]:
-        """For each dialogue's number, in rising order, its utterances in spoken order."""
+        """Returns each dialogue's utterances in spoken order, by rising dialogue number."""
         numbers, starts = np.unique(self.dialogue[self.together], return_index=True)
         return dict(zip(numbers.tolist(), np.split(self.together, starts[1:]), strict=False))
+
+    def in_dialogue_with(self, utterances: np.ndarray) -> np.ndarray:
+        """Returns whether each utterance's dialogue holds any of these, given by index or mask."""
+        return np.isin(self.dialogue, self.dialogue[utterances])
+
+    def over_dialogue(self, values: np.ndarray, statistic: str) -> np.ndarray:
+        """Returns, for each utterance, a pandas statistic of its dialogue's values, like "max"."""
+        return pd.Series(values).groupby(self.dialogue).transform(statistic).to_numpy()
+
+    @property
+    def position(self) -> np.ndarray:
+        """Each utterance's place in its dialogue, from 0."""
+        return self.over_dialogue(self.dialogue, "cumcount")
 
     @cached_property
     def previous(self) -> np.ndarray:
@@ -155,18 +221,18 @@ class Corpus:
         return previous
 
     def changes(self, values: np.ndarray) -> np.ndarray:
-        """Whether each utterance has another value than the one before it in its dialogue."""
+        """Returns whether each utterance's value differs from the one before it in its dialogue."""
         return (values != values[self.previous]) & (self.previous >= 0)
 
     def steps(self, values: np.ndarray) -> np.ndarray:
-        """How far each number is above the last in its dialogue. NaN at a start or at a blank."""
-        filled = pd.Series(values).groupby(self.dialogue).ffill().to_numpy()
+        """Returns each number less the last one in its dialogue, or NaN at a start or a blank."""
+        filled = self.over_dialogue(values, "ffill")
         return np.where(self.previous >= 0, values - filled[self.previous], np.nan)
 
     def recurs(self, *columns: np.ndarray) -> np.ndarray:
-        """Whether an earlier utterance of the dialogue has the same value in every column."""
-        codes = [self.dialogue, *(pd.factorize(values)[0] for values in columns)]
-        return pd.DataFrame(dict(enumerate(codes))).duplicated().to_numpy()
+        """Returns whether an earlier utterance of the dialogue is the same in all these columns."""
+        numbers = [self.dialogue, *(pd.factorize(values)[0] for values in columns)]
+        return pd.DataFrame(dict(enumerate(numbers))).duplicated().to_numpy()
 
     @cached_property
     def file(self) -> np.ndarray:
@@ -176,33 +242,31 @@ class Corpus:
 
     @cached_property
     def labelled(self) -> np.ndarray:
-        """Whether each utterance is coded: it has an answer in some label group."""
-        labelled = np.zeros(len(self), bool)
-        for cells in self.labels.values():
-            labelled |= answered(cells)
-        return labelled
+        """Whether each utterance is labelled in some group, if only to say that none applies."""
+        return np.any([np.zeros(len(self), bool), *map(answered, self.labels.values())], axis=0)
+
+    @property
+    def has_label(self) -> np.ndarray:
+        """Whether each utterance has at least one label."""
+        none = np.zeros(len(self), bool)
+        return np.any([none, *(cells.astype(bool) for cells in self.labels.values())], axis=0)
 
     @property
     def has_text(self) -> np.ndarray:
+        """Whether each utterance has any text."""
         return self.text != ""
 
     @property
     def learnable(self) -> np.ndarray:
-        """Whether each utterance is coded and has text, so that a model can learn from it."""
+        """Whether each utterance is labelled and has text, so that a model can learn from it."""
         return self.labelled & self.has_text
 
     @property
     def scorable(self) -> np.ndarray:
-        """Like `learnable`, without the utterances picked as unsure, which are not typical."""
+        """Whether each utterance is learnable and typical, and not picked for being hard."""
         return self.learnable & ~self.picked
-
-    @property
-    def has_label(self) -> np.ndarray:
-        """Like `labelled`, without the utterances to which no label applies."""
-        none = np.zeros(len(self), bool)
-        return np.any([none, *(cells.astype(bool) for cells in self.labels.values())], axis=0)
 
 
 def answered(cells: np.ndarray) -> np.ndarray:
-    """Whether each cell of a label group has an answer, if only that no label applies."""
+    """Returns whether each cell of a label group is labelled, if only to say that none applies."""
     return np.not_equal(cells, np.array(None))

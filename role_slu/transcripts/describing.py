@@ -1,4 +1,4 @@
-"""What a table holds and what is wrong with it, as plain data."""
+"""Makes what `role-slu check` gives: a report on a table, and drafts of a role and label map."""
 
 import re
 from collections import Counter
@@ -13,28 +13,37 @@ import pandas as pd
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout, merged
 from role_slu.plumbing.paths import user_path
-from role_slu.transcripts.cells import FILE_COLUMN, distinct, listing
-from role_slu.transcripts.checks.doubtful_speakers import seen_by_coders
+from role_slu.transcripts.cells import FILE_COLUMN, count_labels, distinct, listing
+from role_slu.transcripts.checks.doubtful_speakers import seen_by_annotators
 from role_slu.transcripts.checks.repeated_rows import repeated_rows, shared_dialogues
 from role_slu.transcripts.checks.wrong_columns import require_labels, require_named_columns
-from role_slu.transcripts.corpus import Corpus
-from role_slu.transcripts.group import Group, count_labels
+from role_slu.transcripts.corpus import Corpus, answered
+from role_slu.transcripts.group import Group
 from role_slu.transcripts.limits import MAX_ROLES
 from role_slu.transcripts.names import caseless, name_key, near_duplicates
 from role_slu.transcripts.origin import written_options
 from role_slu.transcripts.parsing.columns import other_columns, read_column, with_usual_names
 from role_slu.transcripts.partition import fingerprints
-from role_slu.transcripts.preparing import training_notes, training_stops, training_warnings
+from role_slu.transcripts.preparing import (
+    training_notes,
+    training_stops,
+    training_warnings,
+    with_reading_notes,
+)
 from role_slu.transcripts.read.reading import Collection, by_cause
 from role_slu.transcripts.schema import Schema
-from role_slu.transcripts.to_corpus import examined, reading_notes
+from role_slu.transcripts.to_corpus import examined
 from role_slu.transcripts.words import MAX_WORDS, count_cut, count_tokens
 from role_slu.transcripts.writing import write_table
 
-RARE = 10  # a label with fewer examples is hard to learn
+RARE = 10  # A label with fewer examples is hard to learn.
 FIRST_ROWS = 6
+OWN_COLUMN = 0.8  # Columns stand for roles if this share of labels is in a speaker's usual one.
+_COLUMN_WORDS = r"(?i)(\b|_)(tags?|labels?|moves?|codes?|acts?|intents?|talk|behaviou?rs?)(\b|_)"
+# A label that has a short and a long name, such as `8 - press for accuracy`.
+_TWO_NAMES = re.compile(r"(\d+[a-z]?(?![.\d]*\d)|[a-z]{1,4}\d*(?= ?[-\u2013:=] ))\W+(\w.*)")
 
-# Gives further entries of the report, from the training and the validation data.
+# A function that gives further entries of the report, from the training and the validation data.
 More = Callable[[Corpus, Corpus | None], dict[str, Any]]
 
 
@@ -45,9 +54,9 @@ def describe_files(
     drafts: tuple[Path, Path] | None = None,
     more: More | None = None,
 ) -> dict[str, Any]:
-    """`describe`, for the files that can be read. `bad_files` says what is wrong with the others.
+    """Describes the files that can be read, and says in `bad_files` what is wrong with the rest.
 
-    With `drafts`, a role map and a label map are written to those two files.
+    If `drafts` is given, a role map and a label map are written to those two files.
     """
     collections = [Collection(files, layout) for files in (paths, valid_paths) if files]
 
@@ -66,22 +75,23 @@ def describe_files(
         frame, report = described()
     faults_of = {str(x): why for files in collections for x, why in files.faults.items()}
     if drafts:
-        write_drafts(_assuming(frame, replace(layout, label_map={}), [])[0], layout, drafts)
-    return report | {
-        "bad_files": faults_of,
-        "problems": [*by_cause(faults_of), *report["problems"]],
-    }
+        as_written, _ = _assuming(frame, replace(layout, label_map={}), [])
+        write_table(_draft_roles(as_written, layout), drafts[0])
+        write_table(_draft_labels(as_written, layout), drafts[1])
+    problems = [*by_cause(faults_of), *report["problems"]]
+    return report | {"bad_files": faults_of, "problems": problems}
 
 
 def describe(
     frame: pd.DataFrame, valid_frame: pd.DataFrame | None, layout: Layout, more: More | None = None
 ) -> dict[str, Any]:
-    """Everything that `role-slu check` reports. `problems` are what would stop training."""
+    """Returns the report of `role-slu check`. Its `problems` are what would stop training."""
     problems: list[str] = []
     require_named_columns(frame, layout, Layout())
-    given, (corpus, layout) = layout, _assuming(frame, layout, problems)
+    given = layout
+    corpus, layout = _assuming(frame, given, problems)
     labelled = {name: cells for name, cells in corpus.labels.items() if any(cells)}
-    if layout.labels != Layout.labels or layout.indicators:  # then they were asked for by name
+    if layout.labels != Layout.labels or layout.indicators:  # The user has named the label columns.
         try:
             require_labels(frame, corpus, layout)
             Schema.learn(corpus, layout)
@@ -94,23 +104,25 @@ def describe(
         valid, own = _assuming(valid_frame, given, problems)
         valid = replace(valid, labels={name: valid.labels[name] for name in labelled})
     if labelled:
-        problems += (stops := training_stops(frame, corpus, schema, layout))
+        stops = training_stops(frame, corpus, schema, layout)
+        problems += stops
         try:
             if valid_frame is not None and valid is not None and not stops:
                 problems += training_stops(valid_frame, valid, schema, own, corpus)
             if valid is not None:
                 schema.speaker_ids(valid)
         except InputError as error:  # a validation speaker who has no role
-            problems, valid = [*problems, str(error)], None
+            problems.append(str(error))
+            valid = None
     notes = training_notes(corpus, valid, schema) + training_warnings(corpus, valid, schema, layout)
     if not labelled:
         notes.append(_no_labels(frame, layout))
-    words = count_tokens(corpus.text)
+    limit = {"limit": MAX_WORDS, "cut": count_cut(corpus)}
     report: dict[str, Any] = {
         "first_rows": [_row(corpus, x) for x in corpus.together[:FIRST_ROWS].tolist()],
         "rows": len(frame),
         "utterances": len(corpus),
-        "dialogues": len(np.unique(corpus.dialogue)),
+        "dialogues": corpus.n_dialogues,
         "speakers_are": "people" if schema.people else "roles",
         "roles": list(schema.roles),
         "speakers": dict(Counter(corpus.speaker).most_common()),
@@ -119,7 +131,7 @@ def describe(
         "empty_rows": int((corpus.text == "").sum()),
         "repeated_rows": int(repeated_rows(corpus).sum()),
         "dialogue_length": _spread(np.unique(corpus.dialogue, return_counts=True)[1]),
-        "words": _spread(words) | {"limit": MAX_WORDS, "cut": count_cut(corpus)},
+        "words": _spread(count_tokens(corpus.text)) | limit,
         "overlap": _overlap(frame, corpus, layout),
         "validation": None,
         "notes": notes,
@@ -128,7 +140,7 @@ def describe(
     if valid is not None:
         report["validation"] = {
             "utterances": len(valid),
-            "dialogues": len(np.unique(valid.dialogue)),
+            "dialogues": valid.n_dialogues,
             "dialogues_in_training": len(shared_dialogues(corpus, valid)),
             "unseen_labels": {name: dict(n) for name, n in schema.unseen(valid).items() if n},
         }
@@ -136,7 +148,7 @@ def describe(
 
 
 def _no_labels(frame: pd.DataFrame, layout: Layout) -> str:
-    note = "No row has a label, so this table can be tagged but not trained on."
+    note = "No row has a label, so a model can label this table but can't be trained on it."
     others = frame.columns[other_columns(frame, with_usual_names(frame, layout))]
     if candidates := [name for name in others if name not in ("start", "end", "cue")]:
         note += f" If one of {listing(candidates, 30)} has labels, name it with --labels."
@@ -144,7 +156,7 @@ def _no_labels(frame: pd.DataFrame, layout: Layout) -> str:
 
 
 def _assuming(frame: pd.DataFrame, layout: Layout, problems: list[str]) -> tuple[Corpus, Layout]:
-    """Parses past each ambiguity, which is added to `problems`, so that one run shows them all."""
+    """Parses a table, adding each ambiguity to `problems` and going on, so that all are shown."""
     while True:
         try:
             corpus, stops = examined(frame, layout)
@@ -153,7 +165,7 @@ def _assuming(frame: pd.DataFrame, layout: Layout, problems: list[str]) -> tuple
             layout = merged(layout, ambiguity.assuming)
         else:
             problems += stops
-            return replace(corpus, notes=(*reading_notes(frame, layout), *corpus.notes)), layout
+            return with_reading_notes(corpus, frame, layout), layout
 
 
 def _row(corpus: Corpus, utterance: int) -> dict[str, Any]:
@@ -168,9 +180,8 @@ def _row(corpus: Corpus, utterance: int) -> dict[str, Any]:
 def _group(group: Group, corpus: Corpus, schema: Schema) -> dict[str, Any]:
     strays = schema.strays(corpus)[group.name]
     cells = np.delete(corpus.labels[group.name], strays)
-    counts = dict(
-        sorted(count_labels(cells).items(), key=lambda pair: (-pair[1], caseless(pair[0])))
-    )
+    counts = count_labels(cells)
+    labels = sorted(counts, key=lambda label: (-counts[label], caseless(label)))
     by_role = {
         role: {"kind": own.kind, "ruled_out": list(own.ruled_out)}
         for role, used, own in zip(schema.roles, group.used_by, group.role_limits, strict=True)
@@ -181,10 +192,10 @@ def _group(group: Group, corpus: Corpus, schema: Schema) -> dict[str, Any]:
         "roles": list(by_role),
         "by_role": by_role,
         "optional": group.optional,
-        "labelled_rows": sum(cell is not None for cell in cells),
-        "counts": counts,
-        "rare": [label for label, count in counts.items() if count < RARE],
-        "near_duplicates": [[new, old] for old, (new, _) in likely_merges(list(counts)).items()],
+        "labelled_rows": int(answered(cells).sum()),
+        "counts": {label: counts[label] for label in labels},
+        "rare": [label for label in labels if counts[label] < RARE],
+        "near_duplicates": [[new, old] for old, (new, _) in _likely_merges(labels).items()],
         "stray_rows": list(map(corpus.where, strays)),
     }
 
@@ -195,9 +206,8 @@ def _spread(values: np.ndarray) -> dict[str, int]:
 
 
 def _overlap(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> list[dict[str, Any]]:
-    """How many dialogues each pair of files shares."""
-    files = read_column(frame, FILE_COLUMN, layout)
-    if files is None:
+    """Counts the dialogues that each pair of files shares."""
+    if (files := read_column(frame, FILE_COLUMN, layout)) is None:
         return []
     _, first = np.unique(corpus.dialogue, return_index=True)
     holders: dict[str, dict[str, None]] = {}
@@ -208,14 +218,9 @@ def _overlap(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> list[dict[s
     return [{"files": list(pair), "dialogues": count} for pair, count in pairs.most_common()]
 
 
-ROLES_FILE, LABELS_FILE = "roles.csv", "labels.csv"
-_COLUMN_WORDS = r"(?i)(\b|_)(tags?|labels?|moves?|codes?|acts?|intents?|talk|behaviou?rs?)(\b|_)"
-_CODE = re.compile(r"(\d+[a-z]?(?![.\d]*\d)|[a-z]{1,4}\d*(?= ?[-\u2013:=] ))\W+(\w.*)")
-
-
 def draft_paths(folder: str | Path) -> tuple[Path, Path]:
-    """Where the two maps go. A map that is there already may have been edited, and is kept."""
-    paths = user_path(folder) / ROLES_FILE, user_path(folder) / LABELS_FILE
+    """Returns the paths of the two drafts. It stops if one exists, as it may have been edited."""
+    paths = user_path(folder) / "roles.csv", user_path(folder) / "labels.csv"
     if user_path(folder).is_file():
         raise InputError(f"{folder} is a file. Give --draft-maps a folder.")
     for path in paths:
@@ -224,41 +229,35 @@ def draft_paths(folder: str | Path) -> tuple[Path, Path]:
     return paths
 
 
-def write_drafts(corpus: Corpus, layout: Layout, paths: tuple[Path, Path]) -> None:
-    """`corpus` has the labels as they are written. The layout's maps overrule the proposals."""
-    write_table(draft_roles(corpus, layout), paths[0])
-    write_table(draft_labels(corpus, layout), paths[1])
-
-
-def draft_roles(corpus: Corpus, layout: Layout) -> pd.DataFrame:
-    codes, names = distinct(corpus.name)
-    counts = {"rows": np.bincount(codes)} | {
-        f"rows with {group}": np.bincount(codes[cells.astype(bool)], minlength=len(names))
+def _draft_roles(corpus: Corpus, layout: Layout) -> pd.DataFrame:
+    """Proposes a role for each speaker. The layout's role map overrules the proposals."""
+    numbers, names = distinct(corpus.name)
+    counts = {"rows": np.bincount(numbers)} | {
+        f"rows with {group}": np.bincount(numbers[cells.astype(bool)], minlength=len(names))
         for group, cells in corpus.labels.items()
     }
     table = pd.DataFrame(counts, names).drop("", errors="ignore")
     table = table.sort_values("rows", ascending=False, kind="stable")
     proposed = _roles_by_column(table, list(corpus.labels)) or _roles_by_name(list(table.index))
-    rows = [
-        (name, role, "your map") if (role := layout.role_of(name)) != name else (name, *guess)
-        for name, guess in zip(table.index, proposed, strict=True)
-    ]
-    draft = pd.DataFrame(rows, table.index, ["from", "to", "why"])
-    # A name that is mapped to itself is taken to be meant, so that can't be our proposal here.
-    seen = set(corpus.name[seen_by_coders(corpus)])
+    draft = pd.DataFrame(proposed, table.index, ["to", "why"])
+    for name in table.index:
+        if (role := layout.role_of(name)) != name:
+            draft.loc[name] = role, "your map"
+    # Mapping a name to itself would say that it needs no labels, so the user must choose its role.
+    seen = set(corpus.name[seen_by_annotators(corpus)])
     if seen and draft["to"].nunique() <= MAX_ROLES:
         unknown = ~draft["to"].isin(draft["to"][draft.index.isin(seen)]) & (draft["why"] == "")
-        draft.loc[unknown, ["to", "why"]] = "", "only in uncoded rows: fill in a role"
-    return pd.concat([draft[["from", "to"]], table, draft["why"]], axis=1)
+        draft.loc[unknown, ["to", "why"]] = "", "only in unlabelled rows: fill in a role"
+    return pd.concat([draft["to"], table, draft["why"]], axis=1).reset_index(names="from")
 
 
 def _roles_by_column(table: pd.DataFrame, groups: list[str]) -> list[tuple[str, str]]:
-    """A role for each name and the reason, if different names fill different label columns."""
+    """Proposes a role and a reason for each name, if different names fill different columns."""
     filled = table.iloc[:, 1:].to_numpy()
     own = filled.argmax(axis=1)
     active = filled.any(axis=1)
     main = np.unique(own[active])
-    if len(main) < 2 or filled.max(axis=1).sum() < 0.8 * filled[:, main].sum():
+    if len(main) < 2 or filled.max(axis=1).sum() < OWN_COLUMN * filled[:, main].sum():
         return []
     roles = [re.sub(_COLUMN_WORDS, "", group).strip(" _-.").lower() or group for group in groups]
     if len(set(roles)) < len(roles):
@@ -271,7 +270,7 @@ def _roles_by_column(table: pd.DataFrame, groups: list[str]) -> list[tuple[str, 
 
 
 def _roles_by_name(names: list[str]) -> list[tuple[str, str]]:
-    """`Student 1` and `Student 2` are students, where there are too many names to be roles."""
+    """Proposes roles from spelling: among many names, `Student 1` and `Student 2` are students."""
     stems = [re.sub(r"[\W_]*\d+$", "", name) or name for name in names]
     series = Counter(map(caseless, stems))
     numbered = len(names) > MAX_ROLES and len(series) > 1
@@ -284,12 +283,13 @@ def _roles_by_name(names: list[str]) -> list[tuple[str, str]]:
     ]
 
 
-def draft_labels(corpus: Corpus, layout: Layout) -> pd.DataFrame:
+def _draft_labels(corpus: Corpus, layout: Layout) -> pd.DataFrame:
+    """Proposes a spelling for each label. The layout's label map overrules the proposals."""
     rows = []
     for group, cells in corpus.labels.items():
         counts = dict(count_labels(cells).most_common())
         given = {name_key(old): new for old, new in layout.label_map_of(group).items()}
-        merges = likely_merges(list(counts))
+        merges = _likely_merges(list(counts))
         for label, count in counts.items():
             new, why = merges.get(label, (label, ""))
             if name_key(label) in given:
@@ -298,18 +298,18 @@ def draft_labels(corpus: Corpus, layout: Layout) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["from", "to", "column", "rows", "why"])
 
 
-def likely_merges(labels: list[str]) -> dict[str, tuple[str, str]]:
-    """For labels that seem to be another one: that one, and why. Put common labels first."""
+def _likely_merges(labels: list[str]) -> dict[str, tuple[str, str]]:
+    """Maps each label that seems to be another to that one and a reason. Put common ones first."""
     merges: dict[str, tuple[str, str]] = {}
     for label, slip in near_duplicates(labels):
         merges[slip] = merges.get(label, (label,))[0], "spelled alike"
     full: dict[str, set[str]] = {}  # `8` and `press for accuracy` -> `8 - press for accuracy`
     for label in labels:
-        if label not in merges and (parts := _CODE.fullmatch(name_key(label))):
+        if label not in merges and (parts := _TWO_NAMES.fullmatch(name_key(label))):
             for part in parts.groups():
                 full.setdefault(part, set()).add(label)
     for label in labels:
         kept = merges.get(label, (label,))[0]
         if len(found := full.get(name_key(kept), ())) == 1:
-            merges[label] = min(found), "its code or its name alone"
+            merges[label] = min(found), "part of that label's name"
     return merges

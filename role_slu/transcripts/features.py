@@ -1,4 +1,4 @@
-"""The columns that a model reads beside the text: numbers, categories or predicted labels."""
+"""Learns and checks the columns that a model reads beside the text."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,7 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.plumbing.console import plural
 from role_slu.transcripts.cells import listing, matching, text_array
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.group import Group
@@ -19,26 +20,29 @@ from role_slu.transcripts.parsing.columns import has_column
 
 # These are RE2 patterns, so that a table and a request to the export are judged alike.
 NUMBER = r"^\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*$"
-AMBIGUOUS_NUMBER = r"^\s*[-+]?[1-9]\d{0,2},\d{3}\s*$"  # is 1,250 above a thousand, or below two?
+AMBIGUOUS_NUMBER = r"^\s*[-+]?[1-9]\d{0,2},\d{3}\s*$"  # 1,250 may be 1250 or 1.25
 NO_NUMBER = r"(?i)^\s*(|-|\.|na|n/a|#n/a|<na>|nan|null|none)\s*$"
 WITH_UNIT = r"^\s*[-+]?\d[\d.,:]*\s*(\pL{1,7}|%)?\s*$"  # such as 0.3 s, or 0:00:02
 
-FEW_VALUES = 20  # so few may be categories, however they look
-MOST_CATEGORIES = 200  # of one column, besides the names of labels
-LARGEST = 1e30  # of a number, so that sums of them stay finite
-MOST_CELLS = 0.8  # a column is of a kind if this share of its filled cells is
+FEW_VALUES = 20  # A column with so few values may hold categories, even if they have digits.
+MOST_CATEGORIES = 200  # A model learns this many of one column, besides the names of labels.
+LARGEST = 1e30  # Numbers are clipped to this, so that their sums stay finite.
+MOST_CELLS = 0.8  # A column holds numbers if this share of its filled cells do.
 
 
 @dataclass(frozen=True)
 class Feature:
-    """One column.
+    """A column that the model reads beside the text.
 
     Attributes:
-        kind: A column of `labels` is one of categories, some of which are the model's labels.
-        categories: The values that the model knows, besides its labels, each as its `name_key`.
+        name: The column's name.
+        kind: Whether it holds `"numbers"`, `"categories"`, or `"labels"`. The last are categories
+            of which some are the model's own labels, as when another model has predicted them.
+        categories: The values that the model knows, besides its labels, in lower case.
         label_map: Pairs of another spelling and the label that it stands for.
-        separator: What joins several categories in a cell, as a semicolon also does.
-        centre, spread: The median and the interquartile range of a column of numbers.
+        separator: What joins several categories in a cell. A semicolon always does too.
+        centre: The median of a column of numbers, rounded.
+        spread: Its interquartile range, rounded.
     """
 
     name: str
@@ -51,22 +55,24 @@ class Feature:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Feature":
+        """Returns the feature that `Schema.to_dict` saved."""
         pairs = tuple(map(tuple, saved["label_map"]))
         tuples: dict[str, Any] = {"categories": tuple(saved["categories"]), "label_map": pairs}
         return cls(**saved | tuples)
 
     def known_values(self, labels: Iterable[str]) -> list[str]:
-        """Every category that a model with these labels knows."""
+        """Returns every category that a model with these labels knows."""
         own = map(name_key, labels) if self.kind == "labels" else ()
         return list(dict.fromkeys([*own, *self.categories]))
 
     def values_of(self, cell: str) -> list[str]:
-        """The categories in a cell, each as its `name_key`."""
-        values, renamed = cell.replace(self.separator, ";").split(";"), dict(self.label_map)
-        return [renamed.get(key, key) for key in map(name_key, values) if key]
+        """Returns the categories in a cell, each as its `name_key`."""
+        keys = map(name_key, cell.replace(self.separator, ";").split(";"))
+        renamed = dict(self.label_map)
+        return [renamed.get(key, key) for key in keys if key]
 
     def count_values(self, cells: np.ndarray) -> Counter[str]:
-        """How many of the cells have each category."""
+        """Counts the cells that have each category."""
         counts: Counter[str] = Counter()
         for cell, count in Counter(cells).items():
             counts.update(dict.fromkeys(self.values_of(cell), count))
@@ -74,15 +80,14 @@ class Feature:
 
 
 def require_features(frame: pd.DataFrame, layout: Layout) -> None:
-    """A table to train or validate on must have each feature, as a column with no other use."""
+    """Stops unless the table has each feature, as a column with no other use."""
     if missing := [name for name in layout.features if not has_column(frame, name)]:
         raise InputError(
             f"{name_of(frame)} has no column {listing(missing)}, which the model is to read as a "
             f"feature. Its columns are {listing(frame.columns, 30)}. Correct --features, or add "
             "the column, which may be blank."
         )
-    talk = (*layout.dialogue_columns, layout.speaker, *layout.text_columns)
-    uses = Counter(map(header_key, (*talk, *layout.label_columns, *layout.features)))
+    uses = Counter(map(header_key, layout.main_columns))
     if taken := [name for name in layout.features if uses[header_key(name)] > 1]:
         raise InputError(
             f"{listing(taken[:1])} can't be a feature, since it is already the id, the speaker, "
@@ -100,20 +105,20 @@ def learn_features(corpus: Corpus, groups: Sequence[Group], layout: Layout) -> t
         feature = Feature(name, "labels", (), tuple(renamed.items()), layout.label_separator)
         counts = feature.count_values(cells)
         others = [value for value, _ in counts.most_common() if value not in labels]
+        categories = tuple(sorted(others[:MOST_CATEGORIES]))
         # Labels may be numbered, and then a column of those numbers is not a measurement.
         if len(others) >= len(counts) / 2 and _is_measurement(cells, len(counts)):
             _check_cells(corpus, name, cells)
             features.append(_of_numbers(name, cells))
-            continue
-        feature = replace(feature, categories=tuple(sorted(others[:MOST_CATEGORIES])))
-        if len(others) == len(counts):
-            feature = replace(feature, kind="categories", label_map=())
-        features.append(feature)
+        elif len(others) == len(counts):
+            features.append(Feature(name, "categories", categories, (), layout.label_separator))
+        else:
+            features.append(replace(feature, categories=categories))
     return tuple(features)
 
 
 def _is_measurement(cells: np.ndarray, distinct_values: int) -> bool:
-    """Whether most filled cells are numbers or, where the values are many, numbers with a unit."""
+    """Returns whether most filled cells are numbers. If values are many, they may have a unit."""
     arrow = text_array(cells)
     numbers = matching(arrow, NUMBER)
     if distinct_values > FEW_VALUES:
@@ -123,7 +128,7 @@ def _is_measurement(cells: np.ndarray, distinct_values: int) -> bool:
 
 
 def _of_numbers(name: str, cells: np.ndarray) -> Feature:
-    """The centre and the spread are rounded, so that a saved model holds no one's own number."""
+    """Describes a column of numbers, rounding so that a saved model holds no one's own number."""
     filled = cells[matching(text_array(cells), NUMBER)]
     numbers = np.array([float(cell.replace(",", ".")) for cell in filled]).clip(-LARGEST, LARGEST)
     low, median, high = np.percentile(numbers, [25, 50, 75])
@@ -134,7 +139,7 @@ def _of_numbers(name: str, cells: np.ndarray) -> Feature:
 
 
 def new_categories(corpus: Corpus, features: Sequence[Feature], labels: Sequence[str]) -> Counter:
-    """How often the corpus has each pair of a column and a category that the model doesn't know."""
+    """Counts the categories that the model doesn't know, by their column and value."""
     found: Counter[tuple[str, str]] = Counter()
     for feature, cells in zip(features, corpus.features.T, strict=False):
         if feature.kind != "numbers":
@@ -145,10 +150,11 @@ def new_categories(corpus: Corpus, features: Sequence[Feature], labels: Sequence
 
 
 def new_categories_note(found: Counter) -> str:
+    """Returns the warning for the counts of `new_categories`."""
     examples = [f"{column}: {value}" for (column, value), _ in found.most_common()]
     return (
-        f"{found.total():,} feature value(s) are not among those that the model learned, and were "
-        f"read as unknown: {listing(examples, 5)}."
+        f"The model reads {plural(found.total(), 'feature value')} as unknown, because it didn't "
+        f"learn these categories in training: {listing(examples, 5)}."
     )
 
 
@@ -166,5 +172,5 @@ def _check_cells(corpus: Corpus, name: str, cells: np.ndarray) -> None:
         raise InputError(
             f"{corpus.where(wrong[0])}: {listing([cells[wrong[0]]])} in the feature column "
             f"{name!r} can't be read as a number. Write it as 1250 or 1.25, with no unit and no "
-            "sign for thousands, or leave the cell blank if it is unknown."
+            "thousands separator, or leave the cell blank if it is unknown."
         )

@@ -1,4 +1,4 @@
-"""When two spellings are the same name: of a speaker, a label, an id or a column."""
+"""Decides when two spellings are the same name of a speaker, a label, an id or a column."""
 
 import re
 import unicodedata
@@ -25,16 +25,17 @@ DIALOGUE_NAMES = tuple(
     )
 )
 
-LONGEST = 100  # letters of a name that are compared
+LONGEST = 100  # Only this many letters of a name are searched for typing slips.
+SHORTEST = 5  # Shorter names that differ by one letter are seldom the same name.
 
 
 def caseless(text: str) -> str:
-    """The text in lower case, with single spaces. Names are sorted and saved in this form."""
+    """Returns the text in lower case with single spaces, which is how names are sorted."""
     return " ".join(text.split()).lower()
 
 
 def name_key(name: str) -> str:
-    """Two speakers, labels or ids are the same if their keys are equal.
+    """Returns the key by which speakers, labels and ids are compared.
 
     Case, spacing and Unicode forms don't matter, and `1.0` and `[1]` are `1`.
     """
@@ -46,12 +47,12 @@ def name_key(name: str) -> str:
 
 @lru_cache(maxsize=4096, typed=True)
 def header_key(name: object) -> str:
-    """Two columns are the same if their keys are equal, as `Dialogue ID` and `dialogue_id` are."""
+    """Returns the key by which headers are compared, so that `Dialogue ID` is `dialogue_id`."""
     return re.sub(r"[\s_\-\ufeff]+", "", caseless(unicodedata.normalize("NFKC", str(name))))
 
 
 def find_name(headers: Iterable[str], name: str, usual: Iterable[str] = ()) -> str | None:
-    """The header that `name` means, as it is spelled there, or failing that the first of `usual`.
+    """Returns the header that matches `name`, or else the first to match one of the `usual` names.
 
     A dotted name, such as `meta.acts`, may mean a field inside the column `meta`.
     """
@@ -61,30 +62,32 @@ def find_name(headers: Iterable[str], name: str, usual: Iterable[str] = ()) -> s
 
 
 def dotted_heads(name: str) -> list[str]:
-    """The columns that may hold `a.b.c`, the most exact first: `a.b.c`, `a.b` and `a`."""
+    """Returns the columns that may hold `a.b.c`, the most exact first: `a.b.c`, `a.b` and `a`."""
     parts = str(name).split(".")
     return [".".join(parts[:end]) for end in range(len(parts), 0, -1)]
 
 
 def bare_name(header: str) -> str:
-    """A header's letters and digits in lower case, so that `Line #` is `line`."""
+    """Returns a header's letters and digits in lower case, so that `Line #` is `line`."""
     return re.sub(r"[\W_]+", "", header.lower())
 
 
 def is_id_name(header: str) -> bool:
-    """Whether a header calls its column an id, as `ticket_id` and `Index` do, or is blank."""
+    """Returns whether a header is blank, or names an id as `ticket_id` and `Index` do."""
     return bool(re.search(r"(\b|_)(?i:id|key|ref|index|row)$|[a-z]I[dD]$|^$|^Unnamed: ", header))
 
 
 def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
-    """For each spelling, the one that is used most for the same name. `1` wins over `1.0`."""
+    """Maps each spelling to the commonest spelling of the same name. `1` wins over `1.0`."""
     commonest: dict[str, str] = {}
     ranked = sorted(counts, key=lambda spelling: (spelling.endswith(".0"), -counts[spelling]))
     return {spelling: commonest.setdefault(name_key(spelling), spelling) for spelling in ranked}
 
 
 def near_duplicates(names: list[str]) -> list[list[str]]:
-    """Pairs that differ by punctuation, a plural, or one slip inside. Put common names first.
+    """Returns the pairs of names that differ only by punctuation, a plural, or one typing slip.
+
+    Each pair has its names in the order of `names`, so give the commonest first.
 
     Two names are one slip apart if dropping an inner letter from either or both makes them equal.
     The ends must agree, since `atypical`, `persuadee` and `change-` differ there on purpose.
@@ -93,7 +96,7 @@ def near_duplicates(names: list[str]) -> list[list[str]]:
     pairs = []
     for name in names:
         word = re.sub(r"(?<=[^\W\d])[\W_]+(?=\w)|(?<=\w{4})s$", "", name_key(name)[:LONGEST])
-        inner = range(1, len(word) - 1) if len(word) >= 5 else ()
+        inner = range(1, len(word) - 1) if len(word) >= SHORTEST else ()
         forms = [word, *(word[:at] + word[at + 1 :] for at in inner if word[at].isalpha())]
         if other := next((seen[form] for form in forms if form in seen), None):
             pairs.append([other, name])

@@ -1,7 +1,7 @@
-"""Where a table came from: the options that it was read with, and each row's file and line.
+"""Remembers where a table came from: the options it was read with, and each row's file and line.
 
-Pandas keeps a table's `attrs` through some steps only. So the options that decide how it is parsed
-are in its cells too, which read/reading.py sees to.
+They are kept in the table's `attrs`, which pandas drops in some steps. So `read_transcripts` also
+writes the options that decide how the table is parsed into its cells.
 """
 
 import json
@@ -19,31 +19,38 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout, merged
-from role_slu.transcripts.cells import coded, column_cells
+from role_slu.transcripts.cells import column_cells, distinct_cells
 
 OPTIONS_COLUMN = "role_slu_options"  # JSON: the options that the other cells don't express
 NAME_COLUMN = "role_slu_name"  # each speaker's own name, where the role has taken its place
-ORIGINAL = "role_slu_original_"  # before a label group: its cells before the label map
+ORIGINAL = "role_slu_original_"  # Such a column keeps a group's labels from before the label map.
 
-# From this row on, the line rises by the step with each row: (row, "calls.csv, line", line, step).
+# A run is (first row, "calls.csv, line", first line, step): each next row is `step` lines further.
 Run = tuple[int, str, int, int]
 
 
 @dataclass(frozen=True)
 class Origin(dict):
-    """A table's `attrs["role_slu"]`.
+    """What a table keeps in `attrs["role_slu"]`.
 
-    It is an empty dictionary to `to_parquet`, which saves `attrs`, so no name or path is saved.
-    `pd.concat` keeps it if the tables were read with equal options.
+    It looks like an empty dictionary to `to_parquet`, which saves `attrs`, so no name or path is
+    saved. `pd.concat` keeps it if the tables were read with equal options.
+
+    Attributes:
+        options: The options that the table was read with.
+        files: The files that it was read from.
+        runs: The file and line of each row that was read.
+        content: The table's height, width and checksum. `files` and `runs` are only trusted while
+            these are unchanged.
+        rows: For a table that was made from the one that was read, each row's original row.
+        dialogues: The dialogue key of each original row, by which a later `pd.concat` is noticed.
     """
 
     options: dict[str, Any]
     files: list[str] = field(compare=False)
     runs: list[Run] = field(compare=False)
-    # Rows, columns and a checksum. The files and lines hold while those columns are unchanged.
     content: tuple[int, int, int] = field(compare=False)
-    rows: np.ndarray | None = field(compare=False, default=None)  # each row's place in the runs
-    # The dialogue's key at each of those places, by which a later `pd.concat` is noticed.
+    rows: np.ndarray | None = field(compare=False, default=None)
     dialogues: pd.Categorical | None = field(compare=False, default=None)
 
     def __deepcopy__(self, _: object) -> Self:
@@ -53,14 +60,14 @@ class Origin(dict):
 def remembered(
     frame: pd.DataFrame, layout: Layout, files: list[str], runs: list[Run]
 ) -> pd.DataFrame:
-    """A table that has just been read, with its origin."""
+    """Gives a table that has just been read its origin."""
     options = {k: x for k, x in layout.table_options.items() if k not in ("encoding", "delimiter")}
     frame.attrs = {"role_slu": Origin(options, files, runs, _content(frame))}
     return frame
 
 
 def options_of(frame: object) -> dict[str, Any]:
-    """The options that a table was read with, under those in its column of options."""
+    """Returns the options that a table was read with. Those in its column of options win."""
     if not isinstance(frame, pd.DataFrame):
         return {}
     origin = _origin(frame)
@@ -68,14 +75,16 @@ def options_of(frame: object) -> dict[str, Any]:
 
 
 def written_options(frame: pd.DataFrame) -> dict[str, Any]:
-    """The options in a table's column of options.
+    """Returns the options in a table's column of options.
 
     Raises:
-        InputError: If its rows disagree, or it holds something else.
+        InputError: If the rows have different options, or the column holds something else.
     """
     # Merging two tables that both have the column adds _x and _y to its name.
     columns = frame.loc[:, [str(name).startswith(OPTIONS_COLUMN) for name in frame.columns]]
-    found = {cell for _, cells in columns.items() for cell in coded(column_cells(cells))[1]}
+    found = {
+        cell for _, cells in columns.items() for cell in distinct_cells(column_cells(cells))[1]
+    }
     if "" in found and _current(frame) is not None:  # files that are read together are read alike
         found.discard("")
     advice = f"Drop the column {OPTIONS_COLUMN!r}, and give the options yourself."
@@ -92,14 +101,14 @@ def written_options(frame: pd.DataFrame) -> dict[str, Any]:
 
 
 def files_of(frame: pd.DataFrame) -> list[str]:
-    """The files that a table was read from, unless it has changed since."""
+    """Returns the files that a table was read from, or none if it has changed since."""
     return [] if (origin := _current(frame)) is None else origin.files
 
 
 def with_dialogues(frame: pd.DataFrame, keys: pd.Categorical | None, changed: bool) -> pd.DataFrame:
-    """A table that has just been read, with each row's dialogue noted.
+    """Adds each row's dialogue key to the origin of a table that has just been read.
 
-    If its options have `changed` its cells, the files and lines hold for the new ones.
+    If applying the options has `changed` its cells, the checksum is taken again.
     """
     origin = replace(frame.attrs["role_slu"], dialogues=keys)
     frame.attrs = {"role_slu": replace(origin, content=_content(frame)) if changed else origin}
@@ -107,13 +116,14 @@ def with_dialogues(frame: pd.DataFrame, keys: pd.Categorical | None, changed: bo
 
 
 def dialogues_read(frame: pd.DataFrame) -> pd.Categorical | None:
-    """The dialogue of each row that `read_transcripts` gave. Of joined tables, the first one's."""
+    """Returns the dialogue key of each row as it was read. Joined tables give the first one's."""
     if (origin := _origin(frame)) is None or origin.dialogues is None:
         return None
     return origin.dialogues if origin.rows is None else origin.dialogues[origin.rows]
 
 
 def name_of(frame: pd.DataFrame) -> str:
+    """Returns what a message calls the table."""
     first, *others = files_of(frame) or ["The table"]
     return f"{first} and {len(others):,} more" if others else first
 
@@ -137,7 +147,7 @@ class Locator:
         return f"{place} {line + (row - first) * step}"
 
     def passed_on(self, made: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-        """A table that was `made` from these `rows` of this one, with their files and lines."""
+        """Gives a table that was `made` from some `rows` of this one their files and lines."""
         made = made.copy(deep=False)
         made.attrs = self._frame.attrs
         if (origin := self._origin) is not None:
@@ -146,8 +156,9 @@ class Locator:
         return made
 
 
-def locate(frame: pd.DataFrame, row: int) -> str:
-    return Locator(frame)(row)
+def locate_first(frame: pd.DataFrame, marked: np.ndarray) -> str:
+    """Returns the file and line of the first row that is marked `True`."""
+    return Locator(frame)(int(marked.argmax()))
 
 
 def _origin(frame: pd.DataFrame) -> Origin | None:
@@ -156,7 +167,7 @@ def _origin(frame: pd.DataFrame) -> Origin | None:
 
 
 def _current(frame: pd.DataFrame) -> Origin | None:
-    """The origin, if the table still has the rows and cells that were read."""
+    """Returns the origin, if the table still has the rows and cells that were read."""
     if (origin := _origin(frame)) is None:
         return None
     _, width, _ = origin.content
@@ -164,7 +175,8 @@ def _current(frame: pd.DataFrame) -> Origin | None:
 
 
 def _content(frame: pd.DataFrame) -> tuple[int, int, int]:
-    checksum, gap = 0, pa.scalar("\0", pa.large_string())
+    checksum = 0
+    gap = pa.scalar("\0", pa.large_string())
     for _, column in frame.items():
         cells = pa.LargeListArray.from_arrays([0, len(column)], column_cells(column))
         checksum = zlib.crc32(pc.binary_join(cells, gap)[0].as_buffer(), checksum)

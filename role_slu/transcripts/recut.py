@@ -1,8 +1,8 @@
-"""One conversation that two files hold, such as coded units in one and whole turns in the other.
+"""Finds dialogues that two files both hold, as with labelled units in one and turns in the other.
 
-Two dialogues are one conversation if they have the same id and the same words, however those are
-cut into rows. Scripted talk can be alike by chance, so that must hold of at least half of the ids
-that the two files share.
+Two dialogues are copies if they have the same id and the same words, however those are cut into
+rows. Scripted talk can be alike by chance, so that must be true of at least half of the ids that
+the two files share.
 """
 
 from collections import Counter, defaultdict
@@ -15,29 +15,31 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.plumbing.console import warn
+from role_slu.plumbing.console import plural, warn
 from role_slu.transcripts.cells import FILE_COLUMN
 from role_slu.transcripts.checks.repeated_rows import DISTINCTIVE_WORDS
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.words import runs_of, word_pairs
 
-ALIKE = 0.9  # of the shorter copy's pairs of words, since whoever codes also corrects the typing
+ALIKE = 0.9  # Copies share this much of their word pairs. Annotators often correct the rest.
 LOOSELY_ALIKE = 0.3
-MOST_LOST = 0.05  # of the words of the copy that is left out
-OPENING = 300  # words
+MOST_LOST = 0.05  # The copy that is used may lack this share of the other's words.
+OPENING = 300  # Likely copies are found by this many of a dialogue's first words.
 Texts = Sequence[str] | np.ndarray
 
 
-class Dialogue(NamedTuple):
+class Version(NamedTuple):
+    """A dialogue as one file has it."""
+
     file: str
     utterances: np.ndarray
 
 
-Pair = tuple[Dialogue, Dialogue]
+Pair = tuple[Version, Version]
 
 
 def one_copy_each(corpus: Corpus, layout: Layout) -> Corpus:
-    """The corpus with one copy of each conversation: the coded one, or else the most finely cut.
+    """Keeps one copy of each dialogue: the labelled one, or else the one with the most rows.
 
     Raises:
         InputError: If another copy has labels or many words that this one lacks.
@@ -48,9 +50,9 @@ def one_copy_each(corpus: Corpus, layout: Layout) -> Corpus:
         _require_nothing_lost(corpus, kept, copy)
     kept, copy = pairs[0]
     warn(
-        f"{len(pairs):,} conversation(s) are in two files, and count once. The coded copy is used, "
-        f"or else the one with more rows: {corpus.where(kept.utterances[0])} in place of "
-        f"{corpus.where(copy.utterances[0])}, for example."
+        f"Found {plural(len(pairs), 'dialogue')} in more than one file. To count each once, only "
+        "the labelled copy is used, or else the one with more rows: for example "
+        f"{corpus.where(kept.utterances[0])}, in place of {corpus.where(copy.utterances[0])}."
     )
     used = np.ones(len(corpus), bool)
     used[np.concatenate([copy.utterances for _, copy in pairs])] = False
@@ -59,34 +61,39 @@ def one_copy_each(corpus: Corpus, layout: Layout) -> Corpus:
 
 
 def find_copies(corpus: Corpus, layout: Layout, loosely: bool = False) -> list[Pair]:
-    """Each copy that is to be left out, after the one that is to be used.
+    """Returns pairs of the copy to use and a copy to leave out.
 
-    `loosely` is for a corpus that has only the beginnings of its texts. It also finds false copies.
+    Match `loosely` if the corpus has only the beginnings of its texts. It may find false copies.
     """
     if FILE_COLUMN in layout.dialogue_columns or not corpus.file.any():
         return []
-    namesakes, ids, has_label = defaultdict(list), defaultdict(set), corpus.has_label
+    namesakes = defaultdict(list)  # the dialogues that have each id
+    ids = defaultdict(set)  # of each file
+    has_label = corpus.has_label
     dialogues = corpus.by_dialogue().values()
     for utterances in sorted(dialogues, key=lambda x: (-has_label[x].sum(), -len(x))):
         file, _, name = corpus.key[utterances[0]].partition(KEY_SEPARATOR)
-        namesakes[name].append(Dialogue(file, utterances))
+        namesakes[name].append(Version(file, utterances))
         ids[file].add(name)
     pairs = []
-    holders: dict[int, set[str]] = defaultdict(set)  # the files that hold each conversation
+    holders: dict[int, set[str]] = defaultdict(set)  # the files that hold each dialogue
     for name, own in namesakes.items():
         for kept, copy in _copies(own, corpus, bool(name), loosely) if len(own) > 1 else ():
             pairs.append((kept, copy))
             holders[kept.utterances[0]] |= {kept.file, copy.file}
     alike = Counter(two for files in holders.values() for two in permutations(files, 2))
-    usual = {(x, y) for (x, y), count in alike.items() if 2 * count >= len(ids[x] & ids[y])}
+    usual = {(x, y) for (x, y), count in alike.items() if count >= len(ids[x] & ids[y]) / 2}
     return [(kept, copy) for kept, copy in pairs if (kept.file, copy.file) in usual]
 
 
 def _copies(
-    namesakes: list[Dialogue], corpus: Corpus, has_id: bool, loosely: bool
+    namesakes: list[Version], corpus: Corpus, has_id: bool, loosely: bool
 ) -> Iterator[Pair]:
-    """To save time, each is compared only with the earlier one whose opening it has most of."""
-    owner: dict[tuple[str, str], int] = {}  # of each pair of words, or -1 if several have it
+    """Yields the copies among dialogues that have one id.
+
+    To save time, each is compared only with the earlier one whose opening it shares the most of.
+    """
+    owner: dict[tuple[str, str], int] = {}  # which opening has each pair of words; -1 if several do
     for number, dialogue in enumerate(namesakes):
         texts = corpus.text[dialogue.utterances]
         words = runs_of(texts)
@@ -99,7 +106,7 @@ def _copies(
 
 
 def is_recut(one: Texts, other: Texts) -> bool:
-    """Whether these are all the same words, but for slips of typing, in other rows."""
+    """Returns whether these are the same words, apart from typing slips, cut into other rows."""
     same_size = len(runs_of(one)) == len(runs_of(other))
     return same_size and len(one) != len(other) and _same_words(one, other)
 
@@ -112,13 +119,13 @@ def _same_words(one: Texts, other: Texts, has_id: bool = True, loosely: bool = F
     return shared >= (LOOSELY_ALIKE if loosely else ALIKE) * len(word_pairs(shorter))
 
 
-def _require_nothing_lost(corpus: Corpus, kept: Dialogue, copy: Dialogue) -> None:
+def _require_nothing_lost(corpus: Corpus, kept: Version, copy: Version) -> None:
     one, other = corpus.take(kept.utterances), corpus.take(copy.utterances)
-    both = f"{one.where(0)} and {other.where(0)} begin the same conversation"
-    if not _codes(other) <= _codes(one):
+    both = f"{one.where(0)} and {other.where(0)} begin the same dialogue"
+    if not _labelled_rows(other) <= _labelled_rows(one):
         raise InputError(
             f"{both}, with different labels, so it would be counted twice. Keep it in one file. If "
-            f"each file is one coder's copy of the same rows, use --coder {FILE_COLUMN}."
+            f"each file is one annotator's copy of the same rows, use --coder {FILE_COLUMN}."
         )
     if len(runs_of(one.text)) < (1 - MOST_LOST) * len(runs_of(other.text)):
         raise InputError(
@@ -127,6 +134,6 @@ def _require_nothing_lost(corpus: Corpus, kept: Dialogue, copy: Dialogue) -> Non
         )
 
 
-def _codes(corpus: Corpus) -> set[tuple]:
-    coded = corpus.take(corpus.has_label)
-    return set(zip(coded.text, *coded.labels.values(), strict=True))
+def _labelled_rows(corpus: Corpus) -> set[tuple]:
+    labelled = corpus.take(corpus.has_label)
+    return set(zip(labelled.text, *labelled.labels.values(), strict=True))

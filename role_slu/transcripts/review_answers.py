@@ -1,8 +1,14 @@
-"""Reads the labels in filled-in workbooks, and joins them to the dialogues that they came from."""
+"""Reads the labels in filled-in workbooks, and joins them to the dialogues that they came from.
+
+There are three steps. `_read_shown` reads each workbook row and its labels,
+`_Placing` finds the row's utterance, and `with_answers` gives that utterance its labels. Later
+steps see only the labels, and the fields of `Corpus` that say how each utterance was labelled.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import PureWindowsPath
 
 import numpy as np
@@ -10,11 +16,10 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.plumbing.console import warn
+from role_slu.plumbing.console import plural, warn
 from role_slu.transcripts import review_columns as columns
-from role_slu.transcripts.cells import distinct, listing, objects
+from role_slu.transcripts.cells import count_labels, distinct, listing, objects
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus, DrawRecord, answered
-from role_slu.transcripts.group import count_labels
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.origin import Locator
 from role_slu.transcripts.parsing.coders import vote
@@ -33,30 +38,34 @@ from role_slu.transcripts.review_columns import (
     hash_of,
 )
 
+TABLE = "the table"  # Where the table has a label too, it counts as an annotator of this name.
+ADVICE = "Give the table that the workbook was made from, unchanged, and with the same options."
+FOR_PIECES = (
+    "The workbook was made with `review --split`. Run `role-slu split FILES --model MODEL -o "
+    "units.csv` with the files and the model that `review` had, and give units.csv in their place."
+)
+
 
 @dataclass(frozen=True)
 class Shown:
-    """An utterance as a workbook showed it, and what the coder answered."""
+    """An utterance as a workbook showed it, and how the annotator labelled it."""
 
     row: int  # in the table that the workbook was read into
     coder: str  # the workbook's name
-    file: str  # of the transcript, if the workbook was made from several
+    file: str  # the transcript's file, if the workbook was made from several
     dialogue_id: str
-    place: int
-    text: str  # with any corrections by the coder
-    text_hash: str  # without them
+    place: int  # in the dialogue, from 1
+    text: str  # with any corrections by the annotator
+    text_hash: str  # of the text without them
     is_piece: bool  # of a turn that `review --split` cut, in release 0.3.0
     status: str
-    answers: dict[str, tuple[str, ...] | None]  # for each label group
+    answers: dict[str, tuple[str, ...] | None]  # the labels in each group
+    is_answered: bool
     drawn: DrawRecord | None
-
-    @property
-    def is_answered(self) -> bool:
-        return any(cell is not None for cell in self.answers.values())
 
 
 def workbook_rows(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
-    """Whether each row of a table comes from a coder's workbook."""
+    """Returns whether each row of a table comes from an annotator's workbook."""
     if not any(has_column(frame, x) for x in (columns.PLACE, columns.RUN, columns.TASK)):
         return np.zeros(len(frame), bool)
     cells = _our_cells(frame, layout)
@@ -64,26 +73,23 @@ def workbook_rows(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
     return (rows | (cells[columns.RUN] != "") & cells[STATUS].isin(STATUSES)).to_numpy()
 
 
-def read_shown(frame: pd.DataFrame, said: Corpus, layout: Layout, read_labels: bool) -> list[Shown]:
-    """The workbooks' rows. `said` has each of them as an utterance."""
+def _read_shown(frame: pd.DataFrame, said: Corpus, layout: Layout, labels: bool) -> list[Shown]:
+    """Reads the workbooks' rows, and their `labels` if asked. `said` has each as an utterance."""
     frame = Locator(frame).passed_on(frame.take(said.row), said.row)
     cells = _checked(_our_cells(frame, layout), said)
     # Reading puts the workbook's name before that of the transcript's file.
     keys = pd.Series(said.key).str.partition(KEY_SEPARATOR)
     cells["id"] = keys[2]
-    cells["file"] = cells[columns.FILE].where(
-        cells[columns.FILE] != "", keys[0].str.partition(": ")[2]
-    )
+    named = cells[columns.FILE]
+    cells["file"] = named.where(named != "", keys[0].str.partition(": ")[2])
     cells["coder"] = [
         both.removesuffix(file).removesuffix(": ")
         for both, file in zip(keys[0], cells["file"], strict=True)
     ]
-    answers = _answers(frame if read_labels else frame.iloc[:, :0], cells, said, layout)
+    answers = _answers(frame if labels else frame.iloc[:, :0], cells, said, layout)
     rows = [
-        _shown(int(row), text, own, dict(zip(answers, given, strict=True)))
-        for row, text, own, *given in zip(
-            said.row, said.text, cells.to_dict("records"), *answers.values(), strict=True
-        )
+        _shown(int(said.row[n]), said.text[n], own, {group: x[n] for group, x in answers.items()})
+        for n, own in enumerate(cells.to_dict("records"))
     ]
     _require_whole_rows(rows, said)
     return rows
@@ -96,7 +102,7 @@ def _our_cells(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
 
 
 def _checked(cells: pd.DataFrame, said: Corpus) -> pd.DataFrame:
-    """The cells, with numbers as such. A row that has lost one of them stops the command."""
+    """Returns our own cells with their numbers parsed, or stops if a row has lost one."""
     numbers = cells[list(columns.NUMBERS)].apply(pd.to_numeric, errors="coerce")
     right = (numbers > 0) & (numbers <= pd.Series(columns.NUMBERS))
     right[columns.DRAW] = cells[columns.DRAW] != ""
@@ -106,9 +112,9 @@ def _checked(cells: pd.DataFrame, said: Corpus) -> pd.DataFrame:
         if not rows.all():
             cell = cells[name][rows.idxmin()]
             raise InputError(
-                f"{said.where(rows.idxmin())}: this row of a coder's workbook can't be placed, for "
-                f"its {name!r} is {listing([cell]) if cell else 'missing'}. Restore that column, "
-                "which may be hidden, from the workbook as it was written."
+                f"{said.where(rows.idxmin())}: this workbook row can't be matched to an utterance, "
+                f"because its {name!r} is {listing([cell]) if cell else 'missing'}. Restore that "
+                "column, which may be hidden, from the workbook as it was written."
             )
     return cells.assign(**numbers)
 
@@ -116,22 +122,27 @@ def _checked(cells: pd.DataFrame, said: Corpus) -> pd.DataFrame:
 def _answers(
     frame: pd.DataFrame, cells: pd.DataFrame, said: Corpus, layout: Layout
 ) -> dict[str, np.ndarray]:
-    """For each group, the coders' labels. A blank is no answer, except on some rows of a sheet."""
+    """Returns the annotators' labels in each group.
+
+    A blank cell is unlabelled. If empty cells mean that no label applies, they do so on the rows of
+    a sheet that its annotator has reached.
+    """
     typed = {group: _labels(frame, group, layout, "unlabelled") for group in layout.labels}
     if layout.empty_labels != "none":
         return typed
     reached = _reached(cells, np.any([answered(x) for x in typed.values()], axis=0))
     if (left := (cells[STATUS] == SHEET).to_numpy() & ~reached).any() and frame.shape[1]:
         warn(
-            f"{left.sum():,} row(s) of a sheet come after its last answer, or in a dialogue that "
-            f"has none, so they count as uncoded. The first is {said.where(int(left.argmax()))}. "
-            f"If no label applies to them, choose {columns.NO_LABEL} on their dialogue's last row."
+            f"Counting {plural(left.sum(), 'blank row')} of a sheet as unlabelled, starting at "
+            f"{said.where_first(left)}. An annotator may not have read the rows after their last "
+            "label, or the dialogues without any. If no label applies to those rows, choose "
+            f"{columns.NO_LABEL} on their dialogue's last row."
         )
     return {x: np.where(reached, _labels(frame, x, layout, "none"), typed[x]) for x in typed}
 
 
 def _labels(frame: pd.DataFrame, group: str, layout: Layout, empty_labels: str) -> np.ndarray:
-    """The labels in a drop-down have been through the label map already, so it leaves them be."""
+    """Reads one group. Labels from a drop-down are mapped already, so they aren't mapped again."""
     label_map = layout.label_map_of(group)
     label_map |= {new: new for new in label_map.values()}
     plain = replace(layout, indicators=(), label_map=label_map, empty_labels=empty_labels)
@@ -139,9 +150,9 @@ def _labels(frame: pd.DataFrame, group: str, layout: Layout, empty_labels: str) 
 
 
 def _reached(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
-    """The rows of sheets that their coders have read, working from the top down.
+    """Marks the rows of sheets that their annotators have read, working from the top down.
 
-    They are in a dialogue that has an answer, and no further down than the sheet's last answer.
+    Those are in a dialogue that has a label, and no further down than the sheet's last label.
     """
     rows = cells.assign(filled=filled).sort_values([columns.RUN, columns.PLACE])
     begun = rows.groupby(["coder", "file", "id"])["filled"].transform("any")
@@ -150,6 +161,7 @@ def _reached(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
 
 
 def _shown(row: int, text: str, cells: dict, answers: dict) -> Shown:
+    is_answered = any(cell is not None for cell in answers.values())
     drawn = None
     if cells[STATUS] == RANDOM:
         drawn = DrawRecord(
@@ -159,7 +171,7 @@ def _shown(row: int, text: str, cells: dict, answers: dict) -> Shown:
             chance=cells[columns.CHANCE],
             uncoded_rows=int(cells[columns.DRAWN_FROM]),
             coded_before=cells[columns.CODED_BEFORE],
-            answered=any(cell is not None for cell in answers.values()),
+            answered=is_answered,
         )
     return Shown(
         row=row,
@@ -172,28 +184,22 @@ def _shown(row: int, text: str, cells: dict, answers: dict) -> Shown:
         is_piece=cells[columns.SPLIT] != "",
         status=cells[STATUS],
         answers=answers,
+        is_answered=is_answered,
         drawn=drawn,
     )
 
 
 def _require_whole_rows(rows: list[Shown], said: Corpus) -> None:
-    """A correction gives a row new words. Sorting some columns gives it those that another lost."""
+    """Stops if rows have swapped texts, as they do when only the visible columns are sorted."""
     changed = [row for row in rows if hash_of(row.text) != row.text_hash]
     lost = {(row.coder, row.text_hash) for row in changed}
     if moved := [row for row in changed if (row.coder, hash_of(row.text)) in lost]:
         raise InputError(
-            f"{said.locate(moved[0].row)}: {len(moved):,} row(s) of this workbook have another "
-            "row's words, so the visible columns were sorted or moved without the hidden ones, "
-            "which say where each answer belongs. Undo that, or sort the visible columns back. To "
-            "sort whole rows, use the arrows in the header."
+            f"{said.locate(moved[0].row)}: this workbook has another row's words on "
+            f"{plural(len(moved), 'row')}, so the visible columns were sorted or moved without the "
+            "hidden ones, which say where each label belongs. Undo that, or sort the visible "
+            "columns back. To sort whole rows, use the arrows in the header."
         )
-
-
-ADVICE = "Give the table that the workbook was made from, unchanged, and with the same options."
-FOR_PIECES = (
-    "The workbook was made with `review --split`. Run `role-slu split FILES --model MODEL -o "
-    "units.csv` with the files and the model that `review` had, and give units.csv in their place."
-)
 
 
 @dataclass(frozen=True)
@@ -205,8 +211,8 @@ class Home:
     utterances: Sequence[int] | np.ndarray
     texts: Sequence[str] | np.ndarray
 
-    def misfit(self, rows: list[Shown]) -> Shown | None:
-        """The first of these rows that this dialogue doesn't have at its place."""
+    def mismatch(self, rows: list[Shown]) -> Shown | None:
+        """Returns the first of these rows that this dialogue doesn't have at its place."""
         for row in rows:
             if row.place > len(self.texts):
                 return row
@@ -216,15 +222,16 @@ class Home:
         return None
 
 
-class Placing:
-    """Gives each row the number of its utterance in the corpus.
+class _Placing:
+    """Finds each workbook row's utterance in a corpus, by its dialogue id, place and text.
 
-    A sheet's dialogue that the corpus lacks is added to it, with utterances that are numbered on
-    from its own. The runs of `review` are added only where there is no dialogue to look in.
+    If the corpus lacks a dialogue that a sheet has, that dialogue is added, and its utterances are
+    numbered after the corpus's. The short runs of rows that `review` shows are added only if there
+    is no dialogue to look in.
     """
 
     def __init__(self, corpus: Corpus, rows: list[Shown]) -> None:
-        self.locate, self.size = corpus.locate, len(corpus)
+        self.corpus = corpus
         self.utterance: dict[int, int] = {}  # by `Shown.row`
         self.added: list[tuple[str, Shown]] = []  # each new utterance's key and first row
         self.homes: dict[str, list[Home]] = defaultdict(list)  # by id
@@ -238,10 +245,11 @@ class Placing:
                 self._add(run, f"{_file_of(run[0])} (from {run[0].place})".strip())
 
     def _place(self, rows: list[Shown]) -> None:
-        dialogues = defaultdict(list)  # sheets come first, since a review may have been of one
+        dialogues = defaultdict(list)  # Sheets come first, since a review may have been of one.
         for row in sorted(rows, key=lambda row: (row.status != SHEET, row.row)):
             dialogues[row.coder, row.file, row.dialogue_id].append(row)
-        tables, new = [home for homes in self.homes.values() for home in homes], []
+        tables = [home for homes in self.homes.values() for home in homes]
+        new = []
         for own in dialogues.values():
             own.sort(key=lambda row: row.place)
             if home := self._home(own):
@@ -252,9 +260,10 @@ class Placing:
         self._require_same_ids(new, tables)
         for own in new:
             if own[0].status != SHEET:
-                raise self._stop(own[0], "no other file has this row of a coder's workbook.")
+                raise self._stop(own[0], "no other file has this row of the workbook.")
 
     def _home(self, rows: list[Shown]) -> Home | None:
+        """Returns the dialogue that these rows belong to, or None if the corpus lacks it."""
         first = rows[0]
         homes = self.homes[first.dialogue_id]
         same_file = [x for x in homes if x.file == first.file] or [
@@ -262,15 +271,15 @@ class Placing:
         ]
         if same_file or (first.file and not first.dialogue_id):
             homes = same_file
-        fitting = [home for home in homes if not home.misfit(rows)]
+        fitting = [home for home in homes if not home.mismatch(rows)]
         if len(fitting) > 1:
             files = listing([home.file for home in fitting], 3)
             raise self._stop(first, f"this row could belong to any of {files}, which are alike.")
         if fitting or not homes:
             return next(iter(fitting), None)
         if first.status == SHEET and any(is_recut([x.text for x in rows], y.texts) for y in homes):
-            return None  # it is added, and of the two copies the coded one is used
-        row = homes[0].misfit(rows) or first
+            return None  # It is added, and of the two copies the labelled one is used.
+        row = homes[0].mismatch(rows) or first
         raise self._stop(
             row,
             f"the workbook has {listing([row.text])} as utterance {row.place:,} of "
@@ -278,33 +287,33 @@ class Placing:
         )
 
     def _stop(self, row: Shown, reason: str) -> InputError:
-        return InputError(
-            f"{self.locate(row.row)}: {reason} {FOR_PIECES if row.is_piece else ADVICE}"
-        )
+        advice = FOR_PIECES if row.is_piece else ADVICE
+        return InputError(f"{self.corpus.locate(row.row)}: {reason} {advice}")
 
     def _require_same_ids(self, dialogues: list[list[Shown]], homes: list[Home]) -> None:
-        """Rows that the corpus has under another id would be counted twice."""
+        """Stops if the corpus has a new dialogue under another id, since it would count twice."""
         wanted = defaultdict(list)
         for rows in dialogues:
             longest = max(rows, key=lambda row: len(row.text))
             wanted[longest.place, longest.text].append(rows)
         for home in homes if wanted else ():
-            for place_and_text in wanted.keys() & enumerate(home.texts, 1):
-                for rows in wanted[place_and_text]:
-                    if not home.misfit(rows):
-                        raise InputError(
-                            f"{self.locate(rows[0].row)}: the workbook has these words in "
-                            f"{_name(rows[0])}, and the transcript has them in {_name(home)}. "
-                            "An id or a file's name has changed, as when a spreadsheet saves 007 "
-                            "as 7. Make them the same again."
-                        )
+            shared = wanted.keys() & enumerate(home.texts, 1)
+            for rows in chain.from_iterable(map(wanted.__getitem__, shared)):
+                if not home.mismatch(rows):
+                    raise InputError(
+                        f"{self.corpus.locate(rows[0].row)}: the workbook has these words in "
+                        f"{_name(rows[0])}, and the transcript has them in {_name(home)}. An id or "
+                        "a file's name has changed, as when a spreadsheet saves 007 as 7. Make "
+                        "them the same again."
+                    )
 
     def _add(self, rows: list[Shown], file: str) -> Home:
         """Makes a dialogue of these rows, with one utterance for each place."""
-        start, numbers = len(self.added), dict[tuple[int, str], int]()
+        start = len(self.added)
+        numbers: dict[tuple[int, str], int] = {}
         for row in rows:
             if (row.place, row.text_hash) not in numbers:
-                numbers[row.place, row.text_hash] = self.size + len(self.added)
+                numbers[row.place, row.text_hash] = len(self.corpus) + len(self.added)
                 self.added.append((file + KEY_SEPARATOR + row.dialogue_id, row))
             self.utterance[row.row] = numbers[row.place, row.text_hash]
         texts = [row.text for _, row in self.added[start:]]
@@ -312,7 +321,7 @@ class Placing:
 
 
 def _runs(rows: list[Shown]) -> list[list[Shown]]:
-    """The runs of consecutive places. Workbooks that show the same utterances share a run."""
+    """Groups rows into runs of consecutive places, whichever workbooks they come from."""
     dialogues: dict[tuple[str, str], list[list[Shown]]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: row.place):
         runs = dialogues[_base_name(row.file), row.dialogue_id]
@@ -327,7 +336,7 @@ def _file_of(row: Shown) -> str:
 
 
 def _base_name(file: str) -> str:
-    """Without the workbook that holds its rows, and without its folder on any system."""
+    """Returns a file's name without its folder, or the name of the workbook that shows it."""
     return PureWindowsPath(file.rpartition(": ")[2]).name
 
 
@@ -336,25 +345,22 @@ def _name(dialogue: Home | Shown) -> str:
     return f"the dialogue {name!r}" if name else "its dialogue"
 
 
-TABLE = "the table"  # as a coder's name
-
-
 def with_answers(
     corpus: Corpus, said: Corpus, frame: pd.DataFrame, layout: Layout, read_labels: bool
 ) -> Corpus:
-    """The corpus with the workbooks' answers, and with the dialogues that only they have.
+    """Returns the corpus with the workbooks' labels, and with any dialogues that only they have.
 
     Args:
         corpus: The utterances of the table's other rows.
         said: An utterance for each row of `frame` that comes from a workbook.
 
     Raises:
-        InputError: If a row can't be placed with certainty.
+        InputError: If a row can't be matched to an utterance with certainty.
     """
-    rows = read_shown(frame, said, layout, read_labels)
+    rows = _read_shown(frame, said, layout, read_labels)
     if layout.empty_labels == "none" and any(row.status in (SHEET, RANDOM) for row in rows):
-        corpus = corpus.with_blank_dialogues_uncoded()  # these are made of what nobody has coded
-    placing = Placing(corpus, rows)
+        corpus = corpus.with_blank_dialogues_uncoded()  # Such rows are drawn from unlabelled ones.
+    placing = _Placing(corpus, rows)
     added = said.take(np.searchsorted(said.row, [row.row for _, row in placing.added]))
     key = objects(key for key, _ in placing.added)
     blank = dict.fromkeys(added.labels, np.full(len(added), None))
@@ -376,20 +382,22 @@ def with_answers(
     _report_disagreement(joined)
     if not len(corpus):
         return joined
-    filled = sum(row.is_answered for row in rows)
-    taken = f"Took the answers on {filled:,} of {len(rows):,} rows of workbooks."
-    return replace(joined, notes=(*corpus.notes, taken))
+    filled = plural(sum(row.is_answered for row in rows), "workbook row")
+    return joined.with_note(
+        f"Added the labels from {filled}. Rows that were left blank, such as those shown only as "
+        "context, change nothing."
+    )
 
 
 def _take_answers(corpus: Corpus, utterance: int, showings: list[Shown]) -> None:
-    """The workbooks' vote replaces the table's label. A check of that label has the last word."""
+    """Labels an utterance by the workbooks' vote. If some were asked to check it, theirs wins."""
     own = {group: cells[utterance] for group, cells in corpus.labels.items()}
-    was_coded = any(cell is not None for cell in own.values())
-    coders = dict(corpus.answers[utterance] or ({TABLE: own} if was_coded else {}))
-    # A workbook may also show a row as another's context. The answer where it asks comes first.
-    answered = [row for row in showings if row.is_answered]
+    was_labelled = any(cell is not None for cell in own.values())
+    coders = dict(corpus.answers[utterance] or ({TABLE: own} if was_labelled else {}))
+    # A workbook may also show a row as context. The label where it asks for one comes first.
+    filled = [row for row in showings if row.is_answered]
     by_coder: dict[str, Shown] = {}
-    for row in sorted(answered, key=lambda row: row.status == SEEN):
+    for row in sorted(filled, key=lambda row: row.status == SEEN):
         by_coder.setdefault(row.coder, row)
     checks = [row for row in by_coder.values() if row.status == CHECK]
     for group, cells in corpus.labels.items():
@@ -399,14 +407,14 @@ def _take_answers(corpus: Corpus, utterance: int, showings: list[Shown]) -> None
     coders |= {row.coder: row.answers for row in by_coder.values() if row.status != CHECK}
     corpus.answers[utterance] = coders if len(coders) > 1 else None
     corpus.draws[utterance] = tuple(row.drawn for row in showings if row.drawn) or None
-    corpus.reviewed[utterance] = not was_coded and all(row.status != SHEET for row in showings)
+    corpus.reviewed[utterance] = not was_labelled and all(row.status != SHEET for row in showings)
     if statuses := {row.status for row in by_coder.values()}:
         corpus.coded_in[utterance] = "sheet" if statuses == {SHEET} else "review"
-        corpus.picked[utterance] = statuses <= ({PICKED} if was_coded else {PICKED, CHECK})
+        corpus.picked[utterance] = statuses <= ({PICKED} if was_labelled else {PICKED, CHECK})
 
 
 def _spell_as(corpus: Corpus, rows: list[Shown]) -> None:
-    """Gives each label in the answers the table's spelling."""
+    """Gives each label in the workbooks the spelling that it has in the table."""
     for group, cells in corpus.labels.items():
         known = {name_key(label): label for label in count_labels(cells)}
         for row in rows:
@@ -420,9 +428,10 @@ def _report_disagreement(corpus: Corpus) -> None:
     if disputed:
         coders = dict.fromkeys(name for number in disputed for name in corpus.answers[number])
         warn(
-            f"{listing(coders)} disagree on {len(disputed):,} of the {len(shared):,} row(s) that "
-            f"several coded, such as {corpus.where(disputed[0])}. The workbooks' commonest answer "
-            "is used, or in a tie the first one's. `role-slu check` gives the coders' agreement."
+            f"{listing(coders)} disagree on {plural(len(disputed), 'row')}, out of {len(shared):,} "
+            f"that more than one of them labelled. The first is {corpus.where(disputed[0])}. The "
+            "workbooks' commonest label is used, or in a tie the first workbook's. `role-slu "
+            "check` shows how well the annotators agree."
         )
 
 

@@ -1,4 +1,4 @@
-"""The roles and labels that a model knows, and labels to and from numbers."""
+"""`Schema`, which holds the roles and labels that a model knows, and turns them into numbers."""
 
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
@@ -9,19 +9,37 @@ import numpy as np
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
-from role_slu.transcripts.cells import distinct, distinct_rows, listing, objects
-from role_slu.transcripts.corpus import Corpus
+from role_slu.transcripts.cells import count_labels, distinct, distinct_rows, listing, objects
+from role_slu.transcripts.corpus import Corpus, answered
 from role_slu.transcripts.features import Feature, learn_features
-from role_slu.transcripts.group import Group, RoleLimits, count_labels, learn_groups
+from role_slu.transcripts.group import Group, RoleLimits, learn_groups
 from role_slu.transcripts.limits import MAX_FORCED_ROLES, MAX_ROLES
 from role_slu.transcripts.names import caseless, name_key
 
-PEOPLE = ("same speaker", "someone else")
+PEOPLE = ("same speaker", "someone else")  # the two roles of a model whose speakers are people
 
 
 @dataclass(frozen=True)
 class Schema:
-    """Roles and labels are in the order of their folded names, so row order doesn't matter."""
+    """The roles, labels and features that a model knows.
+
+    Roles and labels are in alphabetical order, so the order of the training rows doesn't matter.
+
+    Attributes:
+        roles: The names of the speaker roles.
+        people: Whether the speakers are people and not roles. The model then only tells "same
+            speaker" from "someone else".
+        groups: A `Group` for each label column.
+        features: A `Feature` for each column that the model reads beside the text.
+
+    Examples:
+        >>> from role_slu.transcripts import Layout, Schema, parse
+        >>> schema = Schema.learn(parse(table, Layout(), need_labels=True), Layout())
+        >>> schema.roles
+        ('guide', 'tourist')
+        >>> "state_preference" in schema.labels
+        True
+    """
 
     roles: tuple[str, ...]
     people: bool
@@ -30,6 +48,19 @@ class Schema:
 
     @classmethod
     def learn(cls, corpus: Corpus, layout: Layout) -> "Schema":
+        """Finds the roles, labels and features in a training corpus.
+
+        Args:
+            corpus: The training utterances.
+            layout: The options that they were read with.
+
+        Returns:
+            The schema of a model that is trained on them.
+
+        Raises:
+            InputError: If there are too many roles, a label column is empty, or a feature column of
+                numbers has a cell that isn't one.
+        """
         names = tuple(sorted(set(corpus.speaker) - {""}, key=caseless))
         are_many = len(names) > MAX_ROLES and layout.speakers != "roles"
         people = layout.speakers == "people" or are_many or not names
@@ -38,22 +69,22 @@ class Schema:
                 f"Found {len(names):,} roles ({listing(names, 5)}), and the limit is "
                 f"{MAX_FORCED_ROLES}. Use --speakers people, or map names to roles with --role-map."
             )
-        if people:  # everyone counts as one role while learning, and may use every group
-            role = np.zeros(len(corpus), np.int64)
-            groups = learn_groups(corpus, role, 1, layout)
-            groups = tuple(
-                replace(x, used_by=(True, True), limits=(*x.limits, *x.limits)) for x in groups
-            )
-            return cls(PEOPLE, True, groups, learn_features(corpus, groups, layout))
-        role = cls(names, False, ()).speaker_ids(corpus)
-        groups = learn_groups(corpus, role, len(names), layout)
-        return cls(names, False, groups, learn_features(corpus, groups, layout))
+        if people:  # Everyone counts as one role while learning, and may use every group.
+            groups = learn_groups(corpus, np.zeros(len(corpus), np.int64), 1, layout)
+            groups = tuple(replace(x, used_by=(True, True), limits=2 * x.limits) for x in groups)
+        else:
+            role = cls(names, False, ()).speaker_ids(corpus)
+            groups = learn_groups(corpus, role, len(names), layout)
+        features = learn_features(corpus, groups, layout)
+        return cls(PEOPLE if people else names, people, groups, features)
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the schema as plain data, which can be saved as JSON."""
         return asdict(self)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
+        """Returns the schema that `to_dict` saved."""
         groups = []
         for group in saved["groups"]:
             limits = (RoleLimits(x["kind"], tuple(x["ruled_out"])) for x in group.get("limits", ()))
@@ -64,64 +95,67 @@ class Schema:
 
     @property
     def slices(self) -> tuple[slice, ...]:
-        """Where each group's labels lie among all labels."""
+        """For each group, the slice of `labels` that holds its labels."""
         edges = accumulate((len(group.labels) for group in self.groups), initial=0)
         return tuple(slice(start, end) for start, end in pairwise(edges))
 
     @property
     def labels(self) -> list[str]:
-        """Those of every group, in order."""
+        """The labels of all groups, in the order of the model's outputs."""
         return [label for group in self.groups for label in group.labels]
 
     @property
     def n_labels(self) -> int:
+        """The number of labels in all groups."""
         return len(self.labels)
 
     @property
     def possible(self) -> np.ndarray:
-        """Whether each role can have each label, bool [roles, labels]."""
-        by_group = [
-            [
-                ~np.isin(group.labels, limits.ruled_out) & uses
-                for limits, uses in zip(group.role_limits, group.used_by, strict=True)
-            ]
-            for group in self.groups
-        ]
-        return np.hstack(by_group)
+        """Whether each role can have each label, as booleans of shape [roles, labels]."""
+        columns = []
+        for group in self.groups:
+            allowed = [~np.isin(group.labels, limits.ruled_out) for limits in group.role_limits]
+            columns.append(allowed & np.array(group.used_by)[:, None])
+        return np.hstack(columns)
 
     def speaker_ids(self, corpus: Corpus) -> np.ndarray:
-        """Each utterance's role, or -1 where the speaker is unnamed.
+        """Returns the number of each utterance's role, or -1 where the speaker is unnamed.
 
-        For people: a number a name, and a new one for each unnamed speaker.
+        If the speakers are people, each name gets a number, and each unnamed utterance a new one.
+
+        Raises:
+            InputError: If a speaker is not one of the roles.
         """
-        codes, names = distinct(corpus.speaker)
+        numbers, names = distinct(corpus.speaker)
         if self.people:
-            ids = distinct(objects(map(name_key, names)))[0][codes]
+            ids = distinct(objects(map(name_key, names)))[0][numbers]
             unnamed = corpus.speaker == ""
             ids[unnamed] = len(names) + np.arange(unnamed.sum())
             return ids
-        numbers = {name_key(role): number for number, role in enumerate(self.roles)}
-        ids = np.array([numbers.get(name_key(name), -1) for name in names], np.int64)[codes]
+        roles = {name_key(role): number for number, role in enumerate(self.roles)}
+        ids = np.array([roles.get(name_key(name), -1) for name in names], np.int64)[numbers]
         if (unknown := (ids < 0) & (corpus.speaker != "")).any():
-            first = int(unknown.argmax())
             raise InputError(
-                f"{corpus.where(first)}: the speaker {listing([corpus.speaker[first]])} is not one "
-                f"of the model's roles ({listing(self.roles)}). Give each name its role with "
-                "--role-map NAME=ROLE, or let the model tell the roles with --guess-roles."
+                f"{corpus.where_first(unknown)}: the speaker {listing(corpus.speaker[unknown][:1])}"
+                f" is not one of the model's roles ({listing(self.roles)}). Give each name its role"
+                " with --role-map NAME=ROLE, or let the model tell the roles with --guess-roles."
             )
         return ids
 
     def uses(self, corpus: Corpus) -> np.ndarray:
-        """Whether each utterance's role uses each group, bool [N, G]. An unnamed speaker may."""
+        """Returns whether each utterance's role uses each group, of shape [utterances, groups].
+
+        An unnamed speaker may use any group.
+        """
         used_by = np.array([(*group.used_by, True) for group in self.groups], bool).T
         if used_by.all():
             return np.ones((len(corpus), len(self.groups)), bool)
         return used_by[self.speaker_ids(corpus)]
 
     def strays(self, corpus: Corpus) -> dict[str, np.ndarray]:
-        """For each group, the utterances that have its labels although their role doesn't use it.
+        """Returns, for each group, the utterances with a label in it whose role doesn't use it.
 
-        They are neither trained on nor scored.
+        Those labels are neither trained on nor scored.
         """
         return {
             group.name: np.flatnonzero(corpus.labels[group.name].astype(bool) & ~used)
@@ -129,27 +163,30 @@ class Schema:
         }
 
     def encode(self, corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
-        """Targets, float32 [N, C], and whether each group's answer is known, bool [N, G]."""
+        """Turns a corpus's labels into a model's targets.
+
+        Returns:
+            Ones and zeros of shape [utterances, labels], and whether each utterance is labelled in
+            each group, of shape [utterances, groups]. Labels that the schema lacks are left out.
+        """
         targets = np.zeros((len(corpus), self.n_labels), np.float32)
         known = np.zeros((len(corpus), len(self.groups)), bool)
         uses = self.uses(corpus)
         for number, (group, span) in enumerate(zip(self.groups, self.slices, strict=True)):
             columns = {name_key(label): column for column, label in enumerate(group.labels)}
-            codes, cells = distinct(corpus.labels[group.name])
-            # A row for each distinct cell, and an empty last one for roles without this group.
-            rows = np.zeros((len(cells) + 1, len(group.labels)), bool)
-            for row, cell in zip(rows, cells, strict=False):
+            which, cells = distinct(corpus.labels[group.name])
+            rows = np.zeros((len(cells), len(group.labels)), bool)  # one for each distinct cell
+            for row, cell in zip(rows, cells, strict=True):
                 row[[columns[key] for key in map(name_key, cell or ()) if key in columns]] = True
-            targets[:, span] = rows[np.where(uses[:, number], codes, -1)]
-            known[:, number] = np.array([cell is not None for cell in cells], bool)[codes]
-        known &= uses
-        # Where rows fill one column or another, an answer in one says that the others are empty.
+            targets[:, span] = rows[which] & uses[:, [number]]
+            known[:, number] = answered(corpus.labels[group.name]) & uses[:, number]
+        # Where rows fill one column or another, a label in one says that the others are empty.
         optional = np.array([group.optional for group in self.groups], bool)
         known |= known[:, optional].any(axis=1, keepdims=True) & optional & uses
         return targets, known
 
     def unseen(self, corpus: Corpus) -> dict[str, Counter[str]]:
-        """For each group, how often the corpus uses each label that training never saw."""
+        """Counts, for each group, the corpus's labels that the schema lacks."""
         unseen = {}
         for group, used in zip(self.groups, self.uses(corpus).T, strict=True):
             seen = set(map(name_key, group.labels))
@@ -158,10 +195,10 @@ class Schema:
         return unseen
 
     def cells(self, chosen: np.ndarray, separator: str) -> dict[str, np.ndarray]:
-        """For each group, the chosen labels of each row, joined as in a table's cell."""
+        """Turns booleans of shape [utterances, labels] into a column of cells for each group."""
         cells = {}
         for group, span in zip(self.groups, self.slices, strict=True):
-            codes, patterns = distinct_rows(np.asarray(chosen[:, span], bool))
+            which, patterns = distinct_rows(np.asarray(chosen[:, span], bool))
             labels = objects(group.labels)
-            cells[group.name] = objects(separator.join(labels[row]) for row in patterns)[codes]
+            cells[group.name] = objects(separator.join(labels[row]) for row in patterns)[which]
         return cells

@@ -2,9 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable
 from statistics import mode
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,16 +17,25 @@ DAY = 86_400
 # Finds a clock time in a line of text.
 TIME = r"\d{1,3}(?::\d{1,2}){1,2}(?:[.,]\d{1,9})?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
 
+SAMPLE = 50  # A column's kind is told from this many of its cells.
+MOST_CELLS = 0.75  # This share of them must be of that kind.
+
 _SECONDS = re.compile(r"\d{1,12}(\.\d+)?s?")
 _CLOCK = re.compile(
     r"(?P<days>\d{1,4} days?,? )?(?P<first>\d{1,5})(?P<others>(:[0-5]?\d){1,2})"
     r"(?P<fraction>[.,]\d{1,9})?\s?((?P<half>[ap])(\.?\s?m\.?)?)?",
     re.IGNORECASE,
 )
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_DATE = re.compile(
+    rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d\d?|(\w+,? )?(\d\w* |\d+-)?({_MONTHS})\w*\.?[ -]\d).{{0,40}}",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[-+]?(\d[\d,. ]*|\.\d+)(e[-+]?\d+)?")
 
 
 def seconds(text: str) -> float | None:
-    """The seconds in `1:02:03.5`, `2:03 PM` or `62.5s`, or None if the text is no time.
+    """Returns the seconds in `1:02:03.5`, `2:03 PM` or `62.5s`, or None if the text is no time.
 
     Two numbers, as in `02:03`, are minutes and seconds, unless AM or PM follows.
     """
@@ -40,39 +47,24 @@ def seconds(text: str) -> float | None:
     days, first, others, fraction, half = clock.group("days", "first", "others", "fraction", "half")
     if half:
         first = int(first) % 12 + (12 if half in "pP" else 0)
+    time = f"{first}{others}"
     if others.count(":") == 1:
-        first, others = (first, f"{others}:00") if half else (0, f":{first}{others}")
+        time = f"{time}:00" if half else f"0:{time}"
     fraction = (fraction or "").replace(",", ".")
-    return pd.Timedelta(f"{days or ''}{first}{others}{fraction}").total_seconds()
-
-
-SAMPLE = 50  # cells, by which a column's kind is told
-_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_DATE = re.compile(
-    rf"(\d{{1,4}}[-/.]\d\d?[-/.]\d\d?|(\w+,? )?(\d\w* |\d+-)?({_MONTHS})\w*\.?[ -]\d).{{0,40}}",
-    re.IGNORECASE,
-)
-_NUMBER = re.compile(r"[-+]?(\d[\d,. ]*|\.\d+)(e[-+]?\d+)?")
-
-Key = TypeVar("Key")
+    return pd.Timedelta(f"{days or ''}{time}{fraction}").total_seconds()
 
 
 def kind_of(cells: pa.Array) -> str | None:
-    """What most filled cells hold: "date", "number" or "clock", or None if it is none of them."""
+    """Returns what most filled cells hold: "date", "number", "clock", or None for anything else."""
     sample = _bare(_sample(cells)).to_pylist()
-    tests: dict[str, Callable[[str], object]] = {
-        "date": _DATE.fullmatch,
-        "number": _NUMBER.fullmatch,
-        "clock": seconds,
-    }
-    for kind, test in tests.items():
-        if sample and np.mean([test(cell) is not None for cell in sample]) >= 0.75:
+    for kind, read in ("date", _DATE.fullmatch), ("number", _NUMBER.fullmatch), ("clock", seconds):
+        if sample and np.mean([read(cell) is not None for cell in sample]) >= MOST_CELLS:
             return kind
     return None
 
 
 def readings(cells: pa.Array) -> list[np.ndarray]:
-    """A column as floats that compare as its cells do, with NaN for blank and unreadable cells.
+    """Reads a column as floats that sort as its cells do, with NaN for those it can't read.
 
     Times are in seconds. There are two readings where the cells allow both, as `01/02/2026` and
     `1,200` do, and none where they are not numbers, clock times or dates.
@@ -90,33 +82,33 @@ def _sample(cells: pa.Array) -> pa.Array:
 
 
 def _bare(cells: pa.Array) -> pa.Array:
-    """Of `1:05 - 1:09` the start is kept. A video's frames, as in `0:01:05:12`, become decimals,
-    which keeps their order. `clock.seconds` refuses them, since it can't know their rate."""
+    """Strips brackets from the cells, and keeps only the start of a span such as `1:05 - 1:09`.
+
+    A video's frames, as in `0:01:05:12`, become decimals, which keeps their order. `seconds`
+    refuses them otherwise, since it can't know the frame rate.
+    """
     cells = pc.utf8_trim(cells, " \t\r\n\xa0[]()")
     span = r"^(\d+:\d[\d:.,]*) ?(?:-|-->|\x{2013}) ?\d+:\d[\d:.,]*$"
     cells = pc.replace_substring_regex(cells, span, r"\1")
     return pc.replace_substring_regex(cells, r"^(\d+:\d\d:\d\d)[:;](\d\d)$", r"\1.\2")
 
 
-def _fullest(found: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
-    """The readings that leave the fewest cells unread."""
-    fewest = min(np.isnan(values).sum() for values in found.values())
-    return {key: values for key, values in found.items() if np.isnan(values).sum() == fewest}
+def _fullest(found: list[np.ndarray]) -> list[int]:
+    """Returns the positions of the readings that leave the fewest cells unread."""
+    unread = [np.isnan(values).sum() for values in found]
+    return [number for number, count in enumerate(unread) if count == min(unread)]
 
 
 def _numbers(cells: pa.Array) -> list[np.ndarray]:
-    by_decimal_mark = {".": (cells := pc.replace_substring(cells, " ", ""))}
-    if matching(cells, ",").any():
+    cells = pc.replace_substring(cells, " ", "")
+    forms = [cells]
+    if matching(cells, ",").any():  # A comma marks either the decimals or the thousands.
         without_points = pc.replace_substring_regex(cells, r"(\d)\.(\d{3})\b", r"\1\2")
-        by_decimal_mark = {
-            ",": pc.replace_substring(without_points, ",", "."),
-            ".": pc.replace_substring_regex(cells, r",(\d{3})\b", r"\1"),
-        }
-    found = {
-        mark: pd.to_numeric(texts.to_pandas(), errors="coerce").to_numpy(float, na_value=np.nan)
-        for mark, texts in by_decimal_mark.items()
-    }
-    return list(_fullest(found).values())
+        without_commas = pc.replace_substring_regex(cells, r",(\d{3})\b", r"\1")
+        forms = [pc.replace_substring(without_points, ",", "."), without_commas]
+    numbers = (pd.to_numeric(texts.to_pandas(), errors="coerce") for texts in forms)
+    found = [values.to_numpy(float, na_value=np.nan) for values in numbers]
+    return [found[number] for number in _fullest(found)]
 
 
 def _clock_times(cells: pa.Array) -> list[np.ndarray]:
@@ -126,21 +118,22 @@ def _clock_times(cells: pa.Array) -> list[np.ndarray]:
 def _dates(cells: pa.Array) -> list[np.ndarray]:
     cells = pc.replace_substring_regex(cells, r" [A-Z]{3,4}$", "")  # a time zone's name
     cells = pc.replace_substring_regex(cells, r"^(\d\d?[-/.]\d\d?[-/.])(\d\d\b)", r"\120\2")
-    texts, year_first = cells.to_pandas(), matching(cells, r"^\d{4}").any()
-    found: dict[bool, np.ndarray] = {}
+    texts = cells.to_pandas()
+    year_first = matching(cells, r"^\d{4}").any()
+    day_orders = [False] if year_first else [True, False]
+    found = []
     with warnings.catch_warnings(action="ignore"):  # pandas warns of each guess
-        for day_first in (False,) if year_first else (True, False):
+        for day_first in day_orders:
             guesses = (guess_datetime_format(x, day_first) for x in _sample(cells).to_pylist())
             form = "ISO8601" if year_first else mode([*filter(None, guesses)] or ["mixed"])
-            found[day_first] = _epoch_seconds(texts, form, day_first)
-        found = _fullest(found)
-        for day_first, values in found.items():
-            rest = np.isnan(values)  # these are parsed one by one, which is many times slower
-            values[rest] = _epoch_seconds(texts[rest], "mixed", day_first)
-    return list(found.values())
+            found.append(_epoch_seconds(texts, form, day_first))
+        for number in (best := _fullest(found)):
+            rest = np.isnan(found[number])  # These are parsed one by one, which is much slower.
+            found[number][rest] = _epoch_seconds(texts[rest], "mixed", day_orders[number])
+    return [found[number] for number in best]
 
 
-def _epoch_seconds(texts: pd.Series, form: str, day_first: bool = False) -> np.ndarray:
+def _epoch_seconds(texts: pd.Series, form: str, day_first: bool) -> np.ndarray:
     dates = pd.to_datetime(texts, format=form, dayfirst=day_first, utc=True, errors="coerce")
     moments = dates.dt.tz_localize(None).to_numpy("datetime64[ms]")
     return (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "s")

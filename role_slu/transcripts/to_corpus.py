@@ -1,4 +1,4 @@
-"""Any DataFrame to a checked corpus: the steps of parsing in order, and the checks between them."""
+"""Turns a DataFrame into a `Corpus`, by running the steps of `parsing/` and the `checks/`."""
 
 from dataclasses import dataclass, replace
 
@@ -7,13 +7,13 @@ import pandas as pd
 
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
+from role_slu.plumbing.console import plural
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.doubtful_speakers import with_blanks_noted
 from role_slu.transcripts.checks.out_of_order import order_columns, out_of_order
-from role_slu.transcripts.checks.repeated_rows import outvoted_codes
+from role_slu.transcripts.checks.repeated_rows import outvoted_labels
 from role_slu.transcripts.checks.wrong_columns import (
-    lone_speaker,
-    not_talk,
+    misread_columns,
     require_labels,
     require_talk_columns,
 )
@@ -30,8 +30,8 @@ from role_slu.transcripts.parsing.columns import (
 )
 from role_slu.transcripts.parsing.dialogues import (
     as_numbers,
+    dialogue_keys,
     id_columns,
-    read_dialogues,
     sure_order,
     timelines,
 )
@@ -49,12 +49,22 @@ from role_slu.transcripts.review_answers import with_answers, workbook_rows
 
 @dataclass(frozen=True)
 class Chunk:
-    """Consecutive rows of a table whose ids and order have been checked as a whole."""
+    """Consecutive rows of a long table, as `read_chunks` yields them.
+
+    The ids and the order of the whole table have been checked already.
+
+    Attributes:
+        frame: The rows.
+        going_on: For each row, whether its dialogue goes on in a later chunk. `None` means that
+            any dialogue may.
+        total_rows: The number of rows in the whole table.
+        place: For each row, a number that rises in spoken order, or -1 if the row is left out.
+    """
 
     frame: pd.DataFrame
-    going_on: np.ndarray | None = None  # bool a row: a later chunk has its dialogue. None: any may
-    total_rows: int | None = None  # of the whole table
-    place: np.ndarray | None = None  # int a row, which rises in spoken order; -1 for no turn
+    going_on: np.ndarray | None = None
+    total_rows: int | None = None
+    place: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -62,20 +72,48 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Parsed:
-    """A chunk of a table, with its utterances. Across chunks, `corpus.key` names a dialogue."""
+    """A chunk of a table, with its utterances. Across chunks, `corpus.key` names a dialogue.
 
-    frame: pd.DataFrame  # in the file's order
-    corpus: Corpus  # `corpus.per_row` lays its utterances out as the frame's rows
-    going_on: np.ndarray  # bool an utterance: whether a later chunk may have its dialogue
-    layout: Layout  # how the frame was read
+    Attributes:
+        frame: The rows, in the file's order.
+        corpus: Their utterances, which `corpus.per_row` lays out as the frame's rows.
+        going_on: For each utterance, whether its dialogue may go on in a later chunk.
+        layout: The options that the rows were read with.
+    """
+
+    frame: pd.DataFrame
+    corpus: Corpus
+    going_on: np.ndarray
+    layout: Layout
 
 
 def parse(
     frame: pd.DataFrame, layout: Layout, need_labels: bool, read_labels: bool = True
 ) -> Corpus:
-    """Validate a table. With `need_labels`, label columns must exist and hold some label.
+    """Checks a table, and returns its utterances in spoken order.
 
-    Without `read_labels`, every row is unlabelled, whatever the label columns hold.
+    Args:
+        frame: The table, with one utterance in each row.
+        layout: The options that say how to read it.
+        need_labels: Whether the label columns must exist and hold at least one label.
+        read_labels: Whether to read the label columns. If not, every utterance is unlabelled.
+
+    Returns:
+        The utterances, with their dialogues, speakers, texts and labels.
+
+    Raises:
+        InputError: If a column is missing, a cell can't be read, or the table can be understood in
+            two ways. The message names the option that settles it.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from role_slu.transcripts import Layout, parse
+        >>> frame = pd.DataFrame(
+        ...     {"who": ["Ann", "Bob"], "text": ["Hi! Ready?", "Yes."], "act": ["greet;ask", ""]}
+        ... )
+        >>> corpus = parse(frame, Layout(speaker="who", labels="act"), need_labels=True)
+        >>> corpus.labels["act"].tolist()
+        [('ask', 'greet'), None]
     """
     corpus = parse_chunk(frame, layout, read_labels, {})
     if need_labels:
@@ -86,7 +124,7 @@ def parse(
 def parse_chunk(
     chunk: Chunk | pd.DataFrame, layout: Layout, read_labels: bool, before: Before
 ) -> Corpus:
-    """`parse`, for a piece of a table that goes on from what came `before`."""
+    """Parses a piece of a table, which may go on with the dialogues that came `before`."""
     corpus, stops = examined(chunk, layout, read_labels, before)
     if stops:
         raise AmbiguityError(stops[0])
@@ -99,20 +137,23 @@ def examined(
     read_labels: bool = True,
     before: Before | None = None,
 ) -> tuple[Corpus, list[str]]:
-    """The corpus, and the reasons to stop. A `Chunk` has been checked, as part of its table."""
-    chunk, before = table if isinstance(table, Chunk) else Chunk(table), before or {}
+    """Returns the corpus, and the reasons to stop that the checks found.
+
+    A `Chunk` is not checked again, since that was done for its whole table.
+    """
+    chunk = table if isinstance(table, Chunk) else Chunk(table)
+    before = before or {}
     if not isinstance(frame := chunk.frame, pd.DataFrame):
         raise InputError(
             f"Expected a pandas DataFrame, not {type(frame).__name__}. "
             "Open files with role_slu.read_transcripts."
         )
-    options_of(frame)  # tables that were read in contradictory ways are refused
+    options_of(frame)  # This refuses a table whose rows were read with different options.
     stated, layout = layout, with_usual_names(frame, layout)
     require_talk_columns(frame, layout)
 
     to_join = workbook_rows(frame, layout)
-    source = frame if read_labels else frame.iloc[:, :0]
-    rows = _rows(frame, source, layout, to_join if to_join.any() else None)
+    rows = _rows(frame, frame if read_labels else frame.iloc[:, :0], layout, to_join)
     corpus = rows.select(~to_join) if to_join.any() else rows
     corpus = _without_prompts(corpus, chunk, layout, before)
     stops: list[str | None] = []
@@ -121,28 +162,27 @@ def examined(
         if layout.blank_speakers == "same":
             corpus = fill_blanks(corpus, before)
         if table is frame:
-            stops.append(outvoted_codes(frame, corpus, layout))
-        corpus = merge_coders(corpus, frame, layout)
-        corpus, ordered = _in_spoken_order(corpus, chunk, layout)
-        as_named, corpus = corpus, with_roles(corpus, layout, before)
+            stops.append(outvoted_labels(frame, corpus, layout))
+        as_named, ordered = _in_spoken_order(merge_coders(corpus, frame, layout), chunk, layout)
+        corpus = with_roles(as_named, layout, before)
         if (names := read_column(frame, NAME_COLUMN, layout)) is not None:
             names = names[corpus.row]
             corpus = replace(corpus, name=np.where(names == "", corpus.name, names))
         if table is frame:
-            # A misread also looks like wrong ids, and wrong ids also look like a wrong order.
-            misread = None if before else _misread(frame, corpus, stated)
-            own_rows = chunk.frame[~to_join] if to_join.any() else frame
-            stops.append(joined_tables(own_rows, layout))
+            stops.append(joined_tables(frame[~to_join] if to_join.any() else frame, layout))
+            # A misread also looks like wrong ids, so only the first of the two is reported.
+            guessed = layout.speaker != stated.speaker
+            misread = None if before else misread_columns(frame, corpus, layout, guessed)
             stops.append(misread or _misplaced(frame, as_named, ordered, layout, not before))
     if to_join.any():
         corpus = with_answers(corpus, rows.take(to_join), frame, layout, read_labels)
-    if read_labels and chunk.total_rows in (None, len(chunk)):  # only a whole table shows copies
+    if read_labels and chunk.total_rows in (None, len(chunk)):  # Only a whole table shows copies.
         corpus = one_copy_each(corpus, layout)
     return corpus, [message for message in stops if message]
 
 
 def reading_notes(frame: pd.DataFrame, layout: Layout) -> list[str]:
-    """What was assumed about columns that the user didn't name."""
+    """Tells the user what was assumed about the columns that they didn't name."""
     usual = with_usual_names(frame, layout)
     notes = [
         f"Taking the column {getattr(usual, option)!r} for the {option}. If that is wrong, use "
@@ -153,29 +193,26 @@ def reading_notes(frame: pd.DataFrame, layout: Layout) -> list[str]:
     if not id_columns(frame, usual):
         notes.append(
             f"{name_of(frame)} has no column {listing(layout.dialogue_columns)}, so each file is "
-            "one conversation. If a column has dialogue ids, name it with --dialogue."
+            "one dialogue. If a column has dialogue ids, name it with --dialogue."
         )
     return notes
 
 
-def _rows(
-    frame: pd.DataFrame, source: pd.DataFrame, layout: Layout, skip: np.ndarray | None
-) -> Corpus:
-    """Every row as an utterance, with its labels in `source`."""
+def _rows(frame: pd.DataFrame, source: pd.DataFrame, layout: Layout, skip: np.ndarray) -> Corpus:
+    """Makes each row an utterance, with its labels from `source` unless `skip` marks the row."""
     groups = {group: read_group(source, group, layout, skip) for group in layout.labels}
-    dialogue, key = read_dialogues(frame, layout)
+    keys = dialogue_keys(frame, layout)
     corpus = Corpus(
-        dialogue,
+        keys.codes.astype(np.int64),
         *read_talk(frame, layout),
-        {group: cells for group, (cells, _) in groups.items()},
-        key=key,
+        labels={group: cells for group, (cells, _) in groups.items()},
+        key=keys.categories.to_numpy(object)[keys.codes],
         features=read_features(frame, layout),
         locate=Locator(frame),
         notes=tuple(note for _, notes in groups.values() for note in notes),
     )
-    if (index := read_column(frame, "utter_index", layout)) is not None:
-        corpus = replace(corpus, utter_index=index)
-    return corpus
+    index = read_column(frame, "utter_index", layout)
+    return corpus if index is None else replace(corpus, utter_index=index)
 
 
 def _without_prompts(corpus: Corpus, chunk: Chunk, layout: Layout, before: Before) -> Corpus:
@@ -183,12 +220,14 @@ def _without_prompts(corpus: Corpus, chunk: Chunk, layout: Layout, before: Befor
     prompts = system_prompts(corpus, layout, before) if place is None else place[corpus.row] < 0
     if not prompts.any():
         return corpus
-    note = f"{prompts.sum():,} opening system prompt(s) are not turns, and are left out."
-    return replace(corpus.select(~prompts), notes=(*corpus.notes, note))
+    return corpus.select(~prompts).with_note(
+        f"Left out {plural(prompts.sum(), 'opening system prompt')}, which nobody says. To treat "
+        "a prompt as a turn, give its speaker a role with --role-map."
+    )
 
 
 def _in_spoken_order(corpus: Corpus, chunk: Chunk, layout: Layout) -> tuple[Corpus, np.ndarray]:
-    """The utterances in order, and for each, whether --order's column ordered its dialogue."""
+    """Returns the utterances in spoken order, and whether --order sorted each one's dialogue."""
     ordered = np.zeros(len(corpus), bool)
     if chunk.place is not None:
         if (np.diff(place := chunk.place[corpus.row]) < 0).any():
@@ -198,22 +237,16 @@ def _in_spoken_order(corpus: Corpus, chunk: Chunk, layout: Layout) -> tuple[Corp
         found = timelines(as_numbers(cells, corpus), corpus)
         order = sure_order(corpus, found, cells, layout.order)
         if found:
-            ordered = np.isin(corpus.dialogue, corpus.dialogue[np.abs(corpus.steps(found[0])) > 0])
-        corpus, ordered = corpus.select(order), ordered[order]
+            ordered = corpus.in_dialogue_with(np.abs(corpus.steps(found[0])) > 0)
+        return corpus.select(order), ordered[order]
     return corpus, ordered
-
-
-def _misread(frame: pd.DataFrame, corpus: Corpus, stated: Layout) -> str | None:
-    layout = with_usual_names(frame, stated)
-    stop = lone_speaker(corpus, map(str, frame.columns), layout, layout.speaker != stated.speaker)
-    return stop or not_talk(corpus, layout, has_ids=any(id_columns(frame, layout)))
 
 
 def _misplaced(
     frame: pd.DataFrame, corpus: Corpus, ordered: np.ndarray, layout: Layout, whole: bool
 ) -> str | None:
-    """Why to stop for ids or order. Of a table that is not `whole`, only the order is judged."""
-    if ordered.any() and not ordered.all():  # the dialogues that --order left as they were
+    """Stops at wrong ids or a wrong order. If the table isn't `whole`, only order is judged."""
+    if ordered.any() and not ordered.all():  # Judge the dialogues that --order left as they were.
         corpus = corpus.take(~ordered)
     others = other_cells(frame, layout, corpus.row)
     columns = order_columns(corpus, others)

@@ -8,6 +8,7 @@ import pytest
 
 from role_slu import InputError
 from role_slu.cli import main
+from role_slu.privacy import placeholders
 from role_slu.privacy.placeholders import report, require_small_cost, with_stand_ins
 from role_slu.privacy.rarity import conversations, said_by_few, without_identifiers
 from role_slu.sample import sample_transcripts
@@ -156,7 +157,7 @@ def test_where_most_words_are_rare_they_are_replaced_only_when_asked(capsys):
     assert never.train.text[0] == text[0]
     report(auto)
     said = capsys.readouterr().err
-    assert "Replaced 1 word(s) and number(s) with made-up ones, in 1 row(s)" in said
+    assert "placeholders for 1 word in 1 row," in said
     assert "Warning: Over a tenth of the words" in said
 
 
@@ -175,6 +176,15 @@ def test_training_stops_only_where_the_labels_depend_on_what_is_replaced(names):
     require_small_cost(two_long_dialogues(names, decide=False))
     with pytest.raises(InputError, match=r"'act' depend on .* from 100% to .* --rare-words keep"):
         require_small_cost(two_long_dialogues(names, decide=True))
+
+
+def test_no_classifier_is_run_for_words_that_recur_only_outside_its_sample(monkeypatch):
+    stand_ins = two_long_dialogues([f"Ze{x}{y}vex" for x in "bcdfgh" for y in "klmnpq"], True)
+    with pytest.raises(InputError):
+        require_small_cost(stand_ins)
+    monkeypatch.setattr(placeholders, "MOST_ROWS", 20)
+    monkeypatch.setattr(placeholders, "_accuracy", None)
+    require_small_cost(stand_ins)
 
 
 def test_check_foresees_that_stop(tmp_path, capsys):

@@ -91,7 +91,7 @@ def test_no_separator_is_advised_that_would_spoil_other_cells():
 @pytest.mark.parametrize("name", ["yes/no", "yes-no", "yes or no"])
 def test_one_name_that_is_made_of_two_labels_is_a_label(name, capsys):
     assert trained(with_cells("yes", "no", name))[1].n_labels == 3
-    assert "is taken for one label" in capsys.readouterr().err
+    assert "is read as one label" in capsys.readouterr().err
 
 
 def test_a_count_is_a_tick():
@@ -185,7 +185,7 @@ def test_what_follows_from_the_answer_is_said(capsys):
     trained(frame, empty_labels="unlabelled")
     assert "give it to every row" in capsys.readouterr().err
     trained(frame, empty_labels="none")
-    assert "2 dialogue(s) have no label at all, such as 'call 6'" in capsys.readouterr().err
+    assert "no label at all in 2 dialogues, such as 'call 6'" in capsys.readouterr().err
 
 
 def test_a_few_slips_give_no_column_to_a_role(capsys):

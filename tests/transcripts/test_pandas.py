@@ -162,7 +162,7 @@ def test_applying_a_map_repeats_no_warning(tmp_path, capsys):
     CALLS.to_csv(tmp_path / "coded.csv", index=False)
     CALLS.assign(labels="").to_csv(tmp_path / "copy.csv", index=False)
     read(read_transcripts(tmp_path, label_map={"ask": "question"}))
-    assert capsys.readouterr().err.count("are in two files") == 1
+    assert capsys.readouterr().err.count("in more than one file") == 1
 
 
 def test_files_whose_ids_start_again_stop(tmp_path):

@@ -65,7 +65,7 @@ def test_a_third_tier_and_other_columns_get_one_note(tmp_path, capsys):
     path.write_text("label,definition,parent,example\nopen,How?,ask,Why?\nask,Any,elicit,\n")
     config = Config(codebook=path).remembered().adjusted(None)
     notes = capsys.readouterr().err
-    assert notes.count("'example' are not used") == notes.count("the tier above 'ask'") == 1
+    assert notes.count("nothing is read from 'example'") == notes.count("the tier above 'ask'") == 1
     assert Parents(config.codebook, schema(act="ask open")).groups["act"].labels == ("ask",)
     assert named_definitions(config.codebook)[0] == ("open (under ask)", "How?")
 
@@ -82,7 +82,7 @@ def test_codes_that_were_saved_without_parents_have_none():
     [
         (["a b", "b c", "c a", "d a"], "are each other's parents"),
         (["a b", "a c"], "rows for 'a' with different parents"),
-        (["a b agent", "a - caller"], "its own name or its own `column`"),
+        (["a b agent", "a - caller"], "its own name or `column`"),
     ],
 )
 def test_parents_that_contradict_each_other_are_refused(rows, message):

@@ -34,7 +34,7 @@ def test_the_coded_copy_is_used_in_either_order_although_its_typing_was_correcte
     expected = dialogues(read(pd.concat([coded, TURNS[20:]])))
     for frames in ((coded, TURNS), (TURNS, coded)):
         assert dialogues(read(read_transcripts(files(*frames)))) == expected
-        assert "2 conversation(s) are in two files" in capsys.readouterr().err
+        assert "2 dialogues in more than one file" in capsys.readouterr().err
 
 
 def test_coded_turns_win_over_units_and_units_over_uncoded_turns(files):

@@ -89,7 +89,7 @@ def test_two_workbooks_that_disagree_are_two_coders(together, sources, capsys):
     corpus = read(together(*sources, first, second))
     assert len(corpus) == (80 if sources else 4)
     assert [*labelled(corpus).values()][-2:] == [("ask",), ("ask",)]
-    assert "disagree on 1 of the 1 row(s)" in capsys.readouterr().err
+    assert "disagree on 1 row, out of 1 " in capsys.readouterr().err
     outvoted = read(together(*sources, first, second, second))
     assert [*labelled(outvoted).values()][-1] == ("inform",)
 
@@ -225,7 +225,7 @@ def test_an_empty_cell_says_no_label_only_as_far_as_the_coder_came(together, sou
     corpus = read(together(*sources, sheet[::-1]), empty_labels="none")
     assert set(corpus.text[corpus.labelled]) == set(calls()["text"][[*range(10), *range(20, 25)]])
     assert corpus.has_label.sum() == 2
-    assert "35 row(s) of a sheet come after its last answer" in capsys.readouterr().err
+    assert "35 blank rows of a sheet as unlabelled" in capsys.readouterr().err
 
 
 def test_a_table_that_is_trained_on_alone_may_have_dialogues_without_a_label():

@@ -165,4 +165,4 @@ def test_a_map_that_contradicts_itself(tmp_path):
 
 def test_validation_data_without_dialogue_ids_is_noted(capsys):
     prepare(calls(), calls(word="other").drop(columns="dialogue_id"), Layout(), 0)
-    assert "each file is one conversation" in capsys.readouterr().err
+    assert "each file is one dialogue" in capsys.readouterr().err

@@ -29,7 +29,8 @@ def files(tmp_path):
 
 def test_check_and_train_stop_and_both_cures_work(files, tmp_path):
     message = refusal("train", *files, "-o", tmp_path / "model")
-    assert "uncoded.csv, line 2" in message and "'staff', 'client', so their 30 row(s)" in message
+    assert "uncoded.csv, line 2" in message and "'staff', 'client', so" in message
+    assert "their 30 rows" in message
     assert message in run("check", *files).err
     succeeds("check", *KEEP, *files, "--role-map", "staff=agent", "--role-map", "client=caller")
     succeeds(
@@ -49,7 +50,7 @@ def test_a_role_that_the_coders_passed_over_needs_no_option(empty_labels):
     frame = calls()
     frame.loc[frame["speaker"] == "caller", "labels"] = ""
     assert trained(frame, empty_labels=empty_labels)[1].groups[0].used_by == (True, False)
-    with pytest.raises(InputError, match="only uncoded rows have"):
+    with pytest.raises(InputError, match="only unlabelled rows are spoken by"):
         trained(pd.concat([frame, uncoded()]), empty_labels=empty_labels)
 
 
@@ -57,7 +58,7 @@ def test_someone_who_joins_after_the_coded_part_stops():
     frame = calls(2, 40)
     frame.loc[25:39, "labels"] = ""
     frame.loc[[35, 37], "speaker"] = "manager"
-    with pytest.raises(InputError, match="'manager', so their 2 row"):
+    with pytest.raises(InputError, match=r"'manager', so .* their 2 rows"):
         trained(frame)
 
 

@@ -1,10 +1,10 @@
-"""Every reason for which a table is stopped, although its cells can be read.
+"""Finds the reasons to stop at a table whose cells can be read, but may be misunderstood.
 
-`to_corpus.py` calls those for every command, such as not_talk, wrong_ids and out_of_order.
-`preparing.py` calls those for training, such as label_columns and empty_labels. The first option
-that a message names is its likeliest cure.
+Most checks return a message that says why to stop, or None. The first option that a message names
+is the likeliest cure. `to_corpus.py` runs the checks that every command needs, and `preparing.py`
+runs those that only training needs.
 
-Three stops are elsewhere: blank rows are seen in reading (`transcripts/parts/grid.py`),
-swapped names need a model (`turns/roles/swapped_names.py`), and a stale workbook is found as its
-rows are placed (`transcripts/review/placing.py`).
+Three checks are elsewhere. Blank rows between dialogues are noticed while a file is read. Swapped
+speaker names need a model, and are found in `turns/`. A workbook that no longer matches its
+transcript is found in `review_answers.py`.
 """

@@ -1,4 +1,4 @@
-"""Stop where the rows are not in spoken order.
+"""Stops where the rows are not in spoken order.
 
 The order is told by dates, clock times, Unix times, and counters that number a dialogue's rows one
 by one. Other numbers, such as plain seconds, count only under one of a few exact names.
@@ -12,7 +12,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from role_slu.plumbing.quoting import quoted
@@ -29,28 +28,31 @@ _SECONDS = re.compile(
 _TURNS = re.compile(r"(turn|cue)(id|index|idx|no|nr|num|number)?")
 _NOT_OF_TALK = re.compile(r"(turns|time)(left|remaining)|countdown|rank|(coded|annotated)at")
 _MAYBE_NOT_OF_TALK = re.compile(r"duration|length|latency|(updated|edited|modified|reviewed)at")
-MOST, NEARLY_ALL = 0.75, 0.9  # shares
-UNIX_TIMES = 1e9, 2.5e9  # seconds, from 2001 to 2049
-FEW_STEPS = 5  # fewer can fall into a pattern by chance
-
-LATE_SHARE = 0.25
-FEW_ROWS = 3  # with fewer for each speaker, each may well have only one turn
+MOST = 0.75
+NEARLY_ALL = 0.9
+UNIX_TIMES = 1e9, 2.5e9  # in seconds, from 2001 to 2049
+FEW_STEPS = 5  # Fewer steps can fall into a pattern by chance.
+LATE_SHARE = 0.25  # Up to this share of the times may be out of order.
+FEW_ROWS = 3  # With fewer rows for each speaker, each may well have only one turn.
 
 
 @dataclass(frozen=True, eq=False)
 class OrderColumn:
-    """Its arrays have an entry for each utterance. Its `kind` is one of:
+    """A column that tells the order of the utterances.
 
-    - "time", which may go back a little, as where speech overlaps;
-    - "rough", such as a day, which shows only whether the table is newest first;
-    - "counter", which never goes back;
-    - "restarting", for a counter that starts again.
+    Attributes:
+        name: The column's header.
+        kind: "time" may go back a little, as where speech overlaps. "rough", such as a day, shows
+            only whether the newest rows come first. "counter" never goes back, and "restarting" is
+            a counter that starts again.
+        value: Each utterance's cell as a number.
+        step: The rise from the utterance before, or NaN at the start of a dialogue.
     """
 
     name: str
     kind: str
     value: np.ndarray
-    step: np.ndarray  # from the utterance before; NaN at a dialogue's start
+    step: np.ndarray
 
     @property
     def falls(self) -> np.ndarray:
@@ -58,7 +60,7 @@ class OrderColumn:
 
 
 def order_columns(corpus: Corpus, others: Mapping[str, pa.Array]) -> list[OrderColumn]:
-    """Those of the `others` columns that tell the order, the one with the fewest ties first."""
+    """Returns those of the `others` that tell the order, starting with the fewest ties."""
     found = []
     for name, written in others.items():
         cells = as_numbers(written, corpus)
@@ -66,7 +68,7 @@ def order_columns(corpus: Corpus, others: Mapping[str, pa.Array]) -> list[OrderC
             continue
         value = min(timelines(cells, corpus), key=lambda x: (corpus.steps(x) < 0).sum())
         step = corpus.steps(value)
-        if not (np.abs(step) > 0).any() or _is_a_fact(value, step, corpus):
+        if not (np.abs(step) > 0).any() or _is_attribute(value, step, corpus):
             continue
         if kind := _kind(bare_name(name), form, value, step, corpus):
             found.append(OrderColumn(name, kind, value, step))
@@ -74,10 +76,10 @@ def order_columns(corpus: Corpus, others: Mapping[str, pa.Array]) -> list[OrderC
 
 
 def confirmed(columns: list[OrderColumn], corpus: Corpus) -> np.ndarray:
-    """The utterances at which a column moves on that never goes back.
+    """Marks the utterances whose order is confirmed by a rise in a column that never goes back.
 
-    One count of the whole table's rows may have been added after a sort, so it confirms nothing
-    unless its name says that it counts turns.
+    A column that just numbers the table's rows may have been added after a sort, so it confirms
+    nothing unless its name says that it counts turns.
     """
     rows = np.zeros(len(corpus), bool)
     for column in columns:
@@ -88,17 +90,18 @@ def confirmed(columns: list[OrderColumn], corpus: Corpus) -> np.ndarray:
     return rows
 
 
-def _is_a_fact(value: np.ndarray, step: np.ndarray, corpus: Corpus) -> bool:
-    """Whether it is each speaker's own, as a channel is, or has gaps and seldom changes."""
-    again, filled = corpus.recurs(corpus.name), ~np.isnan(value)
+def _is_attribute(value: np.ndarray, step: np.ndarray, corpus: Corpus) -> bool:
+    """Returns whether a column is constant for each speaker, or has gaps and seldom changes."""
+    again = corpus.recurs(corpus.name)
     if again.any() and (again == corpus.recurs(corpus.name, value)).all():
         return True
-    has_gaps = filled[np.isin(corpus.dialogue, corpus.dialogue[filled])].mean() < NEARLY_ALL
+    filled = ~np.isnan(value)
+    has_gaps = filled[corpus.in_dialogue_with(filled)].mean() < NEARLY_ALL
     return bool(has_gaps and (step == 0).sum() > (np.abs(step) > 0).sum())
 
 
 def _kind(name: str, form: str, value: np.ndarray, step: np.ndarray, corpus: Corpus) -> str | None:
-    """`form` is what the cells hold: "date", "clock" or "number"."""
+    """Returns a column's `OrderColumn.kind`, if any. `form` is "date", "clock" or "number"."""
     if _MAYBE_NOT_OF_TALK.fullmatch(name) or (form == "date" and not np.nansum(value % DAY)):
         return "rough" if form != "number" else None
     if form != "number" or _SECONDS.fullmatch(name) or _is_unix_time(value, step):
@@ -115,40 +118,40 @@ def _kind(name: str, form: str, value: np.ndarray, step: np.ndarray, corpus: Cor
 
 
 def _is_unix_time(value: np.ndarray, step: np.ndarray) -> bool:
-    """Whether these are moments since 2001, less than a day apart, in seconds or a finer unit."""
-    usual, gap = np.nanmedian(value), np.median(np.abs(step[np.abs(step) > 0]))
+    """Returns whether these are Unix times, in seconds or a finer unit, less than a day apart."""
+    usual = np.nanmedian(value)
+    gap = np.median(np.abs(step[np.abs(step) > 0]))
     first, last = UNIX_TIMES
     return any(first < usual / unit < last and gap / unit < DAY for unit in (1, 1e3, 1e6, 1e9))
 
 
 def _starts_again(value: np.ndarray, step: np.ndarray, corpus: Corpus) -> bool:
-    """Whether the numbers go up by one, and now and then return to the first of them."""
-    rises, falls = step[step > 0], step < 0
-    if not 0 < 2 * falls.sum() <= len(rises) or (rises == 1).mean() < MOST:
+    """Returns whether the numbers go up by one, and now and then return to the first of them."""
+    rises = step[step > 0]
+    falls = step < 0
+    if not 0 < falls.sum() <= len(rises) / 2 or (rises == 1).mean() < MOST:
         return False
     return bool(returns_to_start(value, corpus)[falls].mean() >= NEARLY_ALL)
 
 
 def returns_to_start(value: np.ndarray, corpus: Corpus) -> np.ndarray:
-    """Whether each utterance has the value that its dialogue began with."""
+    """Returns whether each utterance has the value that its dialogue began with."""
     _, first, own = np.unique(corpus.dialogue, return_index=True, return_inverse=True)
     return value == value[first][own]
 
 
 def out_of_order(corpus: Corpus, columns: list[OrderColumn]) -> str | None:
-    """Why to stop, given the columns that tell the order."""
+    """Stops where one of the `columns` goes backwards, or the table is sorted by speaker."""
     sure = confirmed(columns, corpus)
     has_clock = any(column.kind == "time" and not column.falls.any() for column in columns)
     for column in columns:
+        faults = column.falls
         if _runs_backwards(column):
             if column.kind == "counter" and has_clock:
-                continue  # it counts down
-            faults = column.falls
+                continue  # It counts down.
         elif column.kind in ("rough", "restarting") or _would_mix_up_turns(column, corpus):
             continue
-        elif column.kind == "counter":
-            faults = column.falls
-        else:
+        elif column.kind == "time":
             faults = column.falls & ~sure & _often_late(column, corpus)
         if faults.any():
             row = int(faults.argmax())
@@ -163,20 +166,22 @@ def out_of_order(corpus: Corpus, columns: list[OrderColumn]) -> str | None:
 
 
 def _runs_backwards(column: OrderColumn) -> bool:
-    """Whether the table is newest first: the column hardly ever rises, and it often falls."""
-    falls, rises, ties = column.falls.sum(), (column.step > 0).sum(), (column.step == 0).sum()
-    return bool(falls >= NEARLY_ALL * (falls + rises) and falls >= ties / 10)
+    """Returns whether the newest rows come first: the column often falls, and seldom rises."""
+    falls = column.falls.sum()
+    moves = falls + (column.step > 0).sum()
+    return bool(falls >= NEARLY_ALL * moves and falls >= (column.step == 0).sum() / 10)
 
 
 def _would_mix_up_turns(column: OrderColumn, corpus: Corpus) -> bool:
-    """Whether two speakers mostly take turns as the rows stand, but not in the column's order.
+    """Returns whether speakers mostly take turns as the rows stand, but not in the column's.
 
     No shuffle gives that, so the column is about something else, such as when rows were edited.
     """
 
     def turn_taking(order: np.ndarray) -> float:
-        """The share of rows that answer another speaker, who answered this row's speaker."""
-        names, dialogue = corpus.name[order], corpus.dialogue[order]
+        """Returns the share of rows whose speaker is the last but one, and not the last."""
+        names = corpus.name[order]
+        dialogue = corpus.dialogue[order]
         answers = (names[2:] == names[:-2]) & (names[2:] != names[1:-1])
         within = dialogue[2:] == dialogue[:-2]
         return (answers & within).sum() / max(within.sum(), 1)
@@ -187,26 +192,30 @@ def _would_mix_up_turns(column: OrderColumn, corpus: Corpus) -> bool:
 
 
 def _often_late(column: OrderColumn, corpus: Corpus) -> np.ndarray:
-    """For each utterance, whether too many times are late, in the table or in its dialogue.
+    """Returns, for each utterance, whether many rows of its dialogue or of the table come late.
 
-    A time is late if it is before two in a row above it, so overlapping speech makes none late.
+    A row comes late if its time is before those of two consecutive rows above it. So overlapping
+    speech makes no row late.
     """
     lower_of_two = column.value - np.nan_to_num(column.step).clip(min=0)
-    late = column.value < pd.Series(lower_of_two).groupby(corpus.dialogue).cummax().to_numpy()
-    counts, sizes = np.bincount(corpus.dialogue, late), np.bincount(corpus.dialogue)
-    in_dialogue = (counts > LATE_SHARE * sizes) & (counts >= FEW_STEPS)
+    late = column.value < corpus.over_dialogue(lower_of_two, "cummax")
+    counts = np.bincount(corpus.dialogue, late)
+    in_dialogue = (counts > LATE_SHARE * np.bincount(corpus.dialogue)) & (counts >= FEW_STEPS)
     in_table = late.sum() > max(1, LATE_SHARE * (corpus.previous >= 0).sum())
     return in_dialogue[corpus.dialogue] | in_table
 
 
 def _sorted_by_speaker(corpus: Corpus) -> str | None:
-    dialogue, again, changes = corpus.dialogue, speaks_again(corpus), corpus.changes(corpus.speaker)
+    """Stops where each speaker's rows are all together, in nearly every dialogue that can tell."""
+    dialogue = corpus.dialogue
+    again = speaks_again(corpus)
+    changes = corpus.changes(corpus.speaker)
     speakers = np.bincount(dialogue, ~again)
     # Only a dialogue in which two speakers each have several rows can show it.
     second_rows = ~corpus.take(again).recurs(corpus.speaker[again])
     talkers = np.bincount(dialogue[again], second_rows, len(speakers))
     judged = ((talkers > 1) & (np.bincount(dialogue) >= FEW_ROWS * speakers))[dialogue]
-    together = judged & (np.bincount(dialogue, changes & again) == 0)[dialogue]
+    together = judged & ~corpus.in_dialogue_with(changes & again)
     if together.sum() < max(4 * FEW_ROWS, NEARLY_ALL * judged.sum()):
         return None
     row = int((together & changes).argmax())

@@ -11,12 +11,11 @@ from role_slu.layout import Layout
 from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import (
     FILE_COLUMN,
-    coded,
     column_cells,
     distinct,
+    distinct_cells,
     listing,
     matching,
-    objects,
     text_array,
 )
 from role_slu.transcripts.corpus import Corpus
@@ -31,6 +30,7 @@ from role_slu.transcripts.parsing.columns import (
     other_cells,
     read_cells,
 )
+from role_slu.transcripts.parsing.dialogues import id_columns
 from role_slu.transcripts.parsing.speakers import speaks_again
 from role_slu.transcripts.times import kind_of
 from role_slu.transcripts.words import count_words
@@ -39,14 +39,22 @@ NO_SPEAKERS = (
     "If nothing says who speaks, use --speakers alternate where two speakers take turns, "
     "or --speakers one where it doesn't matter."
 )
-SEEN = 200  # the first rows, from which a column is proposed
-TEXT_WORDS = 2.5  # on average, in a cell of a column that may be the text
+REPLY_NAMES = ("reply", "answer", "completion", "bot_response")
+SEEN = 200  # A column is proposed from this many of the first rows.
+TEXT_WORDS = 2.5  # A column may be the text if its cells have this many words on average.
+SENTENCE_WORDS = 8  # A speaker's name that has this many words looks like a sentence.
+FEW_ROWS = 6  # In a smaller table, or in a file of under twice this size, a pattern may be chance.
+SHARED_CHARACTERS = 10  # Fewer can end one row and start the next by chance.
+ROLLING = 0.3  # Captions roll if this share of the rows start with the end of the row before.
+NEARLY_ALL = 0.9
+
+_FIGURE = r"^(\PL*\d\PL*([AP]M)?|\S*[-_]\w*\d|\pL+\d\d+)$"  # a number, a time or an id
 _TURNS = r"(?m)(^[^\n:]{1,40}: \S.*\n+){2}[^\n:]{1,40}: \S"  # three lines of `Name: words`
 _MESSAGES = r"""(?s)^\s*\[\s*\{.*["'](role|speaker|from)["']\s*:"""
 
 
 def require_talk_columns(frame: pd.DataFrame, layout: Layout) -> None:
-    """The table must have rows, and the speakers and the text in columns of their own."""
+    """Stops unless the table has rows, and the speakers and the text in columns of their own."""
     missing = [name for name in layout.needed_columns if not has_column(frame, name)]
     if not missing and not len(frame):
         raise InputError(f"{name_of(frame)} has no rows. Give one utterance a row.")
@@ -69,23 +77,27 @@ def require_talk_columns(frame: pd.DataFrame, layout: Layout) -> None:
 
 
 def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
-    """Options for the missing columns: text has words and varies, and speakers take turns."""
-    said, speakers = [], {}
+    """Proposes columns for the `text` and the `speaker`, where those are missing.
+
+    Text has several words and varies from row to row. Speakers are few, and take turns.
+    """
+    said = []
+    speakers = {}
     for name, cells in others.items():
-        codes, values = coded(cells)
-        words = count_words(np.array([value for value in values if value], object))
-        changes = np.count_nonzero(np.diff(codes))
+        numbers, values = distinct_cells(cells)
+        words = count_words([value for value in values if value])
+        changes_often = np.count_nonzero(np.diff(numbers)) > len(numbers) / 4
         if len(words) and words.mean() >= TEXT_WORDS and not kind_of(cells):
             varies = len(words) > matching(cells, r"\S").sum() / 2
             if varies and not matching(cells, r'^\{"').any():
                 said.append(name)
-        elif all(values) and len(values) <= MAX_ROLES and changes > len(codes) / 4:
+        elif all(values) and len(values) <= MAX_ROLES and changes_often:
             speakers[name] = len(values)
     names = [name for name, count in speakers.items() if count == min(speakers.values())]
-    if len(said) == len(names) == 1 and names[0] in coded(others[names[0]])[1]:
+    if len(said) == len(names) == 1 and names[0] in others[names[0]].to_pylist():
         meant = {said[0]: "text", names[0]: "speaker"}
         columns = ",".join(meant.get(name, f"column{n}") for n, name in enumerate(others, 1))
-        return f" Its first row seems to be talk, and no header. Try --columns {quoted(columns)}."
+        return f" Its first row seems to be talk, not a header. Try --columns {quoted(columns)}."
     options = []
     if text and (len(said) == 1 or (speaker and not names)):
         options += [f"--text {quoted(name)}" for name in said]
@@ -97,6 +109,7 @@ def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
 def missing_columns(
     source: str, missing: list[str], found: Iterable[object], advice: str = ""
 ) -> InputError:
+    """Returns the error for a table that lacks columns, which lists those that it has."""
     return InputError(
         f"{source} has no column {listing(missing)}. Its columns are {listing(found, 30)}.{advice} "
         "Name yours with --dialogue, --speaker, --text and --labels (once for each label "
@@ -105,35 +118,36 @@ def missing_columns(
     )
 
 
-def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
+def _require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
     if missing := [name for name in names if not has_column(frame, name)]:
         raise missing_columns(name_of(frame), missing, frame.columns)
 
 
 def require_named_columns(frame: pd.DataFrame, layout: Layout, earlier: Layout) -> None:
-    """A table may lack the id, order and feature columns of an `earlier` layout, but no others."""
+    """Stops if the table lacks an id, order or feature column that is new since `earlier`."""
     named, known = (
         (*x.dialogue_columns, x.utterance_id, x.coder, x.order, *x.features)
         for x in (layout, earlier)
     )
-    require_columns(frame, (name for name in named if name and name not in (*known, FILE_COLUMN)))
+    _require_columns(frame, (name for name in named if name and name not in (*known, FILE_COLUMN)))
 
 
 def lacking_label_columns(frame: pd.DataFrame, layout: Layout) -> list[str]:
-    """A model trained on True/False columns also reads a column of label names."""
+    """Returns the missing label columns. A column of label names can replace True/False ones."""
     if all(has_column(frame, layout.column_of(group)) for group in layout.labels):
         return []
     return [name for name in layout.label_columns if not has_column(frame, name)]
 
 
 def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
-    require_columns(frame, lacking_label_columns(frame, layout))
+    """Stops unless the table has its label columns, and some label in them."""
+    _require_columns(frame, lacking_label_columns(frame, layout))
     if corpus.has_label.any():
         return
     advice = "Fill in labels, or name the label column with --labels."
     for position, path in (x for name in layout.label_columns for x in find_fields(frame, name)):
-        cells = coded(column_cells(frame.iloc[:, position]))[1][:SEEN] if path else []
-        if inner := field_names(list(map(decoded, cells))):
+        cells = distinct_cells(column_cells(frame.iloc[:, position]))[1][:SEEN]
+        if path and (inner := field_names(list(map(decoded, cells)))):
             advice = f"The fields inside {frame.columns[position]!r} are {listing(inner)}."
     raise InputError(
         f"{name_of(frame)} has no labelled row: {', '.join(layout.label_columns)} is empty "
@@ -141,13 +155,16 @@ def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
     )
 
 
-FEW_ROWS = 6  # in a smaller table, or a file twice this size among others, a pattern may be chance
-SHARED_CHARACTERS = 10  # fewer can end one row and start the next by chance
-_FIGURE = r"^(\PL*\d\PL*([AP]M)?|\S*[-_]\w*\d|\pL+\d\d+)$"  # a number, a time or an id
+def misread_columns(
+    frame: pd.DataFrame, corpus: Corpus, layout: Layout, guessed: bool
+) -> str | None:
+    """Stops where what was read doesn't look like talk, as when a file's layout was misunderstood.
 
-
-def not_talk(corpus: Corpus, layout: Layout, has_ids: bool) -> str | None:
-    """Why to stop. Any choice of `--speakers` says that the speakers and texts are right."""
+    By giving `--speakers`, the user confirms that the speakers and texts are right. `guessed` says
+    whether we chose the speaker column, and not the user.
+    """
+    if layout.speakers == "auto" and (stop := _lone_speaker(frame, corpus, layout, guessed)):
+        return stop
     if len(corpus) < FEW_ROWS:
         return None
     if layout.speakers == "auto" and (misread := _misread(corpus)):
@@ -156,22 +173,21 @@ def not_talk(corpus: Corpus, layout: Layout, has_ids: bool) -> str | None:
             "text, say how a line opens a turn with --line, and in JSON, where the utterances are "
             f"with --records. {NO_SPEAKERS} If it is right, use --speakers roles or people."
         )
-    if not layout.allow_repeats and len(rows := _in_excess(_carries_over(corpus), 0.3, corpus)):
+    sign = "rows repeat the last words of the row before"
+    if not layout.allow_repeats and (found := _sign(corpus, sign, _carries_over(corpus), ROLLING)):
         return (
-            f"{_shown(corpus, rows, 'rows repeat the last words of the row before')} Rolling "
-            "captions and a recogniser's partial results do so: export the final text instead. If "
-            "people really say this, use --allow-repeats."
+            f"{found} Rolling captions and a recogniser's partial results do so: export the final "
+            "text instead. If people really say this, use --allow-repeats."
         )
+    has_ids = any(id_columns(frame, layout))
     return None if layout.allow_single_rows else _single_rows(corpus, has_ids)
 
 
-def lone_speaker(
-    corpus: Corpus, headers: Iterable[str], layout: Layout, guessed: bool
-) -> str | None:
-    """Why to stop where the speaker never changes. `guessed` is whether their column was."""
-    if layout.speakers != "auto" or corpus.changes(corpus.name).any():
+def _lone_speaker(frame: pd.DataFrame, corpus: Corpus, layout: Layout, guessed: bool) -> str | None:
+    """Stops where the speaker never changes within a dialogue, and that seems to be a mistake."""
+    if corpus.changes(corpus.name).any():
         return None
-    replies = find_name(headers, "response", ("reply", "answer", "completion", "bot_response"))
+    replies = find_name(map(str, frame.columns), "response", REPLY_NAMES)
     is_unread = replies not in (None, *layout.text_columns, *layout.label_columns)
     if is_unread and len(set(corpus.name)) == 1:
         return (
@@ -189,39 +205,33 @@ def lone_speaker(
 
 
 def _misread(corpus: Corpus) -> str | None:
-    codes, names = distinct(corpus.speaker)
-    is_sentence = (count_words(objects(names)) >= 8) | matching(text_array(names), r"[?!]$")
+    """Describes the first sign that the wrong columns were taken for the speakers or the text."""
+    numbers, names = distinct(corpus.speaker)
+    is_sentence = (count_words(names) >= SENTENCE_WORDS) | matching(text_array(names), r"[?!]$")
     is_new = ~speaks_again(corpus) & (corpus.speaker != "")
     among_many = (np.bincount(corpus.dialogue, is_new) >= FEW_ROWS)[corpus.dialogue]
-    is_figure = matching(text_array(corpus.text), _FIGURE)
     is_name = np.fromiter(map((set(corpus.name) - {""}).__contains__, corpus.text), bool)
-    # Each sign of a misread, with the rows that show it, and the share of rows that it takes.
-    signs = {
-        "speakers look like sentences": (is_sentence[codes] & is_new, 0.25),
-        "hardly anybody speaks twice": (is_new & among_many, 0.75),
-        "texts are mostly numbers, times or speakers' names": (is_figure | is_name, 0.75),
-    }
-    for what, (marked, share) in signs.items():
-        if len(rows := _in_excess(marked, share, corpus)):
-            return _shown(corpus, rows, what)
-    return None
+    no_talk = is_name | matching(text_array(corpus.text), _FIGURE)
+    return (
+        _sign(corpus, "speakers look like sentences", is_sentence[numbers] & is_new, share=0.25)
+        or _sign(corpus, "hardly anybody speaks twice", is_new & among_many, share=0.75)
+        or _sign(corpus, "texts are mostly numbers, times or speakers' names", no_talk, share=0.75)
+    )
 
 
-def _in_excess(marked: np.ndarray, share: float, corpus: Corpus) -> np.ndarray:
-    """The marked utterances of the files, or the table, in which they are more than that share."""
-    count, size = np.bincount(corpus.file, marked), np.bincount(corpus.file)
-    files = (count > share * size) & (size >= 2 * FEW_ROWS)
-    overall = marked.sum() >= 3 and marked.mean() > share
-    return np.flatnonzero(marked & (overall | files[corpus.file]))
-
-
-def _shown(corpus: Corpus, rows: np.ndarray, what: str) -> str:
+def _sign(corpus: Corpus, what: str, marked: np.ndarray, share: float) -> str | None:
+    """Describes a sign of a misread, if it marks over that `share` of the table or of a file."""
+    size = np.bincount(corpus.file)
+    in_file = (np.bincount(corpus.file, marked) > share * size) & (size >= 2 * FEW_ROWS)
+    in_table = marked.sum() >= FEW_ROWS / 2 and marked.mean() > share
+    if not len(rows := np.flatnonzero(marked & (in_table | in_file[corpus.file]))):
+        return None
     examples = (f"{listing([corpus.name[x]])} says {listing([corpus.text[x]])}" for x in rows[:3])
     return f"{corpus.where(rows[0])}: this seems misread, as {what}: {'; '.join(examples)}."
 
 
 def _carries_over(corpus: Corpus) -> np.ndarray:
-    """The rows that open with the end of the same speaker's row before, and are not its copy."""
+    """Marks the rows that start with the end of the same speaker's row before, but differ."""
     marked = np.zeros(len(corpus), bool)
     rows = np.flatnonzero((corpus.previous >= 0) & ~corpus.changes(corpus.name))
     pairs = zip(rows.tolist(), corpus.text[corpus.previous[rows]], corpus.text[rows], strict=True)
@@ -232,13 +242,14 @@ def _carries_over(corpus: Corpus) -> np.ndarray:
 
 
 def _single_rows(corpus: Corpus, has_ids: bool) -> str | None:
+    """Stops where nearly every dialogue has one row, unless the table is a list of sentences."""
     sizes = np.unique(corpus.dialogue, return_counts=True)[1]
-    sentences = has_ids and len(set(corpus.name)) == 1  # a list of them, by nobody in particular
-    if len(sizes) < FEW_ROWS or (sizes == 1).mean() < 0.9 or sentences:
+    are_sentences = has_ids and len(set(corpus.name)) == 1
+    if len(sizes) < FEW_ROWS or (sizes == 1).mean() < NEARLY_ALL or are_sentences:
         return None
     cause = "there is a new id on nearly every row" if has_ids else "nearly every file has one row"
     return (
         f"{corpus.where(0)}: {cause}, so no row would have any history. Name the column that the "
-        "rows of a conversation share with --dialogue, say where a file's utterances are with "
+        "rows of a dialogue share with --dialogue, say where a file's utterances are with "
         "--line or --records, or use --allow-single-rows if each row stands alone."
     )

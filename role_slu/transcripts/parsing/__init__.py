@@ -1,1 +1,1 @@
-"""The steps from a table to a corpus: columns, ids, speakers, labels, order and times."""
+"""Reads a table's columns, dialogues, speakers and labels. `to_corpus.py` runs these steps."""

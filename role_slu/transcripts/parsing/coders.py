@@ -1,4 +1,4 @@
-"""Merge the rows that several coders wrote for one utterance."""
+"""Merges the rows that one utterance has for each annotator, or for each of its labels."""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -8,6 +8,7 @@ import pandas as pd
 
 from role_slu.errors import InputError
 from role_slu.layout import Layout
+from role_slu.plumbing.console import plural
 from role_slu.transcripts.cells import FILE_COLUMN, distinct, listing, objects
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.names import caseless, name_key
@@ -15,64 +16,58 @@ from role_slu.transcripts.parsing.columns import read_column
 
 
 def merge_coders(corpus: Corpus, frame: pd.DataFrame, layout: Layout) -> Corpus:
-    """One utterance for each id within a dialogue. A row without an id stands alone.
+    """Returns one utterance for each utterance id in a dialogue. A row without an id stands alone.
 
-    Its labels are the "vote" of its rows, which are then coders, or their "union". With a coder's
-    column and no id, each coder's first row in a dialogue is one utterance, and so on.
+    The utterance's labels are the "vote" of its rows, which are then annotators', or their "union".
+    If there is a `coder` column but no id, the first rows of all annotators in a dialogue are one
+    utterance, their second rows are the next, and so on.
     """
-    named = layout.utterance_id, layout.coder
-    ids, coders = (read_column(frame, name, layout) if name else None for name in named)
+    ids = read_column(frame, layout.utterance_id, layout) if layout.utterance_id else None
+    coders = read_column(frame, layout.coder, layout) if layout.coder else None
     if ids is None and coders is None:
         return corpus
-    if layout.coder == FILE_COLUMN:  # so the files hold the same dialogues
+    if layout.coder == FILE_COLUMN:  # Each annotator's file holds the same dialogues.
         key = objects(KEY_SEPARATOR + key.partition(KEY_SEPARATOR)[2] for key in corpus.key)
         corpus = replace(corpus, key=key, dialogue=distinct(key)[0])
     coders = None if coders is None else objects(map(name_key, coders[corpus.row]))
     ids = _numbered(corpus.dialogue, coders) if ids is None else ids[corpus.row]
-    keys = objects(
-        (dialogue, name_key(name) or row)
-        for row, (dialogue, name) in enumerate(zip(corpus.dialogue.tolist(), ids, strict=True))
-    )
-    utterance_of_row, _ = distinct(keys)
+    own_ids = (name_key(name) or row for row, name in enumerate(ids))
+    utterance_of_row, _ = distinct(list(zip(corpus.dialogue.tolist(), own_ids, strict=True)))
     _, first, sizes = np.unique(utterance_of_row, return_index=True, return_counts=True)
     _require_same_words(corpus, first[utterance_of_row], ids)
     coders = _numbered(utterance_of_row) if coders is None else coders
 
-    merged, by_vote = corpus.take(first), layout.merge_rows == "vote"
-    order, ends = np.argsort(utterance_of_row, kind="stable"), np.cumsum(sizes)
-    repeated = np.flatnonzero(sizes > 1)
-    for utterance in repeated:
-        rows = order[ends[utterance] - sizes[utterance] : ends[utterance]]
-        # One coder's several rows are that coder's codes.
-        by_coder = defaultdict(list)
-        for row in rows:
-            by_coder[coders[row] if by_vote or layout.coder else ""].append(row)
+    merged = corpus.take(first)
+    has_coders = layout.merge_rows == "vote" or layout.coder
+    rows_of: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    repeated = np.flatnonzero(sizes[utterance_of_row] > 1)
+    for row in repeated.tolist():
+        rows_of[utterance_of_row[row]][coders[row] if has_coders else ""].append(row)
+    for utterance, by_coder in rows_of.items():
+        # If one annotator has several rows, each holds some of that annotator's labels.
         answers = {
-            coder: {group: union(list(cells[own])) for group, cells in corpus.labels.items()}
-            for coder, own in by_coder.items()
+            coder: {group: _union(cells[rows]) for group, cells in corpus.labels.items()}
+            for coder, rows in by_coder.items()
         }
         for group, cells in merged.labels.items():
             cells[utterance] = vote([own[group] for own in answers.values()])
         merged.answers[utterance] = answers if len(answers) > 1 else None
-    notes = corpus.notes
-    if merged.answers.astype(bool).any():
-        notes += (
-            f"Merged {sizes[repeated].sum():,} coders' rows into {len(repeated):,} utterances by "
-            "vote. Ties went to the first coder.",
-        )
-    elif len(repeated):
-        notes += (f"Merged {sizes[repeated].sum():,} rows of codes into {len(repeated):,}.",)
-    return replace(merged, utterance_of_row=corpus.per_row(utterance_of_row, -1), notes=notes)
+    rows = corpus.per_row(utterance_of_row, -1)
+    merged = replace(merged, utterance_of_row=rows, notes=corpus.notes)
+    found = f"Merged {len(repeated):,} rows into {plural(len(rows_of), 'utterance')}"
+    if any(merged.answers):
+        return merged.with_note(f"{found} by the annotators' vote. In a tie, the first one won.")
+    return merged.with_note(f"{found}, keeping all of their labels.") if rows_of else merged
 
 
 def _numbered(*keys: np.ndarray | None) -> np.ndarray:
-    """Counts from "1" among the rows that have the same keys."""
+    """Numbers the rows that have the same keys, from "1"."""
     rows = pd.Series(keys[0]).groupby(list(keys))
     return (rows.cumcount() + 1).astype(str).to_numpy(object)
 
 
 def vote(cells: list[tuple[str, ...] | None]) -> tuple[str, ...] | None:
-    """The labels that most coders gave; failing that, the commonest answer, earliest first."""
+    """Returns the labels that most annotators gave, or else the first of the commonest cells."""
     answers = [cell for cell in cells if cell is not None]
     if not answers:
         return None
@@ -81,19 +76,20 @@ def vote(cells: list[tuple[str, ...] | None]) -> tuple[str, ...] | None:
     return tuple(sorted(majority, key=caseless)) or Counter(answers).most_common(1)[0][0]
 
 
-def union(cells: list[tuple[str, ...] | None]) -> tuple[str, ...] | None:
-    """Every label that any of the rows has."""
+def _union(cells: np.ndarray) -> tuple[str, ...] | None:
+    """Returns every label that any of the cells has."""
     answers = [cell for cell in cells if cell is not None]
     return tuple(sorted(set().union(*answers), key=caseless)) if answers else None
 
 
 def _require_same_words(corpus: Corpus, first: np.ndarray, ids: np.ndarray) -> None:
+    """Stops if a row's speaker or text differs from that of the `first` row with its id."""
     other_speaker = corpus.speaker != corpus.speaker[first]
     for row in np.flatnonzero(other_speaker | (corpus.text != corpus.text[first])).tolist():
         if other_speaker[row] or caseless(corpus.text[row]) != caseless(corpus.text[first[row]]):
             raise InputError(
                 f"{corpus.where(row)}: the utterance id {listing([ids[row]])} is also on "
                 f"{corpus.where(first[row])}, with another speaker or text. --utterance-id must "
-                "name a column that is the same only on coders' rows for one utterance. Without "
-                "it, --coder takes each coder to have every row of a dialogue, in order."
+                "name a column that has one value for each utterance. Without that option, --coder "
+                "assumes that each annotator has every row of a dialogue, in order."
             )

@@ -1,9 +1,8 @@
-"""Find the columns that a layout names, and read their cells."""
+"""Finds the columns that a layout names, and reads their cells or the JSON fields inside them."""
 
 import ast
 import json
-from collections.abc import Callable
-from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,10 @@ from role_slu.transcripts import review_columns
 from role_slu.transcripts.cells import (
     FILE_COLUMN,
     cell_text,
-    coded,
     column_cells,
+    distinct_cells,
     listing,
-    valid_text,
+    text_array,
 )
 from role_slu.transcripts.limits import MAX_CHARACTERS, too_long
 from role_slu.transcripts.names import (
@@ -30,13 +29,15 @@ from role_slu.transcripts.names import (
     find_name,
     header_key,
 )
-from role_slu.transcripts.origin import locate, name_of
+from role_slu.transcripts.origin import locate_first, name_of
 
+# The columns that we add to a table start with one of these.
 ADDED = ("predicted_", "confidence_", "forecast_", "score_", "mapped_", "role_slu_", "mistake_rank")
+_ABSENT = object()  # stands for a field that an object lacks, as opposed to one that is null
 
 
 def find_column(frame: pd.DataFrame, name: str) -> int | None:
-    """The position of the column with this name, whatever its case and spacing."""
+    """Returns the position of the column with this name, whatever its case and spacing."""
     found = [i for i, header in enumerate(frame.columns) if header_key(header) == header_key(name)]
     exact = [i for i in found if frame.columns[i] == name]
     if len(exact or found) > 1:
@@ -47,7 +48,7 @@ def find_column(frame: pd.DataFrame, name: str) -> int | None:
 
 
 def find_fields(frame: pd.DataFrame, name: str) -> list[tuple[int, list[str]]]:
-    """The columns that a name means, each with the fields to follow inside it.
+    """Returns the position of each column that a name may mean, with the fields to follow in it.
 
     Of several files, one may have a column `a.b`, and another the field `b` in its column `a`.
     """
@@ -57,11 +58,12 @@ def find_fields(frame: pd.DataFrame, name: str) -> list[tuple[int, list[str]]]:
 
 
 def has_column(frame: pd.DataFrame, name: str) -> bool:
+    """Returns whether the table has this column, or one that may hold it as a JSON field."""
     return bool(find_fields(frame, name))
 
 
 def with_usual_names(frame: pd.DataFrame, layout: AnyLayout) -> AnyLayout:
-    """The layout, with a column such as `role` or `utterance` for a default one that is missing."""
+    """Makes the layout use a column such as `role` or `utterance` if a default one is missing."""
     free = [str(frame.columns[position]) for position in other_columns(frame, layout)]
     for option, usual in (("speaker", SPEAKER_NAMES), ("text", TEXT_NAMES)):
         default = getattr(layout, option) == option and option in layout.needed_columns
@@ -71,29 +73,28 @@ def with_usual_names(frame: pd.DataFrame, layout: AnyLayout) -> AnyLayout:
 
 
 def read_cells(frame: pd.DataFrame, name: str, layout: Layout) -> pa.Array | None:
-    """A column's cells as Arrow text, or None where the table has no such column."""
+    """Returns a column's cells as Arrow text, or None if the table has no such column."""
     found = None
     for position, path in find_fields(frame, name):
         cells = column_cells(frame.iloc[:, position], layout.label_separator)
         if found is not None:  # a plain column `act` beside `act.main` has no fields
             cells = pc.if_else(pc.match_substring_regex(cells, r"^\s*[\[{]"), cells, "")
-        if (row := pc.index(pc.greater(pc.utf8_length(cells), MAX_CHARACTERS), True).as_py()) >= 0:
-            raise too_long(locate(frame, row))
+        if (is_long := pc.utf8_length(cells).to_numpy() > MAX_CHARACTERS).any():
+            raise too_long(locate_first(frame, is_long))
         if path:
-            separator = None if name in layout.text_columns else layout.label_separator
-            cells = inner_cells(cells, path, separator, name, partial(locate, frame))
+            cells = _inner_cells(cells, path, name, frame, layout)
         found = cells if found is None else pc.if_else(pc.equal(found, ""), cells, found)
     return found
 
 
 def read_column(frame: pd.DataFrame, name: str, layout: Layout) -> np.ndarray | None:
-    """`read_cells`, as an object array of `str`."""
+    """Returns what `read_cells` does, as a NumPy array of `str`."""
     cells = read_cells(frame, name, layout)
     return None if cells is None else cells.to_numpy(zero_copy_only=False, writable=True)
 
 
 def read_features(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
-    """The cells of the feature columns, str [rows, columns]. A column that is missing is blank."""
+    """Returns the feature cells, of shape [rows, columns]. A missing column is read as blank."""
     features = np.full((len(frame), len(layout.features)), "", object)
     for place, name in enumerate(layout.features):
         if (cells := read_column(frame, name, layout)) is not None:
@@ -102,34 +103,25 @@ def read_features(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
 
 
 def other_columns(frame: pd.DataFrame, layout: Layout) -> list[int]:
-    """The positions of the user's columns that hold no id, speaker, text, labels or features."""
-    named = [*layout.dialogue_columns, layout.speaker, *layout.text_columns, *layout.label_columns]
-    taken = set(map(header_key, [*named, *layout.features, FILE_COLUMN, *review_columns.COLUMNS]))
+    """Returns the positions of the user's columns that aren't among the layout's main ones."""
+    taken = set(map(header_key, [*layout.main_columns, FILE_COLUMN, *review_columns.COLUMNS]))
     return [
         position
         for position, header in enumerate(frame.columns)
-        if header_key(header) not in taken and not is_added(header)
+        if header_key(header) not in taken and not str(header).startswith(ADDED)
     ]
 
 
 def other_cells(frame: pd.DataFrame, layout: Layout, rows: np.ndarray) -> dict[str, pa.Array]:
-    """The cells of `other_columns` on some rows, by their headers."""
+    """Returns the cells of `other_columns` on some rows, by their headers."""
     return {
         str(frame.columns[position]): column_cells(frame.iloc[:, position]).take(rows)
         for position in other_columns(frame, layout)
     }
 
 
-def is_added(header: object) -> bool:
-    """Whether a column is one that `predict` or cross-validation wrote."""
-    return str(header).startswith(ADDED)
-
-
-_ABSENT = object()
-
-
 def decoded(cell: str) -> dict | list | None:
-    """The object or list in a cell, as JSON or as Python prints it. None if it holds neither."""
+    """Returns the object or list that a cell holds as JSON or as Python prints it, or else None."""
     cell = cell.strip()
     if not cell.startswith(("{", "[", "(")):
         return None
@@ -144,7 +136,7 @@ def decoded(cell: str) -> dict | list | None:
 
 
 def field_names(value: Any, depth: int = 4) -> list[str]:
-    """The dotted names of the innermost fields. A list has those of its items."""
+    """Returns the dotted names of an object's innermost fields. A list has those of its items."""
     if isinstance(value, list) and depth:
         return list(dict.fromkeys(name for item in value for name in field_names(item, depth - 1)))
     if not isinstance(value, dict) or not depth:
@@ -156,39 +148,33 @@ def field_names(value: Any, depth: int = 4) -> list[str]:
     ]
 
 
-def inner_cells(
-    cells: pa.Array, path: list[str], separator: str | None, name: str, locate: Callable[[int], str]
+def _inner_cells(
+    cells: pa.Array, path: list[str], name: str, frame: pd.DataFrame, layout: Layout
 ) -> pa.Array:
-    """One field of each cell's object. A row whose object lacks the field is empty.
-
-    A list of labels is joined by the separator. Without one, it is a list of sentences.
-    """
-    codes, texts = coded(cells)
-    values = list(map(decoded, texts))
-    for code, (text, value) in enumerate(zip(texts, values, strict=True)):
-        if value is None and text.strip() not in ("", "null"):
+    """Returns one field of each cell's object, or an empty cell where the object lacks it."""
+    numbers, texts = distinct_cells(cells)
+    inner = []
+    for number, text in enumerate(texts):
+        if (value := decoded(text)) is None and text.strip() not in ("", "null"):
             raise InputError(
-                f"{locate(int(np.argmax(codes == code)))}: {name!r} names a field inside a JSON "
+                f"{locate_first(frame, numbers == number)}: {name!r} names a field inside a JSON "
                 f"object, but the cell holds {listing([text])}. Correct the cell or the name."
             )
-    inner = [valid_text(_as_text(_field(value, path), separator)) for value in values]
-    return pa.array(inner, pa.large_string()).take(codes)
-
-
-def _as_text(value: Any, separator: str | None) -> str:
-    if value is _ABSENT:
-        return ""
-    if separator is None and isinstance(value, list):
-        return " ".join(map(cell_text, value))
-    return cell_text(value, separator or ";")
+        field = _field(value, path)
+        if isinstance(field, list) and name in layout.text_columns:  # a list of sentences
+            field = " ".join(map(cell_text, field))
+        inner.append("" if field is _ABSENT else cell_text(field, layout.label_separator))
+    return text_array(inner).take(numbers)
 
 
 def _field(value: Any, path: list[str]) -> Any:
+    """Follows a path of keys into an object. In a list, it gathers the field of every item."""
     if not path:
         return value
     if isinstance(value, list):
-        found = [x for item in value if (x := _field(item, path)) is not _ABSENT]
-        return [x for item in found for x in (item if isinstance(item, list) else [item])]
+        found = (_field(item, path) for item in value)
+        lists = (x if isinstance(x, list) else [x] for x in found if x is not _ABSENT)
+        return list(chain.from_iterable(lists))
     if isinstance(value, dict):
         if path[0] in value:
             return _field(value[path[0]], path[1:])

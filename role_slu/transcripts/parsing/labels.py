@@ -1,11 +1,9 @@
-"""Label cells and True/False columns, as tuples of labels with one spelling each.
+"""Reads label cells and True/False columns as tuples of labels, with one spelling for each label.
 
-A cell may have joined labels, a printed list, or an annotation tool's object.
+A cell may hold labels joined by a separator, a printed list, or an annotation tool's JSON object.
 """
 
 import re
-from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,21 +13,28 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import INDICATOR_GROUP, Layout
-from role_slu.transcripts.cells import cell_text, coded, distinct_rows, listing, objects
+from role_slu.transcripts.cells import (
+    cell_text,
+    count_labels,
+    distinct_cells,
+    distinct_rows,
+    listing,
+    objects,
+)
 from role_slu.transcripts.limits import MAX_LABELS
 from role_slu.transcripts.names import caseless, commonest_spellings, name_key
-from role_slu.transcripts.origin import locate, name_of
+from role_slu.transcripts.origin import locate_first, name_of
 from role_slu.transcripts.parsing.columns import decoded, field_names, read_cells
 from role_slu.transcripts.review_columns import NO_LABEL
 
 NOT_LABELLED = "n/a"
-_UNCODED = (NOT_LABELLED, "#n/a")  # the second is what Excel's look-ups give
-_TRUE = re.compile(r"true|yes|[yxt]|[1-9]\d*(\.0)?")  # a count is a tick too
+_UNLABELLED = (NOT_LABELLED, "#n/a")  # Excel's look-ups give the second.
+_TRUE = re.compile(r"true|yes|[yxt]|[1-9]\d*(\.0)?")  # A count is a tick too.
 _FALSE = ("false", "0", "0.0", "no", "n", "f")
 
-LINE_BREAK = r"\n"  # as a separator is typed
+LINE_BREAK = r"\n"  # how a user types a line break as the separator
 _QUOTED = r"""'[^']*'|"[^"]*\""""
-# As numpy, R and pandas print a list.
+# This matches a list as NumPy, R or pandas prints it.
 _PRINTED_LIST = re.compile(rf"(?:\[|c\()\s*(?:(?:{_QUOTED})\s*(?:,\s*)?)*[\])]|character\(0\)")
 _BRACKETS = re.compile(r"\[([^\[\]{}]*)\]|\{([^\[\]{}:]*)\}")
 _LOOKS_LIKE_JSON = re.compile(r"""\{\s*["']|\[\s*[\[{"']""")
@@ -39,7 +44,7 @@ _SHARE = re.compile(r"0(\.\d*)?|1(\.0*)?|\d(\.\d+)?e-\d+|true|false", re.IGNOREC
 def read_group(
     frame: pd.DataFrame, group: str, layout: Layout, skip: np.ndarray | None = None
 ) -> tuple[np.ndarray, list[str]]:
-    """Each row's labels, None where it is not labelled, and notes on merged spellings.
+    """Returns each row's labels in one group, or None if it is unlabelled, and notes for the user.
 
     The rows that `skip` marks are read as empty.
     """
@@ -47,27 +52,19 @@ def read_group(
         found = {name: read_cells(frame, name, layout) for name in layout.indicators}
         if columns := {name: cells for name, cells in found.items() if cells is not None}:
             return _read_indicators(frame, columns, layout), []
-    name = layout.column_of(group)
-    column = read_cells(frame, name, layout)
-    if column is None:
+    if (column := read_cells(frame, layout.column_of(group), layout)) is None:
         return np.full(len(frame), None), []
-    if skip is not None:
+    if skip is not None and skip.any():
         column = pc.if_else(skip, "", column)
-    codes, cells = coded(column)
-    values = set(map(caseless, cells)) - {"", *_UNCODED}
+    numbers, cells = distinct_cells(column)
+    values = set(map(caseless, cells)) - {"", *_UNLABELLED}
     if values and values <= {"true", "false"}:
         return _read_indicators(frame, {group: column}, layout), []
 
-    def place(code: int) -> str:
-        return locate(frame, int(np.argmax(codes == code)))
-
-    parts = _split_cells(cells, name, layout.label_separator, place)
+    parts = _split_cells(cells, numbers, layout.column_of(group), frame, layout.label_separator)
     label_map = _label_map(layout, group)
-    split = [_mapped(labels, label_map, layout) for labels in parts]
-    counts: Counter[str] = Counter()
-    for labels, count in zip(split, np.bincount(codes).tolist(), strict=True):
-        for label in labels or ():
-            counts[label] += count
+    split = objects(_mapped(labels, label_map, layout) for labels in parts)
+    counts = count_labels(split[numbers])
     spellings = commonest_spellings(counts)
     if (n_labels := len(set(spellings.values()))) > MAX_LABELS:
         raise InputError(
@@ -79,85 +76,85 @@ def read_group(
     tuples = objects(None if x is None else tuple(sorted(x, key=caseless)) for x in respelled)
     merged = [f"{old} -> {new}" for old, new in spellings.items() if old != new]
     notes = [f"Merged label spellings in {group!r}: {listing(merged)}."] if merged else []
-    return tuples[codes], notes
+    return tuples[numbers], notes
 
 
 def _label_map(layout: Layout, group: str) -> dict[str, str]:
     return {name_key(old): new for old, new in layout.label_map_of(group).items()}
 
 
-def _mapped(parts: list[str] | None, label_map: dict[str, str], layout: Layout) -> list[str] | None:
-    """The labels that a cell's parts stand for, or None if the cell is not labelled."""
+def _mapped(parts: list[str] | None, label_map: dict[str, str], layout: Layout) -> tuple | None:
+    """Returns the labels that a cell's parts stand for, or None if the cell is unlabelled."""
     if parts is None:
-        return [] if layout.empty_labels == "none" else None
+        return () if layout.empty_labels == "none" else None
     found = [label_map.get(name_key(part), " ".join(part.split())) for part in parts]
-    labels = [label for label in found if caseless(label) not in _UNCODED]
+    labels = [label for label in found if caseless(label) not in _UNLABELLED]
     if found and not labels:
         return None
-    return [label for label in labels if caseless(label) != NO_LABEL]
+    return tuple(label for label in labels if caseless(label) != NO_LABEL)
 
 
 def _read_indicators(
     frame: pd.DataFrame, columns: dict[str, pa.Array], layout: Layout
 ) -> np.ndarray:
-    """A row is labelled if any of its cells is filled, even with False."""
+    """Reads True/False columns. A row is labelled if any cell is filled, even with False."""
     ticked = np.zeros((len(frame), len(columns)), bool)
     labelled = np.zeros(len(frame), bool)
-    blank = _UNCODED if layout.empty_labels == "none" else (*_UNCODED, "")
-    for number, (name, column) in enumerate(columns.items()):
-        codes, cells = coded(column)
-        is_tick = np.array([bool(_TRUE.fullmatch(caseless(cell))) for cell in cells], bool)
-        for code, cell in enumerate(cells):
-            if not is_tick[code] and caseless(cell) not in (*_FALSE, "", *_UNCODED):
-                raise InputError(
-                    f"{locate(frame, int(np.argmax(codes == code)))}: the True/False column "
-                    f"{name!r} holds {listing([cell])}. Write True or False, 1 or 0, or yes or "
-                    "no; name a column of label names with --labels."
-                )
-        ticked[:, number] = is_tick[codes]
-        labelled |= np.array([caseless(cell) not in blank for cell in cells], bool)[codes]
+    blank = _UNLABELLED if layout.empty_labels == "none" else (*_UNLABELLED, "")
+    for position, (name, column) in enumerate(columns.items()):
+        numbers, cells = distinct_cells(column)
+        values = objects(map(caseless, cells))
+        is_tick = np.array([bool(_TRUE.fullmatch(value)) for value in values], bool)
+        if len(wrong := np.flatnonzero(~is_tick & ~np.isin(values, (*_FALSE, "", *_UNLABELLED)))):
+            raise InputError(
+                f"{locate_first(frame, numbers == wrong[0])}: the True/False column {name!r} holds "
+                f"{listing([cells[wrong[0]]])}. Write True or False, 1 or 0, or yes or no. If the "
+                "column holds the names of labels, give it with --labels."
+            )
+        ticked[:, position] = is_tick[numbers]
+        labelled |= ~np.isin(values, blank)[numbers]
     label_map = _label_map(layout, INDICATOR_GROUP)
     labels = objects(label_map.get(name_key(name), " ".join(name.split())) for name in columns)
-    codes, patterns = distinct_rows(ticked)
+    numbers, patterns = distinct_rows(ticked)
     tuples = objects(tuple(sorted(set(labels[pattern]), key=caseless)) for pattern in patterns)
-    return np.where(labelled, tuples[codes], np.array(None))
+    return np.where(labelled, tuples[numbers], np.array(None))
 
 
 def writes_false(frame: pd.DataFrame, layout: Layout) -> bool:
-    """Whether the True/False columns say False in so many words, so that a blank is uncoded."""
+    """Returns whether any True/False cell says False, which shows that a blank is unlabelled."""
     columns = filter(None, (read_cells(frame, name, layout) for name in layout.indicators))
-    return any(caseless(cell) in _FALSE for column in columns for cell in coded(column)[1])
+    return any(caseless(x) in _FALSE for column in columns for x in distinct_cells(column)[1])
 
 
 def _split_cells(
-    cells: list[str], column: str, separator: str, place: Callable[[int], str]
+    cells: list[str], numbers: np.ndarray, column: str, frame: pd.DataFrame, separator: str
 ) -> list[list[str] | None]:
-    """The labels in each of a column's distinct cells, or None where it is empty.
+    """Returns the labels in each of a column's distinct cells, or None where it is empty.
 
-    `place` says where a cell is, by its number, for an error.
+    `numbers` says which of those cells each row of `frame` has, so that an error can name a row.
     """
     filled = [cell.strip() for cell in cells if cell.strip()]
-    # Among plain labels, one such as `[noise]` keeps its brackets.
-    lists = 2 * sum(bool(_BRACKETS.fullmatch(cell)) for cell in filled) > len(filled)
-    # `0;1` is two labels only where other cells show that the labels are numbers.
+    # Brackets mark a list only if most cells have them. Otherwise `[noise]` keeps its brackets.
+    lists = len(list(filter(_BRACKETS.fullmatch, filled))) > len(filled) / 2
+    # `0;1` is two labels, and not a vector, only if other cells show that labels are numbers.
     vectors = all(len(_shares(x, separator)) > 1 for x in filled if re.search(r"\b\d+\b", x))
     split = []
     for number, cell in enumerate(map(str.strip, cells)):
-        if len(_shares(cell, separator)) > (1 if vectors else 2):
-            raise InputError(
-                f"{place(number)}: {listing([cell])} in {column!r} is a vector with a number for "
-                "each label, not the labels' names. Write the names, or give each label a "
-                "True/False column and name those with --indicators."
-            )
         try:
+            if len(_shares(cell, separator)) > (1 if vectors else 2):
+                raise InputError(
+                    f"{listing([cell])} in {column!r} is a vector with a number for each label, "
+                    "not the labels' names. Write the names, or give each label a True/False "
+                    "column and name those with --indicators."
+                )
             split.append(_split(cell, column, separator, lists))
         except InputError as error:
-            raise InputError(f"{place(number)}: {error}") from None
+            raise InputError(f"{locate_first(frame, numbers == number)}: {error}") from None
     return split
 
 
 def _shares(cell: str, separator: str) -> list[str]:
-    """The cell's parts, if they are all numbers from 0 to 1."""
+    """Returns the cell's parts if they are all numbers from 0 to 1, and otherwise none."""
     parts = re.split(r"[\s,;|]+", cell.strip("[]() ").replace(separator, " "))
     return parts if all(map(_SHARE.fullmatch, parts)) else []
 
@@ -201,9 +198,7 @@ def _of_list(items: Any, column: str, whole: Any) -> list[str]:
 
 def _nested(value: Any, column: str) -> InputError:
     names = [f"{column}.{name}" for name in field_names(value)]
-    advice = (
-        f"Name the field that holds them with --labels: {listing(names)}."
-        if names
-        else "Write one flat list of labels in each cell."
-    )
+    advice = "Write one flat list of labels in each cell."
+    if names:
+        advice = f"Name the field that holds them with --labels: {listing(names)}."
     return InputError(f"{column!r} holds nested data, not labels. {advice}")
