@@ -15,7 +15,7 @@ from role_slu.pages.plot import LINE, PHONE, Plot, lines_in, wrapped
 from role_slu.pages.text import isolated, shorten
 
 MOST_UTTERANCES = 200
-MOST_IN_LARGE_TYPE = 12  # labels of a confusion matrix
+MOST_IN_LARGE_TYPE = 12  # labels of a heat map
 DARK_SHADE = 0.55  # on a cell with a larger share, the count is written in white
 _SHADING: dict[str, Any] = {"cmap": "Blues", "vmin": 0, "aspect": "auto", "interpolation": "none"}
 _CURVE_NAMES = {"val_f1": "understanding", "val_next_f1": "next action"}
@@ -24,14 +24,21 @@ _CURVE_NAMES = {"val_f1": "understanding", "val_next_f1": "next action"}
 def plot_confusion(matrix: pd.DataFrame, title: str) -> Plot:
     """Plots a `confusion` matrix. Each count is shaded by its share of the true label's rows."""
     counts = matrix.to_numpy()
-    names = wrapped(matrix.index, 30)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    title = wrapped([title], 50)[0]
+    return heat_map(matrix, shares, title=title, xlabel="predicted", ylabel="true")
+
+
+def heat_map(numbers: pd.DataFrame, shares: np.ndarray, **labels: str) -> Plot:
+    """Prints a square table's numbers, from 0.5 up, on cells that are shaded by their `shares`."""
+    counts = numbers.to_numpy()
+    names = wrapped(numbers.index, 30)
     # Sizes are in inches. A cell is as high as the longest name, and the rest is for the names.
     cell = max([0.23, *(1.2 * LINE * lines_in(name) for name in names)])
     side = 2.8 + min(0.32 * len(names), 3) + cell * len(names)
     figure = Plot(side, side)
     axes = figure.subplots()
-    axes.set(title=wrapped([title], 50)[0], xlabel="predicted", ylabel="true")
+    axes.set(**labels)
     if not names:
         return figure.finish()
     axes.imshow(shares, vmax=1, **_SHADING)
@@ -39,11 +46,11 @@ def plot_confusion(matrix: pd.DataFrame, title: str) -> Plot:
     axes.set_yticks(range(len(names)), names)
     style: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
     style["size"] = 9 if len(names) <= MOST_IN_LARGE_TYPE else 6.5
-    for true, said in np.argwhere(counts >= 0.5):
-        count = counts[true, said]
+    for row, column in np.argwhere(counts >= 0.5):
+        count = counts[row, column]
         text = f"{count / 1000:.0f}k" if count >= 10_000 else f"{int(count + 0.5)}"
-        color = "white" if shares[true, said] > DARK_SHADE else "black"
-        axes.text(said, true, text, color=color, **style)
+        color = "white" if shares[row, column] > DARK_SHADE else "black"
+        axes.text(column, row, text, color=color, **style)
     return figure.finish()
 
 

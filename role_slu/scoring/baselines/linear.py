@@ -153,8 +153,10 @@ class Linear:
             train: The labelled dialogues to learn from.
             schema: The roles and labels to learn.
             capped: Whether to limit the time that it takes and the number of its weights.
-            **options: What it reads: `text`, `context`, `labels` and `characters`, as described
-                in `Features`. By default, it reads the words of the row and of the two before it.
+            **options: What it reads. `context` is the number of earlier utterances (default 2).
+                `labels` is "history" to read their true labels too, or "other" to read only those
+                of the other speaker's latest utterance. `text=False` reads no words, and
+                `characters=True` makes it the character SVM that `evaluate` shows.
 
         Returns:
             The trained baseline.
