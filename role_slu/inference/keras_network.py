@@ -1,4 +1,4 @@
-"""A Keras model behind the interface that an export has too."""
+"""Runs a Keras model through the same interface as an export."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -12,58 +12,70 @@ from role_slu.layers import WordPiece
 from role_slu.model.dialogues import Batch
 from role_slu.model.guards import refusals_as_input_errors
 from role_slu.model.serving_view import serving_view
+from role_slu.plumbing.console import plural
 from role_slu.transcripts import Schema
 
-MAX_FOLDED_WEIGHTS = 120_000
+MAX_FOLDED_WEIGHTS = 120_000  # the most numbers in a weight that becomes a constant of the graph
 
 
 class KerasNetwork:
-    """Each of the two graphs is traced once, for batches of any size.
+    """A Keras model as a `Network`. Each of its two graphs is traced once, for any batch size.
 
-    `fixed` says that nobody else holds the model, so its weights can't change until `in_keras`.
+    `fixed` says that no other code holds the model, so its weights can't change until `in_keras`
+    hands it out. Until then, requests are answered by a quicker graph that has them as constants.
     """
 
     def __init__(
         self, model: keras.Model, config: Config, schema: Schema, fixed: bool = False
     ) -> None:
-        self.model, self.config, self.schema, self._fixed = model, config, schema, fixed
-        self._tag_rows = _Traced(model)
-
-    def tag_rows(self, batch: Batch) -> Batch:
-        return self._tag_rows(batch)
+        self.model = model
+        self.config = config
+        self.schema = schema
+        self._fixed = fixed
 
     @cached_property
     def serving_model(self) -> keras.Model:
         return serving_view(self.model, self.config, self.schema)
 
     @cached_property
-    def _answer(self) -> "_Traced":
-        return _Traced(self.serving_model, self._fixed)
+    def _traced_model(self) -> Callable[[Batch], Batch]:
+        return _traced(self.model)
+
+    @cached_property
+    def _traced_serving_model(self) -> Callable[[Batch], Batch]:
+        return _traced(self.serving_model, self._fixed)
+
+    def tag_rows(self, batch: Batch) -> Batch:
+        return self._traced_model(batch)
 
     def answer(self, request: Batch) -> Batch:
         with refusals_as_input_errors():
-            return self._answer(request)
+            return self._traced_serving_model(request)
 
     def in_keras(self) -> "KerasNetwork":
-        if self._fixed:
+        if self._fixed:  # the caller may change the weights, so forget the graph with constants
             self._fixed = False
-            vars(self).pop("_answer", None)
+            vars(self).pop("_traced_serving_model", None)
         return self
 
     def notes(self, text: Any) -> list[str]:
-        """A transformer's limit is in word pieces, which it reaches before the limit in words."""
+        """Warns of utterances past a transformer's limit, which is in word pieces and not words."""
         tokenizer = self.model.get_layer("tokenizer")
         if not isinstance(tokenizer, WordPiece):
             return []
         limit = tokenizer.max_tokens
         long = tf.constant([x for x in text if len(x) >= limit // 4], tf.string)
-        cut = int((tokenizer(long)[1].numpy() >= limit).sum())
-        message = f"{cut:,} utterance(s) are read only as far as the encoder's {limit} word pieces."
-        return [message] * bool(cut)
+        _, lengths = tokenizer(long)
+        cut = int((lengths.numpy() >= limit).sum())
+        message = f"The encoder reads only the first {limit} word pieces of {plural(cut, 'row')}."
+        return [message] if cut else []
 
 
 def folded(model: keras.Model) -> Callable[[Any], Any]:
-    """The model with its small weights as constants, which saves a call three ops for each."""
+    """Returns a function that calls the model with its small weights as constants.
+
+    In a traced graph, that saves three operations for each such weight.
+    """
     small = [(x, x.numpy()) for x in model.weights if x.shape.num_elements() <= MAX_FOLDED_WEIGHTS]
 
     def call(inputs: Any) -> Any:
@@ -74,22 +86,22 @@ def folded(model: keras.Model) -> Callable[[Any], Any]:
 
 
 def input_specs(model: keras.Model) -> dict[str, tf.TensorSpec]:
+    """Returns the shape and type of each of the model's inputs, by name."""
     return {name: tf.TensorSpec(x.shape, x.dtype, name) for name, x in model.input.items()}
 
 
-class _Traced:
-    """Calls the model on a batch, leaving out the entries that it has no input for."""
+def _traced(model: keras.Model, fixed: bool = False) -> Callable[[Batch], Batch]:
+    """Traces the model, and returns a function that runs it on a batch of NumPy arrays.
 
-    def __init__(self, model: keras.Model, fixed: bool = False) -> None:
-        self.model, self.specs = folded(model) if fixed else model, input_specs(model)
+    The batch may have entries that the model has no input for.
+    """
+    call = folded(model) if fixed else model
+    specs = input_specs(model)
+    function = tf.function(lambda *x: call(dict(zip(specs, x, strict=True))), autograph=False)
+    graph = function.get_concrete_function(*specs.values())
 
-    @cached_property
-    def function(self) -> Any:
-        def call(*values: tf.Tensor) -> dict[str, tf.Tensor]:
-            return self.model(dict(zip(self.specs, values, strict=True)))
+    def run(batch: Batch) -> Batch:
+        inputs = (tf.constant(batch[name], spec.dtype) for name, spec in specs.items())
+        return {name: output.numpy() for name, output in graph(*inputs).items()}
 
-        return tf.function(call, autograph=False).get_concrete_function(*self.specs.values())
-
-    def __call__(self, batch: Batch) -> Batch:
-        values = (tf.constant(batch[name], spec.dtype) for name, spec in self.specs.items())
-        return {name: output.numpy() for name, output in self.function(*values).items()}
+    return run

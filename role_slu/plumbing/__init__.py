@@ -1,1 +1,1 @@
-"""What any program needs: whole outputs, notes, paths and lazy imports."""
+"""Help that isn't about dialogues: writing files safely, notes, paths and starting Keras."""

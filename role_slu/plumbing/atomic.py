@@ -1,7 +1,8 @@
-"""Outputs that appear whole or not at all, whatever else is running and however a run ends.
+"""Writes files and folders so that they appear whole or not at all, however a run ends.
 
-Each is written in a hidden folder beside its place, and renamed. Its writer holds one lock
-meanwhile, so the next writer of the same output knows that what it finds there was left by a kill.
+An output is written in a hidden folder beside its place, and then renamed. Its writer holds a lock
+meanwhile. So a later writer that gets the lock knows that any such folder was left by a run that
+was killed, and removes it.
 """
 
 import errno
@@ -18,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from role_slu.errors import InputError
 
-NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP)  # as some network mounts answer
+NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP)  # from network drives that have no locks
 
 
 def check_writable(path: str | Path) -> None:
@@ -34,9 +35,9 @@ def check_writable(path: str | Path) -> None:
 
 
 def check_writable_file(path: Path) -> None:
-    """`check_writable` for a file, which must not be open in a program such as Excel.
+    """Does `check_writable` for a file, and refuses one that is open in a program such as Excel.
 
-    Windows can't replace such a file. Elsewhere, that program's next save would undo our work.
+    Windows can't replace an open file. Elsewhere, that program's next save would undo our work.
     """
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")
@@ -50,15 +51,16 @@ def check_writable_file(path: Path) -> None:
     try:
         path.open("rb+").close()
     except PermissionError:
-        if os.access(path, os.W_OK):  # so it is held, and not merely read-only
+        if os.access(path, os.W_OK):  # it isn't read-only, so another program holds it
             raise InputError(is_open) from None
 
 
 @contextmanager
 def claimed(path: str | Path, wait: bool = False) -> Iterator[None]:
-    """Keeps other runs from writing `path`. They are refused, unless they `wait` their turn.
+    """Keeps other runs from writing `path` during the block, and clears up after killed runs.
 
-    The holder may claim it again.
+    If another run has claimed it, this one raises `InputError` or, with `wait`, waits its turn. A
+    run may claim a path that it already holds.
     """
     target = Path(path).resolve()
     check_writable(path)
@@ -68,15 +70,16 @@ def claimed(path: str | Path, wait: bool = False) -> Iterator[None]:
                 if not folder.exists():
                     folder.mkdir(exist_ok=True)
                     stack.callback(_remove_if_empty, folder)
-            if stack.enter_context(_locked(path, wait)):
-                for leftover in target.parent.glob(f".partial-{_tag(target)}-*"):
+            is_first_claim = stack.enter_context(_locked(path, wait))
+            if is_first_claim:
+                for leftover in target.parent.glob(f".partial-{_short_name(target)}-*"):
                     shutil.rmtree(leftover, ignore_errors=True)
             _settle(target)
         yield
 
 
 def recover(path: str | Path) -> None:
-    """Puts back the folder that a run had moved aside when it was killed. For its readers."""
+    """Puts back a folder that a killed run had moved aside. Call it before reading the folder."""
     if _earlier(Path(path).resolve()).exists():
         with suppress(InputError), claimed(path):
             pass
@@ -84,7 +87,7 @@ def recover(path: str | Path) -> None:
 
 @contextmanager
 def replacing_file(path: str | Path) -> Iterator[Path]:
-    """Yield a temporary file of the same name to write. On success it becomes `path`."""
+    """Yields a temporary file of the same name to write. On success it becomes `path`."""
     target = Path(path).resolve()  # write through a symbolic link, and keep the link
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is a folder or a device. Give the name of a file to write.")
@@ -99,7 +102,7 @@ def replacing_file(path: str | Path) -> Iterator[Path]:
 
 @contextmanager
 def replacing_folder(path: str | Path) -> Iterator[Path]:
-    """Yield an empty temporary folder to fill. On success it replaces `path` and its content."""
+    """Yields an empty temporary folder to fill. On success it replaces `path` and its content."""
     target = Path(path).resolve()
     if target.exists() and not target.is_dir():
         raise InputError(f"{path} is a file. Give the name of a folder to write.")
@@ -116,19 +119,19 @@ def replacing_folder(path: str | Path) -> Iterator[Path]:
 
 
 @dataclass
-class Numbered:
-    """`path` is the folder to fill and, once the block has ended, the numbered one it became."""
+class NewVersion:
+    """What `numbered_folder` yields. After its block, `path` has the folder's final name."""
 
     path: Path
 
 
 @contextmanager
-def numbered_folder(base: str | Path) -> Iterator[Numbered]:
-    """Yield an empty folder to fill. On success it takes the next free number in `base`."""
+def numbered_folder(base: str | Path) -> Iterator[NewVersion]:
+    """Yields an empty folder to fill. On success it takes the next free number in `base`."""
     target = Path(base).resolve() / "next version"
     with claimed(target, wait=True), _explaining(base), _staging(target) as temporary:
         temporary.mkdir()
-        folder = Numbered(temporary)
+        folder = NewVersion(temporary)
         yield folder
         _flush(temporary)
         names = (child.name for child in target.parent.iterdir())
@@ -138,9 +141,9 @@ def numbered_folder(base: str | Path) -> Iterator[Numbered]:
 
 @contextmanager
 def _locked(path: str | Path, wait: bool) -> Iterator[bool]:
-    """Holds the lock on `path`, where there are locks. Yields whether it was newly taken."""
+    """Holds the lock on `path`, if the drive has locks. Yields whether it was newly taken."""
     target = Path(path).resolve()
-    file = target.parent / f".writing-{_tag(target)}"
+    file = target.parent / f".writing-{_short_name(target)}"
     lock = FileLock(file, is_singleton=True)
     try:
         lock.acquire(timeout=-1 if wait else 0)
@@ -163,6 +166,7 @@ def _locked(path: str | Path, wait: bool) -> Iterator[bool]:
 
 @contextmanager
 def _explaining(path: str | Path) -> Iterator[None]:
+    """Turns the system's error in writing `path` into an `InputError` with advice."""
     try:
         yield
     except OSError as error:
@@ -177,9 +181,9 @@ def _explaining(path: str | Path) -> Iterator[None]:
 
 @contextmanager
 def _staging(target: Path) -> Iterator[Path]:
-    """The target's name in a new hidden folder beside it, which is removed afterwards."""
+    """Yields a path with the target's name in a new hidden folder, which is removed afterwards."""
     # On Windows, `tempfile` retries a denied folder for hours, and makes what it holds private.
-    folder = target.parent / f".partial-{_tag(target)}-{secrets.token_hex(4)}"
+    folder = target.parent / f".partial-{_short_name(target)}-{secrets.token_hex(4)}"
     folder.mkdir()
     try:
         yield folder / target.name
@@ -187,17 +191,18 @@ def _staging(target: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _tag(target: Path) -> str:
-    """Stands for the name in hidden files, since the name itself may be as long as any can be."""
+def _short_name(target: Path) -> str:
+    """Returns a short hash of the name, for hidden files. The name itself may be too long."""
     return f"{zlib.crc32(os.fsencode(target.name.casefold())):08x}"
 
 
 def _earlier(target: Path) -> Path:
+    """Returns where the folder that is being replaced waits, until the new one is in place."""
     return target.parent / f".earlier-{target.name}"
 
 
 def _settle(target: Path) -> None:
-    """Ends a swap: the earlier folder comes back, unless the new one is in its place."""
+    """Removes the earlier folder if the new one is in place, and otherwise puts it back."""
     if not os.path.lexists(earlier := _earlier(target)):
         return
     with _staging(target) as rubbish:  # so that a half-removed folder is never brought back
@@ -205,7 +210,7 @@ def _settle(target: Path) -> None:
 
 
 def _flush(path: Path) -> None:
-    """Some file systems report a full disk only when the data is flushed."""
+    """Flushes the files to disk, since some file systems report a full disk only then."""
     for file in filter(Path.is_file, [path, *path.rglob("*")]):
         with file.open("rb+") as stream:
             os.fsync(stream.fileno())

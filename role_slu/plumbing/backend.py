@@ -1,4 +1,4 @@
-"""How TensorFlow is run: as Keras's backend whatever the user's is, and on every core."""
+"""Starts Keras with TensorFlow as its backend, and runs batches on every core."""
 
 import os
 import sys
@@ -12,10 +12,14 @@ MOST_THREADS = 8
 
 
 def import_keras() -> None:
-    """Keras reads its backend once, on import. Programs started later get the user's own again."""
+    """Imports Keras with the TensorFlow backend, whichever backend the user has set.
+
+    Keras reads the setting only once. It is then restored, for programs that this one starts.
+    """
     if "keras" in sys.modules:
         return
-    own, os.environ[SETTING] = os.environ.get(SETTING), "tensorflow"
+    own = os.environ.get(SETTING)
+    os.environ[SETTING] = "tensorflow"
     try:
         import_module("keras")
     finally:
@@ -25,7 +29,7 @@ def import_keras() -> None:
 
 
 def side_by_side(function: Callable[[Any], Any], batches: Iterable) -> Iterator:
-    """`map`, with a batch on each core. That is quicker than splitting each small operation."""
+    """Does `map` with a batch on each core, which is quicker than splitting small operations."""
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
     try:
         yield from pool.map(function, batches)

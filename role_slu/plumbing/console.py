@@ -48,7 +48,7 @@ def plural(count: SupportsInt, noun: str, several: str = "") -> str:
 
 
 def print_any_text() -> None:
-    """A pipe gets UTF-8, as our files do. A terminal gets escapes for what it can't show."""
+    """Makes any text printable. A pipe gets UTF-8, and a terminal escapes what it can't show."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             encoding = stream.encoding if stream.isatty() else "utf-8"
@@ -56,7 +56,7 @@ def print_any_text() -> None:
 
 
 def progress_bar(show: bool = True, figure: ProgressColumn | None = None) -> Progress:
-    """A bar that is drawn only on a terminal, and vanishes when done.
+    """Returns a progress bar that is drawn only on a terminal, and vanishes when done.
 
     Beside it are the time that has passed, and a `figure`: by default, the count so far.
     """

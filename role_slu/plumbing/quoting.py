@@ -12,7 +12,7 @@ _ACTIVE_IN_POWERSHELL = re.compile('(["$`\u201c-\u201e])')
 
 
 def quoted(word: object) -> str:
-    """One word of a command: as it is, or in double quotes, which all three shells remove.
+    """Returns a command's word as it is, or in double quotes, which all three shells remove.
 
     No form suits them all if the word holds a quotation mark, `$` or the like. It is then written
     for this system's shell: PowerShell on Windows, and sh elsewhere.
@@ -28,5 +28,5 @@ def quoted(word: object) -> str:
 
 
 def command(words: Iterable[object]) -> str:
-    """A whole command, or some options with their values."""
+    """Joins and quotes the words of a command, or of some options with their values."""
     return " ".join(map(quoted, words))
