@@ -20,6 +20,7 @@ plugins:
             allow_inspection: false  # so that building the site never imports TensorFlow
             docstring_section_style: list
             filters: ["!^_"]
+            inherited_members: true
             members_order: source
             separate_signature: true
             show_root_heading: true
