@@ -22,6 +22,7 @@ plugins:
             filters: ["!^_"]
             inherited_members: true
             members_order: source
+            docstring_options: {returns_multiple_items: false, returns_named_value: false}
             separate_signature: true
             show_root_heading: true
             show_source: false

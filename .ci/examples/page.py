@@ -9,8 +9,8 @@ A comment on the line before an example changes what is done with it:
     <!-- file: lessons/a.vtt -->    the block is written to that file
     <!-- refused -->                the block must end in one of our error messages
     <!-- not run: the reason -->    for what needs a corpus or hours
-    <!-- quick -->                  `role-slu train` runs for one epoch. Use it only where the page
-                                    shows no output of that command or of its model.
+    <!-- quick -->                  `role-slu train` and `Tagger()` train for one epoch. Use it only
+                                    where the page shows no output of that training or its model.
 
 A comment on the line before any other block says that it holds what the last example printed:
 
@@ -22,6 +22,7 @@ A comment on the line before any other block says that it holds what the last ex
 With --update, those blocks are rewritten. Otherwise each must have the words that were printed, in
 order. Figures and spacing are not compared. Training differs a little between processors, and so
 may its verdicts and labels, so a block that `varies` needs only half of its words to match.
+Lines that say how much time is left are never shown, and the folder's path becomes /path/to.
 
 Two comments stand by themselves:
 
@@ -50,7 +51,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from role_slu import InputError, cli
+from role_slu import Config, InputError, cli
 
 ROOT = Path(__file__).resolve().parents[2]
 STEP = re.compile(
@@ -62,6 +63,7 @@ STEP = re.compile(
 )
 ADDRESS = re.compile(r"(?:127\.0\.0\.1|localhost):(850[01])")
 WORD = re.compile(r"[^\W\d_]+")
+PROGRESS = re.compile(r"^.*% of the training is done.*\n", re.MULTILINE)  # more on slow machines
 QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")
 SHELL_SYNTAX = re.compile(r"[|&;<>$*?`(]")
 # .ci/run has installed and tested already, and `serve` takes Docker's place.
@@ -78,7 +80,7 @@ class Page:
     def __init__(self, stack: ExitStack, update: bool) -> None:
         self.stack = stack
         self.update = update
-        self.names: dict[str, Any] = {"__name__": "example"}
+        self.names: dict[str, Any] = {"__name__": "example", "ONE_EPOCH": Config(epochs=1)}
         self.ports: dict[str, int] = {}
         self.printed = StringIO()  # by the last example
 
@@ -107,6 +109,7 @@ class Page:
     def run(self, code: str, language: str, mark: str | None) -> None:
         if mark == "quick":
             code = re.sub(r"(?m)^role-slu train ", "role-slu train --epochs 1 ", code)
+            code = code.replace("Tagger()", "Tagger(ONE_EPOCH)")
         try:
             with redirect_stdout(self.printed), redirect_stderr(self.printed):
                 if language == "python":
@@ -156,7 +159,7 @@ class Page:
 
     def output(self, command: str) -> str:
         """Returns what `command` makes of the last example's output, without this run's paths."""
-        printed = self.printed.getvalue().replace(str(Path.cwd()), "/path/to")
+        printed = PROGRESS.sub("", self.printed.getvalue()).replace(str(Path.cwd()), "/path/to")
         done = subprocess.run(
             ["bash", "-c", command], input=printed, capture_output=True, encoding="utf-8"
         )
@@ -170,6 +173,8 @@ class Page:
 
         server = self.stack.enter_context(serving("stand-in", base))
         self.ports = {"8500": server.grpc_port, "8501": server.rest_port}
+        with server.client("rest") as client:  # the first request is slow, and this client waits
+            client.describe()
 
     def address(self, shown: re.Match[str]) -> str:
         assert self.ports, "This example needs a `serve` comment before it."
