@@ -29,9 +29,8 @@ def default_network(config: Config, schema: Schema, given: network.Given) -> lay
     # Each utterance on its own, and a first prediction of its labels, which has its own loss.
     words = network.read_words(config, given, inputs["text"])
     sentence = network.encode_sentences(config, given, words)
-    encoded = layers.UtteranceVector(dropout=config.dropout, name="encoded")(
-        sentence, role, words.lengths
-    )
+    join = layers.UtteranceVector(dropout=config.dropout, name="encoded")
+    encoded = join(sentence, role, words.lengths)
     guidance = Dense(n_logits, name="guidance")(encoded)
     outputs["guidance"] = current(guidance)
 
@@ -47,9 +46,8 @@ def default_network(config: Config, schema: Schema, given: network.Given) -> lay
         summary, outputs["attention"] = role_branches(
             config, schema, given, inputs, memory, utterance, own_role
         )
-        utterance = layers.HistoryMatch(dropout=config.input_dropout, name="match")(
-            utterance, summary
-        )
+        match = layers.HistoryMatch(dropout=config.input_dropout, name="match")
+        utterance = match(utterance, summary)
 
     # The row's own features, if the model has any. History holds none of them.
     features = None
@@ -73,9 +71,8 @@ def default_network(config: Config, schema: Schema, given: network.Given) -> lay
     if config.reads_labels:
         context = Concatenate(name="context_and_labels")([context, current(inputs["labels"])])
         context = Dense(config.hidden_size, activation="relu", name="labelled_context")(context)
-    outputs["next_action"] = layers.LabelHead(n_logits, roles=n_roles, name="next_action")(
-        [context]
-    )
+    next_action = layers.LabelHead(n_logits, roles=n_roles, name="next_action")
+    outputs["next_action"] = next_action([context])
 
     outputs |= network.decode(schema, given, outputs, words, current, own_role)
     return layers.StretchModel(inputs, outputs, name=network.NAME)

@@ -46,7 +46,8 @@ def papers_network(config: Config, schema: Schema, given: network.Given) -> Stre
     )
     v_alone = blstm(words.vectors, words.lengths, inputs["rows"], kinds=words.kinds)
 
-    v_cur, v_his = v_alone, None
+    v_cur = v_alone
+    v_his = None
     if memory:
         # Equations 7 and 8: v_his = BLSTM_a(role a's memory) + BLSTM_b(role b's memory).
         # With one branch for everyone, they are equations 5 and 6.

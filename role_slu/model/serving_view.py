@@ -5,7 +5,7 @@ the server share one tokeniser, one windowing rule and one decoder.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import keras
@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.config import Config
+from role_slu.layers.operations import lookup_table
 from role_slu.layers.unicode_forms import decomposed
 from role_slu.model import guards
 from role_slu.model.guards import Tensors
@@ -116,13 +117,11 @@ class RequestReader(keras.layers.Layer):
     def of(cls, config: Config, schema: Schema, **kwargs: Any) -> "RequestReader":
         """Returns the reader for a model's roles, labels, and maps of other spellings."""
         names = config.role_map.values() if schema.people else schema.roles
-        speakers = {caseless(name): number for number, name in enumerate(names)}
-        speakers |= {old: speakers.get(caseless(new), -1) for old, new in config.role_map.items()}
+        speakers = _numbered(names, config.role_map)
         labels: list[Pairs] = []
         for group, span in zip(schema.groups, schema.slices, strict=True):
-            own = {caseless(label): number for number, label in enumerate(group.labels, span.start)}
-            own |= {x: own.get(caseless(y), -1) for x, y in config.label_map_of(group.name).items()}
-            labels.append(_hashed(own) if config.reads_labels else [])
+            places = _numbered(group.labels, config.label_map_of(group.name), span.start)
+            labels.append(_hashed(places) if config.reads_labels else [])
         roles = () if schema.people else schema.roles
         others = speakers.pop("*", -1)
         settings = _hashed(speakers), others, labels, config.label_separator
@@ -203,18 +202,24 @@ def _folded(names: tf.Tensor) -> tf.Tensor:
     return tf.strings.lower(tf.strings.strip(spaced), encoding="utf-8")
 
 
+def _numbered(names: Iterable[str], spellings: Mapping[str, str], start: int = 0) -> dict[str, int]:
+    """Numbers the names. Another spelling gets its name's number, or -1 if there is none."""
+    numbers = {caseless(name): number for number, name in enumerate(names, start)}
+    return numbers | {other: numbers.get(caseless(name), -1) for other, name in spellings.items()}
+
+
 def _hashes(names: tf.Tensor) -> tf.Tensor:
     return tf.strings.to_hash_bucket_fast(decomposed(names), 2**62)
 
 
 def _hashed(numbers: Mapping[str, int]) -> Pairs:
+    """Returns the pairs of each name's hash and its number, with each hash once."""
     hashes = _hashes(tf.constant(list(numbers), tf.string)).numpy().tolist()
     return [list(pair) for pair in dict(zip(hashes, numbers.values(), strict=True)).items()]
 
 
 def _table(pairs: Pairs, default: int) -> tf.lookup.StaticHashTable:
-    keys, values = tf.unstack(tf.constant(pairs, tf.int64), axis=1)
-    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
+    return lookup_table(dict(np.array(pairs, np.int64)), default)
 
 
 @keras.saving.register_keras_serializable(package="role_slu")

@@ -104,7 +104,7 @@ def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
     with numbered_folder(base) as version, plain_path() as draft:
         try:
             _write_saved_model(network, contents.splitter, description, draft)
-            _write_extras(manifest, description, probe, draft / EXTRAS)
+            _write_extras(description, probe, draft / EXTRAS)
             write_turns(contents.roles, contents.splitter.weights, draft / EXTRAS)
         except tf.errors.OpError as error:  # TensorFlow's file errors have a type for each cause
             raise OSError(error.message.splitlines()[0]) from error
@@ -118,12 +118,11 @@ def export(network: KerasNetwork, contents: Contents, base: Path) -> Path:
     return version.path
 
 
-def _write_extras(
-    manifest: Manifest, description: dict[str, Any], probe: Probe, folder: Path
-) -> None:
+def _write_extras(description: dict[str, Any], probe: Probe, folder: Path) -> None:
+    """Writes the files that callers and the server read beside the graph."""
     folder.mkdir()
     write_json(folder / LABELS_FILE, description)
-    write_json(folder / SETTINGS_FILE, manifest.without_names().to_dict())
+    write_json(folder / SETTINGS_FILE, probe.manifest.without_names().to_dict())
     write_request(folder, description)
     # One row each, so that they fit any `max_batch_size`: no history, and a full window.
     requests = [predict_request("serving_default", probe.request([row])) for row in (0, -1)]
@@ -139,7 +138,7 @@ def _write_saved_model(
     model, served = network.model, network.serving_model
 
     def tag_rows(batch: Tensors) -> Tensors:
-        """The network itself, which encodes each utterance once, for `predict` and Spark.
+        """Runs the network itself, which encodes each utterance once, for `predict` and Spark.
 
         Its rows read one another, so a server must never merge two requests. It can't merge
         scalars, which is why the rows to predict are given by `first_row`.
@@ -150,7 +149,7 @@ def _write_saved_model(
         return {name: x for name, x in model(inputs).items() if name in ANSWERS}
 
     def describe(request: Tensors) -> Tensors:
-        """The server doesn't give out assets, so clients ask the graph for labels.json."""
+        """Gives labels.json, which clients can't ask the server for as a file."""
         rows = tf.size(request["ask"])
         too_many = f"Ask once: every row gets the same copy. The limit is {MAX_ASKS} rows. Found:"
         with tf.control_dependencies([require(rows <= MAX_ASKS, too_many, rows)]):

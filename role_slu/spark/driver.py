@@ -91,9 +91,8 @@ def predict(
     read = _read_columns(header, config)
     added = _added_columns(tagger, config, header, {*read, *ids, *order}, options)
     kept = [place for place, name in enumerate(frame.columns) if name not in added]
-    job = PredictionTask(
-        *packed(folder), layout, options, {frame.columns[x]: x for x in read}, kept
-    )
+    read_by_name = {frame.columns[place]: place for place in read}
+    task = PredictionTask(*packed(folder), layout, options, read_by_name, kept)
 
     # Columns go by position meanwhile, so that no name of the user's needs quoting or can clash.
     numbered = frame.toDF(*_numbered(range(len(frame.columns))))
@@ -103,7 +102,7 @@ def predict(
         for place, dtype in enumerate(added)
     ]
     arranged = in_spoken_order(numbered, _numbered(ids), _numbered(files), _numbered(order))
-    labelled = arranged.mapInArrow(job.run, StructType(fields))
+    labelled = arranged.mapInArrow(task.run, StructType(fields))
     return labelled.toDF(*(frame.columns[place] for place in kept), *added.index)
 
 

@@ -38,7 +38,7 @@ def test_it_tags_a_chat_live_and_as_a_table():
 def test_every_label_is_defined_in_the_model_its_card_and_what_rebuilds_it(name):
     if name == "conversation":
         manifest, card = Manifest.read(folder.BASE), folder.BASE / "README.md"
-        rebuilt = Config(codebook=BASE.parents[1] / "benchmarks" / "base_codebook.csv")
+        rebuilt = Config(codebook=BASE.parents[1] / "scripts" / "base_model" / "codebook.csv")
     else:
         manifest, card = Manifest.read(BASE / "1" / folder.EXTRAS), BASE / "README.md"
         rebuilt = Config(**json.loads((BASE / "settings.json").read_text("utf-8")))
