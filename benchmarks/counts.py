@@ -34,7 +34,7 @@ from role_slu.analysis.counts.findings import Findings
 from role_slu.analysis.counts.tally import Tally
 from role_slu.analysis.labelling import sum_by
 from role_slu.analysis.reliability import agreement_of, icc
-from role_slu.analysis.review.random_sample import draw, record_coded
+from role_slu.analysis.review.random_sample import draw, record_labelled
 from role_slu.config import Config
 from role_slu.saving.manifest import Manifest
 from role_slu.transcripts import read_splits
@@ -143,7 +143,7 @@ def table_of(tally: Tally, groups: list[np.ndarray]) -> Tally:
     hashes = np.random.default_rng(0).integers(2**32, size=len(rows), dtype=np.uint32)  # new ids
     return replace(
         tally,
-        **{x: getattr(tally, x)[rows] for x in ("uses", "coded", "truth", "chosen", "scores")},
+        **{x: getattr(tally, x)[rows] for x in ("uses", "labelled", "truth", "chosen", "scores")},
         dialogue=np.repeat(np.arange(len(dialogues)), np.diff(starts)[dialogues]),
         utterances=said.assign(trained=False, hash=hashes),
         dialogues=pd.DataFrame({"id": np.arange(len(dialogues))}),
@@ -175,7 +175,7 @@ def partly_coded(table: Tally, coder: str, label: int, random: np.random.Generat
             draw=number,
             number=range(rows),
             uncoded_rows=(~coded).sum(),
-            coded_before=record_coded(table.dialogue, hashes, coded, ~coded),
+            coded_before=record_labelled(table.dialogue, hashes, coded, ~coded),
         )
         done = drawn.index[: rows // 2] if coder == "stops" else drawn.index
         if coder == "skips":
@@ -191,7 +191,7 @@ def partly_coded(table: Tally, coder: str, label: int, random: np.random.Generat
     truth = sparse.csr_array(table.truth * coded[:, None])
     truth.eliminate_zeros()
     drawn = pd.concat(draws) if draws else table.drawn
-    return replace(table, coded=table.coded & coded[:, None], truth=truth, drawn=drawn)
+    return replace(table, labelled=table.labelled & coded[:, None], truth=truth, drawn=drawn)
 
 
 def true_figures(table: Tally, ratios: dict) -> dict[tuple, float]:

@@ -18,7 +18,7 @@ from subsets import subset
 
 from role_slu import Tagger
 from role_slu.scoring import AnswerKey, Baselines, Interval
-from role_slu.scoring.scores import Drawn
+from role_slu.scoring.intervals import Bootstrap
 from role_slu.scoring.tables import FEWEST_ROWS
 from role_slu.transcripts import Corpus, Schema, parse, read_splits
 from role_slu.transcripts.codebook import Parents, read_codebook
@@ -30,7 +30,7 @@ DRAWS, MOST_ROWS = 200, 40_000
 
 def intervals(key: AnswerKey, ours: np.ndarray, rival: np.ndarray) -> dict[tuple, Interval]:
     """By their kind and, for a label's, its name."""
-    drawn = Drawn(key, key.cells("understanding"), ours, [rival])
+    drawn = Bootstrap(key, key.cells("understanding"), ours, [rival])
     found = {
         ("F1", ""): drawn.f1(),
         ("macro F1", ""): drawn.macro_f1(),

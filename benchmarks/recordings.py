@@ -20,7 +20,7 @@ from role_slu.training.variation import bare
 from role_slu.transcripts import Corpus, Layout, Schema, parse, read_splits
 from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.cutting import by_sentences
-from role_slu.turns.role_guessing import ROLE_CONFIDENCE, check_names, with_guessed_roles
+from role_slu.turns.role_guessing import ROLE_CONFIDENCE, check_names, with_predicted_roles
 from role_slu.turns.role_model import RoleModel
 
 CORPORA = ("dstc4", "maptask", "sgd", "persuasion", "ami", "dihana", "swda", "vm2")
@@ -93,7 +93,7 @@ def guessed(corpus: Corpus, model: RoleModel, schema: Schema) -> tuple[float, fl
     """The percentage of rows with the right role, and the mean confidence. Names play no part."""
     frame = pd.DataFrame(index=range(len(corpus.utterance_of_row)))
     chunk = Parsed(frame, corpus, np.zeros(len(corpus), bool), Layout())
-    (found,) = with_guessed_roles([chunk], model, schema, Layout(), check=False)
+    (found,) = with_predicted_roles([chunk], model, schema, Layout(), check=False)
     right = found.corpus.speaker == corpus.speaker
     return 100 * right.mean(), 100 * found.frame[ROLE_CONFIDENCE].mean()
 

@@ -18,7 +18,7 @@ from subsets import subset
 from role_slu import Config
 from role_slu.analysis.review.rows_to_show import review
 from role_slu.inference.tables import Tagged
-from role_slu.scoring.baselines.linear import CHARACTER_PENALTY, Features
+from role_slu.scoring.baselines.linear import CHARACTER_PENALTY, LinearInputs
 from role_slu.scoring.baselines.svm import fit_labels
 from role_slu.scoring.baselines.tfidf import Tfidf
 from role_slu.scoring.metrics import macro_f1, pooled_f1
@@ -42,7 +42,7 @@ class Svm:
         fitted = [Tfidf.fit(pool.text, characters) for characters in (False, True)]
         vectors = [x for _, x in fitted], [tfidf.transform(scored.text) for tfidf, _ in fitted]
         self.inputs = [
-            Features(characters=True).matrix(corpus, schema, x, "understanding")
+            LinearInputs(characters=True).matrix(corpus, schema, x, "understanding")
             for corpus, x in zip((pool, scored), vectors, strict=True)
         ]
         self.targets = schema.encode(pool)[0] > 0

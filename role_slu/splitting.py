@@ -60,7 +60,7 @@ def split_chunks(
         return merged(Layout(), options_of(frame), given)
 
     parsed = parse_stream(chunks, layout_for, find_uncoded=True)
-    for chunk in in_units(parsed, model.units if model else by_sentences, keep_coded=True):
+    for chunk in in_units(parsed, model.units if model else by_sentences, keep_labelled=True):
         units = chunk.frame
         if (
             chunk.layout.speakers == "alternate"

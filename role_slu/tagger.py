@@ -29,7 +29,7 @@ from role_slu.plumbing.paths import user_path
 from role_slu.saving.contents import Contents, load_extras, load_folder, save_folder
 from role_slu.saving.folder import locate_model
 from role_slu.saving.manifest import Manifest
-from role_slu.scoring.baselines import describe
+from role_slu.scoring.baselines import describe_baselines
 from role_slu.scoring.explanation import utterance_at
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
@@ -38,7 +38,7 @@ from role_slu.transcripts.origin import files_of, options_of
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.to_corpus import Parsed
 from role_slu.transcripts.words import cut_note
-from role_slu.turns.role_guessing import with_roles
+from role_slu.turns.role_guessing import predict_or_check_roles
 from role_slu.turns.unit_rows import in_units, noting_long_rows
 
 if TYPE_CHECKING:
@@ -697,14 +697,16 @@ class Tagger:
         def prepare(parsed: Iterator[Parsed]) -> Iterator[Parsed]:
             parsed = self._with_roles(parsed, **role_options)
             if split:
-                return in_units(parsed, self.units, keep_coded=read_labels)
+                return in_units(parsed, self.units, keep_labelled=read_labels)
             return noting_long_rows(parsed, manifest.training)
 
         return tables.tag_stream(chunks, predict, options, manifest, read_labels, prepare)
 
     def _with_roles(self, chunks: Iterable[Parsed], **options: bool) -> Iterator[Parsed]:
         manifest = self.manifest
-        return with_roles(chunks, self._contents.roles, manifest.schema, manifest.config, **options)
+        return predict_or_check_roles(
+            chunks, self._contents.roles, manifest.schema, manifest.config, **options
+        )
 
     def _config_for(self, frame: pd.DataFrame) -> Config:
         return tables.config_for(frame, self.manifest, self._table_options)
@@ -764,7 +766,7 @@ class Tagger:
         answers = scoring.Answers(
             self.predict_corpus(corpus),
             self._contents.baselines.predict(corpus),
-            describe(self._contents.baselines.linear),
+            describe_baselines(self._contents.baselines.linear),
             {name: self.predict_corpus(variant) for name, variant in variants.items()},
         )
         about = scoring.AboutModel(

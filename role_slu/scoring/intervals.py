@@ -75,7 +75,7 @@ def paired_interval(counts_a: np.ndarray, counts_b: np.ndarray) -> Interval:
     return _lead_interval(ours, theirs, int(counts.any(axis=1).sum()))
 
 
-class Drawn:
+class Bootstrap:
     """A bootstrap of a model's predictions in some cells, and of its rivals' on the same draws.
 
     Attributes:

@@ -13,7 +13,7 @@ from role_slu.pages.html import paragraphs, render, write_page
 from role_slu.pages.table import Table
 from role_slu.pages.text import isolated, percent, span
 from role_slu.scoring.answers import AnswerKey
-from role_slu.scoring.intervals import Drawn, Interval
+from role_slu.scoring.intervals import Bootstrap, Interval
 from role_slu.scoring.metrics import f1_of, support_of
 from role_slu.scoring.predictions import Predictions
 from role_slu.scoring.summary import FOOTNOTE, mark
@@ -70,7 +70,7 @@ class LearningCurve:
             )
         runs = sorted(runs, key=lambda run: int(run[0].labelled.sum()))
         chosen = [predictions.understanding.chosen for _, predictions in runs]
-        drawn = [Drawn(key, cells, own, chosen[-2:-1]) for own in chosen]
+        drawn = [Bootstrap(key, cells, own, chosen[-2:-1]) for own in chosen]
         table = pd.DataFrame(_point(key, *run, x) for run, x in zip(runs, drawn, strict=True))
         table.insert(0, "share", table["rows"] / table["rows"].iloc[-1])
         scored = cells.any(axis=1)
@@ -142,7 +142,7 @@ class LearningCurve:
         ]
 
 
-def _point(key: AnswerKey, train: Corpus, said: Predictions, drawn: Drawn) -> dict[str, float]:
+def _point(key: AnswerKey, train: Corpus, said: Predictions, drawn: Bootstrap) -> dict[str, float]:
     """Returns the row of `LearningCurve.table` for one model."""
     point: dict[str, float] = {
         "dialogues": len(np.unique(train.dialogue[train.labelled])),
@@ -150,14 +150,14 @@ def _point(key: AnswerKey, train: Corpus, said: Predictions, drawn: Drawn) -> di
     }
     scores = {"f1": drawn.f1(), "macro_f1": drawn.macro_f1()}
     if (cells := key.cells("next_action")).any():
-        scores["next_f1"] = Drawn(key, cells, said.forecast.chosen).f1()
+        scores["next_f1"] = Bootstrap(key, cells, said.forecast.chosen).f1()
     for name, interval in scores.items():
         names = (name, f"{name}_low", f"{name}_high")
         point |= dict(zip(names, np.array(interval, float), strict=True))
     return point
 
 
-def _needs(key: AnswerKey, train: Corpus, drawn: list[Drawn]) -> pd.DataFrame:
+def _needs(key: AnswerKey, train: Corpus, drawn: list[Bootstrap]) -> pd.DataFrame:
     """Ranks the labels by their need: 1 - F1, divided by the square root of their examples.
 
     Errors shrink at about that rate, so a weak label with few examples gains most from more.

@@ -7,8 +7,8 @@ import numpy as np
 
 from role_slu.scoring import metrics
 from role_slu.scoring.answers import AnswerKey
-from role_slu.scoring.baselines import column_baselines, describe
-from role_slu.scoring.intervals import Drawn
+from role_slu.scoring.baselines import column_baselines, describe_baselines
+from role_slu.scoring.intervals import Bootstrap
 from role_slu.scoring.mistakes import taken_for
 from role_slu.scoring.pairs import pair_counts
 from role_slu.scoring.predictions import Predictions
@@ -23,7 +23,7 @@ class Answers:
 
     model: Predictions
     baselines: dict[str, dict[str, np.ndarray]]  # as `Baselines.predict` gives them
-    about_baselines: dict[str, Scores] = field(default_factory=describe)
+    about_baselines: dict[str, Scores] = field(default_factory=describe_baselines)
     variants: dict[str, Predictions] = field(default_factory=dict)  # see `summary.VARIANTS`
 
 
@@ -80,21 +80,21 @@ class TaskScorer:
 
     def _beside_baselines(
         self, role: str | None = None, group: str | None = None
-    ) -> tuple[Scores, Drawn]:
+    ) -> tuple[Scores, Bootstrap]:
         """Scores the model, its variants and its baselines, on one role or group if given."""
         cells = self.key.cells(self.task, role, group)
 
-        def with_intervals(chosen: np.ndarray, bootstrap: Drawn) -> Scores:
+        def with_intervals(chosen: np.ndarray, bootstrap: Bootstrap) -> Scores:
             return self._measure(chosen, cells, role) | {
                 "f1_interval": bootstrap.f1().bounds,
                 "macro_f1_interval": None if self.of_parents else bootstrap.macro_f1().bounds,
                 "uses_labels": self.uses_labels,
             }
 
-        bootstrap = Drawn(self.key, cells, self.decisions.chosen, self.baselines.values())
+        bootstrap = Bootstrap(self.key, cells, self.decisions.chosen, self.baselines.values())
         scores = with_intervals(self.decisions.chosen, bootstrap)
         for name, chosen in self.variants.items():
-            scores[name] = with_intervals(chosen, Drawn(self.key, cells, chosen))
+            scores[name] = with_intervals(chosen, Bootstrap(self.key, cells, chosen))
         scores["baselines"] = {}
         for number, (name, chosen) in enumerate(self.baselines.items()):
             lead = {"model_lead": bootstrap.lead(number)._asdict()}
@@ -135,7 +135,7 @@ class TaskScorer:
             return None
         return metrics.calibration_error(confidence, self.key.right(self.decisions.chosen)[rows, g])
 
-    def _by_label(self, group: str, bootstrap: Drawn) -> dict[str, Scores]:
+    def _by_label(self, group: str, bootstrap: Bootstrap) -> dict[str, Scores]:
         """Scores each label that is true or predicted at least once, commonest first."""
         counts = bootstrap.by_label[0]
         support = metrics.support_of(counts)

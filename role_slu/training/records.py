@@ -16,7 +16,7 @@ from role_slu.saving.contents import Contents, read_turns
 from role_slu.saving.folder import BASE
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import AboutModel, Answers, Baselines, Predictions, evaluate, remember
-from role_slu.scoring.baselines import describe
+from role_slu.scoring.baselines import describe_baselines
 from role_slu.training.fitting import Fitted
 from role_slu.training.folds import Fold, out_of_fold
 from role_slu.training.teacher import learned_by_teacher
@@ -94,7 +94,7 @@ def _answers(contents: Contents, folds: list[Fold], held: Corpus, said: Predicti
     """Adds the baselines' predictions. If the network was cross-validated, so are they."""
     train, baselines = contents.train, contents.baselines
     if train is None or not len(folds[0].hidden):
-        return Answers(said, baselines.predict(held), describe(baselines.linear))
+        return Answers(said, baselines.predict(held), describe_baselines(baselines.linear))
     by_fold = out_of_fold(
         train, folds, lambda rest, own: Baselines.fit(rest, baselines.schema).predict(own)
     )

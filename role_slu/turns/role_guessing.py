@@ -20,7 +20,7 @@ LOW_ACCURACY = 0.9  # below this accuracy on its training dialogues, a model of 
 FALSE_STOP_RATE = 1e-3  # a correct table is stopped as swapped at most this often
 
 
-def with_roles(
+def predict_or_check_roles(
     chunks: Iterable[Parsed],
     model: RoleModel | None,
     schema: Schema,
@@ -43,7 +43,7 @@ def with_roles(
                 "training rows got the right one. Check the column role_confidence, or give each "
                 "name its role with --role-map NAME=ROLE."
             )
-        yield from with_guessed_roles(chunks, model, schema, trained, not trust_roles)
+        yield from with_predicted_roles(chunks, model, schema, trained, not trust_roles)
         return
     for chunk in chunks:
         if model and not trust_roles:
@@ -51,7 +51,7 @@ def with_roles(
         yield chunk
 
 
-def with_guessed_roles(
+def with_predicted_roles(
     chunks: Iterable[Parsed], model: RoleModel, schema: Schema, trained: Layout, check: bool
 ) -> Iterator[Parsed]:
     """Yields the chunks with each speaker's likeliest role, in the corpus and in two new columns.

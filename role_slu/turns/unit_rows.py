@@ -33,16 +33,16 @@ _ENDS_SENTENCE = "(?s).*(?:[!?\u3002\uff01\uff0e\uff1f\u061f\u06d4\u0964]|[^.]\\
 _TITLE = r"(?s)(?:.*\PL)?(?:Mr|Mrs|Ms|Dr|Prof)\.\s*"
 
 
-def in_units(chunks: Iterable[Parsed], cut: Cut, keep_coded: bool = False) -> Iterator[Parsed]:
+def in_units(chunks: Iterable[Parsed], cut: Cut, keep_labelled: bool = False) -> Iterator[Parsed]:
     """Yields the chunks with a row for each unit.
 
     A unit has the cells of the row where it starts, and the `end` time of the row where it ends.
-    With `keep_coded`, a row that has labels stays as its annotator cut it.
+    With `keep_labelled`, a row that has labels stays as its annotator cut it.
     """
     rows_before = 0
     for chunk in chunks:
         said = chunk.corpus.text
-        kept = chunk.corpus.labelled & keep_coded
+        kept = chunk.corpus.labelled & keep_labelled
         joins = _continuing(chunk) & ~kept & ~np.roll(kept, 1)
         text, first, last = _units(np.where(kept, "", said), joins, cut)
         text[kept[first]] = said[kept]

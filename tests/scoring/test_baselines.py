@@ -16,7 +16,7 @@ from role_slu.sample import sample_transcripts
 from role_slu.saving.contents import read_baselines, write_baselines
 from role_slu.scoring import AnswerKey, Baselines, Linear
 from role_slu.scoring.answers import TASKS
-from role_slu.scoring.baselines import describe, linear, svm
+from role_slu.scoring.baselines import describe_baselines, linear, svm
 from role_slu.scoring.baselines.tfidf import TOKEN
 from role_slu.transcripts import Corpus, Layout, Schema, parse
 
@@ -153,7 +153,7 @@ def test_format_1_gives_its_own_answers_and_can_be_saved_again(tmp_path: Path) -
             "understanding": ["thank", "greet", "ask", "tell", "thank", "ask"],
             "next_action": ["tell", "tell", "ask", "ask", "thank", "greet"],
         }
-        assert describe(loaded.linear)["tfidf"]["name"] == "word TF-IDF"
+        assert describe_baselines(loaded.linear)["tfidf"]["name"] == "word TF-IDF"
 
 
 @pytest.mark.parametrize("other", [[*"xyz"], [*"xq"], None], ids=["more", "as many", "format 1"])

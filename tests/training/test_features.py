@@ -101,7 +101,7 @@ def test_a_missing_column_and_a_new_category_are_unknown_and_reported(tagger, ca
     assert "no column 'mood'" in capsys.readouterr().err
     new = tagger.predict(CALL.assign(mood="glad"), scores=True).drop(columns="mood")
     pd.testing.assert_frame_equal(new, blank)
-    assert "8 feature value(s)" in capsys.readouterr().err
+    assert "8 feature values" in capsys.readouterr().err
     with pytest.raises(InputError, match="index 0: 'long'"):
         tagger.predict(CALL.assign(pause="long"))
 

@@ -11,7 +11,7 @@ from role_slu import InputError
 from role_slu.transcripts import Layout, Schema, parse
 from role_slu.transcripts.to_corpus import Parsed
 from role_slu.turns.role_assignment import assign
-from role_slu.turns.role_guessing import check_names, with_guessed_roles
+from role_slu.turns.role_guessing import check_names, with_predicted_roles
 from role_slu.turns.role_model import RoleModel, hashed_words
 
 TEST = calls(8, seed=1)
@@ -33,7 +33,7 @@ def guess(model, *frames, trained=None, **options):
     for frame in frames:
         corpus = parse(frame, layout, need_labels=False)
         chunks.append(Parsed(frame, corpus, np.ones(len(corpus), bool), layout))
-    found = with_guessed_roles(chunks, *model[::-1], trained or Layout(), check=True)
+    found = with_predicted_roles(chunks, *model[::-1], trained or Layout(), check=True)
     return pd.concat(chunk.frame for chunk in found)
 
 

@@ -14,12 +14,12 @@ from role_slu.turns.cutting import by_sentences
 from role_slu.turns.unit_rows import in_units
 
 
-def split(*frames, keep_coded=False, **options):
+def split(*frames, keep_labelled=False, **options):
     layout = Layout(**options)
     corpora = [parse(frame, layout, need_labels=False) for frame in frames]
     pairs = zip(frames, corpora, strict=True)
     chunks = (Parsed(frame, corpus, np.zeros(len(corpus), bool), layout) for frame, corpus in pairs)
-    found = list(in_units(chunks, by_sentences, keep_coded))
+    found = list(in_units(chunks, by_sentences, keep_labelled))
     return found if len(frames) > 1 else found[0]
 
 
@@ -63,7 +63,7 @@ def test_units_keep_their_rows_cells_and_only_whole_rows_their_labels():
 
 def test_a_coded_row_can_stay_as_its_coder_cut_it():
     said = {"text": ["Hi. Is it far", "from here?", "Yes. It is."], "labels": ["ask", "", ""]}
-    found = split(pd.DataFrame({"speaker": "a", "cue": [1, 2, 3]} | said), keep_coded=True)
+    found = split(pd.DataFrame({"speaker": "a", "cue": [1, 2, 3]} | said), keep_labelled=True)
     assert found.corpus.text.tolist() == ["Hi. Is it far", "from here?", "Yes.", "It is."]
     assert found.corpus.labels["labels"].tolist() == [("ask",), None, None, None]
 

@@ -56,7 +56,7 @@ class Baselines:
         return np.array([[label in cell[group] for group, label in columns] for cell in cells])
 
 
-def describe(linear: Linear | None = None) -> dict[str, dict[str, Any]]:
+def describe_baselines(linear: Linear | None = None) -> dict[str, dict[str, Any]]:
     """Returns the description of each baseline, as it appears in an evaluation's JSON."""
     return {
         "commonest": _about("commonest labels"),

@@ -26,7 +26,7 @@ LABELS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
-class Features:
+class LinearInputs:
     """What the linear baseline reads. It always reads the role, and never the row's own labels.
 
     Attributes:
@@ -140,7 +140,7 @@ class Linear:
     """
 
     schema: Schema
-    features: Features
+    features: LinearInputs
     tfidfs: list[Tfidf]
     weights: dict[str, sparse.csc_matrix]
     sampled: bool = False
@@ -164,7 +164,7 @@ class Linear:
         Raises:
             InputError: If `labels` is not "none", "history" or "other".
         """
-        features = Features(**options)
+        features = LinearInputs(**options)
         targets, known = (np.asarray(part, bool) for part in schema.encode(train))
         rows = labelled = np.flatnonzero(known.any(axis=1))
         if capped:
@@ -232,7 +232,7 @@ class Linear:
     def from_arrays(cls, arrays: dict[str, np.ndarray], schema: Schema) -> "Linear":
         """Reverses `to_arrays`. Raises ValueError if the arrays are for another schema."""
         saved = json.loads(arrays["settings"].tobytes()) | arrays
-        features = Features(**saved["features"])
+        features = LinearInputs(**saved["features"])
         tfidfs = [Tfidf(False, saved["terms"], saved["idf"])]
         if features.characters:
             tfidfs.append(Tfidf(True, saved["character_terms"], saved["character_idf"]))
