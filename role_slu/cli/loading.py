@@ -29,6 +29,8 @@ def import_tensorflow(small_operations: bool = False) -> None:
     """
     if small_operations:
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    # TensorFlow then reuses its large buffers, and doesn't ask the system for them at every step.
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # Some logging is written before that setting is read, straight to the file descriptor.
     sys.stderr.flush()
