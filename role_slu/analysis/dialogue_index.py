@@ -32,6 +32,7 @@ class DialogueIndex:
                 f"Its columns are {listing(first.frame.columns, 30)}."
             )
         self.by = by
+        self.headers = id_headers(first.frame, first.layout)
         self.numbers: dict[str, int] = {}  # by the dialogue's key
         self.groups: dict[int, str] = {}  # by the dialogue's number
         self.spellings: dict[str, str] = {}  # the first way in which each group was written
@@ -47,15 +48,20 @@ class DialogueIndex:
         names = [self.spellings.setdefault(name_key(x), " ".join(x.split())) for x in typed]
         for row in pd.Series(dialogue * len(names) + value).drop_duplicates().index:
             group = names[value[row]]
-            if group and self.groups.setdefault(dialogue[row], group) != group:
+            if group and (earlier := self.groups.setdefault(dialogue[row], group)) != group:
                 raise InputError(
                     f"{corpus.where(row)}: {self.by!r} changes within the dialogue "
-                    f"{corpus.dialogue_name(row)!r} "
-                    f"({listing([self.groups[dialogue[row]], group])}), but --by compares whole "
-                    "dialogues. Choose a column that has one value in each dialogue, or make this "
-                    "one part of the dialogue's id by giving --dialogue once for each column."
+                    f"{corpus.dialogue_name(row)!r} ({listing([earlier, group])}), but --by "
+                    "compares whole dialogues. Choose a column that has one value in each "
+                    "dialogue, or add this one to the dialogue's id with another --dialogue."
                 )
         return dialogue
+
+    def ids(self) -> pd.DataFrame:
+        """Returns the id columns, with a row for each dialogue."""
+        ids = id_table(self.numbers, self.headers)
+        header = next(iter(self.headers), "dialogue")
+        return pd.DataFrame({header: ["(no id)"]}) if ids.empty else ids
 
     def grouping(self) -> pd.Series | None:
         """Returns each dialogue's group, as a categorical series. It is None without `by`."""

@@ -48,11 +48,6 @@ def isolated(name: object) -> str:
     return ISOLATE + text + END_ISOLATE
 
 
-def isolated_terms(formula: str) -> str:
-    """Applies `isolated` to each name in a formula such as "(a+b)/c"."""
-    return re.sub(r"[^()+/=]+", lambda name: isolated(name[0]), formula)
-
-
 def shorten(text: object, width: int = 24) -> str:
     """Returns the text as one printable line, at most `width` Latin letters wide."""
     line = "".join(c if c.isprintable() else " " for c in str(text)[: 4 * width])

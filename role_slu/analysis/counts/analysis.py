@@ -44,7 +44,7 @@ class Analysis(Findings):
         >>> bool((totals["low"] == totals["high"]).all())
         True
         >>> print(analysis)
-        The table has 283 rows in 20 dialogues. Annotators labelled 283.
+        The table has 283 rows in 20 dialogues. Annotators labelled 283 of the rows.
         ...
     """
 

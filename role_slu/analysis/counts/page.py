@@ -1,6 +1,6 @@
 """An analysis as HTML, for a page or for a cell's output in Jupyter."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from role_slu.pages.html import render
 MOST_DIALOGUES = 12  # that get a timeline on a page
 NOTEBOOK_DIALOGUES = 2
 MOST_ROLES = 8  # that get plots
-STEPS = 1000  # across a timeline
+STEPS = 1000  # across a timeline, as in the template's viewBox
 TALLEST = 10.5  # inches: a plot is printed at four fifths of that, and so fits below its heading
 
 
@@ -34,7 +34,7 @@ def as_html(analysis: Findings, whole_page: bool) -> str:
         rates=_rates(tally, totals[totals["role"].isin(roles or [everyone])], None),
         compared=[] if comparison is None else _rates(tally, comparison, tally.grouping),
         ratio_plots=_ratios(analysis),
-        dialogues=_dialogues(tally, MOST_DIALOGUES if whole_page else NOTEBOOK_DIALOGUES),
+        timelines=list(_timelines(tally, MOST_DIALOGUES if whole_page else NOTEBOOK_DIALOGUES)),
     )
 
 
@@ -59,37 +59,20 @@ def _ratios(analysis: Findings) -> list[tuple[str, str]]:
     return [(str(x), plot_ratios(rows, analysis.tally.grouping).data_url()) for x, rows in each]
 
 
-def _dialogues(tally: Tally, most: int) -> list[dict[str, Any]]:
-    """Draws the timelines of the first dialogues, taken from each group in turn."""
-    names, by = tally.dialogue_names, tally.grouping
-    order = np.arange(len(names)) if by is None else by.groupby(by.cat.codes).cumcount().to_numpy()
+def _timelines(tally: Tally, most: int) -> Iterator[tuple[int, Timeline, pd.DataFrame, dict]]:
+    """Yields what the template needs to draw the first dialogues, taken from each group in turn.
+
+    That is the dialogue's number, its timeline, its marks in whole steps across the page, and each
+    tick's place in percent.
+    """
+    by = tally.grouping
+    order = range(len(tally.dialogues)) if by is None else by.groupby(by.cat.codes).cumcount()
     colours = speaker_colours(tally)
-    return [
-        {
-            "name": names[number],
-            "group": None if by is None else by.iloc[number],
-            "rows": np.count_nonzero(tally.dialogue == number),
-            **_drawing(Timeline.of(tally, number, colours)),
-        }
-        for number in np.argsort(order, kind="stable")[:most]
-    ]
-
-
-def _drawing(timeline: Timeline) -> dict[str, Any]:
-    """Returns a timeline's axis and, for each label, its count and an SVG path in each colour."""
-    marks = timeline.marks
-    length = max(marks["end"].max(), 1e-9) if len(marks) else 1.0
-    left = (STEPS * marks["start"] / length).astype(int).astype(str)
-    right = (STEPS * marks["end"] / length).astype(int).astype(str)
-    # A speaker's lane is one unit high, and a mark leaves a margin in it.
-    lane = marks["colour"].map({x: str(n) for n, x in enumerate(timeline.speakers)}).astype(str)
-    boxes = "M" + left + " " + lane + ".2H" + right + "v.6H" + left + "z"
-    paths = boxes.groupby([marks["label"], marks["colour"]]).unique().map("".join)
-    counts = marks["label"].value_counts()
-    ticks = MaxNLocator(4, integer=True).tick_values(0, length)
-    return {
-        "axis": timeline.axis,
-        "ticks": [(f"{x:,.0f}", 100 * x / length) for x in ticks if 0 <= x <= length],
-        "speakers": timeline.speakers,
-        "lines": [(label, counts[label], paths[label].to_dict()) for label in timeline.labels],
-    }
+    for number in np.argsort(np.asarray(order), kind="stable")[:most].tolist():
+        timeline = Timeline.of(tally, number, colours)
+        marks = timeline.marks
+        length = max(marks["end"].max(), 1e-9) if len(marks) else 1.0
+        steps = (STEPS * marks[["start", "end"]] / length).astype(int)
+        ticks = MaxNLocator(4, integer=True).tick_values(0, length)
+        places = {f"{x:,.0f}": 100 * x / length for x in ticks if 0 <= x <= length}
+        yield number, timeline, marks.assign(**steps), places

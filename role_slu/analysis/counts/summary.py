@@ -14,7 +14,7 @@ from role_slu.analysis.model_agreement import POOR_KAPPA
 from role_slu.analysis.reliability import ALL, as_table
 from role_slu.pages.html import paragraphs
 from role_slu.pages.table import Table
-from role_slu.pages.text import decimals, isolated, isolated_terms, percent, printable, span
+from role_slu.pages.text import decimals, isolated, percent, printable, span
 from role_slu.plumbing.console import plural
 
 # How many lines the tables show.
@@ -33,8 +33,9 @@ def headline(analysis: Findings) -> str:
     """Says how many rows there are, and how many of them are labelled."""
     tally, drawn = analysis.tally, analysis.sample.answered
     size = f"{plural(len(tally.dialogue), 'row')} in {plural(len(tally.dialogues), 'dialogue')}"
+    labelled = f"{tally.is_labelled.sum():,}" if tally.is_labelled.any() else "none"
     sample = f", including a random sample of {drawn:,}" if drawn else ""
-    return f"The table has {size}. Annotators labelled {tally.is_labelled.sum():,}{sample}."
+    return f"The table has {size}. Annotators labelled {labelled} of the rows{sample}."
 
 
 def is_unchecked(analysis: Findings) -> bool:
@@ -83,8 +84,11 @@ def remarks(analysis: Findings) -> list[str]:
 
 
 def _worth(totals: pd.DataFrame) -> dict[str, float]:
-    """Returns the rows `drawn`, how many they are `like` with the model, and how many `more` would
-    halve the confidence intervals. It is empty without a sample."""
+    """Works out what the model adds to the sample, or returns {} if there is no sample.
+
+    The sample has `drawn` rows. With the model it is as precise as `like` rows would be without it,
+    and `more` further rows would halve its confidence intervals. Those two have two digits.
+    """
     common = totals[(totals["role"] == ALL) & (totals["share"] >= COMMON)].dropna(subset="worth")
     if common.empty:
         return {}
@@ -203,7 +207,7 @@ def ratios(analysis: Findings) -> Table | None:
 
 def ratio_names(table: pd.DataFrame) -> pd.Series:
     """Names the ratio on each row of `Findings.ratios`, with a mark if it has a poor label."""
-    names = table["ratio"].map(isolated_terms)
+    names = table["ratio"].str.replace(r"[^()+/=]+", lambda label: isolated(label[0]), regex=True)
     return names.mask(table["poor"], names + POOR)
 
 

@@ -14,13 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from role_slu.analysis.dialogue_index import (
-    DialogueIndex,
-    first_and_all,
-    id_headers,
-    id_table,
-    numbered,
-)
+from role_slu.analysis.dialogue_index import DialogueIndex, first_and_all, numbered
 from role_slu.analysis.labelling import Labelling, group_numbers, sum_by
 from role_slu.analysis.review.random_sample import row_hashes
 from role_slu.errors import InputError
@@ -143,7 +137,6 @@ class _Counter:
     def __init__(self, first: Tagged, trained_on: Collection[str], by: str | None) -> None:
         self.schema = first.schema
         self.trained_on = trained_on
-        self.headers = id_headers(first.frame, first.layout)
         kinds = filter(None, map(kind_of, _columns(first, STARTS)))
         self.clock_times = next(kinds, "number") != "number"
         self.dialogues = DialogueIndex(first, by)
@@ -239,9 +232,6 @@ class _Counter:
             scores[rows, : self.schema.n_labels] = self.parts["scores"].pop(0)
         for part in (*self.parts["truth"], *self.parts["chosen"]):
             part.resize(part.shape[0], len(group_of))
-        dialogues = id_table(self.dialogues.numbers, self.headers)
-        if dialogues.empty:
-            dialogues = pd.DataFrame({next(iter(self.headers), "dialogue"): ["(no id)"]})
         names = [field.name for field in fields(DrawRecord)]
         drawn = pd.DataFrame(self.drawn, columns=["utterance", *names])
         # Where several annotators have copies of one workbook, any copy may have the answer.
@@ -260,7 +250,7 @@ class _Counter:
             scores=scores,
             known_labels=self.schema.n_labels,
             roles=[*self.roles, UNNAMED],
-            dialogues=dialogues,
+            dialogues=self.dialogues.ids(),
             grouping=self.dialogues.grouping(),
             speakers=speakers.reset_index(drop=True),
             utterances=utterances.reset_index(drop=True),
