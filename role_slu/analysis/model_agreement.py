@@ -102,7 +102,7 @@ def dialogue_agreement(labelling: Labelling, unpicked: np.ndarray) -> pd.DataFra
 
 
 def agreement_record(
-    held: Corpus, schema: Schema, said: Decisions, codebook: Codebook = ()
+    held: Corpus, schema: Schema, predicted: Decisions, codebook: Codebook = ()
 ) -> list[dict[str, Any]]:
     """Returns a model's agreement on its validation set `held`, as JSON for the model to keep."""
     truth, labelled = schema.encode(held)
@@ -115,8 +115,8 @@ def agreement_record(
         uses=schema.uses(held),
         labelled=labelled,
         truth=sparse.csr_array(truth > 0),
-        chosen=sparse.csr_array(said.chosen),
-        scores=said.scores,
+        chosen=sparse.csr_array(predicted.chosen),
+        scores=predicted.scores,
     )
     table = agreement_table(labelling.with_parents(codebook), ~held.picked, np.ones(len(held)))
     return json.loads(table.to_json(orient="records"))
@@ -136,11 +136,11 @@ def _counts(
         return []
     dialogues, owner = np.unique(labelling.dialogue[rows], return_inverse=True)
     columns = labelling.columns_of(group)
-    true, said = labelling.truth[rows][:, columns], labelling.chosen[rows][:, columns]
-    same = (true != said).sum(axis=1)[:, None] == 0
+    true, predicted = labelling.truth[rows][:, columns], labelling.chosen[rows][:, columns]
+    same = (true != predicted).sum(axis=1)[:, None] == 0
     size, exact, coders, model, both = (
         sum_by(owner, x * weight, len(dialogues))
-        for x in (np.ones_like(same), same, true, said, true * said)
+        for x in (np.ones_like(same), same, true, predicted, true * predicted)
     )
     kind = labelling.schema.groups[group]
     sides = (coders[:, None], model[:, None]) if kind.kind == "one" and not kind.optional else None

@@ -15,7 +15,7 @@ def calls(project, tmp_path):
     return tmp_path / "calls.csv"
 
 
-def test_analyse_counts_the_tags_that_predict_gives(project, calls):
+def test_analyse_counts_the_labels_that_predict_gives(project, calls):
     tagger = Tagger.load(project / "model")
     tags = tagger.predict(table(calls))["predicted_labels"].str.split(";").explode().value_counts()
     result = succeeds("analyse", project / "model", calls)
@@ -71,7 +71,7 @@ def test_wrong_options_are_refused_before_the_model_is_opened(arguments, message
 
 
 @pytest.mark.parametrize("command", ["predict", "analyse"])
-def test_no_output_replaces_a_coders_workbook_unasked(project, calls, tmp_path, command):
+def test_no_output_replaces_an_annotators_workbook_unasked(project, calls, tmp_path, command):
     path = Tagger.load(project / "model").review(table(calls), 7).save(tmp_path / "review.xlsx")
     before = path.read_bytes()
     assert "--overwrite" in refusal(command, project / "model", calls, "-o", path)

@@ -10,7 +10,7 @@ from role_slu.analysis.review.random_sample import draw
 
 
 def evidence(truth, scores, dialogue, drawn):
-    """For a table of which only the rows in `drawn` are coded."""
+    """For a table of which only the rows in `drawn` are labelled."""
     coded, size = np.isin(np.arange(len(truth)), drawn.index), dialogue.max() + 1
     own = np.eye(size)[dialogue].T
     records = drawn.assign(draw=0, dialogue=dialogue[drawn.index]).to_records(index=False)
@@ -24,8 +24,8 @@ def first_rows(count, of):
 
 
 def test_a_model_that_is_off_by_a_constant_is_corrected_by_it():
-    """It gives 0.5 too little to every row with the label. λ stops at 1, so 80 uncoded rows, with
-    probabilities that sum to 20, gain the sample's mean error of 0.125 each."""
+    """It gives 0.5 too little to every row with the label. λ stops at 1, so 80 unlabelled rows,
+    with probabilities that sum to 20, gain the sample's mean error of 0.125 each."""
     truth = np.append(np.arange(20) < 5, np.arange(80) < 40)[:, None].astype(float)
     found = evidence(truth, truth / 2, np.zeros(100, int), first_rows(20, 100))
     assert estimator.counts(found).value == pytest.approx([5 + 20 + 80 * 0.125])
@@ -49,7 +49,7 @@ def test_too_few_rows_give_the_summed_probabilities_and_no_interval():
     assert found.value == [45] and np.isnan([found.low, found.high]).all()
 
 
-def test_where_every_pair_is_coded_the_odds_ratio_has_woolfs_interval():
+def test_where_every_pair_is_labelled_the_odds_ratio_has_woolfs_interval():
     cells = np.repeat(np.eye(4), [20, 10, 30, 40], axis=0)
     all_coded = evidence(cells, cells, np.zeros(100, int), first_rows(100, 100))
     found = estimator.product(all_coded, (1, -1, -1, 1), chance=True)
@@ -70,7 +70,7 @@ def talk(random, sharpness):
 
 
 @pytest.mark.parametrize(("sharpness", "coded"), [(1, 300), (8, 300), (1, 150)])
-def test_intervals_cover_although_the_model_is_biased_or_too_sure_or_the_coder_stops(
+def test_intervals_cover_although_the_model_is_biased_or_too_sure_or_the_annotator_stops(
     sharpness, coded
 ):
     random, held, worth = np.random.default_rng(0), [], []
@@ -107,11 +107,11 @@ def test_small_groups_share_their_corrections_unless_their_errors_differ(bias):
 
 def test_rows_are_drawn_with_the_chances_that_are_stored_and_a_small_group_gets_its_share():
     dialogue, random = np.repeat(np.arange(40), 25), np.random.default_rng(0)
-    small, uncoded = dialogue < 6, np.arange(1000) % 50 > 0
-    draws = [draw(dialogue, small * 1, uncoded, 100, random) for _ in range(300)]
+    small, unlabelled = dialogue < 6, np.arange(1000) % 50 > 0
+    draws = [draw(dialogue, small * 1, unlabelled, 100, random) for _ in range(300)]
     assert {len(x) for x in draws} == {100}
     every = pd.concat(draws)
-    assert uncoded[every.index].all()
+    assert unlabelled[every.index].all()
     assert small[every.index].mean() == pytest.approx(0.5, abs=0.02)
     stands_for = (1 / every["chance"]).groupby(small[every.index]).sum() / 300
     assert stands_for.tolist() == pytest.approx([833, 147], rel=0.03)

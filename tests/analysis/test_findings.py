@@ -32,7 +32,7 @@ def cells(frame, *columns):
     return [tuple(row) for row in frame[list(columns)].to_numpy().tolist()]
 
 
-def test_coded_rows_are_counted_exactly_whatever_the_model_says():
+def test_labelled_rows_are_counted_exactly_whatever_the_model_says():
     counts = MODEL.analyse(CALLS).counts
     assert (
         " ".join(counts) == "dialogue_id role group label tagged estimate low high share icc poor"
@@ -59,7 +59,7 @@ def test_counts_are_the_same_in_pieces_and_in_a_file(name, tmp_path):
     )
 
 
-def test_uncoded_rows_are_tagged_by_the_model():
+def test_unlabelled_rows_are_predicted_by_the_model():
     counts = MODEL.analyse(CALLS.drop(columns="labels")).counts
     assert counts["tagged"].tolist() == [2, 0, 0, 1, 1, 0, 0, 1, 0, 0, 0, 1]
 
@@ -123,7 +123,7 @@ def test_chunks_and_interleaving_change_nothing():
         pd.testing.assert_frame_equal(getattr(whole, name), getattr(chunked, name), atol=0.011)
 
 
-def test_a_label_that_only_coders_use_is_counted_and_extended_to_uncoded_rows():
+def test_a_label_that_only_annotators_use_is_counted_and_extended_to_unlabelled_rows():
     frame = simulated(50)
     frame["labels"] = np.select(
         [frame.index % 20 == 0, frame.index % 4 == 0], ["Joke", frame.labels], ""
@@ -135,7 +135,7 @@ def test_a_label_that_only_coders_use_is_counted_and_extended_to_uncoded_rows():
     assert "doesn't know: Joke" in repr(analysis)
 
 
-def test_each_role_has_only_its_own_columns_and_an_uncoded_dialogue_is_not_empty():
+def test_each_role_has_only_its_own_columns_and_an_unlabelled_dialogue_is_not_empty():
     groups = (
         Group("move", ("ask", "tell"), "any", (True, False)),
         Group("reply", ("yes",), "any", (False, True)),

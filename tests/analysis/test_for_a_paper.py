@@ -1,4 +1,4 @@
-"""Two tiers of codes, the labels that a role can have, the methods paragraph and the workbook."""
+"""Two tiers of labels, the labels that a role can have, the methods paragraph and the workbook."""
 
 from dataclasses import replace
 
@@ -54,7 +54,7 @@ def test_a_ratio_that_would_be_misread_is_refused(text, message):
         MODEL.analyse(TRUTH[:20], ratios=text)
 
 
-def test_a_role_has_no_row_for_a_label_that_it_cannot_have_unless_a_coder_gave_it():
+def test_a_role_has_no_row_for_a_label_that_it_cannot_have_unless_an_annotator_gave_it():
     limits = RoleLimits("one", ("ask", "tell")), RoleLimits("one")
     schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], limits=limits),))
     model, table = MadeUpModel.of(schema, codebook=CODES), UNLABELLED[::15].copy()

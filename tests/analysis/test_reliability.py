@@ -1,4 +1,4 @@
-"""Agreement between annotators, and between a model and coders."""
+"""Agreement between annotators, and between a model and annotators."""
 
 import json
 
@@ -14,7 +14,7 @@ from role_slu.transcripts import Layout, parse
 
 
 def rows_of(answers, length=1000):
-    """A row for each coder of each utterance. "." is no answer."""
+    """A row for each annotator of each utterance. "." is no answer."""
     rows = [
         (f"d{n // length}", n, coder, "ab"[n % 2], f"words {n}", str(label).strip("."))
         for coder, labels in enumerate(answers)
@@ -28,13 +28,13 @@ def agreement(answers, length=1000):
     return coder_agreement(parse(rows_of(answers, length), layout, True)).set_index("label")
 
 
-def test_alpha_of_krippendorffs_example_with_four_coders_and_gaps():
+def test_alpha_of_krippendorffs_example_with_four_annotators_and_gaps():
     found = agreement(["123321412...", "1233224125.3", ".3332342251.", "12332441251."])
     assert found.loc["(all)", ["alpha", "coders", "rows"]].tolist() == [0.7434, 4, 11]
     assert "kappa" not in found
 
 
-def test_kappa_and_alpha_of_two_coders_on_paper():
+def test_kappa_and_alpha_of_two_annotators_on_paper():
     """They agree on 20 + 15 of 50 rows, and would on 25 by chance: kappa is 10 / 25. For alpha,
     there are 55 y and 45 n in all, and 30 ordered pairs differ: 1 - 99 * 30 / (2 * 55 * 45)."""
     found = agreement(["y" * 25 + "n" * 25, "y" * 20 + "n" * 5 + "y" * 10 + "n" * 15])
@@ -49,7 +49,7 @@ def test_icc_of_shrout_and_fleisss_example():
 
 
 def test_intervals_cover_where_some_dialogues_are_harder_than_others():
-    """Each coder keeps the true label with a chance of 0.5 to 1, whose mean square is 7 / 12."""
+    """Each gives the true label with a chance of 0.5 to 1, whose mean square is 7 / 12."""
     random, held = np.random.default_rng(0), []
     for _ in range(60):
         truth, care = random.integers(3, size=144), random.uniform(0.5, 1, 12).repeat(12)
@@ -64,7 +64,7 @@ def test_intervals_cover_where_some_dialogues_are_harder_than_others():
 @pytest.mark.parametrize(
     "options", [["--coder", "who"], ["--utterance-id", "unit"], ["--coder", "transcript_file"]]
 )
-def test_check_shows_the_coders_agreement(tmp_path, options):
+def test_check_shows_the_annotators_agreement(tmp_path, options):
     rows = rows_of(["y" * 25 + "n" * 25, "y" * 20 + "n" * 5 + "y" * 10 + "n" * 15])
     files = (
         rows.groupby("who")
@@ -98,7 +98,7 @@ def test_training_s_agreement_stands_in_and_marks_poor_labels_in_every_table():
     assert analysis.counts.query("label == 'ask'")["icc"].between(0.2, 0.9).all()
 
 
-def test_icc_is_of_summed_probabilities_in_wholly_coded_dialogues():
+def test_icc_is_of_summed_probabilities_in_wholly_labelled_dialogues():
     model, frame = MadeUpModel.of(), simulated(30)
     said = pd.Series(model.predict(model.parsed(frame)).understanding.scores[:, 0])
     x = np.column_stack(

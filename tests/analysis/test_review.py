@@ -28,7 +28,7 @@ def tasks(review):
 
 
 def fill_in(review, path, answers):
-    """Codes the first rows that the workbook asks for, and gives those rows."""
+    """Labels the first rows that the workbook asks for, and gives those rows."""
     book = openpyxl.load_workbook(review.save(path))
     filled = review.table[review.table["review_task"] == "code"][: len(answers)]
     for row, answer in zip(filled.index, answers, strict=True):
@@ -53,7 +53,7 @@ def test_repeated_wording_waits_and_empty_rows_are_not_asked_about():
     assert list(tasks(MODEL.review(frame, 50))) == [1, 2, 4]
 
 
-def test_coded_rows_give_their_likeliest_mistakes():
+def test_labelled_rows_give_their_likeliest_mistakes():
     frame = talk(
         ["98 1 1 a", "60 40 0 b", "98 1 1 c", "45 55 0 d"], ["ask", "tell", "thank", "tell"]
     )
@@ -63,7 +63,7 @@ def test_coded_rows_give_their_likeliest_mistakes():
     assert review.table["current_labels"].tolist() == frame["labels"].tolist()
 
 
-def test_mistakes_take_a_fifth_while_there_are_uncoded_rows():
+def test_mistakes_take_a_fifth_while_there_are_unlabelled_rows():
     frame = talk(sure(*range(30)), ["thank"] * 10 + [""] * 20)
     assert repr(MODEL.review(frame, 10)).startswith("8 rows to label and 2 to check")
     assert repr(MODEL.review(frame, 27)).startswith("20 rows to label and 7 to check")
@@ -87,7 +87,7 @@ def test_a_table_with_nothing_to_ask_is_refused():
         MODEL.review(talk(sure(1, 2), "ask"), 5)
 
 
-def test_the_workbook_is_laid_out_for_a_coder_and_keeps_text_as_text(tmp_path):
+def test_the_workbook_is_laid_out_for_an_annotator_and_keeps_text_as_text(tmp_path):
     group = replace(SCHEMA.groups[0], labels=("=A1", "a,b", "1"), kind="any")
     model = MadeUpModel.of(replace(SCHEMA, groups=(group,)))
     review = model.review(talk(["55 0 0 x", "0 45 0 y"]).assign(dialogue_id="=1+1"), 2)
@@ -103,7 +103,7 @@ def test_the_workbook_is_laid_out_for_a_coder_and_keeps_text_as_text(tmp_path):
     assert not [x for page in book for row in page.rows for x in row if x.data_type == "f"]
 
 
-def test_a_coders_workbook_is_not_overwritten(tmp_path):
+def test_an_annotators_workbook_is_not_overwritten(tmp_path):
     review, path = MODEL.review(talk(sure(1)), 1), tmp_path / "review.xlsx"
     path.write_text("hours of work")
     with pytest.raises(InputError, match="may hold an annotator's work"):
@@ -112,7 +112,7 @@ def test_a_coders_workbook_is_not_overwritten(tmp_path):
     assert openpyxl.load_workbook(review.save(path, overwrite=True))
 
 
-def test_only_what_a_coder_filled_in_comes_back_and_the_next_round_moves_on(tmp_path):
+def test_only_what_an_annotator_filled_in_comes_back_and_the_next_round_moves_on(tmp_path):
     calls, path = tmp_path / "calls.csv", tmp_path / "review.xlsx"
     simulated(4).drop(columns="labels").to_csv(calls, index=False)
     first = MODEL.review(read_transcripts(calls), 10)
@@ -152,7 +152,7 @@ def test_a_workbooks_name_may_start_with_a_tilde(tmp_path, monkeypatch):
     assert MODEL.review(simulated(2).drop(columns="labels"), 3).save("~draft.xlsx").exists()
 
 
-def test_a_role_is_offered_what_it_can_have_and_the_codes_that_training_never_saw(tmp_path):
+def test_a_role_is_offered_what_it_can_have_and_the_labels_that_training_never_saw(tmp_path):
     limits = RoleLimits("one", ("thank",)), RoleLimits("one", ("ask",))
     schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], limits=limits),))
     rows = talk(["50 50 0 a", "50 50 0 b"])

@@ -64,8 +64,8 @@ def test_a_sample_corrects_what_the_model_understates():
     assert "as precise as about" in repr(analysis) and "To halve" in repr(analysis)
 
 
-def test_odds_ratios_come_from_the_coders_and_not_from_the_models_habits():
-    """The model leans towards "tell" after a row that it takes for "ask". The coders don't."""
+def test_odds_ratios_come_from_the_annotators_and_not_from_the_models_habits():
+    """The model leans towards "tell" after a row that it takes for "ask". The annotators don't."""
     truth = simulated(150, shares=(0.45, 0.45, 0.1), believed=(0.45, 0.45, 0.1))
     scores = MODEL.predict(MODEL.parsed(truth)).understanding.scores
     scores[1:, 1] *= np.exp(6 * scores[:-1, 0] - 3)
@@ -81,7 +81,7 @@ def test_odds_ratios_come_from_the_coders_and_not_from_the_models_habits():
     assert checked["estimate"] == pytest.approx(checked["expected"], rel=0.2)
 
 
-def test_a_dialogues_counts_are_its_own_and_only_a_coded_one_has_bounds():
+def test_a_dialogues_counts_are_its_own_and_only_a_labelled_one_has_bounds():
     table = UNLABELLED.copy()
     table.loc[:19, "labels"] = TRUTH["labels"]
     with_sample = MODEL.analyse(beside(filled_in(REVIEW, TRUTH), table=table)).counts
@@ -91,7 +91,7 @@ def test_a_dialogues_counts_are_its_own_and_only_a_coded_one_has_bounds():
     assert without["low"].notna().tolist() == (without["dialogue_id"] == "d1-0").tolist()
 
 
-def test_rows_that_a_coder_chose_are_no_evidence_unless_said_to_be_random():
+def test_rows_that_an_annotator_chose_are_no_evidence_unless_said_to_be_random():
     questions = TRUTH.assign(labels=TRUTH["labels"].where(TRUTH["labels"] == "ask", ""))
     analysis = MODEL.analyse(questions)
     assert has_no_interval(analysis) and "--coded-at-random" in analysis.notes[1]
@@ -101,7 +101,7 @@ def test_rows_that_a_coder_chose_are_no_evidence_unless_said_to_be_random():
     assert found["low"] < (TRUTH["labels"] == "tell").sum() < found["high"]
 
 
-def test_a_label_that_is_passed_over_in_dialogues_drawn_at_random_is_allowed_for():
+def test_a_label_that_is_skipped_in_dialogues_drawn_at_random_is_allowed_for():
     answered = (TRUTH.index // 20 % 8 == 0) & (TRUTH["labels"] != "thank")
     table = TRUTH.assign(labels=TRUTH["labels"].where(answered, ""))
     analysis = MODEL.analyse(table, coded_at_random=True)
@@ -121,7 +121,7 @@ def test_rows_picked_for_doubt_are_never_a_sample():
     assert has_no_interval(analysis) and "finds no rows to use" in analysis.notes[1]
 
 
-def test_a_coder_may_stop_but_passing_over_rows_widens_the_intervals():
+def test_an_annotator_may_stop_but_skipping_rows_widens_the_intervals():
     half = overall(MODEL.analyse(beside(filled_in(REVIEW, TRUTH, slice(150)))))
     assert half["sample_rows"] == 150 and half["low"] < half["high"]
     sheet = filled_in(REVIEW, TRUTH)
@@ -131,7 +131,7 @@ def test_a_coder_may_stop_but_passing_over_rows_widens_the_intervals():
     assert "annotator skipped" in analysis.notes[0]
 
 
-def test_a_label_that_the_coder_always_skips_is_still_inside_its_interval():
+def test_a_label_that_the_annotator_always_skips_is_still_inside_its_interval():
     truth = simulated(200, shares=(0.6, 0.33, 0.07), believed=(0.6, 0.39, 0.01))
     table, true = truth.assign(labels=""), truth["labels"].value_counts()
     sheet = filled_in(MODEL.review(table, 400, random=True), truth).replace(
@@ -146,8 +146,8 @@ def test_a_label_that_the_coder_always_skips_is_still_inside_its_interval():
 
 
 @pytest.mark.parametrize("has_record", [True, False])
-def test_rows_coded_after_the_draw_are_not_counted_twice(has_record):
-    """Some rows are coded before the draw, and every "thank" after it."""
+def test_rows_labelled_after_the_draw_are_not_counted_twice(has_record):
+    """Some rows are labelled before the draw, and every "thank" after it."""
     before = (TRUTH.index < 100) | (TRUTH.index % 50 == 0)
     first = TRUTH.assign(labels=TRUTH["labels"].where(before, ""))
     sheet = filled_in(MODEL.review(first, 300, random=True), TRUTH)
@@ -181,7 +181,7 @@ def test_small_groups_get_no_false_zeros_and_every_estimate_is_inside_its_interv
         assert len(own) and own[name].between(own[f"{name}_low"], own[f"{name}_high"]).all()
 
 
-def test_deleted_rows_were_passed_over_unless_they_are_the_last():
+def test_deleted_rows_were_skipped_unless_they_are_the_last():
     sheet = filled_in(REVIEW, TRUTH)
     analysis = MODEL.analyse(beside(sheet[sheet["labels"] != "tell"]))
     assert has_no_interval(analysis) and "deleted" in analysis.notes[1]
@@ -189,7 +189,7 @@ def test_deleted_rows_were_passed_over_unless_they_are_the_last():
     assert overall(MODEL.analyse(beside(first_runs)))["sample_rows"] == sum(first_runs.labels != "")
 
 
-def test_rows_that_a_coder_did_not_reach_may_be_drawn_again():
+def test_rows_that_an_annotator_did_not_reach_may_be_drawn_again():
     half = filled_in(REVIEW, TRUTH, slice(150))
     again = filled_in(MODEL.review(beside(half), 900, random=True), TRUTH)
     for sheets in ((half, again), (again, half)):
@@ -219,7 +219,7 @@ def test_a_sample_says_nothing_of_dialogues_that_were_added_since():
     assert overall(more_coded)["sample_rows"] == 300
 
 
-def test_a_few_blanks_in_a_coded_table_leave_it_its_intervals():
+def test_a_few_blanks_in_a_labelled_table_leave_it_its_intervals():
     table = TRUTH.assign(labels=TRUTH["labels"].mask(TRUTH.index % 200 == 0, ""))
     analysis, true = MODEL.analyse(table, "team"), (TRUTH["labels"] == "tell").sum()
     assert overall(analysis)["low"] <= true <= overall(analysis)["high"] <= true + 8
@@ -262,7 +262,7 @@ def test_predict_folds_a_workbook_in_and_stops_at_another_tables():
         list(MODEL.stream(beside(sheet, table=simulated(2, 5))))
 
 
-def test_the_pieces_of_a_coded_row_count_once_unless_they_were_coded_as_pieces():
+def test_the_pieces_of_a_labelled_row_count_once_unless_they_were_labelled_as_pieces():
     pieces = TRUTH.loc[TRUTH.index[:40].repeat(2)].assign(role_slu_piece=[1, 2] * 40)
     pieces["text"] += [" one", " two"] * 40
     true = (TRUTH["labels"][:40] == "tell").sum()
@@ -277,7 +277,7 @@ def test_a_wrong_ratio_names_the_labels(text):
         MODEL.analyse(TRUTH[:20], ratios=text)
 
 
-def test_ratios_of_coded_rows_are_exact_whatever_the_labels_are_called():
+def test_ratios_of_labelled_rows_are_exact_whatever_the_labels_are_called():
     table = TRUTH[:40].replace({"labels": {"thank": "yes/no+"}})
     size = table["labels"].value_counts()
     found = MODEL.analyse(table, ratios=["(Ask + tell) / yes/no+"]).ratios

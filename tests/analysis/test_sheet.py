@@ -62,7 +62,7 @@ def test_files_without_ids_stay_apart_and_a_review_of_the_sheet_finds_its_rows(t
     assert analysis.totals.loc[0, ["rows", "coded_rows"]].tolist() == [60, 38]
 
 
-def test_two_coders_of_one_sheet_are_compared(files):
+def test_two_annotators_of_one_sheet_are_compared(files):
     calls, codes, path = files
     rows = role_slu.sheet(read_transcripts(calls), codes)
     first = filled_in(rows, TRUTH)
@@ -74,7 +74,7 @@ def test_two_coders_of_one_sheet_are_compared(files):
     assert report["coder_agreement"][0]["agreement"] == pytest.approx(1 - differ / 240, abs=1e-4)
 
 
-def test_each_role_is_offered_its_own_codes_in_their_own_columns():
+def test_each_role_is_offered_its_own_labels_in_their_own_columns():
     codebook = pd.DataFrame(
         [
             ("ask", "", "Agent", "move"),
@@ -131,7 +131,7 @@ def test_whole_turns_get_the_advice_to_split_them(capsys):
     assert "split" not in capsys.readouterr().err
 
 
-def test_coders_choose_only_the_fine_codes():
+def test_annotators_choose_only_the_fine_labels():
     codes = {"label": ["question", "open", "closed"], "parent": ["", "question", "question"]}
     codebook = pd.DataFrame(codes).assign(definition="")
     assert role_slu.sheet(TRUTH[:1], codebook).choices == {"labels": [("open", "closed")]}
@@ -146,7 +146,7 @@ def test_definitions_full_of_emoji_keep_the_drop_downs_and_the_header_s_note(tmp
     assert 200 < len(sheet["F1"].comment.text.encode("utf-16-le")) // 2 <= 32_767
 
 
-def test_coded_units_beside_whole_turns_count_once_through_a_draw_and_by_group(tmp_path):
+def test_labelled_units_beside_whole_turns_count_once_through_a_draw_and_by_group(tmp_path):
     units = TRUTH.assign(speaker=["agent", "agent", "caller", "caller"] * 60)
     joined = {"dialogue_id": "first", "speaker": "first", "text": " ".join, "labels": "first"}
     turns = units.groupby(units.index // 2).agg(joined).assign(site=["north"] * 60 + ["south"] * 60)

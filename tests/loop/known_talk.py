@@ -44,7 +44,7 @@ class Talk:
         self.sentences = {}
 
     def labels(self, text):
-        """What every coder answers. A row of several sentences has the labels of its first."""
+        """What every annotator answers. A row of several sentences has the labels of its first."""
         return self.sentences[names_in(text)[0]].labels
 
     def role(self, text):
@@ -62,7 +62,7 @@ class Talk:
                     role = "tourist" if role == "guide" else "guide"
         return pd.DataFrame(rows, columns=["dialogue_id", "speaker", "text"])
 
-    def coded(self, table):
+    def labelled(self, table):
         return table.assign(labels=[";".join(self.labels(text)) for text in table["text"]])
 
     def _sentence(self, role):

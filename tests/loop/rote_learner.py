@@ -1,4 +1,4 @@
-"""A stand-in for the network, which is right on the rows that it was trained on and on no other.
+"""A substitute for the network, which is right on the rows that it was trained on and on no other.
 
 So an honest score of it is 0, and any higher one came from a row that it was trained on. All else
 is real: the checks, the folds, the decoder and the records.

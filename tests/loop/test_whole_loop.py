@@ -1,4 +1,4 @@
-"""Users add files, code, train and count, in any order. No step may give a wrong figure.
+"""Users add files, label, train and count, in any order. No step may give a wrong figure.
 
 After each step, either a command stops, and the user takes the step back, or the checks below hold.
 For a longer search: `LOOP_PROJECTS=100 pytest tests/loop`.
@@ -9,7 +9,7 @@ from collections import Counter
 from contextlib import contextmanager
 from itertools import count
 
-import coder
+import annotator
 import pandas as pd
 from hypothesis import Phase, note, settings
 from hypothesis import strategies as st
@@ -41,7 +41,7 @@ class Project(RuleBasedStateMachine):
         self.numbers = count()
         self.tables, self.workbooks = [], []
         self.sentences = set()  # that the files hold
-        self.answered = set()  # the rows to which a coder gave an answer
+        self.answered = set()  # the rows to which an annotator gave an answer
         self.tagger = None
         self.holds = {}  # for each role and label with an interval, whether that holds the truth
 
@@ -52,18 +52,18 @@ class Project(RuleBasedStateMachine):
         train_by_rote(self.monkeypatch, self.talk)
         empty_labels = "none" if sparse else "unlabelled"
         self.config = Config(codebook=CODEBOOK, empty_labels=empty_labels, teacher="none")
-        self.add(self.talk.coded(self.talk.table(4)))
+        self.add(self.talk.labelled(self.talk.table(4)))
         self.add(self.talk.table(10))
         self.fit(self.files)
 
     # What users do to their transcripts
 
-    @rule(coded=st.booleans(), turns=st.booleans(), own_ids=st.booleans())
-    def add_a_file(self, coded, turns, own_ids):
+    @rule(labelled=st.booleans(), turns=st.booleans(), own_ids=st.booleans())
+    def add_a_file(self, labelled, turns, own_ids):
         with self.step():
             table = self.talk.table(3, own_ids)
             table = in_turns(table) if turns else table
-            self.add(self.talk.coded(table) if coded else table)
+            self.add(self.talk.labelled(table) if labelled else table)
 
     @rule()
     def add_a_file_that_calls_the_roles_otherwise(self):
@@ -77,21 +77,21 @@ class Project(RuleBasedStateMachine):
             self.add(in_turns(self.table(which)[1]))
 
     @rule(which=any_one, corrected=st.booleans())
-    def code_a_copy_of_two_dialogues(self, which, corrected):
+    def label_a_copy_of_two_dialogues(self, which, corrected):
         with self.step():
             table = self.table(which)[1]
             table = table[table["dialogue_id"].isin(table["dialogue_id"].unique()[:2])].copy()
             if corrected:
                 table["text"] = table["text"].str.replace("young.", "old.")
-            self.add(self.talk.coded(table[["dialogue_id", "speaker", "text"]]))
+            self.add(self.talk.labelled(table[["dialogue_id", "speaker", "text"]]))
 
     @precondition(lambda self: not self.talk.sparse)
     @rule(which=any_one)
-    def code_every_question_in_a_table(self, which):
+    def label_every_question_in_a_table(self, which):
         held = {name for name, holds in self.holds.items() if holds}
         with self.step():
             path, table = self.table(which)
-            labels = self.talk.coded(table)["labels"]
+            labels = self.talk.labelled(table)["labels"]
             table["labels"] = labels.where(labels.str.contains("ask"), table.get("labels", ""))
             self.write(table, path)
         # These answers are no sample, so they may only narrow an interval towards the truth.
@@ -109,36 +109,41 @@ class Project(RuleBasedStateMachine):
             path, _ = self.table(which)
             role_slu.split(self.read([path])).to_csv(path, index=False)
 
-    # What coders do
+    # What annotators do
 
     @rule(share=shares, skips=st.booleans(), seed=st.integers(0, 2))
-    def code_a_sheet(self, share, skips, seed):
+    def label_a_sheet(self, share, skips, seed):
         with self.step():
             sheet = role_slu.sheet(self.read(self.files), CODEBOOK, dialogues=3, seed=seed)
             self.workbooks.append(sheet.save(self.new_path("xlsx")))
             # Where a blank is an answer, nothing can tell it from a row that was skipped.
-            self.code(self.workbooks[-1], share, skips and not self.talk.sparse, self.talk.sparse)
+            self.fill_in(
+                self.workbooks[-1], share, skips and not self.talk.sparse, self.talk.sparse
+            )
 
     @rule(share=shares, skips=st.booleans(), seed=st.integers(0, 2))
-    def code_a_random_sample(self, share, skips, seed):
+    def label_a_random_sample(self, share, skips, seed):
         with self.step():
             self.review(120, random=True, seed=seed)
-            self.code(self.workbooks[-1], share, skips)
+            self.fill_in(self.workbooks[-1], share, skips)
 
     @rule(share=shares)
-    def code_the_doubted_rows(self, share):
+    def label_the_doubted_rows(self, share):
         with self.step():
             self.review(30)
-            self.code(self.workbooks[-1], share)
+            self.fill_in(self.workbooks[-1], share)
 
     @precondition(lambda self: self.workbooks)
     @rule(which=any_one)
     def finish_a_workbook(self, which):
         with self.step():
-            self.code(pick(self.workbooks, which), 1.0)
+            self.fill_in(pick(self.workbooks, which), 1.0)
 
     @precondition(lambda self: self.workbooks)
-    @rule(which=any_one, edit=st.sampled_from([coder.correct_typing, coder.sort_visible_columns]))
+    @rule(
+        which=any_one,
+        edit=st.sampled_from([annotator.correct_typing, annotator.sort_visible_columns]),
+    )
     def edit_a_workbook(self, which, edit):
         with self.step():
             edit(pick(self.workbooks, which))
@@ -163,10 +168,10 @@ class Project(RuleBasedStateMachine):
         corpus = parse(frame, self.config, need_labels=False)
         read = Counter(name for text in corpus.text for name in names_in(text))
         assert read == Counter(self.sentences), "A sentence is lost, or is read twice."
-        coded = corpus.take(corpus.labelled)
-        for text, labels in zip(coded.text, coded.labels["labels"], strict=True):
+        labelled = corpus.take(corpus.labelled)
+        for text, labels in zip(labelled.text, labelled.labels["labels"], strict=True):
             assert set(labels) == set(self.talk.labels(text)), "A row has a label that nobody gave."
-        assert self.answered <= set(map(names_in, coded.text)), "An answer is lost."
+        assert self.answered <= set(map(names_in, labelled.text)), "An answer is lost."
         return corpus
 
     def check_analysis(self, table, corpus):
@@ -253,8 +258,8 @@ class Project(RuleBasedStateMachine):
         review = self.tagger.review(self.read(self.files), rows, trust_roles=True, **options)
         self.workbooks.append(review.save(self.new_path("xlsx")))
 
-    def code(self, path, share, skips=False, leaves_blanks=False):
-        self.answered |= coder.code(path, self.talk, share, skips, leaves_blanks)
+    def fill_in(self, path, share, skips=False, leaves_blanks=False):
+        self.answered |= annotator.fill_in(path, self.talk, share, skips, leaves_blanks)
 
     def fit(self, files, init_from=None):
         self.tagger = Tagger(self.config).fit(self.read(files), init_from=init_from, quiet=True)
@@ -280,34 +285,36 @@ def test_no_order_of_steps_gives_a_wrong_figure(tmp_path_factory, monkeypatch):
 def test_the_manuals_way_never_stops_and_ends_with_intervals(tmp_path, monkeypatch):
     project = Project(tmp_path, monkeypatch, Counter())
     project.start(sparse=True)
-    project.code_a_sheet(share=0.6, skips=False, seed=1)
+    project.label_a_sheet(share=0.6, skips=False, seed=1)
     project.train_afresh()
-    project.code_a_random_sample(share=1.0, skips=False, seed=0)
+    project.label_a_random_sample(share=1.0, skips=False, seed=0)
     assert project.tagger.validation
     assert project.outcomes["intervals"]
     assert not project.outcomes["stops"]
 
 
-def test_questions_that_are_coded_after_the_draw_move_no_interval_away(tmp_path, monkeypatch):
+def test_questions_that_are_labelled_after_the_draw_move_no_interval_away(tmp_path, monkeypatch):
     project = Project(tmp_path, monkeypatch, Counter())
     project.start(sparse=False)
-    project.code_a_random_sample(share=1.0, skips=False, seed=0)
+    project.label_a_random_sample(share=1.0, skips=False, seed=0)
     assert project.holds["guide", "ask"]
-    project.code_every_question_in_a_table(which=0)
+    project.label_every_question_in_a_table(which=0)
     assert project.holds["guide", "ask"]
     assert not project.outcomes["stops"]
 
 
-def test_rows_that_a_review_taught_are_not_scored_when_they_are_coded_again(tmp_path, monkeypatch):
+def test_rows_that_a_review_taught_are_not_scored_when_they_are_labelled_again(
+    tmp_path, monkeypatch
+):
     project = Project(tmp_path, monkeypatch, Counter())
     project.start(sparse=False)
-    project.code_the_doubted_rows(share=1.0)
+    project.label_the_doubted_rows(share=1.0)
     project.train_on_from_the_last_model(workbooks_alone=True)
     project.train_on_from_the_last_model(workbooks_alone=True)
     assert project.tagger.validation is None
     project.workbooks.clear()
     path, table = project.table(0)
-    project.write(project.talk.coded(table), path)
+    project.write(project.talk.labelled(table), path)
     project.train_on_from_the_last_model(workbooks_alone=False)
     assert project.tagger.validation["utterances"] == len(table) - 30
     assert not project.outcomes["stops"]

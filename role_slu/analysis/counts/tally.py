@@ -148,7 +148,7 @@ class _Counter:
         self.parts: dict[str, list] = defaultdict(list)  # of the tally's fields, chunk by chunk
 
     def add(self, chunk: Tagged) -> None:
-        corpus, said = chunk.corpus, chunk.predictions.understanding
+        corpus, predicted = chunk.corpus, chunk.predictions.understanding
         before = sum(map(len, self.parts["utterances"]))
         for number in np.flatnonzero(corpus.draws.astype(bool)).tolist():
             self.drawn += [asdict(x) | {"utterance": before + number} for x in corpus.draws[number]]
@@ -160,8 +160,8 @@ class _Counter:
         self.parts["uses"].append(uses)
         self.parts["labelled"].append(labelled)
         self.parts["truth"].append(sparse.csr_array(truth))
-        self.parts["chosen"].append(sparse.csr_array(said.chosen & applies))
-        self.parts["scores"].append(said.scores * applies)
+        self.parts["chosen"].append(sparse.csr_array(predicted.chosen & applies))
+        self.parts["scores"].append(predicted.scores * applies)
 
         # Only the dialogues that have labels need to be looked up in the model's record.
         trained = np.isin(dialogue, dialogue[labelled.any(axis=1)])
@@ -274,9 +274,9 @@ def _with_labelled_rows_whole(chunk: Tagged) -> Tagged:
         return chunk
     kept = np.flatnonzero(~repeats)
     text = pd.Series(corpus.text).groupby(np.cumsum(~repeats)).agg(" ".join).to_numpy(object)
-    said = chunk.predictions.understanding
-    said = Decisions(said.scores[kept], said.chosen[kept], said.confidence[kept])
-    predictions = replace(chunk.predictions, understanding=said)
+    predicted = chunk.predictions.understanding
+    whole = Decisions(predicted.scores[kept], predicted.chosen[kept], predicted.confidence[kept])
+    predictions = replace(chunk.predictions, understanding=whole)
     return replace(chunk, corpus=replace(corpus.take(kept), text=text), predictions=predictions)
 
 

@@ -109,14 +109,14 @@ def _is_in(entry: dict[str, str], group: Group, schema: Schema) -> bool:
     return not having or group in having
 
 
-def _utterances(tagged: Tagged, random: bool) -> pd.DataFrame:
+def _utterances(chunk: Tagged, random: bool) -> pd.DataFrame:
     """Returns what it takes to choose among a chunk's utterances, and to show them."""
-    corpus, schema, said = tagged.corpus, tagged.schema, tagged.predictions.understanding
+    corpus, schema, predicted = chunk.corpus, chunk.schema, chunk.predictions.understanding
     _, labelled = schema.encode(corpus)
     uses = schema.uses(corpus)
     unlabelled = uses & ~labelled
     rows: dict[str, object] = {
-        "speaker": corpus.speaker if has_column(tagged.frame, "predicted_role") else corpus.name,
+        "speaker": corpus.speaker if has_column(chunk.frame, "predicted_role") else corpus.name,
         "text": corpus.text,
         "role": 0 if schema.people else schema.speaker_ids(corpus),
         **{f"asks_{group.name}": uses[:, number] for number, group in enumerate(schema.groups)},
@@ -127,11 +127,11 @@ def _utterances(tagged: Tagged, random: bool) -> pd.DataFrame:
 
     unlabelled &= corpus.has_text[:, None]
     to_check = labelled.any(axis=1) & ~unlabelled.any(axis=1) & (corpus.coded_in != "review")
-    mistake = rank_mistakes(corpus, schema, said) if to_check.any() else np.nan
+    mistake = rank_mistakes(corpus, schema, predicted) if to_check.any() else np.nan
     rows["mistake"] = np.where(to_check, mistake, np.nan)
-    rows["closeness"] = _closeness(said.scores, schema, unlabelled)
-    separator = tagged.layout.label_separator
-    for number, (group, cells) in enumerate(schema.cells(said.chosen, separator).items()):
+    rows["closeness"] = _closeness(predicted.scores, schema, unlabelled)
+    separator = chunk.layout.label_separator
+    for number, (group, cells) in enumerate(schema.cells(predicted.chosen, separator).items()):
         place, given = distinct(corpus.labels[group])
         current = objects("" if x is None else separator.join(x) or NO_LABEL for x in given)
         rows[CURRENT + group] = np.where(labelled[:, number], current[place], "")

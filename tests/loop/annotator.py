@@ -1,11 +1,11 @@
-"""What a coder does to a workbook in a spreadsheet."""
+"""What an annotator does to a workbook in a spreadsheet."""
 
 from contextlib import contextmanager
 
 import openpyxl
 from known_talk import names_in
 
-HARD = ("refuse",)  # what a coder who skips rows can't decide on
+HARD = ("refuse",)  # what an annotator who skips rows can't decide on
 
 
 @contextmanager
@@ -27,8 +27,8 @@ def rows_of(path):
     book.save(path)
 
 
-def code(path, talk, share, skips, leaves_blanks):
-    """Codes a share of the rows from the top down, and returns those that got an answer.
+def fill_in(path, talk, share, skips, leaves_blanks):
+    """Labels a share of the rows from the top down, and returns those that got an answer.
 
     With `leaves_blanks`, a row to which no label applies is left empty.
     """
