@@ -28,7 +28,7 @@ from role_slu.plumbing.paths import user_path
 from role_slu.transcripts.cells import cell_text, column_cells, guarded, text_array, valid_text
 from role_slu.transcripts.review_columns import SHEET_NAME
 
-Chunks = Iterable[pd.DataFrame]
+Frames = Iterable[pd.DataFrame]
 TEXT_FORMATS = (".csv", ".tsv", ".jsonl")  # these may be gzipped
 BINARY_FORMATS = (".xlsx", ".parquet")
 
@@ -46,7 +46,7 @@ _STYLES = {
 
 
 def write_table(
-    chunks: Chunks | pd.DataFrame, path: str | Path | None, verbatim: bool = False
+    chunks: Frames | pd.DataFrame, path: str | Path | None, verbatim: bool = False
 ) -> None:
     """Writes a table in the format that its file name says. The file appears whole or not at all.
 
@@ -128,7 +128,7 @@ def _opened(temporary: Path, path: str | Path) -> IO[str]:
     return temporary.open("w", encoding="utf-8", newline="")
 
 
-def _write_delimited(chunks: Chunks, stream: IO[str], delimiter: str, verbatim: bool) -> None:
+def _write_delimited(chunks: Frames, stream: IO[str], delimiter: str, verbatim: bool) -> None:
     count = 0
 
     def safe(cells: pa.Array) -> pd.Series:
@@ -150,12 +150,13 @@ def _write_delimited(chunks: Chunks, stream: IO[str], delimiter: str, verbatim: 
         )
     if count:
         note(
-            f"Put a ' before {plural(count, 'cell')} that a spreadsheet would run as a formula. "
-            "role-slu drops it on reading. For exact cells, write .xlsx or use predict --verbatim."
+            f"Added a ' before {plural(count, 'cell')} that a spreadsheet would run as a formula. "
+            "role-slu removes it again when it reads the file. To keep cells exactly as they are, "
+            "write .xlsx, or use predict --verbatim."
         )
 
 
-def _write_json_lines(chunks: Chunks, stream: IO[str]) -> None:
+def _write_json_lines(chunks: Frames, stream: IO[str]) -> None:
     # `DataFrame.to_json` would round the user's own numbers.
     encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
     for chunk in chunks:
@@ -165,7 +166,7 @@ def _write_json_lines(chunks: Chunks, stream: IO[str]) -> None:
             stream.write(encode(dict(zip(names, cells, strict=True))) + "\n")
 
 
-def _write_parquet(chunks: Chunks, path: Path) -> None:
+def _write_parquet(chunks: Frames, path: Path) -> None:
     tables = (
         pa.table([_typed_array(cells) for _, cells in chunk.items()], _distinct_names(chunk))
         for chunk in chunks
@@ -195,7 +196,7 @@ def _distinct_names(chunk: pd.DataFrame) -> list[str]:
 
 
 def write_sheets(
-    sheets: Mapping[str, Chunks | pd.DataFrame], path: str | Path, opens_at: str = ""
+    sheets: Mapping[str, Frames | pd.DataFrame], path: str | Path, opens_at: str = ""
 ) -> None:
     """Writes a workbook with a sheet for each table. Numbers and dates keep their types."""
     with new_workbook(path, row_by_row=True) as book:

@@ -16,7 +16,7 @@ from role_slu.transcripts.formats.records import Records, load_json, load_json_l
 from role_slu.transcripts.parts.files import InputFile, Line
 from role_slu.transcripts.parts.grid import Header, Row, grid_parts
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.turns import WrittenTurn, turn_parts
+from role_slu.transcripts.parts.speech import WrittenTurn, turn_parts
 from role_slu.transcripts.times import END, START
 
 # CHAT, the format of CHILDES and TalkBank.

@@ -15,7 +15,7 @@ from role_slu.layout import Layout
 from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import FILE_COLUMN, listing
 from role_slu.transcripts.formats import json_messages
-from role_slu.transcripts.formats.json_messages import Record, fields_of, texts_of
+from role_slu.transcripts.formats.json_messages import Record, fields_in, texts_of
 from role_slu.transcripts.formats.recognisers import read_reply, said, turns_of
 from role_slu.transcripts.names import DIALOGUE_NAMES, find_name, header_key
 from role_slu.transcripts.words import runs_of
@@ -108,7 +108,7 @@ def is_message(value: Any, layout: Layout) -> bool:
     """Whether a value is one utterance: it has a speaker and a text, and no list of messages."""
     if not isinstance(value, dict):
         return False
-    fields = fields_of(value, layout)
+    fields = fields_in(value, layout)
     if not fields.speaker or not fields.text or isinstance(value[fields.speaker], list):
         return False
     lists = (find(value[name], layout, (name,)) for name in fields.lists)
@@ -179,7 +179,7 @@ def _in_fields(record: Record, layout: Layout, path: Keys) -> list[Candidate]:
     ranks = {name: best_rank(found) for name, found in inner.items()}
     best = max(ranks.values(), default=Rank.EMPTY)
     named = {k for k in inner if _LIST_NAME.search(header_key(k)) and not re.search(r"\d", k)}
-    if not inner or (fields_of(record, layout).text and best <= Rank.TEXT and not named):
+    if not inner or (fields_in(record, layout).text and best <= Rank.TEXT and not named):
         return []  # an utterance with its `entities`, and not Whisper's `text` with its `segments`
     tops = [name for name in inner if ranks[name] == best]
     are_keyed_by_id = len(tops) > 1 and named.isdisjoint(tops) and not _own_id(record, layout)
@@ -242,7 +242,7 @@ def id_column(layout: Layout) -> str:
 
 
 def _rank(objects: list[Record], layout: Layout) -> Rank:
-    pairs = [(x, fields) for x in objects if (fields := fields_of(x, layout)).text]
+    pairs = [(x, fields) for x in objects if (fields := fields_in(x, layout)).text]
     if any(fields.speaker or type(x.get("channel")) is int for x, fields in pairs):
         return Rank.SPOKEN
     if not any(isinstance(x[fields.text or ""], str) for x, fields in pairs):
@@ -252,7 +252,7 @@ def _rank(objects: list[Record], layout: Layout) -> Rank:
 
 def _columns(record: Record, layout: Layout) -> dict[str, list[Any]]:
     """Returns the lists of an object that has a list of texts beside lists of other cells."""
-    fields = fields_of(record, layout)
+    fields = fields_in(record, layout)
     names = [x for x in (fields.text, *fields.lists) if x and not isinstance(record[x], str)]
     lists = {  # pandas saves a column as an object whose keys are row numbers
         name: list(x.values()) if isinstance(x, dict) else x

@@ -34,7 +34,7 @@ class Fields(NamedTuple):
     times: dict[str, tuple[str, bool]]  # `start` and `end`: the field, and whether it is in ms
 
 
-def fields_of(record: Record, layout: Layout) -> Fields:
+def fields_in(record: Record, layout: Layout) -> Fields:
     return _fields(tuple(record), layout.speaker, layout.text_column)
 
 
@@ -53,7 +53,7 @@ def _fields(names: tuple[str, ...], speaker: str, text: str) -> Fields:
 def role_field(messages: list[Record], layout: Layout) -> str | None:
     """Finds a field of any name whose values are roles, as in a Rasa tracker's `"event": "bot"`."""
     shapes = {name: None for message in messages for name in message}
-    text = fields_of(shapes, layout).text or ""
+    text = fields_in(shapes, layout).text or ""
     spoken = [message for message in messages if message.get(text)]
     names = (name for name in (spoken[0] if spoken else ()) if name != text)
     return next((name for name in names if all(_is_role(x.get(name)) for x in spoken)), None)
@@ -65,7 +65,7 @@ def _is_role(value: Any) -> bool:
 
 def as_rows(messages: list[Record], layout: Layout) -> list[Record | None]:
     """Returns each message with the layout's names, or None for one that is no utterance."""
-    shapes = {tuple(message): fields_of(message, layout) for message in messages}
+    shapes = {tuple(message): fields_in(message, layout) for message in messages}
     if not any(fields.text for fields in shapes.values()) or len(layout.text_columns) > 1:
         return list(messages)
     role = None if any(x.speaker for x in shapes.values()) else role_field(messages, layout)
@@ -110,12 +110,12 @@ def text_of(value: Any, names: tuple[str, ...] = TEXT_NAMES) -> Any:
 def texts_of(messages: list[Any], layout: Layout) -> list[str]:
     """Returns the text of each message that is an object."""
     objects = (message for message in messages if isinstance(message, dict))
-    return [str(text_of(x.get(fields_of(x, layout).text or "")) or "") for x in objects]
+    return [str(text_of(x.get(fields_in(x, layout).text or "")) or "") for x in objects]
 
 
 def with_times(rows: list[Record], layout: Layout) -> list[Record]:
     """Returns the rows with `start` and `end` in seconds, and without their words' own times."""
-    fields = [fields_of(row, layout).times for row in rows]
+    fields = [fields_in(row, layout).times for row in rows]
     if not any(fields):
         return rows
     paces = []  # how long each row's words last

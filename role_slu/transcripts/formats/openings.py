@@ -15,7 +15,7 @@ import parse
 from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.transcripts.parts.files import Line
-from role_slu.transcripts.parts.turns import COLON, NAME, SENTENCE_END, WHO, speakers_among
+from role_slu.transcripts.parts.speech import COLON, NAME, SENTENCE_END, WHO, speakers_among
 from role_slu.transcripts.times import TIME
 
 _TO = r"\s?(?:-?->|[-\u2013])\s?"
@@ -23,17 +23,18 @@ _CLOCK = rf"(?:{TIME}|\d{{1,6}}\.\d{{1,9}}s?(?={_TO}\d|[\])]))"
 _WHEN = rf"[\[(#]?(?P<start>{_CLOCK})(?:{_TO}(?P<end>{TIME}|[\d.]{{3,16}}s?))?(?!\d)[\])#]?"
 _DATE = r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d{1,4}"
 # A chat's date and time follow the phone's locale, so they are recognised by what ends them.
-DATED = (
+_DATED = (
     rf"\[(?P<time>(?=.{{0,16}}{_DATE})[^\]]{{10,40}})\]\s?(?:- )?",
     rf"(?P<time>{_DATE}\.?,?\s(?=.{{0,14}}\d[:.h]\d\d)(?:(?!: ).){{4,24}}?)\s[-\u2013]\s",
     rf"(?P<time>{_DATE}(?:T|,?\s){TIME}(?:Z|[-+][\d:]{{2,5}})?)\s?[,:]?\s?",
 )
+EVENT = re.compile("|".join(when.replace("?P<time>", "") for when in _DATED))  # any dated line
 _TEXT = "(?P<text>.*)"
 _FROM = rf"From (?P<name>{NAME})(?: [Tt]o {NAME})?"  # Zoom's chat
 _ITEM = r"(?P<item>\d{1,4}(?:[.)] ?|\t)(?!\d)|[-*>\u2022]+ )"  # of a list
 # The patterns of each style. A space stands for a tab too, and for a run of either.
 _STYLES = {
-    "log": [when + who + COLON + _TEXT for when in DATED for who in (_FROM, WHO)],
+    "log": [when + who + COLON + _TEXT for when in _DATED for who in (_FROM, WHO)],
     "colon": [
         rf"{_WHEN} {_FROM}{COLON}{_TEXT}",
         rf"{_WHEN} ?(?:- )?{WHO}{COLON}{_TEXT}",
@@ -276,16 +277,6 @@ def _by_template(template: str, lines: list[Line]) -> Openings:
         if fit := parser.parse(text) or parser.parse(text + " ") or parser.parse(text + last_mark):
             found[index] = {"name": fit.named.pop("speaker", "")} | fit.named
     return found
-
-
-def nearly_fitting(template: str, others: list[Line], speakers: set[str]) -> Line | None:
-    """Returns the first line with a speaker's name, and what follows a name in the template."""
-    mark = re.search(r"\{speaker\} *([^{]*?) *(\{|$)", template.replace("\\t", "\t"))
-    if not mark or not mark[1]:
-        return None
-    names = "|".join(map(re.escape, speakers))
-    opening = re.compile(rf"([\W\d]{{0,40}}|.{{0,40}}[^\w\s.,] *)({names}) *{re.escape(mark[1])}")
-    return next((line for line in others if opening.match(line.text)), None)
 
 
 def _typed(literal: str, name: str | None) -> str:

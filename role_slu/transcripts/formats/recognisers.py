@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from role_slu.errors import InputError
 from role_slu.transcripts.formats.json_messages import Record, is_number
 from role_slu.transcripts.names import header_key
-from role_slu.transcripts.parts.turns import SENTENCE_END
+from role_slu.transcripts.parts.speech import SENTENCE_END
 from role_slu.transcripts.times import END, START, seconds
 from role_slu.transcripts.words import UNSPACED, is_copy, runs_of
 
@@ -49,11 +49,11 @@ def read_reply(record: Record) -> list[Record] | None:
 
 def _has(value: Any, path: list[str]) -> bool:
     """Whether these fields lead somewhere, through any item of the lists on the way."""
-    if path and isinstance(value, list):
+    if not path:
+        return True
+    if isinstance(value, list):
         return any(_has(item, path) for item in value)
-    return not path or (
-        isinstance(value, dict) and path[0] in value and _has(value[path[0]], path[1:])
-    )
+    return isinstance(value, dict) and path[0] in value and _has(value[path[0]], path[1:])
 
 
 def _aws(reply: Record) -> list[Record]:

@@ -16,7 +16,7 @@ from role_slu.layout import COLUMNS, Layout
 from role_slu.transcripts.cells import cell_text, listing
 from role_slu.transcripts.formats import json_dialogues, json_messages
 from role_slu.transcripts.formats.json_dialogues import Candidate, Rank, is_message
-from role_slu.transcripts.formats.json_messages import Record, fields_of, is_number, texts_of
+from role_slu.transcripts.formats.json_messages import Record, fields_in, is_number, texts_of
 from role_slu.transcripts.formats.recognisers import by_channel
 from role_slu.transcripts.limits import MAX_CHARACTERS, MAX_COLUMNS, MAX_DOCUMENT
 from role_slu.transcripts.names import (
@@ -38,7 +38,7 @@ _NO_UTTERANCE = "skipped objects in which nothing is said, such as a bot's actio
 _LEFT_OUT = "left out a field that no option names, since it is very large or one of too many."
 _DECODER = json.JSONDecoder(strict=False)  # a tab that was pasted into a string is accepted
 
-Numbered = tuple[int, Any]  # a line number and its record
+RecordLine = tuple[int, Any]  # a line number and its record
 
 
 def read_json(file: InputFile) -> Iterator[Part]:
@@ -51,7 +51,7 @@ def read_json(file: InputFile) -> Iterator[Part]:
     return Records(replace(file, line_name="utterance")).document_parts(load_json(file))
 
 
-def load_json_lines(file: InputFile) -> Iterator[Numbered]:
+def load_json_lines(file: InputFile) -> Iterator[RecordLine]:
     """Returns the value on each line that isn't blank, with the line's number."""
     filled = (pair for pair in enumerate(file.lines(), 1) if pair[1].strip())
     return ((number, _decoded(file, line.rstrip(), number)) for number, line in filled)
@@ -106,7 +106,7 @@ def read_parquet(file: InputFile) -> Iterator[Part]:
 
 def _holds_dialogues(schema: pa.Schema, layout: Layout) -> bool:
     """Whether a column has objects in it, or a list of texts."""
-    fields = fields_of(dict.fromkeys(schema.names), layout)
+    fields = fields_in(dict.fromkeys(schema.names), layout)
     listed = (fields.text, *fields.lists)
     return any(_holds_objects(x.type) or (x.name in listed and x.type.num_fields) for x in schema)
 
@@ -146,7 +146,7 @@ class Records:
         """Whether an option names this field, or something inside it."""
         return any(find_name([field], name) for name in self._used)
 
-    def parts(self, records: Iterable[Numbered]) -> Iterator[Part]:
+    def parts(self, records: Iterable[RecordLine]) -> Iterator[Part]:
         """Returns the rows of records that each have a line."""
         return self._parts(self._rows(records))
 
@@ -160,7 +160,7 @@ class Records:
         rows = (row for dialogue in found for row in self._dialogue_rows(dialogue, self.file.name))
         return self._parts(enumerate(rows, 1))
 
-    def _rows(self, records: Iterable[Numbered]) -> Iterator[Numbered]:
+    def _rows(self, records: Iterable[RecordLine]) -> Iterator[RecordLine]:
         for batch in _batches(enumerate(records, 1)):
             found = {line: self._dialogues(x, self.file.place(line)) for _, (line, x) in batch}
             flat = {line: x for _, (line, x) in batch if found[line] is None}
@@ -198,7 +198,7 @@ class Records:
         if not found and not isinstance(record, dict):
             raise _misshapen(record, place)
         if isinstance(record, dict) and json_dialogues.best_rank(found) < Rank.TEXT:
-            fields = fields_of(record, layout)
+            fields = fields_in(record, layout)
             if not found or fields.speaker or fields.text or _says_nothing(record, layout):
                 return None
         return found
@@ -230,7 +230,7 @@ class Records:
         elif not any(map(_may_name_dialogue, names)):
             shared[str(Layout.dialogue)] = stem(self.file.path)
         # A recogniser gives the whole text again, in one piece.
-        whole = fields_of(dialogue.shared, layout).text if START in names else None
+        whole = fields_in(dialogue.shared, layout).text if START in names else None
         for name, value in dialogue.shared.items():
             if name != whole and (kept := self._cell(name, value, MAX_REPEATED)) is not None:
                 shared.setdefault(name, kept)
@@ -264,7 +264,7 @@ class Records:
         self.notes.add(f"{place} (id {listing([name])})", what)
         return f"{name} ({self._ids[str(name)]})"
 
-    def _parts(self, rows: Iterable[Numbered]) -> Iterator[Part]:
+    def _parts(self, rows: Iterable[RecordLine]) -> Iterator[Part]:
         for batch in _batches(rows):
             lines, records = zip(*batch, strict=True)
             names = filter(self._has_room, dict.fromkeys(chain.from_iterable(records)))

@@ -17,32 +17,14 @@ from role_slu.layout import Layout
 from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.checks.wrong_columns import NO_SPEAKERS
-from role_slu.transcripts.formats.openings import (
-    DATED,
-    Openings,
-    find_openings,
-    is_time,
-    nearly_fitting,
-    timed,
-)
+from role_slu.transcripts.formats.openings import EVENT, Openings, find_openings, is_time, timed
+from role_slu.transcripts.parts import speech
 from role_slu.transcripts.parts.files import InputFile, Line
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.turns import (
-    COLON,
-    NAMED,
-    NOT_A_NAME,
-    SENTENCE_END,
-    NoSpeakersError,
-    WrittenTurn,
-    skip_title,
-    time_columns,
-    turn_parts,
-    with_padded_times,
-)
+from role_slu.transcripts.parts.speech import COLON, NAMED, SENTENCE_END, WrittenTurn, time_columns
 from role_slu.transcripts.times import TIME, seconds
 
 _STAMP = re.compile(rf" ?(?:\[{TIME}\]|#{TIME}(?:-\d)?#)")  # a time within a text
-_EVENT = re.compile("|".join(when.replace("?P<time>", "") for when in DATED))
 # A ruled line, a page's or a part's number, a court's `BY MS. LEE:`, and a tool's own remarks.
 _NOT_SPEECH = re.compile(
     r"[-=*_#~ ]{3,}|\W*(Page|Part|Section) \d+( of \d+)?\W*|BY [A-Z. ]+:"
@@ -65,7 +47,7 @@ def read_lines(file: InputFile, written: list[Line]) -> Iterator[Part]:
     """Reads the turns in the lines of a text file, or in the paragraphs of a document."""
     layout = file.layout
     plain = [Line(number, _STYLING.sub(r"\1", text).strip()) for number, text in written]
-    filled = with_padded_times([line for line in plain if line.text])
+    filled = speech.with_padded_times([line for line in plain if line.text])
     unnumbered = _without_line_numbers(file, filled)
     lines = [line for line in unnumbered if not _NOT_SPEECH.fullmatch(line.text)]
     titles = _dialogue_titles(lines)
@@ -91,7 +73,7 @@ def read_lines(file: InputFile, written: list[Line]) -> Iterator[Part]:
         turn.dialogue = names[bisect(numbers, turn.line) - 1] if titles else ""
     # A block that starts with a heading has its first turn on the next line.
     after_blank = [lines[i + 1 if openings and i not in openings else i].number for i in blocks]
-    return (replace(part, after_blank=after_blank) for part in turn_parts(file, turns))
+    return (replace(part, after_blank=after_blank) for part in speech.turn_parts(file, turns))
 
 
 def _without_line_numbers(file: InputFile, lines: list[Line]) -> list[Line]:
@@ -142,7 +124,7 @@ def _require_fit(file: InputFile, lines: list[Line], openings: Openings) -> None
     names = {fields["name"] for fields in openings.values()}
     if layout.line and openings:
         others = [line for index, line in enumerate(lines) if index not in openings]
-        if near := nearly_fitting(layout.line, others, names):
+        if near := _nearly_fitting(layout.line, others, names):
             raise file.unread(near, "It nearly fits --line. Correct the line or the template.")
         return
     is_long = len(lines) - min(openings, default=len(lines)) >= _FEW_LINES
@@ -154,11 +136,21 @@ def _require_fit(file: InputFile, lines: list[Line], openings: Openings) -> None
         problem = "no speaker is named twice"
     else:
         return
-    raise NoSpeakersError(
+    raise speech.NoSpeakersError(
         f"{file.place(lines[0].number)}: {problem}. The first lines are "
         f"{listing(line.text for line in lines[:3])}. Give --line with a template of how a turn "
         f'opens, such as "{{speaker}}: {{text}}" or "<{{speaker}}> {{text}}". {NO_SPEAKERS}'
     )
+
+
+def _nearly_fitting(template: str, others: list[Line], speakers: set[str]) -> Line | None:
+    """Returns the first line with a speaker's name, and what follows a name in the template."""
+    mark = re.search(r"\{speaker\} *([^{]*?) *(\{|$)", template.replace("\\t", "\t"))
+    if not mark or not mark[1]:
+        return None
+    names = "|".join(map(re.escape, speakers))
+    opening = re.compile(rf"([\W\d]{{0,40}}|.{{0,40}}[^\w\s.,] *)({names}) *{re.escape(mark[1])}")
+    return next((line for line in others if opening.match(line.text)), None)
 
 
 def _are_timed(openings: Openings) -> bool:
@@ -219,7 +211,7 @@ def _spoken_lines(
             file.skip(line, "a line outside the dialogue")
     else:
         advice = f'To skip such lines, give --line, as in "{{speaker}}: {{text}}". {NO_SPEAKERS}'
-        skip_title(file, outside, advice)
+        speech.skip_title(file, outside, advice)
     return spoken
 
 
@@ -237,7 +229,7 @@ def _gather_turns(
         is_whole_turn = is_last_of_turn and _awaits_words(turns)
         if index in openings:
             turns.append(_opened(file, line.number, openings[index], times_above))
-        elif style == "log" and _EVENT.match(line.text):
+        elif style == "log" and EVENT.match(line.text):
             file.skip(line, "an event in the chat")
         elif stamp and not stamp["text"] and not is_whole_turn:
             times_above = time_columns(file, line.number, stamp["start"], stamp["end"])
@@ -321,6 +313,6 @@ def _warn_of_names(file: InputFile, turns: list[WrittenTurn], style: str) -> Non
     counts = Counter(turn.speaker for turn in turns)
     for turn in turns:
         if any(map(NAMED.fullmatch, turn.pieces[1:] if turn.speaker else turn.pieces)):
-            file.notes.add(file.place(turn.line), f"in this turn, {NOT_A_NAME}")
+            file.notes.add(file.place(turn.line), f"in this turn, {speech.NOT_A_NAME}")
         if turn.speaker and style == "colon" and counts[turn.speaker] == 1 and len(counts) > 2:
             file.notes.add(f"{file.place(turn.line)} ({turn.speaker!r})", _SPEAKS_ONCE)

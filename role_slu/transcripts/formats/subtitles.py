@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from role_slu.layout import Layout
-from role_slu.transcripts.parts import turns
+from role_slu.transcripts.parts import speech
 from role_slu.transcripts.parts.files import InputFile, Line
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.turns import NAME, NAMED, WrittenTurn
+from role_slu.transcripts.parts.speech import NAME, NAMED, WrittenTurn
 from role_slu.transcripts.times import CUE, END, TIME
 
 # This is loose, so that broken times are seen and refused. Settings like `align:start` may follow.
@@ -31,13 +31,13 @@ _ROLLED_LINES = 4  # at most, that a rolling caption keeps from the cue before
 _MOST_CUES = 0.8  # if a larger share of the cues opens with brackets, those hold names
 
 # A name and a text. The name is "" for an unnamed speaker, and None for whoever was speaking.
-Said = tuple[str | None, str]
+CuePart = tuple[str | None, str]
 
 
 def read_subtitles(file: InputFile) -> Iterator[Part]:
     """Reads subtitles, with a row for each cue and speaker."""
     lines = [Line(number, line.strip()) for number, line in enumerate(file.lines(), 1)]
-    cues = _without_repeats(_cues(file, turns.with_padded_times(lines)))
+    cues = _without_repeats(_cues(file, speech.with_padded_times(lines)))
     said = _said_in(cues, file.layout)
     has_names = any(name for pieces in said for name, _ in pieces)
     rows = []
@@ -52,10 +52,10 @@ def read_subtitles(file: InputFile) -> Iterator[Part]:
             if not own or name == "" or name not in (None, own[-1].speaker):
                 own.append(WrittenTurn(cue.line, name or "", [], cue.columns | {CUE: number}))
             elif has_names and NAMED.fullmatch(text):
-                file.notes.add(file.place(cue.line), turns.NOT_A_NAME)
+                file.notes.add(file.place(cue.line), speech.NOT_A_NAME)
             own[-1].pieces.append(text)
         rows += own
-    return turns.turn_parts(file, rows)
+    return speech.turn_parts(file, rows)
 
 
 def _cues(file: InputFile, lines: list[Line]) -> list[WrittenTurn]:
@@ -74,7 +74,7 @@ def _cues(file: InputFile, lines: list[Line]) -> list[WrittenTurn]:
             if timing and re.search(r"\d", timing["start"]):
                 named = _NAMED_CUE.fullmatch(block[index - 1].text)
                 pieces = [f"<v {named[1]}>"] if named else []
-                times = turns.time_columns(file, line.number, *timing.groups())
+                times = speech.time_columns(file, line.number, *timing.groups())
                 cues.append(WrittenTurn(line.number, "", pieces, times))
                 is_aside = False
             elif is_aside or is_cue_id or (not cues and line.text.isdigit()):
@@ -87,7 +87,7 @@ def _cues(file: InputFile, lines: list[Line]) -> list[WrittenTurn]:
                 raise file.unread(line, advice)
     if title and not cues:
         raise file.unread(title[0], advice)
-    turns.skip_title(file, title, advice)
+    speech.skip_title(file, title, advice)
     return cues
 
 
@@ -124,7 +124,7 @@ def _overlap(before: list[str], lines: list[str]) -> int:
     return 0
 
 
-def _said_in(cues: list[WrittenTurn], layout: Layout) -> list[list[Said]]:
+def _said_in(cues: list[WrittenTurn], layout: Layout) -> list[list[CuePart]]:
     """Returns who says what in each cue, by voice tags, brackets or colons.
 
     Brackets on only a few cues hold sounds, such as `[music]`.
@@ -141,17 +141,17 @@ def _said_in(cues: list[WrittenTurn], layout: Layout) -> list[list[Said]]:
         if len(names) > len(colons) and (are_numbered or len(names) > _MOST_CUES * len(cues)):
             pairs = zip(brackets, shown, strict=True)
             return [[(x[1], x[2])] if x else [(None, line) for line in lines] for x, lines in pairs]
-        speakers = turns.speakers_among(colons, len(cues))
+        speakers = speech.speakers_among(colons, len(cues))
     return [[_by_colon(line, speakers) for line in lines] for lines in shown]
 
 
-def _by_colon(line: str, speakers: set[str]) -> Said:
+def _by_colon(line: str, speakers: set[str]) -> CuePart:
     if (named := NAMED.fullmatch(line)) and named["name"] in speakers:
         return named["name"], named["text"]
     return "" if line.startswith(("- ", ">>")) else None, line  # these mark a change of speaker
 
 
-def _by_voice(cue: str) -> list[Said]:
+def _by_voice(cue: str) -> list[CuePart]:
     pieces = [_plain(piece or "") for piece in ("", *_VOICE.split(cue))]
     return [(name, text) for name, text in zip(pieces[::2], pieces[1::2], strict=True) if text]
 

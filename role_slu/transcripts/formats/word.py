@@ -9,7 +9,7 @@ from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parts.files import InputFile, Line
 from role_slu.transcripts.parts.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
 from role_slu.transcripts.parts.part import Part
-from role_slu.transcripts.parts.turns import NAMED, SENTENCE_END, skip_title, speakers_among
+from role_slu.transcripts.parts.speech import NAMED, SENTENCE_END, skip_title, speakers_among
 
 Block = str | list[Row]  # a paragraph or a table
 ONLY_TABLES = "tables"  # as a value of --records

@@ -26,7 +26,7 @@ from role_slu.transcripts.cells import FILE_COLUMN, cell_text
 from role_slu.transcripts.names import TEXT_NAMES, find_name, header_key
 from role_slu.transcripts.parts.files import InputFile
 from role_slu.transcripts.parts.grid import Header, Row, find_header, goes_on, grid_parts, is_blank
-from role_slu.transcripts.parts.part import Part, as_text, column_id
+from role_slu.transcripts.parts.part import Part, column_id, to_text
 from role_slu.transcripts.review_columns import PLACE, RUN, TASK
 from role_slu.transcripts.words import is_copy, runs_of
 
@@ -113,7 +113,7 @@ def _joined_sheets(parts: list[Part], file: InputFile) -> list[Part]:
         if first is part:
             continue
         for column in first.cells.keys() & part.cells.keys():
-            if as_text(first.cells[column]) != as_text(part.cells[column]):
+            if to_text(first.cells[column]) != to_text(part.cells[column]):
                 raise InputError(
                     f"{part.file.name} has the same utterances as {first.file.name}, but other "
                     f"cells in {part.headers[column]!r}. If each sheet is one annotator's, use "

@@ -21,7 +21,7 @@ from role_slu.transcripts.cells import listing
 from role_slu.transcripts.limits import MAX_LINE
 
 EXAMINED = 64 << 20  # bytes from which the encoding is detected
-BLOCK = 1 << 16  # characters that are read at once
+READ_AT_ONCE = 1 << 16  # characters that are read at once
 MAX_UNPACKED = 2_000_000_000  # bytes of a workbook or a Word document
 
 
@@ -129,7 +129,7 @@ class InputFile:
         count = 0
         try:
             with io.TextIOWrapper(self._bytes(), encoding, newline="") as stream:
-                while text := stream.read(BLOCK) + stream.readline(longest + 1):
+                while text := stream.read(READ_AT_ONCE) + stream.readline(longest + 1):
                     lines = io.StringIO(text, newline="").readlines()
                     if "\ufeff" in text:  # files joined end to end have a byte-order mark each
                         lines = [line.removeprefix("\ufeff") for line in lines]

@@ -23,12 +23,12 @@ from role_slu.transcripts.cells import FILE_COLUMN, cell_text, listing, text_arr
 from role_slu.transcripts.names import DIALOGUE_NAMES, SPEAKER_NAMES, TEXT_NAMES, find_name
 from role_slu.transcripts.parsing.dialogues import ONE_A_FILE, starts_again
 from role_slu.transcripts.parts.files import InputFile, stem
-from role_slu.transcripts.parts.part import BATCH, Part, as_text, column_id, column_of, new_part
+from role_slu.transcripts.parts.part import BATCH, Part, column_id, column_of, new_part, to_text
 
 HEAD = 50  # the header is among this many rows from the top, not counting blank ones
 FULL_ROW = 3  # cells; a title has fewer
 TEXT_ONLY, SPEAKER_AND_TEXT = 1, 2  # values of `Header.matches`
-FEW_ROWS = 8  # among fewer, blank rows may be there by chance
+LEAST_ROWS = 8  # among fewer, blank rows may be there by chance
 MOST_BLOCKS = 0.75  # if this share of the blocks has several speakers, they may be dialogues
 _HEADING = re.compile(rf"(?i)\W*({'|'.join(DIALOGUE_NAMES)})\W*\d+\W*")  # such as `Call 2`
 
@@ -176,7 +176,7 @@ def with_breaks(parts: Iterable[Part], layout: Layout) -> Iterator[Part]:
             elif layout.dialogue_break == "blank":
                 starts = np.isin(part.lines, part.after_blank)
             elif layout.dialogue_break and counter_id in part.cells:
-                counter = as_text(part.cells[counter_id])
+                counter = to_text(part.cells[counter_id])
                 starts = starts_again(pa.concat_arrays([last_count, counter]))[1:]
                 last_count = counter[-1:]
             else:
@@ -196,16 +196,16 @@ def with_breaks(parts: Iterable[Part], layout: Layout) -> Iterator[Part]:
 def _has_ids(part: Part, layout: Layout) -> bool:
     """Whether a file has ids of its own. Where it has none, some readers fill in its name."""
     name = find_name(part.headers.values(), layout.dialogue_columns[0], DIALOGUE_NAMES)
-    first = name and part.cells[column_id(name)][:1].tolist()
+    first = next((part.cells[k][:1].tolist() for k, x in part.headers.items() if x == name), None)
     return layout.dialogue == FILE_COLUMN or first not in (None, [stem(Path(part.file.name))])
 
 
 def _require_one_block(part: Part, layout: Layout) -> None:
     """Refuses rows that blank rows seem to divide into dialogues, unless a column settles it."""
-    if not part.after_blank or len(part.lines) < FEW_ROWS:
+    if not part.after_blank or len(part.lines) < LEAST_ROWS:
         return
     block = np.cumsum(np.isin(part.lines, part.after_blank))
-    table = pd.DataFrame({key: as_text(cells).to_pandas() for key, cells in part.cells.items()})
+    table = pd.DataFrame({key: to_text(cells).to_pandas() for key, cells in part.cells.items()})
     distinct = table.groupby(block).nunique()  # the values of each column in each block
     speakers = distinct.get(column_id(layout.speaker), distinct.max(axis=1))
     if len(distinct) < 2 or (speakers > 1).mean() < MOST_BLOCKS:

@@ -60,7 +60,7 @@ class Part:
             for number, column in enumerate(columns):
                 if column not in cells:
                     continue
-                own = as_text(cells[column])
+                own = to_text(cells[column])
                 if len(columns) == len(texts):  # this column is one speaker's
                     cells[column] = pc.if_else(is_shared & (speaker != number), "", own)
                 elif (is_unclear := is_shared & is_filled(own)).any():
@@ -89,14 +89,14 @@ def new_part(file: InputFile, lines: Sequence[int], columns: Iterable[tuple[str,
         key = header_key(header)
         column = usual_ids.get((key, seen[key]), (key, seen[key]))
         seen[key] += 1
-        if not key and not "".join(as_text(cells).to_pylist()).strip():
+        if not key and not "".join(to_text(cells).to_pylist()).strip():
             continue
         if is_text(cells):
             row = pc.index(pc.greater(pc.utf8_length(cells), MAX_CHARACTERS), True).as_py()
             if row >= 0:
                 raise too_long(file.place(lines[row]))
         part.headers[column] = valid_text(header)
-        part.cells[column] = as_text(cells) if column in text_ids else cells
+        part.cells[column] = to_text(cells) if column in text_ids else cells
     return part
 
 
@@ -122,7 +122,7 @@ def is_text(cells: Column) -> TypeGuard[pa.Array]:
     return isinstance(cells, pa.Array) and cells.type == pa.large_string()
 
 
-def as_text(cells: Column) -> pa.Array:
+def to_text(cells: Column) -> pa.Array:
     return cells if is_text(cells) else text_array(list(map(cell_text, cells.tolist())))
 
 

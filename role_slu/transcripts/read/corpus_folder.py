@@ -16,7 +16,11 @@ from role_slu.transcripts.read.reading import read_table
 from role_slu.transcripts.read.sources import is_source
 from role_slu.transcripts.times import CUE, END, START
 
-NAMES = {"train": ("train",), "valid": ("valid", "validation", "val", "dev"), "test": ("test",)}
+SPLIT_NAMES = {
+    "train": ("train",),
+    "valid": ("valid", "validation", "val", "dev"),
+    "test": ("test",),
+}
 NOT_LABELS = ("", START, END, CUE, DSTC4_INDEX, "text", "asr_text")
 
 
@@ -52,7 +56,9 @@ def read_splits(
             "DSTC4's numbered dialogue folders."
         )
     sessions = any(is_session(child) for child in folder.iterdir() if child.name.isdigit())
-    paths = [_sessions(folder, split) if sessions else _table(folder, split) for split in NAMES]
+    paths = [
+        _sessions(folder, split) if sessions else _table(folder, split) for split in SPLIT_NAMES
+    ]
     train, valid, test = (read_table(split, layout) for split in paths)
     unnamed = layout.labels == Layout.labels and not layout.indicators
     if unnamed and find_column(train, "labels") is None:
@@ -81,7 +87,8 @@ def _table(folder: Path, split: str) -> list[Path]:
     found = [
         child
         for child in children
-        if child.name.lower().split(".")[0] in NAMES[split] and (child.is_dir() or is_source(child))
+        if child.name.lower().split(".")[0] in SPLIT_NAMES[split]
+        and (child.is_dir() or is_source(child))
     ]
     if len(found) != 1:
         names = listing(child.name for child in found or children) or "nothing"

@@ -37,7 +37,7 @@ from role_slu.transcripts.parsing.columns import find_column, with_usual_names
 from role_slu.transcripts.parsing.dialogues import dialogue_keys
 from role_slu.transcripts.parsing.labels import NOT_LABELLED, read_group
 from role_slu.transcripts.parts.files import Notes
-from role_slu.transcripts.parts.part import ColumnId, Part, as_text, column_id, is_filled, is_text
+from role_slu.transcripts.parts.part import ColumnId, Part, column_id, is_filled, is_text, to_text
 from role_slu.transcripts.read.sources import find_sources, read_parts
 from role_slu.transcripts.to_corpus import Chunk, parse, parse_chunk
 
@@ -154,7 +154,7 @@ class Collection:
         raise InputError("\n".join(by_cause(self.faults)) or _no_rows(self._sources[0]))
 
     def parse_each(self) -> bool:
-        """Adds to `faults` the files that can't be parsed even alone. Returns whether any is."""
+        """Adds the files that can't be parsed even alone to `faults`. True if there are any."""
         count = len(self.faults)
         for source in [x for x, parts in self._parts.items() if parts and x not in self.faults]:
             try:
@@ -172,7 +172,7 @@ class Collection:
 def by_cause(faults: Mapping[Path, str] | Mapping[str, str]) -> list[str]:
     """Returns one message for all the files whose faults differ only in numbers and quotations."""
     particulars = r"""(\d+|(?<!\w)'.*?'(?!\w)|".*?"|[, ])+"""
-    causes: dict[str, list[Any]] = {}
+    causes: dict[str, list[str]] = {}  # the first message, and then the name of each file
     for source, message in faults.items():
         cause = re.sub(particulars, "", message.replace(str(source), ""))
         causes.setdefault(cause, [message]).append(Path(source).name)
@@ -190,7 +190,6 @@ class Assembler:
 
     def __init__(self, layout: Layout, parts: Iterable[Part] = ()) -> None:
         self.layout = layout
-        self.rows = 0
         self.headers: dict[ColumnId, str] = {}  # as the first file spells them
         self.sources: dict[str, dict[ColumnId, str]] = {}  # each file's own headers
         self.kinds: dict[ColumnId, set] = {}  # Arrow types, and `object` for a mix
@@ -199,7 +198,6 @@ class Assembler:
 
     def add(self, part: Part) -> None:
         self.sources.setdefault(part.file.name, {}).update(part.headers)
-        self.rows += len(part.lines)
         for column, cells in part.cells.items():
             self.headers.setdefault(column, part.headers[column])
             kinds = self.kinds.setdefault(column, set())
@@ -244,7 +242,7 @@ class Assembler:
         pieces = [self._cells(part, column) for part in parts]
         kinds = self.kinds.get(column, set())
         if kinds <= {pa.large_string()} or column == _FILE:
-            return pa.chunked_array(map(as_text, pieces)).to_pandas()
+            return pa.chunked_array(map(to_text, pieces)).to_pandas()
         kind, *others = {pa.float64()} if kinds == {pa.int64(), pa.float64()} else kinds
         if others or kind is object or any(is_filled(x).any() for x in pieces if is_text(x)):
             values = (None if x == "" else x for cells in pieces for x in cells.tolist())
@@ -313,7 +311,7 @@ def _applied(table: pd.DataFrame, options: dict) -> tuple[pd.DataFrame, dict]:
     corpus = _parsed(table, layout)
     for names in filter(None, (of_roles, of_labels)):
         new = table.copy(deep=False)
-        new = _with_roles(new, corpus, layout) if names is of_roles else _with_labels(new, layout)
+        new = _with_roles(new, corpus, layout) if names == of_roles else _with_labels(new, layout)
         rest = {name: value for name, value in options.items() if name not in names}
         if all(_says_the_same(_parsed(new, x), corpus) for x in (layout, Layout(**rest))):
             table, options = new, rest
@@ -323,7 +321,8 @@ def _applied(table: pd.DataFrame, options: dict) -> tuple[pd.DataFrame, dict]:
 @contextmanager
 def _in_silence() -> Iterator[None]:
     """Drops errors and warnings about the table, since whoever parses it next reports them."""
-    was_disabled, logger.disabled = logger.disabled, True
+    was_disabled = logger.disabled
+    logger.disabled = True
     try:
         with suppress(InputError):
             yield

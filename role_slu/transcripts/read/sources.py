@@ -21,8 +21,8 @@ from role_slu.transcripts.formats.speaker_lines import read_lines
 from role_slu.transcripts.names import find_name, header_key
 from role_slu.transcripts.parts.files import InputFile, Line, Notes, stem
 from role_slu.transcripts.parts.grid import SPEAKER_AND_TEXT, with_breaks
-from role_slu.transcripts.parts.part import Part, as_text
-from role_slu.transcripts.parts.turns import NoSpeakersError
+from role_slu.transcripts.parts.part import Part, to_text
+from role_slu.transcripts.parts.speech import NoSpeakersError
 from role_slu.transcripts.words import is_copy, runs_of
 
 _EVEN_LINES = 0.8  # a text file may be a table if this share of its first lines has one width
@@ -244,7 +244,7 @@ def _summary(path: Path, layout: Layout) -> FileSummary | None:
         for part in read_parts(path, layout, Notes()):
             if workbook.is_review(list(part.headers.values())):
                 return None
-            columns = {key: as_text(cells).to_pylist() for (key, _), cells in part.cells.items()}
+            columns = {key: to_text(cells).to_pylist() for (key, _), cells in part.cells.items()}
             words = runs_of(columns.get(header_key(layout.text_column), ()))
             summary.words += words[: _SAMPLE - len(summary.words)]
             summary.size += len(words)

@@ -66,12 +66,13 @@ def read_chunks(
     headers = list(assembler.headers.values())
     has_ids = layout.utterance_id and find_name(headers, layout.utterance_id)
     outline = None
-    if not (is_review(headers) or has_ids or layout.coder):
+    has_annotators = is_review(headers) or has_ids or layout.coder
+    if not has_annotators:
         corpus = _unlabelled(assembler.table(parts), layout)
         if not find_copies(corpus, layout, loosely=not is_whole):
             # An empty cell says that no label applies only in a dialogue that has some label.
             outline = Outline.of(corpus, whole_dialogues or layout.empty_labels == "none")
-        del corpus
+        del corpus  # a generator would hold it until the last chunk
     del parts
     if outline is None:
         frame = assembler.table(list(second_pass))
@@ -82,9 +83,8 @@ def read_chunks(
     groups = _regrouped(second_pass, np.diff(ends, prepend=0).tolist())
     for start, end, group in zip([0, *ends], ends, groups, strict=False):
         going_on = outline.last[start:end] >= end
-        yield Chunk(
-            assembler.table(group, start), going_on, assembler.rows, outline.place[start:end]
-        )
+        place = outline.place[start:end]
+        yield Chunk(assembler.table(group, start), going_on, len(outline.place), place)
 
 
 @dataclass(frozen=True)

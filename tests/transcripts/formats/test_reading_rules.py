@@ -146,3 +146,11 @@ def test_a_file_or_a_record_that_says_nothing_is_skipped(tmp_path, silent, capsy
     saved(tmp_path, records[1:], "b.json")
     assert said(tmp_path) == (NAMES, TEXTS)
     assert "b.json: skipped" in capsys.readouterr().err
+
+
+def test_the_id_may_be_a_column_with_a_usual_name_for_speakers(tmp_path):
+    path = saved(
+        tmp_path, ["Role,Utterance", *(line.replace(": ", ",") for line in LINES)], "a.csv"
+    )
+    frame = read_transcripts(path, dialogue="Role")
+    assert (frame["Role"].tolist(), frame["Utterance"].tolist()) == (NAMES, TEXTS)

@@ -105,7 +105,7 @@ def test_standard_output(capsys):
     write_table([FRAME[:1], FRAME[1:]], None)
     printed = capsys.readouterr()
     assert printed.out == "'=text,confidence\r\n'=1+1,0.5\r\n#N/A,\r\n007,1.0\r\n"
-    assert printed.err.startswith("Put a ' before 2 cells that a spreadsheet would run")
+    assert printed.err.startswith("Added a ' before 2 cells that a spreadsheet would run")
     write_table(FRAME, None, verbatim=True)
     assert capsys.readouterr() == ("=text,confidence\r\n=1+1,0.5\r\n#N/A,\r\n007,1.0\r\n", "")
 

@@ -24,7 +24,7 @@ NOT_A_NAME = "the words before the colon were read as text, and not as a speaker
 TITLE_WORDS = 100  # at most, in the lines above a dialogue
 TITLE_SENTENCES = 2
 NAME_WORDS = 6  # at most, in a name that has words in lower case
-NEARLY_ALL = 0.9  # if a smaller share of the lines has names, turns run on over several lines
+NAMED_LINES = 0.9  # if a smaller share of the lines has names, turns run on over several lines
 # The last word of a heading, as in `Note: ...` or `Audio file: ...`.
 _HEADING = re.compile(
     r"(?i)(.* )?(notes?|nb|ps|example|first|second|third|next|finally|summary|title|topic|date|time"
@@ -120,7 +120,7 @@ def speakers_among(names: list[str], line_count: int) -> set[str]:
     """
     counts = Counter(names)
     commonest = {name for name, count in counts.most_common(2) if count > 1}
-    turns_run_on = len(names) < NEARLY_ALL * line_count
+    turns_run_on = len(names) < NAMED_LINES * line_count
     have_capitals = sum(name[0].islower() for name in names) < len(names) / 2
 
     def is_name(name: str) -> bool:
