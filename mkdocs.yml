@@ -20,6 +20,7 @@ plugins:
             allow_inspection: false  # so that building the site never imports TensorFlow
             docstring_section_style: list
             filters: ["!^_"]
+            group_by_category: false
             inherited_members: true
             members_order: source
             docstring_options: {returns_multiple_items: false, returns_named_value: false}
