@@ -180,7 +180,9 @@ def _in_fields(record: Record, layout: Layout, path: Keys) -> list[Candidate]:
     best = max(ranks.values(), default=Rank.EMPTY)
     named = {k for k in inner if _LIST_NAME.search(header_key(k)) and not re.search(r"\d", k)}
     if not inner or (fields_in(record, layout).text and best <= Rank.TEXT and not named):
-        return []  # an utterance with its `entities`, and not Whisper's `text` with its `segments`
+        # The object is one utterance, and its lists are details such as `entities`. Whisper's reply
+        # also has a `text`, but its `segments` are named like a list of messages.
+        return []
     tops = [name for name in inner if ranks[name] == best]
     are_keyed_by_id = len(tops) > 1 and named.isdisjoint(tops) and not _own_id(record, layout)
     if are_keyed_by_id and best >= Rank.TEXT:
@@ -206,7 +208,7 @@ def _in_fields(record: Record, layout: Layout, path: Keys) -> list[Candidate]:
 
 
 def is_lost(texts: list[str], read: list[str]) -> bool:
-    """Whether one of the `texts` mostly has words that none of the texts that are `read` has."""
+    """Whether skipping `texts` would lose speech: most words of one are missing from `read`."""
     known = set(runs_of(read))
     words_of_each = (runs_of([text]) for text in texts)
     return any(sum(x not in known for x in words) > len(words) / 2 for words in words_of_each)
@@ -251,7 +253,7 @@ def _rank(objects: list[Record], layout: Layout) -> Rank:
 
 
 def _columns(record: Record, layout: Layout) -> dict[str, list[Any]]:
-    """Returns the lists of an object that has a list of texts beside lists of other cells."""
+    """Returns an object's lists as columns, if one holds texts and the others are as long."""
     fields = fields_in(record, layout)
     names = [x for x in (fields.text, *fields.lists) if x and not isinstance(record[x], str)]
     lists = {  # pandas saves a column as an object whose keys are row numbers
@@ -261,7 +263,7 @@ def _columns(record: Record, layout: Layout) -> dict[str, list[Any]]:
     }
     text = next((x for x in names if lists.get(x) and isinstance(lists[x][0], str)), None)
     if text is None or (fields.speaker and fields.speaker not in lists and text == fields.text):
-        return {}  # or they are the parts of one speaker's message
+        return {}  # with only one speaker, the texts are the parts of one message
     same = {name: cells for name, cells in lists.items() if len(cells) == len(lists[text])}
     return {layout.text_column if name == text else name: cells for name, cells in same.items()}
 
@@ -289,7 +291,7 @@ def _label_studio_rows(task: Record, paragraphs: list[Record], layout: Layout) -
         for result in annotation["result"]:
             region = regions.get(result.get("id")) or {"start": 0, "end": len(own)}
             first, last = int(region["start"]), int(region["end"])
-            if last > first and region.get("endOffset") == 0:  # it ends where that one begins
+            if last > first and region.get("endOffset") == 0:  # the last paragraph isn't in it
                 last -= 1
             tag = str(result["from_name"])
             column = layout.labels[0] if {tag} == tags and len(layout.labels) == 1 else tag

@@ -85,7 +85,10 @@ def as_rows(messages: list[Record], layout: Layout) -> list[Record | None]:
 
 
 def _renaming(found: str | None, name: str, default: str) -> dict[str, str]:
-    """Gives a field the layout's name. `text` keeps its own, so that a mistyped `--text` shows."""
+    """Maps a field with a usual name, such as `content`, to the name that the layout gives it.
+
+    A field called `text` or `speaker` is not renamed, so that a mistyped `--text` is reported.
+    """
     if found is None:
         return {}
     is_usual = header_key(found) != default and "." not in name
@@ -133,7 +136,7 @@ def with_times(rows: list[Record], layout: Layout) -> list[Record]:
             name, in_ms = times[column]
             time = seconds(row[name]) if isinstance(row[name], str) else row[name]
             if is_number(time):
-                if header_key(name) == column and name != column:  # as `Start` is
+                if header_key(name) == column and name != column:  # `Start` becomes `start`
                     del kept[name]
                 kept[column] = round(time / (1000 if in_ms else per_second), 3)
         if isinstance(said := kept.get(layout.text_column), str):

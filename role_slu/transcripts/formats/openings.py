@@ -51,7 +51,8 @@ _NAME_ALONE = re.compile(r"[^\W\d][\w .,'\u2019()-]{0,40}(?<![.,])")
 _ENDED = re.compile(r",$|(?<!\b[A-Z])(?<!Jr)\.$")  # a date or a sentence ends so, but no name does
 # An opening counts this many times for its style if its name recurs, or it has a time or a date.
 _NAME_AGAIN, _WITH_TIME, _WITH_DATE = 4, 1.5, 10
-_LEAST_SHARE = 0.25  # of the lines, that must open turns in the styles "bracket" and "alone"
+# In the styles "bracket" and "alone", at least this share of the lines must open turns.
+_LEAST_SHARE = 0.25
 
 # The fields of each line that opens a turn, by its index: `name`, `text`, times and any others.
 Openings = dict[int, dict[str, str]]
@@ -231,7 +232,11 @@ def _headings(lines: list[Line]) -> Openings:
 
 
 def _in_brackets(lines: list[Line]) -> Openings:
-    """Finds names in brackets. Rare ones, or lower case among capitals, are sounds: `[laughs]`."""
+    """Finds names in brackets.
+
+    Brackets hold sounds, such as `[laughs]`, if few lines have them, or if their words are in lower
+    case while most names are not.
+    """
     found = _matching(lines, "bracket")
     if not _mostly([x["name"].islower() for x in found.values()]):
         found = {i: x for i, x in found.items() if not x["name"].islower()}
@@ -270,7 +275,7 @@ def _by_template(template: str, lines: list[Line]) -> Openings:
     except ValueError as error:
         advice = 'Give one like "{time} - {speaker}: {text}".'
         raise InputError(f"--line {template!r} is not a template: {error}. {advice}") from error
-    # An empty last field may have gone with the mark before it, as a tab does when it is trimmed.
+    # If the last field is empty, trimming the line may have removed the tab or space before it.
     last_mark = pieces[-1][0] if pieces[-1][1] not in (None, "speaker", "text") else " "
     found = {}
     for index, (_, text) in enumerate(lines):

@@ -60,7 +60,7 @@ def _aws(reply: Record) -> list[Record]:
     results = reply["results"]
     if segments := results.get("audio_segments"):
         return list(map(said, segments))
-    # Older replies give a word's speaker only here, and its channel only by the list that has it.
+    # Older replies list the words' speakers separately, and have a list of words for each channel.
     labelled = (results.get("speaker_labels") or {}).get("segments", [])
     speakers = {x["start_time"]: x["speaker_label"] for run in labelled for x in run["items"]}
     return turns_of(
@@ -108,7 +108,7 @@ def _google(reply: Record) -> list[Record]:
                 word.setdefault(START, 0)  # a start of zero is left out
             if not word.get("speaker"):
                 word.pop("speaker", None)
-        # With speakers, a result of version 1 gives every word from the beginning again.
+        # When version 1 of the API adds speakers, it repeats every word from the beginning.
         if own and "speaker" in own[0]:
             first = next((word for word in words if word.get("channel") == channel), {})
             if not whole["text"] or own[0].get(START, -1) == first.get(START):
@@ -244,6 +244,6 @@ def _joined(words: list[Record]) -> Record:
 
 @cache
 def _is_unspaced(characters: str) -> bool:
-    """Whether they are letters or marks of a script that has no spaces between words."""
+    """Whether the characters belong to a script that has no spaces between words."""
     pattern = rf"^[{UNSPACED}\x{{3001}}-\x{{30ff}}\x{{ff01}}-\x{{ff65}}]+$"
     return characters.isprintable() and pc.match_substring_regex(characters, pattern).as_py()

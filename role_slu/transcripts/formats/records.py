@@ -32,7 +32,7 @@ from role_slu.transcripts.times import END, START
 
 MAX_REPEATED = 5_000  # characters of a dialogue's own field, which is repeated on each row
 MAX_NESTED = 32_767  # characters of an unused list or object; a workbook's cell holds no more
-LONG_FIELD = 15  # words; a shorter field beside no list may be a status or an error message
+LONG_FIELD = 15  # words; a shorter field may be a status or an error message, and not speech
 _NAME_FIELDS = (*SPEAKER_NAMES, "name", "id")  # of an object that stands for a speaker
 _NO_UTTERANCE = "skipped objects in which nothing is said, such as a bot's actions."
 _LEFT_OUT = "left out a field that no option names, since it is very large or one of too many."
@@ -151,7 +151,7 @@ class Records:
         return self._parts(self._rows(records))
 
     def document_parts(self, document: Any) -> Iterator[Part]:
-        """Returns the rows of a whole document. They are counted, since they have no lines."""
+        """Returns the rows of a whole document. Messages number them, as they have no lines."""
         found = self._dialogues(document, self.file.name)
         if found is None:
             return self.parts([] if _says_nothing(document, self.layout) else [(1, document)])
@@ -297,7 +297,7 @@ class Records:
         return column_of([self._cell(name, x, n) for x, n in zip(values, limits, strict=True)])
 
     def _cell(self, name: str, value: Any, limit: int) -> Any:
-        """Returns a value as a cell. Of one longer than `limit`, only what options name is kept."""
+        """Returns a value as a cell. If it is over `limit`, keeps only what the options name."""
         cell = _as_cell(value, self.layout)
         if not isinstance(cell, str) or len(cell) <= limit:
             return cell

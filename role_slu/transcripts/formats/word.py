@@ -13,8 +13,8 @@ from role_slu.transcripts.parts.speech import NAMED, SENTENCE_END, skip_title, s
 
 Block = str | list[Row]  # a paragraph or a table
 ONLY_TABLES = "tables"  # as a value of --records
-_FEW_ROWS = 4  # in fewer, a first row can't be told from the others
-_MOST_SPANNED = 64  # columns of one merged cell; Word itself allows 63
+_FEW_ROWS = 4  # in a shorter table, a header can't be told from the other rows
+_MOST_SPANNED = 64  # columns of one merged cell
 
 # Text is read unless it was moved elsewhere, is in a text box, or is an empty drop-down's prompt.
 _KEPT = (

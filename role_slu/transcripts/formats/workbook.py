@@ -53,7 +53,7 @@ def read_workbook(file: InputFile) -> Iterator[Part]:
     to_label = {title: sheets[title] for title in sheets if is_review(headers[title].names)}
     if not (sheets := to_label or sheets):
         return
-    # Where no header has the columns, they may be named later, so the longest sheet sets them.
+    # If no header has the needed columns, the user may name them later. The longest sheet decides.
     main = max(sheets, key=lambda title: (headers[title].matches, len(sheets[title].rows)))
     best = headers[main]
     chosen = [title for title in sheets if _is_like(headers[title], best)]
@@ -95,14 +95,14 @@ def load_sheets(file: InputFile) -> dict[str, Sheet]:
 
 
 def _is_like(header: Header, best: Header) -> bool:
-    """Whether two headers name the same of the needed columns, or if none, the same others."""
+    """Whether a header has as many needed columns as the best. With none, all must match."""
     if header.matches or best.matches:
         return header.matches == best.matches
     return set(map(header_key, header.names)) - {""} == set(map(header_key, best.names)) - {""}
 
 
 def _joined_sheets(parts: list[Part], file: InputFile) -> list[Part]:
-    """Makes one part, with the columns of all, of any that have the same utterances."""
+    """Joins sheets that have the same utterances into one part, with the columns of all."""
     kept: dict[object, Part] = {}
     for number, part in enumerate(parts):
         cells = part.cells.get(column_id(file.layout.text_column))
@@ -143,7 +143,8 @@ def _unmerged(sheet: Sheet, header: Header, layout: Layout) -> list[Row]:
     """Returns the rows with merged cells filled in. Rows beside one merged text become one row."""
     text = find_name(header.names, layout.text_column, TEXT_NAMES)
     for column, (top, *others) in fill_merged(sheet, header.line):
-        if header.names[column] != text or layout.utterance_id:  # with ids, rows are annotators'
+        # With --utterance-id, the rows may be several annotators', and are merged later.
+        if header.names[column] != text or layout.utterance_id:
             continue
         for position, stacked in enumerate(zip(top, *others, strict=True)):
             values = [cell for cell in dict.fromkeys(stacked) if not is_blank([cell])]

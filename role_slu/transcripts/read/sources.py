@@ -27,9 +27,10 @@ from role_slu.transcripts.words import is_copy, runs_of
 
 _EVEN_LINES = 0.8  # a text file may be a table if this share of its first lines has one width
 _SAMPLE = 20_000  # words from a file's beginning that are compared with another's
-_FULLEST_LAST = (".tsv", ".txt", ".docx", ".srt", ".vtt", ".json")  # and then every other table
+# Among copies, a later format of these is preferred, since it holds more. Other tables come last.
+_FULLEST_LAST = (".tsv", ".txt", ".docx", ".srt", ".vtt", ".json")
 _COPY_ENDING = re.compile(r"(?i)( -)? copy$| ?\(1\)$|\.[a-z]{2}(-\w+)?$")  # or a language's code
-_MOST_WORDS = 1.25  # that a copy may have, for each word of the file that is read
+_MOST_WORDS = 1.25  # a skipped copy may be this many times as long as the file that is read
 
 
 def read_plain(file: InputFile) -> Iterator[Part]:
@@ -193,7 +194,7 @@ def _natural_order(path: Path) -> tuple[str, str]:
 
 @dataclass
 class FileSummary:
-    """As much of what a file holds as tells a copy from another dialogue."""
+    """What is compared to decide whether two files are copies of one dialogue."""
 
     path: Path
     words: list[str] = field(default_factory=list)  # the first ones

@@ -70,7 +70,7 @@ def read_chunks(
     if not has_annotators:
         corpus = _unlabelled(assembler.table(parts), layout)
         if not find_copies(corpus, layout, loosely=not is_whole):
-            # An empty cell says that no label applies only in a dialogue that has some label.
+            # --empty-labels none applies only to dialogues with a label, so it needs them whole.
             outline = Outline.of(corpus, whole_dialogues or layout.empty_labels == "none")
         del corpus  # a generator would hold it until the last chunk
     del parts
