@@ -21,7 +21,6 @@ plugins:
             docstring_section_style: list
             filters: ["!^_"]
             group_by_category: false
-            inherited_members: true
             members_order: source
             docstring_options: {returns_multiple_items: false, returns_named_value: false}
             separate_signature: true
