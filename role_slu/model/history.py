@@ -5,7 +5,7 @@ They are equations 5 to 8 of Chi et al., IJCNLP 2017, with the attention of Chen
 
 import re
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import keras
 import numpy as np
@@ -20,7 +20,7 @@ from role_slu.transcripts.names import caseless
 
 SHARED = "shared"  # in place of a branch's name, for layers that all branches use
 
-Cues = KerasTensor | None  # the `context` that some decay curves read
+Cues: TypeAlias = KerasTensor | None  # the `context` that some decay curves read
 
 
 class Branch(NamedTuple):

@@ -27,11 +27,11 @@ def model_name(base: Path) -> str:
 
 def write_configs(base: Path) -> None:
     """Writes the server's config files where they are missing. All versions share them."""
-    values = {"name": model_name(base), "image": IMAGE, "platform": PLATFORM}
-    values |= {"host": HOST, "grpc": GRPC_PORT, "rest": REST_PORT}
+    container = {"name": model_name(base), "image": IMAGE, "platform": PLATFORM}
+    address = {"host": HOST, "grpc": GRPC_PORT, "rest": REST_PORT}
     for source in sorted(CONFIGS.glob("*.jinja")):
         template = Template(source.read_text("utf-8"), keep_trailing_newline=True)
-        content = template.render(values).encode()
+        content = template.render(**container, **address).encode()
         path = base / source.stem
         if not os.path.lexists(path):
             with replacing_file(path) as staging:
