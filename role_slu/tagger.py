@@ -24,20 +24,19 @@ from role_slu.inference.running import Network, predict_corpus
 from role_slu.layers import OwnDecay, OwnEncoder, OwnHistory
 from role_slu.layout import Options
 from role_slu.model.network import NAME
-from role_slu.plumbing.console import warn
 from role_slu.plumbing.paths import user_path
 from role_slu.saving.contents import Contents, load_extras, load_folder, save_folder
 from role_slu.saving.folder import locate_model
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.baselines import describe_baselines
 from role_slu.scoring.explanation import utterance_at
+from role_slu.scoring.predictions import Predict
 from role_slu.serving.exported import Exported
 from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
-from role_slu.transcripts.features import new_categories, new_categories_note
+from role_slu.transcripts.features import new_categories
 from role_slu.transcripts.origin import files_of, options_of
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.to_corpus import Parsed
-from role_slu.transcripts.words import cut_note
 from role_slu.turns.role_guessing import predict_or_check_roles
 from role_slu.turns.unit_rows import in_units, noting_long_rows
 
@@ -686,7 +685,7 @@ class Tagger:
     def _stream(
         self,
         chunks: Iterable[Chunk | pd.DataFrame],
-        predict: tables.Predict,
+        predict: Predict,
         read_labels: bool = False,
         split: bool = False,
         **role_options: bool,
@@ -753,10 +752,8 @@ class Tagger:
         whole = Parsed(frame, corpus, np.zeros(len(corpus), bool), config)
         settled = self._with_roles([whole], guess_roles=guess_roles, trust_roles=trust_roles)
         corpus = next(settled).corpus
-        if cut := count_cut(corpus):
-            warn(cut_note(cut))
-        if new_values := new_categories(corpus, manifest.schema.features, manifest.schema.labels):
-            warn(new_categories_note(new_values))
+        new_values = new_categories(corpus, manifest.schema.features, manifest.schema.labels)
+        tables.warn_of_unread(count_cut(corpus), new_values)
         variants = {}
         if without_punctuation:
             variants["bare"] = replace(corpus, text=bare(corpus.text))

@@ -21,7 +21,7 @@ from role_slu.saving.folder import base_vocabulary
 
 MOST_LINES = 50  # in a list of labels, or of overlapping files
 MOST_NAMES = 12  # in a sentence
-MOST_CHARACTERS = 100  # of a cell
+CELL_WIDTH = 100  # characters
 
 
 @command_with(
@@ -119,7 +119,7 @@ def _cells_to_show(row: dict[str, Any]) -> list[str]:
     labels = ("; ".join(cell or ()) for cell in row["labels"].values())
     cells = (row["speaker"] or "(unnamed)", row["text"], *labels)
     lines = (" ".join(printable(cell).split()) for cell in cells)
-    return [x if len(x) <= MOST_CHARACTERS else f"{x[: MOST_CHARACTERS - 3]}..." for x in lines]
+    return [x if len(x) <= CELL_WIDTH else f"{x[: CELL_WIDTH - 3]}..." for x in lines]
 
 
 def _overview(report: dict[str, Any]) -> Iterable[tuple[str, str]]:

@@ -11,12 +11,15 @@ from role_slu.layout import Layout
 from role_slu.plumbing.console import note
 
 WORKBOOK = option("-o, --output FILE.xlsx", "Write the workbook to this file.", required=True)
+REPLACE = option("--overwrite", "Replace the workbook if it exists, with any labels that it holds.")
 
 
 @command_with(
     FILES,
-    option("-o, --output OUT", "Write this .csv, .tsv, .xlsx, .parquet or .jsonl.", required=True),
-    option("--model MODEL", "Cut into units like this model's, in place of sentences."),
+    option(
+        "-o, --output OUT", f"Write the units to this {options.TABLE_FORMATS} file.", required=True
+    ),
+    option("--model MODEL", "Cut into units like those this model learned, not into sentences."),
     OVERWRITE,
     groups=options.TABLE,
 )
@@ -45,7 +48,7 @@ def split(args: Namespace) -> None:
     WORKBOOK,
     option("--dialogues N", "Draw this many dialogues at random. Default: all.", type=int),
     option("--seed N", "Draw other dialogues by giving another number. Default: 0.", type=int),
-    OVERWRITE,
+    REPLACE,
     groups=options.TABLE,
 )
 def sheet(args: Namespace) -> None:
@@ -70,10 +73,10 @@ def sheet(args: Namespace) -> None:
     WORKBOOK,
     option("--rows N", "Ask for this many rows. Default: 200.", type=int, default=200),
     option("--random", "Draw a random sample, which `analyse` needs for confidence intervals."),
-    option("--by COLUMN", "With --random, draw equally many rows for each value of this column."),
+    option("--by COLUMN", "With --random, share the rows equally among this column's values."),
     option("--seed N", "With --random, draw other rows by giving another number.", type=int),
     option("--codebook FILE", "Show this codebook's definitions in place of the model's."),
-    OVERWRITE,
+    REPLACE,
     *ROLES,
     groups=options.LATER_TABLE,
 )
@@ -90,8 +93,8 @@ def review(args: Namespace) -> None:
     check_options(args.rows, args.random, args.by, args.seed)
     _check_workbook(args)
     tagger = load_tagger(args)
-    given = options.given(args, "rows", "random", "by", "seed", "codebook")
-    rows = tagger.review(streamed(args, tagger), **given, **options.turn_options(args))
+    given = options.given(args, "rows", "random", "by", "seed", "codebook", *options.FOR_RECORDINGS)
+    rows = tagger.review(streamed(args, tagger), **given)
     note(f"Wrote {rows.save(args.output, args.overwrite)}: {rows!r}")
 
 

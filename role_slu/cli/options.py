@@ -180,6 +180,7 @@ LATER_TABLE = {
     "table options (where the files differ from training's)": setting_options(_LATER_HELP)
 }
 
+TABLE_FORMATS = ".csv, .tsv, .xlsx, .parquet or .jsonl"
 FILES = argument("FILES", "Read these transcript files, or folders of them.", nargs="+")
 MODEL = argument("MODEL", "Use this model folder or export, or the ready-made 'conversation'.")
 OVERWRITE = option("--overwrite", "Replace the output even if it is an annotator's workbook.")
@@ -188,16 +189,12 @@ ROLES = (
     option("--guess-roles", "Work out each speaker's role from what they say."),
     option("--trust-roles", "Go on even if the speakers' roles look swapped."),
 )
+FOR_RECORDINGS = ("split", "guess_roles", "trust_roles")  # the last three, as Python names them
 
 
 def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Returns the value of each of these options that the command has, unless it is None."""
     return {name: vars(args)[name] for name in names if vars(args).get(name) is not None}
-
-
-def turn_options(args: argparse.Namespace) -> dict[str, bool]:
-    """Returns the options for recordings, as arguments for `Tagger`'s methods."""
-    return given(args, "split", "guess_roles", "trust_roles")
 
 
 def layout_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -6,18 +6,9 @@ from itertools import count
 from pathlib import Path
 
 from role_slu import scoring, transcripts
+from role_slu.cli import options
 from role_slu.cli.loading import load_tagger, one_ahead, streamed
-from role_slu.cli.options import (
-    FILES,
-    LATER_TABLE,
-    MODEL,
-    OVERWRITE,
-    ROLES,
-    SPLIT,
-    command_with,
-    option,
-    turn_options,
-)
+from role_slu.cli.options import FILES, MODEL, OVERWRITE, ROLES, SPLIT, command_with, option
 from role_slu.errors import InputError
 from role_slu.pages.text import printable
 from role_slu.plumbing.atomic import check_writable_file
@@ -31,14 +22,14 @@ REPORT = option("--report FILE.html", "Write a web page with the results and the
 @command_with(
     MODEL,
     FILES,
-    option("-o, --output OUT", "Write this .csv, .tsv, .xlsx, .parquet or .jsonl file."),
+    option("-o, --output OUT", f"Write the table to this {options.TABLE_FORMATS} file."),
     OVERWRITE,
     option("--scores", "Add a column with the probability of each label."),
     option("--review-below P", "Flag each row whose confidence is below P.", type=float),
     option("--verbatim", "Don't put ' before CSV cells that Excel would run, such as =1+1."),
     SPLIT,
     *ROLES,
-    groups=LATER_TABLE,
+    groups=options.LATER_TABLE,
 )
 def predict(args: Namespace) -> None:
     """Add predicted labels and next actions to a table.
@@ -53,10 +44,8 @@ def predict(args: Namespace) -> None:
     tagger = load_tagger(args)
     if tagger.config.reads_labels:
         note("This model reads the true labels of earlier rows, wherever the table has them.")
-    chunks, options = streamed(args, tagger), turn_options(args)
-    tables = tagger.predict_chunks(
-        chunks, scores=args.scores, review_below=args.review_below, **options
-    )
+    given = options.given(args, "scores", "review_below", *options.FOR_RECORDINGS)
+    tables = tagger.predict_chunks(streamed(args, tagger), **given)
     transcripts.write_table(one_ahead(tables), args.output, args.verbatim)
     if args.output:
         note(f"Wrote {args.output}.")
@@ -70,7 +59,7 @@ def predict(args: Namespace) -> None:
     REPORT,
     option("--without-punctuation", "Also score the text in lower case and without punctuation."),
     *ROLES,
-    groups=LATER_TABLE,
+    groups=options.LATER_TABLE,
 )
 def evaluate(args: Namespace) -> None:
     """Score a model on labelled transcripts, beside simple baselines.
@@ -83,8 +72,8 @@ def evaluate(args: Namespace) -> None:
     _check_report(args)
     tagger = load_tagger(args)
     frame = transcripts.read_table(args.files, tagger.config)
-    options = turn_options(args)
-    evaluation = tagger.evaluate(frame, without_punctuation=args.without_punctuation, **options)
+    given = options.given(args, "without_punctuation", *options.FOR_RECORDINGS)
+    evaluation = tagger.evaluate(frame, **given)
     if args.report:
         note(f"Wrote {evaluation.report(args.report)}.")
     if args.json:
@@ -98,11 +87,11 @@ def evaluate(args: Namespace) -> None:
 
 # The options of `analyse` that are left out of the `review` command that it suggests.
 ANALYSE_ONLY = (
-    option("-o, --output OUT", "Write all the tables to an .xlsx, or the counts to another table."),
+    option("-o, --output OUT", "Write the counts to this table file. An .xlsx gets every table."),
     OVERWRITE,
     REPORT,
-    option("--ratio A/B", "Add a ratio of labels' counts. It can be repeated.", action="append"),
-    option("--coded-at-random", "Say that the files' labelled rows were chosen at random."),
+    option("--ratio A/B", "Add a ratio of labels, such as open/closed.", action="append"),
+    option("--coded-at-random", "Treat the files' own labelled rows as a random sample."),
 )
 
 
@@ -113,14 +102,15 @@ ANALYSE_ONLY = (
     *ANALYSE_ONLY,
     SPLIT,
     *ROLES,
-    groups=LATER_TABLE,
+    groups=options.LATER_TABLE,
 )
 def analyse(args: Namespace) -> None:
     """Count labels and compare groups, with confidence intervals.
 
     A confidence interval needs a random sample of rows that a person has labelled. Draw one with
-    `review --random`, and give its workbook among the files. A ratio may add up labels or their
-    parents, as in "(a+b)/(a+b+c)". Without -o or --report, it prints the counts as CSV.
+    `review --random`, and give its workbook among the files. --ratio can be repeated, and may add
+    up labels or their parents, as in "(a+b)/(a+b+c)". Without -o or --report, the command prints
+    the counts as CSV.
 
     Example:
       role-slu analyse model calls.csv sample.xlsx --by site -o counts.xlsx
@@ -130,8 +120,8 @@ def analyse(args: Namespace) -> None:
     transcripts.check_output(args.output, overwrite=args.overwrite)
     _check_report(args)
     tagger = load_tagger(args)
-    options = {"by": args.by, "ratio": args.ratio or (), "coded_at_random": args.coded_at_random}
-    analysis = tagger.analyse(streamed(args, tagger), **options, **turn_options(args))
+    given = options.given(args, "by", "ratio", "coded_at_random", *options.FOR_RECORDINGS)
+    analysis = tagger.analyse(streamed(args, tagger), **given)
     if args.output:
         note(f"Wrote {analysis.save(args.output, args.overwrite)}.")
     if args.report:

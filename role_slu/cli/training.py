@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # What `train` adds to the model folder's name, for the files that it writes beside that folder.
-BACKUP, OUT_OF_FOLD, CURVE = ".backup.npz", ".out_of_fold.csv", ".learning_curve.html"
+BACKUP = ".backup.npz"
+OUT_OF_FOLD = ".out_of_fold.csv"
+CURVE = ".learning_curve.html"
 DEMO_TRAINING_SHARE = 0.8  # of the sample's dialogues
 DEMO_SHOWN_ROWS = 12
 
@@ -82,7 +84,8 @@ def train(args: Namespace) -> None:
     Example:
       role-slu train calls.csv --labels act -o model
     """
-    config, folder = config_of(args), user_path(args.output)
+    config = config_of(args)
+    folder = user_path(args.output)
     protect_inputs(args, _beside(folder, BACKUP))
     check_destination(folder)
     if args.learning_curve:
@@ -184,7 +187,12 @@ def training_table(args: Namespace, given: Config) -> tuple[Config, "pd.DataFram
 
 
 @command_with(
-    argument("FOLDER", "Work here. Default: role-slu-demo.", nargs="?", default="role-slu-demo"),
+    argument(
+        "FOLDER",
+        "Write everything here. Default: role-slu-demo.",
+        nargs="?",
+        default="role-slu-demo",
+    ),
 )
 def demo(args: Namespace) -> None:
     """Train, evaluate and export a model on the bundled sample, offline.
@@ -194,7 +202,8 @@ def demo(args: Namespace) -> None:
     """
     from role_slu.sample import sample_transcripts
 
-    folder, frame = user_path(args.folder), sample_transcripts()
+    folder = user_path(args.folder)
+    frame = sample_transcripts()
     number = frame["dialogue_id"].factorize()[0]
     for_training = number < DEMO_TRAINING_SHARE * number.max()
     train, test = frame[for_training], frame[~for_training]

@@ -17,11 +17,9 @@ from role_slu.transcripts.read.streaming import ROWS, Outline
 from role_slu.transcripts.review_answers import workbook_rows
 from role_slu.transcripts.to_corpus import Parsed, parse_chunk
 
-Chunks = Iterable[Chunk | pd.DataFrame]
-
 
 def parse_stream(
-    chunks: Chunks,
+    chunks: Iterable[Chunk | pd.DataFrame],
     layout_for: Callable[[pd.DataFrame], Layout],
     find_uncoded: bool = False,
     read_labels: bool = False,

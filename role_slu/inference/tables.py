@@ -12,12 +12,12 @@ import pandas as pd
 
 from role_slu.config import Config
 from role_slu.errors import InputError
-from role_slu.inference.parsing import Chunks, parse_stream
+from role_slu.inference.parsing import parse_stream
 from role_slu.layout import ANYONE, Layout, Options, merged
 from role_slu.plumbing.console import note, plural, warn
 from role_slu.saving.manifest import Manifest
-from role_slu.scoring.predictions import Decisions, Predictions
-from role_slu.transcripts import Corpus, Schema, count_cut, parse
+from role_slu.scoring.predictions import Decisions, Predict, Predictions
+from role_slu.transcripts import Chunk, Corpus, Schema, count_cut, parse
 from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.checks import doubtful_speakers as speakers
 from role_slu.transcripts.checks.wrong_columns import lacking_label_columns, require_named_columns
@@ -30,7 +30,6 @@ from role_slu.transcripts.parsing.labels import read_group
 from role_slu.transcripts.to_corpus import Parsed, reading_notes
 from role_slu.transcripts.words import cut_note
 
-Predict = Callable[[Corpus], Predictions]
 Columns = dict[str, np.ndarray]
 
 UNFAMILIAR = 0.5  # an utterance is unfamiliar if the model can read less than this share of it
@@ -103,7 +102,7 @@ def _require_history_labels(frame: pd.DataFrame, layout: Layout, config: Config)
 
 
 def tag_stream(
-    chunks: Chunks,
+    chunks: Iterable[Chunk | pd.DataFrame],
     predict: Predict,
     given: Options,
     manifest: Manifest,
@@ -125,6 +124,7 @@ def tag_stream(
     # A row's next action is predicted from the row before it, which reads a whole window itself.
     carried = Carried(config.reach + 1)
     previous = None
+    lacks_history = config.history == "labels"  # until a labelled row is found
     counts: Counter[str] = Counter()
     new_values: Counter = Counter()
     parsed = parse_stream(
@@ -143,7 +143,7 @@ def tag_stream(
         own = _last(predict(joined), len(corpus)) if len(corpus) else _no_predictions(schema)
         counts.update(utterances=len(corpus), cut=count_cut(corpus))
         counts["unfamiliar"] += int((own.familiarity < UNFAMILIAR).sum())
-        counts["labelled"] += int(corpus.labelled.sum()) if config.history == "labels" else 0
+        lacks_history = lacks_history and not corpus.labelled.any()
         yield Tagged(
             chunk.frame, corpus, own, chunk.going_on, chunk.layout, schema, config.codebook
         )
@@ -153,15 +153,20 @@ def tag_stream(
             f"{plural(counts['utterances'], 'utterance')}, so the confidence is low there. Check "
             "that the model suits this language and this kind of conversation."
         )
-    if new_values:
-        warn(new_categories_note(new_values))
-    if counts["cut"]:
-        warn(cut_note(counts["cut"]))
-    if config.history == "labels" and not counts["labelled"]:
+    warn_of_unread(counts["cut"], new_values)
+    if lacks_history:
         warn(
             "No row has a label, and this model's history is the true labels of earlier rows, so "
             "these predictions are poor. For such tables, train with --history text or both."
         )
+
+
+def warn_of_unread(cut: int, new_values: Counter) -> None:
+    """Warns of utterances that were `cut` for their length, and of features' unknown categories."""
+    if cut:
+        warn(cut_note(cut))
+    if new_values:
+        warn(new_categories_note(new_values))
 
 
 def _checked(chunks: Iterable[Parsed], manifest: Manifest) -> Iterator[Parsed]:
