@@ -36,7 +36,7 @@ def test_only_the_tails_of_unfinished_dialogues_are_carried_over(tmp_path):
         chunks = tagger.predict_chunks(read_chunks(path, layout=tagger.config, rows=20))
         carried = [len(predict.call_args.args[1]) - len(chunk) for chunk in chunks]
     assert max(carried) == WINDOW + 1
-    assert not len(before.call_args.args[0])
+    assert not before.call_args.args[0].ends
 
 
 def test_a_conversation_keeps_only_its_window():
