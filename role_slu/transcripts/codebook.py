@@ -32,7 +32,7 @@ FIELDS = {
     "role": ("speaker",),
     "column": (),
 }
-COLUMNS = "A codebook needs `label` and `definition`, and may have `parent`, `role` and `column`."
+_NEEDED = "A codebook needs `label` and `definition`, and may have `parent`, `role` and `column`."
 
 
 def read_codebook(source: str | Path | pd.DataFrame | Mapping | Iterable[Mapping]) -> Codebook:
@@ -58,7 +58,7 @@ def read_codebook(source: str | Path | pd.DataFrame | Mapping | Iterable[Mapping
     if missing := [field for field in ("label", "definition") if headers[field] is None]:
         raise InputError(
             f"{name} has no column {listing(missing)}. Its columns are {listing(table.columns)}. "
-            + COLUMNS
+            + _NEEDED
         )
     entries: dict[tuple[str, ...], dict[str, str]] = {}
     for row in table.to_dict("records"):
@@ -125,7 +125,7 @@ def _check_parents(codebook: Codebook, name: str) -> None:
 
 def _note_unused(codebook: Codebook, unused_columns: list[str], name: str) -> None:
     if unused_columns:
-        note(f"{name}: nothing is read from {listing(unused_columns)}. {COLUMNS}")
+        note(f"{name}: nothing is read from {listing(unused_columns)}. {_NEEDED}")
     fine = {id(entry) for entry in fine_codes(codebook)}
     if middle := [x["label"] for x in codebook if x["parent"] and id(x) not in fine]:
         note(

@@ -1,7 +1,7 @@
 """Makes what `role-slu check` gives: a report on a table, and drafts of a role and label map."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,7 @@ import pandas as pd
 from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout, merged
 from role_slu.plumbing.paths import user_path
+from role_slu.transcripts import preparing
 from role_slu.transcripts.cells import FILE_COLUMN, count_labels, distinct, listing
 from role_slu.transcripts.checks.doubtful_speakers import seen_by_annotators
 from role_slu.transcripts.checks.repeated_rows import repeated_rows, shared_dialogues
@@ -24,14 +25,9 @@ from role_slu.transcripts.names import caseless, name_key, near_duplicates
 from role_slu.transcripts.origin import written_options
 from role_slu.transcripts.parsing.columns import other_columns, read_column, with_usual_names
 from role_slu.transcripts.partition import fingerprints
-from role_slu.transcripts.preparing import (
-    training_notes,
-    training_stops,
-    training_warnings,
-    with_reading_notes,
-)
 from role_slu.transcripts.read.reading import Collection, by_cause
 from role_slu.transcripts.schema import Schema
+from role_slu.transcripts.times import CUE, END, START
 from role_slu.transcripts.to_corpus import examined
 from role_slu.transcripts.words import MAX_WORDS, count_cut, count_tokens
 from role_slu.transcripts.writing import write_table
@@ -85,7 +81,27 @@ def describe_files(
 def describe(
     frame: pd.DataFrame, valid_frame: pd.DataFrame | None, layout: Layout, more: More | None = None
 ) -> dict[str, Any]:
-    """Returns the report of `role-slu check`. Its `problems` are what would stop training."""
+    """Returns the report that `role-slu check --json` prints, for tables in memory.
+
+    Args:
+        frame: The training table. It need not have labels.
+        valid_frame: A validation table to check against it, or `None`.
+        layout: The options that say how to read the tables.
+        more: A function that adds entries to the report.
+
+    Returns:
+        Counts of the dialogues, speakers and labels. Under `"problems"` is a message for each thing
+        that would stop training, and under `"notes"` are training's notes and warnings.
+
+    Raises:
+        InputError: If a table can't be read at all.
+
+    Examples:
+        >>> from role_slu.transcripts import Layout, describe
+        >>> report = describe(table, None, Layout())
+        >>> report["dialogues"], report["roles"], report["problems"]
+        (20, ['guide', 'tourist'], [])
+    """
     problems: list[str] = []
     require_named_columns(frame, layout, Layout())
     given = layout
@@ -103,18 +119,18 @@ def describe(
     if valid_frame is not None:
         valid, own = _assuming(valid_frame, given, problems)
         valid = replace(valid, labels={name: valid.labels[name] for name in labelled})
-    if labelled:
-        stops = training_stops(frame, corpus, schema, layout)
-        problems += stops
+    stops = preparing.training_stops(frame, corpus, schema, layout) if labelled else []
+    problems += stops
+    if labelled and valid is not None:
         try:
-            if valid_frame is not None and valid is not None and not stops:
-                problems += training_stops(valid_frame, valid, schema, own, corpus)
-            if valid is not None:
-                schema.speaker_ids(valid)
-        except InputError as error:  # a validation speaker who has no role
+            schema.speaker_ids(valid)
+            if not stops:
+                problems += preparing.training_stops(valid_frame, valid, schema, own, corpus)
+        except InputError as error:  # A speaker of the validation data has no role.
             problems.append(str(error))
             valid = None
-    notes = training_notes(corpus, valid, schema) + training_warnings(corpus, valid, schema, layout)
+    notes = preparing.training_notes(corpus, valid, schema)
+    notes += preparing.training_warnings(corpus, valid, schema, layout)
     if not labelled:
         notes.append(_no_labels(frame, layout))
     limit = {"limit": MAX_WORDS, "cut": count_cut(corpus)}
@@ -128,7 +144,7 @@ def describe(
         "speakers": dict(Counter(corpus.speaker).most_common()),
         "groups": {group.name: _group(group, corpus, schema) for group in schema.groups},
         "unlabelled_rows": int((~corpus.labelled).sum()),
-        "empty_rows": int((corpus.text == "").sum()),
+        "empty_rows": int((~corpus.has_text).sum()),
         "repeated_rows": int(repeated_rows(corpus).sum()),
         "dialogue_length": _spread(np.unique(corpus.dialogue, return_counts=True)[1]),
         "words": _spread(count_tokens(corpus.text)) | limit,
@@ -150,7 +166,7 @@ def describe(
 def _no_labels(frame: pd.DataFrame, layout: Layout) -> str:
     note = "No row has a label, so a model can label this table but can't be trained on it."
     others = frame.columns[other_columns(frame, with_usual_names(frame, layout))]
-    if candidates := [name for name in others if name not in ("start", "end", "cue")]:
+    if candidates := [name for name in others if name not in (START, END, CUE)]:
         note += f" If one of {listing(candidates, 30)} has labels, name it with --labels."
     return note
 
@@ -165,7 +181,7 @@ def _assuming(frame: pd.DataFrame, layout: Layout, problems: list[str]) -> tuple
             layout = merged(layout, ambiguity.assuming)
         else:
             problems += stops
-            return with_reading_notes(corpus, frame, layout), layout
+            return preparing.with_reading_notes(corpus, frame, layout), layout
 
 
 def _row(corpus: Corpus, utterance: int) -> dict[str, Any]:
@@ -210,9 +226,9 @@ def _overlap(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> list[dict[s
     if (files := read_column(frame, FILE_COLUMN, layout)) is None:
         return []
     _, first = np.unique(corpus.dialogue, return_index=True)
-    holders: dict[str, dict[str, None]] = {}
+    holders: dict[str, dict[str, None]] = defaultdict(dict)  # the files that hold each dialogue
     for content, file in zip(fingerprints(corpus).values(), files[corpus.row[first]], strict=True):
-        holders.setdefault(content, {})[file] = None
+        holders[content][file] = None
     # Each copy is paired with the first, so that the list grows no faster than the files.
     pairs = Counter((first, other) for first, *others in holders.values() for other in others)
     return [{"files": list(pair), "dialogues": count} for pair, count in pairs.most_common()]
@@ -275,12 +291,13 @@ def _roles_by_name(names: list[str]) -> list[tuple[str, str]]:
     series = Counter(map(caseless, stems))
     numbered = len(names) > MAX_ROLES and len(series) > 1
     slips = {slip: name for name, slip in near_duplicates(names)}
-    return [
-        (stem, "one of a numbered series")
-        if numbered and series[caseless(stem)] > 1
-        else (slips.get(name, name), "spelled alike" if name in slips else "")
-        for name, stem in zip(names, stems, strict=True)
-    ]
+    proposed = []
+    for name, stem in zip(names, stems, strict=True):
+        if numbered and series[caseless(stem)] > 1:
+            proposed.append((stem, "one of a numbered series"))
+        else:
+            proposed.append((slips[name], "spelled alike") if name in slips else (name, ""))
+    return proposed
 
 
 def _draft_labels(corpus: Corpus, layout: Layout) -> pd.DataFrame:

@@ -34,7 +34,7 @@ SEPARATE_SCHEME = 0.8  # A role with its own scheme lacks this share of the othe
 NEW_LABEL_CHANCE = 0.005
 # Rows of another kind are an annotator's slips, up to both this number and this share.
 MOST_SLIPS = 2
-SLIP_SHARE = 0.01
+MOST_SLIPS_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ def _learn_limits(cells_by_role: list[np.ndarray], column_kind: Kind) -> tuple[R
 def kind_of(cells: np.ndarray) -> Kind:
     """Returns how many labels these labelled cells have, overlooking a slip or two."""
     sizes = np.fromiter(map(len, cells), int, len(cells))
-    slips = min(MOST_SLIPS, SLIP_SHARE * len(cells))
+    slips = min(MOST_SLIPS, MOST_SLIPS_SHARE * len(cells))
     return _kind((sizes == 0).sum() > slips, (sizes > 1).sum() > slips)
 
 

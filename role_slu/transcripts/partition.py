@@ -25,10 +25,28 @@ def fingerprints(corpus: Corpus) -> dict[int, str]:
 
 
 def folds(corpus: Corpus, k: int, seed: int, cut: bool = False) -> list[np.ndarray]:
-    """Returns the utterances of each of `k` folds, which have about as many labelled rows each.
+    """Divides a corpus into folds that have about as many labelled rows each.
 
-    A dialogue and its copies share a fold. If there are fewer than `k` labelled dialogues, `cut`
-    allows folds of consecutive rows instead, of which there may be fewer than `k`.
+    A dialogue and its copies share a fold.
+
+    Args:
+        corpus: The utterances to divide.
+        k: The number of folds.
+        seed: Decides between divisions that are equally even.
+        cut: Whether to make folds of consecutive rows if there are fewer than `k` labelled
+            dialogues. There are then fewer than `k` folds if there are fewer labelled rows.
+
+    Returns:
+        The indices of each fold's utterances.
+
+    Raises:
+        InputError: If there are too few labelled dialogues or rows.
+
+    Examples:
+        >>> from role_slu.transcripts import Layout, folds, parse
+        >>> corpus = parse(table, Layout(), need_labels=True)
+        >>> sum(map(len, folds(corpus, k=4, seed=0))) == len(corpus)
+        True
     """
     from sklearn.model_selection import GroupKFold  # slow to import, and `check` doesn't need it
 

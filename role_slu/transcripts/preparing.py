@@ -8,25 +8,13 @@ from role_slu.errors import InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.console import note, plural, warn
 from role_slu.transcripts.cells import count_labels, listing
-from role_slu.transcripts.checks.doubtful_labels import (
-    blank_notes,
-    joined_labels,
-    minus_one,
-    scattered_blanks,
-    tier_advice,
-)
-from role_slu.transcripts.checks.doubtful_speakers import (
-    anyone_notes,
-    nobody_mapped,
-    only_in_uncoded_rows,
-)
+from role_slu.transcripts.checks import doubtful_labels, doubtful_speakers
 from role_slu.transcripts.checks.repeated_rows import many_repeats, overlap
 from role_slu.transcripts.checks.wrong_columns import require_named_columns
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.features import check_numbers, require_features
 from role_slu.transcripts.names import header_key, name_key, near_duplicates
 from role_slu.transcripts.origin import NAME_COLUMN, ORIGINAL, options_of
-from role_slu.transcripts.parsing.labels import writes_false
 from role_slu.transcripts.partition import hold_out
 from role_slu.transcripts.schema import Schema
 from role_slu.transcripts.to_corpus import parse, reading_notes
@@ -126,12 +114,15 @@ def training_stops(
     schema.speaker_ids(corpus)  # This reports an unknown role with its line.
     found = [
         many_repeats(frame, corpus, layout),
-        *(joined_labels(frame, corpus, group, layout) for group in corpus.labels),
-        *(minus_one(corpus, group, layout) for group in corpus.labels),
-        None if writes_false(frame, layout) else scattered_blanks(corpus, schema, layout),
-        nobody_mapped(corpus, layout),
-        overlap(train, corpus, layout) if train else only_in_uncoded_rows(corpus, schema, layout),
+        *(doubtful_labels.joined_labels(frame, corpus, group, layout) for group in corpus.labels),
+        *(doubtful_labels.minus_one(corpus, group, layout) for group in corpus.labels),
+        doubtful_labels.scattered_blanks(frame, corpus, schema, layout),
+        doubtful_speakers.nobody_mapped(corpus, layout),
     ]
+    if train:
+        found.append(overlap(train, corpus, layout))
+    else:
+        found.append(doubtful_speakers.only_in_unlabelled_rows(corpus, schema, layout))
     if not corpus.learnable.any():
         found.append(
             f"No labelled row of the {'training' if train is None else 'validation'} data has any "
@@ -170,9 +161,9 @@ def training_warnings(
         f"The roles {one!r} and {other!r} are spelled alike. To merge them, use --role-map."
         for one, other in near_duplicates([] if schema.people else list(schema.roles))
     ]
-    warnings += anyone_notes(train, layout) + _stray_notes(train, schema)
-    warnings += blank_notes(train, schema, layout) + _map_notes(schema, layout)
-    warnings += tier_advice(train)
+    warnings += doubtful_speakers.anyone_notes(train, layout) + _stray_notes(train, schema)
+    warnings += doubtful_labels.blank_notes(train, schema, layout) + _map_notes(schema, layout)
+    warnings += doubtful_labels.tier_advice(train)
     if cut := count_cut(train):
         warnings.append(cut_note(cut))
     if valid is not None:

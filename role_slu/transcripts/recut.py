@@ -24,7 +24,7 @@ from role_slu.transcripts.words import runs_of, word_pairs
 ALIKE = 0.9  # Copies share this much of their word pairs. Annotators often correct the rest.
 LOOSELY_ALIKE = 0.3
 MOST_LOST = 0.05  # The copy that is used may lack this share of the other's words.
-OPENING = 300  # Likely copies are found by this many of a dialogue's first words.
+FIRST_WORDS = 300  # Likely copies are found by this many of a dialogue's first words.
 Texts = Sequence[str] | np.ndarray
 
 
@@ -102,7 +102,7 @@ def _copies(
             if _same_words(corpus.text[earlier.utterances], texts, has_id, loosely):
                 yield earlier, dialogue
                 continue
-        owner |= {pair: -1 if pair in owner else number for pair in word_pairs(words[:OPENING])}
+        owner |= {pair: -1 if pair in owner else number for pair in word_pairs(words[:FIRST_WORDS])}
 
 
 def is_recut(one: Texts, other: Texts) -> bool:

@@ -1,8 +1,8 @@
 """Reads the labels in filled-in workbooks, and joins them to the dialogues that they came from.
 
-There are three steps. `_read_shown` reads each workbook row and its labels,
-`_Placing` finds the row's utterance, and `with_answers` gives that utterance its labels. Later
-steps see only the labels, and the fields of `Corpus` that say how each utterance was labelled.
+There are three steps. `_read_shown` reads each workbook row and its labels, `_Placing` finds the
+row's utterance, and `with_answers` gives that utterance its labels. Later steps see only the
+labels, and the fields of `Corpus` that say how each utterance came to be labelled.
 """
 
 from collections import defaultdict
@@ -27,16 +27,7 @@ from role_slu.transcripts.parsing.columns import has_column, read_cells
 from role_slu.transcripts.parsing.labels import read_group
 from role_slu.transcripts.parsing.speakers import with_roles
 from role_slu.transcripts.recut import is_recut
-from role_slu.transcripts.review_columns import (
-    CHECK,
-    PICKED,
-    RANDOM,
-    SEEN,
-    SHEET,
-    STATUS,
-    STATUSES,
-    hash_of,
-)
+from role_slu.transcripts.review_columns import CHECK, PICKED, RANDOM, SEEN, SHEET, STATUS, hash_of
 
 TABLE = "the table"  # Where the table has a label too, it counts as an annotator of this name.
 ADVICE = "Give the table that the workbook was made from, unchanged, and with the same options."
@@ -69,8 +60,9 @@ def workbook_rows(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
     if not any(has_column(frame, x) for x in (columns.PLACE, columns.RUN, columns.TASK)):
         return np.zeros(len(frame), bool)
     cells = _our_cells(frame, layout)
-    rows = (cells[columns.PLACE] != "") | cells[columns.TASK].isin((columns.CODE, columns.CHECK))
-    return (rows | (cells[columns.RUN] != "") & cells[STATUS].isin(STATUSES)).to_numpy()
+    has_task = cells[columns.TASK].isin((columns.CODE, CHECK))
+    has_status = (cells[columns.RUN] != "") & cells[STATUS].isin(columns.STATUSES)
+    return ((cells[columns.PLACE] != "") | has_task | has_status).to_numpy()
 
 
 def _read_shown(frame: pd.DataFrame, said: Corpus, layout: Layout, labels: bool) -> list[Shown]:
@@ -107,7 +99,7 @@ def _checked(cells: pd.DataFrame, said: Corpus) -> pd.DataFrame:
     right = (numbers > 0) & (numbers <= pd.Series(columns.NUMBERS))
     right[columns.DRAW] = cells[columns.DRAW] != ""
     right.loc[cells[STATUS] != RANDOM, right.columns != columns.PLACE] = True
-    right[STATUS] = cells[STATUS].isin(STATUSES)
+    right[STATUS] = cells[STATUS].isin(columns.STATUSES)
     for name, rows in right.items():
         if not rows.all():
             cell = cells[name][rows.idxmin()]
@@ -213,13 +205,13 @@ class Home:
 
     def mismatch(self, rows: list[Shown]) -> Shown | None:
         """Returns the first of these rows that this dialogue doesn't have at its place."""
-        for row in rows:
-            if row.place > len(self.texts):
-                return row
-            text = self.texts[row.place - 1]
-            if text != row.text and hash_of(text) != row.text_hash:
-                return row
-        return None
+        return next((row for row in rows if not self._has(row)), None)
+
+    def _has(self, row: Shown) -> bool:
+        if row.place > len(self.texts):
+            return False
+        text = self.texts[row.place - 1]
+        return text == row.text or hash_of(text) == row.text_hash
 
 
 class _Placing:
@@ -266,9 +258,8 @@ class _Placing:
         """Returns the dialogue that these rows belong to, or None if the corpus lacks it."""
         first = rows[0]
         homes = self.homes[first.dialogue_id]
-        same_file = [x for x in homes if x.file == first.file] or [
-            x for x in homes if _base_name(x.file) == _base_name(first.file)
-        ]
+        same_name = [home for home in homes if _base_name(home.file) == _base_name(first.file)]
+        same_file = [home for home in same_name if home.file == first.file] or same_name
         if same_file or (first.file and not first.dialogue_id):
             homes = same_file
         fitting = [home for home in homes if not home.mismatch(rows)]
@@ -336,7 +327,7 @@ def _file_of(row: Shown) -> str:
 
 
 def _base_name(file: str) -> str:
-    """Returns a file's name without its folder, or the name of the workbook that shows it."""
+    """Returns a file's bare name, without its folder and without any workbook's name before it."""
     return PureWindowsPath(file.rpartition(": ")[2]).name
 
 
@@ -390,7 +381,7 @@ def with_answers(
 
 
 def _take_answers(corpus: Corpus, utterance: int, showings: list[Shown]) -> None:
-    """Labels an utterance by the workbooks' vote. If some were asked to check it, theirs wins."""
+    """Labels an utterance by the workbooks' vote. Those that asked for a check overrule others."""
     own = {group: cells[utterance] for group, cells in corpus.labels.items()}
     was_labelled = any(cell is not None for cell in own.values())
     coders = dict(corpus.answers[utterance] or ({TABLE: own} if was_labelled else {}))

@@ -18,7 +18,7 @@ DAY = 86_400
 TIME = r"\d{1,3}(?::\d{1,2}){1,2}(?:[.,]\d{1,9})?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
 
 SAMPLE = 50  # A column's kind is told from this many of its cells.
-MOST_CELLS = 0.75  # This share of them must be of that kind.
+OF_ONE_KIND = 0.75  # This share of them must be of that kind.
 
 _SECONDS = re.compile(r"\d{1,12}(\.\d+)?s?")
 _CLOCK = re.compile(
@@ -58,7 +58,7 @@ def kind_of(cells: pa.Array) -> str | None:
     """Returns what most filled cells hold: "date", "number", "clock", or None for anything else."""
     sample = _bare(_sample(cells)).to_pylist()
     for kind, read in ("date", _DATE.fullmatch), ("number", _NUMBER.fullmatch), ("clock", seconds):
-        if sample and np.mean([read(cell) is not None for cell in sample]) >= MOST_CELLS:
+        if sample and np.mean([read(cell) is not None for cell in sample]) >= OF_ONE_KIND:
             return kind
     return None
 

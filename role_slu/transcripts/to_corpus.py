@@ -9,40 +9,17 @@ from role_slu.errors import AmbiguityError, InputError
 from role_slu.layout import Layout
 from role_slu.plumbing.console import plural
 from role_slu.transcripts.cells import listing
+from role_slu.transcripts.checks import wrong_columns
 from role_slu.transcripts.checks.doubtful_speakers import with_blanks_noted
-from role_slu.transcripts.checks.out_of_order import order_columns, out_of_order
 from role_slu.transcripts.checks.repeated_rows import outvoted_labels
-from role_slu.transcripts.checks.wrong_columns import (
-    misread_columns,
-    require_labels,
-    require_talk_columns,
-)
-from role_slu.transcripts.checks.wrong_ids import IdCheck, joined_tables
+from role_slu.transcripts.checks.wrong_ids import joined_tables, misplaced_rows
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.origin import NAME_COLUMN, Locator, name_of, options_of
+from role_slu.transcripts.parsing import speakers
 from role_slu.transcripts.parsing.coders import merge_coders
-from role_slu.transcripts.parsing.columns import (
-    other_cells,
-    read_cells,
-    read_column,
-    read_features,
-    with_usual_names,
-)
-from role_slu.transcripts.parsing.dialogues import (
-    as_numbers,
-    dialogue_keys,
-    id_columns,
-    sure_order,
-    timelines,
-)
+from role_slu.transcripts.parsing.columns import read_column, read_features, with_usual_names
+from role_slu.transcripts.parsing.dialogues import dialogue_keys, id_columns, sorted_by_option
 from role_slu.transcripts.parsing.labels import read_group
-from role_slu.transcripts.parsing.speakers import (
-    Before,
-    fill_blanks,
-    read_talk,
-    system_prompts,
-    with_roles,
-)
 from role_slu.transcripts.recut import one_copy_each
 from role_slu.transcripts.review_answers import with_answers, workbook_rows
 
@@ -117,12 +94,12 @@ def parse(
     """
     corpus = parse_chunk(frame, layout, read_labels, {})
     if need_labels:
-        require_labels(frame, corpus, layout)
+        wrong_columns.require_labels(frame, corpus, layout)
     return corpus
 
 
 def parse_chunk(
-    chunk: Chunk | pd.DataFrame, layout: Layout, read_labels: bool, before: Before
+    chunk: Chunk | pd.DataFrame, layout: Layout, read_labels: bool, before: speakers.Before
 ) -> Corpus:
     """Parses a piece of a table, which may go on with the dialogues that came `before`."""
     corpus, stops = examined(chunk, layout, read_labels, before)
@@ -135,7 +112,7 @@ def examined(
     table: Chunk | pd.DataFrame,
     layout: Layout,
     read_labels: bool = True,
-    before: Before | None = None,
+    before: speakers.Before | None = None,
 ) -> tuple[Corpus, list[str]]:
     """Returns the corpus, and the reasons to stop that the checks found.
 
@@ -150,7 +127,7 @@ def examined(
         )
     options_of(frame)  # This refuses a table whose rows were read with different options.
     stated, layout = layout, with_usual_names(frame, layout)
-    require_talk_columns(frame, layout)
+    wrong_columns.require_talk_columns(frame, layout)
 
     to_join = workbook_rows(frame, layout)
     rows = _rows(frame, frame if read_labels else frame.iloc[:, :0], layout, to_join)
@@ -160,11 +137,11 @@ def examined(
     if len(corpus):
         corpus = with_blanks_noted(corpus, layout, judged=chunk.place is None)
         if layout.blank_speakers == "same":
-            corpus = fill_blanks(corpus, before)
+            corpus = speakers.fill_blanks(corpus, before)
         if table is frame:
             stops.append(outvoted_labels(frame, corpus, layout))
         as_named, ordered = _in_spoken_order(merge_coders(corpus, frame, layout), chunk, layout)
-        corpus = with_roles(as_named, layout, before)
+        corpus = speakers.with_roles(as_named, layout, before)
         if (names := read_column(frame, NAME_COLUMN, layout)) is not None:
             names = names[corpus.row]
             corpus = replace(corpus, name=np.where(names == "", corpus.name, names))
@@ -172,8 +149,8 @@ def examined(
             stops.append(joined_tables(frame[~to_join] if to_join.any() else frame, layout))
             # A misread also looks like wrong ids, so only the first of the two is reported.
             guessed = layout.speaker != stated.speaker
-            misread = None if before else misread_columns(frame, corpus, layout, guessed)
-            stops.append(misread or _misplaced(frame, as_named, ordered, layout, not before))
+            misread = None if before else wrong_columns.misread(frame, corpus, layout, guessed)
+            stops.append(misread or misplaced_rows(frame, as_named, ordered, layout, not before))
     if to_join.any():
         corpus = with_answers(corpus, rows.take(to_join), frame, layout, read_labels)
     if read_labels and chunk.total_rows in (None, len(chunk)):  # Only a whole table shows copies.
@@ -204,7 +181,7 @@ def _rows(frame: pd.DataFrame, source: pd.DataFrame, layout: Layout, skip: np.nd
     keys = dialogue_keys(frame, layout)
     corpus = Corpus(
         keys.codes.astype(np.int64),
-        *read_talk(frame, layout),
+        *speakers.read_talk(frame, layout),
         labels={group: cells for group, (cells, _) in groups.items()},
         key=keys.categories.to_numpy(object)[keys.codes],
         features=read_features(frame, layout),
@@ -215,9 +192,13 @@ def _rows(frame: pd.DataFrame, source: pd.DataFrame, layout: Layout, skip: np.nd
     return corpus if index is None else replace(corpus, utter_index=index)
 
 
-def _without_prompts(corpus: Corpus, chunk: Chunk, layout: Layout, before: Before) -> Corpus:
-    place = chunk.place
-    prompts = system_prompts(corpus, layout, before) if place is None else place[corpus.row] < 0
+def _without_prompts(
+    corpus: Corpus, chunk: Chunk, layout: Layout, before: speakers.Before
+) -> Corpus:
+    if chunk.place is None:
+        prompts = speakers.system_prompts(corpus, layout, before)
+    else:
+        prompts = chunk.place[corpus.row] < 0
     if not prompts.any():
         return corpus
     return corpus.select(~prompts).with_note(
@@ -228,32 +209,8 @@ def _without_prompts(corpus: Corpus, chunk: Chunk, layout: Layout, before: Befor
 
 def _in_spoken_order(corpus: Corpus, chunk: Chunk, layout: Layout) -> tuple[Corpus, np.ndarray]:
     """Returns the utterances in spoken order, and whether --order sorted each one's dialogue."""
-    ordered = np.zeros(len(corpus), bool)
-    if chunk.place is not None:
-        if (np.diff(place := chunk.place[corpus.row]) < 0).any():
-            corpus = corpus.select(np.argsort(place, kind="stable"))
-    elif layout.order and (cells := read_cells(chunk.frame, layout.order, layout)) is not None:
-        cells = cells.take(corpus.row)
-        found = timelines(as_numbers(cells, corpus), corpus)
-        order = sure_order(corpus, found, cells, layout.order)
-        if found:
-            ordered = corpus.in_dialogue_with(np.abs(corpus.steps(found[0])) > 0)
-        return corpus.select(order), ordered[order]
-    return corpus, ordered
-
-
-def _misplaced(
-    frame: pd.DataFrame, corpus: Corpus, ordered: np.ndarray, layout: Layout, whole: bool
-) -> str | None:
-    """Stops at wrong ids or a wrong order. If the table isn't `whole`, only order is judged."""
-    if ordered.any() and not ordered.all():  # Judge the dialogues that --order left as they were.
-        corpus = corpus.take(~ordered)
-    others = other_cells(frame, layout, corpus.row)
-    columns = order_columns(corpus, others)
-    ids = IdCheck(corpus, next(iter(id_columns(frame, layout)), ()), others, columns)
-    stop = ids.hidden_id(layout) if whole else None
-    if stop or layout.keep_order or ordered.all():
-        return stop
-    if not whole or layout.order:
-        return out_of_order(corpus, columns)
-    return ids.restart() or out_of_order(corpus, columns) or ids.reused_ids()
+    if chunk.place is None:
+        return sorted_by_option(corpus, chunk.frame, layout)
+    if (np.diff(place := chunk.place[corpus.row]) < 0).any():
+        corpus = corpus.select(np.argsort(place, kind="stable"))
+    return corpus, np.zeros(len(corpus), bool)

@@ -18,7 +18,7 @@ from role_slu.transcripts.corpus import Corpus, answered
 from role_slu.transcripts.group import Group
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.columns import read_cells
-from role_slu.transcripts.parsing.labels import LINE_BREAK
+from role_slu.transcripts.parsing.labels import LINE_BREAK, writes_false
 from role_slu.transcripts.schema import Schema
 
 # Annotators often label some runs of rows and skip others. This is assumed if a typical labelled
@@ -30,7 +30,7 @@ EDGE_GAP = 3
 # This many rows, or this share of them, may be an annotator's slips.
 FEW_SLIPS = 3
 SLIP_SHARE = 0.02
-FEW_ROWS = 30  # Fewer rows can't show that one column decides another.
+ROWS_TO_TELL_TIERS = 30  # Fewer rows can't show that one column decides another.
 
 SEPARATORS = (",", ";", "|", "\n")  # These are seldom part of a label's name.
 IN_NAMES = ("/", "_", "-", ".", ":", "^", " or ")  # These often are.
@@ -38,9 +38,11 @@ IN_NAMES = ("/", "_", "-", ".", ":", "^", " or ")  # These often are.
 _JOINER = re.compile(r"(?:[<\[{]|__)\w+? ?/?(?:[>\]}]|__)|\\n| (?:and|or) |[^\w\s]+|_| ")
 
 
-def scattered_blanks(corpus: Corpus, schema: Schema, layout: Layout) -> str | None:
+def scattered_blanks(
+    frame: pd.DataFrame, corpus: Corpus, schema: Schema, layout: Layout
+) -> str | None:
     """Stops training to ask what an empty cell means, if such cells lie among labelled rows."""
-    if layout.empty_labels != "auto":
+    if layout.empty_labels != "auto" or writes_false(frame, layout):
         return None
     role = np.zeros(len(corpus), np.int64) if schema.people else schema.speaker_ids(corpus)
     # Where rows fill one column or another, a label in any of them will do.
@@ -200,7 +202,7 @@ def _decides(corpus: Corpus, fine: str, broad: str) -> bool:
     single = [x + y for x, y in cells if x and y and len(x) == len(y) == 1]
     rows = pd.DataFrame(single, columns=["fine", "broad"])
     rows = rows[rows.duplicated("fine", keep=False)]
-    if len(rows) < FEW_ROWS or not 1 < rows["broad"].nunique() < rows["fine"].nunique():
+    if len(rows) < ROWS_TO_TELL_TIERS or not 1 < rows["broad"].nunique() < rows["fine"].nunique():
         return False
     slips = len(rows) - rows.value_counts().groupby("fine").max().sum()
     uncommon = len(rows) - rows["broad"].value_counts().max()

@@ -15,7 +15,7 @@ from role_slu.transcripts.names import name_key
 from role_slu.transcripts.parsing.speakers import fill_blanks
 from role_slu.transcripts.schema import Schema
 
-RARE = 0.02  # Up to this share of the rows may have a blank speaker without a stop.
+RARE_BLANKS = 0.02  # Up to this share of the rows may have a blank speaker without a stop.
 _REMARK = r"^(\[[^\]]*\]|\([^)]*\)|<[^>]*>)\W*$"  # such as `[crosstalk]`
 
 
@@ -35,7 +35,7 @@ def with_blanks_noted(corpus: Corpus, layout: Layout, judged: bool) -> Corpus:
         raise AmbiguityError(f"{place}: no row has a speaker. {NO_SPEAKERS}", speakers="one")
     spoken = ~matching(text_array(corpus.text[blank]), _REMARK)
     # A row with no text either, such as one of totals, may be no utterance at all.
-    if not judged or (spoken.sum() <= RARE * len(corpus) and corpus.has_text[blank].all()):
+    if not judged or (spoken.sum() <= RARE_BLANKS * len(corpus) and corpus.has_text[blank].all()):
         return corpus.with_note(f"{found} Such a row is read as an unnamed speaker's.")
     cures = [
         "--blank-speakers same if a blank continues the speaker above",
@@ -82,7 +82,7 @@ def anyone_notes(corpus: Corpus, layout: Layout) -> list[str]:
     ]
 
 
-def only_in_uncoded_rows(corpus: Corpus, schema: Schema, layout: Layout) -> str | None:
+def only_in_unlabelled_rows(corpus: Corpus, schema: Schema, layout: Layout) -> str | None:
     """Stops training where a role has no labels, and never speaks next to a labelled row.
 
     A role that does speak next to labelled rows was left unlabelled on purpose, as clients often

@@ -33,7 +33,7 @@ NEARLY_ALL = 0.9
 UNIX_TIMES = 1e9, 2.5e9  # in seconds, from 2001 to 2049
 FEW_STEPS = 5  # Fewer steps can fall into a pattern by chance.
 LATE_SHARE = 0.25  # Up to this share of the times may be out of order.
-FEW_ROWS = 3  # With fewer rows for each speaker, each may well have only one turn.
+ROWS_A_SPEAKER = 3  # With fewer rows for each speaker, each may well have only one turn.
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,16 +131,16 @@ def _starts_again(value: np.ndarray, step: np.ndarray, corpus: Corpus) -> bool:
     falls = step < 0
     if not 0 < falls.sum() <= len(rises) / 2 or (rises == 1).mean() < MOST:
         return False
-    return bool(returns_to_start(value, corpus)[falls].mean() >= NEARLY_ALL)
+    return falls_to_start(value, falls, corpus)
 
 
-def returns_to_start(value: np.ndarray, corpus: Corpus) -> np.ndarray:
-    """Returns whether each utterance has the value that its dialogue began with."""
-    _, first, own = np.unique(corpus.dialogue, return_index=True, return_inverse=True)
-    return value == value[first][own]
+def falls_to_start(value: np.ndarray, falls: np.ndarray, corpus: Corpus) -> bool:
+    """Returns whether nearly all `falls` go back to the value that the dialogue began with."""
+    first = corpus.over_dialogue(np.arange(len(corpus)), "min")
+    return bool((value == value[first])[falls].mean() >= NEARLY_ALL)
 
 
-def out_of_order(corpus: Corpus, columns: list[OrderColumn]) -> str | None:
+def wrong_order(corpus: Corpus, columns: list[OrderColumn]) -> str | None:
     """Stops where one of the `columns` goes backwards, or the table is sorted by speaker."""
     sure = confirmed(columns, corpus)
     has_clock = any(column.kind == "time" and not column.falls.any() for column in columns)
@@ -214,9 +214,9 @@ def _sorted_by_speaker(corpus: Corpus) -> str | None:
     # Only a dialogue in which two speakers each have several rows can show it.
     second_rows = ~corpus.take(again).recurs(corpus.speaker[again])
     talkers = np.bincount(dialogue[again], second_rows, len(speakers))
-    judged = ((talkers > 1) & (np.bincount(dialogue) >= FEW_ROWS * speakers))[dialogue]
+    judged = ((talkers > 1) & (np.bincount(dialogue) >= ROWS_A_SPEAKER * speakers))[dialogue]
     together = judged & ~corpus.in_dialogue_with(changes & again)
-    if together.sum() < max(4 * FEW_ROWS, NEARLY_ALL * judged.sum()):
+    if together.sum() < max(4 * ROWS_A_SPEAKER, NEARLY_ALL * judged.sum()):
         return None
     row = int((together & changes).argmax())
     return (

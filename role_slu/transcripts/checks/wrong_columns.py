@@ -22,14 +22,7 @@ from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.limits import MAX_ROLES
 from role_slu.transcripts.names import find_name
 from role_slu.transcripts.origin import name_of
-from role_slu.transcripts.parsing.columns import (
-    decoded,
-    field_names,
-    find_fields,
-    has_column,
-    other_cells,
-    read_cells,
-)
+from role_slu.transcripts.parsing import columns
 from role_slu.transcripts.parsing.dialogues import id_columns
 from role_slu.transcripts.parsing.speakers import speaks_again
 from role_slu.transcripts.times import kind_of
@@ -40,13 +33,13 @@ NO_SPEAKERS = (
     "or --speakers one where it doesn't matter."
 )
 REPLY_NAMES = ("reply", "answer", "completion", "bot_response")
-SEEN = 200  # A column is proposed from this many of the first rows.
+SAMPLE_ROWS = 200  # A column is proposed from this many of the first rows.
 TEXT_WORDS = 2.5  # A column may be the text if its cells have this many words on average.
 SENTENCE_WORDS = 8  # A speaker's name that has this many words looks like a sentence.
 FEW_ROWS = 6  # In a smaller table, or in a file of under twice this size, a pattern may be chance.
 SHARED_CHARACTERS = 10  # Fewer can end one row and start the next by chance.
 ROLLING = 0.3  # Captions roll if this share of the rows start with the end of the row before.
-NEARLY_ALL = 0.9
+SINGLE_ROWS = 0.9  # The ids are in doubt if this share of the dialogues have one row.
 
 _FIGURE = r"^(\PL*\d\PL*([AP]M)?|\S*[-_]\w*\d|\pL+\d\d+)$"  # a number, a time or an id
 _TURNS = r"(?m)(^[^\n:]{1,40}: \S.*\n+){2}[^\n:]{1,40}: \S"  # three lines of `Name: words`
@@ -55,13 +48,13 @@ _MESSAGES = r"""(?s)^\s*\[\s*\{.*["'](role|speaker|from)["']\s*:"""
 
 def require_talk_columns(frame: pd.DataFrame, layout: Layout) -> None:
     """Stops unless the table has rows, and the speakers and the text in columns of their own."""
-    missing = [name for name in layout.needed_columns if not has_column(frame, name)]
+    missing = [name for name in layout.needed_columns if not columns.has_column(frame, name)]
     if not missing and not len(frame):
         raise InputError(f"{name_of(frame)} has no rows. Give one utterance a row.")
-    if not missing and has_column(frame, layout.speaker):
+    if not missing and columns.has_column(frame, layout.speaker):
         return
-    others = other_cells(frame, layout, np.arange(min(len(frame), SEEN)))
-    text = read_cells(frame.iloc[:SEEN], layout.text_column, layout)
+    others = columns.other_cells(frame, layout, np.arange(min(len(frame), SAMPLE_ROWS)))
+    text = columns.read_cells(frame.iloc[:SAMPLE_ROWS], layout.text_column, layout)
     for name, cells in (others if text is None else {layout.text_column: text}).items():
         if matching(cells, f"{_TURNS}|{_MESSAGES}").sum() > len(cells) / 2:
             raise InputError(
@@ -96,8 +89,8 @@ def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
     names = [name for name, count in speakers.items() if count == min(speakers.values())]
     if len(said) == len(names) == 1 and names[0] in others[names[0]].to_pylist():
         meant = {said[0]: "text", names[0]: "speaker"}
-        columns = ",".join(meant.get(name, f"column{n}") for n, name in enumerate(others, 1))
-        return f" Its first row seems to be talk, not a header. Try --columns {quoted(columns)}."
+        header = ",".join(meant.get(name, f"column{n}") for n, name in enumerate(others, 1))
+        return f" Its first row seems to be talk, not a header. Try --columns {quoted(header)}."
     options = []
     if text and (len(said) == 1 or (speaker and not names)):
         options += [f"--text {quoted(name)}" for name in said]
@@ -119,7 +112,7 @@ def missing_columns(
 
 
 def _require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
-    if missing := [name for name in names if not has_column(frame, name)]:
+    if missing := [name for name in names if not columns.has_column(frame, name)]:
         raise missing_columns(name_of(frame), missing, frame.columns)
 
 
@@ -134,9 +127,9 @@ def require_named_columns(frame: pd.DataFrame, layout: Layout, earlier: Layout) 
 
 def lacking_label_columns(frame: pd.DataFrame, layout: Layout) -> list[str]:
     """Returns the missing label columns. A column of label names can replace True/False ones."""
-    if all(has_column(frame, layout.column_of(group)) for group in layout.labels):
+    if all(columns.has_column(frame, layout.column_of(group)) for group in layout.labels):
         return []
-    return [name for name in layout.label_columns if not has_column(frame, name)]
+    return [name for name in layout.label_columns if not columns.has_column(frame, name)]
 
 
 def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
@@ -145,19 +138,22 @@ def require_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
     if corpus.has_label.any():
         return
     advice = "Fill in labels, or name the label column with --labels."
-    for position, path in (x for name in layout.label_columns for x in find_fields(frame, name)):
-        cells = distinct_cells(column_cells(frame.iloc[:, position]))[1][:SEEN]
-        if path and (inner := field_names(list(map(decoded, cells)))):
-            advice = f"The fields inside {frame.columns[position]!r} are {listing(inner)}."
+    for name in layout.label_columns:
+        for position, path in columns.find_fields(frame, name):
+            cells = (
+                distinct_cells(column_cells(frame.iloc[:, position]))[1][:SAMPLE_ROWS]
+                if path
+                else []
+            )
+            if inner := columns.field_names(list(map(columns.decoded, cells))):
+                advice = f"The fields inside {frame.columns[position]!r} are {listing(inner)}."
     raise InputError(
         f"{name_of(frame)} has no labelled row: {', '.join(layout.label_columns)} is empty "
         f"throughout. {advice}"
     )
 
 
-def misread_columns(
-    frame: pd.DataFrame, corpus: Corpus, layout: Layout, guessed: bool
-) -> str | None:
+def misread(frame: pd.DataFrame, corpus: Corpus, layout: Layout, guessed: bool) -> str | None:
     """Stops where what was read doesn't look like talk, as when a file's layout was misunderstood.
 
     By giving `--speakers`, the user confirms that the speakers and texts are right. `guessed` says
@@ -167,9 +163,9 @@ def misread_columns(
         return stop
     if len(corpus) < FEW_ROWS:
         return None
-    if layout.speakers == "auto" and (misread := _misread(corpus)):
+    if layout.speakers == "auto" and (found := _first_sign(corpus)):
         return (
-            f"{misread} In a table, name the right columns with --speaker and --text. In typed "
+            f"{found} In a table, name the right columns with --speaker and --text. In typed "
             "text, say how a line opens a turn with --line, and in JSON, where the utterances are "
             f"with --records. {NO_SPEAKERS} If it is right, use --speakers roles or people."
         )
@@ -204,7 +200,7 @@ def _lone_speaker(frame: pd.DataFrame, corpus: Corpus, layout: Layout, guessed: 
     return None
 
 
-def _misread(corpus: Corpus) -> str | None:
+def _first_sign(corpus: Corpus) -> str | None:
     """Describes the first sign that the wrong columns were taken for the speakers or the text."""
     numbers, names = distinct(corpus.speaker)
     is_sentence = (count_words(names) >= SENTENCE_WORDS) | matching(text_array(names), r"[?!]$")
@@ -245,7 +241,7 @@ def _single_rows(corpus: Corpus, has_ids: bool) -> str | None:
     """Stops where nearly every dialogue has one row, unless the table is a list of sentences."""
     sizes = np.unique(corpus.dialogue, return_counts=True)[1]
     are_sentences = has_ids and len(set(corpus.name)) == 1
-    if len(sizes) < FEW_ROWS or (sizes == 1).mean() < NEARLY_ALL or are_sentences:
+    if len(sizes) < FEW_ROWS or (sizes == 1).mean() < SINGLE_ROWS or are_sentences:
         return None
     cause = "there is a new id on nearly every row" if has_ids else "nearly every file has one row"
     return (

@@ -15,18 +15,14 @@ import pyarrow as pa
 from role_slu.layout import Layout
 from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts.cells import FILE_COLUMN, distinct_cells
-from role_slu.transcripts.checks.out_of_order import (
-    MOST,
-    NEARLY_ALL,
-    OrderColumn,
-    confirmed,
-    returns_to_start,
-)
+from role_slu.transcripts.checks import out_of_order
+from role_slu.transcripts.checks.out_of_order import MOST, OrderColumn
 from role_slu.transcripts.checks.repeated_rows import merging_advice
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus
 from role_slu.transcripts.names import bare_name, is_id_name
 from role_slu.transcripts.origin import dialogues_read
-from role_slu.transcripts.parsing.dialogues import ONE_A_FILE, dialogue_keys
+from role_slu.transcripts.parsing.columns import other_cells
+from role_slu.transcripts.parsing.dialogues import ONE_A_FILE, dialogue_keys, id_columns
 
 # What a dialogue is divided into. The pattern must match the whole of a `bare_name`.
 _PARTS = re.compile(r"(page|part|section|scene|round|topic|segment|phase|turn)(id|no|number)?")
@@ -68,8 +64,29 @@ def joined_tables(frame: pd.DataFrame, layout: Layout) -> str | None:
     )
 
 
+def misplaced_rows(
+    frame: pd.DataFrame, corpus: Corpus, ordered: np.ndarray, layout: Layout, whole: bool
+) -> str | None:
+    """Stops at wrong ids or a wrong order, whichever explains the table better.
+
+    `ordered` marks the utterances that `--order` has sorted. If the table isn't `whole`, only its
+    order is judged.
+    """
+    if ordered.any() and not ordered.all():  # Judge the dialogues that --order left as they were.
+        corpus = corpus.take(~ordered)
+    others = other_cells(frame, layout, corpus.row)
+    columns = out_of_order.order_columns(corpus, others)
+    ids = _IdCheck(corpus, next(iter(id_columns(frame, layout)), ()), others, columns)
+    stop = ids.hidden_id(layout) if whole else None
+    if stop or layout.keep_order or ordered.all():
+        return stop
+    if not whole or layout.order:
+        return out_of_order.wrong_order(corpus, columns)
+    return ids.restart() or out_of_order.wrong_order(corpus, columns) or ids.reused_ids()
+
+
 @dataclass(frozen=True)
-class IdCheck:
+class _IdCheck:
     """Checks a table's dialogue ids. Each public method returns why to stop, or None.
 
     Attributes:
@@ -117,13 +134,13 @@ class IdCheck:
 
     def restart(self) -> str | None:
         """Stops where a counter or a clock starts again within a dialogue."""
-        sure = confirmed(self.order, self.corpus)
+        sure = out_of_order.confirmed(self.order, self.corpus)
         for column in self.order:
             breaks = column.falls & ~sure if column.kind == "time" else column.falls
             if column.kind in ("rough", "counter") or not self._are_talk(breaks, LONG_RUN - 1):
                 continue
             found = f"{column.name!r} starts again here"
-            from_start = returns_to_start(column.value, self.corpus)[breaks].mean() >= NEARLY_ALL
+            from_start = out_of_order.falls_to_start(column.value, breaks, self.corpus)
             is_rare = not self.ids and breaks.mean() < RARE_BREAKS
             if message := self._advice(found, breaks, from_start or is_rare, column.name):
                 return message

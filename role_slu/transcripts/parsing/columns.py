@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from role_slu.errors import InputError
 from role_slu.layout import AnyLayout, Layout, merged
-from role_slu.transcripts import review_columns
+from role_slu.transcripts import names, review_columns
 from role_slu.transcripts.cells import (
     FILE_COLUMN,
     cell_text,
@@ -22,13 +22,7 @@ from role_slu.transcripts.cells import (
     text_array,
 )
 from role_slu.transcripts.limits import MAX_CHARACTERS, too_long
-from role_slu.transcripts.names import (
-    SPEAKER_NAMES,
-    TEXT_NAMES,
-    dotted_heads,
-    find_name,
-    header_key,
-)
+from role_slu.transcripts.names import dotted_heads, find_name, header_key
 from role_slu.transcripts.origin import locate_first, name_of
 
 # The columns that we add to a table start with one of these.
@@ -65,7 +59,7 @@ def has_column(frame: pd.DataFrame, name: str) -> bool:
 def with_usual_names(frame: pd.DataFrame, layout: AnyLayout) -> AnyLayout:
     """Makes the layout use a column such as `role` or `utterance` if a default one is missing."""
     free = [str(frame.columns[position]) for position in other_columns(frame, layout)]
-    for option, usual in (("speaker", SPEAKER_NAMES), ("text", TEXT_NAMES)):
+    for option, usual in (("speaker", names.SPEAKER_NAMES), ("text", names.TEXT_NAMES)):
         default = getattr(layout, option) == option and option in layout.needed_columns
         if default and not has_column(frame, option) and (name := find_name(free, option, usual)):
             layout = merged(layout, {option: name})

@@ -143,14 +143,21 @@ def _sorted_by(corpus: Corpus, values: np.ndarray) -> np.ndarray:
     return np.lexsort((ties, filled, corpus.dialogue))
 
 
-def sure_order(corpus: Corpus, found: list[np.ndarray], cells: pa.Array, name: str) -> np.ndarray:
-    """Returns the order that a column gives the utterances, or stops if that is in doubt.
+def sorted_by_option(
+    corpus: Corpus, frame: pd.DataFrame, layout: Layout
+) -> tuple[Corpus, np.ndarray]:
+    """Sorts each dialogue by the column that `--order` names, if there is one.
 
-    Args:
-        found: The column's `timelines`.
-        cells: Each utterance's cell in the column.
-        name: The column's name.
+    Returns:
+        The sorted utterances, and for each whether the column varies within its dialogue.
+
+    Raises:
+        InputError: If the column leaves the order in doubt.
     """
+    if not (name := layout.order) or (cells := read_cells(frame, name, layout)) is None:
+        return corpus, np.zeros(len(corpus), bool)
+    cells = cells.take(corpus.row)
+    found = timelines(as_numbers(cells, corpus), corpus)
     values = found[0] if found else np.full(len(corpus), np.nan)
     order = _sorted_by(corpus, values)
     if len(found) > 1 and (differ := order != _sorted_by(corpus, found[-1])).any():
@@ -181,7 +188,7 @@ def sure_order(corpus: Corpus, found: list[np.ndarray], cells: pa.Array, name: s
             "dialogues have this id, add the column that tells them apart with another --dialogue. "
             "Otherwise give --order a column with finer values."
         )
-    return order
+    return corpus.select(order), corpus.in_dialogue_with(np.abs(corpus.steps(values)) > 0)[order]
 
 
 def later_pieces(frame: pd.DataFrame, layout: Layout) -> np.ndarray:
