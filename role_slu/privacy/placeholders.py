@@ -163,14 +163,14 @@ def _made_up_word(random: Random) -> str:
     return "".join(random.choices(ascii_lowercase, k=random.randint(5, 8)))
 
 
-def require_small_cost(stand_ins: StandIns) -> None:
+def require_small_cost(placeholders: StandIns) -> None:
     """Stops where a linear classifier of the words is much less accurate with the placeholders.
 
     Raises:
         InputError: With the words that would be lost, and the option that settles it.
     """
-    train = stand_ins.train
-    replaced = pd.DataFrame(stand_ins.replaced, columns=["row", "said"]).drop_duplicates()
+    train = placeholders.train
+    replaced = pd.DataFrame(placeholders.replaced, columns=["row", "said"]).drop_duplicates()
     for group, cells in train.labels.items():
         labelled = np.flatnonzero(answered(cells) & train.has_text)
         rows = np.random.default_rng(0).permutation(labelled)[:MOST_ROWS]
@@ -198,16 +198,16 @@ def require_small_cost(stand_ins: StandIns) -> None:
             )
 
 
-def report(stand_ins: StandIns) -> None:
+def report(placeholders: StandIns) -> None:
     """Tells the user how much was replaced, and whether rare words were left."""
-    if replaced := stand_ins.replaced:
+    if replaced := placeholders.replaced:
         note(
             f"The model is trained on placeholders for {plural(len(replaced), 'word')} in "
             f"{plural(len({row for row, _ in replaced}), 'row')}, since words and numbers that "
             "fewer than three dialogues have may be private. Your table is unchanged. To train on "
             "the real ones, use --rare-words keep."
         )
-    if stand_ins.too_many_words:
+    if placeholders.too_many_words:
         warn(
             "Over a tenth of the words are said in fewer than three dialogues, so names can't "
             "be told from ordinary words, and the model is trained on them. Before you share it, "

@@ -66,7 +66,7 @@ class Corpus:
         name: The speaker's name before the role map was applied.
         picked: Whether the utterance was labelled because a model was unsure of it.
         reviewed: Whether it was unlabelled until a workbook from `review` showed it.
-        coded_in: Whether it was labelled in a `"sheet"`, in a `"review"`, or in the table (`""`).
+        coded_in: Whether it was labelled in a `"sheet"`, a `"review"`, or the table (`""`).
         draws: A `DrawRecord` for each annotator who was given it at random, or `None`.
         answers: `{annotator: {group: labels}}` where several annotators labelled it, or `None`.
         features: The feature cells as text, of shape [utterances, columns]. `""` is unknown.

@@ -3,7 +3,7 @@
 from role_slu.errors import InputError
 
 MAX_CHARACTERS = 100_000  # of one cell
-MAX_LINE = 50_000_000  # characters, which in JSON may be a whole conversation
+MAX_LINE = 50_000_000  # characters, which in JSON may be a whole dialogue
 MAX_DOCUMENT = 500_000_000  # characters of a .json file, which is read whole
 MAX_COLUMNS = 2_000  # distinct fields of JSON records
 MAX_LABELS = 2_000  # distinct, in one label group

@@ -22,7 +22,7 @@ from role_slu.transcripts.cells import count_labels, distinct, listing, objects
 from role_slu.transcripts.corpus import KEY_SEPARATOR, Corpus, DrawRecord, answered
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.origin import Locator
-from role_slu.transcripts.parsing.coders import vote
+from role_slu.transcripts.parsing.annotators import vote
 from role_slu.transcripts.parsing.columns import has_column, read_cells
 from role_slu.transcripts.parsing.labels import read_group
 from role_slu.transcripts.parsing.speakers import with_roles
@@ -42,7 +42,7 @@ class Shown:
     """An utterance as a workbook showed it, and how the annotator labelled it."""
 
     row: int  # in the table that the workbook was read into
-    coder: str  # the workbook's name
+    workbook: str  # its name, which also stands for its annotator
     file: str  # the transcript's file, if the workbook was made from several
     dialogue_id: str
     place: int  # in the dialogue, from 1
@@ -74,7 +74,7 @@ def _read_shown(frame: pd.DataFrame, said: Corpus, layout: Layout, labels: bool)
     cells["id"] = keys[2]
     named = cells[columns.FILE]
     cells["file"] = named.where(named != "", keys[0].str.partition(": ")[2])
-    cells["coder"] = [
+    cells["workbook"] = [
         both.removesuffix(file).removesuffix(": ")
         for both, file in zip(keys[0], cells["file"], strict=True)
     ]
@@ -147,8 +147,8 @@ def _reached(cells: pd.DataFrame, filled: np.ndarray) -> np.ndarray:
     Those are in a dialogue that has a label, and no further down than the sheet's last label.
     """
     rows = cells.assign(filled=filled).sort_values([columns.RUN, columns.PLACE])
-    begun = rows.groupby(["coder", "file", "id"])["filled"].transform("any")
-    before_last = rows[::-1].groupby("coder")["filled"].cummax()
+    begun = rows.groupby(["workbook", "file", "id"])["filled"].transform("any")
+    before_last = rows[::-1].groupby("workbook")["filled"].cummax()
     return (begun & before_last & (rows[STATUS] == SHEET)).sort_index().to_numpy()
 
 
@@ -167,7 +167,7 @@ def _shown(row: int, text: str, cells: dict, answers: dict) -> Shown:
         )
     return Shown(
         row=row,
-        coder=cells["coder"],
+        workbook=cells["workbook"],
         file=cells["file"],
         dialogue_id=cells["id"],
         place=int(cells[columns.PLACE]),
@@ -184,8 +184,8 @@ def _shown(row: int, text: str, cells: dict, answers: dict) -> Shown:
 def _require_whole_rows(rows: list[Shown], said: Corpus) -> None:
     """Stops if rows have swapped texts, as they do when only the visible columns are sorted."""
     changed = [row for row in rows if hash_of(row.text) != row.text_hash]
-    lost = {(row.coder, row.text_hash) for row in changed}
-    if moved := [row for row in changed if (row.coder, hash_of(row.text)) in lost]:
+    lost = {(row.workbook, row.text_hash) for row in changed}
+    if moved := [row for row in changed if (row.workbook, hash_of(row.text)) in lost]:
         raise InputError(
             f"{said.locate(moved[0].row)}: this workbook has another row's words on "
             f"{plural(len(moved), 'row')}, so the visible columns were sorted or moved without the "
@@ -239,7 +239,7 @@ class _Placing:
     def _place(self, rows: list[Shown]) -> None:
         dialogues = defaultdict(list)  # Sheets come first, since a review may have been of one.
         for row in sorted(rows, key=lambda row: (row.status != SHEET, row.row)):
-            dialogues[row.coder, row.file, row.dialogue_id].append(row)
+            dialogues[row.workbook, row.file, row.dialogue_id].append(row)
         tables = [home for homes in self.homes.values() for home in homes]
         new = []
         for own in dialogues.values():
@@ -323,7 +323,7 @@ def _runs(rows: list[Shown]) -> list[list[Shown]]:
 
 
 def _file_of(row: Shown) -> str:
-    return ": ".join(filter(None, (row.coder, row.file)))
+    return ": ".join(filter(None, (row.workbook, row.file)))
 
 
 def _base_name(file: str) -> str:
@@ -384,22 +384,24 @@ def _take_answers(corpus: Corpus, utterance: int, showings: list[Shown]) -> None
     """Labels an utterance by the workbooks' vote. Those that asked for a check overrule others."""
     own = {group: cells[utterance] for group, cells in corpus.labels.items()}
     was_labelled = any(cell is not None for cell in own.values())
-    coders = dict(corpus.answers[utterance] or ({TABLE: own} if was_labelled else {}))
+    annotators = dict(corpus.answers[utterance] or ({TABLE: own} if was_labelled else {}))
     # A workbook may also show a row as context. The label where it asks for one comes first.
     filled = [row for row in showings if row.is_answered]
-    by_coder: dict[str, Shown] = {}
+    by_annotator: dict[str, Shown] = {}
     for row in sorted(filled, key=lambda row: row.status == SEEN):
-        by_coder.setdefault(row.coder, row)
-    checks = [row for row in by_coder.values() if row.status == CHECK]
+        by_annotator.setdefault(row.workbook, row)
+    checks = [row for row in by_annotator.values() if row.status == CHECK]
     for group, cells in corpus.labels.items():
-        for voters in (by_coder.values(), checks):
+        for voters in (by_annotator.values(), checks):
             if (answer := vote([row.answers[group] for row in voters])) is not None:
                 cells[utterance] = answer
-    coders |= {row.coder: row.answers for row in by_coder.values() if row.status != CHECK}
-    corpus.answers[utterance] = coders if len(coders) > 1 else None
+    annotators |= {
+        row.workbook: row.answers for row in by_annotator.values() if row.status != CHECK
+    }
+    corpus.answers[utterance] = annotators if len(annotators) > 1 else None
     corpus.draws[utterance] = tuple(row.drawn for row in showings if row.drawn) or None
     corpus.reviewed[utterance] = not was_labelled and all(row.status != SHEET for row in showings)
-    if statuses := {row.status for row in by_coder.values()}:
+    if statuses := {row.status for row in by_annotator.values()}:
         corpus.coded_in[utterance] = "sheet" if statuses == {SHEET} else "review"
         corpus.picked[utterance] = statuses <= ({PICKED} if was_labelled else {PICKED, CHECK})
 
@@ -417,15 +419,15 @@ def _report_disagreement(corpus: Corpus) -> None:
     shared = np.flatnonzero(corpus.answers.astype(bool) & (corpus.coded_in != ""))
     disputed = [number for number in shared.tolist() if _disagree(corpus.answers[number])]
     if disputed:
-        coders = dict.fromkeys(name for number in disputed for name in corpus.answers[number])
+        annotators = dict.fromkeys(name for number in disputed for name in corpus.answers[number])
         warn(
-            f"{listing(coders)} disagree on {plural(len(disputed), 'row')}, out of {len(shared):,} "
-            f"that more than one of them labelled. The first is {corpus.where(disputed[0])}. The "
-            "workbooks' commonest label is used, or in a tie the first workbook's. `role-slu "
-            "check` shows how well the annotators agree."
+            f"{listing(annotators)} disagree on {plural(len(disputed), 'row')}, out of "
+            f"{len(shared):,} that more than one of them labelled. The first is "
+            f"{corpus.where(disputed[0])}. The workbooks' commonest label is used, or in a tie the "
+            "first workbook's. `role-slu check` shows how well the annotators agree."
         )
 
 
-def _disagree(coders: dict[str, dict[str, tuple[str, ...] | None]]) -> bool:
-    groups = next(iter(coders.values()))
-    return any(len({own[group] for own in coders.values()} - {None}) > 1 for group in groups)
+def _disagree(annotators: dict[str, dict[str, tuple[str, ...] | None]]) -> bool:
+    groups = next(iter(annotators.values()))
+    return any(len({own[group] for own in annotators.values()} - {None}) > 1 for group in groups)

@@ -16,7 +16,7 @@ from role_slu.transcripts.checks.wrong_ids import joined_tables, misplaced_rows
 from role_slu.transcripts.corpus import Corpus
 from role_slu.transcripts.origin import NAME_COLUMN, Locator, name_of, options_of
 from role_slu.transcripts.parsing import speakers
-from role_slu.transcripts.parsing.coders import merge_coders
+from role_slu.transcripts.parsing.annotators import merge_annotators
 from role_slu.transcripts.parsing.columns import read_column, read_features, with_usual_names
 from role_slu.transcripts.parsing.dialogues import dialogue_keys, id_columns, sorted_by_option
 from role_slu.transcripts.parsing.labels import read_group
@@ -140,13 +140,13 @@ def examined(
             corpus = speakers.fill_blanks(corpus, before)
         if table is frame:
             stops.append(outvoted_labels(frame, corpus, layout))
-        as_named, ordered = _in_spoken_order(merge_coders(corpus, frame, layout), chunk, layout)
+        as_named, ordered = _in_spoken_order(merge_annotators(corpus, frame, layout), chunk, layout)
         corpus = speakers.with_roles(as_named, layout, before)
         if (names := read_column(frame, NAME_COLUMN, layout)) is not None:
             names = names[corpus.row]
             corpus = replace(corpus, name=np.where(names == "", corpus.name, names))
         if table is frame:
-            stops.append(joined_tables(frame[~to_join] if to_join.any() else frame, layout))
+            stops.append(joined_tables(chunk.frame[~to_join] if to_join.any() else frame, layout))
             # A misread also looks like wrong ids, so only the first of the two is reported.
             guessed = layout.speaker != stated.speaker
             misread = None if before else wrong_columns.misread(frame, corpus, layout, guessed)

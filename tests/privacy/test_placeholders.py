@@ -73,7 +73,7 @@ def test_what_counts_as_an_identifier(said, left):
 @pytest.mark.parametrize(
     "other", ["7", "1987", "AB-99120", "4417 8820 9312 0043", "(555) 123-4567", "٤٤١٧"]
 )
-def test_a_stand_in_does_not_depend_on_what_it_replaces(other):
+def test_a_placeholder_does_not_depend_on_what_it_replaces(other):
     changed = [x.replace("4417 8820 9312 0042", other).replace("Zebulon", "Quixwarp") for x in CALL]
     assert hidden({("calls.csv", "1"): changed}) == hidden({("calls.csv", "1"): CALL})
 
@@ -179,12 +179,12 @@ def test_training_stops_only_where_the_labels_depend_on_what_is_replaced(names):
 
 
 def test_no_classifier_is_run_for_words_that_recur_only_outside_its_sample(monkeypatch):
-    stand_ins = two_long_dialogues([f"Ze{x}{y}vex" for x in "bcdfgh" for y in "klmnpq"], True)
+    found = two_long_dialogues([f"Ze{x}{y}vex" for x in "bcdfgh" for y in "klmnpq"], True)
     with pytest.raises(InputError):
-        require_small_cost(stand_ins)
+        require_small_cost(found)
     monkeypatch.setattr(placeholders, "MOST_ROWS", 20)
     monkeypatch.setattr(placeholders, "_accuracy", None)
-    require_small_cost(stand_ins)
+    require_small_cost(found)
 
 
 def test_check_foresees_that_stop(tmp_path, capsys):

@@ -17,7 +17,7 @@ from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.words import count_words
 
 REPEATED_SHARE = 0.05  # People repeat themselves on up to this share of the rows.
-CODER_NAMES = ("annotator", "rater", "labeller", "coderid", "annotatorid", "raterid", "codedby")
+ANNOTATOR_NAMES = ("annotator", "rater", "labeller", "coderid", "annotatorid", "raterid", "codedby")
 MOST_REPEATS = 0.8  # A column of utterance ids recurs on at least this share of the repeats.
 AGREEMENT = 0.1  # Annotators agree on more than this share of their rows.
 FEW_REPEATS = 3
@@ -57,7 +57,7 @@ def merging_advice(corpus: Corpus, repeats: np.ndarray, others: Mapping[str, pa.
 
     column = next(filter(numbers_utterances, others), None)
     option = f"--utterance-id {quoted(column or 'COLUMN')} "
-    if coder := find_name(others, "coder", CODER_NAMES):
+    if coder := find_name(others, "coder", ANNOTATOR_NAMES):
         options = f"{option if column else ''}--coder {quoted(coder)}"
         return f"If each annotator has a row, use {options}."
     union = f"If each label has a row, use {option}--merge-rows union, which keeps them all."
@@ -67,8 +67,8 @@ def merging_advice(corpus: Corpus, repeats: np.ndarray, others: Mapping[str, pa.
 
 def outvoted_labels(frame: pd.DataFrame, rows: Corpus, layout: Layout) -> str | None:
     """Stops before a vote among an utterance's `rows` that never agree, which would drop labels."""
-    has_coders = layout.coder or find_name(map(str, frame.columns), "coder", CODER_NAMES)
-    if not layout.utterance_id or "merge_rows" in layout.given or has_coders:
+    has_annotators = layout.coder or find_name(map(str, frame.columns), "coder", ANNOTATOR_NAMES)
+    if not layout.utterance_id or "merge_rows" in layout.given or has_annotators:
         return None
     if (ids := read_column(frame, layout.utterance_id, layout)) is None:
         return None

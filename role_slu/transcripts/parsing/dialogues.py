@@ -41,8 +41,8 @@ def id_columns(frame: pd.DataFrame, layout: Layout) -> list[tuple[str, ...]]:
     if named == (FILE_COLUMN,) or (present and layout.dialogue != Layout.dialogue):
         return [present]
     headers = {header_key(x): x for x in frame.columns[other_columns(frame, layout)]}
-    aliases = [(headers[alias],) for alias in DIALOGUE_NAMES if alias in headers]
-    return [present, *aliases] if present else aliases
+    found = [present] if present else []
+    return found + [(headers[alias],) for alias in DIALOGUE_NAMES if alias in headers]
 
 
 def dialogue_keys(frame: pd.DataFrame, layout: Layout) -> pd.Categorical:

@@ -15,7 +15,7 @@ from role_slu.transcripts.names import caseless, name_key
 from role_slu.transcripts.parsing.columns import read_column
 
 
-def merge_coders(corpus: Corpus, frame: pd.DataFrame, layout: Layout) -> Corpus:
+def merge_annotators(corpus: Corpus, frame: pd.DataFrame, layout: Layout) -> Corpus:
     """Returns one utterance for each utterance id in a dialogue. A row without an id stands alone.
 
     The utterance's labels are the "vote" of its rows, which are then annotators', or their "union".
@@ -23,31 +23,31 @@ def merge_coders(corpus: Corpus, frame: pd.DataFrame, layout: Layout) -> Corpus:
     utterance, their second rows are the next, and so on.
     """
     ids = read_column(frame, layout.utterance_id, layout) if layout.utterance_id else None
-    coders = read_column(frame, layout.coder, layout) if layout.coder else None
-    if ids is None and coders is None:
+    annotators = read_column(frame, layout.coder, layout) if layout.coder else None
+    if ids is None and annotators is None:
         return corpus
     if layout.coder == FILE_COLUMN:  # Each annotator's file holds the same dialogues.
         key = objects(KEY_SEPARATOR + key.partition(KEY_SEPARATOR)[2] for key in corpus.key)
         corpus = replace(corpus, key=key, dialogue=distinct(key)[0])
-    coders = None if coders is None else objects(map(name_key, coders[corpus.row]))
-    ids = _numbered(corpus.dialogue, coders) if ids is None else ids[corpus.row]
+    annotators = None if annotators is None else objects(map(name_key, annotators[corpus.row]))
+    ids = _numbered(corpus.dialogue, annotators) if ids is None else ids[corpus.row]
     own_ids = (name_key(name) or row for row, name in enumerate(ids))
     utterance_of_row, _ = distinct(list(zip(corpus.dialogue.tolist(), own_ids, strict=True)))
     _, first, sizes = np.unique(utterance_of_row, return_index=True, return_counts=True)
     _require_same_words(corpus, first[utterance_of_row], ids)
-    coders = _numbered(utterance_of_row) if coders is None else coders
+    annotators = _numbered(utterance_of_row) if annotators is None else annotators
 
     merged = corpus.take(first)
-    has_coders = layout.merge_rows == "vote" or layout.coder
+    has_annotators = layout.merge_rows == "vote" or layout.coder
     rows_of: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     repeated = np.flatnonzero(sizes[utterance_of_row] > 1)
     for row in repeated.tolist():
-        rows_of[utterance_of_row[row]][coders[row] if has_coders else ""].append(row)
-    for utterance, by_coder in rows_of.items():
+        rows_of[utterance_of_row[row]][annotators[row] if has_annotators else ""].append(row)
+    for utterance, by_annotator in rows_of.items():
         # If one annotator has several rows, each holds some of that annotator's labels.
         answers = {
-            coder: {group: _union(cells[rows]) for group, cells in corpus.labels.items()}
-            for coder, rows in by_coder.items()
+            name: {group: _union(cells[rows]) for group, cells in corpus.labels.items()}
+            for name, rows in by_annotator.items()
         }
         for group, cells in merged.labels.items():
             cells[utterance] = vote([own[group] for own in answers.values()])
