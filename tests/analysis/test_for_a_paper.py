@@ -123,6 +123,22 @@ def test_the_methods_count_rows_once_after_several_trainings_and_draws():
     assert "drawn in 2 rounds" in found.methods
 
 
+def test_the_notes_and_methods_say_which_rows_were_left_out_and_what_the_model_was_given():
+    schema = replace(SCHEMA, groups=(replace(SCHEMA.groups[0], used_by=(True, False)),))
+    model = MadeUpModel.of(schema, history="labels").validated_on(TRUTH[:200])
+    found = model.analyse(UNLABELLED[:40])
+    assert "say: caller. So the counts of labels leave out their 20 rows" in found.notes[1]
+    paragraph, blank, *works = found.methods.splitlines()
+    assert "We left out 20 utterances" in paragraph and "All labels were predicted" in paragraph
+    assert "its training, where it was given the true labels of earlier utterances." in paragraph
+    assert (blank, [x.partition(",")[0] for x in works]) == ("", ["Chi", "Cohen"])
+
+
+def test_a_line_break_in_a_name_does_not_end_the_methods_paragraph():
+    table = TRUTH[:40].assign(**{"site\n\nname": ["a"] * 20 + ["b"] * 20})
+    assert "defined by “site name”." in MODEL.analyse(table, "site\n\nname").methods.splitlines()[0]
+
+
 def test_a_parents_own_row_is_in_no_columns_drop_down():
     mood = Group("mood", ("glad",), "one", (True, True))
     codes = pd.concat([CODES, pd.DataFrame({"label": ["task"], "definition": "", "parent": ""})])

@@ -15,12 +15,12 @@ from role_slu.analysis.counts.tally import EVERYONE, Tally
 from role_slu.analysis.reliability import ALL
 from role_slu.pages.plot import COLOURS, LINE, PHONE, Plot, lines_in, wrapped
 from role_slu.pages.text import isolated
+from role_slu.scoring.plots import heat_map
 
 MOST_LABELS = 14  # in one plot, unless the user names them
 FURTHEST = 4  # a ratio's axis ends at most this many times further out than the largest estimate
 SHAPES = "osD^vPX<>*"  # which tell groups apart in grey print
 FAINTEST_NUMBER = 0.05  # a heat map prints the shares from this one up
-DARK_CELL = 0.55  # and prints those above this one in white
 
 LANE = 0.08  # inches, for one speaker in a timeline
 GREY = "#8b949e"  # for the speakers that no colour is left for
@@ -154,21 +154,9 @@ def plot_transitions(table: pd.DataFrame) -> Plot:
     one, other = (label_names(table, side, role=True) for side in ("from_", "to_"))
     names = table["tagged"].groupby(one).sum().nlargest(MOST_LABELS).index.sort_values()
     shares = table["share"].groupby([one, other]).sum().unstack()
-    shares = shares.reindex(index=names, columns=names).fillna(0).to_numpy(float)
-    shown = wrapped(names, 30)
-    cell = max([0.3, *(1.3 * LINE * lines_in(name) for name in shown)])
-    figure = Plot(2.7 + cell * len(names), 2.4 + cell * len(names))
-    axes = figure.subplots()
-    axes.set(xlabel="is followed by (% of the time)")
-    if len(names):
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
-    axes.set_xticks(range(len(names)), shown, rotation=50, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(len(names)), shown)
-    for row, column in np.argwhere(shares >= FAINTEST_NUMBER):
-        share = shares[row, column]
-        colour = "white" if share > DARK_CELL else "black"
-        axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", c=colour, size=8)
-    return figure.finish()
+    shares = shares.reindex(index=names, columns=names).fillna(0).astype(float)
+    percents = (100 * shares).round().where(shares >= FAINTEST_NUMBER, 0)
+    return heat_map(percents, shares.to_numpy(), xlabel="is followed by (% of the time)")
 
 
 @dataclass(frozen=True)
