@@ -20,7 +20,7 @@ from role_slu.transcripts.codebook import Codebook
 # have chosen which rows to label.
 WHOLLY_LABELLED = 0.8
 POOR_KAPPA = 0.4  # below which Fleiss (1981) calls agreement poor
-FEWEST_FOR_ICC = 30  # dialogues; docs/reference/counts.md gives the ICC's error with fewer
+FEWEST_FOR_ICC = 30  # dialogues; docs/explanation/intervals.md gives the ICC's error with fewer
 SIZES = ("rows", "coders", "model", "both")
 MEASURES = ("agreement", "f1", "kappa", "alpha")
 COLUMNS = [

@@ -102,7 +102,7 @@ def coder_agreement(corpus: Corpus) -> pd.DataFrame:
     Krippendorff's `alpha` and, with two annotators, Cohen's `kappa`, with confidence intervals.
     """
     shared = np.flatnonzero(corpus.answers.astype(bool))
-    answers = [(row, *answer) for row in shared for answer in corpus.answers[row].items()]
+    answers = [(row, who, own) for row in shared for who, own in corpus.answers[row].items()]
     parts = []
     for group in corpus.labels:
         cells = [(row, annotator, own[group]) for row, annotator, own in answers]

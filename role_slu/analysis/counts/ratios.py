@@ -89,7 +89,7 @@ class Ratio:
         """Returns the evidence on the two totals to estimate, from the roles that can have them."""
         above, below = self.sides.T
         sums = np.column_stack([above, below - above if self.is_share else below])
-        can_have = sample.tally.possible[:, self.sides.any(axis=1)].any(axis=1)
+        can_have = np.asarray(sample.tally.possible[:, self.sides.any(axis=1)].any(axis=1))
         evidence = sample.evidence(sparse.csr_array(sums), can_have[sample.tally.role])
         return estimator.fitted(evidence, POWERS)
 

@@ -174,7 +174,7 @@ def _labelled_later(tally: Tally, rows: pd.DataFrame) -> np.ndarray | None:
     unlabelled = tally.unlabelled.any(axis=1)
     is_no_earlier = tally.drawn["uncoded_rows"] <= drawn_from
     since = tally.drawn[tally.drawn["answered"].astype(bool) & is_no_earlier]
-    at_random = np.isin(np.arange(len(unlabelled)), since.index)
+    at_random = np.isin(np.arange(len(tally.dialogue)), since.index)
     hashes = tally.utterances["hash"].to_numpy()
     before = was_labelled(max(rows["coded_before"]), tally.dialogue, hashes)
     later = tally.is_labelled & ~before & ~at_random

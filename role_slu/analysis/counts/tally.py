@@ -59,7 +59,7 @@ class Tally(Labelling):
     @cached_property
     def is_labelled(self) -> np.ndarray:
         """Whether an annotator has filled in any cell of each utterance."""
-        return self.labelled.any(axis=1)
+        return np.asarray(self.labelled.any(axis=1))
 
     @property
     def unlabelled(self) -> np.ndarray:

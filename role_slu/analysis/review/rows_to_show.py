@@ -90,8 +90,9 @@ def _drop_downs(schema: Schema, group: Group, codebook: Codebook, layout: Layout
         role = layout.role_of(entry["role"])
         entry["role"] = role if name_key(role) in map(name_key, schema.roles) else ""
     possible = replace(schema, groups=(group,)).possible
+    possible = np.vstack([possible, possible.any(axis=0)])
     offered = []
-    for role, can_have in zip((*schema.roles, ""), (*possible, possible.any(axis=0)), strict=True):
+    for role, can_have in zip((*schema.roles, ""), possible, strict=True):
         others = (x for x in compress(group.labels, can_have) if name_key(x) not in decided)
         labels = (*workbook.labels_for(role, entries), *others) or group.labels
         offered.append(workbook.drop_down(labels, may_have_none=group.kind == "any"))
