@@ -66,10 +66,10 @@ def test_a_wheel_installed_elsewhere_runs_the_demo_offline_and_quietly(tmp_path)
     notes = (
         "The sample",
         "Validating on",
-        "There are few rows",
+        "There are too few labelled rows",
         "Fold ",
         "Epoch ",
         "Training",
-        "Replaced",
+        "The model is trained on placeholders",
     )
     assert [x for x in result.stderr.splitlines() if x and not x.startswith(notes)] == []
