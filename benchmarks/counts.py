@@ -174,8 +174,8 @@ def partly_coded(table: Tally, coder: str, label: int, random: np.random.Generat
         drawn = draw(table.dialogue, stratum, ~coded, rows, random).assign(
             draw=number,
             number=range(rows),
-            uncoded_rows=(~coded).sum(),
-            coded_before=record_labelled(table.dialogue, hashes, coded, ~coded),
+            unlabelled_rows=(~coded).sum(),
+            labelled_before=record_labelled(table.dialogue, hashes, coded, ~coded),
         )
         done = drawn.index[: rows // 2] if coder == "stops" else drawn.index
         if coder == "skips":

@@ -17,7 +17,7 @@ from subsets import subset
 
 from role_slu import Config
 from role_slu.analysis.review.rows_to_show import review
-from role_slu.inference.tables import Tagged
+from role_slu.inference.tables import PredictedChunk
 from role_slu.scoring.baselines.linear import CHARACTER_PENALTY, LinearInputs
 from role_slu.scoring.baselines.svm import fit_labels
 from role_slu.scoring.baselines.tfidf import Tfidf
@@ -68,7 +68,7 @@ class RoleSlu:
         return [tagger.predict_corpus(x).understanding for x in (self.pool, self.scored)]
 
 
-def asked(tagged: Tagged, random: bool, seed: int) -> np.ndarray:
+def asked(tagged: PredictedChunk, random: bool, seed: int) -> np.ndarray:
     """Whether the workbook asks for each row. The rows that are coded already aren't offered."""
     table, ids = (
         review([tagged], (), ROWS, random, seed=seed if random else None).table,
@@ -92,7 +92,7 @@ def simulate(tables: list[pd.DataFrame], learner: type, seed: int) -> dict[tuple
         Predictions(said, said, np.zeros((len(rest), 0))),
         np.zeros(len(rest), bool),
     )
-    tagged = Tagged(rest, parse(rest, config, False), predictions, ended, config, schema)
+    tagged = PredictedChunk(rest, parse(rest, config, False), predictions, ended, config, schema)
     found = {"before": answers}
     for rule in ("random", "review"):
         found[rule] = learn(np.append(first[:START], asked(tagged, rule == "random", seed)))[1]

@@ -59,7 +59,7 @@ def split_chunks(
             return model.config.adjusted(options_of(frame), **given)
         return merged(Layout(), options_of(frame), given)
 
-    parsed = parse_stream(chunks, layout_for, find_uncoded=True)
+    parsed = parse_stream(chunks, layout_for, find_unlabelled=True)
     for chunk in in_units(parsed, model.units if model else by_sentences, keep_labelled=True):
         units = chunk.frame
         if (

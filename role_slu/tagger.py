@@ -624,7 +624,7 @@ class Tagger:
             [100, 100, 83]
         """
         stream = self._stream(chunks, self.predict_corpus, **turn_options)
-        return tables.tagged_tables(stream, scores, review_below)
+        return tables.predicted_tables(stream, scores, review_below)
 
     def predict_corpus(self, corpus: Corpus) -> scoring.Predictions:
         """Predicts for a table that is already parsed, and returns arrays in place of columns.
@@ -689,7 +689,7 @@ class Tagger:
         read_labels: bool = False,
         split: bool = False,
         **role_options: bool,
-    ) -> Iterator[tables.Tagged]:
+    ) -> Iterator[tables.PredictedChunk]:
         """Yields each chunk's predictions, after settling its roles and cutting it into units."""
         manifest, options = self.manifest, self._table_options
 
@@ -699,7 +699,7 @@ class Tagger:
                 return in_units(parsed, self.units, keep_labelled=read_labels)
             return noting_long_rows(parsed, manifest.training)
 
-        return tables.tag_stream(chunks, predict, options, manifest, read_labels, prepare)
+        return tables.predict_stream(chunks, predict, options, manifest, read_labels, prepare)
 
     def _with_roles(self, chunks: Iterable[Parsed], **options: bool) -> Iterator[Parsed]:
         manifest = self.manifest
@@ -927,7 +927,7 @@ class Tagger:
 
     def _blind_stream(
         self, table: pd.DataFrame | Iterator[Chunk], **turn_options: bool
-    ) -> Iterator[tables.Tagged]:
+    ) -> Iterator[tables.PredictedChunk]:
         """Yields chunks whose labels are read, but were hidden from the model.
 
         The model then makes the same kinds of error on labelled rows as on unlabelled ones.

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from role_slu.sample import sample_transcripts
 from scipy.special import softmax
 
 from role_slu import Config
 from role_slu.analysis.counts.analysis import Analysis
 from role_slu.analysis.counts.tally import tally
-from role_slu.inference.tables import tag_stream
+from role_slu.inference.tables import predict_stream
+from role_slu.sample import sample_transcripts
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring import (
     AboutModel,
@@ -118,7 +118,7 @@ def write(name: str, frame: pd.DataFrame, config: Config, ratios: list[str]) -> 
 
     frame.loc[RANDOM.random(len(frame)) < 0.6, list(config.labels)] = ""
     manifest = Manifest(config, schema, {})
-    counted = tally(tag_stream([frame], model, {}, manifest, read_labels=True), (), "group")
+    counted = tally(predict_stream([frame], model, {}, manifest, read_labels=True), (), "group")
     analysis = Analysis(counted, manifest, ratios, coded_at_random=True)
     analysis.report(Path(sys.argv[1], f"{name}-analyse.html"))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from role_slu.errors import InputError
-from role_slu.inference.tables import Tagged
+from role_slu.inference.tables import PredictedChunk
 from role_slu.layout import Layout
 from role_slu.transcripts.cells import FILE_COLUMN, distinct, listing
 from role_slu.transcripts.corpus import KEY_SEPARATOR
@@ -25,7 +25,7 @@ class DialogueIndex:
     value on only one of its rows. Case and spacing don't matter.
     """
 
-    def __init__(self, first: Tagged, by: str | None) -> None:
+    def __init__(self, first: PredictedChunk, by: str | None) -> None:
         if by is not None and not (isinstance(by, str) and has_column(first.frame, by)):
             raise InputError(
                 f"The table has no column {by!r} to compare by. "
@@ -37,7 +37,7 @@ class DialogueIndex:
         self.groups: dict[int, str] = {}  # by the dialogue's number
         self.spellings: dict[str, str] = {}  # the first way in which each group was written
 
-    def add(self, chunk: Tagged) -> np.ndarray:
+    def add(self, chunk: PredictedChunk) -> np.ndarray:
         """Reads the next chunk, and returns the number of each of its utterances' dialogues."""
         corpus = chunk.corpus
         dialogue = numbered(corpus.key, self.numbers)
@@ -76,7 +76,9 @@ def _rank(group: str) -> tuple[bool, float, str]:
     return group == BLANK, len(group) if group.isdigit() else np.inf, group.lower()
 
 
-def first_and_all(stream: Iterable[Tagged]) -> tuple[Tagged, Iterator[Tagged]]:
+def first_and_all(
+    stream: Iterable[PredictedChunk],
+) -> tuple[PredictedChunk, Iterator[PredictedChunk]]:
     """Returns the first chunk that has utterances, and then all such chunks, from that one on."""
     chunks = (chunk for chunk in stream if len(chunk.corpus))
     if (first := next(chunks, None)) is None:

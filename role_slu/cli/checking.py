@@ -64,7 +64,7 @@ def _more(
     """Returns the parts of the report that need more of the package than `transcripts`."""
     import pandas as pd
 
-    from role_slu.privacy.placeholders import require_small_cost, with_stand_ins
+    from role_slu.privacy.placeholders import require_small_cost, with_placeholders
 
     found: dict[str, Any] = {"coder_agreement": [], "rare_words_stop": []}
     if train.answers.astype(bool).any():
@@ -75,7 +75,9 @@ def _more(
         # This is training's check, except that the words which the base model stores as hashes
         # count as unknown. Looking those up would start TensorFlow.
         known = base_vocabulary()
-        replaced = with_stand_ins(train, valid, lambda words: pd.Index(words).isin(known), "auto")
+        replaced = with_placeholders(
+            train, valid, lambda words: pd.Index(words).isin(known), "auto"
+        )
         try:
             require_small_cost(replaced)
         except InputError as error:

@@ -21,7 +21,7 @@ from role_slu.transcripts.to_corpus import Parsed, parse_chunk
 def parse_stream(
     chunks: Iterable[Chunk | pd.DataFrame],
     layout_for: Callable[[pd.DataFrame], Layout],
-    find_uncoded: bool = False,
+    find_unlabelled: bool = False,
     read_labels: bool = False,
 ) -> Iterator[Parsed]:
     """Yields each chunk with its utterances, and with any workbooks' labels in their own rows.
@@ -29,7 +29,7 @@ def parse_stream(
     Args:
         chunks: Consecutive pieces of one table.
         layout_for: Returns the table's options, given its first chunk.
-        find_uncoded: Whether the caller needs to know which rows are unlabelled.
+        find_unlabelled: Whether the caller needs to know which rows are unlabelled.
         read_labels: Whether to parse the label columns even if the caller doesn't need that.
     """
     last_speakers: dict[str, str] = {}  # by the key of each dialogue that may go on
@@ -38,11 +38,11 @@ def parse_stream(
         frame = chunk.frame if isinstance(chunk, Chunk) else chunk
         if number == 0:
             layout = layout_for(frame)
-            read_labels |= find_uncoded or _has_workbook(frame)
+            read_labels |= find_unlabelled or _has_workbook(frame)
         corpus = parse_chunk(chunk, layout, read_labels, last_speakers)
-        if find_uncoded and layout.empty_labels == "none":
+        if find_unlabelled and layout.empty_labels == "none":
             seemed_labelled = corpus.labelled
-            corpus = corpus.with_blank_dialogues_uncoded()
+            corpus = corpus.with_blank_dialogues_unlabelled()
             blank_dialogues.update(corpus.key[seemed_labelled & ~corpus.labelled])
         if last_speakers and (resumed := last_speakers.keys() & corpus.key.tolist()):
             _require_whole_order(chunk, layout)
@@ -127,7 +127,7 @@ def _write_labels(frame: pd.DataFrame, corpus: Corpus, layout: Layout) -> None:
     the two is spelled out.
     """
     blank_is_none = layout.empty_labels == "none"
-    changed = (corpus.coded_in != "") | (blank_is_none & ~corpus.labelled)
+    changed = (corpus.labelled_in != "") | (blank_is_none & ~corpus.labelled)
     for group, cells in corpus.labels.items():
         if (position := columns.find_column(frame, layout.column_of(group))) is None:
             continue

@@ -39,7 +39,7 @@ REVIEW = "needs_review"
 
 
 @dataclass(frozen=True)
-class Tagged:
+class PredictedChunk:
     """A chunk of a table, with the model's predictions for it.
 
     It holds only the chunk's own rows. From chunk to chunk, `corpus.key` names a dialogue, and that
@@ -101,14 +101,14 @@ def _require_history_labels(frame: pd.DataFrame, layout: Layout, config: Config)
 # Predicting chunk by chunk
 
 
-def tag_stream(
+def predict_stream(
     chunks: Iterable[Chunk | pd.DataFrame],
     predict: Predict,
     given: Options,
     manifest: Manifest,
     read_labels: bool = False,
     prepare: Callable[[Iterator[Parsed]], Iterator[Parsed]] = iter,
-) -> Iterator[Tagged]:
+) -> Iterator[PredictedChunk]:
     """Yields the predictions for each chunk of a table, made with the history in earlier chunks.
 
     Args:
@@ -144,7 +144,7 @@ def tag_stream(
         counts.update(utterances=len(corpus), cut=count_cut(corpus))
         counts["unfamiliar"] += int((own.familiarity < UNFAMILIAR).sum())
         lacks_history = lacks_history and not corpus.labelled.any()
-        yield Tagged(
+        yield PredictedChunk(
             chunk.frame, corpus, own, chunk.going_on, chunk.layout, schema, config.codebook
         )
     if counts["unfamiliar"] > MANY_UNFAMILIAR * counts["utterances"]:
@@ -233,8 +233,8 @@ def _no_predictions(schema: Schema) -> Predictions:
 # The columns that are added
 
 
-def tagged_tables(
-    stream: Iterable[Tagged], scores: bool = False, review_below: float | None = None
+def predicted_tables(
+    stream: Iterable[PredictedChunk], scores: bool = False, review_below: float | None = None
 ) -> Iterator[pd.DataFrame]:
     """Yields each chunk's rows and cells, in the file's order, with the model's columns added.
 
@@ -304,7 +304,7 @@ def with_columns(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     return result
 
 
-def _mapped_columns(chunk: Tagged) -> Columns:
+def _mapped_columns(chunk: PredictedChunk) -> Columns:
     """Returns the roles and labels as the model reads them, where they differ from the cells."""
     layout, schema = chunk.layout, chunk.schema
     columns = {}

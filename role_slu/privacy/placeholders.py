@@ -47,7 +47,7 @@ MakeUp = Callable[[str, Random], str]
 
 
 @dataclass(frozen=True)
-class StandIns:
+class Placeholders:
     """The tables as training may read them, and what was done to them.
 
     Attributes:
@@ -64,12 +64,12 @@ class StandIns:
     too_many_words: bool = False
 
 
-def with_stand_ins(
+def with_placeholders(
     train: Corpus, valid: Corpus | None, is_public: IsPublic, rare_words: str
-) -> StandIns:
+) -> Placeholders:
     """Replaces what few conversations of the two tables have, as the setting `rare_words` says."""
     if rare_words == "keep":
-        return StandIns(train, valid, [])
+        return Placeholders(train, valid, [])
     texts = _Texts(train if valid is None else Corpus.joined([train, valid]))
 
     rows = np.flatnonzero(matching(text_array(texts.text), IDENTIFIER))
@@ -87,7 +87,7 @@ def with_stand_ins(
     if valid is not None:
         valid = replace(valid, text=texts.text[len(train) :])
     train = replace(train, text=texts.text[: len(train)])
-    return StandIns(train, valid, texts.replaced, not few_enough)
+    return Placeholders(train, valid, texts.replaced, not few_enough)
 
 
 def replaces_words(rare_words: str, rare: int, total: int) -> bool:
@@ -163,7 +163,7 @@ def _made_up_word(random: Random) -> str:
     return "".join(random.choices(ascii_lowercase, k=random.randint(5, 8)))
 
 
-def require_small_cost(placeholders: StandIns) -> None:
+def require_small_cost(placeholders: Placeholders) -> None:
     """Stops where a linear classifier of the words is much less accurate with the placeholders.
 
     Raises:
@@ -198,7 +198,7 @@ def require_small_cost(placeholders: StandIns) -> None:
             )
 
 
-def report(placeholders: StandIns) -> None:
+def report(placeholders: Placeholders) -> None:
     """Tells the user how much was replaced, and whether rare words were left."""
     if replaced := placeholders.replaced:
         note(

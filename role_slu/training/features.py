@@ -14,7 +14,7 @@ from role_slu.plumbing.console import note, plural, warn
 from role_slu.privacy.rarity import FEWEST_CONVERSATIONS, conversations, said_by_few
 from role_slu.transcripts import Corpus, Schema
 from role_slu.transcripts.cells import listing, objects
-from role_slu.transcripts.codebook import fine_codes
+from role_slu.transcripts.codebook import fine_entries
 from role_slu.transcripts.features import Feature
 from role_slu.transcripts.names import caseless, header_key, name_key
 
@@ -64,7 +64,7 @@ def _with_codebook_labels(schema: Schema, corpus: Corpus, config: Config) -> Sch
         if not named.isdisjoint(labels):
             columns = {header_key(group.name), *([""] if len(schema.groups) == 1 else ())}
             renamed = set(map(name_key, config.label_map_of(group.name)))
-            for code in fine_codes(config.codebook):
+            for code in fine_entries(config.codebook):
                 if header_key(code["column"]) in columns and name_key(code["label"]) not in renamed:
                     labels.setdefault(name_key(code["label"]), code["label"])
         groups.append(replace(group, labels=tuple(sorted(labels.values(), key=caseless))))

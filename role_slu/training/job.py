@@ -14,7 +14,7 @@ from role_slu.inference.keras_network import KerasNetwork
 from role_slu.inference.running import Network, predict_corpus
 from role_slu.model.dialogues import Dialogues
 from role_slu.plumbing.console import note, plural, warn
-from role_slu.privacy.placeholders import report, require_small_cost, with_stand_ins
+from role_slu.privacy.placeholders import report, require_small_cost, with_placeholders
 from role_slu.saving.card import NO_SCORE
 from role_slu.saving.contents import Contents
 from role_slu.saving.manifest import Manifest
@@ -120,7 +120,7 @@ class Job:
         """
         earlier = self.earlier[0].in_keras().model if self.earlier else None
         rare_words = self.config.rare_words
-        found = with_stand_ins(self.train, self.valid, public_words(earlier), rare_words)
+        found = with_placeholders(self.train, self.valid, public_words(earlier), rare_words)
         if checked and rare_words == "auto":
             require_small_cost(found)
         if checked:
@@ -226,7 +226,7 @@ def table_dataset(trained: Trained, corpus: Corpus, training: bool, teach: bool)
         examples = Examples(model, heads, Dialogues.of(corpus, schema), config, schema)
         return examples.in_order(corpus.utterance_of_row[corpus.utterance_of_row >= 0])
     corpus = with_fewer_unlabelled(corpus, config.seed)
-    corpus = with_stand_ins(corpus, None, public_words(model), config.rare_words).train
+    corpus = with_placeholders(corpus, None, public_words(model), config.rare_words).train
     config = config if teach else replace(config, teacher="none")
     with Progress(quiet=False) as progress:
         dialogues, teacher = training_rows(corpus, config, schema, progress)
@@ -248,7 +248,9 @@ def calibrate(trained: Trained, valid: Corpus) -> Trained:
             "on them would overstate the model's confidence and scores. Keep some dialogues out of "
             "training, and calibrate on those."
         )
-    new = with_stand_ins(new, None, public_words(network.model), manifest.config.rare_words).train
+    new = with_placeholders(
+        new, None, public_words(network.model), manifest.config.rare_words
+    ).train
     return network, with_validation(contents, network.model, calibrated(network, new, manifest))
 
 

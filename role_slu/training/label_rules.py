@@ -12,7 +12,7 @@ from role_slu.plumbing.console import note, plural, warn
 from role_slu.transcripts import Corpus, Group, Schema
 from role_slu.transcripts.cells import listing
 from role_slu.transcripts.corpus import answered
-from role_slu.transcripts.group import RoleLimits, count_labels, kind_of, widest
+from role_slu.transcripts.group import RoleLimits, count_labels, kind_of_labels, widest
 from role_slu.transcripts.names import caseless, header_key, name_key
 
 
@@ -72,7 +72,7 @@ def _still_holding(
             cells = corpus.labels[group.name][schema.people | (speakers == number)]
             used = set(map(name_key, count_labels(cells)))
             limits[role] = RoleLimits(
-                widest(old.kind, kind_of(cells[answered(cells)])),
+                widest(old.kind, kind_of_labels(cells[answered(cells)])),
                 tuple(label for label in old.ruled_out if name_key(label) not in used),
             )
     return limits

@@ -77,7 +77,7 @@ def read_codebook(source: str | Path | pd.DataFrame | Mapping | Iterable[Mapping
     return codebook
 
 
-def fine_codes(codebook: Codebook) -> Codebook:
+def fine_entries(codebook: Codebook) -> Codebook:
     """Returns the entries of the labels that an annotator chooses from.
 
     A parent may have a row for its definition. That row is left out, unless it names itself as
@@ -126,7 +126,7 @@ def _check_parents(codebook: Codebook, name: str) -> None:
 def _note_unused(codebook: Codebook, unused_columns: list[str], name: str) -> None:
     if unused_columns:
         note(f"{name}: nothing is read from {listing(unused_columns)}. {_NEEDED}")
-    fine = {id(entry) for entry in fine_codes(codebook)}
+    fine = {id(entry) for entry in fine_entries(codebook)}
     if middle := [x["label"] for x in codebook if x["parent"] and id(x) not in fine]:
         note(
             f"{name} has more than two tiers. Each label is counted under its own parent, and the "
@@ -212,7 +212,7 @@ def _parents_in(codebook: Codebook, group: str, groups: list[str]) -> dict[str, 
     Entries whose `column` is another group's are left out, and those that name this one come first.
     """
     others = set(map(name_key, groups)) - {name_key(group)}
-    entries = [entry for entry in fine_codes(codebook) if name_key(entry["column"]) not in others]
+    entries = [entry for entry in fine_entries(codebook) if name_key(entry["column"]) not in others]
     entries.sort(key=lambda x: (name_key(x["column"]) != name_key(group), bool(x["column"])))
     spelled = {name_key(x["parent"]): x["parent"] for x in reversed(codebook)}
     spelled |= {name_key(x["label"]): x["label"] for x in reversed(codebook)}

@@ -14,7 +14,7 @@ KEY_SEPARATOR = "\x1f"  # between the file and the id in a dialogue's key
 # The fields that have an entry for each utterance.
 _ARRAYS = (
     *("dialogue", "speaker", "text", "key", "row", "name", "features"),
-    *("picked", "reviewed", "coded_in", "draws", "answers"),
+    *("picked", "reviewed", "labelled_in", "draws", "answers"),
 )
 
 
@@ -31,8 +31,8 @@ class DrawRecord:
         run: The number of the utterance's run of rows. The annotator meets runs in random order.
         number: The row's number in that order, so that a deleted row is noticed.
         chance: The probability with which the run was drawn.
-        uncoded_rows: How many unlabelled rows there were to draw from.
-        coded_before: Which rows were labelled already. Only one row of the draw records this.
+        unlabelled_rows: How many unlabelled rows there were to draw from.
+        labelled_before: Which rows were labelled already. Only one row of the draw records this.
         answered: Whether the annotator labelled the row.
     """
 
@@ -40,8 +40,8 @@ class DrawRecord:
     run: int
     number: int
     chance: float
-    uncoded_rows: int
-    coded_before: str
+    unlabelled_rows: int
+    labelled_before: str
     answered: bool
 
 
@@ -66,7 +66,7 @@ class Corpus:
         name: The speaker's name before the role map was applied.
         picked: Whether the utterance was labelled because a model was unsure of it.
         reviewed: Whether it was unlabelled until a workbook from `review` showed it.
-        coded_in: Whether it was labelled in a `"sheet"`, a `"review"`, or the table (`""`).
+        labelled_in: Whether it was labelled in a `"sheet"`, a `"review"`, or the table (`""`).
         draws: A `DrawRecord` for each annotator who was given it at random, or `None`.
         answers: `{annotator: {group: labels}}` where several annotators labelled it, or `None`.
         features: The feature cells as text, of shape [utterances, columns]. `""` is unknown.
@@ -94,7 +94,7 @@ class Corpus:
     name: np.ndarray = field(default_factory=_unset)
     picked: np.ndarray = field(default_factory=_unset)
     reviewed: np.ndarray = field(default_factory=_unset)
-    coded_in: np.ndarray = field(default_factory=_unset)
+    labelled_in: np.ndarray = field(default_factory=_unset)
     draws: np.ndarray = field(default_factory=_unset)
     answers: np.ndarray = field(default_factory=_unset)
     features: np.ndarray = field(default_factory=_unset)
@@ -110,7 +110,7 @@ class Corpus:
             "features": lambda: np.full((len(self), *(self.features.shape[1:] or [0])), "", object),
             "picked": lambda: np.zeros(len(self), bool),
             "reviewed": lambda: np.zeros(len(self), bool),
-            "coded_in": lambda: np.full(len(self), "", object),
+            "labelled_in": lambda: np.full(len(self), "", object),
             "draws": lambda: np.full(len(self), None),
             "answers": lambda: np.full(len(self), None),
         }
@@ -154,13 +154,13 @@ class Corpus:
         """Returns the corpus with one more note for the user."""
         return replace(self, notes=(*self.notes, note))
 
-    def with_blank_dialogues_uncoded(self) -> "Corpus":
+    def with_blank_dialogues_unlabelled(self) -> "Corpus":
         """Marks as unlabelled each dialogue in which the table has no label at all.
 
         This matters where an empty cell means that no label applies, since such a dialogue was
         more likely never read. Labels that came from workbooks are kept.
         """
-        in_table = self.coded_in == ""
+        in_table = self.labelled_in == ""
         blank = in_table & ~self.in_dialogue_with(self.has_label & in_table)
         labels = {group: np.where(blank, np.array(None), x) for group, x in self.labels.items()}
         return replace(self, labels=labels)

@@ -152,13 +152,15 @@ def _learn_limits(cells_by_role: list[np.ndarray], column_kind: Kind) -> tuple[R
     all_rows = sum(map(len, cells_by_role))
     limits = []
     for cells, own in zip(cells_by_role, counts, strict=True):
-        kind = kind_of(cells) if cells.astype(bool).sum() >= ROWS_TO_TELL_KIND else column_kind
+        kind = (
+            kind_of_labels(cells) if cells.astype(bool).sum() >= ROWS_TO_TELL_KIND else column_kind
+        )
         ruled_out = _ruled_out(own, len(cells), all_counts - own, all_rows - len(cells))
         limits.append(RoleLimits(kind, ruled_out))
     return tuple(limits)
 
 
-def kind_of(cells: np.ndarray) -> Kind:
+def kind_of_labels(cells: np.ndarray) -> Kind:
     """Returns how many labels these labelled cells have, overlooking a slip or two."""
     sizes = np.fromiter(map(len, cells), int, len(cells))
     slips = min(MOST_SLIPS, MOST_SLIPS_SHARE * len(cells))

@@ -161,8 +161,8 @@ def _shown(row: int, text: str, cells: dict, answers: dict) -> Shown:
             run=int(cells[columns.RUN]),
             number=int(cells[columns.NUMBER]),
             chance=cells[columns.CHANCE],
-            uncoded_rows=int(cells[columns.DRAWN_FROM]),
-            coded_before=cells[columns.CODED_BEFORE],
+            unlabelled_rows=int(cells[columns.DRAWN_FROM]),
+            labelled_before=cells[columns.LABELLED_BEFORE],
             answered=is_answered,
         )
     return Shown(
@@ -350,7 +350,9 @@ def with_answers(
     """
     rows = _read_shown(frame, said, layout, read_labels)
     if layout.empty_labels == "none" and any(row.status in (SHEET, RANDOM) for row in rows):
-        corpus = corpus.with_blank_dialogues_uncoded()  # Such rows are drawn from unlabelled ones.
+        corpus = (
+            corpus.with_blank_dialogues_unlabelled()
+        )  # Such rows are drawn from unlabelled ones.
     placing = _Placing(corpus, rows)
     added = said.take(np.searchsorted(said.row, [row.row for _, row in placing.added]))
     key = objects(key for key, _ in placing.added)
@@ -402,7 +404,7 @@ def _take_answers(corpus: Corpus, utterance: int, showings: list[Shown]) -> None
     corpus.draws[utterance] = tuple(row.drawn for row in showings if row.drawn) or None
     corpus.reviewed[utterance] = not was_labelled and all(row.status != SHEET for row in showings)
     if statuses := {row.status for row in by_annotator.values()}:
-        corpus.coded_in[utterance] = "sheet" if statuses == {SHEET} else "review"
+        corpus.labelled_in[utterance] = "sheet" if statuses == {SHEET} else "review"
         corpus.picked[utterance] = statuses <= ({PICKED} if was_labelled else {PICKED, CHECK})
 
 
@@ -416,7 +418,7 @@ def _spell_as(corpus: Corpus, rows: list[Shown]) -> None:
 
 
 def _report_disagreement(corpus: Corpus) -> None:
-    shared = np.flatnonzero(corpus.answers.astype(bool) & (corpus.coded_in != ""))
+    shared = np.flatnonzero(corpus.answers.astype(bool) & (corpus.labelled_in != ""))
     disputed = [number for number in shared.tolist() if _disagree(corpus.answers[number])]
     if disputed:
         annotators = dict.fromkeys(name for number in disputed for name in corpus.answers[number])

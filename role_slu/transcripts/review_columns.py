@@ -18,8 +18,8 @@ DRAW = "review_draw"  # names a random draw
 NUMBER = "review_number"  # counts the rows that the draw asked for
 CHANCE = "review_chance"  # the probability with which the run was drawn
 DRAWN_FROM = "review_drawn_from"  # how many unlabelled rows the table had
-CODED_BEFORE = "review_coded"  # which rows were labelled already; only on the first drawn row
-HIDDEN = (FILE, PLACE, HASH, STATUS, SPLIT, DRAW, NUMBER, CHANCE, DRAWN_FROM, CODED_BEFORE)
+LABELLED_BEFORE = "review_coded"  # which rows were labelled already; only on the first drawn row
+HIDDEN = (FILE, PLACE, HASH, STATUS, SPLIT, DRAW, NUMBER, CHANCE, DRAWN_FROM, LABELLED_BEFORE)
 COLUMNS = (RUN, TASK, *HIDDEN)
 # The columns of numbers, and their limits.
 NUMBERS = {PLACE: 2**31, RUN: 2**31, NUMBER: 2**31, DRAWN_FROM: 2**31, CHANCE: 1}

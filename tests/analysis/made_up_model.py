@@ -11,7 +11,7 @@ from role_slu.analysis.counts.analysis import Analysis
 from role_slu.analysis.counts.tally import tally
 from role_slu.analysis.model_agreement import agreement_record
 from role_slu.analysis.review.rows_to_show import review
-from role_slu.inference.tables import tag_stream
+from role_slu.inference.tables import predict_stream
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Group, Schema, parse
@@ -53,7 +53,7 @@ class MadeUpModel:
 
     def stream(self, table):
         chunks = [table] if isinstance(table, pd.DataFrame) else table
-        return tag_stream(chunks, self.predict, {}, self.manifest, True)
+        return predict_stream(chunks, self.predict, {}, self.manifest, True)
 
     def analyse(self, table, by=None, **options):
         counted = tally(self.stream(table), self.manifest.trained_on, by)

@@ -9,7 +9,7 @@ import pytest
 from made_up_model import MadeUpModel, filled_in, saved, simulated
 
 from role_slu import InputError, read_transcripts
-from role_slu.inference.tables import tagged_tables
+from role_slu.inference.tables import predicted_tables
 from role_slu.scoring.overlap import remember
 
 MODEL = MadeUpModel.of()
@@ -254,7 +254,7 @@ def test_the_saved_workbook_gives_the_same_figures_however_it_is_sorted(tmp_path
 
 def test_predict_folds_a_workbook_in_and_stops_at_another_tables():
     sheet = filled_in(REVIEW, TRUTH)
-    (table,) = tagged_tables(MODEL.stream(beside(sheet)))
+    (table,) = predicted_tables(MODEL.stream(beside(sheet)))
     assert list(table.columns[:-3]) == list(TRUTH) and table["text"].equals(TRUTH["text"])
     filled = table["labels"] != ""
     assert filled.sum() == 300 and (table["labels"] == TRUTH["labels"])[filled].all()

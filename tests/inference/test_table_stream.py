@@ -1,4 +1,4 @@
-"""Tables through `tag_stream`, with a made-up model whose answers depend on all of the history."""
+"""Tables through `predict_stream`, with a made-up model whose answers depend on all of the history."""
 
 import zlib
 from dataclasses import replace
@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from role_slu import Config, InputError, read_transcripts
-from role_slu.inference.tables import Carried, adjusted_config, tag_stream, tagged_tables
+from role_slu.inference.tables import Carried, adjusted_config, predict_stream, predicted_tables
 from role_slu.saving.manifest import Manifest
 from role_slu.scoring.predictions import Decisions, Predictions
 from role_slu.transcripts import Chunk, Group, Layout, Schema, parse, read_chunks
@@ -21,7 +21,7 @@ WINDOW = 4
 
 
 def tag_chunks(*arguments, **options):
-    return tagged_tables(tag_stream(*arguments), **options)
+    return predicted_tables(predict_stream(*arguments), **options)
 
 
 def predict(corpus):
@@ -157,7 +157,7 @@ def test_a_system_prompt_comes_back_untagged_and_is_no_history(tmp_path, rows):
 def test_the_stream_has_each_chunk_s_own_rows(tmp_path):
     calls().assign(labels="ask").to_csv(tmp_path / "a.csv", index=False)
     chunks = read_chunks(tmp_path, layout=Layout(), rows=10)
-    second = list(tag_stream(chunks, *model(), read_labels=True))[1]
+    second = list(predict_stream(chunks, *model(), read_labels=True))[1]
     assert second.corpus.text.tolist() == calls()["text"][10:20].tolist()
     assert second.going_on.tolist() == [False] * 6 + [True] * 4
     assert second.corpus.labelled.all()
@@ -180,7 +180,7 @@ def test_a_table_made_from_another_keeps_its_lines(tmp_path):
     (chunk,) = read_chunks(tmp_path, layout=Layout())
     rows = np.repeat(np.arange(24), 2)
     doubled = Locator(chunk.frame).passed_on(chunk.frame.iloc[rows].assign(text="piece"), rows)
-    (tagged,) = tag_stream([Chunk(doubled)], *model())
+    (tagged,) = predict_stream([Chunk(doubled)], *model())
     assert tagged.corpus.where(5).endswith("a.csv, line 4")
 
 
@@ -214,7 +214,7 @@ def test_much_unknown_text_is_counted(capsys, strange, noted):
 
     frame = calls()
     frame.loc[: strange - 1, "text"] = "zzz"
-    list(tag_stream([frame[:4], frame[4:]], reading, *model()[1:]))
+    list(predict_stream([frame[:4], frame[4:]], reading, *model()[1:]))
     assert (
         f"unknown to the model in {strange} of 24 utterances" in capsys.readouterr().err
     ) is noted

@@ -9,7 +9,7 @@ import pytest
 from role_slu import InputError
 from role_slu.cli import main
 from role_slu.privacy import placeholders
-from role_slu.privacy.placeholders import report, require_small_cost, with_stand_ins
+from role_slu.privacy.placeholders import report, require_small_cost, with_placeholders
 from role_slu.privacy.rarity import conversations, said_by_few, without_identifiers
 from role_slu.sample import sample_transcripts
 from role_slu.transcripts import Corpus
@@ -41,7 +41,7 @@ def is_public(words):
 
 
 def hidden(dialogues, rare_words="auto"):
-    return " ".join(with_stand_ins(corpus_of(dialogues), None, is_public, rare_words).train.text)
+    return " ".join(with_placeholders(corpus_of(dialogues), None, is_public, rare_words).train.text)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +148,7 @@ def test_where_most_words_are_rare_they_are_replaced_only_when_asked(capsys):
     text = np.array(["guten Tag, meine Nummer ist 4417"], object)
     corpus = Corpus(np.zeros(1, int), np.array(["a"], object), text, {})
     auto, always, never = (
-        with_stand_ins(corpus, None, lambda words: np.zeros(len(words), bool), choice)
+        with_placeholders(corpus, None, lambda words: np.zeros(len(words), bool), choice)
         for choice in ("auto", "replace", "keep")
     )
     assert auto.train.text[0].startswith("guten Tag, meine Nummer ist ")
@@ -168,7 +168,7 @@ def two_long_dialogues(names, decide):
     text = objects(f"{opening} {names[number]}" for number in which)
     labels = objects((f"kind {number % 3}",) for number in (which if decide else other))
     corpus = Corpus(np.arange(200) // 100, np.full(200, "a", object), text, {})
-    return with_stand_ins(replace(corpus, labels={"act": labels}), None, is_public, "auto")
+    return with_placeholders(replace(corpus, labels={"act": labels}), None, is_public, "auto")
 
 
 @pytest.mark.parametrize("names", [[f"Ze{x}vex" for x in "bcdfgh"], [f"E-{n}" for n in range(6)]])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from role_slu import Config, InputError
-from role_slu.transcripts.codebook import Parents, fine_codes, named_definitions, read_codebook
+from role_slu.transcripts.codebook import Parents, fine_entries, named_definitions, read_codebook
 from role_slu.transcripts.group import Group
 from role_slu.transcripts.schema import Schema
 
@@ -42,7 +42,7 @@ def test_a_parent_that_coders_used_as_a_label_stands_for_itself():
 
 def test_coders_choose_fine_codes():
     def offered(*rows):
-        return [(code["label"], code["role"]) for code in fine_codes(codebook(*rows))]
+        return [(code["label"], code["role"]) for code in fine_entries(codebook(*rows))]
 
     assert offered("ask", "open ask", "greet") == [("open", ""), ("greet", "")]
     assert offered("ask ask", "open ask") == [("ask", ""), ("open", "")]

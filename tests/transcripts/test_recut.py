@@ -48,7 +48,7 @@ def test_a_stream_uses_the_coded_copy_too_with_the_other_s_group(files, kept_byt
     paths = files(TURNS.assign(site=TURNS["dialogue_id"].str[-1], start=range(40)), UNITS[:40])
     with mock.patch.object(streaming, "KEPT_BYTES", kept_bytes):
         chunks = read_chunks(*paths, layout=Layout(), rows=10)
-        (chunk,) = parse_stream(chunks, lambda _: Layout(), find_uncoded=True)
+        (chunk,) = parse_stream(chunks, lambda _: Layout(), find_unlabelled=True)
     assert dialogues(chunk.corpus) == dialogues(read(read_transcripts(paths)))
     coded = chunk.frame.iloc[chunk.corpus.row[chunk.corpus.labelled]]
     assert coded["site"].tolist() == ["0"] * 20 + ["1"] * 20 and set(coded["start"]) == {""}

@@ -170,13 +170,13 @@ def _labelled_later(tally: Tally, rows: pd.DataFrame) -> np.ndarray | None:
 
     Returns None if that can't be told.
     """
-    drawn_from = rows["uncoded_rows"].max()
+    drawn_from = rows["unlabelled_rows"].max()
     unlabelled = tally.unlabelled.any(axis=1)
-    is_no_earlier = tally.drawn["uncoded_rows"] <= drawn_from
+    is_no_earlier = tally.drawn["unlabelled_rows"] <= drawn_from
     since = tally.drawn[tally.drawn["answered"].astype(bool) & is_no_earlier]
     at_random = np.isin(np.arange(len(tally.dialogue)), since.index)
     hashes = tally.utterances["hash"].to_numpy()
-    before = was_labelled(max(rows["coded_before"]), tally.dialogue, hashes)
+    before = was_labelled(max(rows["labelled_before"]), tally.dialogue, hashes)
     later = tally.is_labelled & ~before & ~at_random
     if (unlabelled | at_random | later).sum() <= drawn_from:
         return later

@@ -18,7 +18,7 @@ from role_slu.analysis.dialogue_index import DialogueIndex, first_and_all, numbe
 from role_slu.analysis.labelling import Labelling, group_numbers, sum_by
 from role_slu.analysis.review.random_sample import row_hashes
 from role_slu.errors import InputError
-from role_slu.inference.tables import Tagged
+from role_slu.inference.tables import PredictedChunk
 from role_slu.scoring.overlap import recognise
 from role_slu.scoring.predictions import Decisions
 from role_slu.transcripts import MAX_LABELS, Corpus, Group
@@ -116,7 +116,7 @@ def unused_name(name: object, taken: Any) -> str:
     return f"dialogue_{name}" if name in taken else str(name)
 
 
-def tally(stream: Iterable[Tagged], trained_on: Collection[str], by: str | None) -> Tally:
+def tally(stream: Iterable[PredictedChunk], trained_on: Collection[str], by: str | None) -> Tally:
     """Reads a table's chunks with their predictions.
 
     Args:
@@ -134,7 +134,7 @@ def tally(stream: Iterable[Tagged], trained_on: Collection[str], by: str | None)
 class _Counter:
     """Gathers what a `Tally` needs from each chunk."""
 
-    def __init__(self, first: Tagged, trained_on: Collection[str], by: str | None) -> None:
+    def __init__(self, first: PredictedChunk, trained_on: Collection[str], by: str | None) -> None:
         self.schema = first.schema
         self.trained_on = trained_on
         kinds = filter(None, map(kind_of, _columns(first, STARTS)))
@@ -147,7 +147,7 @@ class _Counter:
         self.drawn: list[dict] = []
         self.parts: dict[str, list] = defaultdict(list)  # of the tally's fields, chunk by chunk
 
-    def add(self, chunk: Tagged) -> None:
+    def add(self, chunk: PredictedChunk) -> None:
         corpus, predicted = chunk.corpus, chunk.predictions.understanding
         before = sum(map(len, self.parts["utterances"]))
         for number in np.flatnonzero(corpus.draws.astype(bool)).tolist():
@@ -259,14 +259,14 @@ class _Counter:
         )
 
 
-def _with_labelled_rows_whole(chunk: Tagged) -> Tagged:
+def _with_labelled_rows_whole(chunk: PredictedChunk) -> PredictedChunk:
     """Joins the pieces of each labelled row again, so that its labels count once.
 
     `predict --split` cuts a row into pieces, and repeats the row's labels on each of them.
     """
     corpus, before = chunk.corpus, chunk.corpus.previous
     repeats = later_pieces(chunk.frame, chunk.layout)[corpus.row] & (before >= 0)
-    repeats &= corpus.labelled & (corpus.coded_in == "")
+    repeats &= corpus.labelled & (corpus.labelled_in == "")
     if not repeats.any():
         return chunk
     same = np.all([cells == cells[before] for cells in corpus.labels.values()], axis=0)
@@ -280,7 +280,7 @@ def _with_labelled_rows_whole(chunk: Tagged) -> Tagged:
     return replace(chunk, corpus=replace(corpus.take(kept), text=text), predictions=predictions)
 
 
-def _times(chunk: Tagged, words: np.ndarray) -> dict[str, np.ndarray]:
+def _times(chunk: PredictedChunk, words: np.ndarray) -> dict[str, np.ndarray]:
     """Returns when each utterance starts and how long it lasts, or NaN where that is unknown.
 
     They are in the table's own unit or, for clock times, in seconds.
@@ -299,12 +299,12 @@ def _times(chunk: Tagged, words: np.ndarray) -> dict[str, np.ndarray]:
     return {"start": start + np.nan_to_num(earlier_pieces), "time": span.astype(np.float32)}
 
 
-def _readings(chunk: Tagged, names: tuple[str, ...]) -> list[np.ndarray]:
+def _readings(chunk: PredictedChunk, names: tuple[str, ...]) -> list[np.ndarray]:
     """Returns each way to read the times in the first of these columns that has any."""
     return next(filter(None, map(readings, _columns(chunk, names))), [])
 
 
-def _columns(chunk: Tagged, names: tuple[str, ...]) -> Iterable:
+def _columns(chunk: PredictedChunk, names: tuple[str, ...]) -> Iterable:
     """Returns the cells of those of these columns that the table has."""
     columns = (read_cells(chunk.frame, name, chunk.layout) for name in names)
     return (cells for cells in columns if cells is not None)

@@ -13,13 +13,13 @@ from role_slu.analysis.review import workbook
 from role_slu.analysis.review.random_sample import draw, record_labelled, row_hashes
 from role_slu.analysis.review.workbook import Labels, Review
 from role_slu.errors import InputError
-from role_slu.inference.tables import Tagged
+from role_slu.inference.tables import PredictedChunk
 from role_slu.layout import Layout
 from role_slu.scoring.mistakes import rank_mistakes
 from role_slu.transcripts import Group, Schema
 from role_slu.transcripts import review_columns as columns
 from role_slu.transcripts.cells import distinct, objects
-from role_slu.transcripts.codebook import Codebook, fine_codes
+from role_slu.transcripts.codebook import Codebook, fine_entries
 from role_slu.transcripts.names import caseless, header_key, name_key
 from role_slu.transcripts.parsing.columns import has_column
 from role_slu.transcripts.review_columns import CHECK, CODE, CURRENT, NO_LABEL, SUGGESTED
@@ -39,7 +39,7 @@ def check_options(rows: int, random: bool, by: str | None, seed: int | None) -> 
 
 
 def review(
-    stream: Iterable[Tagged],
+    stream: Iterable[PredictedChunk],
     codebook: Codebook,
     rows: int,
     random: bool = False,
@@ -85,7 +85,7 @@ def _drop_downs(schema: Schema, group: Group, codebook: Codebook, layout: Layout
     the model's other labels, a role is offered those that it can have.
     """
     decided = {name_key(x["label"]) for x in codebook if _is_in(x, group, schema)}
-    entries = [dict(x) for x in fine_codes(codebook) if _is_in(x, group, schema)]
+    entries = [dict(x) for x in fine_entries(codebook) if _is_in(x, group, schema)]
     for entry in entries:  # as in training, a label whose role the model lacks is for everyone
         role = layout.role_of(entry["role"])
         entry["role"] = role if name_key(role) in map(name_key, schema.roles) else ""
@@ -110,7 +110,7 @@ def _is_in(entry: dict[str, str], group: Group, schema: Schema) -> bool:
     return not having or group in having
 
 
-def _utterances(chunk: Tagged, random: bool) -> pd.DataFrame:
+def _utterances(chunk: PredictedChunk, random: bool) -> pd.DataFrame:
     """Returns what it takes to choose among a chunk's utterances, and to show them."""
     corpus, schema, predicted = chunk.corpus, chunk.schema, chunk.predictions.understanding
     _, labelled = schema.encode(corpus)
@@ -127,7 +127,7 @@ def _utterances(chunk: Tagged, random: bool) -> pd.DataFrame:
         return pd.DataFrame(rows | {"hash": row_hashes(corpus)})
 
     unlabelled &= corpus.has_text[:, None]
-    to_check = labelled.any(axis=1) & ~unlabelled.any(axis=1) & (corpus.coded_in != "review")
+    to_check = labelled.any(axis=1) & ~unlabelled.any(axis=1) & (corpus.labelled_in != "review")
     mistake = rank_mistakes(corpus, schema, predicted) if to_check.any() else np.nan
     rows["mistake"] = np.where(to_check, mistake, np.nan)
     rows["closeness"] = _closeness(predicted.scores, schema, unlabelled)
@@ -191,7 +191,7 @@ def _drawn(said: pd.DataFrame, rows: int, seed: int) -> pd.DataFrame:
         columns.NUMBER: np.cumsum(asked),
         columns.CHANCE: pairs["run"].map(drawn.groupby("run")["chance"].first()).to_numpy(),
         columns.DRAWN_FROM: int(unlabelled.sum()),
-        columns.CODED_BEFORE: [record if first else "" for first in is_first],
+        columns.LABELLED_BEFORE: [record if first else "" for first in is_first],
     }
     return said.loc[pairs["utterance"]].reset_index(drop=True).assign(**ours)
 

@@ -16,7 +16,7 @@ from role_slu.plumbing.console import note, warn
 from role_slu.plumbing.quoting import quoted
 from role_slu.transcripts import Corpus, parse
 from role_slu.transcripts.cells import listing
-from role_slu.transcripts.codebook import Codebook, fine_codes, read_codebook
+from role_slu.transcripts.codebook import Codebook, fine_entries, read_codebook
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.origin import options_of
 from role_slu.transcripts.parsing.columns import has_column, with_usual_names
@@ -109,7 +109,7 @@ def _drop_downs(
 ) -> dict[str, list[Labels]]:
     """Returns the labels that each of these rows is offered, in each label column."""
     names = list(dict.fromkeys(speakers))
-    entries = fine_codes(codebook)
+    entries = fine_entries(codebook)
     roles = dict.fromkeys(entry["role"] for entry in entries if entry["role"])
     if absent := [role for role in roles if name_key(role) not in map(name_key, names)]:
         raise InputError(
