@@ -16,7 +16,9 @@ from role_slu.training.features import partly_hidden
 from role_slu.training.variation import varied
 from role_slu.transcripts import Schema
 
-TYPICAL_ROWS = 16_000
+TYPICAL_ROWS = 16_000  # a table of this size is trained for `passes` epochs
+SMALL_TABLE_POWER, LARGE_TABLE_POWER = 0.1, 0.25  # how the epochs change with a table's size
+SHORTEST_STUDENT = 0.4  # the smallest share of the usual epochs that a taught model gets
 SMALL_BATCH = 64
 FEWEST_EPOCHS, MOST_EPOCHS = 2, 60
 FEWEST_RUNS = 4  # in a batch
@@ -44,20 +46,25 @@ class Schedule:
     boost: float
 
     @classmethod
-    def of(cls, config: Config, rows: int, replicas: int = 1) -> "Schedule":
-        """Chooses a schedule for this many rows.
+    def of(cls, config: Config, labelled: int, taught: int = 0, replicas: int = 1) -> "Schedule":
+        """Chooses a schedule for this many labelled rows, and rows with a teacher's targets.
 
         A small table gives few steps, so it gets smaller batches, more epochs and a higher rate.
+        Taught rows make each epoch longer, so fewer epochs are then enough.
         """
-        scarcity = TYPICAL_ROWS / max(rows, 1)
-        passes = config.passes * scarcity ** (0.1 if scarcity > 1 else 0.25)
+        labelled = max(labelled, 1)
+        rows = labelled + min(taught, MOST_TAUGHT)
+        power = SMALL_TABLE_POWER if rows < TYPICAL_ROWS else LARGE_TABLE_POWER
+        passes = config.passes * (TYPICAL_ROWS / rows) ** power
+        passes *= max(math.sqrt(labelled / rows), SHORTEST_STUDENT)
+        boost = 1.0 if config.epochs else max(TYPICAL_ROWS / labelled, 1) ** SMALL_TABLE_POWER
+        batch_size = max(SMALL_BATCH, 2 ** round(math.log2(10 * rows ** (1 / 3))))
+        fewest_runs = FEWEST_RUNS
         if config.pretrained_encoder:
             passes *= TRANSFORMER_PASSES
-            batch_size, fewest_runs, boost = SMALL_BATCH, TRANSFORMER_RUNS, 1.0
-        else:
-            batch_size = max(SMALL_BATCH, 2 ** round(math.log2(10 * max(rows, 1) ** (1 / 3))))
-            fewest_runs = FEWEST_RUNS
-            boost = 1.0 if config.epochs else max(scarcity, 1) ** 0.1
+            boost = 1.0
+            batch_size = SMALL_BATCH
+            fewest_runs = TRANSFORMER_RUNS
         batch_size = min(batch_size, config.batch_size)
         runs = max(batch_size // config.run_length, min(fewest_runs, batch_size))
         epochs = config.epochs or int(np.clip(round(passes), FEWEST_EPOCHS, MOST_EPOCHS))
@@ -135,10 +142,6 @@ class Examples:
             next_action[taught.rows] = np.where(given, taught.targets, next_action[taught.rows])
         self.targets = {head: next_action if head == "next_action" else own for head in heads}
         self.passes = 0
-
-    @property
-    def rows_in_a_pass(self) -> int:
-        return len(self.labelled) + min(len(self.taught), MOST_TAUGHT)
 
     def in_order(self, utterances: np.ndarray) -> tf.data.Dataset:
         """Returns a dataset with one row for each of these utterances of the corpus."""

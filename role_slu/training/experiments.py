@@ -151,5 +151,5 @@ def _share(corpus: Corpus, size: int, seed: int) -> Corpus:
     order = np.argsort(turn, kind="stable")
     before = np.empty(len(corpus), np.int64)
     before[order] = np.cumsum(corpus.labelled[order]) - corpus.labelled[order]
-    unlabelled = ~np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled])
+    unlabelled = ~corpus.in_dialogue_with(corpus.labelled)
     return corpus.take(unlabelled | (before < size))

@@ -156,8 +156,10 @@ class Fitting:
         logits = [merged(list(parts)) for parts in kept] or validator.logits()
         return Fitted(folds, held, validator.calibrate(logits), best.history, best.epoch)
 
-    def _rows_in_a_pass(self, taught: bool) -> int:
-        return self.labelled + (min(self.unlabelled, MOST_TAUGHT) if taught else 0)
+    def _work(self, taught: int) -> int:
+        """Returns the work of one call of `model.fit`, as `Progress` counts it."""
+        epochs = Schedule.of(self.config, self.labelled, taught).epochs
+        return epochs * (self.labelled + min(taught, MOST_TAUGHT))
 
     def _work_of(self, models: int) -> int:
         """Returns the work of training this many models, as `Progress` counts it.
@@ -165,8 +167,7 @@ class Fitting:
         With a teacher, each is trained twice: on the labelled rows, and then with the taught rows
         too.
         """
-        sizes = {self._rows_in_a_pass(taught=False), self._rows_in_a_pass(taught=True)}
-        return models * sum(rows * Schedule.of(self.config, rows).epochs for rows in sizes)
+        return models * sum(map(self._work, {0, self.unlabelled}))
 
     @property
     def _shapes(self) -> np.ndarray:
@@ -231,10 +232,12 @@ class Fitting:
         self, dialogues: Dialogues, taught: Taught | None, callbacks: list[Callback], done: int = 0
     ) -> None:
         """Calls `model.fit`. Folds run as many epochs as the final model, to choose one."""
-        config, rows = self.config, self._rows_in_a_pass(taught is not None)
-        schedule = Schedule.of(config, rows, self.replicas)
+        unlabelled = self.unlabelled if taught else 0
+        schedule = Schedule.of(self.config, self.labelled, unlabelled, self.replicas)
         set_votes(self.model, dialogues, self.schema)
-        examples = Examples(self.model, self.model.loss, dialogues, config, self.schema, taught)
+        examples = Examples(
+            self.model, self.model.loss, dialogues, self.config, self.schema, taught
+        )
         dataset = examples.shuffled(schedule, self.replicas)
         steps = len(dataset) // self.replicas
         if not any(isinstance(x, LearningRateScheduler | ReduceLROnPlateau) for x in callbacks):
@@ -245,7 +248,7 @@ class Fitting:
             "epochs": schedule.epochs,
             "steps_per_epoch": steps,
             "verbose": 0,
-            "callbacks": [*callbacks, CountSteps(self.progress, rows * schedule.epochs)],
+            "callbacks": [*callbacks, CountSteps(self.progress, self._work(unlabelled))],
         }
         if self.replicas == 1:
             _make_metrics(self.model, examples)

@@ -95,7 +95,7 @@ def by_conversation(corpus: Corpus, fewest: int) -> Corpus:
 
 def enough_folds(corpus: Corpus, seed: int, sizes: Sizes) -> list[Fold]:
     """Divides the labelled dialogues into `FOLDS` folds, and returns as many as `sizes` needs."""
-    labelled = np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled])
+    labelled = corpus.in_dialogue_with(corpus.labelled)
     chosen: list[Fold] = []
     for part in folds(by_conversation(corpus, FOLDS), FOLDS, seed, cut=True):
         if not enough([fold.valid for fold in chosen], sizes):

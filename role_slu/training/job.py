@@ -234,7 +234,7 @@ def table_dataset(trained: Trained, corpus: Corpus, training: bool, teach: bool)
         note(message)
     taught = teacher.label(network, dialogues) if isinstance(teacher, Teacher) else teacher
     examples = Examples(model, heads, dialogues, config, schema, taught)
-    return examples.shuffled(Schedule.of(config, examples.rows_in_a_pass))
+    return examples.shuffled(Schedule.of(config, len(examples.labelled), len(examples.taught)))
 
 
 def calibrate(trained: Trained, valid: Corpus) -> Trained:

@@ -175,7 +175,7 @@ def rows_to_teach(corpus: Corpus, config: Config, schema: Schema) -> int:
 
 def with_fewer_unlabelled(corpus: Corpus, seed: int) -> Corpus:
     """Keeps a random `MOST_READ` rows of the dialogues that have no label at all."""
-    unlabelled = np.flatnonzero(~np.isin(corpus.dialogue, corpus.dialogue[corpus.labelled]))
+    unlabelled = np.flatnonzero(~corpus.in_dialogue_with(corpus.labelled))
     surplus = unlabelled[_shuffled(corpus.dialogue[unlabelled], seed)[MOST_READ:]]
     return corpus.take(np.delete(np.arange(len(corpus)), surplus)) if len(surplus) else corpus
 
