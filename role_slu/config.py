@@ -151,9 +151,9 @@ class Config(Layout):
             held out all the same. Default: True.
 
     Attributes: The optimiser
-        passes: The number of epochs for 16,000 labelled rows. A table of n labelled rows gets
-            `passes` * (16,000 / n)^0.25 epochs, or a third as many with a BERT `encoder`, and
-            always 2 to 60. Default: 10, from 1 to 1,000.
+        passes: The number of epochs for 16,000 labelled rows. A smaller table gets somewhat more,
+            and a larger one fewer, from 2 to 60. A BERT `encoder` gets about a third as many.
+            Default: 10, from 1 to 1,000.
         batch_size: The most labelled utterances in a batch. Small tables get smaller batches.
             Default: 256, from 1 to 65,536.
         run_length: The most labelled utterances in a run. A batch is made of several runs of
@@ -161,7 +161,8 @@ class Config(Layout):
         optimizer: What trains the layers' weight matrices: "muon" or "adam". A BERT `encoder` is
             always trained with Adam. Default: "muon".
         learning_rate: The peak learning rate, for all the weights but the three kinds below.
-            Default: 0.004, from 0 to 1.
+            All four are raised a little for a small table, unless you give `epochs` or a BERT
+            `encoder`. Default: 0.004, from 0 to 1.
         word_learning_rate: The peak learning rate of the word vectors. Default: 0.002, from 0 to 1.
         ngram_learning_rate: The peak learning rate of the linear path's table, which is trained
             with Adagrad. Default: 1, from 0 to 10.

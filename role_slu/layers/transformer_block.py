@@ -24,12 +24,16 @@ class TransformerBlock(keras.layers.Layer):
         dropout: The rate on the attention weights and on both residual branches.
         epsilon: The layer norms' epsilon.
 
-    Call arguments:
-        tokens: `[tokens, hidden]`, bucket by bucket and then sentence by sentence.
-        masks: For each bucket, booleans `[sentences, length]`, true where there is a token.
-        training: Whether to apply dropout.
+    Inputs:
+        - `tokens`: `[tokens, hidden]`, bucket by bucket and then sentence by sentence.
+        - `masks`: for each bucket, booleans `[sentences, length]`, true where there is a token.
 
-    Example:
+    Output:
+        `[tokens, hidden]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers.transformer_block import TransformerBlock
         >>> masks = [tf.sequence_mask([2, 1]), tf.sequence_mask([9])]
         >>> TransformerBlock(heads=2, intermediate=32)(tf.ones([12, 8]), masks).shape
         TensorShape([12, 8])
@@ -90,13 +94,8 @@ class TransformerBlock(keras.layers.Layer):
         return tokens_shape
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {
-            "heads": self.heads,
-            "intermediate": self.intermediate,
-            "activation": self.activation,
-            "dropout": self.dropout,
-            "epsilon": self.epsilon,
-        }
+        names = ("heads", "intermediate", "activation", "dropout", "epsilon")
+        return super().get_config() | {name: getattr(self, name) for name in names}
 
     def _attend(
         self, projected: tf.Tensor, slots: tf.Tensor, mask: tf.Tensor, training: bool

@@ -16,7 +16,7 @@ class TransformerEncoder(keras.layers.Layer):
     """Encodes token ids with a stack of `TransformerBlock`s, and averages over the tokens.
 
     Tokens are packed: the dense layers see no padding, and attention pads a sentence only to the
-    longest of like length. A sentence with no tokens gives zeros.
+    longest one in its bucket of similar lengths. A sentence with no tokens gives zeros.
 
     The word embeddings are frozen. They are half of a small BERT's weights, an optimiser would
     update every row at every step, and words that training never saw should stay comparable with
@@ -27,12 +27,22 @@ class TransformerEncoder(keras.layers.Layer):
         max_tokens: The number of positions. A row's later tokens are ignored.
         hidden: The width of a token's vector, and of the result.
         depth: The number of blocks.
-        heads, intermediate, activation, dropout, epsilon: As for `TransformerBlock`.
+        heads: The number of attention heads, which must divide `hidden`.
+        intermediate: The width inside each block's feed-forward network.
+        activation: The feed-forward network's activation.
+        dropout: The rate on the embeddings, the attention weights and the residual branches.
+        epsilon: The epsilon of the layer norms.
 
-    Shapes:
-        Ids `[tokens]` and `lengths` `[N]` to floats `[N, hidden]`. N may be 0.
+    Inputs:
+        - `ids`: every sentence's token ids, end to end, `[tokens]`.
+        - `lengths`: the number of tokens in each sentence, `[sentences]`.
 
-    Example:
+    Output:
+        `[sentences, hidden]`.
+
+    Examples:
+        >>> import tensorflow as tf
+        >>> from role_slu.layers import TransformerEncoder
         >>> encoder = TransformerEncoder(100, 16, hidden=8, depth=2, heads=2, intermediate=32)
         >>> encoder(tf.constant([2, 7, 3, 2, 3]), tf.constant([3, 2])).shape
         TensorShape([2, 8])
@@ -87,7 +97,7 @@ class TransformerEncoder(keras.layers.Layer):
     def at_each_depth(
         self, ids: tf.Tensor, lengths: tf.Tensor, training: bool = False
     ) -> list[tf.Tensor]:
-        """The sentences' vectors after each block."""
+        """Returns the sentences' vectors after each block, given the same inputs as `call`."""
         starts = tf.cumsum(lengths, exclusive=True)
         lengths = tf.minimum(lengths, self.max_tokens)
 
@@ -107,17 +117,9 @@ class TransformerEncoder(keras.layers.Layer):
         return lengths_shape[0], self.hidden
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {
-            "vocabulary_size": self.vocabulary_size,
-            "max_tokens": self.max_tokens,
-            "hidden": self.hidden,
-            "depth": self.depth,
-            "heads": self.heads,
-            "intermediate": self.intermediate,
-            "activation": self.activation,
-            "dropout": self.dropout,
-            "epsilon": self.epsilon,
-        }
+        sizes = ("vocabulary_size", "max_tokens", "hidden", "depth", "heads", "intermediate")
+        names = (*sizes, "activation", "dropout", "epsilon")
+        return super().get_config() | {name: getattr(self, name) for name in names}
 
     def _pack(self, lengths: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor, tf.Tensor]:
         """Each length bucket's mask, and the row and position of each token in packed order."""

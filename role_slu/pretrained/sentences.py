@@ -17,9 +17,9 @@ BATCH = 128
 def sentence_vectors(
     checkpoint: Checkpoint, texts: np.ndarray, advance: Callable[[int], None]
 ) -> np.ndarray:
-    """Each text's mean token vector from a third, two thirds and all of the way up, joined.
+    """Embeds each text as its mean token vector at three depths of the transformer, joined.
 
-    `advance` is told how many more texts are done.
+    `advance` is called with the number of texts that each batch has finished.
     """
     distinct, places, times = np.unique(texts, return_inverse=True, return_counts=True)
     tokenizer = checkpoint.tokenizer()
