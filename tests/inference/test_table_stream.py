@@ -1,4 +1,4 @@
-"""Tables through `predict_stream`, with a made-up model whose answers depend on all of the history."""
+"""Tables through `predict_stream`, with a made-up model whose answers depend on all history."""
 
 import zlib
 from dataclasses import replace
