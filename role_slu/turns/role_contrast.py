@@ -22,7 +22,7 @@ RAREST = 1e-5  # even in a correct table, two people may play each other's parts
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RoleEvidence:
     """What the words of some utterances say about their roles."""
 
     scores: np.ndarray  # [utterances, roles]
@@ -59,7 +59,7 @@ class RolePair:
     dialogues: int
     off_script: float  # the share of them that were reversed
 
-    def reversed_in(self, said: Evidence) -> tuple[np.ndarray, int, float]:
+    def reversed_in(self, said: RoleEvidence) -> tuple[np.ndarray, int, float]:
         """Finds the dialogues in which each role sounds like the other.
 
         Returns:
@@ -80,7 +80,7 @@ class RolePair:
         return dialogues[found], len(dialogues), float(as_many.min(initial=1))
 
 
-def distinct_pairs(held_out: Evidence) -> tuple[RolePair, ...]:
+def distinct_pairs(held_out: RoleEvidence) -> tuple[RolePair, ...]:
     """Returns the pairs of common roles whose contrast is positive in nearly every dialogue."""
     pairs = []
     commonest = np.argsort(-np.bincount(held_out.role), kind="stable")[:MAX_ROLES]

@@ -11,7 +11,7 @@ from role_slu.transcripts import Corpus, Layout, Schema
 from role_slu.transcripts.cells import distinct, listing, objects
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.to_corpus import Parsed
-from role_slu.turns.role_contrast import Evidence
+from role_slu.turns.role_contrast import RoleEvidence
 from role_slu.turns.role_model import RoleModel
 
 ROLE = "predicted_role"
@@ -116,7 +116,7 @@ def check_names(corpus: Corpus, schema: Schema, model: RoleModel) -> None:
         return
     evidence = model.evidence(corpus.text)
     _, first, dialogue = np.unique(corpus.dialogue, return_index=True, return_inverse=True)
-    said = Evidence(evidence[:, :-1], evidence[:, -1], schema.speaker_ids(corpus), dialogue)
+    said = RoleEvidence(evidence[:, :-1], evidence[:, -1], schema.speaker_ids(corpus), dialogue)
     found = {pair: pair.reversed_in(said) for pair in model.pairs}
     pair = min(found, key=lambda x: found[x][2])
     dialogues, count, chance = found[pair]

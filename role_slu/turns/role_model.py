@@ -17,7 +17,7 @@ from role_slu.transcripts.cells import distinct, objects
 from role_slu.transcripts.names import name_key
 from role_slu.transcripts.words import UNSPACED
 from role_slu.turns.role_assignment import assign, sharing_of, sum_by
-from role_slu.turns.role_contrast import Evidence, RolePair, distinct_pairs
+from role_slu.turns.role_contrast import RoleEvidence, RolePair, distinct_pairs
 
 ROLE_BUCKETS = 2**16
 ROLE_FOLDS = 10
@@ -73,7 +73,7 @@ class RoleModel:
             held = fold == number
             own = words[held]
             scores[held] = own @ _log_ratios(uses - sum_by(role[held], roles) @ own)
-        said = Evidence(scores, words.sum(axis=1), role, dialogue)
+        said = RoleEvidence(scores, words.sum(axis=1), role, dialogue)
 
         speaker = pd.MultiIndex.from_arrays([dialogue, role, train.name]).factorize()[0]
         first = np.unique(speaker, return_index=True)[1]
@@ -165,7 +165,7 @@ def _features(evidence: np.ndarray, dialogue: np.ndarray) -> np.ndarray:
 
 
 def _calibrate(
-    said: Evidence, speaker: np.ndarray, sharing: np.ndarray
+    said: RoleEvidence, speaker: np.ndarray, sharing: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Returns the weights that make the true roles likeliest, and the accuracy by row."""
     count = said.dialogue.max() + 1
