@@ -901,7 +901,7 @@ class Tagger:
             rows: How many rows to ask for.
             random: Whether to draw a random sample instead, which `analyse` needs for confidence
                 intervals. The annotator is then not shown the model's predictions.
-            by: With `random`, a column whose groups of dialogues get equal shares of the rows.
+            by: With `random`, a column whose groups of dialogues get about as many rows each.
             seed: With `random`, a number that decides the draw. Another number draws other rows.
             codebook: The definitions to show, in place of those that the model remembers.
             guess_roles: Whether to work out each speaker's role from what they say.

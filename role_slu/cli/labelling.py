@@ -73,7 +73,9 @@ def sheet(args: Namespace) -> None:
     WORKBOOK,
     option("--rows N", "Ask for this many rows. Default: 200.", type=int, default=200),
     option("--random", "Draw a random sample, which `analyse` needs for confidence intervals."),
-    option("--by COLUMN", "With --random, share the rows equally among this column's values."),
+    option(
+        "--by COLUMN", "With --random, draw about as many rows for each of this column's values."
+    ),
     option("--seed N", "With --random, draw other rows by giving another number.", type=int),
     option("--codebook FILE", "Show this codebook's definitions in place of the model's."),
     REPLACE,

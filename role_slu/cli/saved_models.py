@@ -31,7 +31,7 @@ def export(args: Namespace) -> None:
 
 @command_with(MODEL)
 def summary(args: Namespace) -> None:
-    """Show a model's layers, roles, labels and learned time decay.
+    """Show a model's layers, roles, labels and time decay.
 
     Example:
       role-slu summary conversation

@@ -202,10 +202,9 @@ def report(placeholders: Placeholders) -> None:
     """Tells the user how much was replaced, and whether rare words were left."""
     if replaced := placeholders.replaced:
         note(
-            f"The model is trained on placeholders for {plural(len(replaced), 'word')} in "
-            f"{plural(len({row for row, _ in replaced}), 'row')}, since words and numbers that "
-            "fewer than three dialogues have may be private. Your table is unchanged. To train on "
-            "the real ones, use --rare-words keep."
+            f"For privacy, training replaces {plural(len(replaced), 'rare word')} with "
+            "placeholders. A word or number is rare if it occurs in fewer than three dialogues. "
+            "Your table is unchanged. To train on the real ones, use --rare-words keep."
         )
     if placeholders.too_many_words:
         warn(

@@ -72,10 +72,10 @@ def test_the_methods_have_the_figures_of_the_analysis_and_cite_what_they_use(ana
     for words in (
         "1,200 utterances from 60 dialogues",
         "sample of 300 utterances",
-        f"kappa was {kappa:.2f}",
+        f"a kappa of {kappa:.2f}",
     ):
         assert words in paragraph
-    assert paragraph.endswith("Bonferroni's correction for 8 comparisons.")
+    assert "Bonferroni's correction for 8 comparisons." in paragraph
     assert "2 of the labels into 1 broader category." in paragraph and "_parent" not in paragraph
     assert [x.partition(",")[0] for x in works] == ["Angelopoulos", "Chi", "Cohen", "Fay"]
     unchecked, whole = (MODEL.analyse(x[:100]).methods for x in (UNLABELLED, TRUTH))

@@ -70,6 +70,6 @@ def test_a_wheel_installed_elsewhere_runs_the_demo_offline_and_quietly(tmp_path)
         "Fold ",
         "Epoch ",
         "Training",
-        "The model is trained on placeholders",
+        "For privacy, training replaces",
     )
     assert [x for x in result.stderr.splitlines() if x and not x.startswith(notes)] == []

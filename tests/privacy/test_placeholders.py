@@ -157,7 +157,7 @@ def test_where_most_words_are_rare_they_are_replaced_only_when_asked(capsys):
     assert never.train.text[0] == text[0]
     report(auto)
     said = capsys.readouterr().err
-    assert "placeholders for 1 word in 1 row," in said
+    assert "replaces 1 rare word with" in said
     assert "Warning: Over a tenth of the words" in said
 
 

@@ -174,10 +174,12 @@ def differences(analysis: Findings) -> Table | None:
         some = {0: "none is", 1: "1 is"}.get(significant, f"{significant:,} are")
         tests = plural(analysis.comparison.attrs["tests"], "comparison")
         verdict = f"{some} significant after correcting for {tests}"
+        if len(top) < len(table):
+            verdict += f" ({len(top)} are shown)"
     return _table(
         f"Differences by {isolated(analysis.tally.grouping.name)}: {verdict}",
         ("", map("{}, in {}".format, label_names(top, role=True), map(isolated, top[by]))),
-        ("% of rows", map(percent, top["share"])),
+        ("% in this group", map(percent, top["share"])),
         ("% in the other groups", map(percent, top["share"] - top["difference"])),
         ("difference", map(partial(percent, sign="+"), top["difference"])),
         (CI, map(partial(span, sign="+"), top["difference_low"], top["difference_high"])),
