@@ -92,7 +92,7 @@ class Tagger:
         self._layers = _checked_layers({} if layers is None else layers)
         self._table_options: Options = {}  # for the tables that the model is applied to
         self._parts: tuple[Network, Contents] | None = None
-        self._name = ""  # of the folder that it was loaded from or saved in
+        self._folder_name = ""  # of the folder that it was loaded from or saved in
 
     # Training
 
@@ -420,7 +420,7 @@ class Tagger:
 
     def _adopt(self, parts: tuple[Network, Contents]) -> "Tagger":
         self._parts = parts
-        self._name = ""
+        self._folder_name = ""
         self._table_options = {"keep_order": True} if self._config.keep_order else {}
         return self
 
@@ -772,7 +772,7 @@ class Tagger:
             decay=manifest.decay,
             predict=partial(predict_corpus, self._network, manifest=manifest),
             window=manifest.config.reach,
-            name=self._name,
+            name=self._folder_name,
             codebook=manifest.config.codebook,
         )
         evaluation = scoring.evaluate(corpus, manifest.schema, answers, about)
@@ -963,7 +963,7 @@ class Tagger:
             True
         """
         saved = save_folder(self.model, self._contents, user_path(folder))
-        self._name = saved.resolve().name
+        self._folder_name = saved.resolve().name
         return saved
 
     def export(self, base: str | Path) -> Path:
@@ -1025,7 +1025,7 @@ class Tagger:
         tagger = cls(tables.adjusted_config(contents.manifest, layout))
         tagger._parts = network, contents
         tagger._table_options = layout
-        tagger._name = user_path(folder).resolve().name
+        tagger._folder_name = user_path(folder).resolve().name
         return tagger
 
 

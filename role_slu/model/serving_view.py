@@ -13,7 +13,6 @@ import numpy as np
 import tensorflow as tf
 
 from role_slu.config import Config
-from role_slu.layers.operations import lookup_table
 from role_slu.layers.unicode_forms import decomposed
 from role_slu.model import guards
 from role_slu.model.guards import Tensors
@@ -219,7 +218,8 @@ def _hashed(numbers: Mapping[str, int]) -> Pairs:
 
 
 def _table(pairs: Pairs, default: int) -> tf.lookup.StaticHashTable:
-    return lookup_table(dict(np.array(pairs, np.int64)), default)
+    keys, values = tf.unstack(tf.constant(pairs, tf.int64), axis=1)
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
 
 
 @keras.saving.register_keras_serializable(package="role_slu")

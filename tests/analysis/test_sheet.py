@@ -70,7 +70,7 @@ def test_two_annotators_of_one_sheet_are_compared(files):
     books = saved(rows, first, path), saved(rows, second, path.with_name("other.xlsx"))
     result = succeeds("check", *books, "--json")
     report, differ = json.loads(result.out), (first["labels"] != second["labels"]).sum()
-    assert report["utterances"] == 240 and f"disagree on {differ} of the 240" in result.err
+    assert report["utterances"] == 240 and f"disagree on {differ} rows, out of 240" in result.err
     assert report["coder_agreement"][0]["agreement"] == pytest.approx(1 - differ / 240, abs=1e-4)
 
 
@@ -101,7 +101,7 @@ def test_a_model_s_codebook_is_in_its_workbooks_and_its_page(files):
     ("text", "message"),
     [
         ("code,notes\nask,x\n", "has no column 'definition'"),
-        ("label,definition\n", "has 0 codes"),
+        ("label,definition\n", "has 0 labels"),
         ("label,definition\nask,one\nASK,another\n", "defines 'ASK' in two ways"),
         ("label,definition\nask,one\ntell,two\n,three\n", "'three' has no label"),
         ("label,definition\nask,one\ntell,two\nthank,warm, polite\n", "line 4"),
