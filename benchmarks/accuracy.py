@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 from subsets import subset, unlabelled
 
-from role_slu import Config, Tagger
+from role_slu import Config, Tagger, read_transcripts, split
 from role_slu.config import ENGLISH
 from role_slu.scoring import (
     AnswerKey,
@@ -38,6 +38,7 @@ OURS = {
     "role-slu-both": {"history": "both"},
     "role-slu-no-base": {"embeddings": ENGLISH},
     "role-slu-minilm": {"encoder": ENGLISH},
+    "role-slu-student": {},  # is taught by the model that role-slu-minilm leaves in OUT
 }
 PEERS = {"svm": "character_svm", "fasttext": "fasttext_peer", "frozen-minilm": "frozen_minilm"}
 SYSTEMS = ["constant", "tfidf", "tfidf-labels", "minilm", "conversation", *PEERS, *OURS]
@@ -50,12 +51,17 @@ RECOGNISED = "asr_text"
 class Task:
     """One corpus, or a subset of it with a quarter as many validation rows. Test is whole.
 
-    A `size` such as "1000+" adds 4,000 unlabelled rows. `draw` numbers the subset.
+    A `size` such as "1000+" adds 4,000 unlabelled rows, and "all+" adds the sentences of the
+    corpus's own `unlabelled` table. `draw` numbers the subset.
     """
 
     def __init__(self, folder: Path, size: str, draw: int) -> None:
         *self.frames, self.layout = read_splits(folder)
-        if size != "all":
+        if size == "all+":
+            more = split(read_transcripts(next(folder.glob("unlabelled.*"))))
+            more = more[["dialogue_id", "speaker", "text"]]
+            self.frames[0] = pd.concat([self.frames[0], more], ignore_index=True)
+        elif size != "all":
             whole, rows = self.frames[0], int(size.removesuffix("+"))
             self.frames[0] = subset(whole, rows, draw)
             self.frames[1] = subset(self.frames[1], rows // 4, draw)
@@ -87,10 +93,15 @@ class Task:
             return self.kinds_of_text(Tagger.load(system))
 
         keras.utils.clear_session()
-        config = Config(**asdict(self.layout), **OURS[system], seed=seed, cross_validate=False)
+        transformer = output / f"{self.folder.name}-transformer"
+        settings = {"teacher": str(transformer)} if system == "role-slu-student" else OURS[system]
+        config = Config(**asdict(self.layout), **settings, seed=seed, cross_validate=False)
         started = time.process_time()
         tagger = Tagger(config).fit_corpus(config, self.train, self.valid, schema, quiet=True)
         costs = {"CPU seconds to train": time.process_time() - started}
+        costs["F1 on valid"] = 100 * tagger.validation["understanding"]["f1"]
+        if config.pretrained_encoder:
+            tagger.save(transformer)
         if keep:
             tagger.save(keep)
         started = time.process_time()
@@ -162,7 +173,7 @@ def main() -> None:
     args.output.mkdir(parents=True, exist_ok=True)
 
     for draw, corpus, size in itertools.product(range(args.subsets), args.corpora, args.sizes):
-        if draw and size == "all":
+        if draw and size.startswith("all"):
             continue
         task = Task(args.data / corpus, size, draw)
         for system in (x for x in args.systems if x in OURS or not size.endswith("+")):

@@ -157,8 +157,8 @@ _TABLE_HELP = {
     "--empty-labels": "Say whether a row with an empty label cell is unlabelled, or was found to "
     "have none of the labels.",
     "--allow-joined-labels": "Accept a label such as 'a,b' beside the labels 'a' and 'b'.",
-    "--rare-words": "Say whether training replaces rare words and numbers with placeholders, so "
-    "that the model can't leak them. Default: auto, which replaces them, but stops to ask if that "
+    "--rare-words": "Say whether training replaces rare words and numbers with placeholders, since "
+    "they may be private. Default: auto, which replaces them, but stops to ask if that "
     "would cost much accuracy.",
     # Files
     "--columns A,B,...": "Give these names to the columns of files that have no header.",
