@@ -25,7 +25,7 @@ def test_both_are_scored_on_the_same_new_rows(capsys):
     assert float(said[1]) == pytest.approx(100 * new.evaluate(VALID).f1(), abs=1)
     assert float(said[2]) == pytest.approx(100 * old.evaluate(VALID).f1(), abs=1)
     assert int(said[3]) == len(VALID)
-    assert "clearly better" in said[0]
+    assert "significantly better" in said[0]
 
 
 def test_rows_that_the_replaced_model_was_trained_on_are_left_out(capsys):

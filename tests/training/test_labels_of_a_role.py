@@ -86,7 +86,7 @@ def test_the_codebook_decides_however_many_the_rows():
 def test_rows_that_contradict_the_codebook_are_named_and_many_stop(capsys):
     codes = codebook(ask="therapist")
     limits(table([*CLIENT * 5, "ask"], THERAPIST * 5), codebook=codes)
-    assert "1 row(s) of 'client' have 'ask'" in capsys.readouterr().err
+    assert "'ask' only to other roles, but 'client' has that in 1 row." in capsys.readouterr().err
     with pytest.raises(InputError, match=r"codebook gives .* only to other roles"):
         limits(table([*CLIENT, "ask"] * 5, THERAPIST * 5), codebook=codes)
 
@@ -94,7 +94,7 @@ def test_rows_that_contradict_the_codebook_are_named_and_many_stop(capsys):
 def test_a_role_that_the_table_lacks_restricts_nothing(capsys):
     found = limits(table(CLIENT * 2, THERAPIST * 2), codebook=codebook(ask="counsellor"))
     assert [x.ruled_out for x in found] == [(), ()]
-    assert "codes for 'counsellor'" in capsys.readouterr().err
+    assert "labels for 'counsellor'" in capsys.readouterr().err
 
 
 def test_an_earlier_model_s_limits_hold_until_new_rows_go_beyond_them():
