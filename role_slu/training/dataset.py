@@ -18,7 +18,8 @@ from role_slu.transcripts import Schema
 
 TYPICAL_ROWS = 16_000  # a table of this size is trained for `passes` epochs
 SMALL_TABLE_POWER, LARGE_TABLE_POWER = 0.1, 0.25  # how the epochs change with a table's size
-SHORTEST_STUDENT = 0.4  # the smallest share of the usual epochs that a taught model gets
+BOOST_POWER, MOST_BOOST = 0.15, 1.5  # how the learning rate rises for a small table
+TAUGHT_PASSES, TAUGHT_FOLD_PASSES = 0.75, 0.35  # as shares of the usual number of epochs
 SMALL_BATCH = 64
 FEWEST_EPOCHS, MOST_EPOCHS = 2, 60
 FEWEST_RUNS = 4  # in a batch
@@ -46,25 +47,35 @@ class Schedule:
     boost: float
 
     @classmethod
-    def of(cls, config: Config, labelled: int, taught: int = 0, replicas: int = 1) -> "Schedule":
+    def of(
+        cls,
+        config: Config,
+        labelled: int,
+        taught: int = 0,
+        replicas: int = 1,
+        is_fold: bool = False,
+    ) -> "Schedule":
         """Chooses a schedule for this many labelled rows, and rows with a teacher's targets.
 
         A small table gives few steps, so it gets smaller batches, more epochs and a higher rate.
-        Taught rows make each epoch longer, so fewer epochs are then enough.
+        Taught rows make each epoch longer, so fewer epochs are then enough. A fold's model
+        is only used to score and calibrate, so with taught rows it gets fewer still.
         """
         labelled = max(labelled, 1)
         rows = labelled + min(taught, MOST_TAUGHT)
         power = SMALL_TABLE_POWER if rows < TYPICAL_ROWS else LARGE_TABLE_POWER
         passes = config.passes * (TYPICAL_ROWS / rows) ** power
-        passes *= max(math.sqrt(labelled / rows), SHORTEST_STUDENT)
-        boost = 1.0 if config.epochs else max(TYPICAL_ROWS / labelled, 1) ** SMALL_TABLE_POWER
+        if taught:
+            passes *= TAUGHT_FOLD_PASSES if is_fold else TAUGHT_PASSES
+        boost = min(max(TYPICAL_ROWS / labelled, 1) ** BOOST_POWER, MOST_BOOST)
         batch_size = max(SMALL_BATCH, 2 ** round(math.log2(10 * rows ** (1 / 3))))
         fewest_runs = FEWEST_RUNS
         if config.pretrained_encoder:
             passes *= TRANSFORMER_PASSES
-            boost = 1.0
             batch_size = SMALL_BATCH
             fewest_runs = TRANSFORMER_RUNS
+        if config.epochs or config.pretrained_encoder:
+            boost = 1.0
         batch_size = min(batch_size, config.batch_size)
         runs = max(batch_size // config.run_length, min(fewest_runs, batch_size))
         epochs = config.epochs or int(np.clip(round(passes), FEWEST_EPOCHS, MOST_EPOCHS))

@@ -1,5 +1,6 @@
 """Runs `model.fit` for `Tagger.fit`: on each fold, then on every row, and then calibrates."""
 
+import math
 import os
 import shutil
 from collections.abc import Sequence
@@ -98,13 +99,13 @@ class Fitting:
             int(train.labelled.sum()),
             rows_to_teach(train, config, schema),
         )
+        self.replicas = self.model.distribute_strategy.num_replicas_in_sync
         self.crossed = [fold for fold in folds if len(fold.hidden)]
         reading = READING_COST * (self.labelled + self.unlabelled) if self.unlabelled else 0
-        progress.expect(reading + self._work_of(models=len(self.crossed) + 1))
+        progress.expect(reading + self._work_left(folds=len(self.crossed)))
         self.dialogues, self.teacher = training_rows(train, config, schema, progress)
         if not self.teacher:
             self.unlabelled = 0
-        self.replicas = self.model.distribute_strategy.num_replicas_in_sync
         self.peak = float(self.model.optimizer.learning_rate.numpy())
         with self.model.distribute_strategy.scope():
             self.model.optimizer.build(self.model.trainable_weights)
@@ -126,13 +127,20 @@ class Fitting:
             held = end_to_end([fold.valid for fold in folds])
             validator = Validator(self.network, held, config, self.schema)
 
+        def fold_epoch(epoch: int) -> int:
+            """Returns the folds' epoch that is as far through their schedule. Both count from 0."""
+            done = (epoch + 1) * len(trials[0].scores) / self._schedule(self.unlabelled).epochs
+            return math.ceil(done) - 1
+
         def scores(epoch: int) -> dict[str, float]:
             if trials:
-                return {name: values[epoch] for name, values in _mean_scores(trials).items()}
+                return {
+                    name: values[fold_epoch(epoch)] for name, values in _mean_scores(trials).items()
+                }
             return validator.scores(validator.outputs()) if validator else {}
 
         best = KeepBest(scores, self._margin(folds))
-        self.progress.expect(self._work_of(models=1))
+        self.progress.expect(self._work_left(folds=0))
         self.progress.begin("Training the final model" if trials else "Training")
         taught = self._taught(self.dialogues)
         own: list[Callback] = [best]
@@ -152,22 +160,26 @@ class Fitting:
         self.model.optimizer.learning_rate.assign(self.peak)
         if validator is None:
             return Fitted(folds, held, None, best.history, best.epoch)
-        kept = zip(*(trial.logits[best.epoch - 1] for trial in trials), strict=True)
+        kept = zip(*(trial.logits[fold_epoch(best.epoch - 1)] for trial in trials), strict=True)
         logits = [merged(list(parts)) for parts in kept] or validator.logits()
         return Fitted(folds, held, validator.calibrate(logits), best.history, best.epoch)
 
-    def _work(self, taught: int) -> int:
+    def _schedule(self, taught: int, is_fold: bool = False) -> Schedule:
+        return Schedule.of(self.config, self.labelled, taught, self.replicas, is_fold)
+
+    def _work(self, taught: int, is_fold: bool = False) -> int:
         """Returns the work of one call of `model.fit`, as `Progress` counts it."""
-        epochs = Schedule.of(self.config, self.labelled, taught).epochs
-        return epochs * (self.labelled + min(taught, MOST_TAUGHT))
+        return self._schedule(taught, is_fold).epochs * (self.labelled + min(taught, MOST_TAUGHT))
 
-    def _work_of(self, models: int) -> int:
-        """Returns the work of training this many models, as `Progress` counts it.
+    def _work_left(self, folds: int) -> int:
+        """Returns the work of training this many folds and the final model.
 
-        With a teacher, each is trained twice: on the labelled rows, and then with the taught rows
-        too.
+        With a teacher, each is trained twice: on the labelled rows, and then with the taught rows.
         """
-        return models * sum(map(self._work, {0, self.unlabelled}))
+        stages = {0, self.unlabelled}
+        return sum(
+            folds * self._work(taught, is_fold=True) + self._work(taught) for taught in stages
+        )
 
     @property
     def _shapes(self) -> np.ndarray:
@@ -189,7 +201,7 @@ class Fitting:
         choice = None
         for number, fold in enumerate(self.folds, 1):
             title = f"Fold {number}"
-            self.progress.expect(self._work_of(models=len(self.folds) - len(trials) + 1))
+            self.progress.expect(self._work_left(folds=len(self.folds) - len(trials)))
             self.progress.begin(title)
             trials.append(self._try(fold))
             self.progress.say(f"{title}: validation F1 {100 * trials[-1].scores[-1]['val_f1']:.1f}")
@@ -207,7 +219,7 @@ class Fitting:
         validator = Validator(self.network, fold.valid, self.config, self.schema)
         logits: list[list[Outputs]] = []
         record = LambdaCallback(on_epoch_end=lambda *_: logits.append(validator.logits()))
-        self._fit(dialogues, self._taught(dialogues, fold.hidden), [record])
+        self._fit(dialogues, self._taught(dialogues, fold.hidden), [record], is_fold=True)
         self._restart()
         return Trial(fold, [validator.scores(outputs[0]) for outputs in logits], logits)
 
@@ -229,11 +241,16 @@ class Fitting:
             variable.assign(value)
 
     def _fit(
-        self, dialogues: Dialogues, taught: Taught | None, callbacks: list[Callback], done: int = 0
+        self,
+        dialogues: Dialogues,
+        taught: Taught | None,
+        callbacks: list[Callback],
+        done: int = 0,
+        is_fold: bool = False,
     ) -> None:
-        """Calls `model.fit`. Folds run as many epochs as the final model, to choose one."""
+        """Calls `model.fit`, starting after the epochs that are `done`."""
         unlabelled = self.unlabelled if taught else 0
-        schedule = Schedule.of(self.config, self.labelled, unlabelled, self.replicas)
+        schedule = self._schedule(unlabelled, is_fold)
         set_votes(self.model, dialogues, self.schema)
         examples = Examples(
             self.model, self.model.loss, dialogues, self.config, self.schema, taught
@@ -248,7 +265,7 @@ class Fitting:
             "epochs": schedule.epochs,
             "steps_per_epoch": steps,
             "verbose": 0,
-            "callbacks": [*callbacks, CountSteps(self.progress, self._work(unlabelled))],
+            "callbacks": [*callbacks, CountSteps(self.progress, self._work(unlabelled, is_fold))],
         }
         if self.replicas == 1:
             _make_metrics(self.model, examples)
