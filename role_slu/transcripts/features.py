@@ -108,12 +108,12 @@ def learn_features(corpus: Corpus, groups: Sequence[Group], layout: Layout) -> t
         categories = tuple(sorted(others[:MOST_CATEGORIES]))
         # Labels may be numbered, and then a column of those numbers is not a measurement.
         if len(others) >= len(counts) / 2 and _is_measurement(cells, len(counts)):
+            _check_cells(corpus, name, cells)
             features.append(_of_numbers(name, cells))
         elif len(others) == len(counts):
             features.append(Feature(name, "categories", categories, (), layout.label_separator))
         else:
             features.append(replace(feature, categories=categories))
-    check_numbers(corpus, features)
     return tuple(features)
 
 
@@ -161,13 +161,16 @@ def new_categories_note(found: Counter) -> str:
 def check_numbers(corpus: Corpus, features: Sequence[Feature]) -> None:
     """Raises `InputError` for the first cell that should be a number and isn't."""
     for feature, cells in zip(features, corpus.features.T, strict=False):
-        if feature.kind != "numbers":
-            continue
-        arrow = text_array(cells)
-        readable = matching(arrow, NUMBER) & ~matching(arrow, AMBIGUOUS_NUMBER)
-        if len(wrong := np.flatnonzero(~readable & ~matching(arrow, NO_NUMBER))):
-            raise InputError(
-                f"{corpus.where(wrong[0])}: {listing([cells[wrong[0]]])} in the feature column "
-                f"{feature.name!r} can't be read as a number. Write it as 1250 or 1.25, with no "
-                "unit and no thousands separator, or leave the cell blank if it is unknown."
-            )
+        if feature.kind == "numbers":
+            _check_cells(corpus, feature.name, cells)
+
+
+def _check_cells(corpus: Corpus, name: str, cells: np.ndarray) -> None:
+    arrow = text_array(cells)
+    readable = matching(arrow, NUMBER) & ~matching(arrow, AMBIGUOUS_NUMBER)
+    if len(wrong := np.flatnonzero(~readable & ~matching(arrow, NO_NUMBER))):
+        raise InputError(
+            f"{corpus.where(wrong[0])}: {listing([cells[wrong[0]]])} in the feature column "
+            f"{name!r} can't be read as a number. Write it as 1250 or 1.25, with no "
+            "unit and no thousands separator, or leave the cell blank if it is unknown."
+        )

@@ -33,6 +33,9 @@ def test_cells_come_back_exactly(suffix, rows):
 
 @given(first=ROWS, second=ROWS, size=st.integers(1, 5))
 def test_chunks_add_up_to_the_table(first, second, size):
+    # Parsing rightly refuses some labels, and keeps one copy of a dialogue that both files have.
+    first = [(dialogue, speaker, f"first {text}", "ask") for dialogue, speaker, text, _ in first]
+    second = [(dialogue, speaker, f"next {text}", note) for dialogue, speaker, text, note in second]
     with tempfile.TemporaryDirectory() as folder:
         write_table(pd.DataFrame(first, columns=HEADER), Path(folder, "a.csv"))
         write_table(pd.DataFrame(second, columns=[*HEADER[:3], "note"]), Path(folder, "b.jsonl"))
