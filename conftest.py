@@ -60,8 +60,9 @@ def _is_example(line):
 def project(tmp_path_factory):
     """A folder with train.csv.gz, test.csv, settings.json and their `model`. Don't change it."""
     from commands import succeeds, training
-    from role_slu.sample import sample_transcripts
     from tiny_models import LEARNING
+
+    from role_slu.sample import sample_transcripts
 
     folder = tmp_path_factory.mktemp("project")
     sample_transcripts(100).to_csv(folder / "train.csv.gz", index=False)

@@ -4,9 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from role_slu.sample import sample_transcripts
-
 from role_slu import Config, Tagger
+from role_slu.sample import sample_transcripts
 
 MODELS = {"default": {}, "both": {"history": "both"}, "paper": {"preset": "nl-role-guided"}}
 
