@@ -102,12 +102,14 @@ def _proposal(others: dict[str, pa.Array], text: bool, speaker: bool) -> str:
 def missing_columns(
     source: str, missing: list[str], found: Iterable[object], advice: str = ""
 ) -> InputError:
-    """Returns the error for a table that lacks columns, which lists those that it has."""
-    return InputError(
-        f"{source} has no column {listing(missing)}. Its columns are {listing(found, 30)}.{advice} "
-        "Name yours with --dialogue, --speaker, --text and --labels (once for each label "
+    """Returns the error for a table that lacks columns, with general advice if none is given."""
+    advice = advice or (
+        " Name yours with --dialogue, --speaker, --text and --labels (once for each label "
         "column), or --indicators for True/False columns. For a file with no header, use "
         "--columns. In JSON, say where the utterances are with --records."
+    )
+    return InputError(
+        f"{source} has no column {listing(missing)}. Its columns are {listing(found, 30)}.{advice}"
     )
 
 
