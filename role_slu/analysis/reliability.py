@@ -23,6 +23,7 @@ ALL = "(all)"  # in place of a label, a role or a dialogue, for a figure about a
 FEWEST_DIALOGUES = 8
 FEWEST_USES = 20
 ALMOST_ONE = 0.99999  # Fisher's z is infinite at 1
+LONE_STEP = 0.5  # in z. This gives about the exact Poisson interval for a count of one.
 HEADINGS = {"f1": "F1", "icc": "ICC"}
 
 
@@ -80,8 +81,11 @@ def with_interval(
 
     value = statistic(*(x.sum(axis=0) for x in sums))
     without_each = to_z(statistic(*(x.sum(axis=0) - x for x in sums)))
+    # If one dialogue has all the errors, leaving it out would move z without limit.
+    steps, is_extreme = without_each - to_z(value), np.abs(without_each) >= np.arctanh(ALMOST_ONE)
+    steps = np.where(is_extreme, steps.clip(-LONE_STEP, LONE_STEP), steps)
     dialogues = np.count_nonzero(uses, axis=0)
-    error = np.sqrt((len(uses) - 1) * without_each.var(axis=0))
+    error = np.sqrt((len(uses) - 1) * steps.var(axis=0))
     enough = (dialogues >= FEWEST_DIALOGUES) & (uses.sum(axis=0) >= FEWEST_USES) & (error > 1e-9)
     if not is_share:  # allows for one more agreement, since a rare label may show none
         error = np.hypot(error, ratio(2, uses.sum(axis=0)))

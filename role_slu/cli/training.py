@@ -53,7 +53,10 @@ PAPERS_HELP = {
     f"(2017). The presets are {', '.join(PRESETS)}.",
     "--attention": "Weight earlier utterances by content, by time, or both. Default: time.",
     "--attention-level": "Weight each utterance (sentence), each role, or both. Default: sentence.",
-    "--decay": "Choose the curve by which time attention falls with distance. Default: convex.",
+    "--decay": (
+        "Choose the curve by which time attention falls with distance. All but inverse are "
+        "learned. Default: the preset's curve, or else convex."
+    ),
 }
 
 
@@ -79,7 +82,8 @@ def train(args: Namespace) -> None:
     """Train a model on labelled transcripts.
 
     Unlabelled dialogues among the files are used for self-training. Without --valid, it holds out
-    some dialogues as the validation set, or cross-validates if they are few.
+    some dialogues as the validation set. If the validation set would be too small, with or without
+    --valid, it cross-validates.
 
     Example:
       role-slu train calls.csv --labels act -o model

@@ -108,9 +108,9 @@ def _naming(seen: list[str]) -> str:
 
 def _not_beaten(overall: Scores) -> list[str]:
     """Names the rows, all or those of one role, on which a baseline is as good as the model."""
-    scopes = {"all rows": overall}
+    scopes = {"overall": overall}
     if len(overall["roles"]) > 1:
-        scopes |= {f"the rows of {isolated(repr(role))}": x for role, x in overall["roles"].items()}
+        scopes |= {f"for {isolated(repr(role))}": x for role, x in overall["roles"].items()}
     found = []
     for scope, scores in scopes.items():
         if (rival := best_baseline(scores)["f1"]) >= scores["f1"]:

@@ -59,7 +59,10 @@ def in_brief(results: Scores) -> str:
         lines += ["", f"How far to trust each label of {isolated(repr(group))}, with its F1:"]
         for verdict, names in _by_verdict(scores["labels"]).items():
             with_f1 = [f"{isolated(x)} {100 * scores['labels'][x]['f1']:.0f}" for x in names]
-            lines.append(f"  {verdict}: {some_of(names if verdict == 'too few rows' else with_f1)}")
+            if verdict == "too few rows":
+                lines.append(f"  {verdict} were scored: {some_of(names)}")
+            else:
+                lines.append(f"  {verdict}: {some_of(with_f1)}")
             verdicts.add(verdict)
     if verdicts - {"good"}:
         lines += ["", HOW_TO_IMPROVE]

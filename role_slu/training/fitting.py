@@ -47,6 +47,7 @@ class Fitted:
     predictions: Predictions | None  # only the labelled rows' mean anything; None without folds
     history: dict[str, list[float]]  # a value for each epoch
     best_epoch: int
+    taught: int = 0  # how many unlabelled rows a teacher labelled
 
 
 def calibrated(network: KerasNetwork, valid: Corpus, manifest: Manifest) -> Fitted:
@@ -159,10 +160,11 @@ class Fitting:
         self.model.set_weights(best.weights)
         self.model.optimizer.learning_rate.assign(self.peak)
         if validator is None:
-            return Fitted(folds, held, None, best.history, best.epoch)
+            return Fitted(folds, held, None, best.history, best.epoch, self.unlabelled)
         kept = zip(*(trial.logits[fold_epoch(best.epoch - 1)] for trial in trials), strict=True)
         logits = [merged(list(parts)) for parts in kept] or validator.logits()
-        return Fitted(folds, held, validator.calibrate(logits), best.history, best.epoch)
+        predictions = validator.calibrate(logits)
+        return Fitted(folds, held, predictions, best.history, best.epoch, self.unlabelled)
 
     def _schedule(self, taught: int, is_fold: bool = False) -> Schedule:
         return Schedule.of(self.config, self.labelled, taught, self.replicas, is_fold)

@@ -71,9 +71,15 @@ def choose_folds(
     chosen = enough_folds(train.take(new), config.seed, ENOUGH_HELD_OUT)
     chosen = [replace(fold, hidden=new[fold.hidden]) for fold in chosen]
     if not quiet:
+        cause = (
+            "There are too few labelled rows to set some aside"
+            if valid is None
+            else "The validation table has too few rows or dialogues to be used alone"
+        )
         note(
-            "There are too few labelled rows to set some aside, so the model is scored by "
-            "cross-validation. The final model is then trained on all of them."
+            f"{cause}, so the scores come from cross-validation: trial models, called folds, are "
+            "tested on rows that they did not learn. The final model then learns the whole "
+            "training table."
         )
     if valid is not None:
         chosen[0] = replace(chosen[0], valid=end_to_end([chosen[0].valid, valid]))

@@ -39,8 +39,8 @@ class Progress:
         self.bar.advance(self.task.id, work)
         left = self.task.time_remaining
         if self.bar.disable and left and time.monotonic() - self.last_line > SILENCE:
-            done = f"{self.task.percentage:.0f}% of the training is done"
-            self.say(f"{self.task.description}: {done}, with about {left:.0f} s left.")
+            done = f"The whole training is {self.task.percentage:.0f}% done"
+            self.say(f"{self.task.description}. {done}, with about {left:.0f} s left.")
 
     def expect(self, work: float) -> None:
         """Says how much work is left. It may be said again, where a part proves needless."""

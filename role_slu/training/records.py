@@ -80,6 +80,8 @@ def with_validation(contents: Contents, model: keras.Model, fitted: Fitted) -> C
         )
     if fitted.history:
         training |= {"history": fitted.history, "best_epoch": fitted.best_epoch}
+    if fitted.taught:
+        training["taught"] = fitted.taught
     decay = decay_curves(model, config, schema)
     manifest = replace(before, decay=decay, training=training, agreement=agreement)
 

@@ -79,11 +79,11 @@ def _note_lost_weights(usual: Inherited, kept: Inherited, from_earlier: bool) ->
     if afresh := [
         name for name, weights in usual.items() if len(kept.get(name, ())) < len(weights)
     ]:
-        source = "the earlier model" if from_earlier else "the base"
+        source = "the earlier model" if from_earlier else "the pretrained base model"
         note(
-            "These layers start wholly or partly afresh, where ours would have had the weights of "
-            f"{source}: {', '.join(afresh)}. For a fair comparison, give our layer through "
-            "`layers` too, so that both start afresh."
+            f"Because of your own layers, these layers can't take all their weights from {source}, "
+            f"and start with random ones: {', '.join(afresh)}. To compare your layer with the "
+            "built-in one fairly, train another model with the built-in one given in `layers`."
         )
 
 

@@ -152,7 +152,7 @@ def training_rows(
         if source == "auto":
             source = ENGLISH if Words.of(corpus).are_english() else MULTILINGUAL
         progress.say(f"Self-training on {count:,} unlabelled rows, with {source} as the teacher.")
-        progress.begin("Running the teacher")
+        progress.begin("The teacher is reading the rows")
         if trained := TrainedTeacher.of(config):
             return read, trained.label(corpus, read, gaps[read.order], schema)
         try:

@@ -24,6 +24,7 @@ from role_slu.transcripts.limits import MAX_ROLES
 from role_slu.transcripts.names import caseless, name_key, near_duplicates
 from role_slu.transcripts.origin import written_options
 from role_slu.transcripts.parsing.columns import other_columns, read_column, with_usual_names
+from role_slu.transcripts.parsing.dialogues import id_columns
 from role_slu.transcripts.partition import fingerprints
 from role_slu.transcripts.read.reading import Collection, by_cause
 from role_slu.transcripts.schema import Schema
@@ -165,8 +166,10 @@ def describe(
 
 def _no_labels(frame: pd.DataFrame, layout: Layout) -> str:
     note = "No row has a label, so a model can label this table but can't be trained on it."
-    others = frame.columns[other_columns(frame, with_usual_names(frame, layout))]
-    if candidates := [name for name in others if name not in (START, END, CUE)]:
+    layout = with_usual_names(frame, layout)
+    others = frame.columns[other_columns(frame, layout)]
+    used = {START, END, CUE}.union(*id_columns(frame, layout))
+    if candidates := [name for name in others if name not in used]:
         note += f" If one of {listing(candidates, 30)} has labels, name it with --labels."
     return note
 

@@ -96,7 +96,7 @@ def test_the_workbook_explains_every_column_and_gives_two_groups_one_difference(
 @pytest.mark.parametrize("by", ["size", "time"])
 def test_the_column_to_compare_by_may_have_one_of_our_names(by, tmp_path):
     found = MODEL.analyse(TRUTH.assign(**{by: np.where(TRUTH["team"], "late", "early")}), by)
-    assert ", in early" in repr(found)
+    assert ", in early" in repr(found) and "% in late" in repr(found)
     lines = openpyxl.load_workbook(found.save(tmp_path / "counts.xlsx"))["columns"].values
     assert {text[:15] for _, column, text in lines if column == by} == {"From your table"}
 

@@ -98,6 +98,21 @@ def test_training_s_agreement_stands_in_and_marks_poor_labels_in_every_table():
     assert analysis.counts.query("label == 'ask'")["icc"].between(0.2, 0.9).all()
 
 
+def test_a_label_that_is_rare_in_the_table_has_the_same_mark_in_every_table():
+    model, new = MadeUpModel.of().validated_on(simulated(30)), simulated(1, 1)
+    new["text"] = [{"ask": "90 5 5", "tell": "5 90 5", "thank": "5 5 90"}[x] for x in new["labels"]]
+    analysis = model.analyse(new)
+    agreement = analysis.agreement.set_index("label").loc["thank"]
+    assert agreement["kappa"] == 1 and agreement["poor"]
+    assert analysis.totals.query("label == 'thank'")["poor"].all()
+
+
+def test_a_single_disagreement_gives_a_narrow_interval():
+    first = ["a", "b"] * 50
+    found = agreement([first, ["b", *first[1:]]], length=10).loc["a"]
+    assert 0.7 < found["kappa_low"] < found["kappa"] < found["kappa_high"] < 1
+
+
 def test_icc_is_of_summed_probabilities_in_wholly_labelled_dialogues():
     model, frame = MadeUpModel.of(), simulated(30)
     said = pd.Series(model.predict(model.parsed(frame)).understanding.scores[:, 0])

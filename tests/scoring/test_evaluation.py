@@ -89,7 +89,7 @@ def test_people_are_scored_by_whether_the_speaker_changed() -> None:
 def test_it_says_when_a_baseline_is_not_beaten() -> None:
     corpus = corpus_of([*"xyxx"] * 2, dialogue_id=[*"11112222"])
     (note,) = [x for x in evaluate(corpus, ["x"] * 8).notes if "baseline" in x]
-    assert "does not beat its best baseline on all rows (F1 75.0 against 75.0)." in note
+    assert "is no better than its best baseline overall (F1 75.0 against 75.0)." in note
     assert "the difference is not significant" in str(evaluate(corpus, [*"xyxxxxxx"]))
     assert not [note for note in evaluate(corpus, [*"xyxx"] * 2).notes if "baseline" in note]
 

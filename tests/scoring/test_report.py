@@ -168,6 +168,6 @@ def test_the_brief_says_how_good_which_labels_to_trust_and_what_next() -> None:
     lines = in_brief(evaluate(corpus, said).to_dict()).splitlines()
     assert lines[0].startswith("Labels: F1 50.8")
     assert [line for line in lines if "next action" in line.lower()] == lines[-1:]
-    assert len([x for x in lines if "does not beat" in x and "'b' (F1 3.2" in x]) == 1
-    assert lines[-7:-4] == ["  good: x 100", "  poor: y 0", "  too few rows: z"]
+    assert len([x for x in lines if "is no better than" in x and "'b' (F1 3.2" in x]) == 1
+    assert lines[-7:-4] == ["  good: x 100", "  poor: y 0", "  too few rows were scored: z"]
     assert "role-slu review" in lines[-3]

@@ -84,6 +84,11 @@ def test_taught_rows_improve_a_model_and_are_not_counted_as_coded(bert):
         student.validation["understanding"]["f1"] > alone.validation["understanding"]["f1"] + 0.05
     )
     assert student.manifest.training["labelled"] == len(CODED)
+    assert (
+        f"also learned from {len(BOTH) - len(CODED):,} unlabelled"
+        in student.analyse(VALID.assign(labels="")).methods
+    )
+    assert "taught" not in alone.manifest.training
     assert student.manifest.trained_on == alone.manifest.trained_on
     assert student.validation["utterances"] == len(VALID)
 

@@ -225,3 +225,8 @@ def test_invisible_marks_make_no_new_label_or_speaker():
     corpus = read(with_cells("ask", "ask", "ask\u200b").assign(speaker=["Bo", "Bo", "\u200eBo"]))
     assert set(corpus.labels["labels"]) == {("ask",)}
     assert set(corpus.speaker) == {"Bo"}
+
+
+def test_check_does_not_offer_the_dialogue_id_as_a_label_column():
+    frame = pd.DataFrame({"Session": "1", "speaker": ["a", "b"], "text": "Hello.", "Code": "greet"})
+    assert "If one of 'Code' has labels" in " ".join(describe(frame, None, Layout())["notes"])

@@ -122,7 +122,10 @@ class Findings:
         """
         own = self._own_agreement
         table = own.assign(source="table") if len(own) else self._recorded.assign(source="training")
-        return table.assign(poor=(table["label"] != ALL) & ~(table["kappa"] >= POOR_KAPPA))
+        is_poor = pd.MultiIndex.from_frame(table[["group", "label"]]).isin(
+            self._label_index[self.quality["poor"]]
+        )
+        return table.assign(poor=is_poor)
 
     @cached_property
     def dialogue_agreement(self) -> pd.DataFrame:
@@ -165,13 +168,16 @@ class Findings:
         Both come from this table where it has enough labelled rows, and else from the model's
         validation set.
         """
-        index = pd.MultiIndex.from_arrays([self.tally.group_names, self.tally.labels])
-        here = self._own_agreement.set_index(["group", "label"]).reindex(index)
-        trained = self._recorded.set_index(["group", "label"]).reindex(index)
+        here = self._own_agreement.set_index(["group", "label"]).reindex(self._label_index)
+        trained = self._recorded.set_index(["group", "label"]).reindex(self._label_index)
         enough = here["coders"] + here["model"] >= FEWEST_USES
         kappa = here["kappa"].where(enough, trained["kappa"]).fillna(here["kappa"])
         table = {"icc": here["icc"].fillna(trained["icc"]), "poor": ~(kappa >= POOR_KAPPA)}
         return pd.DataFrame(table).reset_index(drop=True)
+
+    @property
+    def _label_index(self) -> pd.MultiIndex:
+        return pd.MultiIndex.from_arrays([self.tally.group_names, self.tally.labels])
 
     @cached_property
     def _own_agreement(self) -> pd.DataFrame:

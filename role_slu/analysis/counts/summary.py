@@ -94,7 +94,7 @@ def _worth(totals: pd.DataFrame) -> dict[str, float]:
         return {}
     drawn = common["sample_rows"].max()
     unlabelled = (common["rows"] - common["coded_rows"]).max()
-    like = drawn * common["worth"].mean()
+    like = drawn * common["worth"].median()  # one easy label would lift a mean far above the rest
     # The variance is in proportion to 1 / drawn - 1 / (drawn + unlabelled). It must be quartered.
     more = 4 / (1 / drawn + 3 / (drawn + unlabelled)) - drawn
     return {"drawn": drawn, "like": float(f"{like:.2g}"), "more": round(float(f"{more:.2g}"))}
@@ -176,11 +176,13 @@ def differences(analysis: Findings) -> Table | None:
         verdict = f"{some} significant after correcting for {tests}"
         if len(top) < len(table):
             verdict += f" ({len(top)} are shown)"
+    groups = analysis.comparison[by].unique()
+    others = isolated(groups[1]) if len(groups) == 2 else "the other groups"
     return _table(
         f"Differences by {isolated(analysis.tally.grouping.name)}: {verdict}",
         ("", map("{}, in {}".format, label_names(top, role=True), map(isolated, top[by]))),
         ("% in this group", map(percent, top["share"])),
-        ("% in the other groups", map(percent, top["share"] - top["difference"])),
+        (f"% in {others}", map(percent, top["share"] - top["difference"])),
         ("difference", map(partial(percent, sign="+"), top["difference"])),
         (CI, map(partial(span, sign="+"), top["difference_low"], top["difference_high"])),
         ("significant", np.where(top["clear"], "yes", "")),
