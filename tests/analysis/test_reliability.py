@@ -100,7 +100,8 @@ def test_training_s_agreement_stands_in_and_marks_poor_labels_in_every_table():
 
 def test_a_label_that_is_rare_in_the_table_has_the_same_mark_in_every_table():
     model, new = MadeUpModel.of().validated_on(simulated(30)), simulated(1, 1)
-    new["text"] = [{"ask": "90 5 5", "tell": "5 90 5", "thank": "5 5 90"}[x] for x in new["labels"]]
+    sure = {"ask": "90 5 5 what", "tell": "5 90 5 well", "thank": "5 5 90 thanks"}
+    new["text"] = new["labels"].map(sure)
     analysis = model.analyse(new)
     agreement = analysis.agreement.set_index("label").loc["thank"]
     assert agreement["kappa"] == 1 and agreement["poor"]
