@@ -1,5 +1,7 @@
 """What a user is told while a model trains."""
 
+import re
+
 import keras
 import pytest
 from tiny_models import TINY, eagerly, transcript, untrained
@@ -12,9 +14,9 @@ def test_without_a_terminal_plain_lines_follow_the_whole_job(monkeypatch, capsys
     monkeypatch.setattr(progress, "SILENCE", 0)
     with eagerly():
         Tagger(Config(**TINY | {"epochs": 2, "cross_validate": True})).fit(transcript(4))
-    lines = capsys.readouterr().err.splitlines()
-    assert any(line.startswith("Training on the ") for line in lines)
-    shares = [int(line.split(": ")[1].split("%")[0]) for line in lines if "s left" in line]
+    said = capsys.readouterr().err
+    assert any(line.startswith("Training on the ") for line in said.splitlines())
+    shares = [int(share) for share in re.findall(r"(\d+)% done, with about \d+ s left", said)]
     assert shares == sorted(shares) and shares[0] < 50 < shares[-1] <= 100
 
 
