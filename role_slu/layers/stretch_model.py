@@ -129,27 +129,28 @@ class StretchModel(keras.Model):
         Raises:
             ValueError: If the data are arrays or a table, or if the model is on several devices.
         """
-        self._require_batches(x, kwargs.get("validation_data"))
+        _require_batches(self, x, kwargs.get("validation_data"))
         return super().fit(x, *args, shuffle=shuffle, **kwargs)
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         """Returns the losses and metrics, as Keras does. It takes the same data as `fit`."""
-        self._require_batches(x)
+        _require_batches(self, x)
         return super().evaluate(x, *args, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         """Returns a dict of the outputs, as Keras does. It takes the same data as `fit`."""
-        self._require_batches(x)
+        _require_batches(self, x)
         return super().predict(x, *args, **kwargs)
 
-    def _require_batches(self, *data: Any) -> None:
-        several_devices = self.distribute_strategy.num_replicas_in_sync > 1
-        for part in data:
-            is_arrays = isinstance(part, dict | list | tuple | np.ndarray | tf.Tensor)
-            if is_arrays or hasattr(part, "iloc"):
-                raise ValueError(NEEDS_DATASET)
-            if isinstance(part, tf.data.Dataset) and several_devices:
-                raise ValueError(
-                    "Keras would cut each batch between the devices, and so part rows from their "
-                    "history. To train on several, use tagger.fit(table, strategy=strategy)."
-                )
+
+def _require_batches(model: keras.Model, *data: Any) -> None:
+    several_devices = model.distribute_strategy.num_replicas_in_sync > 1
+    for part in data:
+        is_arrays = isinstance(part, dict | list | tuple | np.ndarray | tf.Tensor)
+        if is_arrays or hasattr(part, "iloc"):
+            raise ValueError(NEEDS_DATASET)
+        if isinstance(part, tf.data.Dataset) and several_devices:
+            raise ValueError(
+                "Keras would cut each batch between the devices, and so part rows from their "
+                "history. To train on several, use tagger.fit(table, strategy=strategy)."
+            )

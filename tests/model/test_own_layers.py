@@ -143,7 +143,7 @@ def test_the_papers_network_takes_own_layers_and_shows_their_curve():
 def test_it_says_which_layers_lose_the_base_s_weights(caplog):
     with caplog.at_level(logging.INFO, "role_slu"):
         tagger = Tagger(Config(), layers={"history": lambda: BidirectionalLSTM(48)}).build(FRAME)
-    assert "had the weights of the base: history_guide, history_t" in caplog.text
+    assert "start with random ones: history_guide, history_t" in caplog.text
     base = Tagger.load("conversation").model
     for name, kept in {"sentence_encoder": "sentence_encoder", "history_guide": None}.items():
         ours = tagger.model.get_layer(name).get_weights()[1]
